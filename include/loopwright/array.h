@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "loopwright/export.h"
+
+namespace loopwright {
+
+/// An element type. Bool takes one byte, which holds 0 or 1.
+enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
+
+using Shape = std::vector<std::int64_t>;
+
+/// A dense, row-major array. Copies share their elements.
+class LOOPWRIGHT_API Array {
+ public:
+  /// Allocates elements, all zero.
+  Array(DType type, Shape shape);
+  /// Wraps existing elements, and keeps `data` alive as long as any copy.
+  Array(DType type, Shape shape, std::shared_ptr<void> data);
+
+  [[nodiscard]] DType type() const { return type_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] std::size_t bytes() const;
+
+  template <typename T = void>
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(data_.get());
+  }
+
+ private:
+  DType type_;
+  Shape shape_;
+  std::shared_ptr<void> data_;
+};
+
+}  // namespace loopwright

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "loopwright/array.h"
+#include "loopwright/error.h"
+
+namespace loopwright {
+
+/// How a model is compiled.
+struct Options {
+  /// The tuning database; empty means the one in the user's cache folder.
+  std::filesystem::path db;
+  /// 0 means every core that this process may use.
+  int threads = 0;
+  std::string target = "host";
+  /// Shapes of inputs, by input name, for models that leave them open.
+  std::map<std::string, Shape> shapes;
+  /// Values of named dimensions.
+  std::map<std::string, std::int64_t> dims;
+};
+
+/// An input or output as the model declares it.
+struct TensorInfo {
+  /// A size, or the name of an open dimension (empty if it has none).
+  using Dimension = std::variant<std::int64_t, std::string>;
+
+  std::string name;
+  DType type;
+  std::vector<Dimension> shape;
+};
+
+using NamedArrays = std::map<std::string, Array>;
+
+struct KernelTime {
+  std::string name;
+  /// How many times one run of the model calls it.
+  int calls = 0;
+  /// The sum over those calls.
+  double latency_ms = 0;
+  double gflops = 0;
+  bool tuned = false;
+};
+
+struct BenchResult {
+  double latency_ms = 0;
+  std::vector<KernelTime> kernels;
+};
+
+struct VerifyResult {
+  /// The largest error of any output, as a share of that output's largest value.
+  double error = 0;
+  /// The first node whose result differs from the unoptimised graph's; nothing if the model matches.
+  std::optional<std::string> first_difference;
+};
+
+/// What `Session::show` can print about each task.
+enum class Listing : std::uint8_t { Computation, Sketches, Schedule, Loops, Assembly };
+
+struct TaskListing {
+  std::string name;
+  int calls = 0;
+  bool tuned = false;
+  std::string text;
+};
+
+/// A model compiled for this machine, with the best schedules that the database holds.
+class LOOPWRIGHT_API Session {
+ public:
+  /// Compiles at once if `options` settle every input's shape; any other shape compiles on first use.
+  explicit Session(const std::filesystem::path& model, const Options& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  [[nodiscard]] const std::vector<TensorInfo>& inputs() const;
+  [[nodiscard]] const std::vector<TensorInfo>& outputs() const;
+
+  /// Returns the outputs in the order of `outputs()`. Safe to call from several threads.
+  [[nodiscard]] std::vector<Array> run(const NamedArrays& inputs) const;
+
+  /// Times the model for about `seconds`. Inputs that are not given are generated.
+  [[nodiscard]] BenchResult bench(double seconds = 2, const NamedArrays& inputs = {}) const;
+  /// Compares with the unoptimised graph. Inputs that are not given are generated.
+  [[nodiscard]] VerifyResult verify(const NamedArrays& inputs = {}) const;
+  [[nodiscard]] std::vector<TaskListing> show(Listing listing) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace loopwright

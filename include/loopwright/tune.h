@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "loopwright/session.h"
+
+namespace loopwright {
+
+struct TuneProgress {
+  double seconds = 0;
+  /// Nothing if only the number of trials is limited.
+  std::optional<double> seconds_left;
+  std::int64_t trials = 0;
+  /// The models' latency with the best schedules so far, estimated from their kernels' times.
+  double latency_ms = 0;
+};
+
+/// Tuning ends at whichever limit comes first; with neither, after a minute.
+struct TuneOptions {
+  std::optional<double> seconds;
+  std::optional<std::int64_t> trials;
+  std::uint64_t seed = 0;
+  /// Called several times a second, on the calling thread. Return false to stop; finished trials are kept.
+  std::function<bool(const TuneProgress&)> progress;
+};
+
+struct TuneResult {
+  std::int64_t trials = 0;
+  /// Trials that crashed, hung or computed a wrong answer.
+  std::int64_t failed_trials = 0;
+  double seconds = 0;
+  /// Summed over the models: with the database as it was, and as it is now, timed in alternation.
+  double latency_ms_before = 0;
+  double latency_ms_after = 0;
+  /// Whether `progress` asked to stop.
+  bool stopped = false;
+};
+
+/// Searches for faster schedules, resuming from `options.db` and recording every trial there.
+LOOPWRIGHT_API TuneResult tune(const std::vector<std::filesystem::path>& models, const Options& options = {},
+                               const TuneOptions& tuning = {});
+
+}  // namespace loopwright

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "loopwright/array.h"
+
+namespace lw {
+
+using loopwright::Array;
+using loopwright::DType;
+using loopwright::Shape;
+using std::int64_t;
+using std::size_t;
+
+/// No tensor has more elements, so index arithmetic has room to spare in 64 bits.
+inline constexpr int64_t kMaxElements = int64_t{1} << 40;
+
+int size_of(DType type);
+/// "f32", "i64", "bool": the name in kernel text.
+std::string_view name_of(DType type);
+std::optional<DType> dtype_named(std::string_view name);
+
+inline bool is_float(DType type) { return type == DType::F32 || type == DType::F64; }
+inline bool is_signed_integer(DType type) { return type >= DType::I8 && type <= DType::I64; }
+inline bool is_integer(DType type) { return type >= DType::I8 && type <= DType::U64; }
+
+/// Refuses a negative extent, and more than kMaxElements.
+int64_t element_count(const Shape& shape);
+Shape row_major_strides(const Shape& shape);
+/// "[1, 3, 224, 224]"
+std::string shape_text(const Shape& shape);
+
+/// Uninitialised, aligned memory from the runtime's allocator.
+std::shared_ptr<void> allocate(size_t bytes);
+
+}  // namespace lw

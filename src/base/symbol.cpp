@@ -1,0 +1,24 @@
+#include "base/symbol.h"
+
+#include <mutex>
+#include <unordered_set>
+
+namespace lw {
+
+Symbol::Symbol(std::string_view name) {
+  if (name.empty()) return;
+  static std::mutex mutex;
+  // Never destroyed: symbols in other static objects may outlive any destructor order.
+  static auto* const names = new std::unordered_set<std::string>();
+  const std::lock_guard lock(mutex);
+  name_ = &*names->emplace(name).first;
+}
+
+const std::string& Symbol::str() const {
+  static const std::string none;
+  return empty() ? none : *name_;
+}
+
+Symbol Symbol::dot(std::string_view suffix) const { return fmt::format("{}.{}", str(), suffix); }
+
+}  // namespace lw

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lower/program.h"
+#include "runtime/thread_pool.h"
+#include "target/target.h"
+
+namespace lw {
+
+/// A program as machine code in this process. Copies share the code, which is freed with the last.
+/// Kernels may be compiled, and run, on several threads at once.
+class Kernel {
+ public:
+  Kernel(const Program& program, const Target& target);
+
+  [[nodiscard]] const Signature& signature() const;
+
+  // `buffers` holds the arguments, then the prepared buffers; a buffer that is written overlaps no other.
+  // `workspace` has `signature().workspace_bytes(threads)` bytes. A null `pool` means one thread.
+  // Both throw Error if an index that comes from data is out of range.
+
+  /// Fills the prepared buffers. Only they and the constants need be valid.
+  void prepare(std::span<void* const> buffers, void* workspace, lw_pool* pool) const;
+  void run(std::span<void* const> buffers, void* workspace, lw_pool* pool) const;
+
+ private:
+  struct Code;
+  std::shared_ptr<const Code> code_;
+};
+
+std::string assembly_text(const Program& program, const Target& target);
+
+}  // namespace lw

@@ -1,0 +1,1 @@
+loopwright_room(lang USES schedule)

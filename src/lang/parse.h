@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "ir/computation.h"
+#include "schedule/step.h"
+
+namespace lw {
+
+/// Reads and validates kernel text. `sizes` overrides the values of its `size` declarations.
+/// Errors start with `origin:line:column`.
+Computation parse_computation(std::string_view text, std::string_view origin = "kernel",
+                              const std::map<std::string, int64_t>& sizes = {});
+
+Schedule parse_schedule(std::string_view text, std::string_view origin = "schedule");
+
+}  // namespace lw

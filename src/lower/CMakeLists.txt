@@ -1,0 +1,1 @@
+loopwright_room(lower USES schedule target)

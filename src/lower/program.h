@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lower/stmt.h"
+
+namespace lw {
+
+/// A flat array that a program reads or writes.
+struct Buffer {
+  enum class Place : std::uint8_t {
+    /// Passed by the caller, in the order of Computation::arguments().
+    Argument,
+    /// Computed from constants by `prepare`; the caller keeps it, and passes it after the arguments.
+    Prepared,
+    /// Small enough for the stack, or for registers.
+    Stack,
+    /// In the workspace, once.
+    Shared,
+    /// In the workspace, once for each worker.
+    PerWorker,
+  };
+
+  Symbol name;
+  DType type;
+  int64_t elements;
+  Place place;
+  /// For Shared and PerWorker: bytes from the start of that part of the workspace.
+  int64_t offset = 0;
+
+  [[nodiscard]] int64_t bytes() const { return elements * size_of(type); }
+};
+
+/// What a caller must know to run a program.
+struct Signature {
+  /// The size of each Prepared buffer.
+  std::vector<size_t> prepared_bytes;
+  /// Programs with equal keys prepare equal buffers from equal constants.
+  std::string prepared_key;
+  int64_t shared_bytes = 0;
+  int64_t per_worker_bytes = 0;
+
+  [[nodiscard]] size_t workspace_bytes(int threads) const {
+    return static_cast<size_t>(shared_bytes + (per_worker_bytes * threads));
+  }
+};
+
+struct Program {
+  /// Arguments first, then Prepared buffers, then the rest.
+  std::vector<Buffer> buffers;
+  Signature signature;
+  /// Runs once, at load time, and reads only the arguments that are constants.
+  Body prepare;
+  Body run;
+
+  [[nodiscard]] const Buffer& buffer(Symbol name) const;
+};
+
+/// The loops, for people to read.
+std::string to_text(const Program& program);
+
+}  // namespace lw

@@ -1,0 +1,1 @@
+loopwright_room(measure USES codegen lang)

@@ -1,0 +1,1 @@
+loopwright_room(records USES base)

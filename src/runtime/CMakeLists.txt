@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+loopwright_room(runtime LIBRARIES Threads::Threads)

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/expr.h"
+
+namespace lw {
+
+/// Each step's `syntax` lists its text in order: keywords and punctuation as strings, then its fields,
+/// which are names (Symbol), numbers (Expr) or comma-separated lists of either. The printer, the parser and
+/// the filling of holes all walk that one description. A number is a constant in a Schedule, and may name
+/// holes in a Sketch. A stage's loops start out named `stage.axis`; dimensions count from 0.
+namespace step {
+
+/// The factor need not divide the loop's extent.
+struct Split {
+  Symbol loop;
+  Expr factor = 1;
+  Symbol outer;
+  Symbol inner;
+  void syntax(auto& text) { text("split", loop, "by", factor, "into", outer, ",", inner); }
+};
+
+/// Puts the loops, outermost first, in the places that they hold between them.
+struct Reorder {
+  std::vector<Symbol> loops;
+  void syntax(auto& text) { text("reorder", loops); }
+};
+
+/// Joins directly nested loops, outermost first.
+struct Fuse {
+  std::vector<Symbol> loops;
+  Symbol fused;
+  void syntax(auto& text) { text("fuse", loops, "into", fused); }
+};
+
+/// Makes `loop` count `loop + factor * outer`.
+struct Skew {
+  Symbol loop;
+  Expr factor = 1;
+  Symbol outer;
+  void syntax(auto& text) { text("skew", loop, "by", factor, "along", outer); }
+};
+
+/// Replaces reads of a stage by its definition. A reduction moves into its one pointwise reader, which
+/// then works on the finished accumulators.
+struct Inline {
+  Symbol stage;
+  void syntax(auto& text) { text("inline", stage); }
+};
+
+/// Computes and stores, in each iteration of `loop`, just the part of a stage that the iteration reads.
+struct ComputeAt {
+  Symbol stage;
+  Symbol loop;
+  void syntax(auto& text) { text("compute", stage, "at", loop); }
+};
+
+/// Moves a stage's storage out to a loop around its computation.
+struct StoreAt {
+  Symbol stage;
+  Symbol loop;
+  void syntax(auto& text) { text("store", stage, "at", loop); }
+};
+
+/// Stores a stage's dimensions in this order, slowest first.
+struct Layout {
+  Symbol stage;
+  std::vector<Expr> order;
+  void syntax(auto& text) { text("layout", stage, "as", order); }
+};
+
+/// Keeps only the last `size` slices of a dimension, in a ring.
+struct Fold {
+  Symbol stage;
+  Expr dimension = 0;
+  Expr size = 1;
+  void syntax(auto& text) { text("fold", stage, "dim", dimension, "to", size); }
+};
+
+/// Adds a stage that copies a tensor, with axes d0, d1, ..., and makes `reader` read the copy.
+struct CacheRead {
+  Symbol tensor;
+  Symbol reader;
+  Symbol copy;
+  void syntax(auto& text) { text("cache_read", tensor, "in", reader, "as", copy); }
+};
+
+/// Accumulates a reduction in a local tile, which is written to the stage's storage once.
+struct CacheWrite {
+  Symbol stage;
+  void syntax(auto& text) { text("cache_write", stage); }
+};
+
+/// Stores a stage in panels: `width` consecutive elements of a dimension lie innermost, and the rest of that
+/// dimension stays where the layout has it. On a copy of a constant, this packs it at load time.
+struct Pack {
+  Symbol stage;
+  Expr dimension = 0;
+  Expr width = 1;
+  void syntax(auto& text) { text("pack", stage, "dim", dimension, "by", width); }
+};
+
+/// During each iteration of `loop`, fetches into the cache what the next one reads of a tensor.
+struct Prefetch {
+  Symbol tensor;
+  Symbol loop;
+  void syntax(auto& text) { text("prefetch", tensor, "at", loop); }
+};
+
+/// Runs an innermost loop as one or more whole vectors.
+struct Vectorize {
+  Symbol loop;
+  void syntax(auto& text) { text("vectorize", loop); }
+};
+
+struct Unroll {
+  std::vector<Symbol> loops;
+  void syntax(auto& text) { text("unroll", loops); }
+};
+
+/// Directly nested parallel loops share out their iterations as one.
+struct Parallel {
+  std::vector<Symbol> loops;
+  void syntax(auto& text) { text("parallel", loops); }
+};
+
+}  // namespace step
+
+using Step = std::variant<step::Split, step::Reorder, step::Fuse, step::Skew, step::Inline, step::ComputeAt,
+                          step::StoreAt, step::Layout, step::Fold, step::CacheRead, step::CacheWrite, step::Pack,
+                          step::Prefetch, step::Vectorize, step::Unroll, step::Parallel>;
+
+/// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
+using Schedule = std::vector<Step>;
+
+std::string to_text(const Step& step);
+/// One step a line.
+std::string to_text(const Schedule& schedule);
+
+}  // namespace lw

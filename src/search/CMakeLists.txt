@@ -1,0 +1,1 @@
+loopwright_room(search USES measure records)

@@ -1,0 +1,1 @@
+loopwright_room(session USES search onnx)

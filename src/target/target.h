@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lw {
+
+/// What a machine has. Schedules read their limits from here, never from constants.
+struct Target {
+  /// The instruction set: "sse2", "avx2", "avx512" or "neon".
+  std::string isa;
+  /// The processor's vendor, family and model, as one word.
+  std::string processor;
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  /// Independent multiply-adds that must be in flight to keep a core busy: units times latency.
+  int fma_in_flight = 8;
+  std::int64_t l1_bytes = 32 << 10;
+  std::int64_t l2_bytes = 512 << 10;
+  std::int64_t l3_bytes = 8 << 20;
+  int threads = 1;
+
+  /// "isa/processor": what records are filed under, with `threads`.
+  [[nodiscard]] std::string key() const { return isa + "/" + processor; }
+};
+
+/// `name` is "host", or an instruction set that the host has. 0 threads means every available core.
+Target find_target(std::string_view name = "host", int threads = 0);
+
+}  // namespace lw
