@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/computation.h"
+#include "ops/view.h"
+
+namespace lw {
+
+/// A position in `Graph::values()`.
+using ValueId = size_t;
+
+/// A tensor that flows between nodes. It has a logical shape, and no layout until the graph is planned.
+struct Value {
+  /// The model's name for it; empty for one that the model does not know.
+  std::string name;
+  DType type;
+  Shape shape;
+  /// The elements of a weight, or of a result that was folded.
+  std::optional<Array> data;
+  /// Known at load time: it has `data`, or is a view of a value that has.
+  bool is_constant = false;
+};
+
+/// What a node stands for in the model.
+struct Origin {
+  /// "Conv"
+  std::string op;
+  std::string name;
+};
+
+/// How a node would like its result laid out.
+enum class Preference : std::uint8_t { RowMajor, ChannelsLast, LikeInput };
+
+/// Defines one value. A computation's arguments are `inputs`, in their order, and then `output`.
+struct Node {
+  Origin origin;
+  std::variant<Computation, View> definition;
+  std::vector<ValueId> inputs;
+  ValueId output;
+  Preference preference = Preference::LikeInput;
+
+  [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
+  [[nodiscard]] const View* view() const { return std::get_if<View>(&definition); }
+};
+
+/// A model at one set of input shapes. Each node reads only the results of earlier ones.
+/// Copies share their weights.
+class Graph {
+ public:
+  ValueId add_input(std::string name, DType type, Shape shape);
+  ValueId add_constant(Array data);
+  /// The last stage of `computation` is the result. Scalar constants become literals, and a computation of
+  /// constants alone is folded instead of added.
+  ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
+                          Preference preference = Preference::LikeInput);
+  ValueId add_view(Origin origin, View view, ValueId source);
+  void add_output(ValueId value) { outputs_.push_back(value); }
+  /// A value keeps the first name that it is given.
+  void name(ValueId value, const std::string& name);
+
+  [[nodiscard]] const Value& value(ValueId id) const { return values_[id]; }
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  /// In the model's order.
+  [[nodiscard]] const std::vector<ValueId>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<ValueId>& outputs() const { return outputs_; }
+
+  /// The elements of a constant value, in row-major order.
+  [[nodiscard]] Array elements(ValueId constant) const;
+
+ private:
+  /// A constant as a layout over some array.
+  struct Stored {
+    Array data;
+    Layout layout;
+  };
+
+  [[nodiscard]] Stored stored(ValueId constant) const;
+  [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
+  ValueId add_value(Value value);
+
+  std::vector<Value> values_;
+  std::vector<Node> nodes_;
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> outputs_;
+};
+
+}  // namespace lw
