@@ -130,8 +130,8 @@ struct Parallel {
 }  // namespace step
 
 using Step = std::variant<step::Split, step::Reorder, step::Fuse, step::Skew, step::Inline, step::ComputeAt,
-                          step::StoreAt, step::Layout, step::Fold, step::CacheRead, step::CacheWrite, step::Pack,
-                          step::Prefetch, step::Vectorize, step::Unroll, step::Parallel>;
+                          step::StoreAt, step::Layout, step::Fold, step::CacheRead, step::CacheWrite,
+                          step::Pack, step::Prefetch, step::Vectorize, step::Unroll, step::Parallel>;
 
 /// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
 using Schedule = std::vector<Step>;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ir/expr.h"
+
+namespace lw {
+
+/// The value of a unary or binary operation, from Op::Neg to Op::Or. A unary one ignores `b`.
+Scalar apply(Op op, Scalar a, Scalar b = {});
+
+}  // namespace lw

@@ -1,0 +1,66 @@
+#include <unordered_map>
+#include <utility>
+
+#include "ir/computation.h"
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+using Renaming = std::unordered_map<Symbol, Symbol>;
+
+void rename_stage(Stage& stage, const Renaming& tensors) {
+  Renaming variables;
+  const auto rename = [&](Symbol& name, char letter, size_t number) {
+    const Symbol canonical = fmt::format("{}{}", letter, number);
+    variables.emplace(std::exchange(name, canonical), canonical);
+  };
+  const auto rename_in = [&](std::vector<Expr>& exprs) {
+    for (Expr& root : exprs) {
+      root = rewrite(root, [&](const Expr& expr) {
+        if (expr.op() == Op::Var) return Expr::var(variables.at(expr.name()), expr.type());
+        return expr.is_load() ? Expr::load(tensors.at(expr.name()), expr.type(), expr.args()) : expr;
+      });
+    }
+  };
+
+  for (Symbol& output : stage.outputs) output = tensors.at(output);
+  for (size_t i = 0; i < stage.axes.size(); ++i) rename(stage.axes[i].name, 'i', i);
+  if (stage.reduction) {
+    auto& [axes, combiner] = *stage.reduction;
+    for (size_t i = 0; i < axes.size(); ++i) rename(axes[i].name, 'k', i);
+    if (!combiner.builtin()) {
+      for (size_t i = 0; i < combiner.result.size(); ++i) {
+        rename(combiner.accumulated[i], 'a', i);
+        rename(combiner.next[i], 'b', i);
+      }
+      rename_in(combiner.result);
+    }
+  }
+  rename_in(stage.values);
+}
+
+}  // namespace
+
+Computation with_canonical_names(const Computation& computation) {
+  Computation result;
+  Renaming names;
+  std::unordered_map<char, int> taken;
+  const auto add = [&](Tensor tensor) {
+    const char letter = std::string_view("xwty").at(static_cast<size_t>(tensor.role));
+    const Symbol canonical = fmt::format("{}{}", letter, taken[letter]++);
+    names.emplace(std::exchange(tensor.name, canonical), canonical);
+    result.tensors.push_back(std::move(tensor));
+  };
+  for (const Tensor& tensor : computation.tensors) {
+    if (tensor.role == Role::Input || tensor.role == Role::Constant) add(tensor);
+  }
+  for (Stage stage : computation.stages) {
+    for (const Symbol output : stage.outputs) add(computation.tensor(output));
+    rename_stage(stage, names);
+    result.stages.push_back(std::move(stage));
+  }
+  return result;
+}
+
+}  // namespace lw

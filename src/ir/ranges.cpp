@@ -1,0 +1,154 @@
+#include "ir/ranges.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+__extension__ using Wide = __int128;
+
+/// The least interval round some values, or everything if they may have wrapped.
+Interval spanning(std::initializer_list<Wide> values) {
+  const auto [lo, hi] = std::minmax(values);
+  if (lo <= -Interval::kLimit || hi >= Interval::kLimit) return {};
+  return {static_cast<int64_t>(lo), static_cast<int64_t>(hi)};
+}
+
+Interval operator+(Interval a, Interval b) { return spanning({Wide{a.lo} + b.lo, Wide{a.hi} + b.hi}); }
+
+Interval operator*(Interval a, Interval b) {
+  return spanning({Wide{a.lo} * b.lo, Wide{a.lo} * b.hi, Wide{a.hi} * b.lo, Wide{a.hi} * b.hi});
+}
+
+/// Facts that contradict each other describe code that never runs, where any answer is right.
+Interval intersection(Interval a, Interval b) {
+  const Interval both{std::max(a.lo, b.lo), std::min(a.hi, b.hi)};
+  return both.lo <= both.hi ? both : a;
+}
+
+/// The `k` for which `sum` contains `k * form`, or 0.
+int64_t multiple_of(const Linear& form, const Linear& sum) {
+  const Linear::Term& first = form.terms.front();
+  const int64_t multiple = sum.scale_of(first.atom) / first.scale;
+  const auto matches = [&](const Linear::Term& term) {
+    return sum.scale_of(term.atom) == Wide{term.scale} * multiple;
+  };
+  return multiple != 0 && std::ranges::all_of(form.terms, matches) ? multiple : 0;
+}
+
+}  // namespace
+
+void Ranges::set(Symbol variable, Interval values) {
+  std::erase_if(facts_, [&](const Fact& fact) { return fact.form.slope(variable) != 0; });
+  facts_.push_back({{{{Expr::var(variable), 1}}}, values});
+}
+
+bool Ranges::assume(const Expr& condition, bool value) {
+  const Op op = condition.op();
+  if (op == Op::Not) return assume(condition.arg(0), !value);
+  if (op == (value ? Op::And : Op::Or)) {
+    const bool first = assume(condition.arg(0), value);
+    return assume(condition.arg(1), value) || first;
+  }
+  if (op < Op::Eq || op > Op::Le || condition.arg(0).type() != DType::I64) return false;
+  const Expr& a = condition.arg(0);
+  const Expr& b = condition.arg(1);
+  if (!of(a).is_bounded() || !of(b).is_bounded()) return false;
+  if (const auto slack = slack_of(condition)) {
+    return assume_not_negative(value ? *slack : Linear{.constant = -1}.add(*slack, -1));
+  }
+  if (value == (op == Op::Eq)) return assume(a <= b && b <= a);
+  // An excluded value tells something only at the end of a range.
+  const Interval difference = of(a - b);
+  return (difference.lo == 0 && assume(b < a)) || (difference.hi == 0 && assume(a < b));
+}
+
+bool Ranges::assume_not_negative(const Linear& sum) {
+  if (sum.terms.empty()) return false;
+  for (const auto& [atom, scale] : sum.terms) {
+    // What is at most a minimum is at most each side of it.
+    if (atom.op() != (scale > 0 ? Op::Min : Op::Max)) continue;
+    for (const Expr& side : atom.args()) {
+      if (of(side).is_bounded())
+        assume_not_negative(Linear(sum).add_term(atom, -scale).add(Linear::of(side), scale));
+    }
+  }
+  Linear form = sum.primitive();
+  const int64_t scale = sum.common_scale();
+  Interval values = of(form);
+  if (!values.is_bounded()) return false;
+  if (scale > 0) {
+    values = intersection(values, {.lo = ceil_div(-sum.constant, scale)});
+  } else {
+    values = intersection(values, {.hi = floor_div(sum.constant, -scale)});
+  }
+  const auto known = std::ranges::find(facts_, form, &Fact::form);
+  if (known == facts_.end()) {
+    facts_.push_back({std::move(form), values});
+  } else {
+    known->values = values;
+  }
+  return true;
+}
+
+Interval Ranges::of(const Expr& expr) const { return of(Linear::of(expr)); }
+
+Interval Ranges::of(const Linear& sum) const {
+  Interval result{sum.constant, sum.constant};
+  for (const auto& [atom, scale] : sum.terms) result = result + of_atom(atom) * Interval{scale, scale};
+  if (sum.terms.size() < 2 || !result.is_bounded()) return result;
+  for (const auto& [form, values] : facts_) {
+    if (form.terms.size() < 2) continue;
+    if (const int64_t k = multiple_of(form, sum); k != 0) {
+      result = intersection(result, values * Interval{k, k} + of(Linear(sum).add(form, -k)));
+    }
+  }
+  return result;
+}
+
+Interval Ranges::of_atom(const Expr& atom) const {
+  const Interval computed = atom.op() == Op::Var ? Interval{} : of_operation(atom);
+  const auto known = std::ranges::find_if(facts_, [&](const Fact& fact) {
+    return fact.form.terms.size() == 1 && fact.form.terms[0].atom == atom;
+  });
+  return known == facts_.end() ? computed : intersection(known->values, computed);
+}
+
+Interval Ranges::of_operation(const Expr& atom) const {
+  if (atom.op() == Op::CheckIndex) return {0, atom.arg(1).value().integer() - 1};
+  if (atom.op() == Op::Cast) {
+    const DType from = atom.arg(0).type();
+    if (is_float(from) || size_of(from) == 8) return {};
+    return {Scalar::lowest(from).integer(), Scalar::highest(from).integer()};
+  }
+  if (atom.op() == Op::Select) {
+    Ranges taken = *this;
+    Ranges other = *this;
+    taken.assume(atom.arg(0), true);
+    other.assume(atom.arg(0), false);
+    const Interval a = taken.of(atom.arg(1));
+    const Interval b = other.of(atom.arg(2));
+    return {std::min(a.lo, b.lo), std::max(a.hi, b.hi)};
+  }
+  if (atom.is_load()) return {};
+  const Interval a = of(atom.arg(0));
+  if (atom.op() == Op::Abs)
+    return a.is_bounded() ? Interval{std::max<int64_t>({a.lo, -a.hi, 0}), std::max(a.hi, -a.lo)} : Interval{};
+  const Interval b = of(atom.arg(1));
+  switch (atom.op()) {
+    case Op::Mul: return a * b;
+    case Op::Min: return {std::min(a.lo, b.lo), std::min(a.hi, b.hi)};
+    case Op::Max: return {std::max(a.lo, b.lo), std::max(a.hi, b.hi)};
+    case Op::Div:
+      if (b.lo <= 0) return {};
+      return spanning(
+          {floor_div(a.lo, b.lo), floor_div(a.lo, b.hi), floor_div(a.hi, b.lo), floor_div(a.hi, b.hi)});
+    case Op::Mod: return b.lo > 0 ? Interval{0, b.hi - 1} : Interval{};
+    default: return {};
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "ir/linear.h"
+
+namespace lw {
+
+/// The integers from `lo` to `hi`, both included; by default, every i64.
+struct Interval {
+  int64_t lo = std::numeric_limits<int64_t>::min();
+  int64_t hi = std::numeric_limits<int64_t>::max();
+
+  /// Whether the values are so far from overflow that they behave like true integers.
+  [[nodiscard]] bool is_bounded() const { return lo > -kLimit && hi < kLimit; }
+  [[nodiscard]] bool is_point() const { return lo == hi; }
+
+  friend bool operator==(const Interval&, const Interval&) = default;
+
+  static constexpr int64_t kLimit = int64_t{1} << 60;
+};
+
+/// What is known about indices at one place: the ranges of variables, and of sums such as `6 * i + j`.
+class Ranges {
+ public:
+  /// Declares a variable, forgetting what was known about any earlier one of that name.
+  void set(Symbol variable, Interval values);
+
+  /// Learns that a condition has the given value, and says whether it could use any part of that.
+  bool assume(const Expr& condition, bool value = true);
+
+  /// Holds every value of an i64 expression.
+  [[nodiscard]] Interval of(const Expr& expr) const;
+  [[nodiscard]] Interval of(const Linear& sum) const;
+
+ private:
+  struct Fact {
+    /// A primitive sum.
+    Linear form;
+    Interval values;
+  };
+
+  bool assume_not_negative(const Linear& sum);
+  [[nodiscard]] Interval of_atom(const Expr& atom) const;
+  [[nodiscard]] Interval of_operation(const Expr& atom) const;
+
+  std::vector<Fact> facts_;
+};
+
+}  // namespace lw

@@ -1,0 +1,92 @@
+#include "ir/scalar.h"
+
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+namespace lw {
+namespace {
+
+/// Calls `action` with a zero of the C++ type that stores `type`.
+template <typename Action>
+auto with_storage_type(DType type, Action action) {
+  switch (type) {
+    case DType::Bool: return action(bool{});
+    case DType::I8: return action(std::int8_t{});
+    case DType::I16: return action(std::int16_t{});
+    case DType::I32: return action(std::int32_t{});
+    case DType::U8: return action(std::uint8_t{});
+    case DType::U16: return action(std::uint16_t{});
+    case DType::U32: return action(std::uint32_t{});
+    case DType::U64: return action(std::uint64_t{});
+    case DType::F32: return action(float{});
+    case DType::F64: return action(double{});
+    default: return action(std::int64_t{});
+  }
+}
+
+template <typename T>
+int64_t bits_of(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<int64_t>(static_cast<double>(value));
+  } else {
+    return static_cast<int64_t>(value);
+  }
+}
+
+}  // namespace
+
+Scalar Scalar::from_integer(DType type, int64_t value) {
+  return {type, with_storage_type(type, [&]<typename T>(T) { return bits_of(static_cast<T>(value)); })};
+}
+
+Scalar Scalar::from_real(DType type, double value) {
+  if (is_integer(type)) {
+    if (std::isnan(value)) return {type, 0};
+    if (value <= lowest(type).real()) return lowest(type);
+    if (value >= highest(type).real()) return highest(type);
+  }
+  return {type, with_storage_type(type, [&]<typename T>(T) { return bits_of(static_cast<T>(value)); })};
+}
+
+Scalar Scalar::lowest(DType type) {
+  if (is_float(type)) return from_real(type, -std::numeric_limits<double>::infinity());
+  return {type,
+          with_storage_type(type, []<typename T>(T) { return bits_of(std::numeric_limits<T>::min()); })};
+}
+
+Scalar Scalar::highest(DType type) {
+  if (is_float(type)) return from_real(type, std::numeric_limits<double>::infinity());
+  return {type,
+          with_storage_type(type, []<typename T>(T) { return bits_of(std::numeric_limits<T>::max()); })};
+}
+
+Scalar Scalar::read(DType type, const void* elements, int64_t offset) {
+  if (type == DType::Bool) return from_integer(type, static_cast<const std::uint8_t*>(elements)[offset]);
+  return {type, with_storage_type(
+                    type, [&]<typename T>(T) { return bits_of(static_cast<const T*>(elements)[offset]); })};
+}
+
+void Scalar::write(void* elements, int64_t offset) const {
+  with_storage_type(type_, [&]<typename T>(T) {
+    if constexpr (std::is_floating_point_v<T>) {
+      static_cast<T*>(elements)[offset] = static_cast<T>(real());
+    } else {
+      static_cast<T*>(elements)[offset] = static_cast<T>(bits_);
+    }
+  });
+}
+
+double Scalar::real() const {
+  if (is_float(type_)) return std::bit_cast<double>(bits_);
+  return type_ == DType::U64 ? static_cast<double>(static_cast<std::uint64_t>(bits_))
+                             : static_cast<double>(bits_);
+}
+
+Scalar Scalar::cast(DType type) const {
+  if (is_float(type_) || (type_ == DType::U64 && is_float(type))) return from_real(type, real());
+  return from_integer(type, bits_);
+}
+
+}  // namespace lw
