@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/lexer.h"
+#include "lang/declarations.h"
+#include "lang/term.h"
+
+namespace lw {
+
+/// A `sum`, `product`, `max` or `min` over axes.
+struct Fold {
+  Op op;
+  std::vector<Axis> axes;
+  Term value;
+};
+
+/// Reads the expressions of one declaration, and keeps track of the names that they may use.
+class ExpressionParser {
+ public:
+  ExpressionParser(Lexer& lexer, Declarations& declarations) : lexer_(&lexer), declarations_(&declarations) {}
+
+  /// Names the stage being defined. It may read those of its outputs for which `types` has an entry.
+  void define(std::vector<Symbol> outputs, std::vector<DType> types);
+  /// Reads the name of a new variable.
+  Symbol bind_variable(DType type);
+  /// Reads `i < M, j < N` between brackets.
+  std::vector<Axis> bind_axes(std::string_view open, std::string_view close);
+
+  /// Arithmetic on literals and sizes.
+  int64_t whole_number();
+  /// Each reduction inside becomes a stage of its own.
+  Term expression() { return operators(1); }
+  /// Reads a reduction if one starts here.
+  std::optional<Fold> fold();
+
+  DType type();
+
+ private:
+  Term operators(int least_precedence);
+  Term operand();
+  Term unary(const OpInfo& operation);
+  Term number(std::string_view sign);
+  Term variable();
+  Term load();
+  Term call();
+  Term hoist(const Token& start, const Fold& fold);
+  [[nodiscard]] std::optional<Op> fold_ahead() const;
+  [[nodiscard]] const Expr* find_variable(std::string_view name) const;
+
+  Lexer* lexer_;
+  Declarations* declarations_;
+  std::vector<Symbol> outputs_;
+  std::vector<DType> output_types_;
+  std::vector<Expr> variables_;
+  std::vector<Axis> axes_;
+  /// The conditions of the selects around the present position.
+  std::vector<Expr> guards_;
+  int nesting_ = 0;
+  int hoisted_ = 0;
+};
+
+}  // namespace lw

@@ -1,0 +1,201 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "base/lexer.h"
+#include "ir/interpreter.h"
+#include "ir/printer.h"
+#include "lang/parse.h"
+
+namespace lw {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::FloatEq;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+constexpr std::string_view kSample = R"(size M = 4, N = M + 2, K = 5
+input A: f32[M, K]
+const B: f32[K, N]
+C[i < M, j < N] = sum(k < K) A[i, k] * B[k, j]    # a comment
+output D[i < M, j < N] = select(j >= 1, max(C[i, j - 1], 0), exp(-1.5))
+)";
+
+std::string reprinted(std::string_view text) { return to_text(parse_computation(text)); }
+
+/// `expression`, as it prints after parsing.
+std::string value_of(std::string_view expression) {
+  const Computation computation = parse_computation(fmt::format(
+      "size N = 3\ninput A: f32[4]\ninput D: f64[4]\ninput U: u8[4]\noutput R[i < 4] = {}", expression));
+  return to_text(computation.stages.back().values.front());
+}
+
+std::string error_of(std::string_view text) {
+  try {
+    parse_computation(text, "k.lw");
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::string repeated(std::string_view part, size_t times) {
+  std::string text;
+  for (size_t i = 0; i < times; ++i) text += part;
+  return text;
+}
+
+/// Runs a kernel of one f32 input and one f32 output.
+std::vector<float> evaluate(std::string_view text, std::vector<float> input) {
+  const Computation computation = parse_computation(text);
+  std::vector<float> output(static_cast<size_t>(computation.arguments().back().footprint()));
+  interpret(computation, std::vector<void*>{input.data(), output.data()});
+  return output;
+}
+
+TEST(KernelText, ReadsTheSample) {
+  EXPECT_EQ(reprinted(kSample), R"(input A: f32[4, 5]
+const B: f32[5, 6]
+C[i < 4, j < 6] = sum(k < 5) A[i, k] * B[k, j]
+output D[i < 4, j < 6] = select(1 <= j, max(C[i, j - 1], 0.0), exp(-1.5))
+)");
+}
+
+TEST(KernelText, OverriddenSizesFlowIntoLaterOnes) {
+  EXPECT_THAT(size_names(kSample), ElementsAre("M", "N", "K"));
+  EXPECT_THAT(parse_computation(kSample, "k", {{"M", 7}}).tensor("D").shape, ElementsAre(7, 9));
+  EXPECT_THAT([] { parse_computation(kSample, "k", {{"Q", 7}}); },
+              testing::ThrowsMessage<Error>("k declares no size Q"));
+}
+
+TEST(KernelText, EveryPrintedFormReadsBack) {
+  constexpr std::string_view kText = R"(input A: f32[4, 5] strides [10, 1]
+const input: i32[4]
+S[] = sum(k < 5) A[0, k]
+sum[i < 4] = product(k < 5) A[i, k] + S[]
+high.1[i < 4] = max(k < 5) max(A[i, k], -inf)
+low[] = min() 1e-05
+any[i < 4] = max(i < 2, false)
+best, output at[i < 4] = reduce(k < 5) (A[i, k], k) from (-inf, 0) with (a, ai), (b, bi) => (select(a < b, b, a), select(a < b, bi, ai))
+count[] = reduce(k < 5) (A[0, k]) from (0) with (n), (x) => (n + i64(x != nan))
+P[i < 4]: f32 = select(1 <= i, P[i - 1], 0.0) + A[checked(i64(input[i] * i32(-3)), 4), 0]
+x, y[i < 2] = (f64(0.1), u64(18446744073709551615))
+output output[i < 4, j < 5] strides [1, 4] = !(i == j) && (true || -9223372036854775808 < j % 2)
+)";
+  EXPECT_EQ(reprinted(kText), kText);
+}
+
+TEST(KernelText, LiteralsTakeTheTypeOfTheOtherOperand) {
+  EXPECT_EQ(value_of("2 * A[i] / N"), "2.0 * A[i] / 3.0");
+  EXPECT_EQ(value_of("A[N / 2] * (1 / sqrt(N))"), "A[3 / 2] * (1.0 / sqrt(3.0))");
+  EXPECT_EQ(value_of("D[i] * select(i > 0, 0.1, 1)"), "D[i] * select(0 < i, f64(0.1), f64(1.0))");
+  EXPECT_EQ(value_of("U[i] + 255"), "U[i] + u8(255)");
+  EXPECT_EQ(value_of("1 + 0.5"), "1.0 + 0.5");
+  EXPECT_EQ(value_of("f32(7 / 2)"), "f32(7 / 2)");
+  EXPECT_EQ(reprinted("output Z[]: f64 = 0"), "output Z[] = f64(0.0)\n");
+}
+
+TEST(KernelText, ReductionsInsideExpressionsBecomeStages) {
+  EXPECT_EQ(reprinted("input A: f32[2, 3]\noutput R[i < 2, j < 3] = A[i, j] / sqrt(sum(k < 3) A[i, k])"),
+            R"(input A: f32[2, 3]
+R.sum0[i < 2] = sum(k < 3) A[i, k]
+output R[i < 2, j < 3] = A[i, j] / sqrt(R.sum0[i])
+)");
+  EXPECT_THAT(
+      evaluate("input A: f32[2, 2]\noutput R[] = 1 + max(i < 2) sum(k < 2) A[i, k] + 1", {1, 2, 3, 4}),
+      ElementsAre(FloatEq(10)));
+  EXPECT_THAT(reprinted("output R[] = sum(i < 2) sum(j < 3) i * j"), HasSubstr("sum(i < 2, j < 3)"));
+}
+
+TEST(KernelText, AReductionKeepsTheSelectsThatItNeeds) {
+  EXPECT_THAT(evaluate("input A: f32[2, 2]\noutput R[i < 3] = select(i < 1, -1, sum(k < 2) A[i - 1, k])",
+                       {1, 2, 3, 4}),
+              ElementsAre(-1, 3, 7));
+  EXPECT_THAT(reprinted("input A: f32[2]\noutput R[i < 3] = select(i < 1, 0, sum(k < 2) A[k])"),
+              HasSubstr("R.sum0[] = sum(k < 2) A[k]"));
+}
+
+TEST(KernelText, TupleRecurrencesStateATypeEach) {
+  const Computation computation = parse_computation(
+      "output s, n[i < 4]: f32, i32 = (select(i < 1, 0, s[i - 1]) + 1, select(i < 1, 0, n[i - 1]) + 1)");
+  EXPECT_EQ(computation.tensor("s").type, DType::F32);
+  EXPECT_EQ(computation.tensor("n").type, DType::I32);
+}
+
+TEST(KernelText, LayoutOfTheTextDoesNotMatter) {
+  const std::string clean = reprinted("input A: f32[2]\noutput R[] = sum(k < 2) A[k] * 2 + 1\n");
+  for (const std::string_view text : {
+           "\xEF\xBB\xBFinput A: f32[2]\r\n\r\noutput R[] = sum(k < 2) A[k] * 2 + 1\r\n",
+           "\tinput\tA:f32[2]  # größe, 大小\routput R[]=sum(k<2)A[k]*2+1",
+           "input A: f32[\n2,\n]\noutput R[] =\n  sum(k < 2)\n  A[k] *  # twice\n  2\n  + 1\n\n",
+       }) {
+    EXPECT_EQ(reprinted(text), clean);
+  }
+}
+
+TEST(KernelText, ErrorsNameThePlaceAndTheCause) {
+  const auto second_line = [](std::string_view line) {
+    return error_of(fmt::format("input A: f32[4]\r\n{}", line));
+  };
+  for (const auto& [line, message] : std::vector<std::pair<std::string_view, std::string_view>>{
+           {"output R[i < 4] = B[i]", "2:19: no tensor B is defined before this point"},
+           {"output R[i < 4] = A[j]", "2:21: j is not an axis or a size"},
+           {"output R[i < 4] = A", "2:19: A is a tensor: read an element with A[...]"},
+           {"output R[i] = 0", "2:11: expected '<' and the extent of i but found ']'"},
+           {"output R[i < 4] = A[i] A[i]", "2:24: expected an operator or the end of the line but found 'A'"},
+           {"output R[i < 4] = (A[i]", "2:24: expected ')' but found the end of the line"},
+           {"output R[i < 4] = A[i] + i", "2:24: the operands of + are f32 and i64; cast one of them"},
+           {"output R[i < 4] = i * 0.5", "2:21: 0.5 is not a whole number, but it is used as i64"},
+           {"output R[i < 4] = A[i] ^ 2", "2:24: unexpected character '^'"},
+           {"output R[i < 4] = A[i] − 2", "2:24: unexpected byte 0xE2"},
+           {"output R[i < 4] = relu(A[i])", "2:19: relu is not one of the functions: checked, abs,"},
+           {"output R[i < 4] = exp()", "2:19: exp takes 1 operand, not 0"},
+           {"output R[i < 4] = select(i, 1, 2)", "2:19: the condition of select is i64, not bool"},
+           {"output R[i < 4] = u8(256)", "2:19: 256 is out of range for u8"},
+           {"output R[i < 5] = A[i]", "2:1: R may read A out of bounds: i runs from 0 to 4"},
+           {"output R[i < 4] = A[i, i]", "2:1: A has 1 dimensions, but is read with 2 indices"},
+           {"output R[i < 4] = R[i - 1]", "2:19: R reads itself, so it must state its type"},
+           {"output R[i < 4]: i32 = A[i]", "2:24: R is i32, but this value is f32"},
+           {"output R[i < 4]: f32 = 1 + sum(k < 2) R[k]", "2:28: a reduction cannot read R"},
+           {"output R[i < 4] = sum(i < 4) A[i]", "2:23: i is already in use here"},
+           {"output R[i < 4] = sum(k < i) A[k]", "2:27: expected a whole number made of literals and sizes"},
+           {"output R[i < 1 - 2] = 0", "2:14: the extent of i is negative: -1"},
+           {"output R[i < 4] strides [0] = 0", "2:1: the strides of the output R make its elements overlap"},
+           {"output R, S[] = (1, 2, 3)", "2:17: expected one item for each of R, S, but found 3"},
+           {"output A[] = 0", "2:8: A is defined twice"},
+           {"input B: float[4]", "2:10: expected a type"},
+           {"input B: f32[4] strides [1, 1]", "2:7: B has 1 dimensions and 2 strides"},
+           {"size N = 4294967296 * 4294967296", "2:10: the size does not fit in 64 bits"},
+           {"size N = 1 / 0", "2:10: the size divides by zero"},
+           {"R[] = 0", "2:8: there is no output"},
+       }) {
+    EXPECT_THAT(second_line(line), StartsWith(fmt::format("k.lw:{}", message)));
+  }
+}
+
+TEST(KernelText, RefusesWhatIsPastItsLimits) {
+  EXPECT_EQ(error_of(std::string(kMaxTextBytes + 1, ' ')),
+            "k.lw:1:1: the text is longer than the limit of 1 MiB");
+  for (const std::string_view part : {"(", "-", "exp(", "i + ", "1 * "}) {
+    EXPECT_THAT(error_of(fmt::format("output R[i < 2] = {}1", repeated(part, 5000))),
+                EndsWith("the expression nests deeper than the limit of 500"));
+  }
+  EXPECT_EQ(error_of(fmt::format("output R[i < 2] = {}i", repeated("i + ", 400))), "accepted");
+  EXPECT_THAT(error_of(fmt::format("input A: f32[{}]", repeated("1, ", 65))), EndsWith("limit of 64"));
+  EXPECT_THAT(error_of("input A: f32[2000000, 2000000]"), EndsWith("more than 2^40 elements"));
+
+  std::string inputs;
+  for (int i = 0; i <= 2000; ++i) inputs += fmt::format("input A{}: f32[]\n", i);
+  EXPECT_EQ(error_of(inputs), "k.lw:2001:7: more tensors than the limit of 2000");
+}
+
+TEST(KernelText, TruncatedTextIsAcceptedOrRefusedWithAPlace) {
+  for (size_t length = 0; length < kSample.size(); ++length) {
+    EXPECT_THAT(error_of(kSample.substr(0, length)),
+                testing::MatchesRegex("accepted|k\\.lw:[0-9]+:[0-9]+: [^\n]+"));
+  }
+}
+
+}  // namespace
+}  // namespace lw
