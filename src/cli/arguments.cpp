@@ -1,0 +1,155 @@
+#include "arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <limits>
+
+#include "values.h"
+#include "verbs.h"
+
+namespace lw::cli {
+namespace {
+
+using Text = const std::string&;
+using Take = std::function<void(Text)>;
+
+/// Adds an option whose value `take` parses and stores.
+CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, const Take& take) {
+  return verb.add_option(name, help)->type_name(value_name)->each([name, take](Text text) {
+    try {
+      take(text);
+    } catch (const UsageError& error) {
+      throw UsageError(name + ": " + error.what());
+    }
+  });
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "loopwright " LOOPWRIGHT_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("MODEL is an .onnx or a .lw file. Exit status: 0 done, 1 the job failed, 2 bad usage.");
+    add_tune();
+    add_run();
+    add_bench();
+    add_inputs(model_verb("verify", "Compare a model's results with its unoptimised graph's", verify));
+    add_show();
+    add_db();
+  }
+
+  std::optional<Arguments> parse(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(error.what());
+    }
+    if (arguments_.verb == nullptr) throw UsageError("a verb is required");
+    return arguments_;
+  }
+
+ private:
+  using Job = decltype(Arguments::verb);
+
+  CLI::App& verb(CLI::App& parent, Text name, Text help, Job job) {
+    CLI::App& verb = *parent.add_subcommand(name, help)->callback([this, job] { arguments_.verb = job; });
+    verb.add_flag_callback("--json", [this] { arguments_.json = true; }, "Print one JSON object");
+    option(verb, "--db", "FILE", "The tuning database (default: in the user's cache folder)",
+           [this](Text file) { arguments_.options.db = file; });
+    return verb;
+  }
+
+  CLI::Option* files(CLI::App& verb, Text name, Text help) {
+    return option(verb, name, "", help, [this](Text file) { arguments_.files.emplace_back(file); })
+        ->required();
+  }
+
+  static void allow_several(CLI::Option* positional) { positional->expected(1, -1)->allow_extra_args(); }
+
+  CLI::App& model_verb(Text name, Text help, Job job) {
+    CLI::App& added = verb(app_, name, help, job);
+    files(added, "MODEL", "An .onnx or a .lw file");
+    loopwright::Options& options = arguments_.options;
+    option(added, "--threads", "N", "Threads to run on (default: every core)", [&options](Text text) {
+      options.threads = static_cast<int>(parse_integer(text, 1, std::numeric_limits<int>::max()));
+    });
+    option(added, "--target", "T", "The machine to compile for (default: host)",
+           [&options](Text text) { options.target = text; });
+    option(added, "--shape", "NAME=1x3x8x8", "An input's shape; repeatable", [&options](Text text) {
+      const auto [input, shape] = parse_assignment(text);
+      options.shapes[input] = parse_shape(shape);
+    })->take_all();
+    option(added, "--dim", "NAME=N", "A named dimension's size; repeatable", [&options](Text text) {
+      const auto [dimension, size] = parse_assignment(text);
+      options.dims[dimension] = parse_integer(size, 0);
+    })->take_all();
+    return added;
+  }
+
+  void add_inputs(CLI::App& verb) {
+    option(verb, "--input", "NAME=FILE", "An input, from a .npy file; repeatable", [this](Text text) {
+      parse_assignment(text);
+      arguments_.inputs.push_back(text);
+    })->take_all();
+  }
+
+  void add_tune() {
+    CLI::App& verb = model_verb("tune", "Search for faster schedules, resuming from the database", tune);
+    allow_several(verb.get_option("MODEL"));
+    loopwright::TuneOptions& tuning = arguments_.tuning;
+    option(verb, "--time", "DURATION",
+           "Stop after this long, such as 30s or 5m (default: 1m, unless --trials)",
+           [&tuning](Text text) { tuning.seconds = parse_duration(text); });
+    option(verb, "--trials", "N", "Stop after this many trials",
+           [&tuning](Text text) { tuning.trials = parse_integer(text, 1); });
+    option(verb, "--seed", "S", "The search's random seed (default: 0)",
+           [&tuning](Text text) { tuning.seed = static_cast<std::uint64_t>(parse_integer(text, 0)); });
+  }
+
+  void add_run() {
+    CLI::App& verb = model_verb("run", "Run a model, and write its outputs as .npy files", run);
+    add_inputs(verb);
+    option(verb, "--output-dir", "DIR", "Where the outputs go (default: the current folder)",
+           [this](Text folder) { arguments_.output_dir = folder; });
+  }
+
+  void add_bench() {
+    CLI::App& verb = model_verb("bench", "Time a model and each of its kernels", bench);
+    add_inputs(verb);
+    option(verb, "--time", "DURATION", "How long to measure (default: 2s)",
+           [this](Text text) { arguments_.bench_seconds = parse_duration(text); });
+  }
+
+  void add_show() {
+    CLI::App& verb = model_verb("show", "List a model's tasks, or print how they are compiled", show);
+    for (const ListingName& listing : kListings) {
+      verb.add_flag_callback(
+          std::string("--") + listing.name, [this, listing] { arguments_.listings.push_back(listing); },
+          listing.help);
+    }
+    option(verb, "--task", "NAME", "Only this task", [this](Text name) { arguments_.task = name; });
+  }
+
+  void add_db() {
+    CLI::App& db = *app_.add_subcommand("db", "List, export, import or merge tuning records");
+    db.require_subcommand(1)->footer("");
+    verb(db, "list", "Count the records of each task", db_list);
+    files(verb(db, "export", "Write every record to a text file", db_export), "FILE", "The file to write");
+    allow_several(files(verb(db, "import", "Add exported records", db_import), "FILE", "An exported file"));
+    allow_several(files(verb(db, "merge", "Add other databases' records", db_merge), "OTHER", "A database"));
+  }
+
+  CLI::App app_{"Loopwright compiles, tunes and runs tensor programs.", "loopwright"};
+  Arguments arguments_;
+};
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  return CommandLine().parse(argc, argv);
+}
+
+}  // namespace lw::cli

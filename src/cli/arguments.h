@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "listings.h"
+#include "loopwright/session.h"
+#include "loopwright/tune.h"
+
+namespace lw::cli {
+
+/// The command line is wrong, whatever the files hold.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Report;
+
+struct Arguments {
+  Report (*verb)(const Arguments&) = nullptr;
+  bool json = false;
+  loopwright::Options options;
+  /// The positional arguments: models, or for `db` other files of records.
+  std::vector<std::filesystem::path> files;
+
+  loopwright::TuneOptions tuning;
+  /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
+  std::vector<std::string> inputs;
+  std::filesystem::path output_dir = ".";
+  double bench_seconds = 2;
+  std::vector<ListingName> listings;
+  std::optional<std::string> task;
+};
+
+/// Returns nothing if it has printed the help or the version instead.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace lw::cli

@@ -1,0 +1,51 @@
+#include <cerrno>
+#include <cstdint>
+#include <iostream>
+#include <new>
+#include <system_error>
+
+#include "arguments.h"
+#include "report.h"
+#include "text.h"
+
+namespace lw::cli {
+namespace {
+
+enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kBadUsage = 2 };
+
+ExitStatus complain(ExitStatus status, std::string_view message) {
+  std::cerr << "loopwright: " << printable(message) << (status == kBadUsage ? " (see --help)\n" : "\n");
+  return status;
+}
+
+ExitStatus execute(const Arguments& arguments) {
+  const Report report = arguments.verb(arguments);
+  for (const std::string& warning : report.warnings) {
+    std::cerr << "loopwright: warning: " << printable(warning) << '\n';
+  }
+  if (arguments.json) {
+    // A model's names need not be UTF-8.
+    std::cout << report.json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  } else {
+    std::cout << report.text;
+  }
+  if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "cannot print the result");
+  return report.failure ? complain(kFailed, *report.failure) : kDone;
+}
+
+}  // namespace
+}  // namespace lw::cli
+
+int main(int argc, char** argv) {
+  using namespace lw::cli;
+  try {
+    const std::optional<Arguments> arguments = parse_arguments(argc, argv);
+    return arguments ? execute(*arguments) : kDone;
+  } catch (const UsageError& error) {
+    return complain(kBadUsage, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(kFailed, "out of memory");
+  } catch (const std::exception& error) {
+    return complain(kFailed, error.what());
+  }
+}

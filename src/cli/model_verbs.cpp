@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <sstream>
+
+#include "interrupt.h"
+#include "npy.h"
+#include "progress.h"
+#include "report.h"
+#include "tensor_files.h"
+#include "text.h"
+#include "verbs.h"
+
+namespace lw::cli {
+namespace {
+
+using loopwright::Error;
+using loopwright::Session;
+using loopwright::TaskListing;
+
+const char* schedule_kind(bool tuned) { return tuned ? "tuned" : "default"; }
+
+std::string printable_lines(const std::string& text) {
+  std::istringstream lines(text);
+  std::string result;
+  for (std::string line; std::getline(lines, line);) {
+    std::ranges::replace(line, '\t', ' ');
+    result += printable(line) + '\n';
+  }
+  return result;
+}
+
+std::vector<TaskListing> chosen_tasks(const Session& session, loopwright::Listing listing,
+                                      const std::optional<std::string>& name) {
+  std::vector<TaskListing> tasks = session.show(listing);
+  if (name) {
+    std::erase_if(tasks, [&](const TaskListing& task) { return task.name != name; });
+    if (tasks.empty()) throw Error(fmt::format("the model has no task '{}'; `show` alone lists them", *name));
+  }
+  return tasks;
+}
+
+}  // namespace
+
+Report tune(const Arguments& arguments) {
+  catch_interrupts();
+  ProgressLine line;
+  loopwright::TuneOptions tuning = arguments.tuning;
+  tuning.progress = [&line](const loopwright::TuneProgress& progress) {
+    line.update(progress);
+    return !stop_requested();
+  };
+  const loopwright::TuneResult result = loopwright::tune(arguments.files, arguments.options, tuning);
+  std::string text =
+      fmt::format("{} {} trials ({} failed) in {:.1f} s\n", result.stopped ? "Stopped after" : "Ran",
+                  result.trials, result.failed_trials, result.seconds);
+  if (result.latency_ms_before > 0) {
+    text += fmt::format("Latency: {} before, {} after{}\n", milliseconds_text(result.latency_ms_before),
+                        milliseconds_text(result.latency_ms_after), result.stopped ? " (estimated)" : "");
+  }
+  return {.json = {{"trials", result.trials},
+                   {"failed_trials", result.failed_trials},
+                   {"seconds", result.seconds},
+                   {"latency_ms_before", result.latency_ms_before},
+                   {"latency_ms_after", result.latency_ms_after},
+                   {"stopped", result.stopped},
+                   {"warnings", result.warnings}},
+          .text = text,
+          .warnings = result.warnings};
+}
+
+Report run(const Arguments& arguments) {
+  const Session session(arguments.files.front(), arguments.options);
+  const std::vector<loopwright::Array> outputs = session.run(read_inputs(arguments.inputs, session.inputs()));
+
+  std::error_code error;
+  std::filesystem::create_directories(arguments.output_dir, error);
+  if (error) throw Error(fmt::format("cannot create {}: {}", arguments.output_dir.string(), error.message()));
+
+  Report report{.json = {{"outputs", Json::array()}}};
+  for (std::size_t position = 0; position < outputs.size(); ++position) {
+    const std::string& name = session.outputs()[position].name;
+    const loopwright::Shape& shape = outputs[position].shape();
+    const std::string file = arguments.output_dir / output_file_name(name, position);
+    write_npy(file, outputs[position]);
+    report.json["outputs"].push_back({{"name", name}, {"shape", shape}, {"file", file}});
+    report.text += printable(fmt::format("{} [{}]: {}", name, fmt::join(shape, ", "), file)) + '\n';
+  }
+  return report;
+}
+
+Report bench(const Arguments& arguments) {
+  const Session session(arguments.files.front(), arguments.options);
+  loopwright::BenchResult result =
+      session.bench(arguments.bench_seconds, read_inputs(arguments.inputs, session.inputs()));
+  std::ranges::sort(result.kernels, std::greater{}, &loopwright::KernelTime::latency_ms);
+
+  Json kernels = Json::array();
+  std::vector<std::vector<std::string>> rows{{"kernel", "calls", "ms", "GFLOP/s", "schedule"}};
+  for (const loopwright::KernelTime& kernel : result.kernels) {
+    kernels.push_back({{"name", kernel.name},
+                       {"calls", kernel.calls},
+                       {"latency_ms", kernel.latency_ms},
+                       {"gflops", kernel.gflops},
+                       {"tuned", kernel.tuned}});
+    rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.3f}", kernel.latency_ms),
+                    fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel.tuned)});
+  }
+  return {.json = {{"latency_ms", result.latency_ms}, {"kernels", kernels}},
+          .text = fmt::format("{}\nLatency: {}\n", table(rows), milliseconds_text(result.latency_ms))};
+}
+
+Report verify(const Arguments& arguments) {
+  const Session session(arguments.files.front(), arguments.options);
+  const loopwright::VerifyResult result = session.verify(read_inputs(arguments.inputs, session.inputs()));
+  Report report{.json = {{"matches", !result.first_difference},
+                         {"error", result.error},
+                         {"first_difference", nullptr}}};
+  const std::string error = fmt::format("the largest error is {:.2g} of the largest value", result.error);
+  if (result.first_difference) {
+    report.json["first_difference"] = *result.first_difference;
+    report.failure = fmt::format("the model differs from its unoptimised graph, first at {}: {}",
+                                 *result.first_difference, error);
+  } else {
+    report.text = fmt::format("The model matches its unoptimised graph: {}\n", error);
+  }
+  return report;
+}
+
+Report show(const Arguments& arguments) {
+  const Session session(arguments.files.front(), arguments.options);
+  const std::vector<TaskListing> tasks =
+      chosen_tasks(session, loopwright::Listing::Computation, arguments.task);
+  std::vector<std::vector<TaskListing>> listings(arguments.listings.size());
+  std::ranges::transform(arguments.listings, listings.begin(), [&](const ListingName& asked) {
+    return chosen_tasks(session, asked.listing, arguments.task);
+  });
+
+  Report report{.json = {{"tasks", Json::array()}}};
+  std::vector<std::vector<std::string>> rows{{"task", "calls", "schedule"}};
+  for (std::size_t position = 0; position < tasks.size(); ++position) {
+    const TaskListing& task = tasks[position];
+    Json entry{{"name", task.name}, {"calls", task.calls}, {"tuned", task.tuned}};
+    rows.push_back({task.name, std::to_string(task.calls), schedule_kind(task.tuned)});
+    for (std::size_t asked = 0; asked < listings.size(); ++asked) {
+      const char* what = arguments.listings[asked].name;
+      const std::string& text = listings[asked][position].text;
+      entry[what] = text;
+      report.text += fmt::format("# {}: {} ({})\n{}\n", printable(task.name), what, schedule_kind(task.tuned),
+                                 printable_lines(text));
+    }
+    report.json["tasks"].push_back(entry);
+  }
+  if (listings.empty()) report.text = table(rows);
+  return report;
+}
+
+}  // namespace lw::cli

@@ -1,0 +1,47 @@
+#include "progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "text.h"
+
+namespace lw::cli {
+namespace {
+
+constexpr double kSecondsBetweenLines = 5;
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+std::string clock_text(double seconds) {
+  const double whole = std::round(std::max(seconds, 0.0));
+  return fmt::format("{:.0f}:{:02.0f}", std::floor(whole / 60), std::fmod(whole, 60));
+}
+
+std::string describe(const loopwright::TuneProgress& progress) {
+  const std::string time = progress.seconds_left ? clock_text(*progress.seconds_left) + " left"
+                                                 : clock_text(progress.seconds) + " spent";
+  const std::string best = progress.latency_ms > 0 ? ", best " + milliseconds_text(progress.latency_ms) : "";
+  return fmt::format("tuning: {}, {} trials{}", time, progress.trials, best);
+}
+
+}  // namespace
+
+ProgressLine::ProgressLine() : terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressLine::~ProgressLine() {
+  if (terminal_) std::cerr << kEraseLine;
+}
+
+void ProgressLine::update(const loopwright::TuneProgress& progress) {
+  if (terminal_) {
+    std::cerr << kEraseLine + describe(progress);
+  } else if (progress.trials > 0 && progress.seconds >= next_line_seconds_) {
+    std::cerr << describe(progress) + '\n';
+    next_line_seconds_ = progress.seconds + kSecondsBetweenLines;
+  }
+}
+
+}  // namespace lw::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lw::cli {
+
+/// Escapes control characters, so that a name from a model can neither break a line nor steer a terminal.
+std::string printable(std::string_view text);
+
+/// Aligns the rows, of which the first is the heading: the first column to the left, the others to the right.
+std::string table(std::vector<std::vector<std::string>> rows);
+
+/// About three digits and the unit: "52.1 ms", "0.00412 ms".
+std::string milliseconds_text(double ms);
+
+}  // namespace lw::cli

@@ -1,0 +1,60 @@
+#include "values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "arguments.h"
+
+namespace lw::cli {
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error == std::errc::result_out_of_range || value > most) {
+    throw UsageError(fmt::format("{} is out of range", text));
+  }
+  if (error != std::errc{} || end != text.end() || value < least) {
+    throw UsageError(fmt::format("expected a whole number of at least {}, not '{}'", least, text));
+  }
+  return value;
+}
+
+double parse_duration(std::string_view text) {
+  using Unit = std::pair<std::string_view, double>;
+  static constexpr std::array<Unit, 5> kUnits{{{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}}};
+  double count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  const auto* unit = std::ranges::find(kUnits, std::string_view(end, text.end()), &Unit::first);
+  if (error != std::errc{} || unit == kUnits.end() || !std::isfinite(count * unit->second) || count <= 0) {
+    throw UsageError(fmt::format("expected a positive duration such as 30s, 5m or 1.5h, not '{}'", text));
+  }
+  return count * unit->second;
+}
+
+loopwright::Shape parse_shape(std::string_view text) {
+  loopwright::Shape shape;
+  try {
+    for (std::size_t start = 0; start <= text.size();) {
+      const std::size_t end = std::min(text.find('x', start), text.size());
+      shape.push_back(parse_integer(text.substr(start, end - start), 0));
+      start = end + 1;
+    }
+  } catch (const UsageError&) {
+    throw UsageError(fmt::format("expected a shape such as 1x3x224x224, not '{}'", text));
+  }
+  return shape;
+}
+
+std::pair<std::string, std::string_view> parse_assignment(std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos || equals == 0) {
+    throw UsageError(fmt::format("expected a name, '=' and a value, not '{}'", text));
+  }
+  return {std::string(text.substr(0, equals)), text.substr(equals + 1)};
+}
+
+}  // namespace lw::cli

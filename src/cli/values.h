@@ -1,0 +1,24 @@
+#pragma once
+
+// The values that options take. Each parser throws UsageError.
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "loopwright/array.h"
+
+namespace lw::cli {
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least,
+                           std::int64_t most = std::numeric_limits<std::int64_t>::max());
+/// "90", "500ms", "30s", "5m" or "1.5h", in seconds.
+double parse_duration(std::string_view text);
+/// "1x3x224x224"
+loopwright::Shape parse_shape(std::string_view text);
+/// Splits NAME=VALUE at the last '='.
+std::pair<std::string, std::string_view> parse_assignment(std::string_view text);
+
+}  // namespace lw::cli

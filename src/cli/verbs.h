@@ -1,0 +1,18 @@
+#pragma once
+
+#include "arguments.h"
+
+namespace lw::cli {
+
+Report tune(const Arguments& arguments);
+Report run(const Arguments& arguments);
+Report bench(const Arguments& arguments);
+Report verify(const Arguments& arguments);
+Report show(const Arguments& arguments);
+
+Report db_list(const Arguments& arguments);
+Report db_export(const Arguments& arguments);
+Report db_import(const Arguments& arguments);
+Report db_merge(const Arguments& arguments);
+
+}  // namespace lw::cli
