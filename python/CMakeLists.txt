@@ -1,0 +1,25 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/loopwright)
+nanobind_add_module(loopwright-python NB_SUPPRESS_WARNINGS src/arrays.cpp src/module.cpp)
+set_target_properties(loopwright-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+target_compile_definitions(loopwright-python PRIVATE LOOPWRIGHT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(loopwright-python PRIVATE loopwright)
+add_dependencies(loopwright-python loopwright-command loopwright-worker)
+
+# Links make this folder of the build importable, with the layout of the wheel.
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS loopwright/*.py loopwright/*.pyi loopwright/py.typed)
+foreach(file ${files} ${PROJECT_BINARY_DIR}/bin/loopwright)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  set(binaries loopwright loopwright-worker loopwright-command loopwright-python)
+  set_target_properties(${binaries} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${binaries} DESTINATION loopwright COMPONENT wheel)
+endif()

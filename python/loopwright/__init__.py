@@ -1,0 +1,8 @@
+"""Loopwright compiles, tunes and runs tensor programs."""
+
+from ._core import Error
+from ._core import version as __version__
+from ._session import InferenceSession, NodeArg
+from ._tuning import TuneProgress, TuneResult, tune
+
+__all__ = ["Error", "InferenceSession", "NodeArg", "TuneProgress", "TuneResult", "__version__", "tune"]

@@ -1,0 +1,44 @@
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from numpy.typing import NDArray
+
+version: str
+
+class Error(RuntimeError): ...
+
+class Options:
+    def __init__(
+        self,
+        db: str | PathLike[str],
+        threads: int,
+        target: str,
+        shapes: Mapping[str, Sequence[int]],
+        dims: Mapping[str, int],
+        /,
+    ) -> None: ...
+
+class TensorInfo:
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def shape(self) -> list[int | str]: ...
+
+class Session:
+    def __init__(self, model: str | PathLike[str], options: Options, /) -> None: ...
+    def inputs(self) -> list[TensorInfo]: ...
+    def outputs(self) -> list[TensorInfo]: ...
+    def run(self, inputs: Mapping[str, NDArray[Any]], /) -> list[NDArray[Any]]: ...
+
+def tune(
+    models: Sequence[str | PathLike[str]],
+    options: Options,
+    seconds: float | None,
+    trials: int | None,
+    seed: int,
+    progress: Callable[[float, float | None, int, float], bool],
+    /,
+) -> tuple[int, int, float, float, float, bool, list[str]]: ...

@@ -1,0 +1,88 @@
+"""Running a model, with ONNX Runtime's calls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._core import Error
+from ._options import Dims, Shapes, StrPath, make_options, model_path
+
+
+class ThreadOptions(Protocol):
+    """What is read of an `onnxruntime.SessionOptions`."""
+
+    @property
+    def intra_op_num_threads(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output as the model declares it. An open dimension is its name, or None."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+def describe(tensor: _core.TensorInfo) -> NodeArg:
+    return NodeArg(
+        tensor.name, f"tensor({tensor.type})", [None if size == "" else size for size in tensor.shape]
+    )
+
+
+def dense(name: str, value: ArrayLike) -> NDArray[Any]:
+    """Copies only an array that is strided, misaligned or in the other byte order."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "biu" and array.dtype.char not in "fd":
+        raise Error(f"the input {name!r} has the unsupported type {array.dtype.name}")
+    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+class InferenceSession:
+    """A model compiled for this machine, with the best schedules that the tuning database holds.
+
+    `path` is an .onnx or a .lw file. Of `sess_options` only `intra_op_num_threads` counts, and `threads`
+    overrides it. `providers` is accepted for ONNX Runtime's sake: `target` decides where the model runs.
+    With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        sess_options: ThreadOptions | None = None,
+        providers: Sequence[object] | None = None,
+        *,
+        threads: int | None = None,
+        db: StrPath | None = None,
+        dims: Dims | None = None,
+        shapes: Shapes | None = None,
+        target: str = "host",
+    ) -> None:
+        if threads is None and sess_options is not None:
+            threads = sess_options.intra_op_num_threads
+        self._session = _core.Session(model_path(path), make_options(db, threads, target, shapes, dims))
+        self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [describe(tensor) for tensor in self._session.inputs()]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [describe(tensor) for tensor in self._session.outputs()]
+
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
+    ) -> list[NDArray[Any]]:
+        """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""
+        for name in output_names or ():
+            if name not in self._positions:
+                raise Error(
+                    f"the model has no output {name!r}; it has {', '.join(map(repr, self._positions))}"
+                )
+        outputs = self._session.run({name: dense(name, value) for name, value in input_feed.items()})
+        return [outputs[self._positions[name]] for name in output_names] if output_names else outputs

@@ -1,0 +1,104 @@
+"""Tuning, and the display of its progress."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
+
+from . import _core
+from ._options import Dims, Shapes, StrPath, make_options, model_path
+
+
+@dataclass(frozen=True)
+class TuneProgress:
+    """`latency_ms` is the best so far, estimated from the kernels' times."""
+
+    seconds: float
+    seconds_left: float | None
+    trials: int
+    latency_ms: float
+
+
+@dataclass(frozen=True)
+class TuneResult:
+    """The latencies are summed over the models, with the database as it was and as it is now."""
+
+    trials: int
+    failed_trials: int
+    seconds: float
+    latency_ms_before: float
+    latency_ms_after: float
+    stopped: bool
+    warnings: list[str]
+
+
+def clock_text(seconds: float) -> str:
+    minutes, rest = divmod(round(max(seconds, 0)), 60)
+    return f"{minutes}:{rest:02}"
+
+
+class ProgressLine:
+    """One updating line on a terminal, and an occasional line elsewhere."""
+
+    SECONDS_BETWEEN_LINES = 5
+    ERASE = "\r\x1b[K"
+
+    def __init__(self) -> None:
+        self.terminal = sys.stderr is not None and sys.stderr.isatty()
+        self.next_line_seconds = 0.0
+
+    def update(self, progress: TuneProgress) -> None:
+        left = progress.seconds_left
+        time = f"{clock_text(progress.seconds)} spent" if left is None else f"{clock_text(left)} left"
+        best = f", best {progress.latency_ms:.4g} ms" if progress.latency_ms > 0 else ""
+        text = f"tuning: {time}, {progress.trials} trials{best}"
+        if self.terminal:
+            print(self.ERASE + text, end="", file=sys.stderr, flush=True)
+        elif progress.trials > 0 and progress.seconds >= self.next_line_seconds:
+            print(text, file=sys.stderr, flush=True)
+            self.next_line_seconds = progress.seconds + self.SECONDS_BETWEEN_LINES
+
+    def erase(self) -> None:
+        if self.terminal:
+            print(self.ERASE, end="", file=sys.stderr, flush=True)
+
+
+def tune(
+    models: StrPath | Iterable[StrPath],
+    *,
+    time: float | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    db: StrPath | None = None,
+    threads: int | None = None,
+    dims: Dims | None = None,
+    shapes: Shapes | None = None,
+    target: str = "host",
+    progress: bool | Callable[[TuneProgress], bool | None] = True,
+) -> TuneResult:
+    """Searches for faster schedules, resuming from `db` and recording every trial there.
+
+    It ends after `time` seconds or `trials` trials, whichever is first; with neither, after a minute.
+    `progress` turns the display on standard error on or off, or replaces it with a function, which may
+    return False to stop. After KeyboardInterrupt every finished trial is in the database.
+    """
+    paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
+    options = make_options(db, threads, target, shapes, dims)
+    line = ProgressLine()
+    listener = line.update if progress is True else progress
+
+    # Also with no listener, since Python acts on Ctrl-C only while Python code runs.
+    def go_on(seconds: float, seconds_left: float | None, trials: int, latency_ms: float) -> bool:
+        return not listener or listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is not False
+
+    try:
+        result = TuneResult(
+            *_core.tune([model_path(path) for path in paths], options, time, trials, seed, go_on)
+        )
+    finally:
+        if progress is True:
+            line.erase()
+    for warning in result.warnings:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    return result
