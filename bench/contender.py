@@ -1,0 +1,82 @@
+"""One contender's process, which imports NumPy and its own runtime and nothing else of any size.
+
+It takes its settings as a JSON argument. It answers with a line of JSON once it has loaded the model and saved
+its outputs, and again for each line on standard input, which gives the seconds of a block to time.
+"""
+
+import json
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Settings = dict[str, Any]
+
+
+def loopwright_loader(settings: Settings) -> Callable[[], Any]:
+    import loopwright
+
+    return lambda: loopwright.InferenceSession(
+        settings["model"], threads=settings["threads"], db=settings["db"], shapes=settings["shapes"]
+    )
+
+
+def onnxruntime_loader(settings: Settings) -> Callable[[], Any]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = settings["threads"]
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    for name, size in settings["dims"].items():
+        options.add_free_dimension_override_by_name(name, size)
+    return lambda: onnxruntime.InferenceSession(settings["model"], options, ["CPUExecutionProvider"])
+
+
+LOADERS = {"loopwright": loopwright_loader, "onnxruntime": onnxruntime_loader}
+
+
+def peak_megabytes() -> float:
+    # getrusage would also count the peak of the process that started this one.
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024 / 1e6
+
+
+def median_milliseconds(run: Callable[[], object], seconds: float) -> float:
+    run()  # wakes the threads, and takes the caches back from the last contender
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < seconds:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def answer(**fields: float) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    inputs = {name: np.load(file) for name, file in settings["inputs"].items()}
+    load = LOADERS[settings["runtime"]](settings)
+
+    # The first run counts as loading, so that nothing can be put off until then.
+    start = time.perf_counter()
+    session = load()
+    outputs = session.run(None, inputs)
+    load_seconds = time.perf_counter() - start
+    np.savez(settings["outputs"], *outputs)
+    answer(load_seconds=load_seconds)
+
+    for line in sys.stdin:
+        latency_ms = median_milliseconds(lambda: session.run(None, inputs), float(line))
+        answer(latency_ms=latency_ms, peak_megabytes=peak_megabytes())
+
+
+if __name__ == "__main__":
+    main()

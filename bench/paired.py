@@ -1,0 +1,150 @@
+"""Times Loopwright, untuned and tuned, against ONNX Runtime in alternating blocks."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workload import Workload
+
+HERE = Path(__file__).parent
+TOLERANCE = 1e-3
+# Long enough for the last contender's idle threads to stop spinning.
+PAUSE_SECONDS = 0.2
+
+
+class ContenderError(Exception):
+    """A contender's process ended early."""
+
+
+@dataclass(frozen=True)
+class Method:
+    threads: int = len(os.sched_getaffinity(0))
+    rounds: int = 9
+    block_seconds: float = 0.5
+
+
+def positive(text: str) -> int:
+    """Parses a count of threads or rounds."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+@dataclass
+class Result:
+    name: str
+    load_seconds: float
+    # The largest error of any output, as a share of the largest value in ONNX Runtime's.
+    error: float
+    peak_megabytes: float = 0
+    latencies_ms: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    flops: int
+    # ONNX Runtime comes first. Like the latencies, the peaks have one entry a round.
+    results: list[Result]
+    peaks_gflops: list[float]
+
+    @property
+    def outputs_match(self) -> bool:
+        return all(result.error <= TOLERANCE for result in self.results)
+
+
+class Contender:
+    """A process of contender.py, which ends with `stack`."""
+
+    def __init__(self, stack: ExitStack, name: str, settings: dict[str, Any]) -> None:
+        self.name = name
+        command = [sys.executable, str(HERE / "contender.py"), json.dumps(settings)]
+        self.process = stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+        )
+        self.load_seconds = self.read()["load_seconds"]
+        with np.load(settings["outputs"]) as outputs:
+            self.outputs = list(outputs.values())
+
+    def read(self) -> dict[str, float]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            raise ContenderError(f"{self.name} ended with status {self.process.wait()}")
+        return dict(json.loads(line))
+
+    def time_block(self, seconds: float) -> dict[str, float]:
+        print(seconds, file=self.process.stdin)
+        return self.read()
+
+
+def relative_error(outputs: Sequence[NDArray[Any]], reference: Sequence[NDArray[Any]]) -> float:
+    if [(y.shape, y.dtype) for y in outputs] != [(y.shape, y.dtype) for y in reference]:
+        return np.inf
+    errors = [
+        np.abs(y.astype(np.float64) - expected).max(initial=0)
+        / np.abs(expected.astype(np.float64)).max(initial=np.finfo(np.float32).tiny)
+        for y, expected in zip(outputs, reference, strict=True)
+    ]
+    return float(np.max(errors))  # unlike the built-in max, this keeps a NaN
+
+
+def build_fma_peak(folder: Path) -> Path:
+    program = folder / "fma_peak"
+    flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
+    subprocess.run(["cc", *flags, HERE / "fma_peak.c", "-o", program], check=True)
+    return program
+
+
+def start_contenders(
+    stack: ExitStack, scratch: Path, workload: Workload, db: Path | None, threads: int
+) -> list[Contender]:
+    inputs = {name: str(scratch / f"input{index}.npy") for index, name in enumerate(workload.inputs)}
+    for name, file in inputs.items():
+        np.save(file, workload.inputs[name])
+    shared = {
+        "model": str(workload.model),
+        "dims": workload.dims,
+        "shapes": workload.shapes,
+        "threads": threads,
+        "inputs": inputs,
+        "outputs": str(scratch / "outputs.npz"),
+    }
+    entries = {
+        "ONNX Runtime": {"runtime": "onnxruntime"},
+        "Loopwright, untuned": {"runtime": "loopwright", "db": str(scratch / "empty.db")},
+    }
+    if db is not None:
+        entries["Loopwright, tuned"] = {"runtime": "loopwright", "db": str(db)}
+    return [Contender(stack, name, shared | own) for name, own in entries.items()]
+
+
+def compare(workload: Workload, db: Path | None, method: Method) -> Comparison:
+    """`db` holds the tuned schedules; without it there is no tuned contender."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        fma_peak = [str(build_fma_peak(scratch)), str(method.threads), str(method.block_seconds)]
+        contenders = start_contenders(stack, scratch, workload, db, method.threads)
+        reference = contenders[0].outputs
+        results = [Result(c.name, c.load_seconds, relative_error(c.outputs, reference)) for c in contenders]
+        peaks = []
+        for _ in range(method.rounds):
+            for contender, result in zip(contenders, results, strict=True):
+                time.sleep(PAUSE_SECONDS)
+                block = contender.time_block(method.block_seconds)
+                result.latencies_ms.append(block["latency_ms"])
+                result.peak_megabytes = block["peak_megabytes"]
+            time.sleep(PAUSE_SECONDS)
+            peaks.append(float(subprocess.check_output(fma_peak)))
+    return Comparison(workload.model.stem, workload.flops, results, peaks)

@@ -1,0 +1,58 @@
+"""Prints comparisons as Markdown."""
+
+import platform
+import re
+from pathlib import Path
+from statistics import median
+
+import onnxruntime
+
+from paired import TOLERANCE, Comparison, Method, Result
+
+COLUMNS = ("Network", "Contender", "ms", "Speed-up (range)", "Of FMA peak", "Error", "Load s", "Memory MB")
+WIDTHS = (19, 19, 7, 18, 11, 7, 6, 9)
+
+
+def line(*cells: str) -> str:
+    return "| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, WIDTHS, strict=True)) + " |"
+
+
+def header() -> str:
+    return line(*COLUMNS) + "\n" + line(*("-" * width for width in WIDTHS))
+
+
+def row(comparison: Comparison, result: Result) -> str:
+    reference = comparison.results[0]
+    ratios = [theirs / ours for theirs, ours in zip(reference.latencies_ms, result.latencies_ms, strict=True)]
+    shares = [
+        comparison.flops / ms / 1e6 / peak
+        for ms, peak in zip(result.latencies_ms, comparison.peaks_gflops, strict=True)
+    ]
+    speed_up = f"{median(ratios):.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
+    error = f"{result.error:.0e}" + ("" if result.error <= TOLERANCE else " WRONG")
+    return line(
+        comparison.name if result is reference else "",
+        result.name,
+        f"{median(result.latencies_ms):.2f}",
+        "" if result is reference else speed_up,
+        f"{median(shares):.0%}",
+        "" if result is reference else error,
+        f"{result.load_seconds:.2f}",
+        f"{result.peak_megabytes:.0f}",
+    )
+
+
+def rows(comparison: Comparison) -> str:
+    return "\n".join(row(comparison, result) for result in comparison.results)
+
+
+def footer(comparisons: list[Comparison], method: Method) -> str:
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    peaks = [peak for comparison in comparisons for peak in comparison.peaks_gflops]
+    return (
+        f"\n{names[0] if names else platform.machine()}; threads: {method.threads}; "
+        f"FMA peak {median(peaks):.0f} GFLOP/s ({min(peaks):.0f}-{max(peaks):.0f}); "
+        f"ONNX Runtime {onnxruntime.__version__}.\n"
+        f"Speed-up is ONNX Runtime's time over ours: the median and range of {method.rounds} paired rounds.\n"
+        f"Error is a share of ONNX Runtime's largest output, and may be {TOLERANCE:g} at most."
+    )
