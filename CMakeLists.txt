@@ -1,14 +1,20 @@
 cmake_minimum_required(VERSION 3.25)
 project(loopwright VERSION 0.1.0 LANGUAGES C CXX)
 
-option(LOOPWRIGHT_TESTS "Build the C++ tests" OFF)
+option(LOOPWRIGHT_TESTS "Build the C++ tests and examples" OFF)
+option(LOOPWRIGHT_PYTHON "Build the Python package" OFF)
 option(LOOPWRIGHT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Rooms.cmake)
 
 add_subdirectory(src)
+if(LOOPWRIGHT_PYTHON)
+  add_subdirectory(python)
+endif()
 if(LOOPWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
 endif()

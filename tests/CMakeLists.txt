@@ -11,7 +11,8 @@ function(loopwright_room_test room)
   target_link_libraries(${room}_test PRIVATE lw_${room} ${TEST_USES} GTest::gmock_main rapidcheck)
   target_include_directories(${room}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(${room}_test PRIVATE -O0) # tests take far longer to compile than to run
-  gtest_discover_tests(${room}_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+  gtest_discover_tests(${room}_test DISCOVERY_MODE PRE_TEST
+                       PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 LABELS ${room})
 endfunction()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,0 +1,72 @@
+# Each target sets up what it needs: Debian packages, a virtual environment and the build.
+#
+#   make              builds the command and the Python package, and makes both available in .venv
+#   make demo         tunes a generated network, or MODEL=x.onnx, and times it beside ONNX Runtime
+#   make test         runs every test
+#   make lint         checks formatting, and runs the linters and mypy
+#   make format       formats all code
+#   make bench        exports the benchmark's networks, tunes them and compares with ONNX Runtime
+#
+# ARGS goes to the script of `demo` or `bench`: try ARGS=--help.
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+BIN := .venv/bin
+# Unexpanded and through the environment, so that any file name arrives as it was typed.
+export DEMO_MODEL := $(value MODEL)
+C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
+
+.PHONY: build demo test lint format bench packages lint-packages configure
+.NOTPARALLEL:
+
+build: configure
+	cmake --build --preset dev --parallel $(JOBS)
+
+demo: configure
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/demo.py $(ARGS) $${DEMO_MODEL:+-- "$$DEMO_MODEL"}
+
+bench: configure .venv/has-bench
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/compare.py $(ARGS)
+
+test: build
+	ctest --preset dev --parallel $(JOBS)
+	cmake --preset sanitize -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING
+	cmake --build --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS)
+	$(BIN)/pytest
+
+# clang-tidy needs the headers that the build generates.
+lint: build lint-packages .venv/has-lint
+	@clang-format-19 --dry-run --Werror $(C_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python tools/tidy.py build/dev --jobs $(JOBS)
+
+format: lint-packages .venv/has-lint
+	@clang-format-19 -i $(C_FILES)
+	$(BIN)/ruff format
+
+configure: .venv/has-dev
+	cmake --preset dev -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING
+	@echo "$$PWD/build/dev/python" > "$$(echo .venv/lib/python3*/site-packages)/loopwright-dev.pth"
+	@ln -sf ../../build/dev/bin/loopwright $(BIN)/loopwright
+
+packages:
+	@tools/install-packages build
+
+lint-packages:
+	@tools/install-packages lint
+
+.venv/has-pip: | packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@touch $@
+
+# One of pyproject.toml's dependency groups.
+.venv/has-%: pyproject.toml .venv/has-pip
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@

@@ -1,0 +1,6 @@
+add_executable(tune_and_run tune_and_run.cpp)
+target_link_libraries(tune_and_run PRIVATE loopwright)
+
+add_test(NAME example.tune_and_run COMMAND tune_and_run ${CMAKE_CURRENT_SOURCE_DIR}/matmul.lw)
+set_tests_properties(example.tune_and_run PROPERTIES PASS_REGULAR_EXPRESSION "C\\[0, 0\\] = 3072\n"
+                                                     ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
