@@ -1,0 +1,125 @@
+#include "target/target.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "base/error.h"
+#include "runtime/thread_pool.h"
+
+namespace lw {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+/// The first word of a file that describes the first CPU; empty if the kernel does not have that file.
+std::string cpu_fact(const std::string& file) {
+  std::string word;
+  std::ifstream("/sys/devices/system/cpu/cpu0/" + file) >> word;
+  return word;
+}
+
+#if defined(__x86_64__)
+
+std::string processor_name() {
+  unsigned signature = 0;
+  std::array<unsigned, 3> words{};
+  __cpuid(0, signature, words[0], words[2], words[1]);
+  std::string vendor(sizeof words, ' ');
+  std::memcpy(vendor.data(), words.data(), sizeof words);
+  std::erase_if(vendor, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+
+  __cpuid(1, signature, words[0], words[1], words[2]);
+  const unsigned family = ((signature >> 8U) & 0xfU) + ((signature >> 20U) & 0xffU);
+  const unsigned model = ((signature >> 4U) & 0xfU) | ((signature >> 12U) & 0xf0U);
+  return fmt::format("{}-{}-{}", vendor, family, model);
+}
+
+std::vector<Target> instruction_sets() {
+  std::vector<Target> sets;
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+    sets.push_back({.isa = "avx512", .vector_bytes = 64, .vector_registers = 32});
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    // These have a latency of five cycles, not four.
+    const bool slow_fma =
+        __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") || __builtin_cpu_is("znver2");
+    sets.push_back(
+        {.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .fma_in_flight = slow_fma ? 10 : 8});
+  }
+  sets.push_back({.isa = "sse2", .vector_bytes = 16, .vector_registers = 16});
+  return sets;
+}
+
+#elif defined(__aarch64__)
+
+std::string processor_name() {
+  const auto id = std::strtoull(cpu_fact("regs/identification/midr_el1").c_str(), nullptr, 16);
+  return fmt::format("arm-{:x}-{:x}", (id >> 24U) & 0xffU, (id >> 4U) & 0xfffU);
+}
+
+std::vector<Target> instruction_sets() {
+  // Wide cores have four units. Narrow ones lose nothing by as many accumulators, with 32 registers.
+  return {{.isa = "neon", .vector_bytes = 16, .vector_registers = 32, .fma_in_flight = 16}};
+}
+
+#else
+#error "Loopwright runs on x86-64 and AArch64"
+#endif
+
+/// A level that the kernel does not describe keeps its typical size.
+void read_cache_sizes(Target& target) {
+  for (int index = 0;; ++index) {
+    const auto fact = [&](std::string_view name) {
+      return cpu_fact(fmt::format("cache/index{}/{}", index, name));
+    };
+    const std::string level = fact("level");
+    if (level.empty()) return;
+    const std::int64_t bytes = std::strtoll(fact("size").c_str(), nullptr, 10) * 1024;
+    if (bytes <= 0 || fact("type") == "Instruction") continue;
+    if (level == "1") target.l1_bytes = bytes;
+    if (level == "2") target.l2_bytes = bytes;
+    if (level == "3") target.l3_bytes = bytes;
+  }
+}
+
+/// The widest instruction set comes first.
+std::vector<Target> host_targets() {
+  std::vector<Target> targets = instruction_sets();
+  for (Target& target : targets) {
+    target.processor = processor_name();
+    read_cache_sizes(target);
+  }
+  return targets;
+}
+
+}  // namespace
+
+Target find_target(std::string_view name, int threads) {
+  if (threads < 0 || threads > kMaxThreads) {
+    fail("cannot use {} threads: give 1 to {}, or 0 for every core", threads, kMaxThreads);
+  }
+  static const std::vector<Target> targets = host_targets();
+  const auto found = name == "host" ? targets.begin() : std::ranges::find(targets, name, &Target::isa);
+  if (found == targets.end()) {
+    std::string names = "host";
+    for (const Target& target : targets) names += ", " + target.isa;
+    fail("this machine has no target '{}'; it has {}", name, names);
+  }
+  Target target = *found;
+  target.threads = threads == 0 ? std::min(lw_available_cores(), kMaxThreads) : threads;
+  return target;
+}
+
+}  // namespace lw
