@@ -1,0 +1,25 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <string>
+
+#include "lang/parse.h"
+
+namespace lw {
+namespace {
+
+TEST(KernelText, EveryExampleInTheManualParses) {
+  std::ifstream manual(KERNEL_TEXT_MANUAL);
+  int examples = 0;
+  for (std::string line; std::getline(manual, line);) {
+    if (line != "```lw") continue;
+    std::string example;
+    while (std::getline(manual, line) && line != "```") example += line + "\n";
+    EXPECT_NO_THROW(parse_computation(example)) << example;
+    ++examples;
+  }
+  EXPECT_GT(examples, 0);
+}
+
+}  // namespace
+}  // namespace lw
