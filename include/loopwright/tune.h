@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "loopwright/session.h"
@@ -34,10 +35,13 @@ struct TuneResult {
   std::int64_t failed_trials = 0;
   double seconds = 0;
   /// Summed over the models: with the database as it was, and as it is now, timed in alternation.
+  /// After a stop, the second is estimated from the records, and a model not yet compiled counts as 0.
   double latency_ms_before = 0;
   double latency_ms_after = 0;
   /// Whether `progress` asked to stop.
   bool stopped = false;
+  /// One line for each task that could not be measured, and so was left as it was.
+  std::vector<std::string> warnings;
 };
 
 /// Searches for faster schedules, resuming from `options.db` and recording every trial there.

@@ -1,1 +1,17 @@
-loopwright_room(session USES search onnx)
+loopwright_room(session USES search onnx LIBRARIES ${CMAKE_DL_LIBS})
+
+# The one shared library. The rooms that define public API go in as objects, since nothing that comes from
+# an archive is exported: a second LLVM in the process must never bind to ours.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_library(loopwright SHARED $<TARGET_OBJECTS:lw_base> $<TARGET_OBJECTS:lw_records> $<TARGET_OBJECTS:lw_session>)
+target_link_libraries(loopwright PRIVATE lw_session)
+target_include_directories(loopwright INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(loopwright PRIVATE LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})
+set_target_properties(loopwright PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The library looks for the worker in its own folder.
+add_executable(loopwright-worker ${PROJECT_SOURCE_DIR}/src/worker/main.cpp)
+target_include_directories(loopwright-worker PRIVATE $<TARGET_PROPERTY:lw_session,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(loopwright-worker PRIVATE loopwright)
+set_target_properties(loopwright-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,56 @@
+#include "session/bench.h"
+
+#include <algorithm>
+
+namespace lw {
+namespace {
+
+/// Bounds the memory for samples; more would not move a median.
+constexpr size_t kMaxRuns = 20000;
+constexpr double kWarmUpShare = 0.1;
+
+}  // namespace
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
+  const Executable& executable = runner.executable();
+  const Plan& plan = executable.plan();
+  const Stopwatch watch;
+  runner.run();
+  while (watch.seconds() < seconds * kWarmUpShare) runner.run();
+
+  std::vector<double> whole;
+  std::vector<std::vector<double>> by_task(plan.tasks.size());
+  while (whole.empty() || (whole.size() < kMaxRuns && watch.seconds() < seconds)) {
+    for (std::vector<double>& samples : by_task) samples.push_back(0);
+    const double start = watch.seconds();
+    double last = start;
+    for (size_t call = 0; call < plan.calls.size(); ++call) {
+      runner.run(call);
+      const double now = watch.seconds();
+      by_task[plan.calls[call].task].back() += now - last;
+      last = now;
+    }
+    whole.push_back(last - start);
+  }
+
+  loopwright::BenchResult result{.latency_ms = 1e3 * median(whole)};
+  for (size_t task = 0; task < plan.tasks.size(); ++task) {
+    const WeightedTask& weighted = plan.tasks[task];
+    const double spent = median(by_task[task]);
+    // Counted as the task is defined, so that a variant with fewer operations shows as faster.
+    const double flops = weighted.task.variants.front().flops() * weighted.weight;
+    result.kernels.push_back({.name = weighted.name,
+                              .calls = weighted.weight,
+                              .latency_ms = 1e3 * spent,
+                              .gflops = spent > 0 ? 1e-9 * flops / spent : 0,
+                              .tuned = executable.choices[task].tuned});
+  }
+  return result;
+}
+
+}  // namespace lw

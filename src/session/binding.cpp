@@ -1,0 +1,203 @@
+#include "session/binding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <random>
+
+#include "base/error.h"
+
+namespace lw {
+namespace {
+
+template <typename Names>
+std::string listed(const Names& names) {
+  return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
+}
+
+std::vector<std::string> input_names(const Model& model) {
+  std::vector<std::string> names;
+  for (const TensorInfo& input : model.inputs()) names.push_back(input.name);
+  return names;
+}
+
+/// "[batch, 3, ?, ?]"
+std::string declared_shape(const TensorInfo& input) {
+  std::vector<std::string> parts;
+  for (const TensorInfo::Dimension& dimension : input.shape) {
+    parts.push_back(std::visit([](const auto& part) { return fmt::to_string(part); }, dimension));
+    if (parts.back().empty()) parts.back() = "?";
+  }
+  return fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
+void check_names_and_types(const Model& model, const NamedArrays& given) {
+  for (const auto& [name, array] : given) {
+    const auto input = std::ranges::find(model.inputs(), name, &TensorInfo::name);
+    if (input == model.inputs().end()) {
+      fail("the model has no input '{}'; its inputs are: {}", name, listed(input_names(model)));
+    }
+    if (array.type() != input->type) {
+      fail("input '{}' has type {}, but the model expects {}", name, name_of(array.type()),
+           name_of(input->type));
+    }
+  }
+}
+
+/// Learns the named dimensions from the shapes that are stated, and fills in the other shapes from them.
+class ShapeSolver {
+ public:
+  ShapeSolver(const Model& model, const Options& options, const NamedArrays& given) {
+    check_names_and_types(model, given);
+    for (const TensorInfo& input : model.inputs()) {
+      if (const auto array = given.find(input.name); array != given.end())
+        state(input, array->second.shape());
+    }
+    // Arrays overrule the options, which only say what to compile ahead.
+    for (const auto& [name, size] : options.dims) sizes_.try_emplace(name, Size{size, "--dim"});
+    for (const TensorInfo& input : model.inputs()) {
+      const auto shape = options.shapes.find(input.name);
+      if (shape != options.shapes.end() && !given.contains(input.name)) state(input, shape->second);
+    }
+    for (const TensorInfo& input : model.inputs()) shapes_.push_back(shape_of(input));
+  }
+
+  /// The options that are still needed.
+  [[nodiscard]] const std::vector<std::string>& wanted() const { return wanted_; }
+  [[nodiscard]] const std::vector<Shape>& shapes() const { return shapes_; }
+
+ private:
+  struct Size {
+    int64_t value;
+    std::string source;
+  };
+
+  void state(const TensorInfo& input, const Shape& shape) {
+    if (shape.size() != input.shape.size()) {
+      fail("input '{}' has shape {} of rank {}, but the model expects {} of rank {}", input.name,
+           shape_text(shape), shape.size(), declared_shape(input), input.shape.size());
+    }
+    for (size_t d = 0; d < shape.size(); ++d) {
+      const auto* name = std::get_if<std::string>(&input.shape[d]);
+      if (name == nullptr && std::get<int64_t>(input.shape[d]) != shape[d]) {
+        fail("input '{}' has shape {}, but the model expects {}", input.name, shape_text(shape),
+             declared_shape(input));
+      }
+      if (name == nullptr || name->empty()) continue;
+      const Size& size =
+          sizes_.try_emplace(*name, Size{shape[d], fmt::format("input '{}'", input.name)}).first->second;
+      if (size.value != shape[d]) {
+        fail("input '{}' has shape {}, but the model expects {}, and {} makes {} = {}", input.name,
+             shape_text(shape), declared_shape(input), size.source, *name, size.value);
+      }
+    }
+    stated_.emplace(input.name, shape);
+  }
+
+  Shape shape_of(const TensorInfo& input) {
+    if (const auto stated = stated_.find(input.name); stated != stated_.end()) return stated->second;
+    Shape shape;
+    for (const TensorInfo::Dimension& dimension : input.shape) {
+      const auto* name = std::get_if<std::string>(&dimension);
+      if (name == nullptr) {
+        shape.push_back(std::get<int64_t>(dimension));
+      } else if (name->empty()) {
+        want(fmt::format("--shape {}=... to fit {}", input.name, declared_shape(input)));
+      } else if (const auto size = sizes_.find(*name); size != sizes_.end()) {
+        shape.push_back(size->second.value);
+      } else {
+        want(fmt::format("--dim {}=N", *name));
+      }
+    }
+    return shape;
+  }
+
+  void want(std::string option) {
+    if (std::ranges::find(wanted_, option) == wanted_.end()) wanted_.push_back(std::move(option));
+  }
+
+  std::map<std::string, Size> sizes_;
+  std::map<std::string, Shape> stated_;
+  std::vector<Shape> shapes_;
+  std::vector<std::string> wanted_;
+};
+
+Array generate(DType type, const Shape& shape, std::mt19937_64& random) {
+  Array array(type, shape);
+  std::uniform_real_distribution<double> real(-1, 1);
+  for (int64_t i = 0, count = array.size(); i < count; ++i) {
+    const Scalar value = is_float(type) ? Scalar::from_real(type, real(random))
+                                        : Scalar::from_integer(type, static_cast<int64_t>(random() % 2));
+    value.write(array.data(), i);
+  }
+  return array;
+}
+
+}  // namespace
+
+void check_shape_options(const Options& options, std::span<const Model* const> models) {
+  std::set<std::string> inputs;
+  std::set<std::string> dimensions;
+  for (const Model* model : models) {
+    for (const TensorInfo& input : model->inputs()) inputs.insert(input.name);
+    dimensions.merge(model->dimension_names());
+  }
+  for (const auto& [name, size] : options.dims) {
+    if (!dimensions.contains(name)) {
+      fail("--dim {}: there is no such dimension; the named dimensions are: {}", name, listed(dimensions));
+    }
+    if (size < 0) fail("--dim {}={}: a size cannot be negative", name, size);
+  }
+  for (const auto& [name, shape] : options.shapes) {
+    if (!inputs.contains(name))
+      fail("--shape {}: there is no such input; the inputs are: {}", name, listed(inputs));
+    element_count(shape);
+  }
+}
+
+std::vector<const Array*> arrange_inputs(const Model& model, const NamedArrays& given) {
+  check_names_and_types(model, given);
+  std::vector<const Array*> arrays;
+  arrays.reserve(model.inputs().size());
+  for (const TensorInfo& input : model.inputs()) {
+    const auto array = given.find(input.name);
+    if (array == given.end()) {
+      fail("input '{}' is missing; the model expects {}{}", input.name, name_of(input.type),
+           declared_shape(input));
+    }
+    arrays.push_back(&array->second);
+  }
+  return arrays;
+}
+
+bool settles_plan(const Model& model, const Options& options) {
+  return ShapeSolver(model, options, {}).wanted().empty() && model.shape_deciding_inputs().empty();
+}
+
+std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given) {
+  const ShapeSolver solver(model, options, given);
+  if (!solver.wanted().empty()) {
+    fail("the model has open dimensions: give {}", fmt::join(solver.wanted(), " and "));
+  }
+  for (const size_t position : model.shape_deciding_inputs()) {
+    const std::string& name = model.inputs()[position].name;
+    if (!given.contains(name))
+      fail("the values of input '{}' decide a shape, so they cannot be generated", name);
+  }
+  for (const Shape& shape : solver.shapes()) element_count(shape);
+  return solver.shapes();
+}
+
+NamedArrays complete_inputs(const Model& model, const Options& options, NamedArrays given) {
+  const std::vector<Shape> shapes = bind_shapes(model, options, given);
+  for (size_t position = 0; position < shapes.size(); ++position) {
+    const TensorInfo& input = model.inputs()[position];
+    std::mt19937_64 random(position);
+    if (!given.contains(input.name))
+      given.emplace(input.name, generate(input.type, shapes[position], random));
+  }
+  return given;
+}
+
+}  // namespace lw

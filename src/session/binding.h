@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "session/model.h"
+
+namespace lw {
+
+/// Refuses an entry of `options.shapes` or `options.dims` that none of the models has a use for, or whose
+/// value cannot be a size.
+void check_shape_options(const Options& options, std::span<const Model* const> models);
+
+/// The caller's arrays in the model's order. Refuses a wrong name or type, and a missing input.
+std::vector<const Array*> arrange_inputs(const Model& model, const NamedArrays& given);
+
+/// Whether `options` alone decide a plan. Refuses shapes that the model does not allow.
+bool settles_plan(const Model& model, const Options& options);
+
+/// The shape of every input: from the array given for it, else from `options`, else from dimensions that it
+/// shares with other inputs. Refuses what the model does not allow, and names the option that would settle
+/// a shape that stays open.
+std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given);
+
+/// `given`, and seeded values for the other inputs. Integers are 0 or 1, to pass as indices and masks.
+NamedArrays complete_inputs(const Model& model, const Options& options, NamedArrays given);
+
+}  // namespace lw

@@ -1,0 +1,71 @@
+#include "session/compiler.h"
+
+#include "base/error.h"
+#include "lower/lower.h"
+#include "search/derive.h"
+#include "search/stored.h"
+
+namespace lw {
+namespace {
+
+struct BuiltTask {
+  Choice choice;
+  Kernel kernel;
+};
+
+BuiltTask build(const Task& task, std::optional<Choice> choice, const Target& target) {
+  if (choice) {
+    try {
+      Kernel kernel(lower(task.variants[choice->variant], choice->schedule, target), target);
+      return {std::move(*choice), std::move(kernel)};
+    } catch (const Error&) {
+      // A record from another version may hold a schedule that this one refuses. The model must still run.
+      if (!choice->tuned) throw;
+    }
+  }
+  Schedule schedule = default_schedule(task.variants.front(), target);
+  Kernel kernel(lower(task.variants.front(), schedule, target), target);
+  return {Choice{.schedule = std::move(schedule)}, std::move(kernel)};
+}
+
+}  // namespace
+
+Choices stored_choices(const Plan& plan, const RecordStore& store, const Target& target) {
+  Choices choices(plan.tasks.size());
+  for (size_t task = 0; task < choices.size(); ++task) {
+    if (std::optional<StoredSchedule> best = stored_best(store, plan.tasks[task].task, target)) {
+      choices[task] = Choice{best->variant, std::move(best->schedule), true};
+    }
+  }
+  return choices;
+}
+
+Compiler::Compiler(Target target)
+    : target_(std::move(target)), pool_(std::make_shared<const ThreadPool>(target_.threads)) {}
+
+std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choices,
+                                                    const std::function<void()>& between_jobs) {
+  const std::lock_guard lock(mutex_);
+  Executable executable{.source = std::move(plan), .pool = pool_};
+  const std::vector<WeightedTask>& tasks = executable.plan().tasks;
+
+  std::vector<std::optional<BuiltTask>> built(tasks.size());
+  const auto build_task = [&](size_t task) {
+    try {
+      built[task] = build(tasks[task].task, std::move(choices[task]), target_);
+    } catch (const Error& error) {
+      fail("cannot compile {}: {}", tasks[task].name, error.what());
+    }
+  };
+  pool_->for_each(tasks.size(), build_task, between_jobs);
+  for (std::optional<BuiltTask>& task : built) {
+    if (!task) internal_error("a task was left uncompiled");
+    executable.choices.push_back(std::move(task->choice));
+    executable.kernels.push_back(std::move(task->kernel));
+  }
+
+  prepared_.prepare(executable, between_jobs);
+  return std::make_shared<const Executable>(std::move(executable));
+}
+
+}  // namespace lw

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "codegen/cpu/kernel.h"
+#include "schedule/step.h"
+#include "session/model.h"
+#include "session/thread_pool.h"
+
+namespace lw {
+
+/// How one task is run.
+struct Choice {
+  size_t variant = 0;
+  Schedule schedule;
+  /// Whether it comes from the database.
+  bool tuned = false;
+};
+
+/// What a kernel has made of a call's constants.
+struct Prepared {
+  std::vector<void*> buffers;
+  std::shared_ptr<void> memory;
+  /// Held so that no other array takes the addresses by which this is found.
+  std::vector<Array> constants;
+};
+
+/// A plan with machine code for its tasks. Runners only read it.
+struct Executable {
+  ModelPlan source;
+  std::shared_ptr<const ThreadPool> pool;
+  // One for each task.
+  std::vector<Choice> choices;
+  std::vector<Kernel> kernels;
+  /// One for each call. Null where the kernel prepares nothing, or its constants arrive with the inputs.
+  std::vector<std::shared_ptr<const Prepared>> prepared;
+
+  [[nodiscard]] const Plan& plan() const { return source.plan; }
+  [[nodiscard]] const Computation& computation(size_t task) const {
+    return plan().tasks[task].task.variants[choices[task].variant];
+  }
+};
+
+/// Whether a call's kernel has buffers to prepare from something that only a run supplies.
+bool prepares_from_inputs(const Executable& executable, const Call& call);
+
+/// Null unless the operand lies in Space::Constant.
+void* constant_address(const Plan& plan, const Operand& operand);
+
+/// Rounds a buffer's size up, so that the next one in its block is aligned too.
+size_t padded(size_t bytes);
+
+}  // namespace lw

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "session/model.h"
+
+namespace lw {
+
+/// Kernel text as a model of one task. Its `const` inputs are inputs of the model.
+std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const Dimensions& dims);
+
+}  // namespace lw

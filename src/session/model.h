@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/plan.h"
+#include "loopwright/session.h"
+
+namespace lw {
+
+using loopwright::NamedArrays;
+using loopwright::Options;
+using loopwright::TensorInfo;
+
+using Dimensions = std::map<std::string, int64_t>;
+
+struct OutputArray {
+  std::string name;
+  DType type;
+  Shape shape;
+  /// Whether the plan may leave elements unwritten, so that they must start as zero.
+  bool has_gaps = false;
+};
+
+/// A plan, and the arrays that it fills. In the plan of a kernel file the one call may have several results,
+/// and its constant arguments lie in Space::Input.
+struct ModelPlan {
+  Plan plan;
+  std::vector<OutputArray> outputs;
+};
+
+/// A model file of either kind. Safe to use from several threads.
+class Model {
+ public:
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual const std::vector<TensorInfo>& inputs() const = 0;
+  [[nodiscard]] virtual const std::vector<TensorInfo>& outputs() const = 0;
+  /// The positions of the inputs whose elements a plan depends on.
+  [[nodiscard]] virtual std::span<const size_t> shape_deciding_inputs() const = 0;
+  /// What `Options::dims` may set.
+  [[nodiscard]] virtual std::set<std::string> dimension_names() const = 0;
+
+  /// `shapes` fit the declarations, and `values` holds at least the shape-deciding inputs.
+  [[nodiscard]] virtual ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
+                                       PlanMode mode) const = 0;
+};
+
+/// A name that ends in `.lw` is kernel text, whose sizes are set by those of `dims` that it declares.
+/// Any other is ONNX.
+std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Dimensions& dims);
+
+}  // namespace lw

@@ -1,0 +1,91 @@
+#include "session/prepared_cache.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace lw {
+namespace {
+
+/// Constants that the graph folds, such as a batch norm's scales, are made anew for each shape. They are
+/// small, so they can be told by their contents; weights are told by their address.
+constexpr size_t kMaxComparedBytes = 64 << 10;
+
+std::string key_of(const Plan& plan, const Call& call, const Signature& signature) {
+  std::string key = fmt::format("{}:{}", signature.prepared_key.size(), signature.prepared_key);
+  for (const Operand& operand : call.operands) {
+    if (operand.space != Operand::Space::Constant) continue;
+    const Array& array = plan.constants[operand.index];
+    key += fmt::format(" {} of {} ", operand.offset, array.bytes());
+    if (array.bytes() <= kMaxComparedBytes) {
+      key += std::string_view(array.data<char>(), array.bytes());
+    } else {
+      key += fmt::to_string(array.data());
+    }
+  }
+  return key;
+}
+
+struct Job {
+  const Call* call;
+  const Kernel* kernel;
+  std::shared_ptr<Prepared> result;
+};
+
+void allocate_buffers(const std::vector<Job>& jobs) {
+  size_t total = 0;
+  for (const Job& job : jobs) {
+    for (const size_t bytes : job.kernel->signature().prepared_bytes) total += padded(bytes);
+  }
+  const std::shared_ptr<void> memory = allocate(total);
+  auto* next = static_cast<std::byte*>(memory.get());
+  for (const Job& job : jobs) {
+    job.result->memory = memory;
+    for (const size_t bytes : job.kernel->signature().prepared_bytes) {
+      job.result->buffers.push_back(std::exchange(next, next + padded(bytes)));
+    }
+  }
+}
+
+void run(const Job& job, const Plan& plan, lw_pool* pool) {
+  std::vector<void*> buffers;
+  for (const Operand& operand : job.call->operands) {
+    buffers.push_back(constant_address(plan, operand));
+    if (operand.space == Operand::Space::Constant)
+      job.result->constants.push_back(plan.constants[operand.index]);
+  }
+  buffers.insert(buffers.end(), job.result->buffers.begin(), job.result->buffers.end());
+  const std::shared_ptr<void> workspace =
+      allocate(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
+  job.kernel->prepare(buffers, workspace.get(), pool);
+}
+
+}  // namespace
+
+void PreparedCache::prepare(Executable& executable, const std::function<void()>& between_jobs) {
+  std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+
+  // A failure destroys the new results with `executable`, so no half-made one can be found later.
+  const Plan& plan = executable.plan();
+  std::vector<Job> jobs;
+  for (const Call& call : plan.calls) {
+    std::shared_ptr<const Prepared>& prepared = executable.prepared.emplace_back();
+    const Kernel& kernel = executable.kernels[call.task];
+    if (kernel.signature().prepared_bytes.empty() || prepares_from_inputs(executable, call)) continue;
+    std::weak_ptr<const Prepared>& entry = entries_[key_of(plan, call, kernel.signature())];
+    prepared = entry.lock();
+    if (prepared) continue;
+    jobs.push_back({&call, &kernel, std::make_shared<Prepared>()});
+    entry = prepared = jobs.back().result;
+  }
+
+  allocate_buffers(jobs);
+  const ThreadPool& pool = *executable.pool;
+  if (jobs.size() == 1) {
+    run(jobs.front(), plan, pool.get());
+  } else {
+    pool.for_each(jobs.size(), [&](size_t job) { run(jobs[job], plan, nullptr); }, between_jobs);
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "session/executable.h"
+
+namespace lw {
+
+/// Prepares constants, and shares the results among the executables that are alive.
+class PreparedCache {
+ public:
+  /// Fills `executable.prepared`. What is not shared goes into one new block of memory.
+  void prepare(Executable& executable, const std::function<void()>& between_jobs);
+
+ private:
+  std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;
+};
+
+}  // namespace lw

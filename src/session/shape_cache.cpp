@@ -1,0 +1,57 @@
+#include "session/shape_cache.h"
+
+#include <algorithm>
+
+namespace lw {
+
+SharedExecutable::SharedExecutable(std::shared_ptr<const Executable> executable)
+    : executable_(std::move(executable)) {
+  scratch_bytes_ = idle_.emplace_back(std::make_unique<Runner>(executable_))->scratch_bytes();
+}
+
+std::unique_ptr<Runner> SharedExecutable::take_runner() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return nullptr;
+  std::unique_ptr<Runner> runner = std::move(idle_.back());
+  idle_.pop_back();
+  return runner;
+}
+
+std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs) {
+  std::unique_ptr<Runner> runner = take_runner();
+  if (!runner) runner = std::make_unique<Runner>(executable_);
+  std::vector<Array> outputs = runner->bind(inputs);
+  runner->run();
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(runner));
+  return outputs;
+}
+
+std::shared_ptr<SharedExecutable> ShapeCache::get(
+    const ShapeKey& key, const std::function<std::shared_ptr<const Executable>()>& compile) {
+  if (auto known = find(key)) return known;
+  const std::lock_guard lock(compiling_);
+  if (auto known = find(key)) return known;
+  auto executable = std::make_shared<SharedExecutable>(compile());
+  insert({key, executable});
+  return executable;
+}
+
+std::shared_ptr<SharedExecutable> ShapeCache::find(const ShapeKey& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(entries_, key, &Entry::key);
+  if (found == entries_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found);
+  return found->executable;
+}
+
+void ShapeCache::insert(Entry entry) {
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() == kMaxEntries) entries_.pop_back();
+  size_t bytes = 0;
+  for (const Entry& older : entries_) bytes += older.executable->scratch_bytes();
+  for (; bytes > kMaxScratchBytes; entries_.pop_back()) bytes -= entries_.back().executable->scratch_bytes();
+  entries_.push_front(std::move(entry));
+}
+
+}  // namespace lw

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "session/runner.h"
+
+namespace lw {
+
+/// An executable that any number of threads may run at once.
+class SharedExecutable {
+ public:
+  explicit SharedExecutable(std::shared_ptr<const Executable> executable);
+
+  [[nodiscard]] const std::shared_ptr<const Executable>& executable() const { return executable_; }
+  /// Of one runner.
+  [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_; }
+  std::vector<Array> run(std::span<const Array* const> inputs);
+
+ private:
+  std::unique_ptr<Runner> take_runner();
+
+  std::shared_ptr<const Executable> executable_;
+  size_t scratch_bytes_ = 0;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Runner>> idle_;
+};
+
+/// What a plan depends on.
+struct ShapeKey {
+  std::vector<Shape> shapes;
+  /// The bytes of the shape-deciding inputs.
+  std::string values;
+
+  friend bool operator==(const ShapeKey&, const ShapeKey&) = default;
+};
+
+/// The executables for the shapes that were used last. Safe to use from several threads.
+class ShapeCache {
+ public:
+  static constexpr size_t kMaxEntries = 32;
+  /// Of all but the newest entry together.
+  static constexpr size_t kMaxScratchBytes = size_t{512} << 20;
+
+  /// Calls `compile` if the key is new. Callers whose keys are there do not wait for that.
+  std::shared_ptr<SharedExecutable> get(const ShapeKey& key,
+                                        const std::function<std::shared_ptr<const Executable>()>& compile);
+
+ private:
+  struct Entry {
+    ShapeKey key;
+    std::shared_ptr<SharedExecutable> executable;
+  };
+
+  std::shared_ptr<SharedExecutable> find(const ShapeKey& key);
+  void insert(Entry entry);
+
+  /// Held while compiling, so that callers who bring the same new shape compile it once.
+  std::mutex compiling_;
+  std::mutex mutex_;
+  /// The most recently used comes first.
+  std::list<Entry> entries_;
+};
+
+}  // namespace lw

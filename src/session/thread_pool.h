@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "runtime/thread_pool.h"
+
+namespace lw {
+
+/// Owns a pool of the runtime.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads);
+
+  [[nodiscard]] lw_pool* get() const { return pool_.get(); }
+  [[nodiscard]] int threads() const { return lw_pool_threads(get()); }
+
+  /// Calls `job` for each index below `count`. After an exception no more jobs start, and it is rethrown.
+  /// `between_jobs`, if given, runs on the calling thread before each job that this thread takes.
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& job,
+                const std::function<void()>& between_jobs = {}) const;
+
+ private:
+  std::unique_ptr<lw_pool, decltype(&lw_pool_destroy)> pool_;
+};
+
+}  // namespace lw

@@ -1,0 +1,3 @@
+#include "session/worker.h"
+
+int main() { return loopwright_worker_main(); }
