@@ -14,7 +14,8 @@ JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
 # Unexpanded and through the environment, so that any file name arrives as it was typed.
-export DEMO_MODEL := $(value MODEL)
+export DEMO_MODEL := $(if $(filter command,$(origin MODEL)),$(value MODEL))
+unexport MODEL
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
 .PHONY: build demo test lint format bench packages lint-packages configure

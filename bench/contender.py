@@ -1,7 +1,7 @@
 """One contender's process, which imports NumPy and its own runtime and nothing else of any size.
 
-It takes its settings as a JSON argument. It answers with a line of JSON once it has loaded the model and saved
-its outputs, and again for each line on standard input, which gives the seconds of a block to time.
+It takes its settings as a JSON argument. It answers with a line of JSON once it has loaded the model and
+saved its outputs, and again for each line on standard input, which gives the seconds of a block to time.
 """
 
 import json

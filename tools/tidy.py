@@ -1,7 +1,7 @@
 """Runs clang-tidy on each of the project's files in a build, but for those unchanged since they passed.
 
-A pass leaves a stamp in the user's cache folder. Its name is a hash of everything that decides the result, with
-paths relative to the checkout, so that another clone finds it too.
+A pass leaves a stamp in the user's cache folder. Its name is a hash of everything that decides the result,
+with paths relative to the checkout, so that another clone finds it too.
 """
 
 import argparse
@@ -80,10 +80,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder with compile_commands.json")
     parser.add_argument("only", type=Path, nargs="*", help="files or folders (default: all)")
-    parser.add_argument("--root", type=Path, default=Path(__file__).parent.parent, help="the checkout")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    arguments = parser.parse_args()
-    root, build = arguments.root.resolve(), arguments.build.resolve()
+    arguments = parser.parse_intermixed_args()
+    root, build = Path(__file__).resolve().parent.parent, arguments.build.resolve()
     chosen = [path.resolve() for path in arguments.only or [root]]
 
     units = [unit for unit in project_units(root, build) if any(map(unit.file.is_relative_to, chosen))]

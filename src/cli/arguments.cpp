@@ -54,11 +54,15 @@ class CommandLine {
  private:
   using Job = decltype(Arguments::verb);
 
-  CLI::App& verb(CLI::App& parent, Text name, Text help, Job job) {
-    CLI::App& verb = *parent.add_subcommand(name, help)->callback([this, job] { arguments_.verb = job; });
+  void add_common_options(CLI::App& verb) {
     verb.add_flag_callback("--json", [this] { arguments_.json = true; }, "Print one JSON object");
     option(verb, "--db", "FILE", "The tuning database (default: in the user's cache folder)",
            [this](Text file) { arguments_.options.db = file; });
+  }
+
+  CLI::App& verb(CLI::App& parent, Text name, Text help, Job job) {
+    CLI::App& verb = *parent.add_subcommand(name, help)->callback([this, job] { arguments_.verb = job; });
+    add_common_options(verb);
     return verb;
   }
 
@@ -136,6 +140,7 @@ class CommandLine {
   void add_db() {
     CLI::App& db = *app_.add_subcommand("db", "List, export, import or merge tuning records");
     db.require_subcommand(1)->footer("");
+    add_common_options(db);
     verb(db, "list", "Count the records of each task", db_list);
     files(verb(db, "export", "Write every record to a text file", db_export), "FILE", "The file to write");
     allow_several(files(verb(db, "import", "Add exported records", db_import), "FILE", "An exported file"));

@@ -129,7 +129,7 @@ def test_records_travel_between_databases(dense):
     listing = json_of("db", "list", "--db", "a.db")
     count = listing["records"]
     assert count == sum(task["records"] for task in listing["tasks"]) >= 6
-    assert text_of("db", "list", "--db", "a.db").endswith(f"{count} records in a.db\n")
+    assert text_of("db", "--db", "a.db", "list").endswith(f"{count} records in a.db\n")
 
     assert json_of("db", "export", "a.jsonl", "--db", "a.db") == {"records": count}
     assert json_of("db", "import", "a.jsonl", "--db", "b.db") == {"added": count}
