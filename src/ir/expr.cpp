@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "ir/apply.h"
 
 namespace lw {
 namespace {
@@ -111,8 +112,7 @@ Expr Expr::make(Op op, std::vector<Expr> args) {
     fail("checked takes an i64 index and a positive constant extent");
   }
   // A negative literal has one form, so that text and expression correspond.
-  if (op == Op::Neg && args[0].op() == Op::Const && is_float(type))
-    return constant(type, -args[0].value().real());
+  if (op == Op::Neg && args[0].op() == Op::Const) return Expr(apply(op, args[0].value()));
   const bool compares = op >= Op::Eq && op <= Op::Le;
   return Expr(Node{.op = op, .type = compares ? DType::Bool : type, .args = std::move(args)});
 }

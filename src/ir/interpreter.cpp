@@ -10,7 +10,7 @@ namespace lw {
 namespace {
 
 /// Moves to the next point in row-major order; false after the last.
-bool advance(std::span<int64_t> point, const std::vector<Axis>& axes) {
+bool step_to_next(std::span<int64_t> point, const std::vector<Axis>& axes) {
   for (size_t d = axes.size(); d-- > 0;) {
     if (++point[d] < axes[d].extent) return true;
     point[d] = 0;
@@ -47,7 +47,7 @@ class Interpreter {
         const Store& store = stores_.at(stage.outputs[i]);
         results[i].write(store.elements, offset_of(*store.tensor, point));
       }
-    } while (advance(point, stage.axes));
+    } while (step_to_next(point, stage.axes));
   }
 
   /// Makes outputs private, so that they are computed on demand and the caller's are left alone.
@@ -122,7 +122,7 @@ class Interpreter {
         frame.emplace_back(combiner.next[i], next);
       }
       evaluate_into_results(combiner.result);
-    } while (advance(step, axes));
+    } while (step_to_next(step, axes));
     return results;
   }
 

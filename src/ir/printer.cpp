@@ -96,7 +96,8 @@ class Printer {
       return (computation.tensor(name).role == Role::Output ? "output " : "") + name.str();
     });
     const Tensor& first = computation.tensor(stage.name());
-    const std::string type = stage.is_recurrence() ? fmt::format(": {}", name_of(first.type)) : "";
+    const auto type_of = [&](Symbol name) { return std::string(name_of(computation.tensor(name).type)); };
+    const std::string type = stage.is_recurrence() ? ": " + joined(stage.outputs, type_of) : "";
     return fmt::format("{}[{}]{}{}", names, axes(stage.axes), type, strides(first));
   }
 

@@ -24,7 +24,11 @@ class StageChecker {
       ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
       runs = runs && axis.extent > 0;
     }
-    element_count(extents_of(stage_.axes));
+    for (const Symbol output : stage_.outputs) {
+      if (computation_.tensor(output).strides != computation_.tensor(stage_.name()).strides) {
+        fail("{} and {} are computed together, so they need the same strides", stage_.name(), output);
+      }
+    }
     for (const Expr& value : stage_.values) check_names(value);
     if (stage_.reduction) check_combiner(stage_.reduction->combiner);
     if (!runs) return;

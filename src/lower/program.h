@@ -59,5 +59,6 @@ struct Program {
 
 /// The loops, for people to read.
 std::string to_text(const Program& program);
+std::string to_text(const Body& body);
 
 }  // namespace lw

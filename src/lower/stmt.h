@@ -82,6 +82,12 @@ void visit(const Body& body, const std::function<void(const Stmt&)>& visitor);
 /// Replaces every expression, at any depth.
 void map_exprs(Body& body, const std::function<Expr(const Expr&)>& change);
 
+/// Replaces each statement, children first, by what `rule` makes of it.
+void rewrite(Body& body, const std::function<Body(Stmt)>& rule);
+
 void append(Body& body, Body more);
+
+/// A body of one statement, without the deep copy that a braced list makes.
+Body just(Stmt stmt);
 
 }  // namespace lw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/thread_pool.h"
+
+namespace lw {
+
+/// Where generated code reports an index that is out of range. It carries on with 0 in that index's place.
+struct Fault {
+  /// Stays 0 while all is well.
+  std::int64_t extent = 0;
+  std::int64_t index = 0;
+};
+
+using EntryPoint = void(void* const* buffers, void* workspace, lw_pool* pool, Fault* fault);
+
+inline constexpr const char* kPrepareSymbol = "prepare";
+inline constexpr const char* kRunSymbol = "run";
+inline constexpr const char* kParallelForSymbol = "lw_parallel_for";
+
+}  // namespace lw

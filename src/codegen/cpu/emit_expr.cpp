@@ -1,0 +1,250 @@
+#include "codegen/cpu/emit_expr.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "codegen/cpu/emit_operation.h"
+#include "ir/linear.h"
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+using llvm::Value;
+
+bool is_vector(const Value* value) { return value->getType()->isVectorTy(); }
+
+/// Whether evaluating an expression that is not wanted could do harm.
+bool must_not_speculate(const Expr& root) {
+  bool found = false;
+  visit(root, [&](const Expr& expr) {
+    found = found || expr.op() == Op::GuardedLoad || expr.op() == Op::CheckIndex;
+  });
+  return found;
+}
+
+Value* tagged(llvm::Instruction* access, const Scope::Memory& memory) {
+  access->setMetadata(llvm::LLVMContext::MD_tbaa, memory.alias_tag);
+  return access;
+}
+
+}  // namespace
+
+llvm::Type* memory_type(llvm::IRBuilder<>& ir, DType type) {
+  return register_type(ir, type == DType::Bool ? DType::U8 : type);
+}
+
+Value* ExprEmitter::value(const Expr& expr) {
+  if (expr.op() == Op::Const) return emit_constant(ir_, expr.value());
+  if (const auto found = emitted_.find(expr); found != emitted_.end()) return found->second;
+  Value* result = compute(expr);
+  emitted_.emplace(expr, result);
+  return result;
+}
+
+Value* ExprEmitter::compute(const Expr& expr) {
+  switch (expr.op()) {
+    case Op::Var: {
+      if (expr.name() == lane())
+        return ir_.CreateStepVector(llvm::FixedVectorType::get(ir_.getInt64Ty(), lanes_));
+      const auto found = std::ranges::find(scope_.variables, expr.name(), &std::pair<Symbol, Value*>::first);
+      invariant(found != scope_.variables.end(), "a variable is used outside its loop");
+      return found->second;
+    }
+    case Op::Load:
+    case Op::GuardedLoad: return load(expr);
+    case Op::CheckIndex: return checked_index(expr);
+    case Op::Cast: return emit_cast(ir_, value(expr.arg(0)), expr.arg(0).type(), expr.type());
+    case Op::Select: return select(expr);
+    default: break;
+  }
+  if (expr.type() == DType::I64 && (expr.op() == Op::Add || expr.op() == Op::Sub)) return sum(expr);
+  Value* a = value(expr.args().front());
+  Value* b = value(expr.args().back());
+  if (is_vector(a) || is_vector(b))
+    return emit_operation(ir_, expr.op(), expr.arg(0).type(), widened(a), widened(b));
+  return emit_operation(ir_, expr.op(), expr.arg(0).type(), a, b);
+}
+
+/// Adds the terms of outer loops first, so that each partial sum can move out to the loop that it belongs to.
+Value* ExprEmitter::sum(const Expr& expr) {
+  Linear linear = Linear::of(expr);
+  std::vector<std::pair<size_t, Linear::Term>> terms;
+  for (Linear::Term& term : linear.terms) {
+    size_t depth = 0;
+    visit(term.atom, [&](const Expr& part) {
+      if (part.op() != Op::Var) return;
+      const auto found = std::ranges::find(scope_.variables, part.name(), &std::pair<Symbol, Value*>::first);
+      depth = std::max<size_t>(depth, found - scope_.variables.begin());
+    });
+    terms.emplace_back(depth, std::move(term));
+  }
+  std::ranges::stable_sort(terms, {}, &std::pair<size_t, Linear::Term>::first);
+  terms.emplace_back(0, Linear::Term{1, linear.constant});
+
+  Value* total = nullptr;
+  for (const auto& [depth, term] : terms) {
+    if (term.scale == 0 && total != nullptr) continue;
+    Value* next = value(term.atom);
+    if (term.scale != 1)
+      next = ir_.CreateMul(next, llvm::ConstantInt::getSigned(next->getType(), term.scale));
+    if (total != nullptr && is_vector(total) != is_vector(next)) {
+      total = ir_.CreateAdd(widened(total), widened(next));
+    } else {
+      total = total == nullptr ? next : ir_.CreateAdd(total, next);
+    }
+  }
+  return total;
+}
+
+Value* ExprEmitter::widened(Value* scalar_or_vector) {
+  if (lanes_ == 1 || is_vector(scalar_or_vector)) return scalar_or_vector;
+  return ir_.CreateVectorSplat(lanes_, scalar_or_vector);
+}
+
+std::optional<int64_t> ExprEmitter::lane_stride(const Expr& offset) const {
+  if (lanes_ == 1) return 0;
+  // Under a mask, a guarded load or a check makes a vector even of what is the same in every lane.
+  if (mask_ != nullptr && must_not_speculate(offset)) return std::nullopt;
+  return Linear::of(offset).slope(lane());
+}
+
+Value* ExprEmitter::address(Symbol buffer, const Expr& offset) {
+  const Scope::Memory& memory = scope_.buffers.at(buffer);
+  llvm::Type* element = memory_type(ir_, memory.type);
+  // With the constant apart, the accesses of an unrolled tile share one base.
+  Linear varying = Linear::of(offset);
+  const int64_t constant = std::exchange(varying.constant, 0);
+  Value* base =
+      varying.terms.empty() ? memory.address : ir_.CreateGEP(element, memory.address, value(varying.expr()));
+  return constant == 0 ? base : ir_.CreateGEP(element, base, ir_.getInt64(constant));
+}
+
+Value* ExprEmitter::first_address(Symbol buffer, const Expr& offset, int64_t stride) {
+  return address(buffer, stride == 0 ? offset : offset - Expr::var(lane()) * stride);
+}
+
+Value* ExprEmitter::load(const Expr& expr) {
+  const Scope::Memory& memory = scope_.buffers.at(expr.name());
+  llvm::Type* element = memory_type(ir_, memory.type);
+  auto* vector = llvm::FixedVectorType::get(element, lanes_);
+  const llvm::Align alignment(size_of(memory.type));
+  const std::optional<int64_t> stride = lane_stride(expr.arg(0));
+  Value* mask = expr.op() == Op::GuardedLoad ? mask_ : nullptr;
+  Value* zeros = llvm::Constant::getNullValue(vector);
+
+  Value* result = zeros;
+  if (mask != nullptr && stride == 1) {
+    result = tagged(
+        ir_.CreateMaskedLoad(vector, first_address(expr.name(), expr.arg(0), 1), alignment, mask, zeros),
+        memory);
+  } else if (mask != nullptr || !stride) {
+    result = tagged(
+        ir_.CreateMaskedGather(vector, widened(address(expr.name(), expr.arg(0))), alignment, mask, zeros),
+        memory);
+  } else if (*stride == 0 || *stride == 1) {
+    llvm::Type* type = *stride == 0 ? element : vector;
+    result = tagged(ir_.CreateAlignedLoad(type, first_address(expr.name(), expr.arg(0), *stride), alignment),
+                    memory);
+  } else {
+    Value* first = first_address(expr.name(), expr.arg(0), *stride);
+    for (int64_t i = 0; i < lanes_; ++i) {
+      Value* place = ir_.CreateGEP(element, first, ir_.getInt64(i * *stride));
+      result = ir_.CreateInsertElement(result,
+                                       tagged(ir_.CreateAlignedLoad(element, place, alignment), memory), i);
+    }
+  }
+  return memory.type == DType::Bool ? ir_.CreateIsNotNull(result) : result;
+}
+
+void ExprEmitter::store(const Store& store) {
+  struct Pending {
+    Value* value;
+    Value* address;
+    bool is_contiguous;
+  };
+  std::vector<Pending> pending;
+  for (const auto& [buffer, offset, expr] : store.items) {
+    Value* stored = widened(value(expr));
+    if (expr.type() == DType::Bool) stored = emit_cast(ir_, stored, DType::Bool, DType::U8);
+    const bool contiguous = lanes_ == 1 || lane_stride(offset) == 1;
+    pending.push_back(
+        {stored,
+         contiguous ? first_address(buffer, offset, lanes_ == 1 ? 0 : 1) : widened(address(buffer, offset)),
+         contiguous});
+  }
+  for (size_t i = 0; i < pending.size(); ++i) {
+    const Scope::Memory& memory = scope_.buffers.at(store.items[i].buffer);
+    const llvm::Align alignment(size_of(memory.type));
+    const auto [stored, place, contiguous] = pending[i];
+    if (contiguous) {
+      tagged(ir_.CreateAlignedStore(stored, place, alignment), memory);
+    } else {
+      tagged(ir_.CreateMaskedScatter(stored, place, alignment), memory);
+    }
+  }
+}
+
+Value* ExprEmitter::select(const Expr& expr) {
+  Value* condition = value(expr.arg(0));
+  const bool lazy = must_not_speculate(expr.arg(1)) || must_not_speculate(expr.arg(2));
+  if (lazy && !is_vector(condition)) return branching_select(expr, condition);
+  const auto side = [&](bool taken) {
+    if (!lazy) return value(expr.arg(taken ? 1 : 2));
+    ExprEmitter masked = *this;
+    masked.mask_ = taken ? condition : ir_.CreateNot(condition);
+    if (mask_ != nullptr) masked.mask_ = ir_.CreateAnd(mask_, masked.mask_);
+    return masked.value(expr.arg(taken ? 1 : 2));
+  };
+  Value* then = side(true);
+  Value* otherwise = side(false);
+  if (!is_vector(condition) && !is_vector(then) && !is_vector(otherwise))
+    return ir_.CreateSelect(condition, then, otherwise);
+  return ir_.CreateSelect(condition, widened(then), widened(otherwise));
+}
+
+Value* ExprEmitter::branching_select(const Expr& expr, Value* condition) {
+  llvm::Function* function = ir_.GetInsertBlock()->getParent();
+  auto* then = llvm::BasicBlock::Create(ir_.getContext(), "", function);
+  auto* otherwise = llvm::BasicBlock::Create(ir_.getContext(), "", function);
+  auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", function);
+  ir_.CreateCondBr(condition, then, otherwise);
+
+  const bool varies = lanes_ > 1 && (mask_ != nullptr || mentions(expr, lane()));
+  llvm::Type* type = register_type(ir_, expr.type());
+  ir_.SetInsertPoint(after);
+  llvm::PHINode* result = ir_.CreatePHI(varies ? llvm::FixedVectorType::get(type, lanes_) : type, 2);
+  for (llvm::BasicBlock* side : {then, otherwise}) {
+    ir_.SetInsertPoint(side);
+    Value* chosen = ExprEmitter(*this).value(expr.arg(side == then ? 1 : 2));
+    if (varies) chosen = widened(chosen);
+    result->addIncoming(chosen, ir_.GetInsertBlock());
+    ir_.CreateBr(after);
+  }
+  ir_.SetInsertPoint(after);
+  return result;
+}
+
+Value* ExprEmitter::checked_index(const Expr& expr) {
+  Value* index = value(expr.arg(0));
+  if (mask_ != nullptr) index = ir_.CreateSelect(mask_, widened(index), widened(ir_.getInt64(0)));
+  Value* extent = value(expr.arg(1));
+  Value* strays = ir_.CreateICmpUGE(index, is_vector(index) ? widened(extent) : extent);
+
+  llvm::Function* function = ir_.GetInsertBlock()->getParent();
+  auto* report = llvm::BasicBlock::Create(ir_.getContext(), "", function);
+  auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", function);
+  ir_.CreateCondBr(is_vector(index) ? ir_.CreateOrReduce(strays) : strays, report, after,
+                   llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+  ir_.SetInsertPoint(report);
+  ir_.CreateStore(extent, scope_.fault);
+  ir_.CreateStore(is_vector(index) ? ir_.CreateIntMaxReduce(index) : index,
+                  ir_.CreateConstGEP1_64(ir_.getInt64Ty(), scope_.fault, 1));
+  ir_.CreateBr(after);
+  ir_.SetInsertPoint(after);
+  return ir_.CreateSelect(strays, llvm::Constant::getNullValue(index->getType()), index);
+}
+
+}  // namespace lw

@@ -1,0 +1,81 @@
+#include "codegen/cpu/emit_math.h"
+
+#include <numbers>
+
+namespace lw {
+namespace {
+
+using llvm::Value;
+
+// The coefficients, lowest power first, are minimax fits of the relative error over each function's range.
+using Coefficients = std::initializer_list<double>;
+
+Value* like(const Value* x, double number) { return llvm::ConstantFP::get(x->getType(), number); }
+
+Value* polynomial(llvm::IRBuilder<>& ir, Value* x, Coefficients coefficients) {
+  Value* sum = nullptr;
+  for (const double coefficient : llvm::reverse(coefficients)) {
+    sum = sum == nullptr ? like(x, coefficient) : ir.CreateFAdd(ir.CreateFMul(sum, x), like(x, coefficient));
+  }
+  return sum;
+}
+
+/// A comparison with NaN is false, so NaN passes through.
+Value* clamped(llvm::IRBuilder<>& ir, Value* x, double lowest, double highest) {
+  x = ir.CreateSelect(ir.CreateFCmpOGT(like(x, lowest), x), like(x, lowest), x);
+  return ir.CreateSelect(ir.CreateFCmpOLT(like(x, highest), x), like(x, highest), x);
+}
+
+/// `x p(x²) / q(x²)` for an odd function that rounds to ±1 from `limit` on.
+Value* saturating_ratio(llvm::IRBuilder<>& ir, Value* x, double limit, Coefficients p, Coefficients q) {
+  Value* square = ir.CreateFMul(x, x);
+  Value* ratio = ir.CreateFDiv(ir.CreateFMul(x, polynomial(ir, square, p)), polynomial(ir, square, q));
+  Value* saturated = ir.CreateFCmpOGE(square, like(x, limit * limit));
+  return clamped(ir, ir.CreateSelect(saturated, x, ratio), -1, 1);
+}
+
+}  // namespace
+
+Value* emit_exp(llvm::IRBuilder<>& ir, Value* x) {
+  constexpr double kUnderflow = -87.3365;
+  constexpr double kOverflow = 89;
+  // Adding this rounds to an integer, and leaves that in the low bits.
+  constexpr int kRounder = 3 << 22;
+  constexpr int kRounderBits = 0x4b400000;
+  // So short that its product with any exponent is exact.
+  constexpr double kLn2High = 2839.0 / 4096;
+  constexpr int kBias = 127;
+  constexpr int kMantissaBits = 23;
+
+  // exp(x) = 2^n exp(r), with |r| <= ln(2) / 2.
+  Value* tame = clamped(ir, x, kUnderflow, kOverflow);
+  Value* shifted = ir.CreateFAdd(ir.CreateFMul(tame, like(x, std::numbers::log2e)), like(x, kRounder));
+  Value* n = ir.CreateFSub(shifted, like(x, kRounder));
+  Value* r = ir.CreateFAdd(ir.CreateFMul(n, like(x, -kLn2High)), tame);
+  r = ir.CreateFAdd(ir.CreateFMul(n, like(x, kLn2High - std::numbers::ln2)), r);
+  Value* result = polynomial(ir, r, {1, 1, 0.5, 0.166665772, 0.041666854, 0.00836316081, 0.00139012566});
+
+  // In two factors, since 2^128 is not a float.
+  llvm::Type* integers = x->getType()->getWithNewType(ir.getInt32Ty());
+  Value* exponent =
+      ir.CreateSub(ir.CreateBitCast(shifted, integers), llvm::ConstantInt::get(integers, kRounderBits));
+  Value* half = ir.CreateAShr(exponent, 1);
+  for (Value* part : {half, ir.CreateSub(exponent, half)}) {
+    Value* bits = ir.CreateShl(ir.CreateAdd(part, llvm::ConstantInt::get(integers, kBias)), kMantissaBits);
+    result = ir.CreateFMul(result, ir.CreateBitCast(bits, x->getType()));
+  }
+  return ir.CreateSelect(ir.CreateFCmpOLT(x, like(x, kUnderflow)), like(x, 0), result);
+}
+
+Value* emit_tanh(llvm::IRBuilder<>& ir, Value* x) {
+  return saturating_ratio(ir, x, 9.02, {1, 0.133797107, 0.00349402601, 2.05833408e-05, 1.33188769e-08},
+                          {1, 0.46713026, 0.0258710407, 0.000328307887, 7.76193973e-07});
+}
+
+Value* emit_erf(llvm::IRBuilder<>& ir, Value* x) {
+  return saturating_ratio(
+      ir, x, 3.92, {1.12837915, 0.190408393, 0.0527489569, 0.00376569432, 0.000284883523, 2.05005957e-06},
+      {1, 0.502077785, 0.114109889, 0.0149693716, 0.00116255256, 3.80914711e-05});
+}
+
+}  // namespace lw

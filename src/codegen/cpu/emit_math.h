@@ -1,0 +1,16 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+namespace lw {
+
+// Inline approximations for f32 scalars and vectors. NaN gives NaN, and infinities give the exact limits.
+
+/// Relative error below 2e-7. Results below the least normal number, 1.2e-38, are 0.
+llvm::Value* emit_exp(llvm::IRBuilder<>& ir, llvm::Value* x);
+/// Relative error below 5e-7.
+llvm::Value* emit_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
+/// Relative error below 5e-7.
+llvm::Value* emit_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
+
+}  // namespace lw

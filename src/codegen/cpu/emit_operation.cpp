@@ -1,0 +1,153 @@
+#include "codegen/cpu/emit_operation.h"
+
+#include <llvm/IR/Module.h>
+
+#include "base/error.h"
+#include "codegen/cpu/emit_math.h"
+
+namespace lw {
+namespace {
+
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+/// The constant that a scalar is, or that every lane of a vector is; otherwise null.
+template <typename Kind>
+const Kind* uniform_constant(const Value* value) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(value);
+  if (constant != nullptr && value->getType()->isVectorTy()) constant = constant->getSplatValue();
+  return llvm::dyn_cast_or_null<Kind>(constant);
+}
+
+Value* call_libm(llvm::IRBuilder<>& ir, const char* name, Value* x) {
+  llvm::Type* real = x->getType()->getScalarType();
+  const llvm::FunctionCallee function =
+      ir.GetInsertBlock()->getModule()->getOrInsertFunction(name, real, real);
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(x->getType());
+  if (vector == nullptr) return ir.CreateCall(function, x);
+  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
+    x = ir.CreateInsertElement(x, ir.CreateCall(function, ir.CreateExtractElement(x, lane)), lane);
+  }
+  return x;
+}
+
+Value* float_extreme(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
+  if (uniform_constant<llvm::ConstantFP>(b) != nullptr) std::swap(a, b);
+  // This form is one instruction on x86, and gives `b` if either side is NaN.
+  Value* chosen = ir.CreateSelect(op == Op::Max ? ir.CreateFCmpOGT(a, b) : ir.CreateFCmpOLT(a, b), a, b);
+  const auto* known = uniform_constant<llvm::ConstantFP>(a);
+  if (known != nullptr && !known->isNaN()) return chosen;
+  return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, chosen);
+}
+
+Value* float_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value* b) {
+  const bool single = type == DType::F32;
+  switch (op) {
+    case Op::Neg: return ir.CreateFNeg(a);
+    case Op::Abs: return ir.CreateUnaryIntrinsic(intrinsic::fabs, a);
+    case Op::Floor: return ir.CreateUnaryIntrinsic(intrinsic::floor, a);
+    case Op::Ceil: return ir.CreateUnaryIntrinsic(intrinsic::ceil, a);
+    case Op::Round: return ir.CreateUnaryIntrinsic(intrinsic::nearbyint, a);
+    case Op::Sqrt: return ir.CreateUnaryIntrinsic(intrinsic::sqrt, a);
+    case Op::Log: return ir.CreateUnaryIntrinsic(intrinsic::log, a);
+    case Op::Sin: return ir.CreateUnaryIntrinsic(intrinsic::sin, a);
+    case Op::Cos: return ir.CreateUnaryIntrinsic(intrinsic::cos, a);
+    case Op::Exp: return single ? emit_exp(ir, a) : ir.CreateUnaryIntrinsic(intrinsic::exp, a);
+    case Op::Tanh: return single ? emit_tanh(ir, a) : call_libm(ir, "tanh", a);
+    case Op::Erf: return single ? emit_erf(ir, a) : call_libm(ir, "erf", a);
+    case Op::Add: return ir.CreateFAdd(a, b);
+    case Op::Sub: return ir.CreateFSub(a, b);
+    case Op::Mul: return ir.CreateFMul(a, b);
+    case Op::Div: return ir.CreateFDiv(a, b);
+    case Op::Min:
+    case Op::Max: return float_extreme(ir, op, a, b);
+    case Op::Pow: return ir.CreateBinaryIntrinsic(intrinsic::pow, a, b);
+    case Op::Eq: return ir.CreateFCmpOEQ(a, b);
+    case Op::Ne: return ir.CreateFCmpUNE(a, b);
+    case Op::Lt: return ir.CreateFCmpOLT(a, b);
+    case Op::Le: return ir.CreateFCmpOLE(a, b);
+    default: internal_error("not an operation on floats");
+  }
+}
+
+/// Never traps, so it is safe on the side of a select that is not taken.
+Value* floor_quotient(llvm::IRBuilder<>& ir, bool is_signed, Value* a, Value* b) {
+  llvm::Type* type = a->getType();
+  const auto* known = uniform_constant<llvm::ConstantInt>(b);
+  if (is_signed && known != nullptr && known->getValue().isStrictlyPositive()) {
+    if (known->getValue().isPowerOf2()) return ir.CreateAShr(a, known->getValue().logBase2());
+    // For a negative a, floor(a / b) == ~(~a / b).
+    Value* sign = ir.CreateAShr(a, type->getScalarSizeInBits() - 1);
+    return ir.CreateXor(ir.CreateUDiv(ir.CreateXor(a, sign), b), sign);
+  }
+  Value* zero = llvm::Constant::getNullValue(type);
+  Value* one = llvm::ConstantInt::get(type, 1);
+  Value* by_zero = ir.CreateICmpEQ(b, zero);
+  if (!is_signed) return ir.CreateSelect(by_zero, zero, ir.CreateUDiv(a, ir.CreateSelect(by_zero, one, b)));
+
+  // For divisors of 0 and -1, which can trap, the quotient equals the product.
+  Value* risky = ir.CreateOr(by_zero, ir.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(type)));
+  Value* safe = ir.CreateSelect(risky, one, b);
+  Value* truncated = ir.CreateSDiv(a, safe);
+  Value* rounded_up = ir.CreateAnd(ir.CreateICmpNE(ir.CreateMul(truncated, safe), a),
+                                   ir.CreateICmpSLT(ir.CreateXor(a, safe), zero));
+  return ir.CreateSelect(risky, ir.CreateMul(a, b), ir.CreateSub(truncated, ir.CreateZExt(rounded_up, type)));
+}
+
+Value* integer_operation(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* b) {
+  switch (op) {
+    case Op::Neg: return ir.CreateNeg(a);
+    case Op::Abs: return is_signed ? ir.CreateBinaryIntrinsic(intrinsic::abs, a, ir.getFalse()) : a;
+    case Op::Not: return ir.CreateNot(a);
+    case Op::Add: return ir.CreateAdd(a, b);
+    case Op::Sub: return ir.CreateSub(a, b);
+    case Op::Mul: return ir.CreateMul(a, b);
+    case Op::Div: return floor_quotient(ir, is_signed, a, b);
+    case Op::Mod: {
+      Value* rest = ir.CreateSub(a, ir.CreateMul(floor_quotient(ir, is_signed, a, b), b));
+      return ir.CreateSelect(ir.CreateIsNull(b), b, rest);
+    }
+    case Op::Min: return ir.CreateBinaryIntrinsic(is_signed ? intrinsic::smin : intrinsic::umin, a, b);
+    case Op::Max: return ir.CreateBinaryIntrinsic(is_signed ? intrinsic::smax : intrinsic::umax, a, b);
+    case Op::Eq: return ir.CreateICmpEQ(a, b);
+    case Op::Ne: return ir.CreateICmpNE(a, b);
+    case Op::Lt: return is_signed ? ir.CreateICmpSLT(a, b) : ir.CreateICmpULT(a, b);
+    case Op::Le: return is_signed ? ir.CreateICmpSLE(a, b) : ir.CreateICmpULE(a, b);
+    case Op::And: return ir.CreateAnd(a, b);
+    case Op::Or: return ir.CreateOr(a, b);
+    default: internal_error("not an operation on integers");
+  }
+}
+
+}  // namespace
+
+llvm::Type* register_type(llvm::IRBuilder<>& ir, DType type) {
+  if (is_float(type)) return type == DType::F32 ? ir.getFloatTy() : ir.getDoubleTy();
+  return ir.getIntNTy(type == DType::Bool ? 1 : 8 * size_of(type));
+}
+
+Value* emit_constant(llvm::IRBuilder<>& ir, Scalar value) {
+  llvm::Type* type = register_type(ir, value.type());
+  if (is_float(value.type())) return llvm::ConstantFP::get(type, value.real());
+  return llvm::ConstantInt::get(type, value.integer(), is_signed_integer(value.type()));
+}
+
+Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
+  llvm::Type* type = value->getType()->getWithNewType(register_type(ir, to));
+  if (to == DType::Bool)
+    return emit_operation(ir, Op::Ne, from, value, llvm::Constant::getNullValue(value->getType()));
+  if (is_float(from)) {
+    if (is_float(to)) return ir.CreateFPCast(value, type);
+    return ir.CreateIntrinsic(type, is_signed_integer(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
+                              value);
+  }
+  if (!is_float(to)) return ir.CreateIntCast(value, type, is_signed_integer(from));
+  return is_signed_integer(from) ? ir.CreateSIToFP(value, type) : ir.CreateUIToFP(value, type);
+}
+
+Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value* b) {
+  return is_float(type) ? float_operation(ir, op, type, a, b)
+                        : integer_operation(ir, op, is_signed_integer(type), a, b);
+}
+
+}  // namespace lw

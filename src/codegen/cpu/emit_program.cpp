@@ -1,0 +1,218 @@
+#include "codegen/cpu/emit_program.h"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include "codegen/cpu/abi.h"
+#include "codegen/cpu/emit_expr.h"
+#include "runtime/memory.h"
+
+namespace lw {
+namespace {
+
+using llvm::Value;
+
+class FunctionEmitter {
+ public:
+  FunctionEmitter(const Program& program, llvm::Function* function)
+      : program_(program),
+        function_(function),
+        ir_(llvm::BasicBlock::Create(function->getContext(), "", function)) {
+    llvm::FastMathFlags flags;
+    flags.setAllowContract();
+    ir_.setFastMathFlags(flags);
+  }
+
+  void emit_entry_point(const Body& body) {
+    workspace_ = function_->getArg(1);
+    pool_ = function_->getArg(2);
+    scope_.fault = function_->getArg(3);
+    worker_ = ir_.getInt64(0);
+    for (size_t i = 0; i < program_.buffers.size(); ++i) {
+      const Buffer& buffer = program_.buffers[i];
+      if (buffer.place != Buffer::Place::Argument && buffer.place != Buffer::Place::Prepared) break;
+      declare(buffer, ir_.CreateLoad(ir_.getPtrTy(),
+                                     ir_.CreateConstGEP1_64(ir_.getPtrTy(), function_->getArg(0), i)));
+    }
+    emit(body);
+    ir_.CreateRetVoid();
+  }
+
+ private:
+  void declare(const Buffer& buffer, Value* address) {
+    // To LLVM, each buffer holds a type of its own, and different types never overlap.
+    llvm::MDBuilder metadata(ir_.getContext());
+    llvm::MDNode* type =
+        metadata.createTBAAScalarTypeNode(buffer.name.str(), metadata.createTBAARoot("%buffers"));
+    scope_.buffers[buffer.name] = {address, metadata.createTBAAStructTagNode(type, type, 0), buffer.type};
+  }
+
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(ir_.getContext(), "", function_); }
+
+  Value* scalar(const Expr& expr) { return ExprEmitter(ir_, scope_).value(expr); }
+
+  Value* on_stack(llvm::Type* element, size_t count) {
+    llvm::IRBuilder<> entry(&function_->getEntryBlock(), function_->getEntryBlock().begin());
+    llvm::AllocaInst* memory = entry.CreateAlloca(llvm::ArrayType::get(element, count));
+    memory->setAlignment(llvm::Align(LW_ALIGNMENT));
+    return memory;
+  }
+
+  void emit(const Body& body) {
+    for (const Stmt& stmt : body) std::visit([&](const auto& kind) { emit_one(kind); }, stmt);
+  }
+
+  void emit_one(const Store& store) { ExprEmitter(ir_, scope_, store.lanes).store(store); }
+
+  void emit_one(const Touch& touch) {
+    constexpr int kRead = 0;
+    constexpr int kIntoSecondLevel = 2;
+    constexpr int kData = 1;
+    ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::prefetch,
+                        {ExprEmitter(ir_, scope_).address(touch.buffer, touch.offset), ir_.getInt32(kRead),
+                         ir_.getInt32(kIntoSecondLevel), ir_.getInt32(kData)});
+  }
+
+  void emit_one(const Allocate& allocation) {
+    const Buffer& buffer = program_.buffer(allocation.buffer);
+    if (buffer.place == Buffer::Place::Stack) {
+      declare(buffer, on_stack(memory_type(ir_, buffer.type), buffer.elements));
+    } else {
+      Value* offset = ir_.getInt64(buffer.offset);
+      if (buffer.place == Buffer::Place::PerWorker) {
+        offset =
+            ir_.CreateAdd(offset, ir_.CreateMul(worker_, ir_.getInt64(program_.signature.per_worker_bytes)));
+        offset = ir_.CreateAdd(offset, ir_.getInt64(program_.signature.shared_bytes));
+      }
+      declare(buffer, ir_.CreatePtrAdd(workspace_, offset));
+    }
+    emit(allocation.body);
+    scope_.buffers.erase(buffer.name);
+  }
+
+  void emit_one(const If& branch) {
+    llvm::BasicBlock* then = new_block();
+    llvm::BasicBlock* otherwise = new_block();
+    llvm::BasicBlock* after = new_block();
+    Value* condition = scalar(branch.condition);
+    ir_.CreateCondBr(condition, then, otherwise);
+    for (llvm::BasicBlock* side : {then, otherwise}) {
+      ir_.SetInsertPoint(side);
+      emit(side == then ? branch.then : branch.otherwise);
+      ir_.CreateBr(after);
+    }
+    ir_.SetInsertPoint(after);
+  }
+
+  void emit_one(const For& loop) {
+    if (loop.kind == LoopKind::Parallel) return emit_parallel(loop);
+    Value* begin = scalar(loop.begin);
+    Value* end = scalar(loop.end);
+    llvm::BasicBlock* before = ir_.GetInsertBlock();
+    llvm::BasicBlock* body = new_block();
+    llvm::BasicBlock* after = new_block();
+    Value* runs = ir_.CreateICmpSLT(begin, end);
+    if (runs == ir_.getTrue()) {
+      ir_.CreateBr(body);
+    } else {
+      ir_.CreateCondBr(runs, body, after);
+    }
+
+    ir_.SetInsertPoint(body);
+    llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2, loop.var.str());
+    counter->addIncoming(begin, before);
+    scope_.variables.emplace_back(loop.var, counter);
+    emit(loop.body);
+    scope_.variables.pop_back();
+    Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
+    counter->addIncoming(next, ir_.GetInsertBlock());
+    ir_.CreateCondBr(ir_.CreateICmpNE(next, end), body, after);
+    ir_.SetInsertPoint(after);
+  }
+
+  /// Every value that a chunk's function may need from this one.
+  std::vector<Value**> captures() {
+    std::vector<Value**> slots{&workspace_, &scope_.fault};
+    for (auto& [name, value] : scope_.variables) slots.push_back(&value);
+    for (const Buffer& buffer : program_.buffers) {
+      if (const auto live = scope_.buffers.find(buffer.name); live != scope_.buffers.end())
+        slots.push_back(&live->second.address);
+    }
+    return slots;
+  }
+
+  void emit_parallel(const For& outermost) {
+    std::vector<const For*> loops{&outermost};
+    while (loops.back()->body.size() == 1) {
+      const auto* inner = loops.back()->body[0].as<For>();
+      if (inner == nullptr || inner->kind != LoopKind::Parallel) break;
+      loops.push_back(inner);
+    }
+    Expr chunks = maximum(outermost.end - outermost.begin, 0);
+    for (const For* loop : std::span(loops).subspan(1)) chunks = chunks * (loop->end - loop->begin);
+
+    const std::vector<Value**> slots = captures();
+    Value* closure = on_stack(ir_.getInt64Ty(), slots.size());
+    for (size_t i = 0; i < slots.size(); ++i)
+      ir_.CreateStore(*slots[i], ir_.CreateConstGEP1_64(ir_.getInt64Ty(), closure, i));
+
+    llvm::Module& module = *function_->getParent();
+    llvm::Type* pointer = ir_.getPtrTy();
+    auto* type =
+        llvm::FunctionType::get(ir_.getVoidTy(), {pointer, ir_.getInt64Ty(), ir_.getInt32Ty()}, false);
+    auto* function = llvm::Function::Create(type, llvm::Function::InternalLinkage,
+                                            function_->getName() + ".chunk", module);
+    FunctionEmitter(program_, function).emit_chunk(*this, loops);
+    ir_.CreateCall(module.getOrInsertFunction(kParallelForSymbol, ir_.getVoidTy(), pointer, ir_.getInt64Ty(),
+                                              pointer, pointer),
+                   {pool_, scalar(chunks), function, closure});
+  }
+
+  void emit_chunk(const FunctionEmitter& caller, const std::vector<const For*>& loops) {
+    scope_ = caller.scope_;
+    workspace_ = caller.workspace_;
+    worker_ = ir_.CreateZExt(function_->getArg(2), ir_.getInt64Ty());
+    const std::vector<Value**> slots = captures();
+    for (size_t i = 0; i < slots.size(); ++i) {
+      *slots[i] = ir_.CreateLoad((*slots[i])->getType(),
+                                 ir_.CreateConstGEP1_64(ir_.getInt64Ty(), function_->getArg(0), i));
+    }
+
+    std::vector<Value*> steps(loops.size(), function_->getArg(1));
+    for (size_t i = loops.size() - 1; i > 0; --i) {
+      Value* extent = scalar(loops[i]->end - loops[i]->begin);
+      steps[i - 1] = ir_.CreateUDiv(steps[i], extent);
+      steps[i] = ir_.CreateURem(steps[i], extent);
+    }
+    for (size_t i = 0; i < loops.size(); ++i) {
+      scope_.variables.emplace_back(loops[i]->var, ir_.CreateAdd(steps[i], scalar(loops[i]->begin)));
+    }
+    emit(loops.back()->body);
+    ir_.CreateRetVoid();
+  }
+
+  const Program& program_;
+  llvm::Function* function_;
+  llvm::IRBuilder<> ir_;
+  Scope scope_;
+  Value* workspace_ = nullptr;
+  Value* worker_ = nullptr;
+  /// Null in a chunk, where no loop is parallel.
+  Value* pool_ = nullptr;
+};
+
+}  // namespace
+
+void emit_program(const Program& program, llvm::Module& module) {
+  llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()),
+                                       {pointer, pointer, pointer, pointer}, false);
+  const auto add = [&](const char* name, const Body& body) {
+    FunctionEmitter(program, llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module))
+        .emit_entry_point(body);
+  };
+  add(kPrepareSymbol, program.prepare);
+  add(kRunSymbol, program.run);
+}
+
+}  // namespace lw

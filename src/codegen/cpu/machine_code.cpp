@@ -1,0 +1,100 @@
+#include "codegen/cpu/machine_code.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <map>
+
+#include "base/error.h"
+#include "codegen/cpu/emit_program.h"
+
+namespace lw {
+namespace {
+
+// Lowering has vectorised and unrolled already. LLVM's full pipeline takes three times as long, and gains
+// little.
+constexpr const char* kPipeline = "function(sroa,early-cse<memssa>,loop-mssa(licm),early-cse,simplifycfg)";
+
+const char* cpu_for(const Target& target) {
+  if (target.isa == "avx512") return "x86-64-v4";
+  if (target.isa == "avx2") return "x86-64-v3";
+  return target.isa == "sse2" ? "x86-64" : "generic";
+}
+
+/// Making one costs as much as compiling a small kernel, and one cannot serve two threads.
+llvm::TargetMachine& machine_for(const Target& target) {
+  static const bool missing = llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[target.isa];
+  if (!machine) {
+    const std::string triple = llvm::sys::getProcessTriple();
+    std::string problem;
+    const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, problem);
+    if (missing || backend == nullptr) fail("LLVM cannot generate code for {}: {}", triple, problem);
+    machine.reset(backend->createTargetMachine(triple, cpu_for(target), "", {}, llvm::Reloc::PIC_));
+  }
+  return *machine;
+}
+
+void set_attributes(llvm::Module& module, const Target& target) {
+  static const std::string host = llvm::sys::getHostCPUName().str();
+  const std::string vector_bits = std::to_string(8 * target.vector_bytes);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.setDoesNotThrow();
+    function.addFnAttr("tune-cpu", host);
+    function.addFnAttr("prefer-vector-width", vector_bits);
+    function.addFnAttr("min-legal-vector-width", vector_bits);
+  }
+}
+
+void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
+}
+
+}  // namespace
+
+std::string machine_code(const Program& program, const Target& target, CodeFormat format) {
+  llvm::TargetMachine& machine = machine_for(target);
+  llvm::LLVMContext context;
+  llvm::Module module("kernel", context);
+  module.setTargetTriple(machine.getTargetTriple().str());
+  module.setDataLayout(machine.createDataLayout());
+  emit_program(program, module);
+  set_attributes(module, target);
+
+  std::string problems;
+  llvm::raw_string_ostream problem_stream(problems);
+  if (llvm::verifyModule(module, &problem_stream)) internal_error("invalid LLVM IR: " + problems);
+  optimise(module, machine);
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager emission;
+  const auto kind =
+      format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+  invariant(!machine.addPassesToEmitFile(emission, stream, nullptr, kind),
+            "LLVM cannot write this kind of file");
+  emission.run(module);
+  return std::string(code);
+}
+
+}  // namespace lw

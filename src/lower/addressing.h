@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+/// Where each element of each tensor lies in its flat buffer.
+class Addressing {
+ public:
+  explicit Addressing(const LoopTree& tree);
+
+  [[nodiscard]] int64_t elements(Symbol tensor) const { return layouts_.at(tensor).elements; }
+  /// `indices` are expressions of loops.
+  [[nodiscard]] Expr offset(Symbol tensor, const std::vector<Expr>& indices) const;
+  /// Replaces the indices of every load by its offset.
+  [[nodiscard]] Expr flatten(const Expr& expr) const;
+
+ private:
+  struct Layout {
+    /// The indices of the element that is stored first.
+    std::vector<Expr> origin;
+    Shape strides;
+    std::optional<Storage::Cut> panel;
+    std::optional<Storage::Cut> fold;
+    int64_t elements = 0;
+  };
+
+  static Layout lay_out(const Tensor& tensor, const Storage& storage, const PlacedBlock& writer);
+
+  std::map<Symbol, Layout> layouts_;
+};
+
+}  // namespace lw

@@ -1,0 +1,92 @@
+#include "lower/bounded_loops.h"
+
+#include <algorithm>
+
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+bool mentions_any(const Expr& expr, Loops loops) {
+  return std::ranges::any_of(loops, [&](const Loop* loop) { return mentions(expr, loop->var); });
+}
+
+Body guarded(const std::optional<Expr>& condition, Body body) {
+  return condition ? just(If{*condition, std::move(body)}) : body;
+}
+
+}  // namespace
+
+BoundedLoops::BoundedLoops(Loops loops, const std::vector<Expr>& guards, const Ranges& ranges)
+    : loops_(loops), ranges_(&ranges) {
+  for (const Expr& guard : guards) {
+    const Expr plain = simplify(guard, ranges);
+    if (ranges.of(plain).lo < 0) guards_.push_back(plain);
+  }
+}
+
+std::optional<Expr> BoundedLoops::take_ready_guards() {
+  std::optional<Expr> condition;
+  if (continues_parallel_) return condition;
+  std::erase_if(guards_, [&](const Expr& guard) {
+    if (mentions_any(guard, loops_)) return false;
+    condition = condition ? *condition && guard >= 0 : guard >= 0;
+    return true;
+  });
+  return condition;
+}
+
+void BoundedLoops::bound(For& loop) {
+  const Expr var = Expr::var(loop.var);
+  std::erase_if(guards_, [&](const Expr& guard) {
+    const Linear whole = Linear::of(guard);
+    Linear rest{.constant = whole.constant};
+    Linear inner;
+    for (const auto& [atom, scale] : whole.terms)
+      (mentions_any(atom, loops_) ? inner : rest).add_term(atom, scale);
+    const int64_t slope = rest.slope(loop.var).value_or(0);
+    if (slope == 0) return false;
+    // Some inner iteration runs only if the one that most favours the guard does.
+    const Expr limit = rest.add_term(var, -slope).add({.constant = ranges_->of(inner).hi}).expr();
+    if (slope > 0) {
+      loop.begin = maximum(loop.begin, (slope - 1 - limit) / slope);
+    } else {
+      loop.end = minimum(loop.end, limit / -slope + 1);
+    }
+    return inner.terms.empty();
+  });
+}
+
+Body BoundedLoops::enter(const std::function<Body(const BoundedLoops&)>& inside) const {
+  const Loop& loop = *loops_.front();
+  BoundedLoops rest = *this;
+  const std::optional<Expr> before = rest.take_ready_guards();
+  For result{loop.var, 0, loop.extent, loop.kind};
+  rest.loops_ = loops_.subspan(1);
+  // Directly nested parallel loops become one, so the inner ones stay rectangular, with nothing between them.
+  if (!continues_parallel_) rest.bound(result);
+  rest.continues_parallel_ = loop.kind == LoopKind::Parallel && loop.body.size() == 1 &&
+                             !rest.loops_.empty() && rest.loops_.front()->kind == LoopKind::Parallel;
+  const std::optional<Expr> within = rest.take_ready_guards();
+  result.body = guarded(within, inside(rest));
+  return guarded(before, just(std::move(result)));
+}
+
+Body BoundedLoops::around(const Body& innermost) const {
+  if (!loops_.empty()) return enter([&](const BoundedLoops& rest) { return rest.around(innermost); });
+  return guarded(BoundedLoops(*this).take_ready_guards(), innermost);
+}
+
+BoundedLoops BoundedLoops::only(Loops kept) const {
+  BoundedLoops result = *this;
+  result.loops_ = kept;
+  result.continues_parallel_ = false;
+  for (const Loop* loop : loops_) {
+    if (std::ranges::count(kept, loop) > 0) continue;
+    std::erase_if(result.guards_, [&](const Expr& guard) { return mentions(guard, loop->var); });
+  }
+  return result;
+}
+
+}  // namespace lw

@@ -1,0 +1,23 @@
+#include "ir/traverse.h"
+#include "lower/passes.h"
+
+namespace lw {
+
+void check_bounds(Body& body, const Program& program) {
+  const auto checked = [&](Symbol buffer, const Expr& offset) {
+    return check_index(offset, std::max<int64_t>(program.buffer(buffer).elements, 1));
+  };
+  rewrite(body, [&](Stmt stmt) {
+    if (auto* store = stmt.as<Store>()) {
+      for (auto& [buffer, offset, value] : store->items) {
+        offset = checked(buffer, offset);
+        value = rewrite(value, [&](const Expr& expr) {
+          return expr.is_load() ? expr.with({checked(expr.name(), expr.arg(0))}) : expr;
+        });
+      }
+    }
+    return just(std::move(stmt));
+  });
+}
+
+}  // namespace lw

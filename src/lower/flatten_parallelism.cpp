@@ -1,0 +1,28 @@
+#include "lower/passes.h"
+
+namespace lw {
+namespace {
+
+enum class Context : std::uint8_t { Serial, DirectlyInParallel, InParallel };
+
+void flatten(Body& body, Context context) {
+  for (Stmt& stmt : body) {
+    Context inside = context == Context::Serial ? Context::Serial : Context::InParallel;
+    if (auto* loop = stmt.as<For>(); loop != nullptr && loop->kind == LoopKind::Parallel) {
+      const bool joins = context == Context::DirectlyInParallel && body.size() == 1 &&
+                         loop->begin.op() == Op::Const && loop->end.op() == Op::Const;
+      if (context == Context::Serial || joins) {
+        inside = Context::DirectlyInParallel;
+      } else {
+        loop->kind = LoopKind::Serial;
+      }
+    }
+    for (Body* inner : bodies_of(stmt)) flatten(*inner, inside);
+  }
+}
+
+}  // namespace
+
+void flatten_parallelism(Body& body) { flatten(body, Context::Serial); }
+
+}  // namespace lw

@@ -1,0 +1,38 @@
+#include "ir/traverse.h"
+#include "lower/passes.h"
+
+namespace lw {
+namespace {
+
+Body partitioned(For loop) {
+  if (loop.body.empty()) return {};
+  If* branch = loop.kind == LoopKind::Serial && loop.body.size() == 1 ? loop.body[0].as<If>() : nullptr;
+  if (branch == nullptr) return just(std::move(loop));
+  const auto part = [&](const Expr& begin, const Expr& end, Body& body) {
+    return partitioned({loop.var, begin, end, loop.kind, std::move(body)});
+  };
+  if (!mentions(branch->condition, loop.var)) {
+    return just(If{branch->condition, part(loop.begin, loop.end, branch->then),
+                   part(loop.begin, loop.end, branch->otherwise)});
+  }
+
+  std::optional<Linear> slack = slack_of(branch->condition);
+  const int64_t slope = slack ? slack->slope(loop.var).value_or(0) : 0;
+  if (!slack || slope == 0) return just(std::move(loop));
+  const Expr rest = slack->add_term(Expr::var(loop.var), -slope).expr();
+  const Expr turn = slope > 0 ? (slope - 1 - rest) / slope : rest / -slope + 1;
+  Body result = part(loop.begin, minimum(loop.end, turn), slope > 0 ? branch->otherwise : branch->then);
+  append(result, part(maximum(loop.begin, turn), loop.end, slope > 0 ? branch->then : branch->otherwise));
+  return result;
+}
+
+}  // namespace
+
+void partition_loops(Body& body) {
+  rewrite(body, [](Stmt stmt) {
+    auto* loop = stmt.as<For>();
+    return loop != nullptr ? partitioned(std::move(*loop)) : just(std::move(stmt));
+  });
+}
+
+}  // namespace lw

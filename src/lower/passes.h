@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ir/ranges.h"
+#include "lower/program.h"
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+// The passes of lowering, one a file, in the order in which lower.cpp runs them.
+
+/// Declares the buffers, and parts the stages that run at load time from the rest.
+Program build_program(const Computation& computation, const LoopTree& tree);
+
+/// Simplifies every expression with what the loops and conditions around it establish, and drops what
+/// never runs, and loops that run once.
+void simplify_stmts(Body& body, const Ranges& ranges = {});
+
+/// Makes a version of each register or vector tile for the interior and for each edge, in which the tile's
+/// extents are constants and its conditions (padding, say) are decided.
+void specialise_tiles(Body& body);
+
+/// Moves an `if` out of the serial loop that it fills, cutting the loop in two if it depends on it.
+void partition_loops(Body& body);
+
+/// Leaves parallel only the outermost run of directly nested parallel loops that can share one counter.
+void flatten_parallelism(Body& body);
+
+// A loop whose extent is still not a constant becomes serial in these two.
+void unroll_loops(Body& body);
+void vectorize_loops(Body& body, int vector_bytes);
+
+/// Marks the loads under a `select` that might stray if both of its sides were evaluated.
+void guard_loads(Body& body, const Program& program);
+
+/// Wraps every offset in a run-time check.
+void check_bounds(Body& body, const Program& program);
+
+/// Chooses between stack and workspace for each local buffer, and sizes the workspace.
+void place_buffers(Program& program);
+
+/// What is known inside a loop, given what is known around it.
+Ranges ranges_inside(const For& loop, Ranges around);
+/// What is known in one branch of an `if`.
+Ranges ranges_where(const Expr& condition, bool value, Ranges around);
+
+}  // namespace lw

@@ -1,0 +1,49 @@
+#include "lower/prefetch.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "ir/traverse.h"
+#include "runtime/memory.h"
+#include "schedule/region.h"
+
+namespace lw {
+namespace {
+
+constexpr int64_t kMaxLinesPerIteration = 8;
+
+}  // namespace
+
+Prefetches plan_prefetches(const PlacedBlock& placed, const Addressing& addressing) {
+  const Path& path = placed.path;
+  size_t end = path.size();
+  while (end > 0 && (path[end - 1]->kind != LoopKind::Serial || path[end - 1]->extent <= 1)) --end;
+  if (end <= attach_depth(placed)) return {};
+
+  Prefetches plan{path[end - 1]};
+  for (size_t depth = 0; depth < end; ++depth) {
+    for (const Symbol tensor : path[depth]->prefetched) {
+      const std::vector<Expr> loads = placed.block->loads();
+      const auto load = std::ranges::find(loads, tensor, &Expr::name);
+      if (load == loads.end()) continue;
+      const Expr offset = addressing.flatten(placed.block->bind(*load)).arg(0);
+      const Span read = span_of(offset, addressing.elements(tensor), path, depth + 1);
+
+      Expr iteration = 0;
+      int64_t iterations = 1;
+      for (size_t inner = depth + 1; inner < end; ++inner) {
+        iteration = iteration * path[inner]->extent + Expr::var(path[inner]->var);
+        iterations *= std::max<int64_t>(path[inner]->extent, 1);
+      }
+      const Expr next = substitute(read.first, {{path[depth]->var, Expr::var(path[depth]->var) + 1}});
+      const int64_t line = LW_ALIGNMENT / size_of(load->type());
+      const int64_t share = std::min(ceil_div(read.width, iterations), kMaxLinesPerIteration * line);
+      for (int64_t skip = 0; skip < share; skip += line) {
+        plan.touches.emplace_back(Touch{tensor, next + iteration * share + skip});
+      }
+    }
+  }
+  return plan;
+}
+
+}  // namespace lw

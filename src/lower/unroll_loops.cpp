@@ -1,0 +1,36 @@
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+#include "lower/passes.h"
+
+namespace lw {
+
+void unroll_loops(Body& body) {
+  Body result;
+  for (Stmt& stmt : body) {
+    auto* loop = stmt.as<For>();
+    if (loop != nullptr) {
+      // Unrolling a loop around this one may have settled its bounds.
+      loop->begin = simplify(loop->begin);
+      loop->end = simplify(loop->end);
+    }
+    if (loop != nullptr && loop->kind == LoopKind::Unrolled) {
+      const auto begin = loop->begin.as_integer();
+      const auto end = loop->end.as_integer();
+      if (begin && end) {
+        for (int64_t i = *begin; i < *end; ++i) {
+          Body copy = loop->body;
+          map_exprs(copy, [&](const Expr& expr) { return substitute(expr, {{loop->var, i}}); });
+          unroll_loops(copy);
+          append(result, std::move(copy));
+        }
+        continue;
+      }
+      loop->kind = LoopKind::Serial;
+    }
+    for (Body* inner : bodies_of(stmt)) unroll_loops(*inner);
+    result.push_back(std::move(stmt));
+  }
+  body = std::move(result);
+}
+
+}  // namespace lw

@@ -1,0 +1,41 @@
+#include <algorithm>
+
+#include "ir/traverse.h"
+#include "lower/passes.h"
+
+namespace lw {
+namespace {
+
+Body vectorized(For loop, int vector_bytes) {
+  const auto begin = loop.begin.as_integer();
+  const auto end = loop.end.as_integer();
+  const Store* store = loop.body.size() == 1 ? loop.body[0].as<Store>() : nullptr;
+  if (!begin || !end || store == nullptr) {
+    loop.kind = LoopKind::Serial;
+    return just(std::move(loop));
+  }
+  // Narrow results are mostly computed from 32-bit values, which decide how many lanes fit.
+  const int64_t width = vector_bytes / std::max(size_of(store->items[0].value.type()), 4);
+  Body result;
+  for (int64_t first = *begin; first < *end; first += width) {
+    Body piece = loop.body;
+    const auto lanes = static_cast<int>(std::min(width, *end - first));
+    const Expr index = lanes == 1 ? Expr(first) : Expr::var(lane()) + first;
+    map_exprs(piece, [&](const Expr& expr) { return substitute(expr, {{loop.var, index}}); });
+    piece[0].as<Store>()->lanes = lanes;
+    append(result, std::move(piece));
+  }
+  return result;
+}
+
+}  // namespace
+
+void vectorize_loops(Body& body, int vector_bytes) {
+  rewrite(body, [&](Stmt stmt) {
+    auto* loop = stmt.as<For>();
+    if (loop == nullptr || loop->kind != LoopKind::Vector) return just(std::move(stmt));
+    return vectorized(std::move(*loop), vector_bytes);
+  });
+}
+
+}  // namespace lw

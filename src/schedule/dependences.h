@@ -1,0 +1,11 @@
+#pragma once
+
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+/// Throws Error, naming the dependence, unless the loops of a map that is computed at the root run each
+/// point after those it reads and, if its storage is a ring, before they are overwritten. Exact but slow.
+void check_dependences(const PlacedBlock& placed, const std::optional<Storage::Cut>& ring);
+
+}  // namespace lw

@@ -1,0 +1,109 @@
+#include "schedule/legality.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+#include "schedule/dependences.h"
+
+namespace lw {
+namespace {
+
+// Beyond these, compiling takes far too long, and the code is slower for it.
+constexpr int64_t kMaxVectorExtent = 256;
+constexpr int64_t kMaxUnrolledCopies = 1024;
+
+void check_loop_kinds(const PlacedBlock& placed) {
+  const Stage& stage = placed.block->stage;
+  int64_t copies = 1;
+  for (const Loop* loop : placed.path) {
+    if (loop->kind == LoopKind::Unrolled) {
+      copies *= loop->extent;
+      if (copies > kMaxUnrolledCopies) {
+        fail("unroll {}: that makes more than {} copies of {}; split the loop first", loop->var,
+             kMaxUnrolledCopies, stage.name());
+      }
+    }
+    if (loop->kind == LoopKind::Parallel && loop->reduces) {
+      fail("parallel {}: it is a reduction loop of {}; choose a spatial loop", loop->var, loop->owner);
+    }
+    if (loop->kind != LoopKind::Vector) continue;
+    if (loop != placed.path.back() || loop->body.size() > 1) {
+      fail("vectorize {}: it is not an innermost loop; reorder the loops first", loop->var);
+    }
+    if (loop->extent > kMaxVectorExtent) {
+      fail("vectorize {}: it has more than {} iterations; split it first", loop->var, kMaxVectorExtent);
+    }
+    if (loop->reduces && stage.reduction && !stage.reduction->combiner.builtin()) {
+      fail("vectorize {}: the combiner of {} may depend on the order of its values", loop->var, stage.name());
+    }
+  }
+}
+
+void check_storage_is_private(const PlacedBlock& placed) {
+  for (size_t depth = storage_depth(placed); depth < attach_depth(placed); ++depth) {
+    const Loop& loop = *placed.path[depth];
+    if (loop.kind == LoopKind::Parallel) {
+      fail("parallel {}: its iterations would share the storage of {}; store that inside it", loop.var,
+           placed.block->stage.name());
+    }
+  }
+}
+
+/// A reduction's results are worked out after its loops, when what was stored inside them is gone.
+void check_results_can_read(const LoopTree& tree, const PlacedBlock& placed) {
+  const Symbol name = placed.block->stage.name();
+  const auto first_reduction = std::ranges::find_if(
+      placed.path, [&](const Loop* loop) { return loop->reduces && loop->owner == name; });
+  if (first_reduction == placed.path.end()) return;
+  for (const Expr& result : placed.block->results) {
+    for (const Expr& load : loads_in(result)) {
+      if (tree.tensor(load.name()).role != Role::Temporary) continue;
+      if (std::ranges::count(tree.find_block(load.name()).path, *first_reduction) > 0) {
+        fail("{} is computed inside {}, but {} reads it after that loop; compute it further out", load.name(),
+             (*first_reduction)->var, name);
+      }
+    }
+  }
+}
+
+/// Other stages run when a folded one has finished, so they may read only what is left in the ring.
+void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ring) {
+  const Stage& stage = placed.block->stage;
+  if (stage.reduction || attach_depth(placed) > 0) {
+    fail("fold {}: only a map that is computed whole can be folded", stage.name());
+  }
+  const int64_t oldest_kept = stage.axes[ring.dimension].extent - ring.size;
+  for (const auto& [reader, path] : tree.blocks()) {
+    if (reader == placed.block) continue;
+    Ranges ranges;
+    for (const Axis& axis : reader->stage.all_axes())
+      ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
+    for (const Expr& load : reader->loads()) {
+      if (std::ranges::count(stage.outputs, load.name()) == 0) continue;
+      if (std::max<int64_t>(ranges.of(simplify(load.arg(ring.dimension), ranges)).lo, 0) < oldest_kept) {
+        fail("fold {}: {} reads more than its last {} slices", stage.name(), reader->stage.name(), ring.size);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void check_legal(const LoopTree& tree) {
+  for (const PlacedBlock& placed : tree.blocks()) {
+    check_loop_kinds(placed);
+    check_storage_is_private(placed);
+    check_results_can_read(tree, placed);
+
+    // Structure alone settles every stage that neither reads nor overwrites its own values.
+    const auto storage = tree.storage.find(placed.block->stage.name());
+    const std::optional<Storage::Cut> ring =
+        storage == tree.storage.end() ? std::nullopt : storage->second.fold;
+    if (ring) check_fold(tree, placed, *ring);
+    if (ring || placed.block->stage.is_recurrence()) check_dependences(placed, ring);
+  }
+}
+
+}  // namespace lw

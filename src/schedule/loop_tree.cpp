@@ -1,0 +1,177 @@
+#include "schedule/loop_tree.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+/// Visits nodes in program order until `found` says to stop; `path` then leads to that node.
+bool search(const Loop& loop, Path& path, const std::function<bool(const Node&)>& found) {
+  for (const Node& node : loop.body) {
+    if (found(node)) return true;
+    if (const Loop* inner = node.loop()) {
+      path.push_back(inner);
+      if (search(*inner, path, found)) return true;
+      path.pop_back();
+    }
+  }
+  return false;
+}
+
+std::optional<Path> find_path(const Loop& root, Symbol name) {
+  Path path;
+  const auto is_it = [&](const Node& node) {
+    if (node.loop() == nullptr || node.loop()->var != name) return false;
+    path.push_back(node.loop());
+    return true;
+  };
+  return search(root, path, is_it) ? std::optional(path) : std::nullopt;
+}
+
+}  // namespace
+
+Expr Block::bind(const Expr& expr) const {
+  Substitution values;
+  for (const Axis& axis : stage.all_axes()) values.emplace_back(axis.name, bindings[values.size()]);
+  return substitute(expr, values);
+}
+
+std::vector<Expr> Block::loads() const {
+  std::vector<Expr> all = stage.loads();
+  for (const Expr& result : results) {
+    for (const Expr& load : loads_in(result)) {
+      if (std::ranges::count(all, load) == 0) all.push_back(load);
+    }
+  }
+  return all;
+}
+
+bool Block::reads(Symbol tensor) const { return std::ranges::count(loads(), tensor, &Expr::name) > 0; }
+
+Block make_block(Stage stage) {
+  Block block{.stage = std::move(stage)};
+  block.bindings.assign(block.stage.all_axes().size(), 0);
+  if (!block.stage.reduction) return block;
+
+  // Names that no axis of a later reader can have.
+  Combiner& combiner = block.stage.reduction->combiner;
+  Substitution renamed;
+  for (size_t i = 0; i < combiner.result.size(); ++i) {
+    const Expr accumulated = Expr::var(fmt::format("%so_far{}", i), combiner.initial[i].type());
+    const Expr next = Expr::var(fmt::format("%next{}", i), block.stage.values[i].type());
+    renamed.emplace_back(std::exchange(combiner.accumulated[i], accumulated.name()), accumulated);
+    renamed.emplace_back(std::exchange(combiner.next[i], next.name()), next);
+    block.results.push_back(accumulated);
+  }
+  for (Expr& result : combiner.result) result = substitute(result, renamed);
+  return block;
+}
+
+Node make_nest(Block block, const Shape& extents) {
+  const std::vector<Axis> axes = block.stage.all_axes();
+  std::vector<Loop> loops;
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const Symbol owner = block.stage.name();
+    const Symbol name = owner.dot(axes[d].name.str());
+    loops.push_back(
+        {.var = name, .extent = extents[d], .owner = owner, .reduces = d >= block.stage.axes.size()});
+    block.bindings[d] = block.bindings[d] == 0 ? Expr::var(name) : block.bindings[d] + Expr::var(name);
+  }
+  Node nest = std::move(block);
+  for (; !loops.empty(); loops.pop_back()) {
+    loops.back().body.push_back(std::move(nest));
+    nest = std::move(loops.back());
+  }
+  return nest;
+}
+
+LoopTree::LoopTree(const Computation& computation) : tensors(computation.tensors) {
+  for (const Stage& stage : computation.stages) {
+    root.body.push_back(make_nest(make_block(stage), extents_of(stage.all_axes())));
+  }
+  for (const Tensor& tensor : tensors) {
+    if (tensor.role != Role::Temporary) continue;
+    root.stored.push_back(tensor.name);
+    std::vector<size_t>& order = storage[tensor.name].order;
+    order.resize(tensor.shape.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
+}
+
+const Tensor& LoopTree::tensor(Symbol name) const {
+  const auto found = std::ranges::find(tensors, name, &Tensor::name);
+  if (found == tensors.end()) fail("there is no tensor {}", name);
+  return *found;
+}
+
+std::vector<PlacedBlock> LoopTree::blocks() const {
+  std::vector<PlacedBlock> all;
+  Path path;
+  search(root, path, [&](const Node& node) {
+    if (const Block* block = std::get_if<Block>(&node)) all.push_back({block, path});
+    return false;
+  });
+  return all;
+}
+
+PlacedBlock LoopTree::find_block(Symbol tensor) const {
+  PlacedBlock placed{};
+  const auto defines_it = [&](const Node& node) {
+    placed.block = std::get_if<Block>(&node);
+    return placed.block != nullptr && std::ranges::count(placed.block->stage.outputs, tensor) > 0;
+  };
+  if (search(root, placed.path, defines_it)) return placed;
+  std::vector<Symbol> names;
+  for (const PlacedBlock& other : blocks()) names.push_back(other.block->stage.name());
+  fail("there is no stage {}; the stages are {}", tensor, fmt::join(names, ", "));
+}
+
+Path LoopTree::path_to(Symbol loop) const {
+  if (auto path = find_path(root, loop)) return *path;
+  std::vector<Symbol> names;
+  Path path;
+  search(root, path, [&](const Node& node) {
+    if (node.loop() != nullptr) names.push_back(node.loop()->var);
+    return false;
+  });
+  fail("there is no loop {}; the loops are {}", loop, fmt::join(names, ", "));
+}
+
+bool LoopTree::has_loop(Symbol loop) const { return find_path(root, loop).has_value(); }
+
+Loop& LoopTree::loop(Symbol name) { return const_cast<Loop&>(*path_to(name).back()); }
+
+Block& LoopTree::block(Symbol tensor) { return const_cast<Block&>(*find_block(tensor).block); }
+
+void for_each_block(Node& node, const std::function<void(Block&)>& action) {
+  if (Loop* loop = node.loop()) {
+    for (Node& inner : loop->body) for_each_block(inner, action);
+  } else {
+    action(std::get<Block>(node));
+  }
+}
+
+Ranges ranges_of(const Path& path) {
+  Ranges ranges;
+  for (const Loop* loop : path) ranges.set(loop->var, {0, std::max<int64_t>(loop->extent, 1) - 1});
+  return ranges;
+}
+
+size_t attach_depth(const PlacedBlock& placed) {
+  return std::ranges::find(placed.path, placed.block->stage.name(), &Loop::owner) - placed.path.begin();
+}
+
+size_t storage_depth(const PlacedBlock& placed) {
+  for (size_t depth = placed.path.size(); depth > 0; --depth) {
+    if (std::ranges::count(placed.path[depth - 1]->stored, placed.block->stage.name()) > 0) return depth;
+  }
+  return 0;
+}
+
+}  // namespace lw

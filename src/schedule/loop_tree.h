@@ -1,0 +1,119 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/computation.h"
+#include "ir/ranges.h"
+#include "schedule/loop_kind.h"
+
+namespace lw {
+
+/// Computes one point of a stage, or one step of its reduction.
+struct Block {
+  /// The stage as inlining has left it.
+  Stage stage;
+  /// What a reduction stores, one for each output: expressions of the finished accumulators and the axes.
+  std::vector<Expr> results;
+  /// Each of `stage.all_axes()`, as a quasi-affine expression of the loops around.
+  std::vector<Expr> bindings;
+  /// The block runs only where every one of these is at least 0. Keeping remainders and skews here leaves
+  /// every loop rectangular, so that steps compose freely; lowering turns guards into loop bounds.
+  std::vector<Expr> guards;
+  bool caches_writes = false;
+
+  /// An expression over the axes, rewritten over the loops.
+  [[nodiscard]] Expr bind(const Expr& expr) const;
+  /// The distinct loads, over the axes.
+  [[nodiscard]] std::vector<Expr> loads() const;
+  [[nodiscard]] bool reads(Symbol tensor) const;
+};
+
+struct Node;
+
+/// Runs `body` for `var` in [0, extent).
+struct Loop {
+  Symbol var;
+  int64_t extent = 1;
+  /// The stage whose points this loop runs over. Other stages inside it only serve that one.
+  Symbol owner;
+  bool reduces = false;
+  LoopKind kind = LoopKind::Serial;
+  std::vector<Symbol> prefetched;
+  /// The tensors that live for one iteration.
+  std::vector<Symbol> stored;
+  std::vector<Node> body;
+};
+
+struct Node : std::variant<Loop, Block> {
+  using variant::variant;
+
+  [[nodiscard]] Loop* loop() { return std::get_if<Loop>(this); }
+  [[nodiscard]] const Loop* loop() const { return std::get_if<Loop>(this); }
+};
+
+/// How a temporary's elements are arranged.
+struct Storage {
+  struct Cut {
+    size_t dimension;
+    int64_t size;
+  };
+
+  /// Dimensions, slowest first.
+  std::vector<size_t> order;
+  std::optional<Cut> panel;
+  std::optional<Cut> fold;
+};
+
+/// The loops around something, outermost first, without the root. Any change to the tree invalidates it.
+using Path = std::vector<const Loop*>;
+
+struct PlacedBlock {
+  const Block* block;
+  Path path;
+};
+
+/// What steps rewrite: every stage of a computation, in one tree.
+struct LoopTree {
+  /// Each stage in turn, as plain nested loops.
+  explicit LoopTree(const Computation& computation);
+
+  std::vector<Tensor> tensors;
+  std::map<Symbol, Storage> storage;
+  /// A nameless loop of one iteration.
+  Loop root;
+
+  [[nodiscard]] const Tensor& tensor(Symbol name) const;
+  /// In program order.
+  [[nodiscard]] std::vector<PlacedBlock> blocks() const;
+  /// The block that defines a tensor.
+  [[nodiscard]] PlacedBlock find_block(Symbol tensor) const;
+  /// The loops down to the named one, which comes last.
+  [[nodiscard]] Path path_to(Symbol loop) const;
+  [[nodiscard]] bool has_loop(Symbol loop) const;
+
+  [[nodiscard]] Loop& loop(Symbol name);
+  [[nodiscard]] Block& block(Symbol tensor);
+};
+
+/// A block inside new loops named `stage.axis`, one of each given extent; the block's bindings are added to.
+Node make_nest(Block block, const Shape& extents);
+
+/// A block for a stage, with every axis bound to 0.
+Block make_block(Stage stage);
+
+void for_each_block(Node& node, const std::function<void(Block&)>& action);
+
+/// The ranges of the loops' variables, guards aside.
+Ranges ranges_of(const Path& path);
+
+/// How many loops of a block's path belong to other stages: 0 if it is computed at the root.
+size_t attach_depth(const PlacedBlock& placed);
+
+/// How many loops of a temporary's block lie around its storage.
+size_t storage_depth(const PlacedBlock& placed);
+
+}  // namespace lw

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+/// The values that an index takes while some inner loops run. `first` and `last` are expressions of the
+/// outer loops, and may reach outside the tensor; `last - first` is always below `width`.
+struct Span {
+  Expr first;
+  Expr last;
+  int64_t width;
+};
+
+/// The span of an index into a dimension of `extent`, while the loops of `path` from `depth` on run.
+Span span_of(const Expr& index, int64_t extent, const Path& path, size_t depth);
+
+/// A span that holds both.
+Span merged(const Span& a, const Span& b, int64_t extent);
+
+}  // namespace lw

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "schedule/loop_tree.h"
+#include "schedule/step.h"
+
+namespace lw {
+
+/// Applies a schedule. Throws Error, naming the step or loop and the reason, unless the loops that result
+/// give the computation's values.
+LoopTree replay(const Computation& computation, const Schedule& schedule);
+
+}  // namespace lw

@@ -1,0 +1,241 @@
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+#include "schedule/apply_step.h"
+#include "schedule/region.h"
+
+namespace lw {
+namespace {
+
+bool reads_any(const Block& reader, const Stage& stage) {
+  return std::ranges::any_of(stage.outputs, [&](Symbol output) { return reader.reads(output); });
+}
+
+std::vector<PlacedBlock> readers_of(const LoopTree& tree, const Stage& stage) {
+  std::vector<PlacedBlock> readers = tree.blocks();
+  std::erase_if(readers, [&](const PlacedBlock& placed) { return !reads_any(*placed.block, stage); });
+  return readers;
+}
+
+/// The first child of `loop` that holds a block for which `wanted` is true.
+std::vector<Node>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
+  return std::ranges::find_if(loop.body, [&](Node& child) {
+    bool found = false;
+    for_each_block(child, [&](const Block& block) { found = found || wanted(block); });
+    return found;
+  });
+}
+
+std::vector<Node>::iterator nest_of(Loop& loop, Symbol stage) {
+  return child_with(loop, [&](const Block& block) { return block.stage.name() == stage; });
+}
+
+/// Refuses a stage whose loops would lose earlier steps if they were built anew.
+void require_untouched(const PlacedBlock& placed) {
+  const Block& block = *placed.block;
+  bool untouched = placed.path.size() == block.bindings.size() && block.guards.empty();
+  for (size_t d = 0; untouched && d < placed.path.size(); ++d) {
+    const Loop& loop = *placed.path[d];
+    untouched = block.bindings[d] == Expr::var(loop.var) && loop.owner == block.stage.name() &&
+                loop.kind == LoopKind::Serial && loop.body.size() == 1 && loop.prefetched.empty();
+  }
+  if (!untouched) fail("the loops of {} are already scheduled; take this step first", block.stage.name());
+}
+
+/// Takes a temporary stage, and its storage, out of the tree's root.
+Block take_block(LoopTree& tree, Symbol name) {
+  const PlacedBlock placed = tree.find_block(name);
+  Block block = *placed.block;
+  require_temporary(tree, block.stage);
+  if (block.stage.is_recurrence()) fail("{} reads its own values, so it is computed whole", name);
+  require_untouched(placed);
+  if (std::ranges::count(tree.root.stored, name) == 0) fail("{} is already placed", name);
+  tree.root.body.erase(nest_of(tree.root, block.stage.name()));
+  for (const Symbol output : block.stage.outputs) std::erase(tree.root.stored, output);
+  return block;
+}
+
+Node nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents) {
+  for (const Axis& axis : block.stage.all_axes()) {
+    const Symbol name = block.stage.name().dot(axis.name.str());
+    if (tree.has_loop(name)) fail("there is already a loop {}", name);
+  }
+  return make_nest(std::move(block), extents);
+}
+
+Substitution axes_at(const Stage& stage, const std::vector<Expr>& indices) {
+  Substitution values;
+  for (size_t d = 0; d < indices.size(); ++d) values.emplace_back(stage.axes[d].name, indices[d]);
+  return values;
+}
+
+/// Replaces each read of one of `stage`'s outputs by `replacement(read, which output)`.
+void replace_reads(Block& reader, const Stage& stage,
+                   const std::function<Expr(const Expr&, size_t)>& replacement) {
+  // Equal reads get one node, so that a chain of stages that each read their input twice stays small.
+  std::unordered_map<Expr, Expr> replaced;
+  const auto rule = [&](const Expr& expr) {
+    const auto output = expr.is_load() ? std::ranges::find(stage.outputs, expr.name()) : stage.outputs.end();
+    if (output == stage.outputs.end()) return expr;
+    if (!replaced.contains(expr)) replaced.emplace(expr, replacement(expr, output - stage.outputs.begin()));
+    return replaced.at(expr);
+  };
+  for (Expr& value : reader.stage.values) value = rewrite(value, rule);
+  for (Expr& result : reader.results) result = rewrite(result, rule);
+}
+
+/// The indices at which a map reads a reduction, if it is always the same element and always a real one.
+std::vector<Expr> only_read(const Stage& reader, const Stage& reduction) {
+  std::vector<Expr> reads = reader.loads();
+  std::erase_if(reads,
+                [&](const Expr& load) { return std::ranges::count(reduction.outputs, load.name()) == 0; });
+  const std::vector<Expr>& indices = reads.front().args();
+  bool pointwise = std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
+  Ranges ranges;
+  for (const Axis& axis : reader.axes) ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
+  for (size_t d = 0; d < indices.size(); ++d) {
+    const Interval values = ranges.of(indices[d]);
+    pointwise =
+        pointwise && values.lo >= 0 && values.hi < reduction.axes[d].extent && loads_in(indices[d]).empty();
+  }
+  if (!pointwise) fail("{} does not read exactly one element of it; use compute ... at", reader.name());
+  return indices;
+}
+
+void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) {
+  const std::vector<PlacedBlock> readers = readers_of(tree, source.stage);
+  if (readers.size() != 1 || readers[0].block->stage.reduction || readers[0].block->stage.is_recurrence()) {
+    fail("a reduction can move only into a single reader that is a plain map; use compute ... at");
+  }
+  require_untouched(readers[0]);
+  Block merged = *readers[0].block;
+  if (tree.tensor(merged.stage.name()).role == Role::Temporary &&
+      std::ranges::count(tree.root.stored, merged.stage.name()) == 0) {
+    fail("{} is already placed; take this step first", merged.stage.name());
+  }
+
+  Substitution axes = axes_at(source.stage, only_read(merged.stage, source.stage));
+  for (Axis& axis : reduction.axes) {
+    if (std::ranges::count(merged.stage.axes, axis.name, &Axis::name) == 0) continue;
+    const Symbol renamed = source.stage.name().dot(axis.name.str());
+    axes.emplace_back(std::exchange(axis.name, renamed), Expr::var(renamed));
+  }
+  replace_reads(merged, source.stage,
+                [&](const Expr&, size_t output) { return substitute(source.results[output], axes); });
+  merged.results = std::exchange(merged.stage.values, {});
+  for (const Expr& value : source.stage.values) merged.stage.values.push_back(substitute(value, axes));
+  merged.stage.reduction = std::move(reduction);
+  merged.caches_writes = true;
+
+  const Shape extents = extents_of(merged.stage.all_axes());
+  merged.bindings.assign(extents.size(), 0);
+  const auto place = tree.root.body.erase(nest_of(tree.root, merged.stage.name()));
+  tree.root.body.insert(place, nest_with_new_names(tree, std::move(merged), extents));
+}
+
+/// What one iteration of a loop reads of a stage, for each of the stage's dimensions.
+std::vector<Span> region_read(const LoopTree& tree, const Stage& stage, Symbol loop) {
+  const size_t depth = tree.path_to(loop).size();
+  const std::vector<PlacedBlock> readers = readers_of(tree, stage);
+  if (readers.empty()) fail("nothing reads {}", stage.name());
+  std::vector<Span> region;
+  for (const auto& [reader, path] : readers) {
+    if (path.size() < depth || path[depth - 1]->var != loop) {
+      fail("{} reads it outside that loop; place {} first, or choose a loop around both",
+           reader->stage.name(), reader->stage.name());
+    }
+    for (const Expr& load : reader->loads()) {
+      if (std::ranges::count(stage.outputs, load.name()) == 0) continue;
+      for (size_t d = 0; d < stage.axes.size(); ++d) {
+        const int64_t extent = stage.axes[d].extent;
+        const Span span = span_of(reader->bind(load.arg(d)), extent, path, depth);
+        if (d == region.size()) region.push_back(span);
+        region[d] = merged(region[d], span, extent);
+      }
+    }
+  }
+  return region;
+}
+
+}  // namespace
+
+void apply(LoopTree& tree, const step::Inline& inlining) {
+  const Block source = take_block(tree, inlining.stage);
+  for (const Symbol output : source.stage.outputs) tree.storage.erase(output);
+  if (source.stage.reduction) return inline_reduction(tree, source, *source.stage.reduction);
+  for (Node& node : tree.root.body) {
+    for_each_block(node, [&](Block& reader) {
+      replace_reads(reader, source.stage, [&](const Expr& read, size_t output) {
+        return substitute(source.stage.values[output], axes_at(source.stage, read.args()));
+      });
+    });
+  }
+}
+
+void apply(LoopTree& tree, const step::ComputeAt& compute) {
+  Block block = take_block(tree, compute.stage);
+  const Stage stage = block.stage;
+  const std::vector<Span> region = region_read(tree, stage, compute.loop);
+
+  Shape extents = extents_of(stage.all_axes());
+  block.bindings.assign(extents.size(), 0);
+  Ranges ranges = ranges_of(tree.path_to(compute.loop));
+  for (size_t d = 0; d < region.size(); ++d) {
+    const Symbol loop = stage.name().dot(stage.axes[d].name.str());
+    const Expr index = region[d].first + Expr::var(loop);
+    ranges.set(loop, {0, region[d].width - 1});
+    for (const Expr& guard : {index, extents[d] - 1 - index, region[d].last - index}) {
+      if (ranges.of(guard).lo < 0) block.guards.push_back(simplify(guard));
+    }
+    block.bindings[d] = region[d].first;
+    extents[d] = region[d].width;
+  }
+
+  Node nest = nest_with_new_names(tree, std::move(block), extents);
+  Loop& loop = tree.loop(compute.loop);
+  loop.body.insert(child_with(loop, [&](const Block& reader) { return reads_any(reader, stage); }),
+                   std::move(nest));
+  loop.stored.insert(loop.stored.end(), stage.outputs.begin(), stage.outputs.end());
+}
+
+void apply(LoopTree& tree, const step::CacheRead& cache) {
+  const Tensor source = tree.tensor(cache.tensor);
+  Block& reader = tree.block(cache.reader);
+  if (!reader.reads(source.name)) fail("{} does not read {}", cache.reader, source.name);
+  if (std::ranges::count(reader.stage.outputs, source.name) > 0)
+    fail("a recurrence cannot cache its own values");
+  if (source.role == Role::Temporary && std::ranges::count(tree.root.stored, source.name) == 0) {
+    fail("{} is already placed; take this step first", source.name);
+  }
+  if (std::ranges::count(tree.tensors, cache.copy, &Tensor::name) > 0)
+    fail("there is already a tensor {}", cache.copy);
+
+  const Tensor copy{cache.copy, Role::Temporary, source.type, source.shape, row_major_strides(source.shape)};
+  replace_reads(reader, {.outputs = {source.name}},
+                [&](const Expr& read, size_t) { return copy(read.args()); });
+  Stage stage{.outputs = {copy.name}};
+  for (const int64_t extent : source.shape)
+    stage.axes.push_back({fmt::format("d{}", stage.axes.size()), extent});
+  stage.values = {source(vars_of(stage.axes))};
+
+  Node nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);
+  tree.root.body.insert(nest_of(tree.root, reader.stage.name()), std::move(nest));
+  tree.root.stored.push_back(copy.name);
+  tree.tensors.push_back(copy);
+  std::vector<size_t>& order = tree.storage[copy.name].order;
+  order.resize(copy.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+}
+
+void apply(LoopTree& tree, const step::CacheWrite& cache) {
+  Block& block = tree.block(cache.stage);
+  if (!block.stage.reduction)
+    fail("{} is not a reduction, so it writes each element once anyway", cache.stage);
+  block.caches_writes = true;
+}
+
+}  // namespace lw

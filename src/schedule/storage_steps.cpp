@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "schedule/apply_step.h"
+
+namespace lw {
+namespace {
+
+constexpr int64_t kMaxPanelWidth = 4096;
+
+const Stage& temporary_stage(const LoopTree& tree, Symbol name) {
+  const Stage& stage = tree.find_block(name).block->stage;
+  require_temporary(tree, stage);
+  return stage;
+}
+
+size_t dimension_of(const Stage& stage, const Expr& number) {
+  return number_in(number, 0, static_cast<int64_t>(stage.axes.size()) - 1, "a dimension");
+}
+
+}  // namespace
+
+void apply(LoopTree& tree, const step::StoreAt& store) {
+  const std::vector<Symbol> outputs = temporary_stage(tree, store.stage).outputs;
+  const PlacedBlock placed = tree.find_block(store.stage);
+  const size_t depth = tree.path_to(store.loop).size();
+  if (depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
+    fail("{} is not computed inside that loop; use compute ... at first", store.stage);
+  }
+  Loop& old_home = tree.loop(placed.path[storage_depth(placed) - 1]->var);
+  for (const Symbol output : outputs) {
+    std::erase(old_home.stored, output);
+    tree.loop(store.loop).stored.push_back(output);
+  }
+}
+
+void apply(LoopTree& tree, const step::Layout& layout) {
+  const Stage& stage = temporary_stage(tree, layout.stage);
+  std::vector<size_t> order;
+  order.reserve(layout.order.size());
+  for (const Expr& number : layout.order) order.push_back(dimension_of(stage, number));
+  if (!std::ranges::is_permutation(order, tree.storage.at(layout.stage).order)) {
+    fail("name each of its {} dimensions once", stage.axes.size());
+  }
+  for (const Symbol output : stage.outputs) tree.storage.at(output).order = order;
+}
+
+void apply(LoopTree& tree, const step::Fold& fold) {
+  const Stage& stage = temporary_stage(tree, fold.stage);
+  const Storage::Cut ring{dimension_of(stage, fold.dimension),
+                          number_in(fold.size, 1, kMaxElements, "the size")};
+  for (const Symbol output : stage.outputs) tree.storage.at(output).fold = ring;
+}
+
+void apply(LoopTree& tree, const step::Pack& pack) {
+  const Stage& stage = temporary_stage(tree, pack.stage);
+  const Storage::Cut panel{dimension_of(stage, pack.dimension),
+                           number_in(pack.width, 1, kMaxPanelWidth, "the width")};
+  for (const Symbol output : stage.outputs) tree.storage.at(output).panel = panel;
+}
+
+}  // namespace lw
