@@ -13,16 +13,20 @@ namespace lw {
 /// A position in `Graph::values()`.
 using ValueId = size_t;
 
+/// Elements known at load time: a weight, a folded result, or a view of either.
+struct Constant {
+  Array buffer;
+  Layout layout;
+};
+
 /// A tensor that flows between nodes. It has a logical shape, and no layout until the graph is planned.
 struct Value {
   /// The model's name for it; empty for one that the model does not know.
   std::string name;
   DType type;
   Shape shape;
-  /// The elements of a weight, or of a result that was folded.
-  std::optional<Array> data;
-  /// Known at load time: it has `data`, or is a view of a value that has.
-  bool is_constant = false;
+  /// Every value without elements is constant.
+  std::optional<Constant> constant;
 };
 
 /// What a node stands for in the model.
@@ -30,6 +34,8 @@ struct Origin {
   /// "Conv"
   std::string op;
   std::string name;
+
+  friend bool operator==(const Origin&, const Origin&) = default;
 };
 
 /// How a node would like its result laid out.
@@ -37,7 +43,8 @@ enum class Preference : std::uint8_t { RowMajor, ChannelsLast, LikeInput };
 
 /// Defines one value. A computation's arguments are `inputs`, in their order, and then `output`.
 struct Node {
-  Origin origin;
+  /// Several after fusion.
+  std::vector<Origin> origins;
   std::variant<Computation, View> definition;
   std::vector<ValueId> inputs;
   ValueId output;
@@ -57,10 +64,11 @@ class Graph {
   /// constants alone is folded instead of added.
   ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                           Preference preference = Preference::LikeInput);
+  /// A view of a constant is a constant, and adds no node.
   ValueId add_view(Origin origin, View view, ValueId source);
   void add_output(ValueId value) { outputs_.push_back(value); }
   /// A value keeps the first name that it is given.
-  void name(ValueId value, const std::string& name);
+  void name(ValueId id, const std::string& name);
 
   [[nodiscard]] const Value& value(ValueId id) const { return values_[id]; }
   [[nodiscard]] const std::vector<Value>& values() const { return values_; }
@@ -70,16 +78,9 @@ class Graph {
   [[nodiscard]] const std::vector<ValueId>& outputs() const { return outputs_; }
 
   /// The elements of a constant value, in row-major order.
-  [[nodiscard]] Array elements(ValueId constant) const;
+  [[nodiscard]] Array elements(ValueId id) const;
 
  private:
-  /// A constant as a layout over some array.
-  struct Stored {
-    Array data;
-    Layout layout;
-  };
-
-  [[nodiscard]] Stored stored(ValueId constant) const;
   [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
   ValueId add_value(Value value);
 

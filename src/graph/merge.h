@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "graph/graph.h"
+
+namespace lw {
+
+/// One node that runs the stages of these computing nodes in turn, and gives the last one's result. The
+/// other results become temporaries, and a value that is read several times becomes one argument.
+Node merge(std::span<const Node* const> nodes);
+
+}  // namespace lw

@@ -1,0 +1,104 @@
+#include "graph/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+#include "graph/arena.h"
+#include "graph/fold_scale.h"
+#include "graph/fuse.h"
+#include "graph/layout.h"
+#include "ir/printer.h"
+
+namespace lw {
+namespace {
+
+/// The nodes that lead to an output.
+std::vector<Node> live_nodes(const Graph& graph) {
+  std::vector<bool> needed(graph.values().size(), false);
+  for (const ValueId output : graph.outputs()) needed[output] = true;
+  std::vector<Node> live;
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (!needed[node.output]) continue;
+    for (const ValueId input : node.inputs) needed[input] = true;
+    live.push_back(node);
+  }
+  std::ranges::reverse(live);
+  return live;
+}
+
+std::string task_name(const PlacedCall& call) {
+  constexpr size_t kMostOperatorsNamed = 4;
+  std::vector<std::string> operators;
+  for (const Origin& origin : call.origins) operators.push_back(origin.op);
+  if (operators.size() > kMostOperatorsNamed) {
+    operators.resize(kMostOperatorsNamed - 1);
+    operators.push_back(fmt::format("{} more", call.origins.size() - operators.size()));
+  }
+  const Shape shape = extents_of(call.computation.stages.back().axes);
+  return fmt::format("{} {}{}", fmt::join(operators, "+"), fmt::join(shape, "x"),
+                     shape.empty() ? "scalar" : "");
+}
+
+/// Calls whose computations print alike under canonical names share a task.
+void extract_tasks(const std::vector<PlacedCall>& calls, Plan& plan) {
+  std::unordered_map<std::string, size_t> tasks;
+  for (const PlacedCall& placed : calls) {
+    Computation computation = with_canonical_names(placed.computation);
+    const auto [entry, is_new] = tasks.emplace(to_text(computation), plan.tasks.size());
+    if (is_new) {
+      validate(computation);
+      plan.tasks.push_back({Task{{std::move(computation)}}, task_name(placed)});
+    }
+    ++plan.tasks[entry->second].weight;
+    Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};
+    for (const Origin& origin : placed.origins) call.nodes.push_back(origin.name);
+    plan.calls.push_back(std::move(call));
+  }
+}
+
+/// Turns the operands' buffer numbers into offsets in one arena.
+void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(buffer_bytes.size());
+  for (const size_t bytes : buffer_bytes) lifetimes.push_back({bytes, plan.calls.size(), 0});
+  for (size_t call = 0; call < plan.calls.size(); ++call) {
+    for (const Operand& operand : plan.calls[call].operands) {
+      if (operand.space != Operand::Space::Arena) continue;
+      Lifetime& lifetime = lifetimes[operand.index];
+      lifetime.first_call = std::min(lifetime.first_call, call);
+      lifetime.last_call = call;
+    }
+  }
+  const Arena arena = pack_arena(lifetimes, kArenaAlignment);
+  for (Call& call : plan.calls) {
+    for (Operand& operand : call.operands) {
+      if (operand.space != Operand::Space::Arena) continue;
+      operand = {Operand::Space::Arena, 0, arena.offsets[operand.index] + operand.offset};
+    }
+  }
+  plan.arena_bytes = arena.bytes;
+}
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, PlanMode mode) {
+  std::vector<Node> nodes = live_nodes(graph);
+  if (mode == PlanMode::Optimised) {
+    nodes = fuse(graph, nodes);
+    // After fusion, which brings a contraction and its scales into one computation.
+    for (Node& node : nodes) {
+      if (auto* computation = std::get_if<Computation>(&node.definition))
+        fold_scale_into_weights(*computation);
+    }
+  }
+  Placement placement = lay_out(graph, nodes, mode);
+  Plan plan{.constants = std::move(placement.constants)};
+  extract_tasks(placement.calls, plan);
+  plan_memory(placement.buffer_bytes, plan);
+  return plan;
+}
+
+}  // namespace lw

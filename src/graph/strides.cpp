@@ -1,0 +1,49 @@
+#include "graph/strides.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ops/build.h"
+
+namespace lw {
+namespace {
+
+/// `order` lists the dimensions from outermost to innermost.
+Shape dense_strides(const Shape& shape, const std::vector<size_t>& order) {
+  Shape strides(shape.size());
+  int64_t stride = 1;
+  for (const size_t d : std::views::reverse(order)) {
+    strides[d] = stride;
+    stride *= shape[d];
+  }
+  return strides;
+}
+
+}  // namespace
+
+Shape channels_last_strides(const Shape& shape) {
+  std::vector<size_t> order = dimensions(0, shape.size());
+  if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return dense_strides(shape, order);
+}
+
+Shape strides_like(const Shape& shape, const Shape& model, const Shape& model_strides) {
+  std::vector<size_t> order = dimensions(0, shape.size());
+  std::vector<size_t> places = order;
+  std::erase_if(places, [&](size_t d) { return model[d] == 1 || model_strides[d] == 0; });
+  std::vector<size_t> sorted = places;
+  std::ranges::stable_sort(sorted, std::ranges::greater(), [&](size_t d) { return model_strides[d]; });
+  for (size_t i = 0; i < places.size(); ++i) order[places[i]] = sorted[i];
+  return dense_strides(shape, order);
+}
+
+Shape normalised_strides(const Shape& shape, Shape strides) {
+  int64_t span = 1;
+  for (size_t d = shape.size(); d-- > 0;) {
+    if (shape[d] == 1) strides[d] = span;
+    span = std::max(span, strides[d] * shape[d]);
+  }
+  return strides;
+}
+
+}  // namespace lw

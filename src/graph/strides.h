@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/array.h"
+
+namespace lw {
+
+/// Dense strides for [batch, channels, spatial...] with the channels innermost.
+Shape channels_last_strides(const Shape& shape);
+
+/// Dense strides for `shape` that order its dimensions as `model_strides` order those of `model`, which has
+/// the same rank. A dimension that the model repeats, or where its extent is 1, keeps its row-major place.
+Shape strides_like(const Shape& shape, const Shape& model, const Shape& model_strides);
+
+/// The stride of a dimension of extent 1 means nothing. This gives each the span of the dimensions after it,
+/// so that equal layouts have equal strides and row-major ones stay as they are.
+Shape normalised_strides(const Shape& shape, Shape strides);
+
+}  // namespace lw

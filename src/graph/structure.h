@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/computation.h"
+
+namespace lw {
+
+/// How a computation moves through its data, which decides what it can be fused with.
+enum class Structure : std::uint8_t {
+  /// Each element of the result reads the inputs at its own position, after broadcasting.
+  Pointwise,
+  /// Maps that read elsewhere too, as a gather or a concatenation does.
+  Rearranging,
+  /// Pointwise maps, and reductions over trailing dimensions.
+  Rows,
+  /// A contraction, a window, or a reduction over other dimensions.
+  Heavy,
+};
+
+Structure structure_of(const Computation& computation);
+
+/// Whether a stage is a sum of products of two different loads.
+bool is_contraction(const Stage& stage);
+
+}  // namespace lw

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace lw::importer {
+
+inline constexpr int kOldestOpset = 7;
+/// A later opset may change what an operator means.
+inline constexpr int kNewestOpset = 29;
+
+class NodeReader;
+
+/// Adds a node of the file to the graph, and gives its first output.
+using Import = std::function<ValueId(NodeReader&)>;
+
+struct Operator {
+  std::string_view name;
+  /// The first opset that has it.
+  int since;
+  Import import;
+  /// The inputs whose elements must be known to build the graph.
+  std::vector<size_t> constant_inputs;
+  /// Its outputs depend on the shapes of its inputs, and not on their elements.
+  bool reads_only_shapes = false;
+};
+
+/// Null for one that is not supported.
+const Operator* find_operator(std::string_view name);
+
+// The families, each in its own file under operators/.
+std::vector<Operator> activation_operators();
+std::vector<Operator> arithmetic_operators();
+std::vector<Operator> constant_operators();
+std::vector<Operator> gather_operators();
+std::vector<Operator> matrix_operators();
+std::vector<Operator> normalization_operators();
+std::vector<Operator> rearranging_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> view_operators();
+std::vector<Operator> window_operators();
+
+}  // namespace lw::importer

@@ -1,0 +1,57 @@
+#include "ops/gather.h"
+
+#include "onnx/node_reader.h"
+
+namespace lw::importer {
+namespace {
+
+/// One known index picks a slice, which needs no copy.
+ValueId pick(NodeReader& node, ValueId data, size_t dimension, int64_t index, const Shape& index_shape) {
+  Shape shape = node.shape(data);
+  const int64_t extent = shape[dimension];
+  if (index < -extent || index >= extent)
+    fail("the index {} is out of range for an extent of {}", index, extent);
+  const auto after = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(dimension));
+  shape.insert(after, index_shape.begin(), index_shape.end());
+  return node.reshape(node.slice(data, dimension, index < 0 ? index + extent : index, 1), std::move(shape));
+}
+
+ValueId import_gather(NodeReader& node) {
+  const ValueId data = node.input(0);
+  const ValueId indices = node.input(1);
+  const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
+  if (const std::optional<Scalar> index = node.literal(indices); index && is_signed_integer(index->type())) {
+    return pick(node, data, dimension, index->integer(), node.shape(indices));
+  }
+  return node.compute(ops::gather(node.type(data), node.type(indices), dimension), {data, indices},
+                      Preference::RowMajor);
+}
+
+ValueId import_gather_elements(NodeReader& node) {
+  const ValueId data = node.input(0);
+  const ValueId indices = node.input(1);
+  const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
+  return node.compute(ops::gather_elements(node.type(data), node.type(indices), dimension), {data, indices},
+                      Preference::RowMajor);
+}
+
+ValueId import_gather_nd(NodeReader& node) {
+  const ValueId data = node.input(0);
+  const ValueId indices = node.input(1);
+  const int64_t batch = node.integer("batch_dims", 0);
+  if (batch < 0) fail("batch_dims is negative");
+  return node.compute(ops::gather_slices(node.type(data), node.type(indices), static_cast<size_t>(batch)),
+                      {data, indices}, Preference::RowMajor);
+}
+
+}  // namespace
+
+std::vector<Operator> gather_operators() {
+  return {
+      {"Gather", 1, import_gather},
+      {"GatherElements", 11, import_gather_elements},
+      {"GatherND", 11, import_gather_nd},
+  };
+}
+
+}  // namespace lw::importer

@@ -1,0 +1,53 @@
+#include <cmath>
+
+#include "onnx/node_reader.h"
+#include "ops/matmul.h"
+
+namespace lw::importer {
+namespace {
+
+ValueId multiply(NodeReader& node, ValueId a, ValueId b) {
+  return node.compute(ops::matmul(node.type(a), node.type(b)), {a, b}, Preference::RowMajor);
+}
+
+ValueId import_matmul(NodeReader& node) { return multiply(node, node.input(0), node.input(1)); }
+
+ValueId gemm_operand(NodeReader& node, size_t position, std::string_view transpose_flag) {
+  const ValueId x = node.input(position);
+  const size_t rank = node.rank(x);
+  const bool any_rank = position == 0 && node.opset() >= 29;
+  if (rank != 2 && !any_rank)
+    fail("input {} must be a matrix, not of shape {}", position, shape_text(node.shape(x)));
+  if (node.integer(transpose_flag, 0) == 0 || rank < 2) return x;
+  std::vector<size_t> order = dimensions(0, rank);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return node.view(View::transpose(node.shape(x), order), x);
+}
+
+Expr scaled(const Expr& x, double factor) {
+  if (!is_float(x.type()) && factor != std::floor(factor))
+    fail("scaling integers by {} is not supported", factor);
+  return factor == 1 ? x : x * ops::like(x, factor);
+}
+
+ValueId import_gemm(NodeReader& node) {
+  const ValueId a = gemm_operand(node, 0, "transA");
+  const ValueId b = gemm_operand(node, 1, "transB");
+  const double alpha = node.real("alpha", 1);
+  const double beta = node.real("beta", 1);
+  std::vector<ValueId> terms{multiply(node, a, b)};
+  if (const std::optional<ValueId> c = node.optional_input(2); c && beta != 0) {
+    check_broadcasts_to(node.shape(*c), node.shape(terms.front()));
+    terms.push_back(*c);
+  }
+  if (alpha == 1 && terms.size() == 1) return terms.front();
+  return node.elementwise(terms, [&](const std::vector<Expr>& x) {
+    return x.size() == 1 ? scaled(x[0], alpha) : scaled(x[0], alpha) + scaled(x[1], beta);
+  });
+}
+
+}  // namespace
+
+std::vector<Operator> matrix_operators() { return {{"Gemm", 1, import_gemm}, {"MatMul", 1, import_matmul}}; }
+
+}  // namespace lw::importer

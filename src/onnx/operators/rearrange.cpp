@@ -1,0 +1,84 @@
+#include "ops/rearrange.h"
+
+#include <algorithm>
+
+#include "onnx/node_reader.h"
+
+namespace lw::importer {
+namespace {
+
+ValueId import_concat(NodeReader& node) {
+  const std::vector<ValueId> parts = node.all_inputs();
+  const size_t dimension = dimension_of(node.required<int64_t>("axis"), node.rank(parts.front()));
+  if (parts.size() == 1) return parts.front();
+  return node.compute(ops::concatenate(node.types(parts), dimension), parts);
+}
+
+ValueId padding_value(NodeReader& node, DType type) {
+  if (node.opset() < 11) return node.constant(Scalar::from_real(type, node.real("value", 0)));
+  const std::optional<ValueId> given = node.optional_input(2);
+  return given ? *given : node.constant(Scalar::from_integer(type, 0));
+}
+
+ValueId import_pad(NodeReader& node) {
+  ValueId x = node.input(0);
+  const size_t rank = node.rank(x);
+  const bool some_axes = node.opset() >= 18 && node.optional_input(3);
+  const std::vector<size_t> axes =
+      some_axes ? dimensions_of(node.integers_input(3), rank) : dimensions(0, rank);
+  const Shape pads = node.moved_integers("pads", 11, 1).value_or(Shape());
+  if (pads.size() != 2 * axes.size())
+    fail("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
+
+  Shape before(rank, 0);
+  Shape after(rank, 0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t extent = node.shape(x)[axes[i]];
+    const int64_t front = std::max(pads[i], -kMaxElements);
+    const int64_t back = std::max(pads[axes.size() + i], -kMaxElements);
+    // Negative padding crops.
+    const int64_t start = std::max<int64_t>(-front, 0);
+    const int64_t left = extent - start + std::min<int64_t>(back, 0);
+    if (left < 0)
+      fail("the pads {} remove more than all of {}", shape_text(pads), shape_text(node.shape(node.input(0))));
+    x = node.slice(x, axes[i], start, left);
+    before[axes[i]] = std::max<int64_t>(front, 0);
+    after[axes[i]] = std::max<int64_t>(back, 0);
+  }
+
+  const ValueId fill = padding_value(node, node.type(x).type);
+  const std::string_view mode = node.choice("mode", {"constant", "edge", "reflect", "wrap"});
+  if (std::ranges::all_of(pads, [](int64_t pad) { return pad <= 0; })) return x;
+  if (mode == "constant")
+    return node.compute(ops::pad(node.type(x), node.type(fill), before, after), {x, fill});
+  ops::Border border = ops::Border::Edge;
+  if (mode == "reflect") border = ops::Border::Reflect;
+  if (mode == "wrap") border = ops::Border::Wrap;
+  return node.compute(ops::extend(node.type(x), border, before, after), {x});
+}
+
+ValueId import_tile(NodeReader& node) {
+  const ValueId x = node.input(0);
+  return node.compute(ops::tile(node.type(x), node.integers_input(1)), {x});
+}
+
+ValueId import_trilu(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const std::optional<ValueId> given = node.optional_input(1);
+  const ValueId diagonal = given ? *given : node.constant(Scalar::from_integer(DType::I64, 0));
+  return node.compute(ops::triangle(node.type(x), node.type(diagonal), node.flag("upper", true)),
+                      {x, diagonal});
+}
+
+}  // namespace
+
+std::vector<Operator> rearranging_operators() {
+  return {
+      {"Concat", 1, import_concat},
+      {"Pad", 1, import_pad, {1, 3}},
+      {"Tile", 1, import_tile, {1}},
+      {"Trilu", 14, import_trilu},
+  };
+}
+
+}  // namespace lw::importer

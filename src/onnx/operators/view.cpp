@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "onnx/node_reader.h"
+#include "ops/rearrange.h"
+
+namespace lw::importer {
+namespace {
+
+ValueId import_identity(NodeReader& node) { return node.input(0); }
+
+ValueId import_dropout(NodeReader& node) {
+  // Nothing is dropped in inference.
+  node.has_no_effect("ratio");
+  node.has_no_effect("seed");
+  node.optional_input(1);
+  if (node.optional_input(2) && node.scalar_input(2).integer() != 0) fail("training mode is not supported");
+  const ValueId x = node.input(0);
+  if (node.wants_output(1)) {
+    const Scalar kept = Scalar::from_integer(node.opset() >= 10 ? DType::Bool : node.type(x).type, 1);
+    node.set_output(1, node.view(View::broadcast({}, node.shape(x)), node.constant(kept)));
+  }
+  return x;
+}
+
+ValueId import_reshape(NodeReader& node) {
+  const Shape from = node.shape(node.input(0));
+  const Shape wanted = node.integers_input(1);
+  Shape to = wanted;
+  if (!node.flag("allowzero")) {
+    for (size_t d = 0; d < to.size(); ++d) {
+      if (to[d] == 0 && d >= from.size())
+        fail("cannot reshape {} to {}", shape_text(from), shape_text(wanted));
+      if (to[d] == 0) to[d] = from[d];
+    }
+  }
+  if (const auto open = std::ranges::find(to, -1); open != to.end()) {
+    *open = 1;
+    const int64_t rest = std::ranges::min(to) < 0 ? 0 : element_count(to);
+    if (rest == 0 || element_count(from) % rest != 0) {
+      fail("cannot reshape {} to {}", shape_text(from), shape_text(wanted));
+    }
+    *open = element_count(from) / rest;
+  }
+  return node.reshape(node.input(0), std::move(to));
+}
+
+ValueId import_flatten(NodeReader& node) {
+  const Shape from = node.shape(node.input(0));
+  const int64_t axis = node.integer("axis", 1);
+  const auto cut = from.begin() +
+                   (axis == std::ssize(from) ? axis : static_cast<int64_t>(dimension_of(axis, from.size())));
+  return node.reshape(node.input(0),
+                      {element_count(Shape(from.begin(), cut)), element_count(Shape(cut, from.end()))});
+}
+
+ValueId import_squeeze(NodeReader& node) {
+  const Shape from = node.shape(node.input(0));
+  const std::optional<Shape> axes = node.moved_integers("axes", 13, 1);
+  const Dimensions named = sorted_dimensions_of(axes.value_or(Shape()), from.size());
+  Shape to;
+  for (size_t d = 0; d < from.size(); ++d) {
+    const bool dropped = axes ? std::ranges::binary_search(named, d) : from[d] == 1;
+    if (dropped && from[d] != 1) fail("dimension {} of {} is not 1", d, shape_text(from));
+    if (!dropped) to.push_back(from[d]);
+  }
+  return node.reshape(node.input(0), std::move(to));
+}
+
+ValueId import_unsqueeze(NodeReader& node) {
+  Shape shape = node.shape(node.input(0));
+  const std::optional<Shape> axes = node.moved_integers("axes", 13, 1);
+  if (!axes) fail("the axes are missing");
+  for (const size_t d : sorted_dimensions_of(*axes, shape.size() + axes->size())) {
+    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(d), 1);
+  }
+  return node.reshape(node.input(0), std::move(shape));
+}
+
+ValueId import_transpose(NodeReader& node) {
+  const ValueId x = node.input(0);
+  std::vector<size_t> order = dimensions(0, node.rank(x));
+  std::ranges::reverse(order);
+  if (const std::optional<Shape> given = node.attribute<Shape>("perm"))
+    order = dimensions_of(*given, node.rank(x));
+  return node.view(View::transpose(node.shape(x), order), x);
+}
+
+ValueId import_expand(NodeReader& node) {
+  const Shape from = node.shape(node.input(0));
+  return node.view(View::broadcast(from, broadcast_shape(from, node.integers_input(1))), node.input(0));
+}
+
+/// The positions that a slice takes along one dimension, in ascending order.
+struct Positions {
+  int64_t first;
+  int64_t count;
+  int64_t step;
+};
+
+Positions slice_positions(int64_t extent, int64_t start, int64_t end, int64_t step) {
+  if (step == 0) fail("a step is 0");
+  if (extent == 0) return {0, 0, 1};
+  if (start < 0) start += extent;
+  if (end < 0) end += extent;
+  // A longer step takes the same single element, and could overflow.
+  step = std::clamp(step, -extent, extent);
+  start = std::clamp<int64_t>(start, 0, step > 0 ? extent : extent - 1);
+  end = step > 0 ? std::clamp<int64_t>(end, 0, extent) : std::clamp<int64_t>(end, -1, extent - 1);
+  const int64_t count = std::max<int64_t>(ceil_div(end - start, step), 0);
+  return {step > 0 ? start : start + ((count - 1) * step), count, std::abs(step)};
+}
+
+ValueId import_slice(NodeReader& node) {
+  ValueId x = node.input(0);
+  const std::optional<Shape> starts = node.moved_integers("starts", 10, 1);
+  const std::optional<Shape> ends = node.moved_integers("ends", 10, 2);
+  if (!starts || !ends) fail("the starts or the ends are missing");
+  Shape leading(starts->size());
+  std::iota(leading.begin(), leading.end(), 0);
+  const std::vector<size_t> axes =
+      dimensions_of(node.moved_integers("axes", 10, 3).value_or(leading), node.rank(x));
+  const Shape steps =
+      node.opset() >= 10 && node.optional_input(4) ? node.integers_input(4) : Shape(axes.size(), 1);
+  if (starts->size() != axes.size() || ends->size() != axes.size() || steps.size() != axes.size()) {
+    fail("the starts, ends, axes and steps must be equally long");
+  }
+
+  Dimensions backwards;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const auto [first, count, step] =
+        slice_positions(node.shape(x)[axes[i]], (*starts)[i], (*ends)[i], steps[i]);
+    x = node.slice(x, axes[i], first, count, step);
+    if (steps[i] < 0 && count > 1) backwards.push_back(axes[i]);
+  }
+  std::ranges::sort(backwards);
+  return backwards.empty() ? x : node.compute(ops::reverse(node.type(x), backwards), {x});
+}
+
+/// Parts of one size. Where the opset allows it, the last may be smaller.
+Shape even_parts(NodeReader& node, int64_t extent) {
+  const auto count = static_cast<int64_t>(node.output_count());
+  if (node.integer("num_outputs", count) != count)
+    fail("num_outputs is not the number of outputs, {}", count);
+  if (node.opset() < 18 && extent % count != 0) fail("cannot split {} into {} equal parts", extent, count);
+  Shape parts(node.output_count(), ceil_div(extent, count));
+  parts.back() = extent - ((count - 1) * parts.front());
+  return parts;
+}
+
+ValueId import_split(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
+  const int64_t extent = node.shape(x)[dimension];
+  const std::optional<Shape> given = node.moved_integers("split", 13, 1);
+  const Shape parts = given ? *given : even_parts(node, extent);
+  if (parts.size() != node.output_count() || std::ranges::min(parts) < 0 ||
+      std::ranges::max(parts) > extent || std::reduce(parts.begin(), parts.end()) != extent) {
+    fail("cannot split {} into {} outputs of sizes {}", extent, node.output_count(), shape_text(parts));
+  }
+  int64_t start = parts.front();
+  for (size_t i = 1; i < parts.size(); ++i) {
+    node.set_output(i, node.slice(x, dimension, start, parts[i]));
+    start += parts[i];
+  }
+  return node.slice(x, dimension, 0, parts.front());
+}
+
+}  // namespace
+
+std::vector<Operator> view_operators() {
+  return {
+      {"Dropout", 1, import_dropout, {2}}, {"Expand", 8, import_expand, {1}},
+      {"Flatten", 1, import_flatten},      {"Identity", 1, import_identity},
+      {"Reshape", 1, import_reshape, {1}}, {"Slice", 1, import_slice, {1, 2, 3, 4}},
+      {"Split", 1, import_split, {1}},     {"Squeeze", 1, import_squeeze, {1}},
+      {"Transpose", 1, import_transpose},  {"Unsqueeze", 1, import_unsqueeze, {1}},
+  };
+}
+
+}  // namespace lw::importer

@@ -1,0 +1,96 @@
+#include "ops/build.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+
+namespace lw {
+
+Dimensions dimensions(size_t begin, size_t end) {
+  Dimensions result(end - begin);
+  std::iota(result.begin(), result.end(), begin);
+  return result;
+}
+
+Shape broadcast_shape(const Shape& a, const Shape& b) {
+  Shape result = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  for (size_t d = 0; d < shorter.size(); ++d) {
+    int64_t& extent = result[result.size() - shorter.size() + d];
+    if (extent == 1) extent = shorter[d];
+    if (shorter[d] != 1 && shorter[d] != extent) {
+      fail("the shapes {} and {} do not broadcast together", shape_text(a), shape_text(b));
+    }
+  }
+  return result;
+}
+
+void check_broadcasts_to(const Shape& from, const Shape& to) {
+  if (broadcast_shape(from, to) != to) fail("cannot broadcast {} to {}", shape_text(from), shape_text(to));
+}
+
+void check_same_type(const TensorType& a, const TensorType& b) {
+  if (a.type != b.type)
+    fail("the operands must have one type, not {} and {}", name_of(a.type), name_of(b.type));
+}
+
+void check_float(const TensorType& operand) {
+  if (!is_float(operand.type)) fail("the operand must be f32 or f64, not {}", name_of(operand.type));
+}
+
+std::vector<Axis> axes_over(const Shape& shape, std::string_view prefix) {
+  std::vector<Axis> axes;
+  axes.reserve(shape.size());
+  for (const int64_t extent : shape) axes.push_back({fmt::format("{}{}", prefix, axes.size()), extent});
+  return axes;
+}
+
+Expr read_broadcast(const Tensor& tensor, const std::vector<Axis>& point) {
+  std::vector<Expr> indices;
+  for (size_t d = 0; d < tensor.shape.size(); ++d) {
+    const Axis& axis = point[point.size() - tensor.shape.size() + d];
+    indices.push_back(tensor.shape[d] == axis.extent ? axis.var() : Expr(0));
+  }
+  return tensor(std::move(indices));
+}
+
+Tensor add_operand(Computation& computation, const TensorType& operand) {
+  return computation.add_input(fmt::format("x{}", computation.tensors.size()), operand.type, operand.shape);
+}
+
+Tensor add_fold(Computation& computation, Symbol name, std::vector<Axis> axes, Op combine,
+                const std::vector<Axis>& over, const Expr& value) {
+  std::vector<Axis> kept;
+  Substitution zeros;
+  for (const Axis& axis : over) {
+    if (axis.extent == 0) {
+      return computation.add_map(name, std::move(axes), Combiner::of(combine, value.type()).initial.front());
+    }
+    if (axis.extent == 1) {
+      zeros.emplace_back(axis.name, 0);
+    } else {
+      kept.push_back(axis);
+    }
+  }
+  const Expr term = simplify(substitute(value, zeros));
+  if (kept.empty()) return computation.add_map(name, std::move(axes), term);
+  return computation.add_reduction(name, std::move(axes), combine, std::move(kept), term);
+}
+
+ReductionAxes::ReductionAxes(const Shape& shape, const Dimensions& reduced, bool keep_reduced) {
+  for (const Axis& axis : axes_over(shape)) {
+    if (std::ranges::binary_search(reduced, point.size())) {
+      if (keep_reduced) result.push_back({axis.name, 1});
+      over.push_back({fmt::format("r{}", over.size()), axis.extent});
+      point.push_back(over.back());
+    } else {
+      result.push_back(axis);
+      point.push_back(axis);
+    }
+  }
+}
+
+}  // namespace lw

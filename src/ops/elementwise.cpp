@@ -1,0 +1,91 @@
+#include "ops/elementwise.h"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace lw::ops {
+namespace {
+
+/// Each further factor adds a rounding error.
+constexpr double kLargestExponentAsProduct = 8;
+
+Expr product_of_copies(const Expr& base, int count) {
+  if (count == 1) return base;
+  const Expr half = product_of_copies(base, count / 2);
+  return count % 2 == 0 ? half * half : half * half * base;
+}
+
+}  // namespace
+
+Computation elementwise(const std::vector<TensorType>& operands, const ElementFunction& function) {
+  Shape shape;
+  for (const TensorType& operand : operands) shape = broadcast_shape(shape, operand.shape);
+  const std::vector<Axis> axes = axes_over(shape);
+  Computation computation;
+  std::vector<Expr> elements;
+  elements.reserve(operands.size());
+  for (const TensorType& operand : operands) {
+    elements.push_back(read_broadcast(add_operand(computation, operand), axes));
+  }
+  computation.add_map("y", axes, function(elements));
+  return computation;
+}
+
+Computation copy(const TensorType& x) {
+  return elementwise({x}, [](const std::vector<Expr>& elements) { return elements.front(); });
+}
+
+Expr is_nan(const Expr& x) { return is_float(x.type()) ? Expr::make(Op::Ne, {x, x}) : boolean(false); }
+
+Expr is_infinite(const Expr& x) {
+  if (!is_float(x.type())) return boolean(false);
+  return equal(Expr::make(Op::Abs, {x}), like(x, std::numeric_limits<double>::infinity()));
+}
+
+Expr sign(const Expr& x) {
+  const Expr zero = like(x, 0);
+  return select(x > zero, like(x, 1), select(x < zero, like(x, -1), x));
+}
+
+Expr sigmoid(const Expr& x) { return like(x, 1) / (like(x, 1) + Expr::make(Op::Exp, {-x})); }
+
+Expr hard_sigmoid(const Expr& x, double slope, double offset) {
+  return minimum(maximum(x * like(x, slope) + like(x, offset), like(x, 0)), like(x, 1));
+}
+
+Expr softplus(const Expr& x) {
+  // The exponent is never positive, so that a large x does not overflow.
+  const Expr small = Expr::make(Op::Exp, {-Expr::make(Op::Abs, {x})});
+  return maximum(x, like(x, 0)) + Expr::make(Op::Log, {like(x, 1) + small});
+}
+
+Expr gelu(const Expr& x) {
+  return x * like(x, 0.5) * (like(x, 1) + Expr::make(Op::Erf, {x * like(x, 1 / std::numbers::sqrt2)}));
+}
+
+Expr gelu_by_tanh(const Expr& x) {
+  const Expr inner = (x + like(x, 0.044715) * x * x * x) * like(x, std::sqrt(2 / std::numbers::pi));
+  return x * like(x, 0.5) * (like(x, 1) + Expr::make(Op::Tanh, {inner}));
+}
+
+Expr truncating_divide(const Expr& a, const Expr& b) {
+  Expr quotient = a / b;
+  if (!is_signed_integer(a.type())) return quotient;
+  const Expr zero = like(a, 0);
+  return select(quotient < zero && !equal(a % b, zero), quotient + like(a, 1), quotient);
+}
+
+Expr power(const Expr& base, const Expr& exponent) {
+  if (exponent.op() == Op::Const) {
+    const double count = exponent.value().real();
+    if (count >= 1 && count <= kLargestExponentAsProduct && count == std::floor(count)) {
+      return product_of_copies(base, static_cast<int>(count));
+    }
+  }
+  if (is_float(base.type())) return Expr::make(Op::Pow, {base, Expr::cast(base.type(), exponent)});
+  const Expr real = Expr::make(Op::Pow, {Expr::cast(DType::F64, base), Expr::cast(DType::F64, exponent)});
+  return Expr::cast(base.type(), is_float(exponent.type()) ? real : Expr::make(Op::Round, {real}));
+}
+
+}  // namespace lw::ops

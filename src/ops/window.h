@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/build.h"
+
+// Operators that slide a window over an image of shape [batch, channels, spatial...].
+
+namespace lw::ops {
+
+/// How a window moves along one spatial dimension.
+struct Slide {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+  /// Adds a last position that hangs over the padding, unless it starts beyond the image.
+  bool round_up = false;
+
+  /// From the window's first cell to its last.
+  [[nodiscard]] int64_t span() const { return ((size - 1) * dilation) + 1; }
+  /// How many positions the window takes over `extent` cells. Refuses a window that does not fit.
+  [[nodiscard]] int64_t positions(int64_t extent) const;
+};
+
+using Window = std::vector<Slide>;
+
+/// `weights` is [filters, channels / groups, window...], and `bias` is [filters].
+Computation convolution(const TensorType& image, const TensorType& weights,
+                        const std::optional<TensorType>& bias, const Window& window, int64_t groups);
+
+Computation max_pool(const TensorType& image, const Window& window);
+
+/// Divides by the cells that lie in the image, and with `count_padding` also by those in its padding.
+Computation average_pool(const TensorType& image, const Window& window, bool count_padding);
+
+}  // namespace lw::ops
