@@ -1,1 +1,4 @@
-loopwright_room(records USES base)
+find_package(SQLite3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+loopwright_room(records USES base LIBRARIES SQLite::SQLite3 nlohmann_json::nlohmann_json)
+target_compile_definitions(lw_records PRIVATE LOOPWRIGHT_COMPILER_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <iosfwd>
+#include <string_view>
+#include <vector>
+
+#include "records/record.h"
+
+// The export format: a line that names the format and counts the records, then a line for each record.
+
+namespace lw {
+
+void write_json_lines(std::ostream& out, const std::vector<Record>& records);
+
+/// Refuses the whole input if any line is bad or missing. Errors start with `origin:line`.
+std::vector<Record> read_json_lines(std::istream& in, std::string_view origin);
+
+}  // namespace lw

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "records/record.h"
+
+namespace lw {
+
+class Connection;
+
+/// What trials are filed under: only those with equal keys compete.
+struct RecordKey {
+  /// The stable hash of `Record::computation`.
+  std::string task;
+  std::string target;
+  int threads = 1;
+};
+
+/// The tuning database. Processes may share its file; one store is for one thread at a time.
+/// A file that is damaged, foreign or of a newer format is refused with Error, and left as it is.
+class RecordStore {
+ public:
+  enum class Access : std::uint8_t {
+    /// Creates nothing: a missing file has no records. Damage shows only where a query meets it.
+    Read,
+    /// Creates the file and its folders if need be, and checks the whole of it first.
+    Write,
+  };
+
+  /// An empty path means the database in the user's cache folder.
+  RecordStore(const std::filesystem::path& path, Access access);
+  RecordStore(RecordStore&&) noexcept;
+  RecordStore& operator=(RecordStore&&) noexcept;
+  ~RecordStore();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Reads the whole file, and refuses it if any part is damaged.
+  void check() const;
+
+  /// Commits, all or none, the records that are not there yet, and returns how many those were.
+  std::int64_t add(std::span<const Record> records);
+
+  /// The accepted record with the highest gain. Other compiler versions count only until this one has a
+  /// trial under the key, since their gains are over other defaults.
+  [[nodiscard]] std::optional<Record> best(const RecordKey& key) const;
+  /// The records under a key that were added after `cursor`, oldest first. Start it at 0; it is moved on.
+  [[nodiscard]] std::vector<Record> since(const RecordKey& key, std::int64_t& cursor) const;
+  /// Oldest first.
+  void for_each(const std::function<void(const Record&)>& visitor) const;
+
+  struct Tally {
+    RecordKey key;
+    std::int64_t records = 0;
+    std::int64_t failed = 0;
+  };
+  [[nodiscard]] std::vector<Tally> tallies() const;
+
+ private:
+  std::filesystem::path path_;
+  /// Null if there is no database to read.
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace lw

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/store.h"
+
+namespace lw {
+
+/// A record whose texts would break a query or a line that did not quote them.
+inline Record sample_record(int number, Record::Status status = Record::Status::Measured, double gain = 0.5) {
+  return {.computation = "input 'a\"; DROP TABLE records; --\n",
+          .family = "family",
+          .variant = number % 2 == 0 ? "" : "another variant \xc3\xa9\n",
+          .schedule = "split i by " + std::to_string(number) + " into a, b\nvectorize b\n",
+          .holes = {number, -1},
+          .target = "avx2/chip",
+          .threads = 2,
+          .compiler = std::string(compiler_version()),
+          .status = status,
+          .failure = status == Record::Status::Failed ? "crashed" : "",
+          .seconds = 1e-3 / 3,
+          .incumbent_seconds = 1e-4 / 7,
+          .gain = gain,
+          .measured_at = 1'700'000'000'000'000 + number};
+}
+
+inline RecordKey sample_key() { return {stable_hash(sample_record(0).computation), "avx2/chip", 2}; }
+
+inline std::int64_t add_records(const std::filesystem::path& db, const std::vector<Record>& records) {
+  return RecordStore(db, RecordStore::Access::Write).add(records);
+}
+
+inline std::vector<Record> records_in(const std::filesystem::path& db) {
+  std::vector<Record> records;
+  RecordStore(db, RecordStore::Access::Read).for_each([&](const Record& record) {
+    records.push_back(record);
+  });
+  return records;
+}
+
+}  // namespace lw
