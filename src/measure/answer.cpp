@@ -1,0 +1,121 @@
+#include "measure/answer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "ir/interpreter.h"
+#include "measure/effort.h"
+
+namespace lw {
+namespace {
+
+constexpr int kPoisonByte = 0x7b;
+constexpr double kTolerance = 1e-4;
+
+// The interpreter takes roughly a second for a few million points.
+constexpr double kSpotCheckPoints = 1e5;
+constexpr double kMostPointsPerElement = 4e6;
+constexpr double kMostSpotChecks = 8;
+
+bool is_close(double actual, double expected, double tolerance) {
+  return std::abs(actual - expected) <= tolerance || actual == expected ||
+         (std::isnan(actual) && std::isnan(expected));
+}
+
+bool is_close(Scalar actual, Scalar expected, double tolerance) {
+  return is_float(actual.type()) ? is_close(actual.real(), expected.real(), tolerance) : actual == expected;
+}
+
+template <typename Float>
+double largest_finite(const Array& array, int64_t& non_finite) {
+  Float untouched = 0;
+  poison(&untouched, sizeof untouched);
+  Float largest = 0;
+  for (const Float value : std::span(array.data<Float>(), array.size())) {
+    if (!std::isfinite(value)) {
+      ++non_finite;
+    } else if (value != untouched) {
+      largest = std::max(largest, std::abs(value));
+    }
+  }
+  return largest;
+}
+
+/// The size if there is none.
+template <typename Element>
+int64_t first_mismatch(const Array& actual, const Array& expected, double tolerance) {
+  const std::span elements(actual.data<Element>(), actual.bytes() / sizeof(Element));
+  const auto differing = std::mismatch(elements.begin(), elements.end(), expected.data<Element>(),
+                                       [&](Element a, Element b) { return is_close(a, b, tolerance); });
+  return (differing.first - elements.begin()) * int64_t{sizeof(Element)} / size_of(actual.type());
+}
+
+int64_t mismatch_offset(const Array& actual, const Array& expected, double tolerance) {
+  if (std::memcmp(actual.data(), expected.data(), actual.bytes()) == 0) return actual.size();
+  if (actual.type() == DType::F32) return first_mismatch<float>(actual, expected, tolerance);
+  if (actual.type() == DType::F64) return first_mismatch<double>(actual, expected, tolerance);
+  return first_mismatch<std::uint8_t>(actual, expected, 0);
+}
+
+std::string describe(Symbol tensor, int64_t offset, Scalar actual, Scalar expected) {
+  return fmt::format("element {} of {} is {:.8g}, not {:.8g}", offset, tensor, actual.real(),
+                     expected.real());
+}
+
+}  // namespace
+
+void poison(void* memory, size_t bytes) { std::memset(memory, kPoisonByte, bytes); }
+
+Answer::Answer(const Computation& computation, std::span<const Array> arguments) {
+  const std::vector<Tensor> tensors = computation.arguments();
+  for (size_t argument = 0; argument < tensors.size(); ++argument) {
+    if (tensors[argument].role != Role::Output) continue;
+    const Array& source = arguments[argument];
+    const Array copy(source.type(), source.shape(), allocate(source.bytes()));
+    std::memcpy(copy.data(), source.data(), source.bytes());
+    double largest = 0;
+    if (copy.type() == DType::F32) largest = largest_finite<float>(copy, non_finite_);
+    if (copy.type() == DType::F64) largest = largest_finite<double>(copy, non_finite_);
+    outputs_.push_back({tensors[argument], argument, copy, kTolerance * largest});
+  }
+}
+
+std::optional<std::string> Answer::first_difference(std::span<const Array> arguments) const {
+  for (const Output& output : outputs_) {
+    const Array& actual = arguments[output.argument];
+    const int64_t offset = mismatch_offset(actual, output.values, output.tolerance);
+    if (offset == actual.size()) continue;
+    return describe(output.tensor.name, offset, Scalar::read(actual.type(), actual.data(), offset),
+                    Scalar::read(actual.type(), output.values.data(), offset));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Answer::spot_check(const Computation& computation,
+                                              std::span<const Array> arguments) const {
+  std::vector<void*> pointers;
+  for (const Array& argument : arguments) pointers.push_back(argument.data());
+  std::mt19937_64 random(arguments.size());
+  for (const auto& [tensor, argument, values, tolerance] : outputs_) {
+    const double points = points_behind_element(computation, tensor.name);
+    if (values.size() == 0 || points > kMostPointsPerElement) continue;
+    const auto samples = static_cast<int>(std::clamp(kSpotCheckPoints / points, 1.0, kMostSpotChecks));
+    for (int sample = 0; sample < samples; ++sample) {
+      Shape index;
+      int64_t offset = 0;
+      for (size_t d = 0; d < tensor.shape.size(); ++d) {
+        // The last element first: borders are where mistakes are.
+        index.push_back(sample == 0 ? tensor.shape[d] - 1 : static_cast<int64_t>(random() % tensor.shape[d]));
+        offset += index[d] * tensor.strides[d];
+      }
+      const Scalar actual = Scalar::read(tensor.type, values.data(), offset);
+      const Scalar expected = interpret_element(computation, pointers, tensor.name, index);
+      if (!is_close(actual, expected, tolerance)) return describe(tensor.name, offset, actual, expected);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace lw

@@ -1,0 +1,58 @@
+#include "measure/effort.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+double volume(const std::vector<Axis>& axes) {
+  double points = 1;
+  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
+  return points;
+}
+
+/// At most how many values an index takes as the axes run over their extents.
+double distinct_values(const Expr& index, std::vector<Axis> axes) {
+  std::erase_if(axes, [&](const Axis& axis) { return !mentions(index, axis.name); });
+  return volume(axes);
+}
+
+}  // namespace
+
+double points_in(const Computation& computation) {
+  double points = 0;
+  for (const Stage& stage : computation.stages) points += volume(stage.all_axes());
+  return points;
+}
+
+double points_behind_element(const Computation& computation, Symbol tensor) {
+  // For each stage, the extents of a box as large as the part of it that is needed.
+  std::map<const Stage*, Shape> needed{
+      {computation.producer(tensor), Shape(computation.tensor(tensor).shape.size(), 1)}};
+  double points = 0;
+  for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
+    const auto own = needed.find(&*stage);
+    if (own == needed.end()) continue;
+    std::vector<Axis> axes = stage->all_axes();
+    if (!stage->is_recurrence()) {
+      for (size_t d = 0; d < stage->axes.size(); ++d) axes[d].extent = own->second[d];
+    }
+    points += volume(axes);
+    for (const Expr& load : stage->loads()) {
+      const Stage* producer = computation.producer(load.name());
+      if (producer == nullptr) continue;
+      Shape& box = needed.try_emplace(producer, producer->axes.size(), 1).first->second;
+      for (size_t d = 0; d < box.size(); ++d) {
+        const double count =
+            std::min(distinct_values(load.arg(d), axes), static_cast<double>(producer->axes[d].extent));
+        box[d] = std::max(box[d], static_cast<int64_t>(count));
+      }
+    }
+  }
+  return points;
+}
+
+}  // namespace lw

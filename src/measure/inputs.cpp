@@ -1,0 +1,100 @@
+#include "measure/inputs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+/// Integers that are not indices stay below this, so that little overflows.
+constexpr int64_t kSmallIntegers = 16;
+
+/// A 64-bit linear congruential generator, whose high bits are good. Tensors of weights are too large for
+/// a slower one.
+class Uniform {
+ public:
+  /// In [0, 1).
+  double operator()() {
+    state_ = (state_ * 6364136223846793005U) + 1442695040888963407U;
+    return static_cast<double>(static_cast<int64_t>(state_ >> 24U)) * 0x1p-40;
+  }
+
+ private:
+  std::uint64_t state_ = 1;
+};
+
+/// For each tensor that feeds a checked index, directly or through other stages, the least such extent.
+std::map<Symbol, int64_t> index_limits(const Computation& computation) {
+  std::map<Symbol, int64_t> limits;
+  const auto limit_loads = [&](const Expr& expr, int64_t extent) {
+    for (const Expr& load : loads_in(expr)) {
+      int64_t& limit = limits.try_emplace(load.name(), extent).first->second;
+      limit = std::min(limit, extent);
+    }
+  };
+  for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
+    for (size_t output = 0; output < stage->outputs.size(); ++output) {
+      const Expr& value = stage->values[output];
+      if (const auto own = limits.find(stage->outputs[output]); own != limits.end())
+        limit_loads(value, own->second);
+      visit(value, [&](const Expr& node) {
+        if (node.op() == Op::CheckIndex) limit_loads(node.arg(0), node.arg(1).as_integer().value_or(1));
+      });
+    }
+  }
+  return limits;
+}
+
+/// Weights shrink with the length of the sums that they enter, as trained ones do. Otherwise a following
+/// exponential would give infinities, or subnormal numbers, which are slow.
+double magnitude_of(const Computation& computation, const Tensor& tensor) {
+  int64_t terms = 1;
+  for (const Stage& stage : computation.stages) {
+    if (tensor.role == Role::Constant && stage.reduction && stage.reads(tensor.name)) {
+      terms = std::max(terms, element_count(extents_of(stage.reduction->axes)));
+    }
+  }
+  return 1 / std::sqrt(static_cast<double>(terms));
+}
+
+template <typename Float>
+void fill_floats(const Array& array, double low, double high, Uniform& uniform) {
+  for (Float& element : std::span(array.data<Float>(), array.size())) {
+    element = static_cast<Float>(low + ((high - low) * uniform()));
+  }
+}
+
+void fill_integers(const Array& array, int64_t limit, Uniform& uniform) {
+  const double count = std::min(static_cast<double>(limit), Scalar::highest(array.type()).real() + 1);
+  for (int64_t offset = 0, size = array.size(); offset < size; ++offset) {
+    Scalar::from_integer(array.type(), static_cast<int64_t>(count * uniform())).write(array.data(), offset);
+  }
+}
+
+}  // namespace
+
+std::vector<Array> generate_arguments(const Computation& computation, DataKind kind) {
+  const std::map<Symbol, int64_t> limits = index_limits(computation);
+  Uniform uniform;
+  std::vector<Array> arguments;
+  for (const Tensor& tensor : computation.arguments()) {
+    const Array& array = arguments.emplace_back(tensor.type, Shape{tensor.footprint()});
+    const auto limit = limits.find(tensor.name);
+    const bool feeds_index = limit != limits.end();
+    if (tensor.role == Role::Output || (feeds_index && kind == DataKind::ZeroIndices)) continue;
+    if (!is_float(tensor.type)) {
+      fill_integers(array, feeds_index ? limit->second : kSmallIntegers, uniform);
+      continue;
+    }
+    const double high = magnitude_of(computation, tensor);
+    const double low = kind == DataKind::Positive ? high / 8 : -high;
+    (tensor.type == DType::F32 ? fill_floats<float> : fill_floats<double>)(array, low, high, uniform);
+  }
+  return arguments;
+}
+
+}  // namespace lw

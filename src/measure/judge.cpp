@@ -1,0 +1,191 @@
+#include "measure/judge.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+#include "lang/parse.h"
+#include "measure/effort.h"
+#include "measure/inputs.h"
+#include "measure/race.h"
+
+namespace lw {
+namespace {
+
+using Verdict = Measurement::Verdict;
+
+/// More than any unscheduled loop takes for a point.
+constexpr double kSecondsPerPoint = 2e-7;
+/// A candidate that takes this many times as long as the incumbent, beyond the fixed limit, has hung.
+constexpr double kHangFactor = 10;
+/// Several times the rounds of the longest race.
+constexpr double kRaceAllowance = 200;
+/// A first run also pays for cold code and data, hence the slack.
+constexpr double kHopelessFactor = 2;
+constexpr double kHopelessSlackSeconds = 1e-3;
+
+std::vector<Computation> parse_variants(const Problem& problem) {
+  std::vector<Computation> variants;
+  variants.reserve(problem.variants.size());
+  for (const std::string& text : problem.variants) variants.push_back(parse_computation(text));
+  invariant(!variants.empty(), "a task has a variant");
+  return variants;
+}
+
+}  // namespace
+
+Judge::Judge(const Trial& first, const WorkerServices& services)
+    : services_(&services),
+      problem_(first.problem),
+      limits_(first.limits),
+      target_(find_target(problem_.isa, problem_.threads)),
+      variants_(parse_variants(problem_)),
+      bench_(set_up(first.incumbent)) {}
+
+Measurement Judge::measure(const Trial& trial) {
+  if (trial.incumbent != bench_.incumbent) replace_incumbent(trial.incumbent);
+  if (trial.candidate == trial.incumbent) return time_incumbent();
+
+  announce_candidate("compiling", limits_.compile_seconds);
+  std::optional<Kernel> kernel;
+  try {
+    kernel = build(trial.candidate);
+  } catch (const std::exception& error) {
+    return {.verdict = Verdict::Refused, .failure = fmt::format("does not compile: {}", error.what())};
+  }
+  return challenge(trial.candidate, *kernel);
+}
+
+Kernel Judge::build(const Candidate& candidate) const {
+  return services_->build(variants_.at(candidate.variant), parse_schedule(candidate.schedule), target_);
+}
+
+void Judge::announce_preparation(std::string activity) const {
+  services_->announce(
+      {.activity = std::move(activity),
+       .allowed_seconds = limits_.compile_seconds + (kSecondsPerPoint * points_in(variants_.front()))});
+}
+
+void Judge::announce_candidate(std::string activity, double allowed_seconds) const {
+  services_->announce(
+      {.activity = std::move(activity), .allowed_seconds = allowed_seconds, .blames_candidate = true});
+}
+
+// Takes the first kind of data that gives finite results, or else the one that comes closest.
+Judge::Bench Judge::set_up(const Candidate& incumbent) const {
+  announce_preparation("compiling the incumbent");
+  const Kernel kernel = build(incumbent);
+  const Computation& computation = variants_.front();
+  std::optional<Bench> best;
+  std::string refusal;
+  for (const DataKind kind : kDataKinds) {
+    announce_preparation("running the incumbent");
+    Rig rig(computation, generate_arguments(computation, kind), services_->pool(target_.threads),
+            problem_.cold_weights);
+    try {
+      LoadedKernel loaded = rig.load(kernel);
+      const double seconds = rig.run_afresh(loaded);
+      Answer answer(computation, rig.arguments());
+      if (best && best->answer.non_finite() <= answer.non_finite()) continue;
+      best = Bench{std::move(rig), std::move(answer), incumbent, std::move(loaded), seconds};
+      if (best->answer.non_finite() == 0) break;
+    } catch (const Error& error) {
+      refusal = error.what();
+    }
+  }
+  if (!best) fail("no generated data suits the task: {}", refusal);
+  return std::move(*best);
+}
+
+void Judge::replace_incumbent(const Candidate& incumbent) {
+  announce_preparation("changing the incumbent");
+  bench_.incumbent_kernel = bench_.rig.load(build(incumbent));
+  bench_.incumbent_seconds = bench_.rig.run_afresh(bench_.incumbent_kernel);
+  bench_.incumbent = incumbent;
+}
+
+void Judge::consult_reference() {
+  if (has_reference_) return;
+  announce_preparation("computing the reference");
+  const Computation& computation = variants_.front();
+  Rig& rig = bench_.rig;
+  rig.run_afresh(rig.load(services_->build(computation, {}, target_)));
+  bench_.answer = Answer(computation, rig.arguments());
+  if (const auto difference = bench_.answer.spot_check(computation, rig.arguments())) {
+    fail("the unscheduled computation differs from the interpreter: {}", *difference);
+  }
+  rig.run_afresh(bench_.incumbent_kernel);
+  if (const auto difference = bench_.answer.first_difference(rig.arguments())) {
+    fail("the incumbent differs from the unscheduled computation: {}", *difference);
+  }
+  has_reference_ = true;
+}
+
+Measurement Judge::time_incumbent() {
+  constexpr int kSamples = 3;
+  double seconds = std::numeric_limits<double>::infinity();
+  for (int sample = 0; sample < kSamples; ++sample) {
+    announce_preparation("timing the incumbent");
+    seconds = std::min(seconds, bench_.rig.time(bench_.incumbent_kernel));
+  }
+  bench_.incumbent_seconds = seconds;
+  return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = seconds};
+}
+
+Measurement Judge::challenge(const Candidate& candidate, const Kernel& kernel) {
+  Rig& rig = bench_.rig;
+  // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
+  const bool shares_weights =
+      candidate.variant == bench_.incumbent.variant &&
+      kernel.signature().prepared_key == bench_.incumbent_kernel.kernel.signature().prepared_key;
+  LoadedKernel loaded =
+      shares_weights ? LoadedKernel{kernel, bench_.incumbent_kernel.prepared} : rig.load(kernel);
+
+  double seconds = 0;
+  std::optional<std::string> difference = check(loaded, seconds);
+  if (difference && !has_reference_) {
+    consult_reference();
+    difference = check(loaded, seconds);
+  }
+  if (difference) return reject(*difference);
+  if (seconds > (kHopelessFactor * bench_.incumbent_seconds) + kHopelessSlackSeconds) {
+    return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = bench_.incumbent_seconds};
+  }
+
+  announce_candidate("being timed",
+                     limits_.compile_seconds + (kRaceAllowance * (seconds + bench_.incumbent_seconds)));
+  Measurement result =
+      race([&] { return rig.time(bench_.incumbent_kernel); }, [&] { return rig.time(loaded); });
+  bench_.incumbent_seconds = result.incumbent_seconds;
+  if (result.verdict != Verdict::Faster) return result;
+
+  // A winner is checked whole: against the reference, and with weights that it has packed itself.
+  consult_reference();
+  announce_candidate("preparing its constants", limits_.compile_seconds);
+  if (shares_weights) loaded = rig.load(kernel);
+  difference = check(loaded, seconds);
+  if (difference) return reject(*difference);
+  bench_.incumbent = candidate;
+  bench_.incumbent_kernel = std::move(loaded);
+  bench_.incumbent_seconds = result.seconds;
+  return result;
+}
+
+std::optional<std::string> Judge::check(const LoadedKernel& loaded, double& seconds) {
+  announce_candidate("running", limits_.run_seconds + (kHangFactor * bench_.incumbent_seconds));
+  try {
+    seconds = bench_.rig.run_afresh(loaded);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return bench_.answer.first_difference(bench_.rig.arguments());
+}
+
+// A wrong candidate may have written where it should not. If so the incumbent is now wrong too.
+Measurement Judge::reject(const std::string& difference) {
+  double seconds = 0;
+  is_sound_ = !check(bench_.incumbent_kernel, seconds);
+  return {.verdict = Verdict::Wrong, .failure = "wrong answer: " + difference};
+}
+
+}  // namespace lw

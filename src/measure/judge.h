@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/answer.h"
+#include "measure/protocol.h"
+#include "measure/rig.h"
+#include "measure/serve.h"
+
+namespace lw {
+
+/// What a worker has for all of its tasks.
+struct WorkerServices {
+  KernelBuilder build;
+  /// Tells the measurer how long to wait, and whom to blame if the worker then dies.
+  std::function<void(Phase)> announce;
+  std::function<lw_pool*(int threads)> pool;
+};
+
+/// Holds the trials of one problem, and keeps its data, its right answer and its incumbent between them.
+///
+/// The unscheduled computation can take a thousand times as long as a good schedule, so it runs only once
+/// a candidate wins, or disagrees with the first incumbent. Until then that incumbent's answer stands in.
+class Judge {
+ public:
+  /// These two throw if the incumbent or the reference fails, and the judge is then of no more use.
+  Judge(const Trial& first, const WorkerServices& services);
+  Measurement measure(const Trial& trial);
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  /// False if a wrong candidate has damaged the data.
+  [[nodiscard]] bool is_sound() const { return is_sound_; }
+  /// Roughly, the memory held.
+  [[nodiscard]] size_t bytes() const { return 2 * bench_.rig.bytes(); }
+
+ private:
+  struct Bench {
+    Rig rig;
+    Answer answer;
+    Candidate incumbent;
+    LoadedKernel incumbent_kernel;
+    /// As last measured.
+    double incumbent_seconds = 0;
+  };
+
+  [[nodiscard]] Kernel build(const Candidate& candidate) const;
+  /// For work whose time is not known yet, and which is not the candidate's.
+  void announce_preparation(std::string activity) const;
+  void announce_candidate(std::string activity, double allowed_seconds) const;
+
+  [[nodiscard]] Bench set_up(const Candidate& incumbent) const;
+  void replace_incumbent(const Candidate& incumbent);
+  void consult_reference();
+  Measurement time_incumbent();
+  Measurement challenge(const Candidate& candidate, const Kernel& kernel);
+  /// Runs a kernel once, and says how its answer is wrong, if it is.
+  std::optional<std::string> check(const LoadedKernel& loaded, double& seconds);
+  Measurement reject(const std::string& difference);
+
+  const WorkerServices* services_;
+  Problem problem_;
+  TimeLimits limits_;
+  Target target_;
+  std::vector<Computation> variants_;
+  Bench bench_;
+  bool has_reference_ = false;
+  bool is_sound_ = true;
+};
+
+}  // namespace lw

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+
+#include "base/worker_process.h"
+#include "measure/measurer.h"
+#include "measure/protocol.h"
+
+namespace lw {
+
+/// Measures in a child process, which starts on first use and again after a crash or a hang.
+class LocalMeasurer final : public Measurer {
+ public:
+  /// `worker_program` calls `serve_measurements`.
+  explicit LocalMeasurer(std::filesystem::path worker_program, TimeLimits limits = {});
+
+  void submit(Batch batch) override;
+  std::optional<Measurement> next(std::chrono::milliseconds wait) override;
+  void cancel() override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void start_trial();
+  void enter(Phase phase);
+  Measurement finish_trial(Measurement measurement);
+  /// Stops the worker, and blames whatever it was working on.
+  Measurement abort_trial(Measurement::Verdict verdict);
+
+  WorkerProcess worker_;
+  TimeLimits limits_;
+  /// The worker has the first of these.
+  std::deque<Batch> batches_;
+  std::size_t position_ = 0;
+  Phase phase_;
+  Clock::time_point deadline_;
+};
+
+}  // namespace lw

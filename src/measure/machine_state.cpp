@@ -1,0 +1,89 @@
+#include "measure/machine_state.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "runtime/memory.h"
+
+namespace lw {
+namespace {
+
+using Region = std::span<const std::byte>;
+
+/// Flushed in far less time than an idle thread spins for.
+constexpr std::size_t kPieceBytes = 64 << 10;
+
+#if defined(__x86_64__)
+
+bool has_clflushopt() {
+  unsigned features = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) != 0 &&
+         (features & bit_CLFLUSHOPT) != 0;
+}
+
+void flush(Region region) {
+  // The older instruction waits for each line before it starts the next.
+  static const bool overlapped = has_clflushopt();
+  for (std::size_t offset = 0; offset < region.size(); offset += LW_ALIGNMENT) {
+    if (overlapped) {
+      asm volatile("clflushopt %0" : : "m"(region[offset]) : "memory");
+    } else {
+      asm volatile("clflush %0" : : "m"(region[offset]) : "memory");
+    }
+  }
+  asm volatile("mfence" : : : "memory");
+}
+
+#elif defined(__aarch64__)
+
+void flush(Region region) {
+  for (std::size_t offset = 0; offset < region.size(); offset += LW_ALIGNMENT) {
+    asm volatile("dc civac, %0" : : "r"(&region[offset]) : "memory");
+  }
+  asm volatile("dsb ish" : : : "memory");
+}
+
+#else
+#error "Loopwright runs on x86-64 and AArch64"
+#endif
+
+template <typename Body>
+void parallel_for(lw_pool* pool, std::int64_t chunks, Body body) {
+  lw_parallel_for(
+      pool, chunks, [](void* closure, std::int64_t chunk, int) { (*static_cast<Body*>(closure))(chunk); },
+      &body);
+}
+
+}  // namespace
+
+void flush_from_caches(std::span<const Region> regions, lw_pool* pool) {
+  std::vector<Region> pieces;
+  for (const Region region : regions) {
+    for (std::size_t offset = 0; offset < region.size(); offset += kPieceBytes) {
+      pieces.push_back(region.subspan(offset, std::min(kPieceBytes, region.size() - offset)));
+    }
+  }
+  parallel_for(pool, std::ssize(pieces), [&](std::int64_t piece) { flush(pieces[piece]); });
+}
+
+void wake(lw_pool* pool) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point give_up = Clock::now() + std::chrono::milliseconds(2);
+  const int threads = lw_pool_threads(pool);
+  std::atomic<int> arrived = 0;
+  parallel_for(pool, threads, [&](std::int64_t) {
+    ++arrived;
+    while (arrived < threads && Clock::now() < give_up) std::this_thread::yield();
+  });
+}
+
+}  // namespace lw

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lw {
+
+/// A task, and the conditions under which it is timed.
+struct Problem {
+  /// Kernel texts. The first, unscheduled, defines the right answer.
+  std::vector<std::string> variants;
+  /// A name for `find_target`.
+  std::string isa;
+  int threads = 1;
+  /// Constants are flushed from the caches before each timed run, as a large network would evict them.
+  bool cold_weights = false;
+
+  friend bool operator==(const Problem&, const Problem&) = default;
+};
+
+struct Candidate {
+  std::size_t variant = 0;
+  std::string schedule;
+
+  friend auto operator<=>(const Candidate&, const Candidate&) = default;
+};
+
+/// Each candidate is timed against the incumbent, and takes its place for the rest of the batch if it is
+/// faster. A candidate that is the incumbent is only timed.
+struct Batch {
+  Problem problem;
+  Candidate incumbent;
+  std::vector<Candidate> candidates;
+};
+
+struct Measurement {
+  enum class Verdict : std::uint8_t {
+    /// Gives the right answer, and has won two independent series of paired runs.
+    Faster,
+    NotFaster,
+    /// Does not compile.
+    Refused,
+    Crashed,
+    TimedOut,
+    Wrong,
+    /// The incumbent or the reference failed, so nothing is known about the candidate.
+    Unmeasurable,
+  };
+
+  Verdict verdict = Verdict::Unmeasurable;
+  /// For Faster and NotFaster. The quotient of these two is the paired speed-up.
+  double seconds = 0;
+  double incumbent_seconds = 0;
+  /// For the other verdicts: what went wrong.
+  std::string failure;
+
+  [[nodiscard]] bool timed() const { return verdict == Verdict::Faster || verdict == Verdict::NotFaster; }
+};
+
+/// Builds, checks and times candidates somewhere else, while the caller stays free.
+class Measurer {
+ public:
+  Measurer() = default;
+  Measurer(const Measurer&) = delete;
+  Measurer& operator=(const Measurer&) = delete;
+  virtual ~Measurer() = default;
+
+  /// Queues a batch behind any earlier ones.
+  virtual void submit(Batch batch) = 0;
+  /// The next candidate's measurement, in the order submitted; nothing if it is not ready within `wait`.
+  virtual std::optional<Measurement> next(std::chrono::milliseconds wait) = 0;
+  /// Abandons, at once, every candidate whose measurement has not been returned.
+  virtual void cancel() = 0;
+};
+
+}  // namespace lw

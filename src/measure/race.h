@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "measure/measurer.h"
+
+namespace lw {
+
+/// Runs something, and returns the seconds that it took.
+using TimedRun = std::function<double()>;
+
+/// Times the two in alternation until it is clear whether the candidate is Faster or NotFaster.
+/// A few rounds weed out most candidates. The rest must win afresh, by a sign test, so that the luck which
+/// got one that far counts neither towards the verdict nor towards the speed-up reported.
+Measurement race(const TimedRun& incumbent, const TimedRun& candidate);
+
+}  // namespace lw

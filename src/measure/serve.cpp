@@ -1,0 +1,87 @@
+#include "measure/serve.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <list>
+#include <map>
+
+#include "base/error.h"
+#include "lower/lower.h"
+#include "measure/judge.h"
+
+namespace lw {
+namespace {
+
+/// Beyond this, the tasks that have waited longest lose their data and their reference.
+constexpr size_t kCachedBytes = size_t{1} << 30;
+
+class Server {
+ public:
+  explicit Server(const KernelBuilder& build)
+      : parent_(connect_to_parent()),
+        services_{.build = build,
+                  .announce = [this](Phase phase) { parent_.send(encode(WorkerReport(std::move(phase)))); },
+                  .pool = [this](int threads) { return pool_of(threads); }} {}
+
+  void serve() {
+    while (!parent_.closed()) {
+      if (const std::optional<Message> message = parent_.receive(std::chrono::hours(1))) {
+        parent_.send(encode(WorkerReport(measure(decode_trial(*message)))));
+      }
+    }
+  }
+
+ private:
+  lw_pool* pool_of(int threads) {
+    std::shared_ptr<lw_pool>& pool = pools_[threads];
+    if (!pool) pool.reset(lw_pool_create(threads), lw_pool_destroy);
+    if (!pool) fail("out of memory: cannot make a pool of {} threads", threads);
+    return pool.get();
+  }
+
+  Measurement measure(const Trial& trial) {
+    // A judge goes back into the cache only if the trial leaves it in order.
+    std::list<Judge> active;
+    const auto cached = std::ranges::find(judges_, trial.problem, &Judge::problem);
+    if (cached != judges_.end()) active.splice(active.begin(), judges_, cached);
+    try {
+      if (active.empty()) active.emplace_back(trial, services_);
+      Measurement measurement = active.front().measure(trial);
+      if (active.front().is_sound()) judges_.splice(judges_.begin(), active);
+      trim_cache();
+      return measurement;
+    } catch (const std::exception& error) {
+      return {.verdict = Measurement::Verdict::Unmeasurable, .failure = error.what()};
+    }
+  }
+
+  void trim_cache() {
+    size_t bytes = 0;
+    for (const Judge& judge : judges_) bytes += judge.bytes();
+    for (; bytes > kCachedBytes && judges_.size() > 1; judges_.pop_back()) bytes -= judges_.back().bytes();
+  }
+
+  Channel parent_;
+  WorkerServices services_;
+  std::map<int, std::shared_ptr<lw_pool>> pools_;
+  /// The most recently used comes first.
+  std::list<Judge> judges_;
+};
+
+}  // namespace
+
+Kernel build_kernel(const Computation& computation, const Schedule& schedule, const Target& target) {
+  return {lower(computation, schedule, target), target};
+}
+
+int serve_measurements(const KernelBuilder& build) {
+  try {
+    Server(build).serve();
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
+    return 1;
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,112 @@
+#include "search/task_search.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "ir/printer.h"
+#include "search/descent.h"
+#include "search/stored.h"
+
+namespace lw {
+namespace {
+
+/// A schedule that only seemed faster than the incumbent ranks just behind it.
+constexpr double kRunnerUpShare = 0.999;
+
+std::unique_ptr<TaskSpace> derive_space(const Task& task, const Target& target) {
+  std::vector<std::vector<DerivedSketch>> sketches;
+  sketches.reserve(task.variants.size());
+  for (const Computation& variant : task.variants) sketches.push_back(derive_sketches(variant, target));
+  return std::make_unique<TaskSpace>(std::move(sketches));
+}
+
+std::int64_t microseconds_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
+}  // namespace
+
+TaskSearch::TaskSearch(const Task& task, const Target& target, RecordStore& store, std::uint64_t seed)
+    : store_(&store),
+      key_(record_key(task, target)),
+      family_(stable_hash(family_text(task.variants.front()))),
+      space_(derive_space(task, target)),
+      policy_(std::make_unique<DescentPolicy>(*space_, seed)),
+      incumbent_(space_->candidate_at(space_->suggested(0))) {
+  for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
+  tried_.insert(incumbent_);
+  policy_->observe(space_->suggested(0), gain_);
+  catch_up();
+}
+
+void TaskSearch::catch_up() {
+  for (const Record& record : store_->since(key_, cursor_)) learn(record);
+}
+
+void TaskSearch::learn(const Record& record) {
+  const auto text = record.variant.empty() ? texts_.begin() : std::ranges::find(texts_, record.variant);
+  if (text == texts_.end()) return;
+  const Candidate candidate{static_cast<size_t>(text - texts_.begin()), record.schedule};
+  const bool accepted = record.status == Record::Status::Accepted;
+
+  if (record.compiler != compiler_version()) {
+    if (accepted && record.gain > inherited_gain_) {
+      inherited_ = Proposal{candidate, record.holes};
+      inherited_gain_ = record.gain;
+    }
+    return;
+  }
+  tried_.insert(candidate);
+  ++trials_since_gain_;
+  if (accepted && record.gain >= gain_) {
+    incumbent_ = candidate;
+    gain_ = record.gain;
+    trials_since_gain_ = 0;
+  }
+  if (const std::optional<TaskSpace::Point> point = space_->locate(candidate, record.holes)) {
+    policy_->observe(*point, accepted ? record.gain : std::min(record.gain, kRunnerUpShare * gain_));
+  }
+}
+
+std::vector<Proposal> TaskSearch::propose(std::int64_t count) {
+  std::vector<Proposal> proposals;
+  while (std::ssize(proposals) < count) {
+    std::optional<Proposal> next = std::exchange(inherited_, std::nullopt);
+    if (!next) {
+      const std::optional<TaskSpace::Point> point = policy_->propose();
+      if (!point) break;
+      next = Proposal{space_->candidate_at(*point), point->holes};
+    }
+    if (tried_.insert(next->candidate).second) proposals.push_back(std::move(*next));
+  }
+  return proposals;
+}
+
+Record TaskSearch::record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain) {
+  Record record{.computation = texts_.front(),
+                .family = family_,
+                .variant = texts_[proposal.candidate.variant],
+                .schedule = proposal.candidate.schedule,
+                .holes = proposal.holes,
+                .target = key_.target,
+                .threads = key_.threads,
+                .compiler = std::string(compiler_version()),
+                .status = Record::Status::Failed,
+                .failure = measurement.failure,
+                .measured_at = microseconds_now()};
+  if (record.variant == record.computation) record.variant.clear();
+  if (measurement.timed()) {
+    const bool faster = measurement.verdict == Measurement::Verdict::Faster;
+    record.status = faster ? Record::Status::Accepted : Record::Status::Measured;
+    record.seconds = measurement.seconds;
+    record.incumbent_seconds = measurement.incumbent_seconds;
+    record.gain = incumbent_gain * measurement.incumbent_seconds / measurement.seconds;
+  }
+  store_->add({&record, 1});
+  catch_up();
+  return record;
+}
+
+}  // namespace lw

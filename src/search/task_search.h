@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/computation.h"
+#include "measure/measurer.h"
+#include "records/store.h"
+#include "search/policy.h"
+#include "target/target.h"
+
+namespace lw {
+
+struct Proposal {
+  Candidate candidate;
+  autotune::Configuration holes;
+};
+
+/// The search for one task's schedule: what has been tried, the incumbent, and the policy.
+/// It learns only from the store, so resuming, and following another tuner, are the ordinary case.
+class TaskSearch {
+ public:
+  /// `store` outlives the search.
+  TaskSearch(const Task& task, const Target& target, RecordStore& store, std::uint64_t seed);
+
+  /// Takes in the records that have been added since the last call.
+  void catch_up();
+  /// Up to `count` schedules that nobody has tried; none once the space is exhausted.
+  [[nodiscard]] std::vector<Proposal> propose(std::int64_t count);
+  /// Commits a trial. `incumbent_gain` belongs to the schedule that it was timed against.
+  Record record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain);
+
+  [[nodiscard]] const std::vector<std::string>& variant_texts() const { return texts_; }
+  [[nodiscard]] const Candidate& incumbent() const { return incumbent_; }
+  /// The incumbent's speed-up over the default schedule.
+  [[nodiscard]] double gain() const { return gain_; }
+  [[nodiscard]] std::int64_t trials_since_gain() const { return trials_since_gain_; }
+
+ private:
+  void learn(const Record& record);
+
+  RecordStore* store_;
+  RecordKey key_;
+  std::string family_;
+  std::vector<std::string> texts_;
+  /// On the heap, since the policy points to it.
+  std::unique_ptr<TaskSpace> space_;
+  std::unique_ptr<Policy> policy_;
+
+  std::int64_t cursor_ = 0;
+  /// By text: several points may give one schedule.
+  std::set<Candidate> tried_;
+  Candidate incumbent_;
+  double gain_ = 1;
+  std::int64_t trials_since_gain_ = 0;
+  /// The best of other compiler versions, which has to prove itself again, and its gain there.
+  std::optional<Proposal> inherited_;
+  double inherited_gain_ = 0;
+};
+
+}  // namespace lw

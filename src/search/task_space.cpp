@@ -1,0 +1,27 @@
+#include "search/task_space.h"
+
+namespace lw {
+
+TaskSpace::TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant) {
+  for (size_t variant = 0; variant < sketches_by_variant.size(); ++variant) {
+    for (DerivedSketch& sketch : sketches_by_variant[variant]) {
+      sketches_.push_back(std::move(sketch));
+      variants_.push_back(variant);
+    }
+  }
+}
+
+Candidate TaskSpace::candidate_at(const Point& point) const {
+  return {variants_[point.sketch], to_text(sketches_[point.sketch].sketch.fill(point.holes))};
+}
+
+std::optional<TaskSpace::Point> TaskSpace::locate(const Candidate& candidate,
+                                                  const autotune::Configuration& holes) const {
+  for (size_t sketch = 0; sketch < sketches(); ++sketch) {
+    if (variants_[sketch] != candidate.variant || !holes_of(sketch).contains(holes)) continue;
+    if (Point point{sketch, holes}; candidate_at(point) == candidate) return point;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lw

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "measure/measurer.h"
+#include "search/derive.h"
+
+namespace lw {
+
+/// Every schedule that the search can reach for a task: the sketches of all its variants.
+class TaskSpace {
+ public:
+  struct Point {
+    size_t sketch = 0;
+    autotune::Configuration holes;
+
+    friend auto operator<=>(const Point&, const Point&) = default;
+  };
+
+  /// Takes the sketches of each variant. The first of all gives the default schedule.
+  explicit TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant);
+
+  [[nodiscard]] size_t sketches() const { return sketches_.size(); }
+  [[nodiscard]] const autotune::Space& holes_of(size_t sketch) const {
+    return sketches_[sketch].sketch.space;
+  }
+  [[nodiscard]] Point suggested(size_t sketch) const { return {sketch, sketches_[sketch].suggested}; }
+
+  [[nodiscard]] Candidate candidate_at(const Point& point) const;
+  /// The point with these holes that gives this candidate, if the sketches still have one.
+  [[nodiscard]] std::optional<Point> locate(const Candidate& candidate,
+                                            const autotune::Configuration& holes) const;
+
+ private:
+  std::vector<DerivedSketch> sketches_;
+  /// For each sketch.
+  std::vector<size_t> variants_;
+};
+
+}  // namespace lw

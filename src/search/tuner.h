@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/computation.h"
+#include "loopwright/tune.h"
+#include "measure/measurer.h"
+#include "records/store.h"
+#include "target/target.h"
+
+namespace lw {
+
+struct TuningTask {
+  /// With canonical names.
+  Task task;
+  /// How many times one run calls it.
+  double weight = 1;
+  /// See Problem::cold_weights. Set it if the network's constants exceed half of the last-level cache.
+  bool cold_weights = false;
+};
+
+struct TuningSummary {
+  std::int64_t trials = 0;
+  std::int64_t failed_trials = 0;
+  double seconds = 0;
+  /// Whether `progress` asked to stop.
+  bool stopped = false;
+  /// For each task that had to be left untuned, the reason.
+  std::vector<std::string> unmeasurable;
+};
+
+/// Searches until a limit of `options` is reached or every space is exhausted, and commits each trial as
+/// it finishes. Equal tasks are tuned as one. Throws Error if there are tasks but none can be measured.
+TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
+                         RecordStore& store, const loopwright::TuneOptions& options);
+
+}  // namespace lw

@@ -1,0 +1,177 @@
+#include "search/tuner.h"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <set>
+
+#include "base/error_text.h"
+#include "base/scratch_folder.h"
+#include "lang/parse.h"
+#include "search/derive.h"
+#include "search/stored.h"
+
+namespace lw {
+namespace {
+
+using loopwright::TuneOptions;
+using loopwright::TuneProgress;
+using Verdict = Measurement::Verdict;
+
+/// Makes up a time, between 1 and 2 ms, from a schedule's text. Some schedules crash.
+class ImaginaryMeasurer final : public Measurer {
+ public:
+  static double seconds_of(const Candidate& candidate) {
+    return 1e-3 * (1 + (std::stoi(stable_hash(candidate.schedule).substr(28), nullptr, 16) / 65536.0));
+  }
+
+  void submit(Batch batch) override {
+    for (const Candidate& candidate : batch.candidates) {
+      Measurement result{Verdict::NotFaster, seconds_of(candidate), seconds_of(batch.incumbent)};
+      if (batch.problem.cold_weights) {
+        result = {.verdict = Verdict::Unmeasurable, .failure = "too cold"};
+      } else if (candidate != batch.incumbent && ++trials_ % 5 == 0) {
+        result = {.verdict = Verdict::Crashed, .failure = "crashed"};
+      } else if (result.seconds < result.incumbent_seconds) {
+        result.verdict = Verdict::Faster;
+        batch.incumbent = candidate;
+      }
+      results_.push_back(result);
+    }
+  }
+
+  std::optional<Measurement> next(std::chrono::milliseconds) override {
+    Measurement result = results_.at(0);
+    results_.pop_front();
+    return result;
+  }
+
+  void cancel() override { results_.clear(); }
+  [[nodiscard]] bool is_idle() const { return results_.empty(); }
+
+ private:
+  std::deque<Measurement> results_;
+  int trials_ = 0;
+};
+
+TuningTask product(int64_t size) {
+  const Computation computation = parse_computation(
+      "size N = 1\ninput A: f32[N, N]\nconst B: f32[N, N]\noutput C[i < N, j < N] = sum(k < N) A[i, k] * "
+      "B[k, j]",
+      "kernel", {{"N", size}});
+  return {.task = {{with_canonical_names(computation)}}};
+}
+
+struct Tuning : testing::Test {
+  ScratchFolder folder;
+  RecordStore store{folder / "records.db", RecordStore::Access::Write};
+  Target target{.isa = "avx2", .processor = "imaginary", .vector_bytes = 32, .threads = 2};
+  ImaginaryMeasurer measurer;
+  TuningTask task = product(256);
+
+  TuningSummary tune(const TuneOptions& options) {
+    return tune_tasks({task}, target, measurer, store, options);
+  }
+
+  static std::vector<Record> records_of(const RecordStore& store) {
+    std::vector<Record> records;
+    store.for_each([&](const Record& record) { records.push_back(record); });
+    return records;
+  }
+
+  [[nodiscard]] std::vector<std::string> schedules() const {
+    std::vector<std::string> texts;
+    for (const Record& record : records_of(store)) texts.push_back(record.schedule);
+    return texts;
+  }
+};
+
+TEST_F(Tuning, RecordsEveryTrialAndGoesOnAfterFailures) {
+  const TuningSummary summary = tune({.trials = 22});
+  EXPECT_EQ(summary.trials, 22);
+  EXPECT_EQ(summary.failed_trials, 4);
+  EXPECT_FALSE(summary.stopped);
+  EXPECT_EQ(store.tallies().at(0).records, 22);
+  EXPECT_EQ(store.tallies().at(0).failed, 4);
+}
+
+TEST_F(Tuning, ResumesWithoutRepeatsAndGainsAreOverTheDefault) {
+  tune({.trials = 15});
+  tune({.trials = 15});
+  const std::vector<std::string> tried = schedules();
+  EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), 30);
+
+  const double untuned =
+      ImaginaryMeasurer::seconds_of({0, to_text(default_schedule(task.task.variants[0], target))});
+  Record fastest{.seconds = untuned};
+  for (const Record& record : records_of(store)) {
+    if (record.status == Record::Status::Failed) continue;
+    EXPECT_NEAR(record.gain, untuned / record.seconds, 1e-9);
+    if (record.seconds < fastest.seconds) fastest = record;
+  }
+  EXPECT_EQ(to_text(stored_best(store, task.task, target).value_or(StoredSchedule{}).schedule),
+            fastest.schedule);
+}
+
+TEST_F(Tuning, EndsWhenTheSpaceIsExhausted) {
+  task = product(2);
+  EXPECT_LT(tune({.trials = 100'000}).trials, 100'000);
+  EXPECT_EQ(tune({}).trials, 0);
+}
+
+TEST_F(Tuning, AnOlderVersionsBestIsMeasuredAgainFirst) {
+  tune({.trials = 1});
+  Record old = records_of(store).at(0);
+  old.compiler = "0.0.0";
+  old.schedule = "unroll written.by.hand\n";
+  old.status = Record::Status::Accepted;
+  old.gain = 5;
+  store.add({&old, 1});
+  tune({.trials = 1});
+  tune({.trials = 1});
+  EXPECT_THAT(schedules(),
+              testing::ElementsAre(testing::_, old.schedule, old.schedule, testing::Ne(old.schedule)));
+}
+
+TEST_F(Tuning, ProgressCanStopItAtOnce) {
+  std::vector<double> latencies;
+  const TuningSummary summary = tune({.progress = [&](const TuneProgress& progress) {
+    EXPECT_NEAR(progress.seconds + progress.seconds_left.value_or(0), 60, 1e-6);
+    latencies.push_back(progress.latency_ms);
+    return progress.trials < 6;
+  }});
+  EXPECT_TRUE(summary.stopped);
+  EXPECT_EQ(schedules().size(), 6);
+  EXPECT_TRUE(measurer.is_idle());
+  EXPECT_TRUE(std::ranges::is_sorted(latencies, std::greater()));
+  EXPECT_GE(latencies.back(), 1);
+}
+
+TEST_F(Tuning, EqualTasksAreOneWithTheirWeightsAdded) {
+  double latency_ms = 0;
+  const auto note_latency = [&](const TuneProgress& progress) {
+    latency_ms = progress.latency_ms;
+    return false;
+  };
+  tune({.progress = note_latency});
+  const double once = latency_ms;
+  tune_tasks({task, {task.task, 2}}, target, measurer, store, {.progress = note_latency});
+  EXPECT_DOUBLE_EQ(latency_ms, 3 * once);
+}
+
+TEST_F(Tuning, LeavesOutATaskThatCannotBeMeasured) {
+  task.cold_weights = true;
+  EXPECT_THAT(error_text([&] { tune({}); }),
+              testing::MatchesRegex("no task can be measured: task .*: too cold"));
+  const TuningSummary summary = tune_tasks({task, product(128)}, target, measurer, store, {.trials = 5});
+  EXPECT_EQ(summary.trials, 5);
+  EXPECT_EQ(summary.unmeasurable.size(), 1);
+}
+
+TEST_F(Tuning, RefusesANegativeBudget) {
+  EXPECT_EQ(error_text([&] { tune({.seconds = -1}); }), "cannot tune for -1 seconds");
+  EXPECT_EQ(error_text([&] { tune({.trials = -1}); }), "cannot tune for -1 trials");
+}
+
+}  // namespace
+}  // namespace lw
