@@ -35,10 +35,7 @@ Computation remap(const TensorType& x, const Shape& shape,
 }
 
 Shape padded_shape(Shape shape, const Shape& before, const Shape& after) {
-  for (size_t d = 0; d < shape.size(); ++d) {
-    if (before[d] > kMaxElements || after[d] > kMaxElements) fail("the padding is too large");
-    shape[d] += before[d] + after[d];
-  }
+  for (size_t d = 0; d < shape.size(); ++d) shape[d] += before[d] + after[d];
   return shape;
 }
 

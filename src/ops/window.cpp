@@ -68,6 +68,11 @@ class Sweep {
   std::vector<Axis> taps_;
 };
 
+Expr group_of(const Expr& filter, int64_t filters, int64_t groups) {
+  if (groups == 1) return 0;
+  return groups == filters ? filter : filter / (filters / groups);
+}
+
 /// How many of a window's cells lie in [begin, end), which count from the start of the padding.
 Expr cells_between(const Slide& slide, const Axis& position, int64_t begin, int64_t end) {
   const auto taps_before = [&](int64_t bound) {
@@ -111,7 +116,7 @@ Computation convolution(const TensorType& image, const TensorType& weights,
   const Tensor w = add_operand(computation, weights);
   const Sweep sweep(image.shape, window, filters);
   const Expr filter = sweep.channel().var();
-  const Expr group = groups == 1 ? Expr(0) : filter / (filters / groups);
+  const Expr group = group_of(filter, filters, groups);
   const Expr cell =
       sweep.read(computation, x, group * group_channel.extent + group_channel.var(), constant(x.type, 0));
 

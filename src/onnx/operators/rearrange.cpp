@@ -20,8 +20,37 @@ ValueId padding_value(NodeReader& node, DType type) {
   return given ? *given : node.constant(Scalar::from_integer(type, 0));
 }
 
+/// Cells at the two ends of each dimension.
+struct Margins {
+  Shape before;
+  Shape after;
+};
+
+/// The pads that have the sign of `sign`, as magnitudes. A negative pad crops.
+Margins margins_of(const Shape& pads, const std::vector<size_t>& axes, size_t rank, int64_t sign) {
+  const auto magnitude = [&](int64_t pad) {
+    if (pad < -kMaxElements || pad > kMaxElements) fail("a pad of {} is too large", pad);
+    return std::max<int64_t>(sign * pad, 0);
+  };
+  Margins margins{Shape(rank, 0), Shape(rank, 0)};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    margins.before[axes[i]] = magnitude(pads[i]);
+    margins.after[axes[i]] = magnitude(pads[axes.size() + i]);
+  }
+  return margins;
+}
+
+ValueId crop(NodeReader& node, ValueId x, const Margins& margins) {
+  for (size_t d = 0; d < node.rank(x); ++d) {
+    const int64_t left = node.shape(x)[d] - margins.before[d] - margins.after[d];
+    if (left < 0) fail("the pads remove more than all of dimension {}", d);
+    x = node.slice(x, d, margins.before[d], left);
+  }
+  return x;
+}
+
 ValueId import_pad(NodeReader& node) {
-  ValueId x = node.input(0);
+  const ValueId x = node.input(0);
   const size_t rank = node.rank(x);
   const bool some_axes = node.opset() >= 18 && node.optional_input(3);
   const std::vector<size_t> axes =
@@ -29,32 +58,22 @@ ValueId import_pad(NodeReader& node) {
   const Shape pads = node.moved_integers("pads", 11, 1).value_or(Shape());
   if (pads.size() != 2 * axes.size())
     fail("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
-
-  Shape before(rank, 0);
-  Shape after(rank, 0);
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t extent = node.shape(x)[axes[i]];
-    const int64_t front = std::max(pads[i], -kMaxElements);
-    const int64_t back = std::max(pads[axes.size() + i], -kMaxElements);
-    // Negative padding crops.
-    const int64_t start = std::max<int64_t>(-front, 0);
-    const int64_t left = extent - start + std::min<int64_t>(back, 0);
-    if (left < 0)
-      fail("the pads {} remove more than all of {}", shape_text(pads), shape_text(node.shape(node.input(0))));
-    x = node.slice(x, axes[i], start, left);
-    before[axes[i]] = std::max<int64_t>(front, 0);
-    after[axes[i]] = std::max<int64_t>(back, 0);
-  }
-
+  const auto [before, after] = margins_of(pads, axes, rank, 1);
+  const Margins removed = margins_of(pads, axes, rank, -1);
   const ValueId fill = padding_value(node, node.type(x).type);
   const std::string_view mode = node.choice("mode", {"constant", "edge", "reflect", "wrap"});
-  if (std::ranges::all_of(pads, [](int64_t pad) { return pad <= 0; })) return x;
-  if (mode == "constant")
-    return node.compute(ops::pad(node.type(x), node.type(fill), before, after), {x, fill});
+
+  if (std::ranges::all_of(pads, [](int64_t pad) { return pad <= 0; })) return crop(node, x, removed);
+  if (mode == "constant") {
+    // Cropping comes last, since it may reach into the padding at the other end.
+    return crop(node, node.compute(ops::pad(node.type(x), node.type(fill), before, after), {x, fill}),
+                removed);
+  }
   ops::Border border = ops::Border::Edge;
   if (mode == "reflect") border = ops::Border::Reflect;
   if (mode == "wrap") border = ops::Border::Wrap;
-  return node.compute(ops::extend(node.type(x), border, before, after), {x});
+  const ValueId kept = crop(node, x, removed);
+  return node.compute(ops::extend(node.type(kept), border, before, after), {kept});
 }
 
 ValueId import_tile(NodeReader& node) {

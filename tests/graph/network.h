@@ -1,0 +1,112 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <random>
+#include <span>
+#include <string>
+
+#include "graph/interpret_plan.h"
+#include "ops/elementwise.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
+#include "ops/window.h"
+
+namespace lw {
+
+/// Builds a graph of seeded f32 values, and checks that its optimised plan computes what the plain one does.
+class Network : public testing::Test {
+ protected:
+  ValueId input(const Shape& shape) {
+    inputs_.push_back(noise(shape));
+    return graph_.add_input("", DType::F32, shape);
+  }
+  ValueId weight(const Shape& shape) { return graph_.add_constant(noise(shape)); }
+
+  ValueId binary(const std::string& name, Op op, ValueId a, ValueId b) {
+    const auto function = [op](const std::vector<Expr>& x) { return Expr::make(op, x); };
+    return compute(name, ops::elementwise({type(a), type(b)}, function), {a, b});
+  }
+  ValueId add(ValueId a, ValueId b) { return binary("Add", Op::Add, a, b); }
+  ValueId mul(ValueId a, ValueId b) { return binary("Mul", Op::Mul, a, b); }
+  ValueId tanh(ValueId a) {
+    const auto function = [](const std::vector<Expr>& x) { return Expr::make(Op::Tanh, x); };
+    return compute("Tanh", ops::elementwise({type(a)}, function), {a});
+  }
+  ValueId mean(ValueId a, const Dimensions& over) {
+    return compute("Mean", ops::reduce(type(a), ops::Statistic::Mean, over, true), {a});
+  }
+  ValueId matmul(ValueId a, ValueId b) {
+    return compute("MatMul", ops::matmul(type(a), type(b)), {a, b}, Preference::RowMajor);
+  }
+  /// 3 x 3, padded, with a bias and as many channels out as in.
+  ValueId conv(ValueId image) {
+    const int64_t channels = type(image).shape[1];
+    const ValueId w = weight({channels, channels, 3, 3});
+    const ValueId b = weight({channels});
+    const ops::Window window(2, {.size = 3, .pad_before = 1, .pad_after = 1});
+    return compute("Conv", ops::convolution(type(image), type(w), type(b), window, 1), {image, w, b},
+                   Preference::ChannelsLast);
+  }
+  ValueId reshape(ValueId a, const Shape& shape) {
+    return graph_.add_view({}, View::reshape(type(a).shape, shape), a);
+  }
+  ValueId transpose(ValueId a, const std::vector<size_t>& order) {
+    return graph_.add_view({}, View::transpose(type(a).shape, order), a);
+  }
+
+  /// The optimised plan, once it has been checked.
+  Plan plan_for(const std::vector<ValueId>& outputs) {
+    for (const ValueId output : outputs) graph_.add_output(output);
+    Plan plan = make_plan(graph_);
+    const std::vector<Array> expected = interpret_plan(graph_, make_plan(graph_, PlanMode::Plain), inputs_);
+    const std::vector<Array> actual = interpret_plan(graph_, plan, inputs_);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_THAT(numbers(actual[i]), testing::Pointwise(testing::FloatNear(1e-4F), numbers(expected[i])));
+    }
+    return plan;
+  }
+
+  /// The operators of each call: "Conv+Add".
+  static std::vector<std::string> calls_of(const Plan& plan) {
+    std::vector<std::string> names;
+    for (const Call& call : plan.calls) {
+      const std::string& name = plan.tasks[call.task].name;
+      names.push_back(name.substr(0, name.rfind(' ')));
+    }
+    return names;
+  }
+  static const Computation& computation_of(const Plan& plan, size_t call) {
+    return plan.tasks[plan.calls.at(call).task].task.variants.front();
+  }
+  static std::vector<float> numbers(const Array& array) {
+    return {array.data<float>(), array.data<float>() + array.size()};
+  }
+
+  Graph& graph() { return graph_; }
+
+ private:
+  [[nodiscard]] TensorType type(ValueId value) const { return {DType::F32, graph_.value(value).shape}; }
+
+  ValueId compute(const std::string& op, Computation computation, const std::vector<ValueId>& inputs,
+                  Preference preference = Preference::LikeInput) {
+    const std::string name = op + std::to_string(graph_.nodes().size());
+    const ValueId result = graph_.add_computation({op, name}, std::move(computation), inputs, preference);
+    graph_.name(result, name + "_out");
+    return result;
+  }
+
+  Array noise(const Shape& shape) {
+    Array array(DType::F32, shape);
+    std::uniform_real_distribution<float> distribution(-1, 1);
+    for (float& element : std::span(array.data<float>(), static_cast<size_t>(array.size())))
+      element = distribution(random_);
+    return array;
+  }
+
+  Graph graph_;
+  std::vector<Array> inputs_;
+  std::mt19937 random_{1};
+};
+
+}  // namespace lw
