@@ -54,6 +54,10 @@ std::vector<Expr> Block::loads() const {
 
 bool Block::reads(Symbol tensor) const { return std::ranges::count(loads(), tensor, &Expr::name) > 0; }
 
+bool Block::reads(const Stage& producer) const {
+  return std::ranges::any_of(producer.outputs, [&](Symbol output) { return reads(output); });
+}
+
 Block make_block(Stage stage) {
   Block block{.stage = std::move(stage)};
   block.bindings.assign(block.stage.all_axes().size(), 0);
@@ -130,6 +134,12 @@ PlacedBlock LoopTree::find_block(Symbol tensor) const {
   std::vector<Symbol> names;
   for (const PlacedBlock& other : blocks()) names.push_back(other.block->stage.name());
   fail("there is no stage {}; the stages are {}", tensor, fmt::join(names, ", "));
+}
+
+std::vector<PlacedBlock> LoopTree::readers_of(const Stage& stage) const {
+  std::vector<PlacedBlock> readers = blocks();
+  std::erase_if(readers, [&](const PlacedBlock& placed) { return !placed.block->reads(stage); });
+  return readers;
 }
 
 Path LoopTree::path_to(Symbol loop) const {

@@ -30,6 +30,7 @@ struct Block {
   /// The distinct loads, over the axes.
   [[nodiscard]] std::vector<Expr> loads() const;
   [[nodiscard]] bool reads(Symbol tensor) const;
+  [[nodiscard]] bool reads(const Stage& producer) const;
 };
 
 struct Node;
@@ -91,6 +92,7 @@ struct LoopTree {
   [[nodiscard]] std::vector<PlacedBlock> blocks() const;
   /// The block that defines a tensor.
   [[nodiscard]] PlacedBlock find_block(Symbol tensor) const;
+  [[nodiscard]] std::vector<PlacedBlock> readers_of(const Stage& stage) const;
   /// The loops down to the named one, which comes last.
   [[nodiscard]] Path path_to(Symbol loop) const;
   [[nodiscard]] bool has_loop(Symbol loop) const;

@@ -22,15 +22,17 @@ void require_temporary(const LoopTree& tree, const Stage& stage) {
   }
 }
 
+void apply_step(LoopTree& tree, const Step& step) {
+  try {
+    std::visit([&](const auto& kind) { lw::apply(tree, kind); }, step);
+  } catch (const Error& error) {
+    fail("{}: {}", to_text(step), error.what());
+  }
+}
+
 LoopTree replay(const Computation& computation, const Schedule& schedule) {
   LoopTree tree(computation);
-  for (const Step& step : schedule) {
-    try {
-      std::visit([&](const auto& kind) { lw::apply(tree, kind); }, step);
-    } catch (const Error& error) {
-      fail("{}: {}", to_text(step), error.what());
-    }
-  }
+  for (const Step& step : schedule) apply_step(tree, step);
   check_legal(tree);
   return tree;
 }

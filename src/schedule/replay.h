@@ -5,6 +5,9 @@
 
 namespace lw {
 
+/// Applies one step, or throws Error. The tree may be illegal until later steps follow.
+void apply_step(LoopTree& tree, const Step& step);
+
 /// Applies a schedule. Throws Error, naming the step or loop and the reason, unless the loops that result
 /// give the computation's values.
 LoopTree replay(const Computation& computation, const Schedule& schedule);

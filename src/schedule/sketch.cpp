@@ -4,13 +4,12 @@
 
 #include "ir/printer.h"
 #include "ir/simplify.h"
-#include "ir/traverse.h"
 
 namespace lw {
 namespace {
 
 struct HoleFiller {
-  Substitution values;
+  const Substitution& values;
 
   void operator()(auto&&... parts) const { (fill(parts), ...); }
 
@@ -23,15 +22,18 @@ struct HoleFiller {
 
 }  // namespace
 
+Step fill_holes(Step step, const Substitution& values) {
+  const HoleFiller filler{values};
+  std::visit([&](auto& kind) { kind.syntax(filler); }, step);
+  return step;
+}
+
 Schedule Sketch::fill(const autotune::Configuration& holes) const {
-  HoleFiller filler;
-  for (size_t i = 0; i < holes.size(); ++i) filler.values.emplace_back(space.parameters()[i].name, holes[i]);
+  Substitution values;
+  for (size_t i = 0; i < holes.size(); ++i) values.emplace_back(space.parameters()[i].name, holes[i]);
   Schedule schedule;
-  for (auto [step, when] : lines) {
-    filler.fill(when);
-    if (when != boolean(true)) continue;
-    std::visit([&](auto& kind) { kind.syntax(filler); }, step);
-    schedule.push_back(std::move(step));
+  for (const auto& [step, when] : lines) {
+    if (simplify(substitute(when, values)) == boolean(true)) schedule.push_back(fill_holes(step, values));
   }
   return schedule;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autotune/space.h"
+#include "ir/traverse.h"
 #include "schedule/step.h"
 
 namespace lw {
@@ -21,6 +22,9 @@ struct Sketch {
 
   [[nodiscard]] Schedule fill(const autotune::Configuration& holes) const;
 };
+
+/// The step with its numbers simplified, after the holes that have values are replaced.
+Step fill_holes(Step step, const Substitution& values);
 
 /// The holes with their values and constraints, then the steps.
 std::string to_text(const Sketch& sketch);

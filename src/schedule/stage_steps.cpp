@@ -11,16 +11,6 @@
 namespace lw {
 namespace {
 
-bool reads_any(const Block& reader, const Stage& stage) {
-  return std::ranges::any_of(stage.outputs, [&](Symbol output) { return reader.reads(output); });
-}
-
-std::vector<PlacedBlock> readers_of(const LoopTree& tree, const Stage& stage) {
-  std::vector<PlacedBlock> readers = tree.blocks();
-  std::erase_if(readers, [&](const PlacedBlock& placed) { return !reads_any(*placed.block, stage); });
-  return readers;
-}
-
 /// The first child of `loop` that holds a block for which `wanted` is true.
 std::vector<Node>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
   return std::ranges::find_if(loop.body, [&](Node& child) {
@@ -107,7 +97,7 @@ std::vector<Expr> only_read(const Stage& reader, const Stage& reduction) {
 }
 
 void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) {
-  const std::vector<PlacedBlock> readers = readers_of(tree, source.stage);
+  const std::vector<PlacedBlock> readers = tree.readers_of(source.stage);
   if (readers.size() != 1 || readers[0].block->stage.reduction || readers[0].block->stage.is_recurrence()) {
     fail("a reduction can move only into a single reader that is a plain map; use compute ... at");
   }
@@ -140,7 +130,7 @@ void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) 
 /// What one iteration of a loop reads of a stage, for each of the stage's dimensions.
 std::vector<Span> region_read(const LoopTree& tree, const Stage& stage, Symbol loop) {
   const size_t depth = tree.path_to(loop).size();
-  const std::vector<PlacedBlock> readers = readers_of(tree, stage);
+  const std::vector<PlacedBlock> readers = tree.readers_of(stage);
   if (readers.empty()) fail("nothing reads {}", stage.name());
   std::vector<Span> region;
   for (const auto& [reader, path] : readers) {
@@ -197,7 +187,7 @@ void apply(LoopTree& tree, const step::ComputeAt& compute) {
 
   Node nest = nest_with_new_names(tree, std::move(block), extents);
   Loop& loop = tree.loop(compute.loop);
-  loop.body.insert(child_with(loop, [&](const Block& reader) { return reads_any(reader, stage); }),
+  loop.body.insert(child_with(loop, [&](const Block& reader) { return reader.reads(stage); }),
                    std::move(nest));
   loop.stored.insert(loop.stored.end(), stage.outputs.begin(), stage.outputs.end());
 }

@@ -1,0 +1,100 @@
+#include "search/rules/access.h"
+
+#include <algorithm>
+
+#include "ir/traverse.h"
+
+namespace lw {
+namespace {
+
+/// For a temporary, as if it were stored whole and without panels.
+Shape strides_of(const LoopTree& tree, Symbol name) {
+  const Tensor& tensor = tree.tensor(name);
+  const auto storage = tree.storage.find(name);
+  if (storage == tree.storage.end()) return tensor.strides;
+  Shape strides(tensor.shape.size());
+  int64_t stride = 1;
+  for (auto d = storage->second.order.rbegin(); d != storage->second.order.rend(); ++d) {
+    strides[*d] = stride;
+    stride *= tensor.shape[*d];
+  }
+  return strides;
+}
+
+}  // namespace
+
+double points_of(const std::vector<Axis>& axes) {
+  double points = 1;
+  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
+  return points;
+}
+
+std::vector<Axis> real_axes(std::vector<Axis> axes) {
+  std::erase_if(axes, [](const Axis& axis) { return axis.extent <= 1; });
+  return axes;
+}
+
+std::vector<Axis> reduction_axes(const Stage& stage) {
+  return stage.reduction ? stage.reduction->axes : std::vector<Axis>();
+}
+
+std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis) {
+  const Shape strides = strides_of(tree, load.name());
+  Linear offset;
+  for (size_t d = 0; d < strides.size(); ++d) offset.add(Linear::of(load.arg(d)), strides[d]);
+  return offset.slope(axis.name);
+}
+
+std::vector<Axis> in_memory_order(const LoopTree& tree, const Expr& load, std::vector<Axis> axes) {
+  std::ranges::stable_sort(axes, std::greater(), [&](const Axis& axis) {
+    const int64_t stride = axis.extent > 1 ? std::abs(stride_along(tree, load, axis).value_or(0)) : 0;
+    return stride == 0 ? INT64_MAX : stride;
+  });
+  return axes;
+}
+
+Expr written_element(const LoopTree& tree, const Stage& stage) {
+  return tree.tensor(stage.name())(vars_of(stage.axes));
+}
+
+std::optional<Expr> largest_load(const LoopTree& tree, const Stage& stage) {
+  const std::vector<Expr> loads = stage.loads();
+  if (loads.empty()) return std::nullopt;
+  return std::ranges::max(loads, {}, [&](const Expr& load) { return tree.tensor(load.name()).footprint(); });
+}
+
+bool slides_along(const Stage& stage, const Expr& load, const Axis& axis) {
+  const std::vector<Axis> reduced = real_axes(reduction_axes(stage));
+  return std::ranges::any_of(load.args(), [&](const Expr& index) {
+    return mentions(index, axis.name) &&
+           std::ranges::any_of(reduced, [&](const Axis& tap) { return mentions(index, tap.name); });
+  });
+}
+
+bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
+  std::vector<Symbol> pending{tensor};
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const Role role = tree.tensor(pending[next]).role;
+    if (role == Role::Constant) continue;
+    if (role != Role::Temporary) return false;
+    for (const Expr& load : tree.find_block(pending[next]).block->loads()) {
+      if (std::ranges::count(pending, load.name()) == 0) pending.push_back(load.name());
+    }
+  }
+  return true;
+}
+
+double operation_cost(const std::vector<Expr>& exprs) {
+  constexpr double kSlowOperation = 12;
+  double cost = 0;
+  for (const Expr& root : exprs) {
+    visit(root, [&](const Expr& expr) {
+      const Op op = expr.op();
+      if (op < Op::Cast || expr.type() == DType::I64) return;
+      cost += (op >= Op::Sqrt && op <= Op::Cos) || op == Op::Div || op == Op::Pow ? kSlowOperation : 1;
+    });
+  }
+  return cost;
+}
+
+}  // namespace lw

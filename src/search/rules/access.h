@@ -1,0 +1,38 @@
+#pragma once
+
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+// What the rules ask about how stages read and write memory.
+
+double points_of(const std::vector<Axis>& axes);
+
+/// The axes with more than one value.
+std::vector<Axis> real_axes(std::vector<Axis> axes);
+
+/// A stage's reduction axes; none for a map.
+std::vector<Axis> reduction_axes(const Stage& stage);
+
+/// The elements between the ones that a load reads for consecutive values of an axis, if that is constant.
+std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis);
+
+/// The axes, from the one along which `load` takes its longest steps to the one with the shortest.
+std::vector<Axis> in_memory_order(const LoopTree& tree, const Expr& load, std::vector<Axis> axes);
+
+/// The load that reads the element that a stage writes.
+Expr written_element(const LoopTree& tree, const Stage& stage);
+
+/// The load from the largest tensor; nothing if the stage reads none.
+std::optional<Expr> largest_load(const LoopTree& tree, const Stage& stage);
+
+/// Whether a load slides a window along `axis`: one of its indices adds a reduction axis to it.
+bool slides_along(const Stage& stage, const Expr& load, const Axis& axis);
+
+/// Whether a tensor is a constant, or is computed from constants alone.
+bool is_known_at_load(const LoopTree& tree, Symbol tensor);
+
+/// Roughly the instructions that these expressions take, loads and indices aside.
+double operation_cost(const std::vector<Expr>& exprs);
+
+}  // namespace lw

@@ -1,0 +1,84 @@
+#include "search/rules/draft.h"
+
+#include <algorithm>
+
+#include "ir/printer.h"
+#include "ir/simplify.h"
+#include "schedule/replay.h"
+
+namespace lw {
+
+Expr Draft::hole(Symbol name, std::vector<int64_t> values, int64_t suggested) {
+  values.push_back(suggested);
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  if (values.size() == 1) return suggested;
+  holes_.push_back({name.str(), std::move(values)});
+  suggested_.emplace_back(name, suggested);
+  return Expr::var(name);
+}
+
+void Draft::require(const Expr& condition) {
+  std::vector<std::string> names;
+  for (const autotune::Parameter& hole : holes_) {
+    if (mentions(condition, hole.name)) names.push_back(hole.name);
+  }
+  if (names.empty()) return;
+  const auto holds = [condition, names](std::span<const int64_t> values) {
+    Substitution filled;
+    for (size_t i = 0; i < names.size(); ++i) filled.emplace_back(names[i], values[i]);
+    return simplify(substitute(condition, filled)) == boolean(true);
+  };
+  constraints_.push_back({to_text(condition), names, holds});
+}
+
+bool Draft::suggests(const Expr& condition) const {
+  return simplify(substitute(condition, suggested_)) == boolean(true);
+}
+
+void Draft::add(Step step, const Expr& when) {
+  // Filling no holes tidies the numbers.
+  Sketch::Line line{fill_holes(std::move(step), {}), simplify(when)};
+  if (line.when == boolean(false)) return;
+  if (suggests(line.when)) apply_step(tree_, fill_holes(line.step, suggested_));
+  lines_.push_back(std::move(line));
+}
+
+Symbol Draft::fresh_tensor_name(const std::string& base) const {
+  Symbol name = base;
+  for (int number = 2; std::ranges::count(tree_.tensors, name, &Tensor::name) > 0; ++number) {
+    name = base + std::to_string(number);
+  }
+  return name;
+}
+
+DerivedSketch Draft::finish() const {
+  DerivedSketch result{.sketch = {lines_, autotune::Space(holes_, constraints_)},
+                       .estimated_cycles = estimated_cycles};
+  for (const auto& [name, value] : suggested_) result.suggested.push_back(value.value().integer());
+  return result;
+}
+
+std::vector<Symbol> loop_names(const Stage& stage, const std::vector<Axis>& axes) {
+  std::vector<Symbol> names;
+  names.reserve(axes.size());
+  for (const Axis& axis : axes) names.push_back(loop_name(stage, axis));
+  return names;
+}
+
+Halves split(Draft& draft, Symbol loop, const Expr& factor, const Expr& when) {
+  const Halves halves{loop.dot("o"), loop.dot("i")};
+  draft.add(step::Split{loop, factor, halves.outer, halves.inner}, when);
+  return halves;
+}
+
+std::vector<int64_t> ladder(int64_t limit) {
+  std::vector<int64_t> values{1};
+  for (int64_t power = 2; power <= limit; power *= 2) {
+    values.push_back(power);
+    if (power + (power / 2) <= limit) values.push_back(power + (power / 2));
+  }
+  return values;
+}
+
+}  // namespace lw

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/arithmetic.h"
+#include "ir/traverse.h"
+#include "schedule/loop_tree.h"
+#include "search/derive.h"
+
+namespace lw {
+
+/// A loop at which a scheduled stage invites its producers, where `when` holds.
+struct Home {
+  Symbol loop;
+  Expr when = boolean(true);
+};
+
+/// A sketch under construction. Every hole comes with a suggested value, and every step is applied at once
+/// with those values, so that later rules can look at real loops and regions.
+class Draft {
+ public:
+  Draft(const Computation& computation, const Target& target) : tree_(computation), target_(&target) {}
+
+  [[nodiscard]] const LoopTree& tree() const { return tree_; }
+  [[nodiscard]] const Target& target() const { return *target_; }
+  /// The elements of `type` in one vector register.
+  [[nodiscard]] int64_t lanes(DType type) const { return target_->vector_bytes / std::max(size_of(type), 4); }
+
+  /// The hole's variable, or a constant if there is no choice. `suggested` joins `values`.
+  Expr hole(Symbol name, std::vector<int64_t> values, int64_t suggested);
+  /// Constrains the holes in a condition.
+  void require(const Expr& condition);
+  /// Whether a condition on the holes holds for their suggested values.
+  [[nodiscard]] bool suggests(const Expr& condition) const;
+  void add(Step step, const Expr& when = boolean(true));
+
+  /// `base`, or `base` with a number if a tensor has that name.
+  [[nodiscard]] Symbol fresh_tensor_name(const std::string& base) const;
+
+  [[nodiscard]] DerivedSketch finish() const;
+
+  /// The stages that a rule has dealt with.
+  std::set<Symbol> scheduled;
+  /// By root stage: the places for its producers, innermost first. A place may have several conditional
+  /// names.
+  std::map<Symbol, std::vector<std::vector<Home>>> homes;
+  double estimated_cycles = 0;
+
+ private:
+  LoopTree tree_;
+  const Target* target_;
+  std::vector<Sketch::Line> lines_;
+  std::vector<autotune::Parameter> holes_;
+  std::vector<autotune::Constraint> constraints_;
+  Substitution suggested_;
+};
+
+/// The name that a stage's loop over an axis starts with.
+inline Symbol loop_name(const Stage& stage, const Axis& axis) { return stage.name().dot(axis.name.str()); }
+std::vector<Symbol> loop_names(const Stage& stage, const std::vector<Axis>& axes);
+
+/// The outer and inner loops of a split.
+struct Halves {
+  Symbol outer;
+  Symbol inner;
+};
+
+/// Splits `loop` into `loop.o` and `loop.i`.
+Halves split(Draft& draft, Symbol loop, const Expr& factor, const Expr& when = boolean(true));
+
+/// `ceil(a / b)`, for positive numbers that may be holes.
+inline Expr ceil_div(const Expr& a, const Expr& b) { return (a + b - 1) / b; }
+
+/// 1, 2, 3, 4, 6, 8, 12, 16, ..., up to `limit`.
+std::vector<int64_t> ladder(int64_t limit);
+
+}  // namespace lw

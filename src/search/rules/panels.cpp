@@ -1,0 +1,53 @@
+#include "search/rules/panels.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "search/rules/access.h"
+
+namespace lw {
+
+bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis) {
+  const auto moves = [&](const Expr& index) { return mentions(index, axis.name); };
+  return std::ranges::count(stage.loads(), load.name(), &Expr::name) == 1 &&
+         std::ranges::count(load.args(), axis.var()) == 1 && std::ranges::count_if(load.args(), moves) == 1;
+}
+
+Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
+                   const std::vector<Home>& homes, const Expr& when) {
+  // Other spatial dimensions, the panels, then the reduction's dimensions in the order of its loops.
+  const std::vector<Axis> reduced = reduction_axes(stage);
+  const auto rank = [&](size_t d) {
+    if (load.arg(d) == axis.var()) return std::ptrdiff_t{0};
+    const auto tap =
+        std::ranges::find_if(reduced, [&](const Axis& k) { return mentions(load.arg(d), k.name); });
+    return tap == reduced.end() ? -1 : 1 + (tap - reduced.begin());
+  };
+  std::vector<size_t> order(load.args().size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, rank);
+  const auto across = static_cast<size_t>(std::ranges::find(load.args(), axis.var()) - load.args().begin());
+
+  const Symbol copy = draft.fresh_tensor_name(load.name().str() + "_panels");
+  const auto loop_over = [&](size_t d) { return copy.dot(fmt::format("d{}", d)); };
+  draft.add(step::CacheRead{load.name(), stage.name(), copy}, when);
+  draft.add(step::Layout{copy, {order.begin(), order.end()}}, when);
+  draft.add(step::Pack{copy, across, width}, when);
+  for (const Home& home : homes) draft.add(step::ComputeAt{copy, home.loop}, when && home.when);
+
+  const Halves panels = split(draft, loop_over(across), width, when);
+  step::Reorder reorder;
+  for (const size_t d : order) reorder.loops.push_back(d == across ? panels.outer : loop_over(d));
+  reorder.loops.push_back(panels.inner);
+  draft.add(reorder, when);
+  if (homes.empty()) {
+    // Scalar code, since it runs once and vectors would only lengthen the compilation.
+    draft.add(step::Parallel{{panels.outer}}, when);
+  } else {
+    draft.add(step::Vectorize{panels.inner}, when);
+  }
+  draft.scheduled.insert(copy);
+  return copy;
+}
+
+}  // namespace lw

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "search/rules/draft.h"
+
+namespace lw {
+
+/// Whether a load can be served from panels along `axis`: the stage reads the tensor only there, and one
+/// index is that axis itself.
+bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis);
+
+/// Makes `stage` read a copy in panels of `width` elements along `axis`, laid out in the order in which a
+/// register tile walks them. With no `homes` the copy is made whole: at load time, for a constant.
+/// Returns the copy's name.
+Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
+                   const std::vector<Home>& homes = {}, const Expr& when = boolean(true));
+
+}  // namespace lw

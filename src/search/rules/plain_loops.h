@@ -1,0 +1,18 @@
+#pragma once
+
+#include "search/rules/draft.h"
+
+namespace lw {
+
+/// Puts an untouched stage's loops in memory order and vectorises the innermost: a reduction loop if that is
+/// the contiguous one. Returns the spatial loops outside the vectors and the reduction, outermost first.
+std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage);
+
+/// The chunks to give the threads for this much work: 1 if waking them would cost more than it saves.
+int64_t chunks_for(const Target& target, double cycles);
+
+/// Makes the first of some directly nested loops parallel, splitting the last of those so that there are
+/// about `chunks` chunks. Returns the loops from the innermost parallel one inward.
+std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Symbol>& loops, int64_t chunks);
+
+}  // namespace lw
