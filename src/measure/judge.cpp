@@ -47,13 +47,18 @@ Measurement Judge::measure(const Trial& trial) {
   if (trial.candidate == trial.incumbent) return time_incumbent();
 
   announce_candidate("compiling", limits_.compile_seconds);
-  std::optional<Kernel> kernel;
+  std::optional<LoadedKernel> loaded;
   try {
-    kernel = build(trial.candidate);
+    const Kernel kernel = build(trial.candidate);
+    // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
+    const LoadedKernel& rival = bench_.incumbent_kernel;
+    const bool packs_alike = trial.candidate.variant == bench_.incumbent.variant &&
+                             kernel.signature().prepared_key == rival.kernel.signature().prepared_key;
+    loaded = packs_alike ? LoadedKernel{kernel, rival.prepared} : bench_.rig.load(kernel);
   } catch (const std::exception& error) {
-    return {.verdict = Verdict::Refused, .failure = fmt::format("does not compile: {}", error.what())};
+    return {.verdict = Verdict::Refused, .failure = fmt::format("cannot be built: {}", error.what())};
   }
-  return challenge(trial.candidate, *kernel);
+  return challenge(trial.candidate, std::move(*loaded));
 }
 
 Kernel Judge::build(const Candidate& candidate) const {
@@ -132,15 +137,8 @@ Measurement Judge::time_incumbent() {
   return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = seconds};
 }
 
-Measurement Judge::challenge(const Candidate& candidate, const Kernel& kernel) {
+Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
   Rig& rig = bench_.rig;
-  // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
-  const bool shares_weights =
-      candidate.variant == bench_.incumbent.variant &&
-      kernel.signature().prepared_key == bench_.incumbent_kernel.kernel.signature().prepared_key;
-  LoadedKernel loaded =
-      shares_weights ? LoadedKernel{kernel, bench_.incumbent_kernel.prepared} : rig.load(kernel);
-
   double seconds = 0;
   std::optional<std::string> difference = check(loaded, seconds);
   if (difference && !has_reference_) {
@@ -162,7 +160,7 @@ Measurement Judge::challenge(const Candidate& candidate, const Kernel& kernel) {
   // A winner is checked whole: against the reference, and with weights that it has packed itself.
   consult_reference();
   announce_candidate("preparing its constants", limits_.compile_seconds);
-  if (shares_weights) loaded = rig.load(kernel);
+  loaded = rig.load(loaded.kernel);
   difference = check(loaded, seconds);
   if (difference) return reject(*difference);
   bench_.incumbent = candidate;

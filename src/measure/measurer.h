@@ -41,7 +41,7 @@ struct Measurement {
     /// Gives the right answer, and has won two independent series of paired runs.
     Faster,
     NotFaster,
-    /// Does not compile.
+    /// Does not compile, or cannot prepare its constants.
     Refused,
     Crashed,
     TimedOut,
