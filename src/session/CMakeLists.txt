@@ -1,12 +1,13 @@
 loopwright_room(session USES search onnx LIBRARIES ${CMAKE_DL_LIBS})
 
-# The one shared library. The rooms that define public API go in as objects, since nothing that comes from
-# an archive is exported: a second LLVM in the process must never bind to ours.
+# The one shared library. The rooms that define public API go in whole. Everything else is made local, so
+# that a second LLVM in the process never binds to ours. --exclude-libs would do that too, but mold then
+# also hides the type information of Error, which a caller needs in order to catch it.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(loopwright SHARED $<TARGET_OBJECTS:lw_base> $<TARGET_OBJECTS:lw_records> $<TARGET_OBJECTS:lw_session>)
 target_link_libraries(loopwright PRIVATE lw_session)
 target_include_directories(loopwright INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(loopwright PRIVATE LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})
+target_link_options(loopwright PRIVATE LINKER:--version-script=${exports})
 set_target_properties(loopwright PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
