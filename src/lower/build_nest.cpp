@@ -19,7 +19,7 @@ bool is_register_tile(Loops loops) {
 
 class NestBuilder {
  public:
-  NestBuilder(const LoopTree& tree, const Node& nest, const Addressing& addressing,
+  NestBuilder(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
               std::vector<Buffer>& buffers)
       : tree_(tree),
         addressing_(addressing),
@@ -54,7 +54,7 @@ class NestBuilder {
     const Loop& loop = *loops.loops().front();
     return loops.enter([&](const BoundedLoops& rest) {
       Body body = &loop == prefetches_.loop ? prefetches_.touches : Body();
-      for (const Node& other : std::span(loop.body).first(loop.body.size() - 1)) {
+      for (const TreeNode& other : std::span(loop.body).first(loop.body.size() - 1)) {
         append(body, build_nest(tree_, other, addressing_, buffers_));
       }
       append(body, inside(rest));
@@ -123,11 +123,11 @@ class NestBuilder {
 
 }  // namespace
 
-PlacedBlock owner_of(const LoopTree& tree, const Node& nest) {
+PlacedBlock owner_of(const LoopTree& tree, const TreeNode& nest) {
   return tree.find_block(nest.loop() != nullptr ? nest.loop()->owner : std::get<Block>(nest).stage.name());
 }
 
-Body build_nest(const LoopTree& tree, const Node& nest, const Addressing& addressing,
+Body build_nest(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
                 std::vector<Buffer>& buffers) {
   return NestBuilder(tree, nest, addressing, buffers).build();
 }

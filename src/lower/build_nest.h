@@ -7,10 +7,10 @@ namespace lw {
 
 /// The statements for one stage's loops and the stages inside them, with flat offsets and explicit
 /// accumulators. Declares the accumulators in `buffers`.
-Body build_nest(const LoopTree& tree, const Node& nest, const Addressing& addressing,
+Body build_nest(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
                 std::vector<Buffer>& buffers);
 
 /// The block of the stage that a nest belongs to.
-PlacedBlock owner_of(const LoopTree& tree, const Node& nest);
+PlacedBlock owner_of(const LoopTree& tree, const TreeNode& nest);
 
 }  // namespace lw

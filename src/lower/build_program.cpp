@@ -10,7 +10,7 @@ namespace lw {
 namespace {
 
 /// The tensors that a nest reads and does not compute itself.
-std::set<Symbol> inputs_of(const Node& nest) {
+std::set<Symbol> inputs_of(const TreeNode& nest) {
   std::set<Symbol> inputs;
   const Loop* loop = nest.loop();
   if (loop == nullptr) {
@@ -19,7 +19,7 @@ std::set<Symbol> inputs_of(const Node& nest) {
     for (const Symbol output : block.stage.outputs) inputs.erase(output);
     return inputs;
   }
-  for (const Node& inner : loop->body) inputs.merge(inputs_of(inner));
+  for (const TreeNode& inner : loop->body) inputs.merge(inputs_of(inner));
   for (const Symbol tensor : loop->stored) inputs.erase(tensor);
   return inputs;
 }
@@ -35,7 +35,7 @@ Program build_program(const Computation& computation, const LoopTree& tree) {
   for (const Tensor& tensor : tree.tensors) {
     if (tensor.role == Role::Constant) known_at_load.insert(tensor.name);
   }
-  for (const Node& nest : tree.root.body) {
+  for (const TreeNode& nest : tree.root.body) {
     const std::vector<Symbol>& outputs = owner_of(tree, nest).block->stage.outputs;
     std::set<Symbol> inputs = inputs_of(nest);
     const bool at_load =

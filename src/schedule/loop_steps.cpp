@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kMaxFactor = int64_t{1} << 24;
 
 void substitute_inside(Loop& loop, const Substitution& values) {
-  for (Node& node : loop.body) {
+  for (TreeNode& node : loop.body) {
     for_each_block(node, [&](Block& block) {
       for (Expr& binding : block.bindings) binding = substitute(binding, values);
       for (Expr& guard : block.guards) guard = substitute(guard, values);

@@ -12,8 +12,8 @@ namespace lw {
 namespace {
 
 /// Visits nodes in program order until `found` says to stop; `path` then leads to that node.
-bool search(const Loop& loop, Path& path, const std::function<bool(const Node&)>& found) {
-  for (const Node& node : loop.body) {
+bool search(const Loop& loop, Path& path, const std::function<bool(const TreeNode&)>& found) {
+  for (const TreeNode& node : loop.body) {
     if (found(node)) return true;
     if (const Loop* inner = node.loop()) {
       path.push_back(inner);
@@ -26,7 +26,7 @@ bool search(const Loop& loop, Path& path, const std::function<bool(const Node&)>
 
 std::optional<Path> find_path(const Loop& root, Symbol name) {
   Path path;
-  const auto is_it = [&](const Node& node) {
+  const auto is_it = [&](const TreeNode& node) {
     if (node.loop() == nullptr || node.loop()->var != name) return false;
     path.push_back(node.loop());
     return true;
@@ -77,7 +77,7 @@ Block make_block(Stage stage) {
   return block;
 }
 
-Node make_nest(Block block, const Shape& extents) {
+TreeNode make_nest(Block block, const Shape& extents) {
   const std::vector<Axis> axes = block.stage.all_axes();
   std::vector<Loop> loops;
   for (size_t d = 0; d < axes.size(); ++d) {
@@ -87,7 +87,7 @@ Node make_nest(Block block, const Shape& extents) {
         {.var = name, .extent = extents[d], .owner = owner, .reduces = d >= block.stage.axes.size()});
     block.bindings[d] = block.bindings[d] == 0 ? Expr::var(name) : block.bindings[d] + Expr::var(name);
   }
-  Node nest = std::move(block);
+  TreeNode nest = std::move(block);
   for (; !loops.empty(); loops.pop_back()) {
     loops.back().body.push_back(std::move(nest));
     nest = std::move(loops.back());
@@ -117,7 +117,7 @@ const Tensor& LoopTree::tensor(Symbol name) const {
 std::vector<PlacedBlock> LoopTree::blocks() const {
   std::vector<PlacedBlock> all;
   Path path;
-  search(root, path, [&](const Node& node) {
+  search(root, path, [&](const TreeNode& node) {
     if (const Block* block = std::get_if<Block>(&node)) all.push_back({block, path});
     return false;
   });
@@ -126,7 +126,7 @@ std::vector<PlacedBlock> LoopTree::blocks() const {
 
 PlacedBlock LoopTree::find_block(Symbol tensor) const {
   PlacedBlock placed{};
-  const auto defines_it = [&](const Node& node) {
+  const auto defines_it = [&](const TreeNode& node) {
     placed.block = std::get_if<Block>(&node);
     return placed.block != nullptr && std::ranges::count(placed.block->stage.outputs, tensor) > 0;
   };
@@ -146,7 +146,7 @@ Path LoopTree::path_to(Symbol loop) const {
   if (auto path = find_path(root, loop)) return *path;
   std::vector<Symbol> names;
   Path path;
-  search(root, path, [&](const Node& node) {
+  search(root, path, [&](const TreeNode& node) {
     if (node.loop() != nullptr) names.push_back(node.loop()->var);
     return false;
   });
@@ -159,9 +159,9 @@ Loop& LoopTree::loop(Symbol name) { return const_cast<Loop&>(*path_to(name).back
 
 Block& LoopTree::block(Symbol tensor) { return const_cast<Block&>(*find_block(tensor).block); }
 
-void for_each_block(Node& node, const std::function<void(Block&)>& action) {
+void for_each_block(TreeNode& node, const std::function<void(Block&)>& action) {
   if (Loop* loop = node.loop()) {
-    for (Node& inner : loop->body) for_each_block(inner, action);
+    for (TreeNode& inner : loop->body) for_each_block(inner, action);
   } else {
     action(std::get<Block>(node));
   }

@@ -33,7 +33,7 @@ struct Block {
   [[nodiscard]] bool reads(const Stage& producer) const;
 };
 
-struct Node;
+struct TreeNode;
 
 /// Runs `body` for `var` in [0, extent).
 struct Loop {
@@ -46,10 +46,10 @@ struct Loop {
   std::vector<Symbol> prefetched;
   /// The tensors that live for one iteration.
   std::vector<Symbol> stored;
-  std::vector<Node> body;
+  std::vector<TreeNode> body;
 };
 
-struct Node : std::variant<Loop, Block> {
+struct TreeNode : std::variant<Loop, Block> {
   using variant::variant;
 
   [[nodiscard]] Loop* loop() { return std::get_if<Loop>(this); }
@@ -102,12 +102,12 @@ struct LoopTree {
 };
 
 /// A block inside new loops named `stage.axis`, one of each given extent; the block's bindings are added to.
-Node make_nest(Block block, const Shape& extents);
+TreeNode make_nest(Block block, const Shape& extents);
 
 /// A block for a stage, with every axis bound to 0.
 Block make_block(Stage stage);
 
-void for_each_block(Node& node, const std::function<void(Block&)>& action);
+void for_each_block(TreeNode& node, const std::function<void(Block&)>& action);
 
 /// The ranges of the loops' variables, guards aside.
 Ranges ranges_of(const Path& path);

@@ -12,15 +12,15 @@ namespace lw {
 namespace {
 
 /// The first child of `loop` that holds a block for which `wanted` is true.
-std::vector<Node>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
-  return std::ranges::find_if(loop.body, [&](Node& child) {
+std::vector<TreeNode>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
+  return std::ranges::find_if(loop.body, [&](TreeNode& child) {
     bool found = false;
     for_each_block(child, [&](const Block& block) { found = found || wanted(block); });
     return found;
   });
 }
 
-std::vector<Node>::iterator nest_of(Loop& loop, Symbol stage) {
+std::vector<TreeNode>::iterator nest_of(Loop& loop, Symbol stage) {
   return child_with(loop, [&](const Block& block) { return block.stage.name() == stage; });
 }
 
@@ -49,7 +49,7 @@ Block take_block(LoopTree& tree, Symbol name) {
   return block;
 }
 
-Node nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents) {
+TreeNode nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents) {
   for (const Axis& axis : block.stage.all_axes()) {
     const Symbol name = block.stage.name().dot(axis.name.str());
     if (tree.has_loop(name)) fail("there is already a loop {}", name);
@@ -157,7 +157,7 @@ void apply(LoopTree& tree, const step::Inline& inlining) {
   const Block source = take_block(tree, inlining.stage);
   for (const Symbol output : source.stage.outputs) tree.storage.erase(output);
   if (source.stage.reduction) return inline_reduction(tree, source, *source.stage.reduction);
-  for (Node& node : tree.root.body) {
+  for (TreeNode& node : tree.root.body) {
     for_each_block(node, [&](Block& reader) {
       replace_reads(reader, source.stage, [&](const Expr& read, size_t output) {
         return substitute(source.stage.values[output], axes_at(source.stage, read.args()));
@@ -185,7 +185,7 @@ void apply(LoopTree& tree, const step::ComputeAt& compute) {
     extents[d] = region[d].width;
   }
 
-  Node nest = nest_with_new_names(tree, std::move(block), extents);
+  TreeNode nest = nest_with_new_names(tree, std::move(block), extents);
   Loop& loop = tree.loop(compute.loop);
   loop.body.insert(child_with(loop, [&](const Block& reader) { return reader.reads(stage); }),
                    std::move(nest));
@@ -212,7 +212,7 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
     stage.axes.push_back({fmt::format("d{}", stage.axes.size()), extent});
   stage.values = {source(vars_of(stage.axes))};
 
-  Node nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);
+  TreeNode nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);
   tree.root.body.insert(nest_of(tree.root, reader.stage.name()), std::move(nest));
   tree.root.stored.push_back(copy.name);
   tree.tensors.push_back(copy);
