@@ -159,6 +159,11 @@ TEST_F(SessionTest, BenchAccountsForEachKernel) {
   EXPECT_EQ(error_of([&] { return kernel(kMatmul).bench(-1); }), "cannot time a model for -1 seconds");
 }
 
+TEST_F(SessionTest, VerifiesAKernelTooLargeToRunUnscheduled) {
+  options.dims = {{"M", 1301}, {"N", 1283}, {"K", 1259}};
+  EXPECT_FALSE(kernel(kMatmul).verify().first_difference);
+}
+
 TEST_F(SessionTest, ShowsEveryListing) {
   const Session session = kernel(kMatmul);
   const auto text = [&](Listing listing) { return session.show(listing).at(0).text; };
