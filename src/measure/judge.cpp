@@ -20,9 +20,9 @@ constexpr double kSecondsPerPoint = 2e-7;
 constexpr double kHangFactor = 10;
 /// Several times the rounds of the longest race.
 constexpr double kRaceAllowance = 200;
-/// A first run also pays for cold code and data, hence the slack.
+/// The slack covers cold code, and a time slice lost to another process.
 constexpr double kHopelessFactor = 2;
-constexpr double kHopelessSlackSeconds = 1e-3;
+constexpr double kHopelessSlackSeconds = 5e-3;
 
 std::vector<Computation> parse_variants(const Problem& problem) {
   std::vector<Computation> variants;

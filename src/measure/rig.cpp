@@ -1,7 +1,10 @@
 #include "measure/rig.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
+#include <limits>
 
 #include "measure/answer.h"
 #include "measure/machine_state.h"
@@ -13,6 +16,14 @@ using Clock = std::chrono::steady_clock;
 
 /// A sample this long is not swayed by the clock, or by the other kernel's traces in the caches.
 constexpr std::chrono::microseconds kShortestSample(300);
+/// For this long, a sample during which another process took a core is made again.
+constexpr std::chrono::milliseconds kRetryWindow(8);
+
+long preemptions() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_nivcsw;
+}
 
 Array poisoned_bytes(size_t bytes) {
   Array array(DType::U8, {static_cast<int64_t>(bytes)}, allocate(bytes));
@@ -52,6 +63,17 @@ double Rig::run_afresh(const LoadedKernel& loaded) {
 }
 
 double Rig::time(const LoadedKernel& loaded) {
+  const Clock::time_point give_up = Clock::now() + kRetryWindow;
+  double seconds = std::numeric_limits<double>::infinity();
+  while (true) {
+    wake(pool_);
+    const long before = preemptions();
+    seconds = std::min(seconds, sample(loaded));
+    if (preemptions() == before || Clock::now() > give_up) return seconds;
+  }
+}
+
+double Rig::sample(const LoadedKernel& loaded) {
   reserve_workspace(loaded.kernel);
   const std::vector<void*> buffers = buffers_of(loaded);
   std::vector<std::span<const std::byte>> weights;
@@ -60,7 +82,6 @@ double Rig::time(const LoadedKernel& loaded) {
     if (roles_[argument] == Role::Constant) weights.push_back(region_of(arguments_[argument]));
   }
 
-  wake(pool_);
   const Clock::time_point enough = Clock::now() + kShortestSample;
   double seconds = 0;
   int runs = 0;

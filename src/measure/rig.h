@@ -35,6 +35,7 @@ class Rig {
   [[nodiscard]] std::vector<void*> buffers_of(const LoadedKernel& loaded) const;
   /// Returns the bytes that the kernel uses.
   size_t reserve_workspace(const Kernel& kernel);
+  double sample(const LoadedKernel& loaded);
   double timed_run(const Kernel& kernel, std::span<void* const> buffers);
 
   std::vector<Role> roles_;
