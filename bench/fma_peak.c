@@ -15,6 +15,7 @@ enum { kLanes = 4, kChains = 24 };
 enum { kLanes = 4, kChains = 12 };
 #endif
 enum { kSteps = 1 << 16, kMostThreads = 4096 };
+static const double kSliceSeconds = 0.05;
 
 typedef float Vector __attribute__((vector_size(kLanes * sizeof(float))));
 
@@ -55,19 +56,14 @@ static void* work(void* argument) {
   return NULL;
 }
 
-int main(int argc, char** argv) {
-  const long threads = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
-  if (threads < 1 || threads > kMostThreads) {
-    fputs("usage: fma_peak THREADS SECONDS\n", stderr);
-    return 2;
-  }
+static double gflops_of_slice(long threads) {
   static Worker workers[kMostThreads];
   const double start = now();
   for (long i = 0; i < threads; ++i) {
-    workers[i].deadline = start + strtod(argv[2], NULL);
+    workers[i] = (Worker){.deadline = start + kSliceSeconds};
     if (pthread_create(&workers[i].thread, NULL, work, &workers[i]) != 0) {
       fputs("fma_peak: cannot start a thread\n", stderr);
-      return 1;
+      exit(1);
     }
   }
   double operations = 0;
@@ -75,6 +71,22 @@ int main(int argc, char** argv) {
     pthread_join(workers[i].thread, NULL);
     operations += workers[i].operations;
   }
-  printf("%f\n", operations / (now() - start) * 1e-9);
+  return operations / (now() - start) * 1e-9;
+}
+
+int main(int argc, char** argv) {
+  const long threads = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
+  if (threads < 1 || threads > kMostThreads) {
+    fputs("usage: fma_peak THREADS SECONDS\n", stderr);
+    return 2;
+  }
+  // The best slice: a peak lowered by another process would flatter whatever is compared with it.
+  const double end = now() + strtod(argv[2], NULL);
+  double peak = 0;
+  do {
+    const double gflops = gflops_of_slice(threads);
+    if (gflops > peak) peak = gflops;
+  } while (now() < end);
+  printf("%f\n", peak);
   return 0;
 }

@@ -41,23 +41,24 @@ def clock_text(seconds: float) -> str:
 class ProgressLine:
     """One updating line on a terminal, and an occasional line elsewhere."""
 
-    SECONDS_BETWEEN_LINES = 5
     ERASE = "\r\x1b[K"
 
     def __init__(self) -> None:
-        self.terminal = sys.stderr is not None and sys.stderr.isatty()
-        self.next_line_seconds = 0.0
+        self.terminal = sys.stderr.isatty()
+        self.interval = 0.1 if self.terminal else 5
+        self.shown = TuneProgress(0, None, 0, 0)
 
     def update(self, progress: TuneProgress) -> None:
+        first_latency = self.shown.latency_ms <= 0 < progress.latency_ms
+        if not first_latency and progress.seconds < self.shown.seconds + self.interval:
+            return
+        self.shown = progress
         left = progress.seconds_left
         time = f"{clock_text(progress.seconds)} spent" if left is None else f"{clock_text(left)} left"
         best = f", best {progress.latency_ms:.4g} ms" if progress.latency_ms > 0 else ""
         text = f"tuning: {time}, {progress.trials} trials{best}"
-        if self.terminal:
-            print(self.ERASE + text, end="", file=sys.stderr, flush=True)
-        elif progress.trials > 0 and progress.seconds >= self.next_line_seconds:
-            print(text, file=sys.stderr, flush=True)
-            self.next_line_seconds = progress.seconds + self.SECONDS_BETWEEN_LINES
+        sys.stderr.write(self.ERASE + text if self.terminal else text + "\n")
+        sys.stderr.flush()
 
     def erase(self) -> None:
         if self.terminal:

@@ -104,7 +104,7 @@ Report bench(const Arguments& arguments) {
                        {"latency_ms", kernel.latency_ms},
                        {"gflops", kernel.gflops},
                        {"tuned", kernel.tuned}});
-    rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.3f}", kernel.latency_ms),
+    rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.4f}", kernel.latency_ms),
                     fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel.tuned)});
   }
   return {.json = {{"latency_ms", result.latency_ms}, {"kernels", kernels}},

@@ -12,6 +12,7 @@
 namespace lw::cli {
 namespace {
 
+constexpr double kSecondsBetweenUpdates = 0.1;
 constexpr double kSecondsBetweenLines = 5;
 constexpr const char* kEraseLine = "\r\x1b[K";
 
@@ -36,12 +37,11 @@ ProgressLine::~ProgressLine() {
 }
 
 void ProgressLine::update(const loopwright::TuneProgress& progress) {
-  if (terminal_) {
-    std::cerr << kEraseLine + describe(progress);
-  } else if (progress.trials > 0 && progress.seconds >= next_line_seconds_) {
-    std::cerr << describe(progress) + '\n';
-    next_line_seconds_ = progress.seconds + kSecondsBetweenLines;
-  }
+  const bool first_latency = shown_.latency_ms <= 0 && progress.latency_ms > 0;
+  const double interval = terminal_ ? kSecondsBetweenUpdates : kSecondsBetweenLines;
+  if (!first_latency && progress.seconds < shown_.seconds + interval) return;
+  shown_ = progress;
+  std::cerr << (terminal_ ? kEraseLine + describe(progress) : describe(progress) + '\n');
 }
 
 }  // namespace lw::cli

@@ -17,7 +17,7 @@ class ProgressLine {
 
  private:
   bool terminal_;
-  double next_line_seconds_ = 0;
+  loopwright::TuneProgress shown_;
 };
 
 }  // namespace lw::cli

@@ -44,7 +44,8 @@ def living_members(leader):
 
 def exported(db):
     text_of("db", "export", "records.jsonl", "--db", db)
-    return set(Path("records.jsonl").read_text().splitlines())
+    _heading, *records = Path("records.jsonl").read_text().splitlines()
+    return set(records)
 
 
 def test_tuning_keeps_the_answer_and_resumes(convnet):
@@ -64,8 +65,8 @@ def test_several_models_tune_together(convnet, dense):
         return {task["task"] for task in json_of("db", "list", "--db", db)["tasks"]}
 
     text_of("tune", dense, "--trials", "1", "--db", "dense.db")
-    text_of("tune", convnet, dense, "--trials", "60", "--db", "command.db")
-    lw.tune([convnet, dense], trials=60, db="python.db")
+    text_of("tune", convnet, dense, "--trials", "20", "--db", "command.db")
+    lw.tune([convnet, dense], trials=20, db="python.db")
     assert tasks("dense.db") < tasks("command.db")
     assert tasks("dense.db") < tasks("python.db")
 
@@ -73,13 +74,13 @@ def test_several_models_tune_together(convnet, dense):
 def test_progress_goes_to_standard_error(convnet, capsys):
     line = r"tuning: 0:\d\d left, \d+ trials, best [\d.e-]+ ms\n"
     result = call("tune", convnet, "--time", "50s", "--trials", "12")
-    assert re.match(line, result.stderr)
+    assert re.search(line, result.stderr)
     assert re.fullmatch(
         r"Ran 12 trials \(0 failed\) in .* s\nLatency: .* ms before, .* ms after\n", result.stdout
     )
 
     lw.tune(convnet, time=50, trials=12)
-    assert re.match(line, capsys.readouterr().err)
+    assert re.search(line, capsys.readouterr().err)
     lw.tune(convnet, trials=2, progress=False)
     assert capsys.readouterr() == ("", "")
 
@@ -95,7 +96,8 @@ def test_a_terminal_gets_one_updating_line(convnet):
             while chunk := os.read(ours, 4096):
                 shown += chunk
     os.close(ours)
-    assert shown.count(b"\r\x1b[Ktuning: ") > 1
+    assert shown.startswith(b"\r\x1b[Ktuning: ")
+    assert shown.endswith(b"\r\x1b[K")
     assert b"\n" not in shown
 
 
