@@ -23,12 +23,6 @@ Interval operator*(Interval a, Interval b) {
   return spanning({Wide{a.lo} * b.lo, Wide{a.lo} * b.hi, Wide{a.hi} * b.lo, Wide{a.hi} * b.hi});
 }
 
-/// Facts that contradict each other describe code that never runs, where any answer is right.
-Interval intersection(Interval a, Interval b) {
-  const Interval both{std::max(a.lo, b.lo), std::min(a.hi, b.hi)};
-  return both.lo <= both.hi ? both : a;
-}
-
 /// The `k` for which `sum` contains `k * form`, or 0.
 int64_t multiple_of(const Linear& form, const Linear& sum) {
   const Linear::Term& first = form.terms.front();
@@ -40,6 +34,11 @@ int64_t multiple_of(const Linear& form, const Linear& sum) {
 }
 
 }  // namespace
+
+Interval intersection(Interval a, Interval b) {
+  const Interval both{std::max(a.lo, b.lo), std::min(a.hi, b.hi)};
+  return both.lo <= both.hi ? both : a;
+}
 
 void Ranges::set(Symbol variable, Interval values) {
   std::erase_if(facts_, [&](const Fact& fact) { return fact.form.slope(variable) != 0; });
@@ -67,7 +66,8 @@ bool Ranges::assume(const Expr& condition, bool value) {
 }
 
 bool Ranges::assume_not_negative(const Linear& sum) {
-  if (sum.terms.empty()) return false;
+  if (of(sum).hi < 0) unreachable_ = true;
+  if (sum.terms.empty() || unreachable_) return unreachable_;
   for (const auto& [atom, scale] : sum.terms) {
     // What is at most a minimum is at most each side of it.
     if (atom.op() != (scale > 0 ? Op::Min : Op::Max)) continue;

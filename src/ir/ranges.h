@@ -21,6 +21,9 @@ struct Interval {
   static constexpr int64_t kLimit = int64_t{1} << 60;
 };
 
+/// Two bounds on one value. If they are disjoint the value never occurs, and the first serves as well as any.
+Interval intersection(Interval a, Interval b);
+
 /// What is known about indices at one place: the ranges of variables, and of sums such as `6 * i + j`.
 class Ranges {
  public:
@@ -29,6 +32,9 @@ class Ranges {
 
   /// Learns that a condition has the given value, and says whether it could use any part of that.
   bool assume(const Expr& condition, bool value = true);
+
+  /// Whether the assumptions were seen to contradict each other, so that the place is never reached.
+  [[nodiscard]] bool is_unreachable() const { return unreachable_; }
 
   /// Holds every value of an i64 expression.
   [[nodiscard]] Interval of(const Expr& expr) const;
@@ -46,6 +52,7 @@ class Ranges {
   [[nodiscard]] Interval of_operation(const Expr& atom) const;
 
   std::vector<Fact> facts_;
+  bool unreachable_ = false;
 };
 
 }  // namespace lw

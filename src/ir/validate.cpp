@@ -96,14 +96,16 @@ class StageChecker {
       Ranges narrowed = ranges;
       std::unordered_set<const void*> seen_here;
       const bool learnt = narrowed.assume(condition, taken);
-      check_reads(expr.arg(taken ? 1 : 2), narrowed, learnt ? seen_here : seen);
+      if (!narrowed.is_unreachable())
+        check_reads(expr.arg(taken ? 1 : 2), narrowed, learnt ? seen_here : seen);
     }
   }
 
   void check_read(const Expr& load, const Ranges& ranges) const {
     const Shape& shape = computation_.tensor(load.name()).shape;
     for (size_t d = 0; d < shape.size(); ++d) {
-      const Interval index = ranges.of(simplify(load.arg(d), ranges));
+      // Each form may match a fact that the other does not.
+      const Interval index = intersection(ranges.of(load.arg(d)), ranges.of(simplify(load.arg(d), ranges)));
       if (index.lo >= 0 && index.hi < shape[d]) continue;
       if (!index.is_bounded()) {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),

@@ -1,1 +1,2 @@
 loopwright_room_test(search)
+target_link_libraries(search_test PRIVATE kernel_checking)

@@ -1,0 +1,105 @@
+#include "codegen/kernel_check.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "base/error.h"
+#include "codegen/cpu/kernel.h"
+#include "codegen/guarded_buffer.h"
+#include "ir/interpreter.h"
+#include "ir/printer.h"
+#include "lang/parse.h"
+#include "lower/lower.h"
+
+namespace lw::testing {
+namespace {
+
+constexpr int kPoison = 0x55;
+
+class Memory {
+ public:
+  explicit Memory(Edge edge) : edge_(edge) {}
+
+  void* add(size_t bytes) {
+    void* buffer = owned_.emplace_back(guarded_buffer(bytes, edge_)).get();
+    std::memset(buffer, kPoison, bytes);
+    return buffer;
+  }
+
+  std::vector<void*> add_arguments(const Computation& computation, const Filler& fill) {
+    std::vector<void*> buffers;
+    for (const Tensor& tensor : computation.arguments()) {
+      buffers.push_back(add(tensor.footprint() * size_of(tensor.type)));
+      if (tensor.role == Role::Output) continue;
+      for (int64_t i = 0; i < tensor.footprint(); ++i) fill(tensor, i).write(buffers.back(), i);
+    }
+    return buffers;
+  }
+
+ private:
+  Edge edge_;
+  std::vector<std::shared_ptr<void>> owned_;
+};
+
+bool is_close(Scalar got, Scalar wanted, const CheckOptions& options) {
+  if (!is_float(got.type())) return got == wanted;
+  const double a = got.real();
+  const double b = wanted.real();
+  if (!std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
+  return std::abs(a - b) <= (options.relative_error * std::abs(b)) + options.absolute_error;
+}
+
+void run_and_compare(const Kernel& kernel, const Computation& computation, const std::vector<void*>& wanted,
+                     Edge edge, const CheckOptions& options) {
+  const int threads = options.target.threads;
+  const std::unique_ptr<lw_pool, decltype(&lw_pool_destroy)> pool(lw_pool_create(threads), lw_pool_destroy);
+  Memory memory(edge);
+  std::vector<void*> buffers = memory.add_arguments(computation, options.fill);
+  for (const size_t bytes : kernel.signature().prepared_bytes) buffers.push_back(memory.add(bytes));
+  kernel.prepare(buffers, memory.add(kernel.signature().workspace_bytes(threads)), pool.get());
+  kernel.run(buffers, memory.add(kernel.signature().workspace_bytes(threads)), pool.get());
+
+  const std::vector<Tensor> arguments = computation.arguments();
+  for (size_t a = 0; a < arguments.size(); ++a) {
+    for (int64_t i = 0; i < arguments[a].footprint(); ++i) {
+      const Scalar got = Scalar::read(arguments[a].type, buffers[a], i);
+      const Scalar expected = Scalar::read(arguments[a].type, wanted[a], i);
+      if (is_close(got, expected, options)) continue;
+      fail("element {} of {} is {}, not {}", i, arguments[a].name, to_text(Expr(got)),
+           to_text(Expr(expected)));
+    }
+  }
+}
+
+}  // namespace
+
+Scalar small_integer(const Tensor& input, int64_t offset) {
+  std::uint64_t bits = (std::hash<std::string>()(input.name.str()) + offset) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 31)) * 0x9e3779b97f4a7c15;
+  return Scalar::from_integer(input.type, static_cast<int64_t>((bits >> 32) % 9) - 4);
+}
+
+::testing::AssertionResult matches_interpreter(const Computation& computation, const Schedule& schedule,
+                                               const CheckOptions& options) {
+  try {
+    Memory memory(Edge::End);
+    const std::vector<void*> wanted = memory.add_arguments(computation, options.fill);
+    interpret(computation, wanted);
+    const Kernel kernel(lower(computation, schedule, options.target), options.target);
+    const Kernel checked(lower(computation, schedule, options.target, {.check_bounds = true}),
+                         options.target);
+    run_and_compare(checked, computation, wanted, Edge::End, options);
+    run_and_compare(kernel, computation, wanted, Edge::Start, options);
+    run_and_compare(kernel, computation, wanted, Edge::End, options);
+  } catch (const std::exception& error) {
+    return ::testing::AssertionFailure() << error.what() << "\n" << to_text(computation) << to_text(schedule);
+  }
+  return ::testing::AssertionSuccess();
+}
+
+::testing::AssertionResult matches_interpreter(std::string_view computation, std::string_view schedule,
+                                               const CheckOptions& options) {
+  return matches_interpreter(parse_computation(computation), parse_schedule(schedule), options);
+}
+
+}  // namespace lw::testing

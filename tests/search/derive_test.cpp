@@ -1,0 +1,117 @@
+#include "search/derive.h"
+
+#include <gmock/gmock.h>
+
+#include "codegen/kernel_check.h"
+#include "codegen/random_computation.h"
+#include "ir/printer.h"
+#include "lang/parse.h"
+#include "lower/lower.h"
+
+namespace lw::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr std::string_view kDense =
+    "input A: f32[M, K]\nconst B: f32[K, N]\nconst bias: f32[N]\nC[i < M, j < N] = sum(k < K) A[i, k] * B[k, "
+    "j]\n"
+    "E[i < M, j < N] = C[i, j] + bias[j]\noutput D[i < M, j < N] = max(E[i, j], 0)";
+constexpr std::string_view kScores =
+    "input Q: f32[3, M, K]\ninput T: f32[3, N, K]\noutput S[h < 3, i < M, j < N] = sum(k < K) Q[h, i, k] * "
+    "T[h, j, k]";
+constexpr std::string_view kPadded =
+    "input X: f32[M, M, K]\nP[y < M + 2, x < M + 2, c < K] = select(y >= 1 && y <= M && x >= 1 && x <= M, "
+    "X[y - 1, x - 1, c], 0)\n";
+constexpr std::string_view kConvolution =
+    "const W: f32[N, K, 3, 3]\noutput Y[y < M, x < M, o < N] = sum(r < 3, s < 3, c < K) P[y + r, x + s, c] * "
+    "W[o, c, r, s]";
+constexpr std::string_view kDepthwise =
+    "const W: f32[K, 3, 3]\noutput Y[y < M, x < M, c < K] = sum(r < 3, s < 3) P[y + r, x + s, c] * W[c, r, "
+    "s]";
+constexpr std::string_view kSoftmax =
+    "input X: f32[M, N]\ntop[i < M] = max(k < N) X[i, k]\nE[i < M, j < N] = exp(X[i, j] - top[i])\n"
+    "total[i < M] = sum(k < N) E[i, k]\noutput Y[i < M, j < N] = E[i, j] / total[i]";
+
+Computation sized(std::string_view text, int m, int n, int k, std::string_view more = "") {
+  return parse_computation(fmt::format("size M = {}, N = {}, K = {}\n{}{}", m, n, k, text, more));
+}
+
+const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
+
+std::string default_text(const Computation& computation, const Target& target = kAvx2) {
+  return to_text(default_schedule(computation, target));
+}
+
+void expect_points_are_right(const Computation& computation, int samples, const CheckOptions& options = {}) {
+  std::mt19937_64 random(computation.tensors.size());
+  for (const auto& [sketch, suggested, cycles] : derive_sketches(computation, options.target)) {
+    ASSERT_TRUE(sketch.space.contains(suggested)) << to_text(computation) << to_text(sketch);
+    EXPECT_TRUE(matches_interpreter(computation, sketch.fill(suggested), options));
+    for (int n = 0; n < samples && sketch.space.size() > 1; ++n) {
+      EXPECT_TRUE(matches_interpreter(computation, sketch.fill(sketch.space.sample(random)), options));
+    }
+  }
+}
+
+TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 23, 43, 262), 8); }
+TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScores, 19, 37, 29), 6); }
+TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 7, 19, 30, kConvolution), 8); }
+TEST(Derive, DepthwiseConvolutionsAreRight) {
+  expect_points_are_right(sized(kPadded, 19, 1, 43, kDepthwise), 4);
+}
+TEST(Derive, SoftmaxIsRight) {
+  expect_points_are_right(sized(kSoftmax, 67, 131, 1), 2, {.relative_error = 1e-5});
+}
+
+TEST(Derive, RandomComputationsAreRight) {
+  const int64_t first = int64_t{GTEST_FLAG_GET(random_seed)} << 16;
+  for (int64_t seed = first; seed < first + 100; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    expect_points_are_right(random_computation(dice), 1);
+  }
+}
+
+TEST(Derive, ADenseLayerIsOneTiledStageOverPackedWeights) {
+  const Computation dense = sized(kDense, 384, 512, 256);
+  const Program program = lower(dense, default_schedule(dense, kAvx2), kAvx2);
+  EXPECT_EQ(program.signature.workspace_bytes(2), 0);
+  EXPECT_EQ(program.signature.prepared_bytes.size(), 1);
+  EXPECT_EQ(program.buffer("D.%tile0").elements, 12 * 8);
+  EXPECT_THAT(to_text(program.run), HasSubstr("parallel "));
+}
+
+TEST(Derive, TilesFitTheTargetsRegisters) {
+  const Target wide{.isa = "avx512", .vector_bytes = 64, .vector_registers = 32, .threads = 2};
+  const Computation dense = sized(kDense, 384, 512, 256);
+  for (const Target& target : {kAvx2, wide}) {
+    const Sketch sketch = derive_sketches(dense, target).front().sketch;
+    std::mt19937_64 random(target.vector_bytes);
+    int64_t most = 0;
+    for (int n = 0; n < 20; ++n) {
+      const Program program = lower(dense, sketch.fill(sketch.space.sample(random)), target);
+      most = std::max(most, program.buffer("D.%tile0").bytes() / target.vector_bytes);
+    }
+    EXPECT_LE(most, target.vector_registers - 2);
+    EXPECT_GT(most, target.vector_registers / 2);
+  }
+}
+
+TEST(Derive, PaddingIsNeverAPassOverTheTensor) {
+  EXPECT_THAT(default_text(sized(kPadded, 56, 64, 64, kConvolution)), HasSubstr("compute P at "));
+  EXPECT_THAT(default_text(sized(kPadded, 56, 1, 64, kDepthwise)), HasSubstr("inline P"));
+}
+
+TEST(Derive, SoftmaxKeepsOneRowAtATime) {
+  const Computation softmax = sized(kSoftmax, 512, 128, 1);
+  EXPECT_EQ(lower(softmax, default_schedule(softmax, kAvx2), kAvx2).buffer("E").elements, 128);
+}
+
+TEST(Derive, SmallWorkStaysOnOneThread) {
+  EXPECT_THAT(default_text(sized(kSoftmax, 4, 16, 1)), Not(HasSubstr("parallel")));
+}
+
+}  // namespace
+}  // namespace lw::testing
