@@ -35,7 +35,8 @@ struct RecordListing {
 /// A database that does not exist has no records, and is not created.
 LOOPWRIGHT_API RecordListing list_records(const std::filesystem::path& db);
 
-/// Writes every record to `file` as JSON lines, and returns how many there are.
+/// Writes every record to `file` as JSON lines, and returns how many there are. Refuses to replace a file
+/// that holds anything but an earlier export.
 LOOPWRIGHT_API std::int64_t export_records(const std::filesystem::path& db,
                                            const std::filesystem::path& file);
 

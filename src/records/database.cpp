@@ -52,6 +52,16 @@ void replace_file(const fs::path& file, const std::vector<Record>& records) {
   fail("cannot write {}: {}", file.string(), cause);
 }
 
+/// The slip to catch is a database or a model named where the export should be.
+void check_replaceable(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored) || fs::is_empty(file, ignored)) return;
+  std::ifstream in(file);
+  if (!lw::starts_like_export(in)) {
+    fail("cannot export to {}: the file exists, and is not an earlier export", file.string());
+  }
+}
+
 std::vector<Record> read_export(const fs::path& file) {
   std::ifstream in(file);
   in.peek();  // A folder opens, and fails only when it is read.
@@ -91,6 +101,7 @@ std::int64_t export_records(const fs::path& db, const fs::path& file) {
   std::error_code ignored;
   if (fs::equivalent(store.path(), file, ignored))
     fail("cannot export to {}: it is the database itself", file.string());
+  check_replaceable(file);
   const std::vector<Record> records = all_records(store);
   const fs::file_status status = fs::symlink_status(file, ignored);
   if (!fs::exists(status) || fs::is_regular_file(status)) {

@@ -90,11 +90,11 @@ Record read_record(const Json& object) {
   return record;
 }
 
+bool is_header(const Json& line) { return line.contains("format") && line.at("format") == kFormatName; }
+
 /// Returns the number of records that follow.
 std::int64_t read_header(const Json& header) {
-  if (!header.contains("format") || header.at("format") != kFormatName) {
-    fail("this is not an export of Loopwright records");
-  }
+  if (!is_header(header)) fail("this is not an export of Loopwright records");
   if (const std::int64_t version = integer_field(header, "version", 1); version > kFormatVersion) {
     fail("the export has format {}, but this Loopwright reads only up to {}: upgrade Loopwright", version,
          kFormatVersion);
@@ -111,6 +111,14 @@ void write_json_lines(std::ostream& out, const std::vector<Record>& records) {
   // A failure's message may quote bytes that are not UTF-8.
   for (const Record& record : records)
     out << to_json(record).dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+bool starts_like_export(std::istream& in) {
+  constexpr std::streamsize kLongestHeader = 1024;
+  std::string start(kLongestHeader, '\0');
+  in.read(start.data(), kLongestHeader);
+  start.resize(static_cast<std::size_t>(in.gcount()));
+  return is_header(parse_line(start.substr(0, start.find('\n'))));
 }
 
 std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {

@@ -12,6 +12,9 @@ namespace lw {
 
 void write_json_lines(std::ostream& out, const std::vector<Record>& records);
 
+/// Whether the input begins with the first line of an export, of any version.
+bool starts_like_export(std::istream& in);
+
 /// Refuses the whole input if any line is bad or missing. Errors start with `origin:line`.
 std::vector<Record> read_json_lines(std::istream& in, std::string_view origin);
 

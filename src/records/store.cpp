@@ -1,7 +1,9 @@
 #include "records/store.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <bit>
 #include <sstream>
 
 #include "base/error.h"
@@ -14,14 +16,19 @@ namespace {
 constexpr std::string_view kUnderKey = "WHERE task = ?1 AND target = ?2 AND threads = ?3";
 
 /// Two records are one and the same if this is equal, whichever databases they have been through.
+/// It covers every field but `failure`, whose bytes an export may change.
 std::string digest_of(const Record& record) {
   std::string fields;
   for (const std::string& text :
-       {record.computation, record.variant, record.schedule, record.target, record.compiler}) {
+       {record.computation, record.family, record.variant, record.schedule, record.target, record.compiler}) {
     fields += fmt::format("{}:{}", text.size(), text);
   }
-  return stable_hash(
-      fmt::format("{} {} {} {}", fields, record.threads, name_of(record.status), record.measured_at));
+  for (const double number : {record.seconds, record.incumbent_seconds, record.gain}) {
+    // SQLite drops the sign of a zero.
+    fields += fmt::format(" {:x}", std::bit_cast<std::uint64_t>(number == 0 ? 0.0 : number));
+  }
+  return stable_hash(fmt::format("{} [{}] {} {} {}", fields, fmt::join(record.holes, " "), record.threads,
+                                 name_of(record.status), record.measured_at));
 }
 
 /// Returns the text's key.
@@ -89,8 +96,10 @@ void select_records(Connection& connection, std::string_view clauses,
 }  // namespace
 
 RecordStore::RecordStore(const std::filesystem::path& path, Access access)
-    : path_(path.empty() ? default_database_path() : path),
-      connection_(access == Access::Read ? open_for_reading(path_) : open_for_writing(path_)) {}
+    : path_(path.empty() ? default_database_path() : path) {
+  if (access == Access::Consult && path.empty() && eaccess(path_.c_str(), R_OK) != 0) return;
+  connection_ = access == Access::Write ? open_for_writing(path_) : open_for_reading(path_);
+}
 
 RecordStore::RecordStore(RecordStore&&) noexcept = default;
 RecordStore& RecordStore::operator=(RecordStore&&) noexcept = default;

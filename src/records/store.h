@@ -30,6 +30,8 @@ class RecordStore {
   enum class Access : std::uint8_t {
     /// Creates nothing: a missing file has no records. Damage shows only where a query meets it.
     Read,
+    /// As Read, but the default database has no records either if it is out of this user's reach.
+    Consult,
     /// Creates the file and its folders if need be, and checks the whole of it first.
     Write,
   };

@@ -100,5 +100,20 @@ TEST_F(Database, AnExportCannotReplaceItsDatabase) {
   EXPECT_EQ(records_in(source), records);
 }
 
+TEST_F(Database, AnExportReplacesOnlyAnEarlierExport) {
+  add_records(copy, {sample_record(7)});
+  folder.write("notes.txt", "notes\n");
+  std::filesystem::create_symlink(copy, folder / "link");
+  for (const char* name : {"copy.db", "notes.txt", "link"}) {
+    const std::string before = folder.read(name);
+    EXPECT_THAT(error_text([&] { export_records(source, folder / name); }),
+                EndsWith("the file exists, and is not an earlier export"));
+    EXPECT_EQ(folder.read(name), before);
+  }
+  folder.write("records.jsonl", "");
+  EXPECT_EQ(export_records(copy, exported), 1);
+  EXPECT_EQ(export_records(source, exported), 3);
+}
+
 }  // namespace
 }  // namespace lw

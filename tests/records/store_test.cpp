@@ -189,5 +189,14 @@ TEST_F(Store, RefusesADamagedFile) {
               HasSubstr("is damaged: record 200 does not match its digest"));
 }
 
+TEST_F(Store, NoticesADamagedMeasurement) {
+  for (const std::string column : {"gain", "seconds", "incumbent_seconds", "holes", "family"}) {
+    fs::remove(db);
+    add_records(db, {sample_record(0, Accepted, 2)});
+    Connection(db, false).query("UPDATE records SET " + column + " = 9");
+    EXPECT_THAT(error_text([&] { return best(); }), HasSubstr("does not match its digest")) << column;
+  }
+}
+
 }  // namespace
 }  // namespace lw
