@@ -1,6 +1,9 @@
 #include "graph/fold_scale.h"
 
 #include <algorithm>
+#include <cmath>
+#include <span>
+#include <unordered_map>
 
 #include "graph/edit.h"
 #include "graph/structure.h"
@@ -10,6 +13,19 @@
 namespace lw {
 namespace {
 
+/// The product of two such numbers leaves half of a float's exponents for the data.
+constexpr double kLargestFoldedValue = 0x1p32;
+
+template <typename Float>
+bool all_moderate(const Array& array) {
+  return std::ranges::all_of(std::span(array.data<Float>(), static_cast<size_t>(array.size())),
+                             [](Float element) { return std::abs(element) <= kLargestFoldedValue; });
+}
+
+bool is_moderate(const Array& floats) {
+  return floats.type() == DType::F32 ? all_moderate<float>(floats) : all_moderate<double>(floats);
+}
+
 /// `sum * scale + shift`, where a missing scale is 1 and a missing shift is 0.
 struct Affine {
   std::optional<Expr> scale;
@@ -18,12 +34,17 @@ struct Affine {
 
 class Folder {
  public:
-  Folder(Computation& computation, size_t position, size_t weight_side)
-      : computation_(computation),
+  Folder(const Graph& graph, Node& node, size_t position, size_t weight_side)
+      : graph_(graph),
+        computation_(std::get<Computation>(node.definition)),
         position_(position),
         weight_side_(weight_side),
-        sum_(computation.stages[position]),
+        sum_(computation_.stages[position]),
         weight_(sum_.values.front().arg(weight_side)) {
+    for (const Tensor& tensor : computation_.tensors) {
+      if (tensor.role == Role::Input || tensor.role == Role::Constant)
+        sources_.emplace(tensor.name, node.inputs.at(sources_.size()));
+    }
     for (const Axis& axis : sum_.axes) {
       const bool indexes_weights = std::ranges::count(weight_.args(), axis.var()) > 0;
       (indexes_weights ? channels_ : others_).push_back(axis);
@@ -42,6 +63,7 @@ class Folder {
     }
     // A literal scale is free on the accumulators; folding it would only change the rounding.
     if (!affine.scale || loads_in(*affine.scale).empty()) return;
+    if (could_overflow(*affine.scale, affine.shift)) return;
     shift_result(last, affine.shift);
     scale_weights(*affine.scale);
     remove_unused(computation_);
@@ -95,6 +117,25 @@ class Folder {
     return affine;
   }
 
+  [[nodiscard]] bool could_overflow(const Expr& scale, const std::optional<Expr>& shift) const {
+    // The whole buffer, of which the weights may be a view: scanning it is quicker than interpreting.
+    const std::optional<Constant>& weights = graph_.value(sources_.at(weight_.name())).constant;
+    return !weights || !is_moderate(weights->buffer) || !is_moderate(for_each_channel(scale)) ||
+           (shift && !is_moderate(for_each_channel(*shift)));
+  }
+
+  [[nodiscard]] Array for_each_channel(const Expr& channel_constant) const {
+    Computation probe;
+    std::vector<ValueId> constants;
+    for (const Tensor& tensor : computation_.tensors) {
+      if (tensor.role != Role::Constant) continue;
+      probe.tensors.push_back(tensor);
+      constants.push_back(sources_.at(tensor.name));
+    }
+    probe.add_map(sum_.name(), channels_, channel_constant, Role::Output);
+    return graph_.evaluate(std::move(probe), constants);
+  }
+
   /// Makes `last` the sum plus the shift, which leaves the maps between them unused.
   void shift_result(Symbol last, const std::optional<Expr>& shift) {
     Expr value = computation_.tensor(sum_.name())(vars_of(sum_.axes));
@@ -124,7 +165,10 @@ class Folder {
     return tensor;
   }
 
+  const Graph& graph_;
   Computation& computation_;
+  /// The graph's value for each tensor that the computation is given.
+  std::unordered_map<Symbol, ValueId> sources_;
   size_t position_;
   size_t weight_side_;
   Stage sum_;
@@ -136,12 +180,14 @@ class Folder {
 
 }  // namespace
 
-void fold_scale_into_weights(Computation& computation) {
+void fold_scale_into_weights(const Graph& graph, Node& node) {
+  if (node.computation() == nullptr) return;
+  const Computation& computation = *node.computation();
   const auto sum = std::ranges::find_if(computation.stages, is_contraction);
   if (sum == computation.stages.end() || !is_float(sum->values.front().type())) return;
   for (const size_t side : {1, 0}) {
     if (computation.tensor(sum->values.front().arg(side).name()).role != Role::Constant) continue;
-    Folder(computation, static_cast<size_t>(sum - computation.stages.begin()), side).run();
+    Folder(graph, node, static_cast<size_t>(sum - computation.stages.begin()), side).run();
     return;
   }
 }

@@ -14,14 +14,10 @@ namespace {
 /// The interpreter takes about a second for this many points. A larger computation is compiled instead.
 constexpr double kMostPointsToFold = 1 << 24;
 
-double points_in(const Computation& computation) {
-  double total = 0;
-  for (const Stage& stage : computation.stages) {
-    double points = 1;
-    for (const Axis& axis : stage.all_axes()) points *= static_cast<double>(axis.extent);
-    total += points;
-  }
-  return total;
+bool is_quick_to_interpret(const Computation& computation) {
+  double points = 0;
+  for (const Stage& stage : computation.stages) points += points_of(stage.all_axes());
+  return points <= kMostPointsToFold;
 }
 
 /// The one number that a constant holds, however often it repeats it.
@@ -81,7 +77,7 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
     if (value(read.back()).constant) tensor.role = Role::Constant;
   }
   const bool known = std::ranges::count(computation.tensors, Role::Input, &Tensor::role) == 0;
-  if (known && points_in(computation) <= kMostPointsToFold) {
+  if (known && is_quick_to_interpret(computation)) {
     return add_constant(evaluate(std::move(computation), read));
   }
   const ValueId id = add_value(std::move(result));

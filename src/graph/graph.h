@@ -79,9 +79,10 @@ class Graph {
 
   /// The elements of a constant value, in row-major order.
   [[nodiscard]] Array elements(ValueId id) const;
+  /// Interprets a computation whose one output is its last stage, and whose `inputs` are all constant.
+  [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
 
  private:
-  [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
   ValueId add_value(Value value);
 
   std::vector<Value> values_;

@@ -89,10 +89,7 @@ Plan make_plan(const Graph& graph, PlanMode mode) {
   if (mode == PlanMode::Optimised) {
     nodes = fuse(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
-    for (Node& node : nodes) {
-      if (auto* computation = std::get_if<Computation>(&node.definition))
-        fold_scale_into_weights(*computation);
-    }
+    for (Node& node : nodes) fold_scale_into_weights(graph, node);
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

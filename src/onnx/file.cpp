@@ -104,6 +104,9 @@ FileNode take_node(onnx::NodeProto& proto, const fs::path& file) {
   return node;
 }
 
+/// Converters write these for any size that they do not know, so two of them need not be equal.
+bool is_placeholder(const std::string& name) { return name == "?" || name == "-1" || name == "None"; }
+
 loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
   if (!value.type().has_tensor_type()) fail("values other than tensors are not supported");
   const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
@@ -112,7 +115,7 @@ loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
     if (dimension.has_dim_value() && dimension.dim_value() >= 0) {
       info.shape.emplace_back(dimension.dim_value());
     } else {
-      info.shape.emplace_back(dimension.dim_param());
+      info.shape.emplace_back(is_placeholder(dimension.dim_param()) ? std::string() : dimension.dim_param());
     }
   }
   return info;

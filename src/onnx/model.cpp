@@ -23,11 +23,12 @@ std::vector<size_t> find_shape_deciding_inputs(const ModelFile& file) {
   const auto decides = [&](const std::string& name) { return !name.empty() && deciding.contains(name); };
   for (const FileNode& node : std::views::reverse(file.nodes)) {
     const importer::Operator& op = *importer::find_operator(node.op);
-    if (!op.reads_only_shapes && std::ranges::any_of(node.outputs, decides)) {
-      deciding.insert(node.inputs.begin(), node.inputs.end());
-    }
-    for (const size_t position : op.constant_inputs) {
-      if (position < node.inputs.size()) deciding.insert(node.inputs[position]);
+    const bool result_decides = std::ranges::any_of(node.outputs, decides);
+    for (size_t position = 0; position < node.inputs.size(); ++position) {
+      const bool read = std::ranges::count(op.unread_inputs, position) == 0;
+      if ((result_decides && read) || std::ranges::count(op.constant_inputs, position) > 0) {
+        deciding.insert(node.inputs[position]);
+      }
     }
   }
   std::vector<size_t> positions = dimensions(0, file.inputs.size());

@@ -24,8 +24,8 @@ struct Operator {
   Import import;
   /// The inputs whose elements must be known to build the graph.
   std::vector<size_t> constant_inputs;
-  /// Its outputs depend on the shapes of its inputs, and not on their elements.
-  bool reads_only_shapes = false;
+  /// The inputs of which only the type and the shape matter.
+  std::vector<size_t> unread_inputs;
 };
 
 /// Null for one that is not supported.

@@ -57,7 +57,11 @@ Expr hard_sigmoid(const Expr& x, double slope, double offset) {
 Expr softplus(const Expr& x) {
   // The exponent is never positive, so that a large x does not overflow.
   const Expr small = Expr::make(Op::Exp, {-Expr::make(Op::Abs, {x})});
-  return maximum(x, like(x, 0)) + Expr::make(Op::Log, {like(x, 1) + small});
+  // log(1 + small), corrected for the digits of `small` that the sum rounds away.
+  const Expr one = like(x, 1);
+  const Expr sum = one + small;
+  return maximum(x, like(x, 0)) +
+         select(equal(sum, one), small, Expr::make(Op::Log, {sum}) * small / (sum - one));
 }
 
 Expr gelu(const Expr& x) {

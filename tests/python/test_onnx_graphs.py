@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from onnx_graphs import assert_matches_onnx_runtime, integers, node, noise
+from onnx_graphs import assert_matches_onnx_runtime, integers, model_of, node, noise, run
 
 
 def batch_norm(source, result, channels):
@@ -129,3 +129,27 @@ def test_random_graphs(seed):
         made, shapes[f"t{step}"] = random_step(rng, source, f"t{step}", shapes[source], weights)
         nodes.append(made)
     assert_matches_onnx_runtime(nodes, {"x": noise(*shapes["x"])}, weights, outputs=["t7", "t6"])
+
+
+@pytest.mark.parametrize(
+    ("weights", "scale", "expected"),
+    [
+        ([[2, 1e30], [-1, -1e30]], [np.inf, 1e10], [np.inf, 0]),
+        ([[2, 1], [-1, 1]], [np.inf, 3], [np.inf, 6]),
+        ([[2, 2.0**100], [-1, -(2.0**100)]], [2, 2.0**30], [2, 0]),
+    ],
+)
+def test_a_scale_is_not_folded_where_that_would_overflow(weights, scale, expected):
+    nodes = [node("MatMul", ["x", "w"], ["p"]), node("Mul", ["p", "s"], ["y"])]
+    inputs = {"x": np.ones((1, 2), np.float32)}
+    model = model_of(nodes, inputs, {"w": np.float32(weights), "s": np.float32(scale)})
+    assert run(model, inputs)[0].tolist() == [expected]
+
+
+@pytest.mark.parametrize("placeholder", ["?", "-1", "None"])
+def test_placeholders_are_not_one_shared_dimension(placeholder):
+    x = noise(1, 3, 4, 6)
+    model = model_of([node("Neg", ["x"], ["y"])], {"x": x})
+    for dimension in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dimension.dim_param = placeholder
+    np.testing.assert_array_equal(run(model, {"x": x})[0], -x)

@@ -200,3 +200,8 @@ def test_odd_names_stay_apart():
 def test_a_bad_node_is_refused_by_name(op, weights, attributes, message):
     with pytest.raises(loopwright.Error, match=message):
         run_one(op, noise(1, 2, 4, 4), *weights, **attributes)
+
+
+def test_softplus_keeps_its_small_values():
+    x = floats(-80, -17, -16, -10, -1, 0, 3, 20)
+    np.testing.assert_allclose(run_one("Softplus", x), np.logaddexp(0, x.astype(np.float64)), rtol=1e-5)

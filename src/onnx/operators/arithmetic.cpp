@@ -76,7 +76,7 @@ std::vector<Operator> arithmetic_operators() {
       {"Add", 1, binary(Op::Add)},
       {"And", 1, binary(Op::And)},
       {"Cast", 1, import_cast},
-      {"CastLike", 15, import_cast_like},
+      {.name = "CastLike", .since = 15, .import = import_cast_like, .unread_inputs = {1}},
       {"Div", 1, binary(ops::truncating_divide)},
       {"Equal", 1, binary(Op::Eq)},
       {"Greater", 1, swapped(Op::Lt)},

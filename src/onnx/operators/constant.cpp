@@ -80,8 +80,8 @@ std::vector<Operator> constant_operators() {
       {"Constant", 1, import_constant},
       {"ConstantOfShape", 9, import_constant_of_shape, {0}},
       {"Range", 11, import_range, {0, 1, 2}},
-      {.name = "Shape", .since = 1, .import = import_shape, .reads_only_shapes = true},
-      {.name = "Size", .since = 1, .import = import_size, .reads_only_shapes = true},
+      {.name = "Shape", .since = 1, .import = import_shape, .unread_inputs = {0}},
+      {.name = "Size", .since = 1, .import = import_size, .unread_inputs = {0}},
   };
 }
 
