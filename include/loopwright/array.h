@@ -19,7 +19,7 @@ class LOOPWRIGHT_API Array {
  public:
   /// Allocates elements, all zero.
   Array(DType type, Shape shape);
-  /// Wraps existing elements, and keeps `data` alive as long as any copy.
+  /// Wraps existing elements, and keeps `data` alive as long as any copy. Null is only for no elements.
   Array(DType type, Shape shape, std::shared_ptr<void> data);
 
   [[nodiscard]] DType type() const { return type_; }

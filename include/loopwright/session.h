@@ -88,7 +88,8 @@ class LOOPWRIGHT_API Session {
 
   /// Times the model for about `seconds`. Inputs that are not given are generated.
   [[nodiscard]] BenchResult bench(double seconds = 2, const NamedArrays& inputs = {}) const;
-  /// Compares with the unoptimised graph. Inputs that are not given are generated.
+  /// Compares with the unoptimised graph. Inputs that are not given are generated; it throws Error if those
+  /// give outputs that are not finite.
   [[nodiscard]] VerifyResult verify(const NamedArrays& inputs = {}) const;
   [[nodiscard]] std::vector<TaskListing> show(Listing listing) const;
 

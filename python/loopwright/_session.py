@@ -47,16 +47,18 @@ def dense(name: str, value: ArrayLike) -> NDArray[Any]:
 class InferenceSession:
     """A model compiled for this machine, with the best schedules that the tuning database holds.
 
-    `path` is an .onnx or a .lw file. Of `sess_options` only `intra_op_num_threads` counts, and `threads`
-    overrides it. `providers` is accepted for ONNX Runtime's sake: `target` decides where the model runs.
+    `path_or_bytes` is the path of an .onnx or a .lw file; bytes are refused. Of `sess_options` only
+    `intra_op_num_threads` counts, and `threads` overrides it. `providers`, `provider_options` and the
+    `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
     """
 
     def __init__(
         self,
-        path: StrPath,
+        path_or_bytes: StrPath,
         sess_options: ThreadOptions | None = None,
         providers: Sequence[object] | None = None,
+        provider_options: Sequence[object] | None = None,
         *,
         threads: int | None = None,
         db: StrPath | None = None,
@@ -66,7 +68,9 @@ class InferenceSession:
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
-        self._session = _core.Session(model_path(path), make_options(db, threads, target, shapes, dims))
+        self._session = _core.Session(
+            model_path(path_or_bytes), make_options(db, threads, target, shapes, dims)
+        )
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 
     def get_inputs(self) -> list[NodeArg]:
@@ -76,7 +80,10 @@ class InferenceSession:
         return [describe(tensor) for tensor in self._session.outputs()]
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        run_options: object = None,
     ) -> list[NDArray[Any]]:
         """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""
         for name in output_names or ():

@@ -77,7 +77,11 @@ Array::Array(DType type, Shape shape) : type_(type), shape_(std::move(shape)), d
 }
 
 Array::Array(DType type, Shape shape, std::shared_ptr<void> data)
-    : type_(type), shape_(std::move(shape)), data_(std::move(data)) {}
+    : type_(type), shape_(std::move(shape)), data_(std::move(data)) {
+  // `size` refuses a negative extent.
+  if (size() > 0 && data_ == nullptr)
+    lw::fail("an array of shape {} cannot wrap null", lw::shape_text(shape_));
+}
 
 std::int64_t Array::size() const { return lw::element_count(shape_); }
 

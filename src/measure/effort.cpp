@@ -8,23 +8,17 @@
 namespace lw {
 namespace {
 
-double volume(const std::vector<Axis>& axes) {
-  double points = 1;
-  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
-  return points;
-}
-
 /// At most how many values an index takes as the axes run over their extents.
 double distinct_values(const Expr& index, std::vector<Axis> axes) {
   std::erase_if(axes, [&](const Axis& axis) { return !mentions(index, axis.name); });
-  return volume(axes);
+  return points_of(axes);
 }
 
 }  // namespace
 
 double points_in(const Computation& computation) {
   double points = 0;
-  for (const Stage& stage : computation.stages) points += volume(stage.all_axes());
+  for (const Stage& stage : computation.stages) points += points_of(stage.all_axes());
   return points;
 }
 
@@ -40,7 +34,7 @@ double points_behind_element(const Computation& computation, Symbol tensor) {
     if (!stage->is_recurrence()) {
       for (size_t d = 0; d < stage->axes.size(); ++d) axes[d].extent = own->second[d];
     }
-    points += volume(axes);
+    points += points_of(axes);
     for (const Expr& load : stage->loads()) {
       const Stage* producer = computation.producer(load.name());
       if (producer == nullptr) continue;

@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "base/median.h"
+
 namespace lw {
 namespace {
 
@@ -20,11 +22,6 @@ struct Look {
 
 /// Between equals, a coin would pass each look less than once in 250 times.
 constexpr std::array<Look, 3> kLooks{{{8, 8}, {16, 14}, {32, 24}}};
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 class Series {
  public:

@@ -26,15 +26,6 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-TuneOptions with_checked_limits(TuneOptions options) {
-  if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds < 0)) {
-    fail("cannot tune for {} seconds", *options.seconds);
-  }
-  if (options.trials && *options.trials < 0) fail("cannot tune for {} trials", *options.trials);
-  if (!options.seconds && !options.trials) options.seconds = kDefaultSeconds;
-  return options;
-}
-
 struct TaskState {
   TaskSearch search;
   std::string key;
@@ -176,6 +167,15 @@ class Tuner {
 };
 
 }  // namespace
+
+TuneOptions with_checked_limits(TuneOptions options) {
+  if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds < 0)) {
+    fail("cannot tune for {} seconds", *options.seconds);
+  }
+  if (options.trials && *options.trials < 0) fail("cannot tune for {} trials", *options.trials);
+  if (!options.seconds && !options.trials) options.seconds = kDefaultSeconds;
+  return options;
+}
 
 TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
                          RecordStore& store, const TuneOptions& options) {

@@ -31,6 +31,9 @@ struct TuningSummary {
   std::vector<std::string> unmeasurable;
 };
 
+/// Refuses a limit that is negative or not finite, and sets the default one if there is none.
+loopwright::TuneOptions with_checked_limits(loopwright::TuneOptions options);
+
 /// Searches until a limit of `options` is reached or every space is exhausted, and commits each trial as
 /// it finishes. Equal tasks are tuned as one. Throws Error if there are tasks but none can be measured.
 TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,

@@ -1,6 +1,6 @@
 #include "session/bench.h"
 
-#include <algorithm>
+#include "base/median.h"
 
 namespace lw {
 namespace {
@@ -10,11 +10,6 @@ constexpr size_t kMaxRuns = 20000;
 constexpr double kWarmUpShare = 0.1;
 
 }  // namespace
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
   const Executable& executable = runner.executable();

@@ -18,9 +18,6 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// `values` is not empty.
-double median(std::vector<double> values);
-
 /// Warms a bound runner up, then runs it for about `seconds` and at least once, and takes medians.
 /// The kernels come in the order of the plan's tasks.
 loopwright::BenchResult time_runs(const Runner& runner, double seconds);

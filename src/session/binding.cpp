@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <random>
 
 #include "base/error.h"
 
@@ -55,7 +54,7 @@ class ShapeSolver {
         state(input, array->second.shape());
     }
     // Arrays overrule the options, which only say what to compile ahead.
-    for (const auto& [name, size] : options.dims) sizes_.try_emplace(name, Size{size, "--dim"});
+    for (const auto& [name, size] : options.dims) sizes_.try_emplace(name, Size{size, "an option"});
     for (const TensorInfo& input : model.inputs()) {
       const auto shape = options.shapes.find(input.name);
       if (shape != options.shapes.end() && !given.contains(input.name)) state(input, shape->second);
@@ -123,17 +122,6 @@ class ShapeSolver {
   std::vector<std::string> wanted_;
 };
 
-Array generate(DType type, const Shape& shape, std::mt19937_64& random) {
-  Array array(type, shape);
-  std::uniform_real_distribution<double> real(-1, 1);
-  for (int64_t i = 0, count = array.size(); i < count; ++i) {
-    const Scalar value = is_float(type) ? Scalar::from_real(type, real(random))
-                                        : Scalar::from_integer(type, static_cast<int64_t>(random() % 2));
-    value.write(array.data(), i);
-  }
-  return array;
-}
-
 }  // namespace
 
 void check_shape_options(const Options& options, std::span<const Model* const> models) {
@@ -145,13 +133,13 @@ void check_shape_options(const Options& options, std::span<const Model* const> m
   }
   for (const auto& [name, size] : options.dims) {
     if (!dimensions.contains(name)) {
-      fail("--dim {}: there is no such dimension; the named dimensions are: {}", name, listed(dimensions));
+      fail("there is no dimension '{}'; the named dimensions are: {}", name, listed(dimensions));
     }
-    if (size < 0) fail("--dim {}={}: a size cannot be negative", name, size);
+    if (size < 0) fail("dimension '{}' cannot have the size {}", name, size);
   }
   for (const auto& [name, shape] : options.shapes) {
     if (!inputs.contains(name))
-      fail("--shape {}: there is no such input; the inputs are: {}", name, listed(inputs));
+      fail("a shape is given for '{}', which is not an input; the inputs are: {}", name, listed(inputs));
     element_count(shape);
   }
 }
@@ -178,7 +166,8 @@ bool settles_plan(const Model& model, const Options& options) {
 std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given) {
   const ShapeSolver solver(model, options, given);
   if (!solver.wanted().empty()) {
-    fail("the model has open dimensions: give {}", fmt::join(solver.wanted(), " and "));
+    fail("the model has open dimensions: give {} (in Python and C++, use dims or shapes)",
+         fmt::join(solver.wanted(), " and "));
   }
   for (const size_t position : model.shape_deciding_inputs()) {
     const std::string& name = model.inputs()[position].name;
@@ -187,17 +176,6 @@ std::vector<Shape> bind_shapes(const Model& model, const Options& options, const
   }
   for (const Shape& shape : solver.shapes()) element_count(shape);
   return solver.shapes();
-}
-
-NamedArrays complete_inputs(const Model& model, const Options& options, NamedArrays given) {
-  const std::vector<Shape> shapes = bind_shapes(model, options, given);
-  for (size_t position = 0; position < shapes.size(); ++position) {
-    const TensorInfo& input = model.inputs()[position];
-    std::mt19937_64 random(position);
-    if (!given.contains(input.name))
-      given.emplace(input.name, generate(input.type, shapes[position], random));
-  }
-  return given;
 }
 
 }  // namespace lw

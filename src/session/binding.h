@@ -22,7 +22,4 @@ bool settles_plan(const Model& model, const Options& options);
 /// a shape that stays open.
 std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given);
 
-/// `given`, and seeded values for the other inputs. Integers are 0 or 1, to pass as indices and masks.
-NamedArrays complete_inputs(const Model& model, const Options& options, NamedArrays given);
-
 }  // namespace lw

@@ -30,6 +30,14 @@ double largest_value(const Array& array) {
   return largest;
 }
 
+int64_t count_finite(const Array& array) {
+  int64_t finite = 0;
+  for (int64_t i = 0, count = array.size(); i < count; ++i) {
+    if (std::isfinite(Scalar::read(array.type(), array.data(), i).real())) ++finite;
+  }
+  return finite;
+}
+
 double distance(Scalar a, Scalar b) {
   if (a.real() == b.real() || (std::isnan(a.real()) && std::isnan(b.real()))) return 0;
   const double gap = std::abs(a.real() - b.real());

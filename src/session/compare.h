@@ -10,6 +10,8 @@ Array dense_copy(const Tensor& tensor, const void* first);
 /// The largest finite magnitude.
 double largest_value(const Array& array);
 
+int64_t count_finite(const Array& array);
+
 /// How far apart two values are. Equal infinities agree, as do two NaNs; one alone is infinitely far off.
 double distance(Scalar a, Scalar b);
 

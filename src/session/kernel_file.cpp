@@ -29,7 +29,7 @@ Shape array_shape(const Tensor& tensor) {
 
 class KernelFile final : public Model {
  public:
-  KernelFile(const std::filesystem::path& file, Dimensions dims) {
+  KernelFile(const std::filesystem::path& file, NamedSizes dims) {
     const std::string text = read_text(file);
     for (std::string& name : size_names(text, file.string())) sizes_.insert(std::move(name));
     std::erase_if(dims, [&](const auto& dim) { return !sizes_.contains(dim.first); });
@@ -69,7 +69,7 @@ class KernelFile final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const Dimensions& dims) {
+std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const NamedSizes& dims) {
   return std::make_unique<KernelFile>(file, dims);
 }
 

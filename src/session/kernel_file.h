@@ -5,6 +5,6 @@
 namespace lw {
 
 /// Kernel text as a model of one task. Its `const` inputs are inputs of the model.
-std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const Dimensions& dims);
+std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const NamedSizes& dims);
 
 }  // namespace lw

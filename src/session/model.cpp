@@ -44,7 +44,7 @@ class OnnxFile final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Dimensions& dims) {
+std::unique_ptr<Model> open_model(const std::filesystem::path& file, const NamedSizes& dims) {
   if (file.extension() == ".lw") return open_kernel_file(file, dims);
   return std::make_unique<OnnxFile>(file);
 }

@@ -16,7 +16,7 @@ using loopwright::NamedArrays;
 using loopwright::Options;
 using loopwright::TensorInfo;
 
-using Dimensions = std::map<std::string, int64_t>;
+using NamedSizes = std::map<std::string, int64_t>;
 
 struct OutputArray {
   std::string name;
@@ -55,6 +55,6 @@ class Model {
 
 /// A name that ends in `.lw` is kernel text, whose sizes are set by those of `dims` that it declares.
 /// Any other is ONNX.
-std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Dimensions& dims);
+std::unique_ptr<Model> open_model(const std::filesystem::path& file, const NamedSizes& dims);
 
 }  // namespace lw

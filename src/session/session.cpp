@@ -7,6 +7,7 @@
 #include "session/bench.h"
 #include "session/binding.h"
 #include "session/compiler.h"
+#include "session/generated_inputs.h"
 #include "session/shape_cache.h"
 #include "session/show.h"
 #include "session/verify.h"
@@ -36,12 +37,15 @@ struct Session::State {
         model(lw::open_model(file, options.dims)) {
     lw::check_shape_options(options, std::array<const lw::Model*, 1>{model.get()});
     // A bad database is refused now, even if no shape is known yet.
-    options.db = std::filesystem::absolute(open_database().path());
+    const lw::RecordStore database = open_database();
+    if (!options.db.empty()) options.db = std::filesystem::absolute(database.path());
     if (lw::settles_plan(*model, options)) for_options();
   }
 
   /// Opened anew for each compilation, so that nothing stays open across a fork.
-  [[nodiscard]] lw::RecordStore open_database() const { return {options.db, lw::RecordStore::Access::Read}; }
+  [[nodiscard]] lw::RecordStore open_database() const {
+    return {options.db, lw::RecordStore::Access::Consult};
+  }
 
   std::shared_ptr<lw::SharedExecutable> for_key(const lw::ShapeKey& key, const NamedArrays& inputs) {
     return cache.get(key, [&] {
@@ -55,6 +59,10 @@ struct Session::State {
 
   std::shared_ptr<lw::SharedExecutable> for_options() {
     return for_key({.shapes = lw::bind_shapes(*model, options, {})}, {});
+  }
+
+  std::shared_ptr<const lw::Executable> for_inputs(const NamedArrays& inputs) {
+    return for_key(lw::key_of(*model, lw::arrange_inputs(*model, inputs)), inputs)->executable();
   }
 
   Options options;
@@ -81,20 +89,33 @@ std::vector<Array> Session::run(const NamedArrays& inputs) const {
 
 BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   if (!std::isfinite(seconds) || seconds < 0) lw::fail("cannot time a model for {} seconds", seconds);
-  const NamedArrays all = lw::complete_inputs(*state_->model, state_->options, inputs);
-  const std::vector<const Array*> arrays = lw::arrange_inputs(*state_->model, all);
-  lw::Runner runner(state_->for_key(lw::key_of(*state_->model, arrays), all)->executable());
-  const std::vector<Array> outputs = runner.bind(arrays);
+  const lw::Model& model = *state_->model;
+  NamedArrays all = lw::complete_inputs(model, state_->options, inputs);
+  const std::shared_ptr<const lw::Executable> executable = state_->for_inputs(all);
+  lw::bring_indices_into_range(model, executable, inputs, all);
+  lw::Runner runner(executable);
+  const std::vector<Array> outputs = runner.bind(lw::arrange_inputs(model, all));
   return lw::time_runs(runner, seconds);
 }
 
 VerifyResult Session::verify(const NamedArrays& inputs) const {
-  const NamedArrays all = lw::complete_inputs(*state_->model, state_->options, inputs);
-  const std::vector<const Array*> arrays = lw::arrange_inputs(*state_->model, all);
-  const lw::ShapeKey key = lw::key_of(*state_->model, arrays);
-  const std::shared_ptr<const lw::Executable> optimised = state_->for_key(key, all)->executable();
-  return lw::verify(optimised, state_->model->plan(key.shapes, all, lw::PlanMode::Plain),
-                    state_->compiler.target(), arrays);
+  const lw::Model& model = *state_->model;
+  for (const lw::Floats floats : {lw::Floats::Signed, lw::Floats::Positive}) {
+    NamedArrays all = lw::complete_inputs(model, state_->options, inputs, floats);
+    const std::shared_ptr<const lw::Executable> optimised = state_->for_inputs(all);
+    lw::bring_indices_into_range(model, optimised, inputs, all);
+    const std::vector<const Array*> arrays = lw::arrange_inputs(model, all);
+    const lw::Verdict verdict =
+        lw::verify(optimised, model.plan(lw::key_of(model, arrays).shapes, all, lw::PlanMode::Plain),
+                   state_->compiler.target(), arrays);
+    if (verdict.result.first_difference || verdict.finite == verdict.compared) return verdict.result;
+    if (all.size() > inputs.size()) continue;
+    if (verdict.finite > 0) return verdict.result;
+    lw::fail("cannot verify the model: on these inputs no element of its outputs is finite");
+  }
+  lw::fail(
+      "cannot verify the model: its outputs are not finite on generated inputs; give real ones with --input "
+      "(in C++, as the argument of verify)");
 }
 
 std::vector<TaskListing> Session::show(Listing listing) const {

@@ -1,7 +1,6 @@
 #include "loopwright/tune.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/error.h"
 #include "measure/local_measurer.h"
@@ -18,7 +17,6 @@ using loopwright::TuneOptions;
 using loopwright::TuneProgress;
 using loopwright::TuneResult;
 
-constexpr double kDefaultSeconds = 60;
 /// Of the limit: what the final comparison may take, and what the search gets however slow the rest is.
 constexpr double kComparisonShare = 0.04;
 constexpr double kLeastSearchShare = 0.25;
@@ -54,15 +52,6 @@ class Reporter {
   TuneProgress progress_;
 };
 
-TuneOptions with_limit(TuneOptions options) {
-  if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds < 0)) {
-    fail("cannot tune for {} seconds", *options.seconds);
-  }
-  if (options.trials && *options.trials < 0) fail("cannot tune for {} trials", *options.trials);
-  if (!options.seconds && !options.trials) options.seconds = kDefaultSeconds;
-  return options;
-}
-
 std::vector<std::unique_ptr<Model>> open_models(const std::vector<std::filesystem::path>& files,
                                                 const Options& options) {
   if (files.empty()) fail("there is no model to tune");
@@ -81,7 +70,7 @@ class Tuning {
  public:
   Tuning(const std::vector<std::filesystem::path>& files, const Options& options, TuneOptions limits)
       : options_(&options),
-        limits_(with_limit(std::move(limits))),
+        limits_(with_checked_limits(std::move(limits))),
         compiler_(find_target(options.target, options.threads)),
         sources_(open_models(files, options)),
         store_(options.db, RecordStore::Access::Write) {}

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/median.h"
 #include "search/stored.h"
 #include "session/bench.h"
 #include "session/binding.h"
+#include "session/generated_inputs.h"
 
 namespace lw {
 namespace {
@@ -29,6 +31,7 @@ TunedModel::TunedModel(const Model& model, const Options& options, Compiler& com
   compile_seconds_ = watch.seconds();
   first_gains_ = gains(store);
 
+  bring_indices_into_range(model, before_, {}, inputs_);
   Runner runner(before_);
   const std::vector<Array> outputs = runner.bind(arrange_inputs(model, inputs_));
   first_times_ = time_runs(runner, kBlockSeconds);

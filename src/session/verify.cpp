@@ -110,20 +110,24 @@ std::optional<std::string> first_differing_node(const Runner& actual, const Runn
 
 }  // namespace
 
-VerifyResult verify(const std::shared_ptr<const Executable>& optimised, ModelPlan plain, const Target& target,
-                    std::span<const Array* const> inputs) {
+Verdict verify(const std::shared_ptr<const Executable>& optimised, ModelPlan plain, const Target& target,
+               std::span<const Array* const> inputs) {
   Choices choices = reference_choices(plain.plan);
   // A compiler of its own, so that the reference shares no prepared constant with what it judges.
   Runner reference(Compiler(target).compile(std::move(plain), std::move(choices)));
   const std::vector<Array> expected = reference.bind(inputs);
-  if (std::optional<VerifyResult> contradiction = run_reference(reference)) return std::move(*contradiction);
+  if (std::optional<VerifyResult> contradiction = run_reference(reference))
+    return {std::move(*contradiction)};
 
   Runner actual(optimised);
   const std::vector<Array> outputs = actual.bind(inputs);
   actual.run();
 
-  VerifyResult result;
+  Verdict verdict;
+  VerifyResult& result = verdict.result;
   for (size_t output = 0; output < outputs.size(); ++output) {
+    verdict.compared += expected[output].size();
+    verdict.finite += count_finite(expected[output]);
     const double error = relative_error(outputs[output], expected[output]);
     result.error = std::max(result.error, error);
     if (error > kTolerance && !result.first_difference) {
@@ -131,7 +135,7 @@ VerifyResult verify(const std::shared_ptr<const Executable>& optimised, ModelPla
           first_differing_node(actual, reference).value_or(optimised->source.outputs[output].name);
     }
   }
-  return result;
+  return verdict;
 }
 
 }  // namespace lw

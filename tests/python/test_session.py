@@ -147,3 +147,25 @@ done = True
 def test_the_example_runs():
     example = Path(__file__).parents[2] / "examples" / "tune_and_run.py"
     assert "The result matches" in subprocess.check_output([sys.executable, example], text=True)
+
+
+def test_onnxruntimes_arguments_have_their_names_and_places(convnet):
+    inputs = {"x": random(*CONVNET_INPUT)}
+    by_place = lw.InferenceSession(convnet, None, ["CPUExecutionProvider"], [{}])
+    assert_matches_onnxruntime(convnet, inputs, by_place.run(None, inputs, onnxruntime.RunOptions()))
+    by_name = lw.InferenceSession(path_or_bytes=convnet, provider_options=None)
+    assert_matches_onnxruntime(convnet, inputs, by_name.run(None, inputs, run_options=None))
+
+
+def test_a_model_runs_without_a_cache_folder(convnet, monkeypatch):
+    inputs = {"x": random(*CONVNET_INPUT)}
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    assert_matches_onnxruntime(convnet, inputs, lw.InferenceSession(convnet).run(None, inputs))
+
+    # Unlike a permission, a link to itself stops root too.
+    Path("loop").symlink_to("loop")
+    monkeypatch.setenv("HOME", str(Path.cwd() / "loop"))
+    assert_matches_onnxruntime(convnet, inputs, lw.InferenceSession(convnet).run(None, inputs))
+    with pytest.raises(lw.Error, match="cannot open the database"):
+        lw.InferenceSession(convnet, db="loop/records.db")

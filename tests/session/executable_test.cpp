@@ -36,7 +36,8 @@ loopwright::VerifyResult verified(const std::vector<std::string>& actual,
   const Target target = find_target("host", 2);
   const Array x = array_of({4}, {1, 2, 3, 4});
   return verify(Compiler(target).compile(chain(actual), Choices(actual.size())), chain(plain), target,
-                std::array{&x});
+                std::array{&x})
+      .result;
 }
 
 TEST(Verify, NamesTheFirstNodeThatDiffers) {

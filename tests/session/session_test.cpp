@@ -118,9 +118,9 @@ TEST_F(SessionTest, RefusesWrongOptionsAndFiles) {
     wrong.db = options.db;
     return error_of([&] { return Session(write("kernel.lw", kMatmul), wrong); });
   };
-  EXPECT_EQ(opening({.dims = {{"Q", 1}}}),
-            "--dim Q: there is no such dimension; the named dimensions are: K, M, N");
-  EXPECT_EQ(opening({.shapes = {{"Z", {1}}}}), "--shape Z: there is no such input; the inputs are: A, B");
+  EXPECT_EQ(opening({.dims = {{"Q", 1}}}), "there is no dimension 'Q'; the named dimensions are: K, M, N");
+  EXPECT_EQ(opening({.shapes = {{"Z", {1}}}}),
+            "a shape is given for 'Z', which is not an input; the inputs are: A, B");
   EXPECT_EQ(opening({.shapes = {{"A", {2, 4}}}}), "input 'A' has shape [2, 4], but the model expects [2, 3]");
   EXPECT_THAT(opening({.threads = -1}), HasSubstr("cannot use -1 threads"));
   EXPECT_THAT(error_of([&] { return Session(folder / "none.lw", options); }),
@@ -136,12 +136,14 @@ TEST_F(SessionTest, RefusesWrongOptionsAndFiles) {
 
 TEST_F(SessionTest, SaysWhichOptionsWouldSettleAShape) {
   EXPECT_EQ(error_of([&] { return open_shapes().bench(0); }),
-            "the model has open dimensions: give --dim batch=N and --shape b=... to fit [batch, ?]");
+            "the model has open dimensions: give --dim batch=N and --shape b=... to fit [batch, ?] (in "
+            "Python and C++, use dims or shapes)");
   options.dims = {{"batch", 3}};
   EXPECT_EQ(error_of([&] { return open_shapes().show(Listing::Loops); }),
-            "the model has open dimensions: give --shape b=... to fit [batch, ?]");
+            "the model has open dimensions: give --shape b=... to fit [batch, ?] (in Python and C++, use "
+            "dims or shapes)");
   options.shapes = {{"b", {4, 1}}};
-  EXPECT_THAT(error_of([&] { return open_shapes(); }), HasSubstr("--dim makes batch = 3"));
+  EXPECT_THAT(error_of([&] { return open_shapes(); }), HasSubstr("an option makes batch = 3"));
 
   options.dims = {};
   const Session session = open_shapes();
