@@ -28,8 +28,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def demonstrate(model: Path, dims: dict[str, int], seconds: float, method: paired.Method, db: Path) -> None:
-    # Loopwright reads the model first, so that a bad file gets its one-line error.
-    loopwright.InferenceSession(model, db=db)
+    # Loopwright reads the model first, so that a bad file or dimension gets its one-line error.
+    loopwright.InferenceSession(model, db=db, dims=dims)
     job = workload.prepare(model, dims)
     shapes = ", ".join(f"{name} {list(shape)}" for name, shape in job.shapes.items())
     print(f"Tuning {model.name} ({shapes}) for {seconds:g} s", file=sys.stderr)

@@ -29,7 +29,8 @@ class ContenderError(Exception):
 
 @dataclass(frozen=True)
 class Method:
-    threads: int = len(os.sched_getaffinity(0))
+    # Few, since a container may see many more cores than its quota lets it use.
+    threads: int = min(2, len(os.sched_getaffinity(0)))
     rounds: int = 9
     block_seconds: float = 0.5
 
@@ -89,14 +90,18 @@ class Contender:
         return self.read()
 
 
+def output_error(output: NDArray[Any], reference: NDArray[Any]) -> float:
+    """Equal infinities agree, as do two NaNs. The scale is the reference's largest finite value."""
+    actual, expected = output.astype(np.float64), reference.astype(np.float64)
+    differ = (actual != expected) & ~(np.isnan(actual) & np.isnan(expected))
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=np.finfo(np.float32).tiny)
+    return float(np.abs(actual[differ] - expected[differ]).max(initial=0) / scale)
+
+
 def relative_error(outputs: Sequence[NDArray[Any]], reference: Sequence[NDArray[Any]]) -> float:
     if [(y.shape, y.dtype) for y in outputs] != [(y.shape, y.dtype) for y in reference]:
         return np.inf
-    errors = [
-        np.abs(y.astype(np.float64) - expected).max(initial=0)
-        / np.abs(expected.astype(np.float64)).max(initial=np.finfo(np.float32).tiny)
-        for y, expected in zip(outputs, reference, strict=True)
-    ]
+    errors = [output_error(y, expected) for y, expected in zip(outputs, reference, strict=True)]
     return float(np.max(errors))  # unlike the built-in max, this keeps a NaN
 
 

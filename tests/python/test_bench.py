@@ -37,7 +37,7 @@ def test_the_demos_network_is_resnet18_and_depends_on_its_input(tmp_path):
     assert paired.relative_error(*outputs) > 10 * paired.TOLERANCE
 
 
-@pytest.mark.parametrize("wrong", [[1, 2.01], [1, np.nan], [[1, 2]]])
+@pytest.mark.parametrize("wrong", [[1, 2.01], [1, np.nan], [1, np.inf], [[1, 2]]])
 def test_a_wrong_output_fails_the_check(wrong):
     right = np.float32([1, 2])
     error = paired.relative_error([right, np.float32(wrong)], [right, right])
@@ -49,3 +49,17 @@ def test_ratios_are_taken_within_each_round():
     ours = paired.Result("ours", 0, 0, latencies_ms=[2, 4, 5])
     row = table.row(paired.Comparison("net", 10**8, [theirs, ours], [100, 100, 50]), ours)
     assert [cell.strip() for cell in row.split("|")[3:6]] == ["4.00", "1.20x (1.00-3.00)", "40%"]
+
+
+def test_special_values_agree_with_themselves_and_hide_nothing():
+    right = np.float32([np.nan, -np.inf, 4])
+    assert paired.relative_error([right], [right]) == 0
+    assert paired.relative_error([np.float32([np.nan, -np.inf, 5])], [right]) == 0.25
+    assert paired.relative_error([np.float32([np.nan, np.inf, 4])], [right]) == np.inf
+
+
+def test_the_demo_refuses_a_misspelt_dimension(dynamic):
+    command = [sys.executable, demo.__file__, dynamic, "--dim", "bach=9"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "demo: there is no dimension 'bach'" in result.stderr
