@@ -34,6 +34,12 @@ Shape extents_of(const std::vector<Axis>& axes) {
   return extents;
 }
 
+double points_of(const std::vector<Axis>& axes) {
+  double points = 1;
+  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
+  return points;
+}
+
 Combiner Combiner::of(Op op, DType type) {
   Scalar initial = Scalar::from_integer(type, op == Op::Mul ? 1 : 0);
   if (op == Op::Max) initial = Scalar::lowest(type);
@@ -167,8 +173,7 @@ double Computation::flops() const {
     if (stage.reduction) {
       for (const Expr& result : stage.reduction->combiner.result) visit(result, count);
     }
-    for (const Axis& axis : stage.all_axes()) each_point *= static_cast<double>(axis.extent);
-    total += each_point;
+    total += each_point * points_of(stage.all_axes());
   }
   return total;
 }

@@ -40,6 +40,8 @@ struct Axis {
 
 std::vector<Expr> vars_of(const std::vector<Axis>& axes);
 Shape extents_of(const std::vector<Axis>& axes);
+/// The product of the extents, which may be beyond any integer.
+double points_of(const std::vector<Axis>& axes);
 
 /// How a reduction folds a tuple of values into a tuple of accumulators.
 struct Combiner {

@@ -71,7 +71,10 @@ Expr::Expr(Node node) {
   size_t hash =
       mix((static_cast<size_t>(node.op) << 8) | static_cast<size_t>(node.type), node.value.integer());
   if (!node.name.empty()) hash = mix(hash, std::hash<std::string>()(node.name.str()));
-  for (const Expr& arg : node.args) hash = mix(hash, arg.hash());
+  for (const Expr& arg : node.args) {
+    hash = mix(hash, arg.hash());
+    node.tree_size = std::min(node.tree_size + arg.tree_size(), kMaxElements);
+  }
   node.hash = hash;
   node_ = std::make_shared<const Node>(std::move(node));
 }

@@ -15,7 +15,8 @@ namespace lw {
 /// The rules of arithmetic, which the interpreter, the simplifier and generated code all keep:
 /// - Operands have one type; nothing converts implicitly. Indices are i64.
 /// - Integers wrap. Div and Mod on integers floor, and give 0 for a divisor of 0.
-/// - Floats follow IEEE 754. Min and Max give NaN if either side is NaN. Round ties to even.
+/// - Floats follow IEEE 754. Min and Max give NaN if either side is NaN, and either zero for -0 and 0.
+///   Round ties to even.
 /// - A cast from float to integer truncates and saturates, with 0 for NaN; a cast to bool is `!= 0`.
 /// - Select evaluates only the side it takes. And and Or evaluate both.
 enum class Op : std::uint8_t {
@@ -107,6 +108,8 @@ class Expr {
 
   /// Depends on the structure alone.
   [[nodiscard]] size_t hash() const { return node_->hash; }
+  /// The nodes that it would have without sharing, which is what printing costs. Saturates at 2^40.
+  [[nodiscard]] int64_t tree_size() const { return node_->tree_size; }
   /// The node's identity, for memo tables.
   [[nodiscard]] const void* id() const { return node_.get(); }
 
@@ -121,6 +124,7 @@ class Expr {
     Scalar value;
     std::vector<Expr> args;
     size_t hash = 0;
+    int64_t tree_size = 1;
   };
   explicit Expr(Node node);
 

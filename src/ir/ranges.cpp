@@ -127,8 +127,11 @@ Interval Ranges::of_operation(const Expr& atom) const {
   if (atom.op() == Op::Select) {
     Ranges taken = *this;
     Ranges other = *this;
-    taken.assume(atom.arg(0), true);
-    other.assume(atom.arg(0), false);
+    // Assuming a condition bounds its operands several times over, so nested ones would take for ever.
+    if (!contains(atom.arg(0), Op::Select)) {
+      taken.assume(atom.arg(0), true);
+      other.assume(atom.arg(0), false);
+    }
     const Interval a = taken.of(atom.arg(1));
     const Interval b = other.of(atom.arg(2));
     return {std::min(a.lo, b.lo), std::max(a.hi, b.hi)};

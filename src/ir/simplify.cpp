@@ -29,11 +29,7 @@ Parts separate(const Linear& sum, int64_t divisor) {
   return parts;
 }
 
-bool has_check(const Expr& root) {
-  bool found = false;
-  visit(root, [&](const Expr& expr) { found = found || expr.op() == Op::CheckIndex; });
-  return found;
-}
+bool has_check(const Expr& root) { return contains(root, Op::CheckIndex); }
 
 class Simplifier {
  public:

@@ -66,6 +66,12 @@ bool mentions(const Expr& root, Symbol variable) {
   return found;
 }
 
+bool contains(const Expr& root, Op op) {
+  bool found = false;
+  visit(root, [&](const Expr& expr) { found = found || expr.op() == op; });
+  return found;
+}
+
 std::vector<Expr> loads_in(const Expr& root) {
   std::vector<Expr> loads;
   visit(root, [&](const Expr& expr) {

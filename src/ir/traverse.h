@@ -22,6 +22,9 @@ Expr substitute(const Expr& root, const Substitution& values);
 
 bool mentions(const Expr& root, Symbol variable);
 
+/// Whether any node is this operation.
+bool contains(const Expr& root, Op op);
+
 /// The distinct loads in an expression, those inside indices included.
 std::vector<Expr> loads_in(const Expr& root);
 

@@ -35,19 +35,13 @@ std::string function_names() {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
-bool checks_an_index(const Expr& root) {
-  bool found = false;
-  visit(root, [&](const Expr& node) { found = found || node.op() == Op::CheckIndex; });
-  return found;
-}
-
 bool is_safe_everywhere(const Declarations& declarations, const Stage& stage) {
   try {
     declarations.check(stage);
   } catch (const Error&) {
     return false;
   }
-  return !checks_an_index(stage.values.front());
+  return !contains(stage.values.front(), Op::CheckIndex);
 }
 
 }  // namespace

@@ -8,9 +8,7 @@ namespace {
 
 /// `ranges` holds nothing that a select establishes, so what it proves is true on either side of one.
 Expr with_guarded_loads(const Expr& root, const Ranges& ranges, const Program& program) {
-  bool selects = false;
-  visit(root, [&](const Expr& expr) { selects = selects || expr.op() == Op::Select; });
-  if (!selects) return root;
+  if (!contains(root, Op::Select)) return root;
   return rewrite(root, [&](const Expr& expr) {
     if (expr.op() != Op::Load) return expr;
     const Interval offsets = ranges.of(expr.arg(0));

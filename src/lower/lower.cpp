@@ -15,7 +15,7 @@ Program lower(const Computation& computation, const Schedule& schedule, const Ta
     // Before unrolling, which needs the constant extents that an edge's own loop now reveals.
     simplify_stmts(*body);
     unroll_loops(*body);
-    vectorize_loops(*body, target.vector_bytes);
+    vectorize_loops(*body, target);
     simplify_stmts(*body);
     flatten_parallelism(*body);
     if (options.check_bounds) check_bounds(*body, program);

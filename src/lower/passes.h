@@ -3,6 +3,7 @@
 #include "ir/ranges.h"
 #include "lower/program.h"
 #include "schedule/loop_tree.h"
+#include "target/target.h"
 
 namespace lw {
 
@@ -22,18 +23,18 @@ void specialise_tiles(Body& body);
 /// Moves an `if` out of the serial loop that it fills, cutting the loop in two if it depends on it.
 void partition_loops(Body& body);
 
+// A loop whose extent is still not a constant becomes serial in these two.
+void unroll_loops(Body& body);
+void vectorize_loops(Body& body, const Target& target);
+
 /// Leaves parallel only the outermost run of directly nested parallel loops that can share one counter.
 void flatten_parallelism(Body& body);
 
-// A loop whose extent is still not a constant becomes serial in these two.
-void unroll_loops(Body& body);
-void vectorize_loops(Body& body, int vector_bytes);
+/// Wraps every offset in a run-time check.
+void check_bounds(Body& body, const Program& program);
 
 /// Marks the loads under a `select` that might stray if both of its sides were evaluated.
 void guard_loads(Body& body, const Program& program);
-
-/// Wraps every offset in a run-time check.
-void check_bounds(Body& body, const Program& program);
 
 /// Chooses between stack and workspace for each local buffer, and sizes the workspace.
 void place_buffers(Program& program);

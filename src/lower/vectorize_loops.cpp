@@ -6,7 +6,7 @@
 namespace lw {
 namespace {
 
-Body vectorized(For loop, int vector_bytes) {
+Body vectorized(For loop, const Target& target) {
   const auto begin = loop.begin.as_integer();
   const auto end = loop.end.as_integer();
   const Store* store = loop.body.size() == 1 ? loop.body[0].as<Store>() : nullptr;
@@ -14,8 +14,7 @@ Body vectorized(For loop, int vector_bytes) {
     loop.kind = LoopKind::Serial;
     return just(std::move(loop));
   }
-  // Narrow results are mostly computed from 32-bit values, which decide how many lanes fit.
-  const int64_t width = vector_bytes / std::max(size_of(store->items[0].value.type()), 4);
+  const int64_t width = target.lanes(size_of(store->items[0].value.type()));
   Body result;
   for (int64_t first = *begin; first < *end; first += width) {
     Body piece = loop.body;
@@ -30,11 +29,11 @@ Body vectorized(For loop, int vector_bytes) {
 
 }  // namespace
 
-void vectorize_loops(Body& body, int vector_bytes) {
+void vectorize_loops(Body& body, const Target& target) {
   rewrite(body, [&](Stmt stmt) {
     auto* loop = stmt.as<For>();
     if (loop == nullptr || loop->kind != LoopKind::Vector) return just(std::move(stmt));
-    return vectorized(std::move(*loop), vector_bytes);
+    return vectorized(std::move(*loop), target);
   });
 }
 

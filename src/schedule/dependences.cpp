@@ -67,8 +67,7 @@ class DependenceChecker {
       require_kept(*overwrites, fmt::format("the slices of {} share a ring", stage_.name()),
                    "keep more slices");
     }
-    for (const Expr& load : stage_.loads()) {
-      if (std::ranges::count(stage_.outputs, load.name()) == 0) continue;
+    for (const Expr& load : placed_.block->loads_of(stage_)) {
       const isl::map reads = find_reads(load);
       const std::string reading = fmt::format("{} reads {}", to_text(own_element()), to_text(load));
       require_kept(reads.reverse(), reading, "skew the loops first");

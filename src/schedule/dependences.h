@@ -5,7 +5,8 @@
 namespace lw {
 
 /// Throws Error, naming the dependence, unless the loops of a map that is computed at the root run each
-/// point after those it reads and, if its storage is a ring, before they are overwritten. Exact but slow.
+/// point after those it reads and, if its storage is a ring, before they are overwritten. It is slow,
+/// and errs toward refusal: a read counts whether or not a select lets it happen.
 void check_dependences(const PlacedBlock& placed, const std::optional<Storage::Cut>& ring);
 
 }  // namespace lw

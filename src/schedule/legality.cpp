@@ -68,6 +68,21 @@ void check_results_can_read(const LoopTree& tree, const PlacedBlock& placed) {
   }
 }
 
+void check_prefetches(const LoopTree& tree, const Loop& loop) {
+  const std::vector<PlacedBlock> blocks = tree.blocks();
+  for (const Symbol tensor : loop.prefetched) {
+    const auto reads_it = [&](const PlacedBlock& placed) {
+      return std::ranges::count(placed.path, &loop) > 0 && placed.block->reads(tensor);
+    };
+    if (std::ranges::none_of(blocks, reads_it))
+      fail("prefetch {0}: nothing inside {1} reads {0}", tensor, loop.var);
+    if (!tree.storage.contains(tensor)) continue;
+    if (std::ranges::count(tree.find_block(tensor).path, &loop) > 0) {
+      fail("prefetch {0}: {0} is computed inside {1}, so there is nothing to fetch", tensor, loop.var);
+    }
+  }
+}
+
 /// Other stages run when a folded one has finished, so they may read only what is left in the ring.
 void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ring) {
   const Stage& stage = placed.block->stage;
@@ -80,8 +95,7 @@ void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ri
     Ranges ranges;
     for (const Axis& axis : reader->stage.all_axes())
       ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
-    for (const Expr& load : reader->loads()) {
-      if (std::ranges::count(stage.outputs, load.name()) == 0) continue;
+    for (const Expr& load : reader->loads_of(stage)) {
       if (std::max<int64_t>(ranges.of(simplify(load.arg(ring.dimension), ranges)).lo, 0) < oldest_kept) {
         fail("fold {}: {} reads more than its last {} slices", stage.name(), reader->stage.name(), ring.size);
       }
@@ -95,6 +109,9 @@ void check_legal(const LoopTree& tree) {
   for (const PlacedBlock& placed : tree.blocks()) {
     check_loop_kinds(placed);
     check_storage_is_private(placed);
+    for (const Loop* loop : placed.path) {
+      if (!loop->prefetched.empty()) check_prefetches(tree, *loop);
+    }
     check_results_can_read(tree, placed);
 
     // Structure alone settles every stage that neither reads nor overwrites its own values.

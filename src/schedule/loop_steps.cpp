@@ -8,7 +8,7 @@
 namespace lw {
 namespace {
 
-constexpr int64_t kMaxFactor = int64_t{1} << 24;
+constexpr int64_t kMaxSkew = int64_t{1} << 24;
 
 void substitute_inside(Loop& loop, const Substitution& values) {
   for (TreeNode& node : loop.body) {
@@ -85,7 +85,7 @@ void mark(LoopTree& tree, const std::vector<Symbol>& names, LoopKind kind) {
 void apply(LoopTree& tree, const step::Split& split) {
   Loop& loop = tree.loop(split.loop);
   require_plain(loop);
-  const int64_t factor = number_in(split.factor, 1, kMaxFactor, "the factor");
+  const int64_t factor = number_in(split.factor, 1, kMaxElements, "the factor");
   for (const Symbol name : {split.outer, split.inner}) {
     if (name != split.loop) require_unused(tree, name);
   }
@@ -168,7 +168,7 @@ void apply(LoopTree& tree, const step::Skew& skew) {
     fail("{} is not a loop of {} around {}", outer.var, loop.owner, loop.var);
   }
   if (loop.reduces || outer.reduces) fail("reduction loops cannot be skewed");
-  const int64_t factor = number_in(skew.factor, -kMaxFactor, kMaxFactor, "the factor");
+  const int64_t factor = number_in(skew.factor, -kMaxSkew, kMaxSkew, "the factor");
   require_size(outer.extent, std::abs(factor));
 
   const int64_t drift = factor * (std::max<int64_t>(outer.extent, 1) - 1);

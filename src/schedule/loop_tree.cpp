@@ -54,8 +54,11 @@ std::vector<Expr> Block::loads() const {
 
 bool Block::reads(Symbol tensor) const { return std::ranges::count(loads(), tensor, &Expr::name) > 0; }
 
-bool Block::reads(const Stage& producer) const {
-  return std::ranges::any_of(producer.outputs, [&](Symbol output) { return reads(output); });
+std::vector<Expr> Block::loads_of(const Stage& producer) const {
+  std::vector<Expr> all = loads();
+  std::erase_if(all,
+                [&](const Expr& load) { return std::ranges::count(producer.outputs, load.name()) == 0; });
+  return all;
 }
 
 Block make_block(Stage stage) {
@@ -138,7 +141,7 @@ PlacedBlock LoopTree::find_block(Symbol tensor) const {
 
 std::vector<PlacedBlock> LoopTree::readers_of(const Stage& stage) const {
   std::vector<PlacedBlock> readers = blocks();
-  std::erase_if(readers, [&](const PlacedBlock& placed) { return !placed.block->reads(stage); });
+  std::erase_if(readers, [&](const PlacedBlock& placed) { return placed.block->loads_of(stage).empty(); });
   return readers;
 }
 
@@ -165,6 +168,22 @@ void for_each_block(TreeNode& node, const std::function<void(Block&)>& action) {
   } else {
     action(std::get<Block>(node));
   }
+}
+
+bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
+  std::vector<Symbol> pending{tensor};
+  const auto add = [&](Symbol name) {
+    if (std::ranges::count(pending, name) == 0) pending.push_back(name);
+  };
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const Role role = tree.tensor(pending[next]).role;
+    if (role == Role::Constant) continue;
+    if (role != Role::Temporary) return false;
+    const Block& block = *tree.find_block(pending[next]).block;
+    std::ranges::for_each(block.stage.outputs, add);
+    std::ranges::for_each(block.loads(), add, &Expr::name);
+  }
+  return true;
 }
 
 Ranges ranges_of(const Path& path) {

@@ -30,7 +30,8 @@ struct Block {
   /// The distinct loads, over the axes.
   [[nodiscard]] std::vector<Expr> loads() const;
   [[nodiscard]] bool reads(Symbol tensor) const;
-  [[nodiscard]] bool reads(const Stage& producer) const;
+  /// Those of `loads()` that read a stage's outputs.
+  [[nodiscard]] std::vector<Expr> loads_of(const Stage& producer) const;
 };
 
 struct TreeNode;
@@ -108,6 +109,9 @@ TreeNode make_nest(Block block, const Shape& extents);
 Block make_block(Stage stage);
 
 void for_each_block(TreeNode& node, const std::function<void(Block&)>& action);
+
+/// Whether a tensor is a constant, or a temporary that is computed from constants alone.
+bool is_known_at_load(const LoopTree& tree, Symbol tensor);
 
 /// The ranges of the loops' variables, guards aside.
 Ranges ranges_of(const Path& path);

@@ -32,8 +32,8 @@ class SpanFinder {
 
  private:
   [[nodiscard]] Span of_atom(const Expr& atom) const {
-    // What an index reads may not have been computed when the span is needed.
-    if (!loads_in(atom).empty()) return fixed_span(ranges_.of(atom));
+    // The span is worked out before the reader runs, and outside any select that protects these.
+    if (contains(atom, Op::Load) || contains(atom, Op::CheckIndex)) return fixed_span(ranges_.of(atom));
     if (std::ranges::none_of(running_, [&](const Loop* loop) { return mentions(atom, loop->var); })) {
       return {atom, atom, 1};
     }

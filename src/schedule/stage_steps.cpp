@@ -11,6 +11,9 @@
 namespace lw {
 namespace {
 
+// Inlining shares nodes, so a chain of stages can double an expression with each.
+constexpr int64_t kMaxInlinedSize = 4096;
+
 /// The first child of `loop` that holds a block for which `wanted` is true.
 std::vector<TreeNode>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
   return std::ranges::find_if(loop.body, [&](TreeNode& child) {
@@ -79,18 +82,17 @@ void replace_reads(Block& reader, const Stage& stage,
 }
 
 /// The indices at which a map reads a reduction, if it is always the same element and always a real one.
-std::vector<Expr> only_read(const Stage& reader, const Stage& reduction) {
-  std::vector<Expr> reads = reader.loads();
-  std::erase_if(reads,
-                [&](const Expr& load) { return std::ranges::count(reduction.outputs, load.name()) == 0; });
+std::vector<Expr> only_read(const Block& block, const Stage& reduction) {
+  const Stage& reader = block.stage;
+  const std::vector<Expr> reads = block.loads_of(reduction);
   const std::vector<Expr>& indices = reads.front().args();
   bool pointwise = std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
   Ranges ranges;
   for (const Axis& axis : reader.axes) ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
   for (size_t d = 0; d < indices.size(); ++d) {
     const Interval values = ranges.of(indices[d]);
-    pointwise =
-        pointwise && values.lo >= 0 && values.hi < reduction.axes[d].extent && loads_in(indices[d]).empty();
+    pointwise = pointwise && values.lo >= 0 && values.hi < reduction.axes[d].extent &&
+                !contains(indices[d], Op::Load) && !contains(indices[d], Op::CheckIndex);
   }
   if (!pointwise) fail("{} does not read exactly one element of it; use compute ... at", reader.name());
   return indices;
@@ -108,7 +110,7 @@ void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) 
     fail("{} is already placed; take this step first", merged.stage.name());
   }
 
-  Substitution axes = axes_at(source.stage, only_read(merged.stage, source.stage));
+  Substitution axes = axes_at(source.stage, only_read(merged, source.stage));
   for (Axis& axis : reduction.axes) {
     if (std::ranges::count(merged.stage.axes, axis.name, &Axis::name) == 0) continue;
     const Symbol renamed = source.stage.name().dot(axis.name.str());
@@ -138,8 +140,7 @@ std::vector<Span> region_read(const LoopTree& tree, const Stage& stage, Symbol l
       fail("{} reads it outside that loop; place {} first, or choose a loop around both",
            reader->stage.name(), reader->stage.name());
     }
-    for (const Expr& load : reader->loads()) {
-      if (std::ranges::count(stage.outputs, load.name()) == 0) continue;
+    for (const Expr& load : reader->loads_of(stage)) {
       for (size_t d = 0; d < stage.axes.size(); ++d) {
         const int64_t extent = stage.axes[d].extent;
         const Span span = span_of(reader->bind(load.arg(d)), extent, path, depth);
@@ -159,9 +160,16 @@ void apply(LoopTree& tree, const step::Inline& inlining) {
   if (source.stage.reduction) return inline_reduction(tree, source, *source.stage.reduction);
   for (TreeNode& node : tree.root.body) {
     for_each_block(node, [&](Block& reader) {
+      if (reader.loads_of(source.stage).empty()) return;
       replace_reads(reader, source.stage, [&](const Expr& read, size_t output) {
         return substitute(source.stage.values[output], axes_at(source.stage, read.args()));
       });
+      for (const std::vector<Expr>* exprs : {&reader.stage.values, &reader.results}) {
+        if (std::ranges::any_of(*exprs,
+                                [](const Expr& expr) { return expr.tree_size() > kMaxInlinedSize; })) {
+          fail("{} would have more than {} operations", reader.stage.name(), kMaxInlinedSize);
+        }
+      }
     });
   }
 }
@@ -187,7 +195,7 @@ void apply(LoopTree& tree, const step::ComputeAt& compute) {
 
   TreeNode nest = nest_with_new_names(tree, std::move(block), extents);
   Loop& loop = tree.loop(compute.loop);
-  loop.body.insert(child_with(loop, [&](const Block& reader) { return reader.reads(stage); }),
+  loop.body.insert(child_with(loop, [&](const Block& reader) { return !reader.loads_of(stage).empty(); }),
                    std::move(nest));
   loop.stored.insert(loop.stored.end(), stage.outputs.begin(), stage.outputs.end());
 }

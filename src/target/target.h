@@ -21,6 +21,12 @@ struct Target {
   std::int64_t l3_bytes = 8 << 20;
   int threads = 1;
 
+  /// The elements of this size in one vector. Narrow ones mostly come from 32-bit values, so they count as
+  /// those.
+  [[nodiscard]] int lanes(int element_bytes) const {
+    return vector_bytes / (element_bytes < 4 ? 4 : element_bytes);
+  }
+
   /// "isa/processor": what records are filed under, with `threads`.
   [[nodiscard]] std::string key() const { return isa + "/" + processor; }
 };

@@ -94,6 +94,11 @@ class Generator {
       const Expr from_data = Expr::cast(DType::I64, read_new_input());
       indices[0] = check_index(from_data % tensor.shape[0], tensor.shape[0]);
     }
+    if (!indices.empty() && dice_.one_in(12)) {
+      const Expr index = indices[0];
+      indices[0] = check_index(index, tensor.shape[0]);
+      return select(index >= 0 && index < tensor.shape[0], small(read(tensor, indices)), number(0));
+    }
     return small(read(tensor, indices));
   }
 

@@ -84,6 +84,8 @@ TEST(Legality, RefusesWhatWouldChangeValues) {
   EXPECT_THAT(refusal(kDense, "vectorize C.j"), HasSubstr("not an innermost loop"));
   EXPECT_THAT(refusal(kDense, "compute C at D.j\nstore C at D.i\nparallel D.j"),
               HasSubstr("would share the storage of C"));
+  EXPECT_THAT(refusal(kDense, "compute C at D.j\nprefetch C at D.i"), HasSubstr("there is nothing to fetch"));
+  EXPECT_THAT(refusal(kDense, "prefetch A at D.i"), HasSubstr("nothing inside D.i reads A"));
   EXPECT_THAT(refusal(kArgmax, "reorder best.l, best.k"), HasSubstr("may depend on the order"));
   EXPECT_THAT(refusal(kArgmax, "vectorize best.l"), HasSubstr("may depend on the order"));
 }

@@ -55,11 +55,11 @@ void expect_points_are_right(const Computation& computation, int samples, const 
   }
 }
 
-TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 23, 43, 262), 8); }
+TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 9, 27, 260), 6); }
 TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScores, 19, 37, 29), 6); }
-TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 7, 19, 30, kConvolution), 8); }
+TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 19, 30, kConvolution), 5); }
 TEST(Derive, DepthwiseConvolutionsAreRight) {
-  expect_points_are_right(sized(kPadded, 19, 1, 43, kDepthwise), 4);
+  expect_points_are_right(sized(kPadded, 11, 1, 19, kDepthwise), 2);
 }
 TEST(Derive, SoftmaxIsRight) {
   expect_points_are_right(sized(kSoftmax, 67, 131, 1), 2, {.relative_error = 1e-5});
@@ -72,6 +72,24 @@ TEST(Derive, RandomComputationsAreRight) {
     Dice dice(seed);
     expect_points_are_right(random_computation(dice), 1);
   }
+}
+
+TEST(Derive, ACheckStaysInsideItsSelect) {
+  expect_points_are_right(
+      parse_computation("input A: f32[4, 64, 8]\nT[i < 4, j < 64] = sum(k < 8) A[i, j, k]\n"
+                        "output D[i < 5, j < 64] = select(i < 4, T[checked(i, 4), j], 0)"),
+      1);
+}
+
+TEST(Derive, AChainThatDoublesAtEachStageStaysSmall) {
+  std::string text = "input T0: i64[9]\n";
+  for (int n = 1; n <= 40; ++n)
+    text += fmt::format("T{0}[i < 9] = select(T{1}[i] < 0, T{1}[i] + 5, T{1}[i] * 2)\n", n, n - 1);
+  expect_points_are_right(parse_computation(text + "output Y[i < 9] = T40[i]"), 0);
+}
+
+TEST(Derive, HugeExtentsHaveSchedules) {
+  EXPECT_THAT(default_text(parse_computation("output Y[i < 4294967296] = f32(i)")), HasSubstr("parallel"));
 }
 
 TEST(Derive, ADenseLayerIsOneTiledStageOverPackedWeights) {

@@ -18,11 +18,7 @@ bool is_vector(const Value* value) { return value->getType()->isVectorTy(); }
 
 /// Whether evaluating an expression that is not wanted could do harm.
 bool must_not_speculate(const Expr& root) {
-  bool found = false;
-  visit(root, [&](const Expr& expr) {
-    found = found || expr.op() == Op::GuardedLoad || expr.op() == Op::CheckIndex;
-  });
-  return found;
+  return contains(root, Op::GuardedLoad) || contains(root, Op::CheckIndex);
 }
 
 Value* tagged(llvm::Instruction* access, const Scope::Memory& memory) {
@@ -210,7 +206,8 @@ Value* ExprEmitter::branching_select(const Expr& expr, Value* condition) {
   auto* then = llvm::BasicBlock::Create(ir_.getContext(), "", function);
   auto* otherwise = llvm::BasicBlock::Create(ir_.getContext(), "", function);
   auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", function);
-  ir_.CreateCondBr(condition, then, otherwise);
+  // Under a mask the condition may come from memory that was never written, and LLVM may not branch on that.
+  ir_.CreateCondBr(mask_ == nullptr ? condition : ir_.CreateFreeze(condition), then, otherwise);
 
   const bool varies = lanes_ > 1 && (mask_ != nullptr || mentions(expr, lane()));
   llvm::Type* type = register_type(ir_, expr.type());

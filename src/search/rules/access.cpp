@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "ir/traverse.h"
 
 namespace lw {
@@ -22,12 +23,6 @@ Shape strides_of(const LoopTree& tree, Symbol name) {
 }
 
 }  // namespace
-
-double points_of(const std::vector<Axis>& axes) {
-  double points = 1;
-  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
-  return points;
-}
 
 std::vector<Axis> real_axes(std::vector<Axis> axes) {
   std::erase_if(axes, [](const Axis& axis) { return axis.extent <= 1; });
@@ -71,17 +66,13 @@ bool slides_along(const Stage& stage, const Expr& load, const Axis& axis) {
   });
 }
 
-bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
-  std::vector<Symbol> pending{tensor};
-  for (size_t next = 0; next < pending.size(); ++next) {
-    const Role role = tree.tensor(pending[next]).role;
-    if (role == Role::Constant) continue;
-    if (role != Role::Temporary) return false;
-    for (const Expr& load : tree.find_block(pending[next]).block->loads()) {
-      if (std::ranges::count(pending, load.name()) == 0) pending.push_back(load.name());
-    }
-  }
-  return true;
+int64_t registers_per_sum(const Stage& stage) {
+  if (!stage.reduction) return 0;
+  int64_t registers = 0;
+  const int lane_bytes = std::max(size_of(stage.values[0].type()), 4);
+  for (const Expr& initial : stage.reduction->combiner.initial)
+    registers += ceil_div(size_of(initial.type()), lane_bytes);
+  return registers;
 }
 
 double operation_cost(const std::vector<Expr>& exprs) {

@@ -6,8 +6,6 @@ namespace lw {
 
 // What the rules ask about how stages read and write memory.
 
-double points_of(const std::vector<Axis>& axes);
-
 /// The axes with more than one value.
 std::vector<Axis> real_axes(std::vector<Axis> axes);
 
@@ -29,8 +27,8 @@ std::optional<Expr> largest_load(const LoopTree& tree, const Stage& stage);
 /// Whether a load slides a window along `axis`: one of its indices adds a reduction axis to it.
 bool slides_along(const Stage& stage, const Expr& load, const Axis& axis);
 
-/// Whether a tensor is a constant, or is computed from constants alone.
-bool is_known_at_load(const LoopTree& tree, Symbol tensor);
+/// The registers that one vector of a reduction's accumulators takes: several for a tuple or a wider type.
+int64_t registers_per_sum(const Stage& stage);
 
 /// Roughly the instructions that these expressions take, loads and indices aside.
 double operation_cost(const std::vector<Expr>& exprs);

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "schedule/replay.h"
 #include "search/rules/access.h"
 #include "search/rules/plain_loops.h"
 #include "search/rules/rules.h"
@@ -14,14 +12,11 @@ constexpr double kMaxRepeats = 1.35;
 constexpr double kMaxShareOfRoot = 0.1;
 
 /// The points that a stage would compute if it were placed at a loop.
-std::optional<double> work_at(LoopTree tree, Symbol stage, Symbol loop) {
-  try {
-    apply_step(tree, step::ComputeAt{stage, loop});
-  } catch (const Error&) {
-    return std::nullopt;  // It has a reader outside that loop.
-  }
+std::optional<double> work_at(Draft draft, Symbol stage, Symbol loop) {
+  if (!draft.try_add(step::ComputeAt{stage, loop})) return std::nullopt;
   double points = 1;
-  for (const Loop* around : tree.find_block(stage).path) points *= static_cast<double>(around->extent);
+  for (const Loop* around : draft.tree().find_block(stage).path)
+    points *= static_cast<double>(around->extent);
   return points;
 }
 
@@ -52,7 +47,7 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   for (const std::vector<Home>& place : homes->second) {
     const auto in_use =
         std::ranges::find_if(place, [&](const Home& home) { return draft.suggests(home.when); });
-    const std::optional<double> work = work_at(tree, stage.name(), in_use->loop);
+    const std::optional<double> work = work_at(draft, stage.name(), in_use->loop);
     if (!work || *work > allowed) continue;
 
     std::vector<Draft> result{draft};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "ir/printer.h"
 #include "ir/simplify.h"
 #include "schedule/replay.h"
@@ -42,6 +43,15 @@ void Draft::add(Step step, const Expr& when) {
   if (line.when == boolean(false)) return;
   if (suggests(line.when)) apply_step(tree_, fill_holes(line.step, suggested_));
   lines_.push_back(std::move(line));
+}
+
+bool Draft::try_add(Step step) {
+  try {
+    add(std::move(step));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Symbol Draft::fresh_tensor_name(const std::string& base) const {

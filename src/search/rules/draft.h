@@ -25,7 +25,7 @@ class Draft {
   [[nodiscard]] const LoopTree& tree() const { return tree_; }
   [[nodiscard]] const Target& target() const { return *target_; }
   /// The elements of `type` in one vector register.
-  [[nodiscard]] int64_t lanes(DType type) const { return target_->vector_bytes / std::max(size_of(type), 4); }
+  [[nodiscard]] int64_t lanes(DType type) const { return target_->lanes(size_of(type)); }
 
   /// The hole's variable, or a constant if there is no choice. `suggested` joins `values`.
   Expr hole(Symbol name, std::vector<int64_t> values, int64_t suggested);
@@ -34,6 +34,9 @@ class Draft {
   /// Whether a condition on the holes holds for their suggested values.
   [[nodiscard]] bool suggests(const Expr& condition) const;
   void add(Step step, const Expr& when = boolean(true));
+
+  /// Adds a step unless it is refused. A draft that returns false must be dropped.
+  [[nodiscard]] bool try_add(Step step);
 
   /// `base`, or `base` with a number if a tensor has that name.
   [[nodiscard]] Symbol fresh_tensor_name(const std::string& base) const;

@@ -10,15 +10,9 @@ namespace {
 constexpr double kCheapCost = 3;
 constexpr double kMaxRepeats = 4;
 
-std::vector<Expr> reads_of(const Block& reader, const Stage& stage) {
-  std::vector<Expr> loads = reader.loads();
-  std::erase_if(loads, [&](const Expr& load) { return std::ranges::count(stage.outputs, load.name()) == 0; });
-  return loads;
-}
-
 bool is_pointwise_reader(const Block& reader, const Stage& stage) {
   if (reader.stage.reduction || reader.stage.is_recurrence()) return false;
-  const std::vector<Expr> reads = reads_of(reader, stage);
+  const std::vector<Expr> reads = reader.loads_of(stage);
   const std::vector<Expr>& indices = reads.front().args();
   for (size_t d = 0; d < indices.size(); ++d) {
     const auto axis = std::ranges::find(reader.stage.axes, indices[d], &Axis::var);
@@ -35,7 +29,7 @@ double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
   double evaluations = 0;
   for (const auto& [reader, path] : readers) {
     const std::vector<Expr> while_reducing = reader->stage.loads();
-    for (const Expr& read : reads_of(*reader, stage)) {
+    for (const Expr& read : reader->loads_of(stage)) {
       const bool each_step = std::ranges::count(while_reducing, read) > 0;
       evaluations += points_of(each_step ? reader->stage.all_axes() : reader->stage.axes);
     }
@@ -74,7 +68,7 @@ std::vector<Draft> inline_stage(const Draft& draft, const Block& block) {
   if (is_padding(stage) && std::ranges::any_of(draft.tree().readers_of(stage), reduces)) return {};
   if (!pays_to_inline(draft, stage)) return {};
   std::vector<Draft> result{draft};
-  result[0].add(step::Inline{stage.name()});
+  if (!result[0].try_add(step::Inline{stage.name()})) return {};
   return result;
 }
 

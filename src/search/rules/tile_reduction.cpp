@@ -75,7 +75,7 @@ Roles assign_roles(const Draft& draft, const Stage& stage, const Axis& columns) 
   product.rows = element_count(extents_of(roles.rows));
   product.columns = columns.extent;
   product.depth = element_count(extents_of(reduced));
-  product.max_depth_blocks = reduced.empty() ? 1 : reduced.front().extent;
+  product.registers_per_sum = registers_per_sum(stage);
   product.lanes = draft.lanes(stage.values[0].type());
   const auto scattered = static_cast<double>(2 * product.lanes);
   product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
@@ -105,7 +105,7 @@ class Tiler {
     const Expr vectors =
         hole("vectors", up_to(std::min(ceil_div(product.columns, product.lanes), kMaxTileVectors)),
              suggested_.vectors);
-    draft_.require(registers_for(rows, vectors) <= registers);
+    draft_.require(registers_for(product, rows, vectors) <= registers);
     // Fewer sums than this leave the core waiting for results.
     draft_.require(rows * vectors >=
                    std::min<int64_t>(draft_.target().fma_in_flight, suggested_.rows * suggested_.vectors));
@@ -213,7 +213,7 @@ class Tiler {
     if (reduced.back().extent > kShortLoop) {
       std::vector<int64_t> factors{1, 2, 4};
       std::erase_if(factors, [&](int64_t factor) { return reduced.back().extent % factor != 0; });
-      const Expr factor = hole("unroll", factors, 1);
+      const Expr factor = hole("unroll", factors, factors.back());
       const Halves halves = split(draft_, last, factor);
       draft_.add(step::Unroll{{halves.inner}});
       if (first == last) {
@@ -224,7 +224,7 @@ class Tiler {
     if (!stage_.reduction || !stage_.reduction->combiner.builtin()) return;
     constexpr int64_t kMinBlockDepth = 128;
     const int64_t most = std::min(first_extent, roles_.product.depth / kMinBlockDepth);
-    const Expr blocks = hole("depth_blocks", ladder(most), suggested_.depth_blocks);
+    const Expr blocks = hole("depth_blocks", ladder(most), 1);
     const Halves halves = split(draft_, first, ceil_div(steps, blocks), blocks > 1);
     step::Reorder order{{halves.outer}};
     order.loops.insert(order.loops.end(), tiles.begin(), tiles.end());
@@ -265,6 +265,7 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   std::vector<std::pair<Roles, Tiling>> choices;
   for (const Axis& columns : real_axes(block.stage.axes)) {
     const Roles roles = assign_roles(draft, block.stage, columns);
+    if (registers_for(roles.product, 1, 1) > draft.target().vector_registers) continue;
     // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
     if (roles.product.loads_per_vector > static_cast<double>(roles.product.lanes * roles.product.rows))
       continue;

@@ -23,7 +23,7 @@ void tile(Draft& draft, const Stage& stage, std::vector<Axis> outer, const Expr&
   const int64_t lanes = draft.lanes(stage.values[0].type());
 
   // Each pixel holds its sums, and the inputs that its neighbour's taps will read again.
-  const int64_t registers = draft.target().vector_registers;
+  const int64_t registers = std::max<int64_t>(draft.target().vector_registers / registers_per_sum(stage), 4);
   const int64_t widest = std::min(row.extent, registers / 2);
   std::vector<int64_t> widths(widest);
   std::ranges::generate(widths, [next = int64_t{0}]() mutable { return ++next; });
@@ -50,12 +50,11 @@ void tile(Draft& draft, const Stage& stage, std::vector<Axis> outer, const Expr&
   const double cycles = points_of(stage.all_axes()) / static_cast<double>(lanes);
   draft.estimated_cycles += cycles;
   const int64_t chunks = chunks_for(draft.target(), cycles);
+  draft.add(step::Reorder{{across.outer, along.outer}}, equal(row_inside, 1));
   if (real_axes(outer).empty()) {
-    draft.add(step::Reorder{{across.outer, along.outer}}, equal(row_inside, 1));
     if (chunks > 1) draft.add(step::Parallel{{along.outer}}, equal(row_inside, 0));
     if (chunks > 1) draft.add(step::Parallel{{across.outer}}, equal(row_inside, 1));
   } else {
-    draft.add(step::Reorder{{across.outer, along.outer}}, equal(row_inside, 1));
     draft.homes[name] = {{Home{distribute(draft, name, shared, chunks).front()}}};
   }
 
@@ -90,8 +89,9 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
     const Stage& source = tree.find_block(window->name()).block->stage;
     if (!source.reduction && !source.is_recurrence() && source.outputs.size() == 1 &&
         tree.readers_of(source).size() == 1 && source.values[0].op() == Op::Select) {
-      result.push_back(result[0]);
-      result[0].add(step::Inline{source.name()});
+      Draft inlined = result[0];
+      if (!inlined.try_add(step::Inline{source.name()})) return result;
+      result.insert(result.begin(), std::move(inlined));
       result[1].estimated_cycles += points_of(source.axes) / static_cast<double>(draft.lanes(window->type()));
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "runtime/memory.h"
 #include "search/rules/plain_loops.h"
 
 namespace lw {
@@ -16,6 +17,9 @@ constexpr double kCyclesPerTile = 16;
 // A tile at the very limit of the load ports, or of the adders' latency, does not quite reach it.
 constexpr double kHeadroom = 1.15;
 
+// Waiting for a line of results that the tile shares with its neighbour, and so fetches a second time.
+constexpr double kCyclesPerSharedLine = 12;
+
 double tile_cycles(const Product& product, const Target& target, int64_t rows, int64_t columns) {
   if (rows == 0 || columns == 0) return 0;
   const auto vectors = static_cast<double>(ceil_div(columns, product.lanes));
@@ -24,8 +28,11 @@ double tile_cycles(const Product& product, const Target& target, int64_t rows, i
   // Fewer loads for the same sums also mean less traffic from the caches.
   const double each_step =
       std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads}) + (0.05 * loads);
-  return (each_step / kIssueWidth * static_cast<double>(product.depth)) + (sums * product.stores_per_vector) +
-         kCyclesPerTile;
+  const bool shares_lines =
+      columns < product.columns && columns % (product.lanes * LW_ALIGNMENT / target.vector_bytes) != 0;
+  const double sharing = shares_lines ? kCyclesPerSharedLine * static_cast<double>(rows) : 0;
+  return sharing + (each_step / kIssueWidth * static_cast<double>(product.depth)) +
+         (sums * product.stores_per_vector) + kCyclesPerTile;
 }
 
 double product_cycles(const Product& product, const Target& target, int64_t rows, int64_t vectors) {
@@ -44,8 +51,8 @@ Tiling choose_register_tile(const Product& product, const Target& target) {
   Tiling best{.cycles = HUGE_VAL};
   for (int64_t vectors = 1; vectors <= std::min(ceil_div(product.columns, product.lanes), kMaxTileVectors);
        ++vectors) {
-    for (int64_t rows = 1; rows <= product.rows && registers_for(rows, vectors) <= target.vector_registers;
-         ++rows) {
+    for (int64_t rows = 1;
+         rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
       const double cycles = product_cycles(product, target, rows, vectors);
       if (cycles < best.cycles) best = {.rows = rows, .vectors = vectors, .cycles = cycles};
     }
@@ -55,6 +62,21 @@ Tiling choose_register_tile(const Product& product, const Target& target) {
 
 int64_t parts_to_fit(double bytes, double room) {
   return std::max<int64_t>(1, static_cast<int64_t>(std::ceil(bytes / room)));
+}
+
+/// Up to twice as many blocks, if that keeps the threads more evenly busy. `others` multiplies the chunks.
+int64_t evenly(int64_t blocks, int64_t tiles, double others, const Target& target) {
+  const auto time_for = [&](int64_t count) {
+    const int64_t tiles_each = ceil_div(tiles, count);
+    const double chunks = static_cast<double>(ceil_div(tiles, tiles_each)) * others;
+    return std::ceil(chunks / target.threads) * static_cast<double>(tiles_each);
+  };
+  constexpr double kWorthMoreChunks = 0.98;
+  int64_t best = blocks;
+  for (int64_t count = blocks + 1; count <= std::min(tiles, 2 * blocks); ++count) {
+    if (time_for(count) < kWorthMoreChunks * time_for(best)) best = count;
+  }
+  return best;
 }
 
 }  // namespace
@@ -69,7 +91,7 @@ Tiling choose_tiling(const Product& product, const Target& target) {
 
   if (product.column_operand_bytes <= room && row_tiles >= 4 * chunks) {
     // The column operand stays in the cache whole, and the rows stream past it once.
-    tiling.row_blocks = chunks;
+    tiling.row_blocks = evenly(chunks, row_tiles, product.batch, target);
     return tiling;
   }
   // A block of rows stays in the cache, and the column operand's panels stream past it.
@@ -77,15 +99,15 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   tiling.row_blocks = std::min(row_tiles, parts_to_fit(product.row_operand_bytes, room));
   tiling.column_blocks = std::min(column_tiles, ceil_div(chunks, tiling.row_blocks));
   tiling.column_blocks_outer = product.column_operand_bytes > product.row_operand_bytes;
-  if (tiling.column_blocks_outer) {
-    tiling.column_blocks =
-        std::min(column_tiles, round_up(tiling.column_blocks, std::min<int64_t>(chunks, target.threads)));
-  } else {
-    tiling.row_blocks =
-        std::min(row_tiles, round_up(tiling.row_blocks, std::min<int64_t>(chunks, target.threads)));
-  }
   tiling.row_blocks =
       std::min(row_tiles, std::max(tiling.row_blocks, ceil_div(chunks, tiling.column_blocks)));
+  if (chunks == 1) return tiling;
+  // The outer blocks are what the threads divide between them.
+  if (tiling.column_blocks_outer) {
+    tiling.column_blocks = evenly(tiling.column_blocks, column_tiles, product.batch, target);
+  } else {
+    tiling.row_blocks = evenly(tiling.row_blocks, row_tiles, product.batch, target);
+  }
   return tiling;
 }
 

@@ -10,8 +10,7 @@ struct Product {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t depth = 1;
-  /// Into how many blocks the depth can be cut.
-  std::int64_t max_depth_blocks = 1;
+  std::int64_t registers_per_sum = 1;
   std::int64_t lanes = 1;
   /// For one member of the batch: the bytes of the operands that do not, and that do, vary along the columns.
   double row_operand_bytes = 0;
@@ -25,10 +24,10 @@ struct Tiling {
   /// The register tile.
   std::int64_t rows = 1;
   std::int64_t vectors = 1;
-  /// Into how many parts each dimension is cut. Row and column blocks are the threads' chunks.
+  /// Into how many parts each dimension is cut. The blocks are the threads' chunks.
   std::int64_t row_blocks = 1;
   std::int64_t column_blocks = 1;
-  std::int64_t depth_blocks = 1;
+
   /// Whether columns are the outer loop: among the blocks, and among the tiles of one block.
   bool column_blocks_outer = false;
   bool column_tiles_outer = false;
@@ -38,7 +37,9 @@ struct Tiling {
 inline constexpr std::int64_t kMaxTileVectors = 7;
 
 /// The registers that a tile needs: its sums, a vector of the column operand each, and one broadcast.
-constexpr auto registers_for(const auto& rows, const auto& vectors) { return (rows * vectors) + vectors + 1; }
+constexpr auto registers_for(const Product& product, const auto& rows, const auto& vectors) {
+  return (rows * vectors * product.registers_per_sum) + vectors + 1;
+}
 
 /// The analytic choice, from the target's registers, caches and threads.
 Tiling choose_tiling(const Product& product, const Target& target);
