@@ -19,8 +19,8 @@ int lw_pool_threads(const struct lw_pool* pool);
 
 /* Calls `body` once for each chunk in [0, chunks), and returns when all have finished. `worker` is below
  * lw_pool_threads(pool), and no two running chunks of one call share it. A NULL pool runs on the caller. */
-void lw_parallel_for(struct lw_pool* pool, int64_t chunks, void (*body)(void* closure, int64_t chunk, int worker),
-                     void* closure);
+void lw_parallel_for(struct lw_pool* pool, int64_t chunks,
+                     void (*body)(void* closure, int64_t chunk, int worker), void* closure);
 
 #ifdef __cplusplus
 }
