@@ -74,6 +74,7 @@ class Placer {
 
   void place(const Node& node) {
     std::vector<Location> arguments;
+    arguments.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) arguments.push_back(locate(input));
     if (!locations_.contains(node.output))
       locations_.emplace(node.output, new_buffer(node.output, layout_for(node)));

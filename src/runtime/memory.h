@@ -8,7 +8,7 @@ extern "C" {
 #endif
 
 /* A cache line, and the widest vector. */
-enum { LW_ALIGNMENT = 64 };
+#define LW_ALIGNMENT 64
 
 /* Uninitialised memory aligned to LW_ALIGNMENT, or NULL if there is none. Large blocks ask for huge pages. */
 void* lw_allocate(size_t bytes);

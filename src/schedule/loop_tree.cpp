@@ -175,11 +175,12 @@ bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
   const auto add = [&](Symbol name) {
     if (std::ranges::count(pending, name) == 0) pending.push_back(name);
   };
-  for (size_t next = 0; next < pending.size(); ++next) {
-    const Role role = tree.tensor(pending[next]).role;
+  for (size_t done = 0; done != pending.size();) {
+    const Symbol next = pending[done++];
+    const Role role = tree.tensor(next).role;
     if (role == Role::Constant) continue;
     if (role != Role::Temporary) return false;
-    const Block& block = *tree.find_block(pending[next]).block;
+    const Block& block = *tree.find_block(next).block;
     std::ranges::for_each(block.stage.outputs, add);
     std::ranges::for_each(block.loads(), add, &Expr::name);
   }

@@ -88,8 +88,8 @@ class Generator {
     const Tensor tensor = result_.tensor(dice_.pick(stage.outputs));
     std::vector<Expr> indices;
     const bool pointwise = !dice_.one_in(3) && axes_.size() >= tensor.shape.size();
-    for (size_t d = 0; d < tensor.shape.size(); ++d)
-      indices.push_back(pointwise ? axes_[d].var() : draw_index());
+    while (indices.size() < tensor.shape.size())
+      indices.push_back(pointwise ? axes_[indices.size()].var() : draw_index());
     if (!indices.empty() && dice_.one_in(12)) {
       const Expr from_data = Expr::cast(DType::I64, read_new_input());
       indices[0] = check_index(from_data % tensor.shape[0], tensor.shape[0]);

@@ -30,6 +30,10 @@ constexpr std::string_view kConvolution =
 constexpr std::string_view kDepthwise =
     "const W: f32[K, 3, 3]\noutput Y[y < M, x < M, c < K] = sum(r < 3, s < 3) P[y + r, x + s, c] * W[c, r, "
     "s]";
+constexpr std::string_view kGrouped =
+    "const W: f32[3 * N, K / 3, 3, 3]\n"
+    "output Y[y < M, x < M, o < 3 * N] = sum(r < 3, s < 3, c < K / 3) P[y + r, x + s, o / N * (K / 3) + c] * "
+    "W[o, c, r, s]";
 constexpr std::string_view kSoftmax =
     "input X: f32[M, N]\ntop[i < M] = max(k < N) X[i, k]\nE[i < M, j < N] = exp(X[i, j] - top[i])\n"
     "total[i < M] = sum(k < N) E[i, k]\noutput Y[i < M, j < N] = E[i, j] / total[i]";
@@ -60,6 +64,15 @@ TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScore
 TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 19, 30, kConvolution), 5); }
 TEST(Derive, DepthwiseConvolutionsAreRight) {
   expect_points_are_right(sized(kPadded, 11, 1, 19, kDepthwise), 2);
+}
+TEST(Derive, GroupedConvolutionsAreRightAndReadWholeVectors) {
+  for (const int group : {4, 11, 16}) {
+    const Computation grouped = sized(kPadded, 5, group, 15, kGrouped);
+    expect_points_are_right(grouped, 2);
+    const std::string loops = to_text(lower(grouped, default_schedule(grouped, kAvx2), kAvx2).run);
+    EXPECT_THAT(loops, HasSubstr("W_panels[%lane + "));
+    EXPECT_THAT(loops, Not(HasSubstr("%lane / ")));
+  }
 }
 TEST(Derive, SoftmaxIsRight) {
   expect_points_are_right(sized(kSoftmax, 67, 131, 1), 2, {.relative_error = 1e-5});

@@ -7,18 +7,34 @@
 
 namespace lw {
 
+namespace {
+
+size_t dimension_along(const Expr& load, const Axis& axis) {
+  return std::ranges::find_if(load.args(), [&](const Expr& index) { return mentions(index, axis.name); }) -
+         load.args().begin();
+}
+
+}  // namespace
+
 bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis) {
   const auto moves = [&](const Expr& index) { return mentions(index, axis.name); };
+  const auto counts_whole_runs = [&](const Expr& index) {
+    const Linear start = Linear::of(index - axis.var());
+    return start.slope(axis.name) == 0 && start.constant == 0 && start.common_scale() % axis.extent == 0 &&
+           !slides_along(stage, load, axis) && !contains(index, Op::Load);
+  };
   return std::ranges::count(stage.loads(), load.name(), &Expr::name) == 1 &&
-         std::ranges::count(load.args(), axis.var()) == 1 && std::ranges::count_if(load.args(), moves) == 1;
+         std::ranges::count_if(load.args(), moves) == 1 &&
+         counts_whole_runs(load.arg(dimension_along(load, axis)));
 }
 
 Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
                    const std::vector<Home>& homes, const Expr& when) {
+  const size_t across = dimension_along(load, axis);
   // Other spatial dimensions, the panels, then the reduction's dimensions in the order of its loops.
   const std::vector<Axis> reduced = reduction_axes(stage);
   const auto rank = [&](size_t d) {
-    if (load.arg(d) == axis.var()) return std::ptrdiff_t{0};
+    if (d == across) return std::ptrdiff_t{0};
     const auto tap =
         std::ranges::find_if(reduced, [&](const Axis& k) { return mentions(load.arg(d), k.name); });
     return tap == reduced.end() ? -1 : 1 + (tap - reduced.begin());
@@ -26,7 +42,6 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
   std::vector<size_t> order(load.args().size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, rank);
-  const auto across = static_cast<size_t>(std::ranges::find(load.args(), axis.var()) - load.args().begin());
 
   const Symbol copy = draft.fresh_tensor_name(load.name().str() + "_panels");
   const auto loop_over = [&](size_t d) { return copy.dot(fmt::format("d{}", d)); };

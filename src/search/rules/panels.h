@@ -5,7 +5,7 @@
 namespace lw {
 
 /// Whether a load can be served from panels along `axis`: the stage reads the tensor only there, and one
-/// index is that axis itself.
+/// index is that axis, plus perhaps a multiple of its extent.
 bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis);
 
 /// Makes `stage` read a copy in panels of `width` elements along `axis`, laid out in the order in which a

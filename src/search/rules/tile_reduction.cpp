@@ -4,8 +4,8 @@
 #include "search/rules/access.h"
 #include "search/rules/panels.h"
 #include "search/rules/plain_loops.h"
+#include "search/rules/roles.h"
 #include "search/rules/rules.h"
-#include "search/rules/tiling_model.h"
 
 namespace lw {
 namespace {
@@ -14,109 +14,36 @@ namespace {
 constexpr double kWorthTrying = 1.3;
 // A reduction loop this short is unrolled whole.
 constexpr int64_t kShortLoop = 4;
-// Copying an operand into panels pays if each element is then used by this many rows.
-constexpr int64_t kRowsToRepayCopy = 8;
-
-/// The roles of a reduction's spatial axes, and how it reads the operands that vary along the columns.
-struct Roles {
-  Axis columns;
-  std::vector<Axis> rows;
-  std::vector<Axis> batch;
-  std::vector<Expr> column_operands;
-  Product product;
-};
-
-enum class Copy : std::uint8_t { Never, AtLoad, Optional, EachChunk };
-
-Copy copy_policy(const LoopTree& tree, const Stage& stage, const Roles& roles, const Expr& load) {
-  if (!can_read_panels(stage, load, roles.columns)) return Copy::Never;
-  if (is_known_at_load(tree, load.name())) return Copy::AtLoad;
-  if (roles.product.rows < kRowsToRepayCopy) return Copy::Never;
-  if (stride_along(tree, load, roles.columns) != 1) return Copy::EachChunk;
-  return tree.tensor(load.name()).role == Role::Input ? Copy::Optional : Copy::Never;
-}
-
-double bytes_read(const LoopTree& tree, const Roles& roles, const Expr& load) {
-  auto bytes = static_cast<double>(element_count(tree.tensor(load.name()).shape) * size_of(load.type()));
-  for (const Axis& axis : roles.batch) {
-    if (mentions(load, axis.name)) bytes /= static_cast<double>(axis.extent);
-  }
-  return bytes;
-}
-
-Roles assign_roles(const Draft& draft, const Stage& stage, const Axis& columns) {
-  const LoopTree& tree = draft.tree();
-  const Expr written = written_element(tree, stage);
-  const std::vector<Expr> loads = stage.loads();
-  Roles roles{columns};
-  std::ranges::copy_if(loads, std::back_inserter(roles.column_operands),
-                       [&](const Expr& load) { return mentions(load, columns.name); });
-
-  // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window.
-  const bool reads_stage = std::ranges::any_of(loads, [&](const Expr& load) {
-    return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
-  });
-  const std::vector<Axis> axes = in_memory_order(tree, written, stage.axes);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (axis->name == columns.name) continue;
-    const auto uses = [&](const Expr& load) { return mentions(load, axis->name); };
-    const auto slides = [&](const Expr& load) { return slides_along(stage, load, *axis); };
-    const bool keeps_box =
-        roles.rows.empty() || (roles.rows.size() == 1 && std::ranges::any_of(loads, slides));
-    const bool is_row =
-        axis->extent > 1 && std::ranges::none_of(roles.column_operands, uses) && (!reads_stage || keeps_box);
-    std::vector<Axis>& group = is_row ? roles.rows : roles.batch;
-    group.insert(group.begin(), *axis);
-  }
-
-  Product& product = roles.product;
-  const std::vector<Axis> reduced = real_axes(reduction_axes(stage));
-  product.batch = points_of(roles.batch);
-  product.rows = element_count(extents_of(roles.rows));
-  product.columns = columns.extent;
-  product.depth = element_count(extents_of(reduced));
-  product.registers_per_sum = registers_per_sum(stage);
-  product.lanes = draft.lanes(stage.values[0].type());
-  const auto scattered = static_cast<double>(2 * product.lanes);
-  product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
-  product.loads_per_vector = 0;
-  for (const Expr& load : loads) {
-    const bool varies = mentions(load, columns.name);
-    (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, roles, load);
-    if (!varies) continue;
-    const Copy copy = copy_policy(tree, stage, roles, load);
-    const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;
-    product.loads_per_vector += contiguous ? 1 : scattered;
-    if (copy == Copy::EachChunk) product.loads_per_vector += scattered / static_cast<double>(product.rows);
-  }
-  return roles;
-}
 
 /// Adds the holes and steps for one choice of roles.
 class Tiler {
  public:
-  Tiler(Draft& draft, const Block& block, const Roles& roles, const Tiling& suggested)
-      : draft_(draft), block_(block), stage_(block.stage), roles_(roles), suggested_(suggested) {}
+  Tiler(Draft& draft, const Roles& roles, const Tiling& suggested)
+      : draft_(draft), stage_(roles.stage), roles_(roles), suggested_(suggested) {}
 
   void tile() {
     const Product& product = roles_.product;
     const int64_t registers = draft_.target().vector_registers;
     const Expr rows = hole("rows", up_to(std::min(product.rows, registers - 2)), suggested_.rows);
-    const Expr vectors =
-        hole("vectors", up_to(std::min(ceil_div(product.columns, product.lanes), kMaxTileVectors)),
-             suggested_.vectors);
+    const Expr vectors = hole("vectors", tile_widths(product, draft_.target()), suggested_.vectors);
     draft_.require(registers_for(product, rows, vectors) <= registers);
     // Fewer sums than this leave the core waiting for results.
     draft_.require(rows * vectors >=
                    std::min<int64_t>(draft_.target().fma_in_flight, suggested_.rows * suggested_.vectors));
-    const Expr width = vectors * product.lanes;
+    Expr width = vectors * product.lanes;
+    if (roles_.groups) {
+      const Symbol loop = loop_name(stage_, roles_.columns);
+      draft_.add(step::Split{loop, product.columns, loop_name(stage_, *roles_.groups), loop});
+      width = minimum(width, product.columns);
+    }
 
     const Levels columns = cut("column_blocks", loop_name(stage_, roles_.columns), product.columns, width,
                                suggested_.vectors * product.lanes, suggested_.column_blocks);
     std::optional<Levels> row_levels;
-    if (!roles_.rows.empty())
+    if (!roles_.rows.empty()) {
       row_levels =
-          cut("row_blocks", fused_rows(), product.rows, rows, suggested_.rows, suggested_.row_blocks);
+          cut("row_blocks", fused_rows(columns), product.rows, rows, suggested_.rows, suggested_.row_blocks);
+    }
     const std::vector<Home> homes = arrange(columns, row_levels);
     draft_.homes[stage_.name()] = {homes};
     for (const Expr& load : roles_.column_operands) stage_operand(load, width, columns, homes);
@@ -143,14 +70,12 @@ class Tiler {
 
   Expr flag(std::string_view name, bool suggested) { return equal(hole(name, {0, 1}, suggested ? 1 : 0), 1); }
 
-  Symbol fused_rows() {
+  Symbol fused_rows(const Levels& columns) {
     const std::vector<Symbol> loops = loop_names(stage_, roles_.rows);
     if (loops.size() == 1) return loops[0];
     step::Reorder together{loop_names(stage_, roles_.batch)};
     together.loops.insert(together.loops.end(), loops.begin(), loops.end());
-    const Symbol columns = loop_name(stage_, roles_.columns);
-    together.loops.insert(together.loops.end(),
-                          {columns.dot("block"), columns.dot("tile"), columns.dot("i")});
+    together.loops.insert(together.loops.end(), {columns.block, columns.tile, columns.point});
     draft_.add(together);
     const Symbol fused = loops.back().dot("all");
     draft_.add(step::Fuse{loops, fused});
@@ -233,25 +158,21 @@ class Tiler {
 
   void stage_operand(const Expr& load, const Expr& width, const Levels& columns,
                      const std::vector<Home>& homes) {
-    const Copy copy = copy_policy(draft_.tree(), stage_, roles_, load);
-    if (copy == Copy::Never) return;
+    const Copy copy = copy_policy(draft_.tree(), roles_, load);
+    const bool is_large = roles_.product.column_operand_bytes > static_cast<double>(draft_.target().l1_bytes);
     if (copy == Copy::AtLoad) {
       const Symbol panels = read_panels(draft_, stage_, load, roles_.columns, width);
-      const bool is_large =
-          roles_.product.column_operand_bytes > static_cast<double>(draft_.target().l1_bytes);
-      if (is_large && !roles_.rows.empty()) {
-        draft_.add(step::Prefetch{panels, columns.tile},
-                   column_tiles_outer_ && flag(panels.str() + ".prefetch", true));
-      }
-      return;
+      if (!is_large || roles_.rows.empty()) return;
+      draft_.add(step::Prefetch{panels, columns.tile},
+                 column_tiles_outer_ && flag(panels.str() + ".prefetch", true));
+    } else if (copy != Copy::Never) {
+      const Expr when = copy == Copy::Optional ? flag(load.name().str() + ".copy", is_large) : boolean(true);
+      read_panels(draft_, stage_, load, roles_.columns, width, homes, when);
     }
-    const bool is_large = roles_.product.column_operand_bytes > static_cast<double>(draft_.target().l1_bytes);
-    const Expr when = copy == Copy::Optional ? flag(load.name().str() + ".copy", is_large) : boolean(true);
-    read_panels(draft_, stage_, load, roles_.columns, width, homes, when);
   }
 
   Draft& draft_;
-  const Block& block_;
+
   const Stage& stage_;
   const Roles& roles_;
   const Tiling& suggested_;
@@ -265,7 +186,7 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   std::vector<std::pair<Roles, Tiling>> choices;
   for (const Axis& columns : real_axes(block.stage.axes)) {
     const Roles roles = assign_roles(draft, block.stage, columns);
-    if (registers_for(roles.product, 1, 1) > draft.target().vector_registers) continue;
+    if (tile_widths(roles.product, draft.target()).empty()) continue;
     // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
     if (roles.product.loads_per_vector > static_cast<double>(roles.product.lanes * roles.product.rows))
       continue;
@@ -276,7 +197,7 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   std::vector<Draft> result;
   for (const auto& [roles, tiling] : choices) {
     if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].second.cycles) break;
-    Tiler(result.emplace_back(draft), block, roles, tiling).tile();
+    Tiler(result.emplace_back(draft), roles, tiling).tile();
   }
   return result;
 }

@@ -10,6 +10,7 @@
 namespace lw {
 namespace {
 
+constexpr int64_t kMaxTileVectors = 7;
 // Cores start two multiply-adds and two vector loads a cycle.
 constexpr double kIssueWidth = 2;
 // Setting up a tile's loop and leaving it.
@@ -49,8 +50,7 @@ double product_cycles(const Product& product, const Target& target, int64_t rows
 
 Tiling choose_register_tile(const Product& product, const Target& target) {
   Tiling best{.cycles = HUGE_VAL};
-  for (int64_t vectors = 1; vectors <= std::min(ceil_div(product.columns, product.lanes), kMaxTileVectors);
-       ++vectors) {
+  for (const int64_t vectors : tile_widths(product, target)) {
     for (int64_t rows = 1;
          rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
       const double cycles = product_cycles(product, target, rows, vectors);
@@ -80,6 +80,18 @@ int64_t evenly(int64_t blocks, int64_t tiles, double others, const Target& targe
 }
 
 }  // namespace
+
+std::vector<int64_t> tile_widths(const Product& product, const Target& target) {
+  const int64_t all = ceil_div(product.columns, product.lanes);
+  std::vector<int64_t> widths;
+  for (int64_t vectors = 1; vectors <= std::min(all, kMaxTileVectors); ++vectors) {
+    const bool straddles =
+        product.is_grouped && vectors < all && product.columns % (vectors * product.lanes) != 0;
+    if (!straddles && registers_for(product, 1, vectors) <= target.vector_registers)
+      widths.push_back(vectors);
+  }
+  return widths;
+}
 
 Tiling choose_tiling(const Product& product, const Target& target) {
   Tiling tiling = choose_register_tile(product, target);

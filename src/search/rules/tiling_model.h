@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "target/target.h"
 
 namespace lw {
@@ -10,6 +12,8 @@ struct Product {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t depth = 1;
+  /// Whether the columns are one group of a longer axis, whose panels may not straddle two groups.
+  bool is_grouped = false;
   std::int64_t registers_per_sum = 1;
   std::int64_t lanes = 1;
   /// For one member of the batch: the bytes of the operands that do not, and that do, vary along the columns.
@@ -34,7 +38,8 @@ struct Tiling {
   double cycles = 0;
 };
 
-inline constexpr std::int64_t kMaxTileVectors = 7;
+/// The widths, in vectors, that a tile may have. There may be none.
+std::vector<std::int64_t> tile_widths(const Product& product, const Target& target);
 
 /// The registers that a tile needs: its sums, a vector of the column operand each, and one broadcast.
 constexpr auto registers_for(const Product& product, const auto& rows, const auto& vectors) {

@@ -1,0 +1,112 @@
+#include "search/rules/roles.h"
+
+#include <algorithm>
+
+#include "ir/simplify.h"
+#include "search/rules/access.h"
+#include "search/rules/panels.h"
+
+namespace lw {
+namespace {
+
+// Copying an operand into panels pays if each element is then used by this many rows.
+constexpr int64_t kRowsToRepayCopy = 8;
+
+double bytes_read(const LoopTree& tree, const Roles& roles, const Expr& load) {
+  auto bytes = static_cast<double>(element_count(tree.tensor(load.name()).shape) * size_of(load.type()));
+  for (const Axis& axis : roles.batch) {
+    if (mentions(load, axis.name)) bytes /= static_cast<double>(axis.extent);
+  }
+  return bytes;
+}
+
+/// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
+Expr separate_groups(Roles& roles, Expr written) {
+  Stage& stage = roles.stage;
+  Axis& columns = roles.columns;
+  int64_t size = 1;
+  for (const Expr& value : stage.values) {
+    visit(value, [&](const Expr& expr) {
+      if (expr.op() == Op::Div && expr.arg(0) == columns.var())
+        size = expr.arg(1).as_integer().value_or(size);
+    });
+  }
+  if (size <= 1 || columns.extent % size != 0) return written;
+
+  const Axis groups{columns.name.dot("group"), columns.extent / size};
+  columns.extent = size;
+  const auto place = std::ranges::find(stage.axes, columns.name, &Axis::name);
+  *place = columns;
+  stage.axes.insert(place, groups);
+  roles.groups = groups;
+
+  Ranges ranges;
+  for (const Axis& axis : {groups, columns}) ranges.set(axis.name, {0, axis.extent - 1});
+  const Substitution whole{{columns.name, groups.var() * size + columns.var()}};
+  for (Expr& value : stage.values) value = simplify(substitute(value, whole), ranges);
+  return substitute(written, whole);
+}
+
+}  // namespace
+
+Copy copy_policy(const LoopTree& tree, const Roles& roles, const Expr& load) {
+  if (!can_read_panels(roles.stage, load, roles.columns)) return Copy::Never;
+  if (is_known_at_load(tree, load.name())) return Copy::AtLoad;
+  if (roles.product.rows < kRowsToRepayCopy) return Copy::Never;
+  if (stride_along(tree, load, roles.columns) != 1) return Copy::EachChunk;
+  return tree.tensor(load.name()).role == Role::Input ? Copy::Optional : Copy::Never;
+}
+
+Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors) {
+  const LoopTree& tree = draft.tree();
+  Roles roles{reduction, axis_of_vectors};
+  const Expr written = separate_groups(roles, written_element(tree, reduction));
+  const Stage& stage = roles.stage;
+  const Axis& columns = roles.columns;
+  const std::vector<Expr> loads = stage.loads();
+  std::ranges::copy_if(loads, std::back_inserter(roles.column_operands),
+                       [&](const Expr& load) { return mentions(load, columns.name); });
+
+  // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window.
+  const bool reads_stage = std::ranges::any_of(loads, [&](const Expr& load) {
+    return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
+  });
+  std::vector<Axis> innermost_first = in_memory_order(tree, written, stage.axes);
+  std::ranges::reverse(innermost_first);
+  for (const Axis& axis : innermost_first) {
+    if (axis.name == columns.name) continue;
+    const auto uses = [&](const Expr& load) { return mentions(load, axis.name); };
+    const auto slides = [&](const Expr& load) { return slides_along(stage, load, axis); };
+    const bool keeps_box =
+        roles.rows.empty() || (roles.rows.size() == 1 && std::ranges::any_of(loads, slides));
+    const bool is_row =
+        axis.extent > 1 && std::ranges::none_of(roles.column_operands, uses) && (!reads_stage || keeps_box);
+    std::vector<Axis>& group = is_row ? roles.rows : roles.batch;
+    group.insert(group.begin(), axis);
+  }
+
+  Product& product = roles.product;
+  const std::vector<Axis> reduced = real_axes(reduction_axes(stage));
+  product.batch = points_of(roles.batch);
+  product.rows = element_count(extents_of(roles.rows));
+  product.columns = columns.extent;
+  product.is_grouped = roles.groups.has_value();
+  product.depth = element_count(extents_of(reduced));
+  product.registers_per_sum = registers_per_sum(stage);
+  product.lanes = draft.lanes(stage.values[0].type());
+  const auto scattered = static_cast<double>(2 * product.lanes);
+  product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
+  product.loads_per_vector = 0;
+  for (const Expr& load : loads) {
+    const bool varies = mentions(load, columns.name);
+    (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, roles, load);
+    if (!varies) continue;
+    const Copy copy = copy_policy(tree, roles, load);
+    const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;
+    product.loads_per_vector += contiguous ? 1 : scattered;
+    if (copy == Copy::EachChunk) product.loads_per_vector += scattered / static_cast<double>(product.rows);
+  }
+  return roles;
+}
+
+}  // namespace lw

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "search/rules/draft.h"
+#include "search/rules/tiling_model.h"
+
+namespace lw {
+
+/// How a reduction is a batch of matrix products, once one of its axes is chosen to carry the vectors.
+struct Roles {
+  /// The reduction. If it divides that axis into groups (`c / 4`), the axis here runs over one group, and
+  /// `groups`, which is among the batch axes, counts them.
+  Stage stage;
+  Axis columns;
+  std::optional<Axis> groups;
+  std::vector<Axis> rows;
+  std::vector<Axis> batch;
+  /// The loads that vary along the columns.
+  std::vector<Expr> column_operands;
+  Product product;
+};
+
+Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& columns);
+
+/// Whether and when a column operand is copied into panels.
+enum class Copy : std::uint8_t { Never, AtLoad, Optional, EachChunk };
+
+Copy copy_policy(const LoopTree& tree, const Roles& roles, const Expr& load);
+
+}  // namespace lw
