@@ -77,6 +77,7 @@ double Rig::sample(const LoadedKernel& loaded) {
   reserve_workspace(loaded.kernel);
   const std::vector<void*> buffers = buffers_of(loaded);
   std::vector<std::span<const std::byte>> weights;
+  weights.reserve(loaded.prepared.size() + arguments_.size());
   for (const Array& prepared : loaded.prepared) weights.push_back(region_of(prepared));
   for (size_t argument = 0; argument < arguments_.size(); ++argument) {
     if (roles_[argument] == Role::Constant) weights.push_back(region_of(arguments_[argument]));

@@ -38,6 +38,7 @@ TEST(Space, AgreesWithFilteringTheWholeProduct) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 30; ++round) {
     std::vector<Constraint> constraints;
+    constraints.reserve(round % 5);
     for (int count = 0; count < round % 5; ++count) {
       constraints.push_back(product_at_most(all.parameters()[random() % 5].name,
                                             all.parameters()[random() % 5].name,

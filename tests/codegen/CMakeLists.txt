@@ -6,3 +6,4 @@ target_compile_options(kernel_checking PRIVATE -O0)
 
 loopwright_room_test(codegen)
 target_link_libraries(codegen_test PRIVATE kernel_checking)
+set_source_files_properties(docs_test.cpp PROPERTIES COMPILE_DEFINITIONS LOOPWRIGHT_DOCS="${PROJECT_SOURCE_DIR}/docs")

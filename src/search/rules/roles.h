@@ -19,7 +19,7 @@ struct Roles {
   Product product;
 };
 
-Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& columns);
+Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors);
 
 /// Whether and when a column operand is copied into panels.
 enum class Copy : std::uint8_t { Never, AtLoad, Optional, EachChunk };
