@@ -1,7 +1,9 @@
 """The arguments that compiling and tuning share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral
 from os import PathLike
+from os.path import expanduser
 
 from . import _core
 
@@ -10,13 +12,49 @@ Dims = Mapping[str, int]
 Shapes = Mapping[str, Sequence[int]]
 
 
+def require(name: str, value: object, fits: bool, wanted: str) -> None:
+    if not fits:
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def require_named(name: str, value: object, what: str) -> None:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict from names to {what}, not {type(value).__name__}")
+    for key in value:
+        require(f"each key of {name}", key, isinstance(key, str), "a str")
+
+
+def integer(name: str, value: object) -> int:
+    if not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    return int(value)
+
+
+def extents(name: str, shape: Sequence[int]) -> list[int]:
+    listed = isinstance(shape, Collection) and not isinstance(shape, str | bytes)
+    require(name, shape, listed, "a sequence of integers")
+    return [integer(f"each size in {name}", size) for size in shape]
+
+
 def model_path(model: StrPath) -> StrPath:
     if not isinstance(model, str | PathLike):
         raise TypeError(f"a model is given by the path of its file, not as {type(model).__name__}")
-    return model
+    return expanduser(model)
 
 
 def make_options(
     db: StrPath | None, threads: int | None, target: str, shapes: Shapes | None, dims: Dims | None
 ) -> _core.Options:
-    return _core.Options(db or "", threads or 0, target, dict(shapes or {}), dict(dims or {}))
+    require("db", db, isinstance(db, str | PathLike | None), "a path")
+    require("target", target, isinstance(target, str), "a str")
+    shapes = {} if shapes is None else shapes
+    dims = {} if dims is None else dims
+    require_named("shapes", shapes, "shapes")
+    require_named("dims", dims, "sizes")
+    return _core.Options(
+        expanduser(db or ""),
+        0 if threads is None else integer("threads", threads),
+        target,
+        {name: extents(f"shapes[{name!r}]", shape) for name, shape in shapes.items()},
+        {name: integer(f"dims[{name!r}]", size) for name, size in dims.items()},
+    )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._core import Error
-from ._options import Dims, Shapes, StrPath, make_options, model_path
+from ._options import Dims, Shapes, StrPath, make_options, model_path, require, require_named
 
 
 class ThreadOptions(Protocol):
@@ -86,6 +86,8 @@ class InferenceSession:
         run_options: object = None,
     ) -> list[NDArray[Any]]:
         """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""
+        require("output_names", output_names, not isinstance(output_names, str), "a list of names or None")
+        require_named("input_feed", input_feed, "arrays")
         for name in output_names or ():
             if name not in self._positions:
                 raise Error(

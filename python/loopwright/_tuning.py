@@ -4,10 +4,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 
 from . import _core
-from ._options import Dims, Shapes, StrPath, make_options, model_path
+from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,16 @@ class TuneProgress:
 
 @dataclass(frozen=True)
 class TuneResult:
-    """The latencies are summed over the models, with the database as it was and as it is now."""
+    """The latencies are summed over the models, with the database as it was and as it is now.
+
+    They are None if tuning was stopped before they were known.
+    """
 
     trials: int
     failed_trials: int
     seconds: float
-    latency_ms_before: float
-    latency_ms_after: float
+    latency_ms_before: float | None
+    latency_ms_after: float | None
     stopped: bool
     warnings: list[str]
 
@@ -84,6 +88,13 @@ def tune(
     `progress` turns the display on standard error on or off, or replaces it with a function, which may
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
     """
+    require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
+    require("time", time, time is None or isinstance(time, Real), "a number of seconds")
+    require(
+        "progress", progress, not progress or progress is True or callable(progress), "a bool or a function"
+    )
+    trials = None if trials is None else integer("trials", trials)
+    seed = integer("seed", seed)
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
     options = make_options(db, threads, target, shapes, dims)
     line = ProgressLine()
@@ -94,12 +105,13 @@ def tune(
         return not listener or listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is not False
 
     try:
-        result = TuneResult(
-            *_core.tune([model_path(path) for path in paths], options, time, trials, seed, go_on)
+        done, failed, seconds, before, after, stopped, notes = _core.tune(
+            [model_path(path) for path in paths], options, time, trials, seed, go_on
         )
     finally:
         if progress is True:
             line.erase()
+    result = TuneResult(done, failed, seconds, before or None, after or None, stopped, notes)
     for warning in result.warnings:
         warnings.warn(warning, RuntimeWarning, stacklevel=2)
     return result

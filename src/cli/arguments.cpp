@@ -24,6 +24,24 @@ CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, const
   });
 }
 
+/// Catches `M=3,N=4`, which would otherwise read as a value for the name `M=3,N`.
+void refuse_list(Text text, Text option_name) {
+  if (text.find('=', text.find(',', text.find('='))) == std::string::npos) return;
+  throw UsageError("repeat " + option_name + " for each name, rather than listing them as in '" + text + "'");
+}
+
+/// Throws if a word stands where one of the verbs of `app` should.
+void refuse_unknown_verb(const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (!chosen.empty()) {
+    refuse_unknown_verb(*chosen.front());
+  } else if (!app.get_subcommands({}).empty()) {
+    const std::vector<std::string> rest = app.remaining();
+    if (!rest.empty() && !rest.front().starts_with('-'))
+      throw UsageError("unknown verb '" + rest.front() + "'");
+  }
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -45,6 +63,7 @@ class CommandLine {
       app_.exit(request);
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
+      refuse_unknown_verb(app_);
       throw UsageError(error.what());
     }
     if (arguments_.verb == nullptr) throw UsageError("a verb is required");
@@ -83,10 +102,12 @@ class CommandLine {
     option(added, "--target", "T", "The machine to compile for (default: host)",
            [&options](Text text) { options.target = text; });
     option(added, "--shape", "NAME=1x3x8x8", "An input's shape; repeatable", [&options](Text text) {
+      refuse_list(text, "--shape");
       const auto [input, shape] = parse_assignment(text);
       options.shapes[input] = parse_shape(shape);
     })->take_all();
     option(added, "--dim", "NAME=N", "A named dimension's size; repeatable", [&options](Text text) {
+      refuse_list(text, "--dim");
       const auto [dimension, size] = parse_assignment(text);
       options.dims[dimension] = parse_integer(size, 0);
     })->take_all();
@@ -123,7 +144,7 @@ class CommandLine {
   void add_bench() {
     CLI::App& verb = model_verb("bench", "Time a model and each of its kernels", bench);
     add_inputs(verb);
-    option(verb, "--time", "DURATION", "How long to measure (default: 2s)",
+    option(verb, "--time", "DURATION", "The longest to measure for (default: 2s)",
            [this](Text text) { arguments_.bench_seconds = parse_duration(text); });
   }
 
@@ -134,7 +155,8 @@ class CommandLine {
           std::string("--") + listing.name, [this, listing] { arguments_.listings.push_back(listing); },
           listing.help);
     }
-    option(verb, "--task", "NAME", "Only this task", [this](Text name) { arguments_.task = name; });
+    option(verb, "--task", "NAME", "Only the task of this name, or else those whose names contain it",
+           [this](Text name) { arguments_.task = name; });
   }
 
   void add_db() {

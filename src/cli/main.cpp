@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <new>
 #include <system_error>
@@ -7,6 +8,7 @@
 #include "arguments.h"
 #include "report.h"
 #include "text.h"
+#include "verbs.h"
 
 namespace lw::cli {
 namespace {
@@ -18,8 +20,18 @@ ExitStatus complain(ExitStatus status, std::string_view message) {
   return status;
 }
 
+/// The verbs that only read take a missing database as an empty one, which would hide a slip in its name.
+void warn_of_missing_database(const Arguments& arguments, Report& report) {
+  const auto verb = arguments.verb;
+  const bool reads = verb == run || verb == bench || verb == verify || verb == show || verb == db_list;
+  const std::filesystem::path& db = arguments.options.db;
+  if (!reads || db.empty() || std::filesystem::exists(db)) return;
+  report.warnings.push_back("the database " + db.string() + " does not exist, so nothing is tuned");
+}
+
 ExitStatus execute(const Arguments& arguments) {
-  const Report report = arguments.verb(arguments);
+  Report report = arguments.verb(arguments);
+  warn_of_missing_database(arguments, report);
   for (const std::string& warning : report.warnings) {
     std::cerr << "loopwright: warning: " << printable(warning) << '\n';
   }

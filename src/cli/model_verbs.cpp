@@ -35,7 +35,11 @@ std::vector<TaskListing> chosen_tasks(const Session& session, loopwright::Listin
                                       const std::optional<std::string>& name) {
   std::vector<TaskListing> tasks = session.show(listing);
   if (name) {
-    std::erase_if(tasks, [&](const TaskListing& task) { return task.name != name; });
+    const std::string& text = *name;
+    const bool exact = std::ranges::find(tasks, text, &TaskListing::name) != tasks.end();
+    std::erase_if(tasks, [&](const TaskListing& task) {
+      return exact ? task.name != text : task.name.find(text) == std::string::npos;
+    });
     if (tasks.empty()) throw Error(fmt::format("the model has no task '{}'; `show` alone lists them", *name));
   }
   return tasks;
@@ -55,15 +59,16 @@ Report tune(const Arguments& arguments) {
   std::string text =
       fmt::format("{} {} trials ({} failed) in {:.1f} s\n", result.stopped ? "Stopped after" : "Ran",
                   result.trials, result.failed_trials, result.seconds);
-  if (result.latency_ms_before > 0) {
+  const bool timed = result.latency_ms_before > 0;
+  if (timed) {
     text += fmt::format("Latency: {} before, {} after{}\n", milliseconds_text(result.latency_ms_before),
                         milliseconds_text(result.latency_ms_after), result.stopped ? " (estimated)" : "");
   }
   return {.json = {{"trials", result.trials},
                    {"failed_trials", result.failed_trials},
                    {"seconds", result.seconds},
-                   {"latency_ms_before", result.latency_ms_before},
-                   {"latency_ms_after", result.latency_ms_after},
+                   {"latency_ms_before", timed ? Json(result.latency_ms_before) : Json()},
+                   {"latency_ms_after", timed ? Json(result.latency_ms_after) : Json()},
                    {"stopped", result.stopped},
                    {"warnings", result.warnings}},
           .text = text,

@@ -32,6 +32,7 @@ std::vector<Node> live_nodes(const Graph& graph) {
 std::string task_name(const PlacedCall& call) {
   constexpr size_t kMostOperatorsNamed = 4;
   std::vector<std::string> operators;
+  operators.reserve(call.origins.size());
   for (const Origin& origin : call.origins) operators.push_back(origin.op);
   if (operators.size() > kMostOperatorsNamed) {
     operators.resize(kMostOperatorsNamed - 1);
@@ -45,12 +46,15 @@ std::string task_name(const PlacedCall& call) {
 /// Calls whose computations print alike under canonical names share a task.
 void extract_tasks(const std::vector<PlacedCall>& calls, Plan& plan) {
   std::unordered_map<std::string, size_t> tasks;
+  std::unordered_map<std::string, int> name_uses;
   for (const PlacedCall& placed : calls) {
     Computation computation = with_canonical_names(placed.computation);
     const auto [entry, is_new] = tasks.emplace(to_text(computation), plan.tasks.size());
     if (is_new) {
       validate(computation);
-      plan.tasks.push_back({Task{{std::move(computation)}}, task_name(placed)});
+      std::string name = task_name(placed);
+      if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
+      plan.tasks.push_back({Task{{std::move(computation)}}, std::move(name)});
     }
     ++plan.tasks[entry->second].weight;
     Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};

@@ -39,8 +39,9 @@ onnx::ModelProto parse(const fs::path& file) {
   onnx::ModelProto model;
   if (model.ParseFromZeroCopyStream(&input) && model.has_graph() && model.opset_import_size() > 0)
     return model;
-  if (starts_well) fail("{} is truncated or damaged: it is not a complete ONNX model", file.string());
-  fail("{} is not an ONNX model", file.string());
+  const char* hint = file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw";
+  if (starts_well) fail("{} is truncated or damaged: it is not a complete ONNX model{}", file.string(), hint);
+  fail("{} is not an ONNX model{}", file.string(), hint);
 }
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }

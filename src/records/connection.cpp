@@ -100,7 +100,7 @@ void Connection::transaction(const std::function<void()>& body) {
 }
 
 void Connection::refuse_damaged(std::string_view detail) const {
-  fail("the database {} is damaged: {}", path_.string(), detail);
+  fail("the database {} is damaged: {}; move it away, or choose another", path_.string(), detail);
 }
 
 void Connection::require(int status) const {

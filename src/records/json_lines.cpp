@@ -4,8 +4,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <unordered_set>
 
 #include "base/error.h"
+#include "lang/parse.h"
 
 namespace lw {
 namespace {
@@ -90,6 +92,15 @@ Record read_record(const Json& object) {
   return record;
 }
 
+/// `parsed` holds the computations that are known to be good, since many records share each.
+void check_texts(const Record& record, std::unordered_set<std::string>& parsed) {
+  if (parsed.insert(record.computation).second) parse_computation(record.computation, "computation");
+  if (!record.variant.empty() && parsed.insert(record.variant).second) {
+    parse_computation(record.variant, "variant");
+  }
+  parse_schedule(record.schedule, "schedule");
+}
+
 bool is_header(const Json& line) { return line.contains("format") && line.at("format") == kFormatName; }
 
 /// Returns the number of records that follow.
@@ -127,10 +138,12 @@ std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {
   try {
     std::string line;
     std::getline(in, line);
+    if (line.starts_with("SQLite format 3")) fail("this is a database, not an export: use `db merge`");
+    std::unordered_set<std::string> parsed;
     const std::int64_t promised = read_header(parse_line(line));
     while (std::getline(in, line)) {
       ++line_number;
-      if (!line.empty()) records.push_back(read_record(parse_line(line)));
+      if (!line.empty()) check_texts(records.emplace_back(read_record(parse_line(line))), parsed);
     }
     if (std::ssize(records) != promised) {
       fail("the file ends after {} records, but its first line counts {}", records.size(), promised);

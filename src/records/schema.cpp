@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdlib>
+#include <sstream>
 
 #include "base/error.h"
+#include "records/json_lines.h"
 
 namespace lw {
 namespace {
@@ -38,8 +40,14 @@ void check_header(const Connection& connection, const fs::path& path) {
   constexpr std::size_t kApplicationIdAt = 68;
   const std::string header = connection.first_bytes(kHeaderBytes);
   if (header.empty()) return;
+  if (std::istringstream start(header); starts_like_export(start)) {
+    fail("{} is an export, not a database: add it to one with `db import`", path.string());
+  }
   if (!header.starts_with("SQLite format 3")) {
-    fail("{} is damaged or is not a Loopwright database: it has no SQLite header", path.string());
+    fail(
+        "{} is damaged or is not a Loopwright database: it has no SQLite header; move it away, or choose "
+        "another",
+        path.string());
   }
   if (header.size() < kHeaderBytes) connection.refuse_damaged("it ends inside its header");
   if (big_endian_at(header, kApplicationIdAt) != kApplicationId) {

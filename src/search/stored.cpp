@@ -1,9 +1,35 @@
 #include "search/stored.h"
 
+#include "base/error.h"
 #include "ir/printer.h"
 #include "lang/parse.h"
 
 namespace lw {
+namespace {
+
+std::optional<Record> best_readable(const RecordStore& store, const RecordKey& key) {
+  std::optional<Record> best = store.best(key);
+  if (!best || has_readable_schedule(*best)) return best;
+  // Or it would hide, for good, whatever later tuning finds.
+  std::optional<Record> next;
+  std::int64_t cursor = 0;
+  for (const Record& record : store.since(key, cursor)) {
+    if (record.status != Record::Status::Accepted || record.compiler != compiler_version()) continue;
+    if ((!next || record.gain >= next->gain) && has_readable_schedule(record)) next = record;
+  }
+  return next;
+}
+
+}  // namespace
+
+bool has_readable_schedule(const Record& record) {
+  try {
+    parse_schedule(record.schedule);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 RecordKey record_key(const Task& task, const Target& target) {
   return {
@@ -11,14 +37,11 @@ RecordKey record_key(const Task& task, const Target& target) {
 }
 
 std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target) {
-  const RecordKey key = record_key(task, target);
-  const std::optional<Record> best = store.best(key);
+  const std::optional<Record> best = best_readable(store, record_key(task, target));
   if (!best) return std::nullopt;
   for (size_t variant = 0; variant < task.variants.size(); ++variant) {
     if (best->variant.empty() || best->variant == to_text(task.variants[variant])) {
-      const std::string origin =
-          fmt::format("the schedule of task {} in {}", key.task, store.path().string());
-      return StoredSchedule{variant, parse_schedule(best->schedule, origin)};
+      return StoredSchedule{variant, parse_schedule(best->schedule)};
     }
   }
   return std::nullopt;

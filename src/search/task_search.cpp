@@ -50,6 +50,7 @@ void TaskSearch::learn(const Record& record) {
   if (text == texts_.end()) return;
   const Candidate candidate{static_cast<size_t>(text - texts_.begin()), record.schedule};
   const bool accepted = record.status == Record::Status::Accepted;
+  if (accepted && !has_readable_schedule(record)) return;
 
   if (record.compiler != compiler_version()) {
     if (accepted && record.gain > inherited_gain_) {

@@ -57,6 +57,8 @@ std::vector<std::unique_ptr<Model>> open_models(const std::vector<std::filesyste
   if (files.empty()) fail("there is no model to tune");
   std::vector<std::unique_ptr<Model>> models;
   std::vector<const Model*> all;
+  models.reserve(files.size());
+  all.reserve(files.size());
   for (const std::filesystem::path& file : files) {
     all.push_back(models.emplace_back(open_model(file, options.dims)).get());
   }
@@ -82,7 +84,10 @@ class Tuning {
       compare();
     } catch (const StopRequest&) {
       result_.stopped = true;
-      for (const TunedModel& model : models_) add(model.estimate(store_));
+      // A sum over only some of the models would mislead.
+      if (models_.size() == sources_.size()) {
+        for (const TunedModel& model : models_) add(model.estimate(store_));
+      }
     }
     result_.seconds = reporter_.seconds();
     return result_;
@@ -121,11 +126,16 @@ class Tuning {
       return reporter_.report(progress.trials, progress.latency_ms);
     };
     LocalMeasurer measurer(worker_program());
+    const Stopwatch watch;
     TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits);
     result_.trials = summary.trials;
     result_.failed_trials = summary.failed_trials;
     result_.warnings = std::move(summary.unmeasurable);
     if (summary.stopped) throw StopRequest();
+    if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
+      result_.warnings.emplace_back(
+          "the time went on compiling before any trial could finish: allow more time");
+    }
   }
 
   void compare() {

@@ -123,4 +123,36 @@ def test_a_damaged_database_is_named_and_left_alone(dense, damage):
         raised_by(lw.tune, dense, trials=1, db=db),
     ]
     assert all("tuned.db" in line and "database" in line for line in lines), lines
+    assert all("move it away" in line for line in lines if "damaged" in line)
     assert db.read_bytes() == before
+
+
+def test_kernel_text_under_another_name():
+    Path("kernel.txt").write_text("input A: f32[4]\noutput B[i < 4] = A[i]\n")
+    assert error_of("show", "kernel.txt").endswith("kernel text must be named *.lw")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("time", "1s"),
+        ("threads", "2"),
+        ("trials", 1.5),
+        ("seed", None),
+        ("db", 3),
+        ("target", None),
+        ("progress", "yes"),
+        ("shapes", {"x": "1x3"}),
+        ("shapes", {"x": [1.5]}),
+        ("shapes", [1, 3]),
+        ("dims", {"batch": "2"}),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(dense, name, value):
+    with pytest.raises(TypeError, match=rf"^[\w ]*{name}\S* must be"):
+        lw.tune(dense, **{name: value})
+
+
+def test_inputs_must_come_by_name(dense):
+    with pytest.raises(TypeError, match="input_feed must be a dict from names to arrays, not list"):
+        lw.InferenceSession(dense).run(None, [X])

@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 
 import loopwright
-from command import PROGRAM, error_of, json_of, records_in, text_of
+from command import PROGRAM, call, error_of, json_of, records_in, text_of
 from small_models import CONVNET_INPUT, assert_matches_onnxruntime, random, save
 
 VERBS = ["tune", "run", "bench", "verify", "show", "db list", "db export", "db import", "db merge"]
@@ -29,7 +29,10 @@ def test_the_package_starts_the_command():
     ("arguments", "cause"),
     [
         ("", "a verb is required"),
-        ("fly", "fly"),
+        ("fly", "unknown verb 'fly'"),
+        ("db fly", "unknown verb 'fly'"),
+        ("run a.onnx --dim M=3,N=4", "repeat --dim"),
+        ("run a.onnx --shape a=3,b=4", "repeat --shape"),
         ("db", "subcommand"),
         ("run", "MODEL is required"),
         ("run a.onnx b.onnx", "b.onnx"),
@@ -136,6 +139,8 @@ def test_records_travel_between_databases(dense):
     assert json_of("db", "import", "a.jsonl", "--db", "b.db") == {"added": 0}
     assert json_of("db", "merge", "a.db", "b.db", "--db", "c.db") == {"added": count}
     assert records_in("c.db") == count
+    assert "`db import`" in error_of("db", "merge", "a.jsonl", "--db", "c.db")
+    assert "`db merge`" in error_of("db", "import", "a.db", "--db", "c.db")
 
 
 def test_the_default_database_is_in_the_cache_folder(dense, tmp_path):
@@ -150,3 +155,41 @@ def test_a_result_that_cannot_be_printed_is_a_failure():
         result = subprocess.run([PROGRAM, "db", "list"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert result.stderr == "loopwright: cannot print the result: No space left on device\n"
+
+
+@pytest.mark.parametrize(
+    "verb", ["run {} --input x=x.npy", "bench {} --time 10ms", "verify {}", "show {}", "db list"]
+)
+def test_a_missing_database_gets_a_warning(dense, verb):
+    np.save("x.npy", random(24, 40))
+    arguments = verb.format(dense.name).split()
+    result = call(*arguments, "--db", "typo.db")
+    assert result.returncode == 0
+    assert result.stderr == "loopwright: warning: the database typo.db does not exist, so nothing is tuned\n"
+    assert call(*arguments).stderr == ""
+
+
+def test_tasks_have_distinct_names_and_are_found_by_a_part():
+    nodes = [helper.make_node("MatMul", ["x", "v"], ["h"]), helper.make_node("MatMul", ["h", "w"], ["y"])]
+    save(
+        "m.onnx",
+        nodes,
+        {"x": [4, 8]},
+        {"h": [4, 16], "y": [4, 16]},
+        {"v": random(8, 16), "w": random(16, 16)},
+    )
+
+    def found(text):
+        return [task["name"] for task in json_of("show", "m.onnx", "--task", text)["tasks"]]
+
+    assert found("MatMul") == ["MatMul 4x16", "MatMul 4x16 (2)"]
+    assert found("MatMul 4x16") == ["MatMul 4x16"]
+
+
+def test_a_conversion_comes_after_an_integer_division():
+    Path("half.lw").write_text(
+        "size S = 5\ninput A: f32[1]\noutput B[i < 1] = A[i] * f32(S / 2) + f32(S) / 2\n"
+    )
+    np.save("a.npy", np.float32([10]))
+    text_of("run", "half.lw", "--input", "A=a.npy")
+    assert np.load("B.npy").tolist() == [22.5]

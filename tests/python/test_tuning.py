@@ -101,6 +101,7 @@ def test_a_terminal_gets_one_updating_line(convnet):
     assert b"\n" not in shown
 
 
+@pytest.mark.filterwarnings("ignore:the time went on compiling")
 def test_the_time_limit_ends_tuning(convnet):
     result = lw.tune(convnet, time=0.5, progress=False)
     assert not result.stopped
@@ -189,3 +190,22 @@ def test_two_tuners_share_a_database(convnet, start):
         assert json.loads(output)["trials"] == 20
     assert records_in("t.db") >= 40
     assert json_of("verify", convnet, "--db", "t.db")["matches"]
+
+
+def test_too_little_time_for_a_trial_is_explained(dense):
+    result = json_of("tune", dense, "--time", "0.001ms")
+    assert result["trials"] == 0
+    assert result["warnings"] == ["the time went on compiling before any trial could finish: allow more time"]
+
+
+def test_a_latency_that_is_not_known_is_none(convnet):
+    # Enough models that the first report comes while they are still being compiled.
+    result = lw.tune([convnet] * 200, progress=lambda progress: False)
+    assert (result.stopped, result.latency_ms_before, result.latency_ms_after) == (True, None, None)
+
+
+def test_paths_may_start_at_home(dense, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    lw.tune("~/dense.onnx", trials=1, db="~/new/t.db", progress=False)
+    assert records_in(tmp_path / "new/t.db") >= 1
+    assert lw.InferenceSession("~/dense.onnx", db="~/new/t.db").get_inputs()[0].name == "x"

@@ -60,7 +60,8 @@ TEST_F(Database, ReadsTheFirstExportFormat) {
       "records.jsonl",
       R"({"format":"loopwright-records","version":1,"records":1})"
       "\n"
-      R"({"computation":"c","family":"f","variant":"","schedule":"s","holes":[4],"target":"t","threads":1,)"
+      R"({"computation":"input A: f32[4]\noutput B[i < 4] = A[i]","family":"f","variant":"",)"
+      R"("schedule":"vectorize i","holes":[4],"target":"t","threads":1,)"
       R"("compiler":"0.1.0","status":"accepted","failure":"","seconds":1,"incumbent_seconds":2,"gain":2,)"
       R"("measured_at":5})");
   EXPECT_EQ(import_records(copy, {exported}), 1);
@@ -77,7 +78,12 @@ TEST_F(Database, ABadImportNamesTheLineAndAddsNothing) {
   EXPECT_THAT(import_error("\"version\":1", "\"version\":2"),
               EndsWith("reads only up to 1: upgrade Loopwright"));
   EXPECT_THAT(error_text([&] { import_records(copy, {source}); }),
+              EndsWith(":1: this is a database, not an export: use `db merge`"));
+  EXPECT_THAT(import_error("loopwright-records", "notes"),
               EndsWith(":1: this is not an export of Loopwright records"));
+  EXPECT_THAT(import_error("split", "spl1t"), testing::HasSubstr("bad.jsonl:4: schedule:1:"));
+  EXPECT_THAT(import_error("A[i]", "C[i]"), testing::HasSubstr("bad.jsonl:4: computation:3:"));
+  EXPECT_THAT(import_error("A[j]", "C[j]"), testing::HasSubstr("bad.jsonl:3: variant:3:"));
   EXPECT_THAT(error_text([&] { import_records(copy, {folder / "none"}); }),
               EndsWith("none: No such file or directory"));
   EXPECT_THAT(error_text([&] { import_records(copy, {folder / ""}); }), EndsWith(": Is a directory"));

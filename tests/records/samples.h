@@ -9,9 +9,9 @@ namespace lw {
 
 /// A record whose texts would break a query or a line that did not quote them.
 inline Record sample_record(int number, Record::Status status = Record::Status::Measured, double gain = 0.5) {
-  return {.computation = "input 'a\"; DROP TABLE records; --\n",
+  return {.computation = "# 'a\"; DROP TABLE records; --\ninput A: f32[4]\noutput B[i < 4] = A[i]\n",
           .family = "family",
-          .variant = number % 2 == 0 ? "" : "another variant \xc3\xa9\n",
+          .variant = number % 2 == 0 ? "" : "# \xc3\xa9\ninput A: f32[4]\noutput B[j < 4] = A[j]\n",
           .schedule = "split i by " + std::to_string(number) + " into a, b\nvectorize b\n",
           .holes = {number, -1},
           .target = "avx2/chip",

@@ -95,6 +95,20 @@ TEST_F(Tuning, RecordsEveryTrialAndGoesOnAfterFailures) {
   EXPECT_EQ(store.tallies().at(0).failed, 4);
 }
 
+TEST_F(Tuning, PassesOverAStoredScheduleThatDoesNotParse) {
+  tune({.trials = 1});
+  Record bad = records_of(store).at(0);
+  bad.schedule = "spl1t i";
+  bad.status = Record::Status::Accepted;
+  bad.gain = 100;
+  store = RecordStore(folder / "other.db", RecordStore::Access::Write);
+  store.add({&bad, 1});
+  EXPECT_FALSE(stored_best(store, task.task, target));
+
+  EXPECT_EQ(tune({.trials = 40}).trials, 40);
+  EXPECT_TRUE(stored_best(store, task.task, target));
+}
+
 TEST_F(Tuning, ResumesWithoutRepeatsAndGainsAreOverTheDefault) {
   tune({.trials = 15});
   tune({.trials = 15});
