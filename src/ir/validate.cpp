@@ -95,7 +95,9 @@ class StageChecker {
       if (condition == boolean(!taken)) continue;
       Ranges narrowed = ranges;
       std::unordered_set<const void*> seen_here;
-      const bool learnt = narrowed.assume(condition, taken);
+      // As written and as simplified, since an index may match either form.
+      const bool learnt_as_written = narrowed.assume(expr.arg(0), taken);
+      const bool learnt = narrowed.assume(condition, taken) || learnt_as_written;
       if (!narrowed.is_unreachable())
         check_reads(expr.arg(taken ? 1 : 2), narrowed, learnt ? seen_here : seen);
     }
