@@ -27,6 +27,13 @@ struct Options {
   std::map<std::string, std::int64_t> dims;
 };
 
+/// A model given as the text of a `.lw` file.
+struct KernelText {
+  std::string text;
+  /// A schedule or a template, which takes the place of any in `text`; empty for none.
+  std::string schedule;
+};
+
 /// An input or output as the model declares it.
 struct TensorInfo {
   /// A size, or the name of an open dimension (empty if it has none).
@@ -76,6 +83,7 @@ class LOOPWRIGHT_API Session {
  public:
   /// Compiles at once if `options` settle every input's shape; any other shape compiles on first use.
   explicit Session(const std::filesystem::path& model, const Options& options = {});
+  explicit Session(const KernelText& kernel, const Options& options = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();

@@ -48,4 +48,8 @@ struct TuneResult {
 LOOPWRIGHT_API TuneResult tune(const std::vector<std::filesystem::path>& models, const Options& options = {},
                                const TuneOptions& tuning = {});
 
+/// The same for a kernel. If it has a template, that is the space searched.
+LOOPWRIGHT_API TuneResult tune_kernel(const KernelText& kernel, const Options& options = {},
+                                      const TuneOptions& tuning = {});
+
 }  // namespace loopwright

@@ -102,6 +102,9 @@ struct LoopTree {
   [[nodiscard]] Block& block(Symbol tensor);
 };
 
+/// The loops and blocks, for people to read.
+std::string to_text(const LoopTree& tree);
+
 /// A block inside new loops named `stage.axis`, one of each given extent; the block's bindings are added to.
 TreeNode make_nest(Block block, const Shape& extents);
 

@@ -127,11 +127,93 @@ struct Parallel {
   void syntax(auto& text) { text("parallel", loops); }
 };
 
+/// Splits each loop `L` into `L.o` and `L.i`, and puts all the outer loops round all the inner ones.
+struct Tile {
+  std::vector<Symbol> loops;
+  std::vector<Expr> sizes;
+  void syntax(auto& text) { text("tile", loops, "by", sizes); }
+};
+
+/// Runs the first and the last iterations as loops of their own.
+struct Peel {
+  Symbol loop;
+  Expr first = 0;
+  Expr last = 0;
+  void syntax(auto& text) { text("peel", loop, "first", first, "last", last); }
+};
+
+/// Splits off an unrolled loop `loop.jam`, and moves it inside all others but a vector loop.
+struct UnrollAndJam {
+  Symbol loop;
+  Expr factor = 1;
+  void syntax(auto& text) { text("unroll_and_jam", loop, "by", factor); }
+};
+
+/// Overlaps `depth` iterations: each stage that feeds the loop runs for all of them before the next starts.
+struct SoftwarePipeline {
+  Symbol loop;
+  Expr depth = 1;
+  void syntax(auto& text) { text("software_pipeline", loop, "by", depth); }
+};
+
+/// Adds a parallel loop `loop.part`, each iteration of which takes one run of consecutive iterations.
+struct ParallelBlocks {
+  Symbol loop;
+  Expr parts = 1;
+  void syntax(auto& text) { text("parallel_blocks", loop, "over", parts); }
+};
+
+/// Adds a parallel loop `loop.part`, whose iterations take those of `loop` in turn.
+struct ParallelRoundRobin {
+  Symbol loop;
+  Expr parts = 1;
+  void syntax(auto& text) { text("parallel_round_robin", loop, "over", parts); }
+};
+
+/// Multiplies the counters of directly nested loops by an integer matrix of determinant 1 or -1, given by
+/// rows.
+struct Transform {
+  std::vector<Symbol> loops;
+  std::vector<Expr> matrix;
+  void syntax(auto& text) { text("transform", loops, "by", matrix); }
+};
+
+/// Makes a loop start after `delay` empty iterations.
+struct Shift {
+  Symbol loop;
+  Expr delay = 0;
+  void syntax(auto& text) { text("shift", loop, "by", delay); }
+};
+
+/// Fuses sibling loops: the body of `earlier` joins that of `later`, ahead of it.
+struct Merge {
+  Symbol earlier;
+  Symbol later;
+  void syntax(auto& text) { text("merge", earlier, "into", later); }
+};
+
+/// Runs the stages of a merged loop on different cores, which meet after each iteration.
+struct Pipeline {
+  Symbol loop;
+  void syntax(auto& text) { text("pipeline", loop); }
+};
+
+/// Cuts a reduction loop into `parts` runs, which a new stage reduces along its first axis, `part`.
+struct Rfactor {
+  Symbol loop;
+  Expr parts = 1;
+  Symbol partial;
+  void syntax(auto& text) { text("rfactor", loop, "in", parts, "as", partial); }
+};
+
 }  // namespace step
 
-using Step = std::variant<step::Split, step::Reorder, step::Fuse, step::Skew, step::Inline, step::ComputeAt,
-                          step::StoreAt, step::Layout, step::Fold, step::CacheRead, step::CacheWrite,
-                          step::Pack, step::Prefetch, step::Vectorize, step::Unroll, step::Parallel>;
+using Step =
+    std::variant<step::Split, step::Reorder, step::Fuse, step::Skew, step::Inline, step::ComputeAt,
+                 step::StoreAt, step::Layout, step::Fold, step::CacheRead, step::CacheWrite, step::Pack,
+                 step::Prefetch, step::Vectorize, step::Unroll, step::Parallel, step::Tile, step::Peel,
+                 step::UnrollAndJam, step::SoftwarePipeline, step::ParallelBlocks, step::ParallelRoundRobin,
+                 step::Transform, step::Shift, step::Merge, step::Pipeline, step::Rfactor>;
 
 /// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
 using Schedule = std::vector<Step>;
