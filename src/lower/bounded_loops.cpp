@@ -16,6 +16,19 @@ Body guarded(const std::optional<Expr>& condition, Body body) {
   return condition ? just(If{*condition, std::move(body)}) : body;
 }
 
+Body peeled(For whole, const Loop& loop) {
+  if (!loop.is_peeled()) return just(std::move(whole));
+  Body parts;
+  int64_t begin = 0;
+  for (const int64_t end : {loop.peeled_first, loop.extent - loop.peeled_last, loop.extent}) {
+    if (begin < end)
+      parts.emplace_back(
+          For{whole.var, maximum(whole.begin, begin), minimum(whole.end, end), whole.kind, whole.body});
+    begin = end;
+  }
+  return parts;
+}
+
 }  // namespace
 
 BoundedLoops::BoundedLoops(Loops loops, const std::vector<Expr>& guards, const Ranges& ranges)
@@ -70,7 +83,7 @@ Body BoundedLoops::enter(const std::function<Body(const BoundedLoops&)>& inside)
                              !rest.loops_.empty() && rest.loops_.front()->kind == LoopKind::Parallel;
   const std::optional<Expr> within = rest.take_ready_guards();
   result.body = guarded(within, inside(rest));
-  return guarded(before, just(std::move(result)));
+  return guarded(before, peeled(std::move(result), loop));
 }
 
 Body BoundedLoops::around(const Body& innermost) const {

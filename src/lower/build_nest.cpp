@@ -17,6 +17,14 @@ bool is_register_tile(Loops loops) {
                            }));
 }
 
+/// A parallel loop with an iteration for each body.
+Body side_by_side(Symbol var, std::vector<Body> bodies) {
+  For loop{var, 0, bodies.size(), LoopKind::Parallel};
+  for (size_t i = 0; i < bodies.size(); ++i)
+    loop.body.emplace_back(If{equal(Expr::var(var), i), std::move(bodies[i])});
+  return just(std::move(loop));
+}
+
 class NestBuilder {
  public:
   NestBuilder(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
@@ -30,8 +38,21 @@ class NestBuilder {
         prefetches_(plan_prefetches(placed_, addressing)) {}
 
   Body build() {
-    return until_reduction(
-        BoundedLoops(Loops(placed_.path).subspan(attach_depth(placed_)), block_.guards, ranges_));
+    const Loops own = Loops(placed_.path).subspan(attach_depth(placed_));
+    const auto shared = static_cast<size_t>(std::ranges::count_if(own, &Loop::is_shared));
+    if (shared == 0) return until_reduction(BoundedLoops(own, block_.guards, ranges_));
+
+    // A guard may bound a shared loop only if every stage in the loop has it.
+    std::vector<Expr> common = block_.guards;
+    for (const PlacedBlock& other : tree_.blocks()) {
+      if (!other.block->is_merged || std::ranges::count(other.path, own.front()) == 0) continue;
+      std::erase_if(common,
+                    [&](const Expr& guard) { return std::ranges::count(other.block->guards, guard) == 0; });
+    }
+    std::vector<Expr> rest = block_.guards;
+    std::erase_if(rest, [&](const Expr& guard) { return std::ranges::count(common, guard) > 0; });
+    return through_shared(BoundedLoops(own.first(shared), common, ranges_),
+                          BoundedLoops(own.subspan(shared), rest, ranges_));
   }
 
  private:
@@ -54,13 +75,22 @@ class NestBuilder {
     const Loop& loop = *loops.loops().front();
     return loops.enter([&](const BoundedLoops& rest) {
       Body body = &loop == prefetches_.loop ? prefetches_.touches : Body();
+      std::vector<Body> children;
+      children.reserve(loop.body.size());
       for (const TreeNode& other : std::span(loop.body).first(loop.body.size() - 1)) {
-        append(body, build_nest(tree_, other, addressing_, buffers_));
+        children.push_back(build_nest(tree_, other, addressing_, buffers_));
       }
-      append(body, inside(rest));
+      children.push_back(inside(rest));
+      if (loop.is_pipelined) children = {side_by_side(loop.var.dot("%core"), std::move(children))};
+      for (Body& child : children) append(body, std::move(child));
       for (const Symbol tensor : loop.stored) body = just(Allocate{tensor, false, std::move(body)});
       return body;
     });
+  }
+
+  Body through_shared(const BoundedLoops& shared, const BoundedLoops& own) {
+    if (shared.loops().empty()) return until_reduction(own);
+    return enter(shared, [&](const BoundedLoops& rest) { return through_shared(rest, own); });
   }
 
   Body until_reduction(const BoundedLoops& loops) {

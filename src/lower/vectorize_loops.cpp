@@ -9,7 +9,9 @@ namespace {
 Body vectorized(For loop, const Target& target) {
   const auto begin = loop.begin.as_integer();
   const auto end = loop.end.as_integer();
-  const Store* store = loop.body.size() == 1 ? loop.body[0].as<Store>() : nullptr;
+  const auto is_store = [](const Stmt& stmt) { return stmt.as<Store>() != nullptr; };
+  const Store* store =
+      std::ranges::all_of(loop.body, is_store) && !loop.body.empty() ? loop.body[0].as<Store>() : nullptr;
   if (!begin || !end || store == nullptr) {
     loop.kind = LoopKind::Serial;
     return just(std::move(loop));
@@ -21,7 +23,7 @@ Body vectorized(For loop, const Target& target) {
     const auto lanes = static_cast<int>(std::min(width, *end - first));
     const Expr index = lanes == 1 ? Expr(first) : Expr::var(lane()) + first;
     map_exprs(piece, [&](const Expr& expr) { return substitute(expr, {{loop.var, index}}); });
-    piece[0].as<Store>()->lanes = lanes;
+    for (Stmt& stmt : piece) stmt.as<Store>()->lanes = lanes;
     append(result, std::move(piece));
   }
   return result;

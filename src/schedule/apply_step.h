@@ -11,11 +11,30 @@ namespace lw {
 void apply(LoopTree& tree, const step::Split& split);
 void apply(LoopTree& tree, const step::Reorder& reorder);
 void apply(LoopTree& tree, const step::Fuse& fuse);
-void apply(LoopTree& tree, const step::Skew& skew);
+void apply(LoopTree& tree, const step::Peel& peel);
 void apply(LoopTree& tree, const step::Vectorize& vectorize);
 void apply(LoopTree& tree, const step::Unroll& unroll);
 void apply(LoopTree& tree, const step::Parallel& parallel);
 void apply(LoopTree& tree, const step::Prefetch& prefetch);
+
+// affine_steps.cpp
+void apply(LoopTree& tree, const step::Skew& skew);
+void apply(LoopTree& tree, const step::Shift& shift);
+void apply(LoopTree& tree, const step::Transform& transform);
+
+// sibling_steps.cpp
+void apply(LoopTree& tree, const step::Merge& merge);
+void apply(LoopTree& tree, const step::Pipeline& pipeline);
+
+// compound_steps.cpp: each is a few of the others.
+void apply(LoopTree& tree, const step::Tile& tile);
+void apply(LoopTree& tree, const step::UnrollAndJam& jam);
+void apply(LoopTree& tree, const step::SoftwarePipeline& pipeline);
+void apply(LoopTree& tree, const step::ParallelBlocks& blocks);
+void apply(LoopTree& tree, const step::ParallelRoundRobin& turns);
+
+// rfactor.cpp
+void apply(LoopTree& tree, const step::Rfactor& rfactor);
 
 // stage_steps.cpp
 void apply(LoopTree& tree, const step::Inline& inlining);

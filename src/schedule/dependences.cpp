@@ -49,16 +49,95 @@ struct Point {
   }
 };
 
+using Conditions = std::vector<std::string>;
+using Context = std::unique_ptr<isl_ctx, decltype(&isl_ctx_free)>;
+
+Point iteration_of(char letter, const Path& path) {
+  Point point{letter, std::vector<Symbol>(path.size())};
+  std::ranges::transform(path, point.names.begin(), &Loop::var);
+  return point;
+}
+
+Point element_of(char letter, const Stage& stage) {
+  Point point{letter, std::vector<Symbol>(stage.axes.size())};
+  std::ranges::transform(stage.axes, point.names.begin(), &Axis::name);
+  return point;
+}
+
+isl::map relation(isl::ctx context, const Point& a, const Point& b, const Conditions& conditions) {
+  return isl::map(context, fmt::format("{{ {} -> {} : 0 = 0 {} {} }}", a.tuple(), b.tuple(),
+                                       conditions.empty() ? "" : "and", fmt::join(conditions, " and ")));
+}
+
+Conditions equal_before(const Point& a, const Point& b, size_t end) {
+  Conditions conditions(end);
+  for (size_t d = 0; d < end; ++d) conditions[d] = fmt::format("{} = {}", a.at(d), b.at(d));
+  return conditions;
+}
+
+/// From each element of a stage to the iterations in which a block may touch it, at `indices` of its loops.
+isl::map times_of(isl::ctx context, const Stage& stage, const PlacedBlock& placed,
+                  std::span<const Expr> indices) {
+  const Point element = element_of('a', stage);
+  const Point iteration = iteration_of('s', placed.path);
+  Conditions conditions;
+  conditions.reserve(placed.path.size());
+  for (size_t d = 0; d < placed.path.size(); ++d) {
+    conditions.push_back(fmt::format("0 <= {} < {}", iteration.at(d), placed.path[d]->extent));
+  }
+  for (const Expr& guard : placed.block->guards) {
+    if (const auto text = iteration.text_of(simplify(guard))) conditions.push_back(*text + " >= 0");
+  }
+  for (size_t d = 0; d < stage.axes.size(); ++d) {
+    if (const auto text = iteration.text_of(simplify(indices[d])))
+      conditions.push_back(element.at(d) + " = " + *text);
+  }
+  return relation(context, element, iteration, conditions);
+}
+
+/// Pairs of iterations, the first of which must run before the second.
+struct Order {
+  isl::map pairs;
+  Point first;
+  Point second;
+
+  /// Whether some pair agrees in the outer `depth` loops, and compares so in the next.
+  [[nodiscard]] bool has_pair(size_t depth, std::string_view comparison) const {
+    Conditions conditions = equal_before(first, second, depth);
+    conditions.push_back(fmt::format("{} {} {}", first.at(depth), comparison, second.at(depth)));
+    return !pairs.intersect(relation(pairs.ctx(), first, second, conditions)).is_empty();
+  }
+
+  /// `loops` are around both iterations.
+  void require_kept(std::span<const Loop* const> loops, std::string_view dependence, std::string_view remedy,
+                    std::string_view remedy_for_concurrency) const {
+    for (size_t d = 0; d < loops.size(); ++d) {
+      const Loop& loop = *loops[d];
+      if (has_pair(d, ">"))
+        fail("{}, and the loop {} would run them out of order; {}", dependence, loop.var, remedy);
+      if ((loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vector) && has_pair(d, "<")) {
+        fail("{} {}: {}, so one iteration depends on another; {}",
+             loop.kind == LoopKind::Parallel ? "parallel" : "vectorize", loop.var, dependence,
+             remedy_for_concurrency);
+      }
+    }
+  }
+};
+
+std::string reading_text(const Stage& reader, const Expr& load) {
+  return fmt::format("{} reads {}", to_text(Expr::load(reader.name(), load.type(), vars_of(reader.axes))),
+                     to_text(load));
+}
+
 class DependenceChecker {
  public:
   DependenceChecker(isl::ctx context, const PlacedBlock& placed)
-      : context_(context), placed_(placed), stage_(placed.block->stage) {
-    for (const Axis& axis : stage_.axes) from_.names.push_back(axis.name);
-    to_.names = from_.names;
-    for (const Loop* loop : placed.path) earlier_.names.push_back(loop->var);
-    later_.names = earlier_.names;
-    time_of_ = find_times();
-  }
+      : context_(context),
+        placed_(placed),
+        stage_(placed.block->stage),
+        from_(element_of('a', stage_)),
+        to_(element_of('b', stage_)),
+        time_of_(times_of(context, stage_, placed, placed.block->bindings)) {}
 
   void check(const std::optional<Storage::Cut>& ring) const {
     std::optional<isl::map> overwrites;
@@ -69,52 +148,17 @@ class DependenceChecker {
     }
     for (const Expr& load : placed_.block->loads_of(stage_)) {
       const isl::map reads = find_reads(load);
-      const std::string reading = fmt::format("{} reads {}", to_text(own_element()), to_text(load));
+      const std::string reading = reading_text(stage_, load);
       require_kept(reads.reverse(), reading, "skew the loops first");
       if (!overwrites) continue;
       // A point may overwrite what it reads itself.
-      const isl::map same = relation(from_, to_, equal_before(from_, to_, from_.names.size()));
+      const isl::map same = relation(context_, from_, to_, equal_before(from_, to_, from_.names.size()));
       require_kept(reads.apply_range(*overwrites).subtract(same), reading + ", which the ring overwrites",
                    "keep more slices");
     }
   }
 
  private:
-  using Conditions = std::vector<std::string>;
-
-  [[nodiscard]] Expr own_element() const {
-    return Expr::load(stage_.name(), DType::F32, vars_of(stage_.axes));
-  }
-
-  [[nodiscard]] isl::map relation(const Point& a, const Point& b, const Conditions& conditions) const {
-    return isl::map(context_, fmt::format("{{ {} -> {} : 0 = 0 {} {} }}", a.tuple(), b.tuple(),
-                                          conditions.empty() ? "" : "and", fmt::join(conditions, " and ")));
-  }
-
-  static Conditions equal_before(const Point& a, const Point& b, size_t end) {
-    Conditions conditions;
-    for (size_t d = 0; d < end; ++d) conditions.push_back(fmt::format("{} = {}", a.at(d), b.at(d)));
-    return conditions;
-  }
-
-  /// From each point of the stage to the iteration that computes it.
-  [[nodiscard]] isl::map find_times() const {
-    const auto text_of = [&](const Expr& index) {
-      const auto text = earlier_.text_of(simplify(index));
-      if (!text) internal_error("a binding is not quasi-affine");
-      return *text;
-    };
-    Conditions conditions;
-    for (size_t d = 0; d < placed_.path.size(); ++d) {
-      conditions.push_back(fmt::format("0 <= {} < {}", earlier_.at(d), placed_.path[d]->extent));
-    }
-    for (const Expr& guard : placed_.block->guards) conditions.push_back(text_of(guard) + " >= 0");
-    for (size_t d = 0; d < stage_.axes.size(); ++d) {
-      conditions.push_back(fmt::format("{} = {}", from_.at(d), text_of(placed_.block->bindings[d])));
-    }
-    return relation(from_, earlier_, conditions);
-  }
-
   /// From each point to those that it may read: earlier ones, as validation has shown.
   [[nodiscard]] isl::map find_reads(const Expr& load) const {
     Conditions conditions;
@@ -122,7 +166,7 @@ class DependenceChecker {
       conditions.push_back(fmt::format("0 <= {} < {}", to_.at(d), stage_.axes[d].extent));
       if (const auto index = from_.text_of(load.arg(d))) conditions.push_back(to_.at(d) + " = " + *index);
     }
-    const isl::map reads = relation(from_, to_, conditions);
+    const isl::map reads = relation(context_, from_, to_, conditions);
     return reads.intersect(isl::manage(isl_map_lex_gt(reads.domain().space().release())));
   }
 
@@ -131,43 +175,48 @@ class DependenceChecker {
     Conditions conditions = equal_before(from_, to_, from_.names.size());
     conditions[ring.dimension] = fmt::format("{0} < {1} and ({1} - {0}) mod {2} = 0",
                                              from_.at(ring.dimension), to_.at(ring.dimension), ring.size);
-    return relation(from_, to_, conditions);
+    return relation(context_, from_, to_, conditions);
   }
 
   /// `order` leads from points to those that must run after them.
   void require_kept(const isl::map& order, std::string_view dependence, std::string_view remedy) const {
-    const isl::map times = order.apply_domain(time_of_).apply_range(time_of_);
-    for (size_t d = 0; d < placed_.path.size(); ++d) {
-      const Loop& loop = *placed_.path[d];
-      const auto carries = [&](std::string_view comparison) {
-        Conditions conditions = equal_before(earlier_, later_, d);
-        conditions.push_back(fmt::format("{} {} {}", earlier_.at(d), comparison, later_.at(d)));
-        return !times.intersect(relation(earlier_, later_, conditions)).is_empty();
-      };
-      if (carries(">"))
-        fail("{}, and the loop {} would run them out of order; {}", dependence, loop.var, remedy);
-      if ((loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vector) && carries("<")) {
-        fail("{} {}: {}, so one iteration depends on another; {}",
-             loop.kind == LoopKind::Parallel ? "parallel" : "vectorize", loop.var, dependence, remedy);
-      }
-    }
+    const Order times{order.apply_domain(time_of_).apply_range(time_of_), iteration_of('s', placed_.path),
+                      iteration_of('t', placed_.path)};
+    times.require_kept(placed_.path, dependence, remedy, remedy);
   }
 
   isl::ctx context_;
   const PlacedBlock& placed_;
   const Stage& stage_;
-  Point from_{'a'};
-  Point to_{'b'};
-  Point earlier_{'s'};
-  Point later_{'t'};
+  Point from_;
+  Point to_;
   isl::map time_of_;
 };
 
 }  // namespace
 
 void check_dependences(const PlacedBlock& placed, const std::optional<Storage::Cut>& ring) {
-  const std::unique_ptr<isl_ctx, decltype(&isl_ctx_free)> context(isl_ctx_alloc(), isl_ctx_free);
+  const Context context(isl_ctx_alloc(), isl_ctx_free);
   DependenceChecker(context.get(), placed).check(ring);
+}
+
+void check_merged(const PlacedBlock& producer, const PlacedBlock& reader) {
+  const Context context(isl_ctx_alloc(), isl_ctx_free);
+  const Stage& stage = producer.block->stage;
+  const std::span<const Loop* const> shared(producer.path.begin(),
+                                            std::ranges::mismatch(producer.path, reader.path).in1);
+  const isl::map writes = times_of(context.get(), stage, producer, producer.block->bindings);
+  for (const Expr& load : reader.block->loads_of(stage)) {
+    const isl::map reads = times_of(context.get(), stage, reader, reader.block->bind(load).args());
+    const Order order{writes.reverse().apply_range(reads), iteration_of('s', producer.path),
+                      iteration_of('t', reader.path)};
+    const std::string dependence = reading_text(reader.block->stage, load);
+    const std::string remedy = fmt::format("shift the loop of {} before merging", reader.block->stage.name());
+    order.require_kept(shared, dependence, remedy, "use compute ... at in place of merge");
+    if (shared.back()->is_pipelined && order.has_pair(shared.size() - 1, "=")) {
+      fail("pipeline {}: {} in the iteration that computes it; {}", shared.back()->var, dependence, remedy);
+    }
+  }
 }
 
 }  // namespace lw

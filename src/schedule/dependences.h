@@ -9,4 +9,8 @@ namespace lw {
 /// and errs toward refusal: a read counts whether or not a select lets it happen.
 void check_dependences(const PlacedBlock& placed, const std::optional<Storage::Cut>& ring);
 
+/// The same for a merged stage and a reader in the loops that it shares: each element is complete before
+/// it is read, and never at the same time.
+void check_merged(const PlacedBlock& producer, const PlacedBlock& reader);
+
 }  // namespace lw

@@ -26,10 +26,12 @@ void check_loop_kinds(const PlacedBlock& placed) {
       }
     }
     if (loop->kind == LoopKind::Parallel && loop->reduces) {
-      fail("parallel {}: it is a reduction loop of {}; choose a spatial loop", loop->var, loop->owner);
+      fail("parallel {}: it is a reduction loop of {}; choose a spatial loop, or rfactor it first", loop->var,
+           loop->owner);
     }
     if (loop->kind != LoopKind::Vector) continue;
-    if (loop != placed.path.back() || loop->body.size() > 1) {
+    if (loop != placed.path.back() || !loop->stored.empty() || loop->is_pipelined ||
+        !(placed.block->is_merged || loop->body.size() == 1)) {
       fail("vectorize {}: it is not an innermost loop; reorder the loops first", loop->var);
     }
     if (loop->extent > kMaxVectorExtent) {
@@ -42,6 +44,11 @@ void check_loop_kinds(const PlacedBlock& placed) {
 }
 
 void check_storage_is_private(const PlacedBlock& placed) {
+  if (placed.block->is_merged) return;
+  if (const size_t depth = attach_depth(placed); depth > 0 && placed.path[depth - 1]->is_pipelined) {
+    fail("pipeline {}: {} is computed at it, and would run beside its reader; compute it further in",
+         placed.path[depth - 1]->var, placed.block->stage.name());
+  }
   for (size_t depth = storage_depth(placed); depth < attach_depth(placed); ++depth) {
     const Loop& loop = *placed.path[depth];
     if (loop.kind == LoopKind::Parallel) {
@@ -113,6 +120,12 @@ void check_legal(const LoopTree& tree) {
       if (!loop->prefetched.empty()) check_prefetches(tree, *loop);
     }
     check_results_can_read(tree, placed);
+    if (placed.block->is_merged) {
+      for (const PlacedBlock& reader : tree.readers_of(placed.block->stage)) {
+        if (reader.block != placed.block && !reader.path.empty() && reader.path[0] == placed.path[0])
+          check_merged(placed, reader);
+      }
+    }
 
     // Structure alone settles every stage that neither reads nor overwrites its own values.
     const auto storage = tree.storage.find(placed.block->stage.name());

@@ -4,56 +4,10 @@
 #include "base/error.h"
 #include "ir/traverse.h"
 #include "schedule/apply_step.h"
+#include "schedule/tree_edits.h"
 
 namespace lw {
 namespace {
-
-constexpr int64_t kMaxSkew = int64_t{1} << 24;
-
-void substitute_inside(Loop& loop, const Substitution& values) {
-  for (TreeNode& node : loop.body) {
-    for_each_block(node, [&](Block& block) {
-      for (Expr& binding : block.bindings) binding = substitute(binding, values);
-      for (Expr& guard : block.guards) guard = substitute(guard, values);
-    });
-  }
-}
-
-void require_plain(const Loop& loop) {
-  if (loop.kind != LoopKind::Serial) fail("{} is already {}; do that last", loop.var, keyword_of(loop.kind));
-}
-
-void require_unused(const LoopTree& tree, Symbol name) {
-  if (tree.has_loop(name)) fail("there is already a loop {}", name);
-}
-
-void require_size(int64_t a, int64_t b) {
-  if (a > kMaxElements / std::max<int64_t>(b, 1)) fail("a loop may have at most 2^40 iterations");
-}
-
-/// The loops from the outermost of the named ones to the innermost, which must be directly nested.
-std::vector<Loop*> chain_through(LoopTree& tree, const std::vector<Symbol>& names) {
-  Path deepest;
-  size_t top = SIZE_MAX;
-  for (const Symbol name : names) {
-    if (std::ranges::count(names, name) > 1) fail("{} is named twice", name);
-    Path path = tree.path_to(name);
-    top = std::min(top, path.size() - 1);
-    if (path.size() > deepest.size()) deepest = std::move(path);
-  }
-  for (const Symbol name : names) {
-    if (std::ranges::count(deepest, name, &Loop::var) == 0)
-      fail("{} is not around {}", name, deepest.back()->var);
-  }
-  std::vector<Loop*> chain;
-  for (size_t depth = top; depth < deepest.size(); ++depth) {
-    if (!chain.empty() && chain.back()->body.size() > 1) {
-      fail("another stage is computed at {}, between these loops; place it afterwards", chain.back()->var);
-    }
-    chain.push_back(chain.empty() ? &tree.loop(deepest[top]->var) : chain.back()->body[0].loop());
-  }
-  return chain;
-}
 
 std::vector<Symbol> reduction_order(const std::vector<Loop*>& chain) {
   std::vector<Symbol> order;
@@ -70,12 +24,14 @@ void swap_headers(Loop& a, Loop& b) {
   std::swap(a.reduces, b.reduces);
   std::swap(a.kind, b.kind);
   std::swap(a.prefetched, b.prefetched);
+  std::swap(a.peeled_first, b.peeled_first);
+  std::swap(a.peeled_last, b.peeled_last);
 }
 
 void mark(LoopTree& tree, const std::vector<Symbol>& names, LoopKind kind) {
   for (const Symbol name : names) {
     Loop& loop = tree.loop(name);
-    require_plain(loop);
+    if (loop.kind != LoopKind::Serial) fail("{} is already {}", loop.var, keyword_of(loop.kind));
     loop.kind = kind;
   }
 }
@@ -95,12 +51,14 @@ void apply(LoopTree& tree, const step::Split& split) {
   const int64_t width = std::clamp<int64_t>(extent, 1, factor);
   const Expr whole = Expr::var(split.outer) * width + Expr::var(split.inner);
   substitute_inside(loop, {{split.loop, whole}});
-  if (extent % width != 0) tree.block(loop.owner).guards.push_back(extent - 1 - whole);
+  if (extent % width != 0) add_guard(tree, loop, extent - 1 - whole);
 
   Loop inner{.var = split.inner,
              .extent = width,
              .owner = loop.owner,
              .reduces = loop.reduces,
+             .is_shared = loop.is_shared,
+             .is_pipelined = std::exchange(loop.is_pipelined, false),
              .stored = std::exchange(loop.stored, {}),
              .body = std::exchange(loop.body, {})};
   loop.var = split.outer;
@@ -127,18 +85,17 @@ void apply(LoopTree& tree, const step::Reorder& reorder) {
 }
 
 void apply(LoopTree& tree, const step::Fuse& fuse) {
-  const std::vector<Loop*> chain = chain_through(tree, fuse.loops);
-  if (chain.size() < 2 || !std::ranges::equal(chain, fuse.loops, {}, &Loop::var)) {
-    fail(
-        "name two or more loops that lie directly inside each other, outermost first; reorder them if need "
-        "be");
-  }
+  const std::vector<Loop*> chain = exact_chain(tree, fuse.loops);
+  if (chain.size() < 2) fail("name two or more loops");
   if (std::ranges::count(fuse.loops, fuse.fused) == 0) require_unused(tree, fuse.fused);
 
-  Loop fused{.var = fuse.fused, .owner = chain[0]->owner, .reduces = chain[0]->reduces};
+  Loop fused{.var = fuse.fused,
+             .owner = chain[0]->owner,
+             .reduces = chain[0]->reduces,
+             .is_shared = chain[0]->is_shared,
+             .is_pipelined = chain.back()->is_pipelined};
   int64_t inner_extent = 1;
   for (const Loop* loop : chain) {
-    require_plain(*loop);
     if (loop->reduces != fused.reduces) fail("a reduction loop and a spatial loop cannot be one");
     require_size(inner_extent, loop->extent);
     inner_extent *= std::max<int64_t>(loop->extent, 1);
@@ -159,25 +116,10 @@ void apply(LoopTree& tree, const step::Fuse& fuse) {
   *chain.front() = std::move(fused);
 }
 
-void apply(LoopTree& tree, const step::Skew& skew) {
-  Loop& loop = tree.loop(skew.loop);
-  const Loop& outer = tree.loop(skew.outer);
-  require_plain(loop);
-  if (&outer == &loop || outer.owner != loop.owner ||
-      std::ranges::count(tree.path_to(loop.var), &outer) == 0) {
-    fail("{} is not a loop of {} around {}", outer.var, loop.owner, loop.var);
-  }
-  if (loop.reduces || outer.reduces) fail("reduction loops cannot be skewed");
-  const int64_t factor = number_in(skew.factor, -kMaxSkew, kMaxSkew, "the factor");
-  require_size(outer.extent, std::abs(factor));
-
-  const int64_t drift = factor * (std::max<int64_t>(outer.extent, 1) - 1);
-  const Expr original = Expr::var(loop.var) - Expr::var(outer.var) * factor + std::min<int64_t>(drift, 0);
-  substitute_inside(loop, {{loop.var, original}});
-  std::vector<Expr>& guards = tree.block(loop.owner).guards;
-  guards.push_back(original);
-  guards.push_back(loop.extent - 1 - original);
-  loop.extent += std::abs(drift);
+void apply(LoopTree& tree, const step::Peel& peel) {
+  Loop& loop = tree.loop(peel.loop);
+  loop.peeled_first = number_in(peel.first, 0, loop.extent, "the first part");
+  loop.peeled_last = number_in(peel.last, 0, loop.extent - loop.peeled_first, "the last part");
 }
 
 void apply(LoopTree& tree, const step::Vectorize& vectorize) {

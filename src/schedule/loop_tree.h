@@ -24,6 +24,8 @@ struct Block {
   /// every loop rectangular, so that steps compose freely; lowering turns guards into loop bounds.
   std::vector<Expr> guards;
   bool caches_writes = false;
+  /// Whether it shares loops with a sibling. Its storage is whole, and it runs for its own sake.
+  bool is_merged = false;
 
   /// An expression over the axes, rewritten over the loops.
   [[nodiscard]] Expr bind(const Expr& expr) const;
@@ -40,14 +42,23 @@ struct TreeNode;
 struct Loop {
   Symbol var;
   int64_t extent = 1;
-  /// The stage whose points this loop runs over. Other stages inside it only serve that one.
+  /// The stage whose points this loop runs over. Unless it is shared, other stages inside it only serve that
+  /// one.
   Symbol owner;
   bool reduces = false;
   LoopKind kind = LoopKind::Serial;
   std::vector<Symbol> prefetched;
+  int64_t peeled_first = 0;
+  int64_t peeled_last = 0;
+  /// Whether merged stages run in it. Shared loops lie outside all others, and the last stage is their owner.
+  bool is_shared = false;
+  /// Whether its children run at the same time.
+  bool is_pipelined = false;
   /// The tensors that live for one iteration.
   std::vector<Symbol> stored;
   std::vector<TreeNode> body;
+
+  [[nodiscard]] bool is_peeled() const { return peeled_first > 0 || peeled_last > 0; }
 };
 
 struct TreeNode : std::variant<Loop, Block> {

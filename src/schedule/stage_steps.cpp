@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "base/error.h"
@@ -7,37 +6,13 @@
 #include "ir/traverse.h"
 #include "schedule/apply_step.h"
 #include "schedule/region.h"
+#include "schedule/tree_edits.h"
 
 namespace lw {
 namespace {
 
 // Inlining shares nodes, so a chain of stages can double an expression with each.
 constexpr int64_t kMaxInlinedSize = 4096;
-
-/// The first child of `loop` that holds a block for which `wanted` is true.
-std::vector<TreeNode>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted) {
-  return std::ranges::find_if(loop.body, [&](TreeNode& child) {
-    bool found = false;
-    for_each_block(child, [&](const Block& block) { found = found || wanted(block); });
-    return found;
-  });
-}
-
-std::vector<TreeNode>::iterator nest_of(Loop& loop, Symbol stage) {
-  return child_with(loop, [&](const Block& block) { return block.stage.name() == stage; });
-}
-
-/// Refuses a stage whose loops would lose earlier steps if they were built anew.
-void require_untouched(const PlacedBlock& placed) {
-  const Block& block = *placed.block;
-  bool untouched = placed.path.size() == block.bindings.size() && block.guards.empty();
-  for (size_t d = 0; untouched && d < placed.path.size(); ++d) {
-    const Loop& loop = *placed.path[d];
-    untouched = block.bindings[d] == Expr::var(loop.var) && loop.owner == block.stage.name() &&
-                loop.kind == LoopKind::Serial && loop.body.size() == 1 && loop.prefetched.empty();
-  }
-  if (!untouched) fail("the loops of {} are already scheduled; take this step first", block.stage.name());
-}
 
 /// Takes a temporary stage, and its storage, out of the tree's root.
 Block take_block(LoopTree& tree, Symbol name) {
@@ -50,14 +25,6 @@ Block take_block(LoopTree& tree, Symbol name) {
   tree.root.body.erase(nest_of(tree.root, block.stage.name()));
   for (const Symbol output : block.stage.outputs) std::erase(tree.root.stored, output);
   return block;
-}
-
-TreeNode nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents) {
-  for (const Axis& axis : block.stage.all_axes()) {
-    const Symbol name = block.stage.name().dot(axis.name.str());
-    if (tree.has_loop(name)) fail("there is already a loop {}", name);
-  }
-  return make_nest(std::move(block), extents);
 }
 
 Substitution axes_at(const Stage& stage, const std::vector<Expr>& indices) {
@@ -209,10 +176,16 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
   if (source.role == Role::Temporary && std::ranges::count(tree.root.stored, source.name) == 0) {
     fail("{} is already placed; take this step first", source.name);
   }
-  if (std::ranges::count(tree.tensors, cache.copy, &Tensor::name) > 0)
-    fail("there is already a tensor {}", cache.copy);
+  if (source.role == Role::Temporary || source.role == Role::Output) {
+    const Path source_path = tree.find_block(source.name).path;
+    const Path reader_path = tree.find_block(cache.reader).path;
+    if (!source_path.empty() && !reader_path.empty() && source_path[0] == reader_path[0]) {
+      fail("{} is merged with its reader; take this step first", source.name);
+    }
+  }
 
   const Tensor copy{cache.copy, Role::Temporary, source.type, source.shape, row_major_strides(source.shape)};
+  add_temporary(tree, copy);
   replace_reads(reader, {.outputs = {source.name}},
                 [&](const Expr& read, size_t) { return copy(read.args()); });
   Stage stage{.outputs = {copy.name}};
@@ -222,11 +195,6 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
 
   TreeNode nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);
   tree.root.body.insert(nest_of(tree.root, reader.stage.name()), std::move(nest));
-  tree.root.stored.push_back(copy.name);
-  tree.tensors.push_back(copy);
-  std::vector<size_t>& order = tree.storage[copy.name].order;
-  order.resize(copy.shape.size());
-  std::iota(order.begin(), order.end(), 0);
 }
 
 void apply(LoopTree& tree, const step::CacheWrite& cache) {

@@ -24,7 +24,7 @@ void apply(LoopTree& tree, const step::StoreAt& store) {
   const std::vector<Symbol> outputs = temporary_stage(tree, store.stage).outputs;
   const PlacedBlock placed = tree.find_block(store.stage);
   const size_t depth = tree.path_to(store.loop).size();
-  if (depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
+  if (placed.block->is_merged || depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
     fail("{} is not computed inside that loop; use compute ... at first", store.stage);
   }
   Loop& old_home = tree.loop(placed.path[storage_depth(placed) - 1]->var);

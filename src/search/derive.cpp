@@ -12,8 +12,8 @@ namespace {
 constexpr size_t kMaxSketches = 4;
 
 /// The first rule whose condition holds takes the stage. The last takes any.
-constexpr std::array<Rule, 6> kRules{inline_stage, skip_stage,     attach_stage,
-                                     tile_window,  tile_reduction, stream_stage};
+constexpr std::array<Rule, 7> kRules{inline_stage,   skip_stage,         attach_stage, tile_window,
+                                     tile_reduction, tile_transposition, stream_stage};
 
 std::optional<Block> find_stage(const Draft& draft, Symbol name) {
   for (const auto& [block, path] : draft.tree().blocks()) {

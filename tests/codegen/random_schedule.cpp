@@ -20,6 +20,7 @@ bool is_affordable(const LoopTree& tree) {
     double iterations = 1;
     for (const Loop* loop : placed.path) {
       iterations *= static_cast<double>(loop->extent);
+      if (loop->is_peeled()) copies *= 3;
       if (loop->kind == LoopKind::Unrolled) copies *= loop->extent;
       if (loop->kind == LoopKind::Vector) copies *= 1 + (loop->extent / 4);
     }
@@ -35,10 +36,13 @@ class Generator {
     for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
       if (dice_.one_in(4)) attempt(step::Inline{stage->name()});
     }
+    if (dice_.one_in(4)) rebuild_a_stage();
+    if (dice_.one_in(3)) merge_siblings();
     for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
       if (tree_.storage.contains(stage->name()) || tree_.tensor(stage->name()).role == Role::Output)
         schedule(stage->name());
     }
+    if (dice_.one_in(2)) merge_siblings();
     // Some steps come late, after other stages have been placed in the loops that they change.
     for (int64_t n = dice_.between(0, 4); n > 0; --n)
       reshape_loops(dice_.pick(tree_.blocks()).block->stage.name());
@@ -70,6 +74,42 @@ class Generator {
       if (!own_only || loop->owner == stage) names.push_back(loop->var);
     }
     return names;
+  }
+
+  /// The steps that need stages as they were written.
+  void rebuild_a_stage() {
+    const Path path = dice_.pick(tree_.blocks()).path;
+    if (path.empty()) return;
+    const Symbol innermost = path.back()->var;
+    const Symbol partial = fresh('r');
+    if (dice_.one_in(2) && attempt(step::Rfactor{dice_.pick(path)->var, dice_.between(2, 4), partial})) {
+      schedule(partial);
+    } else {
+      attempt(step::SoftwarePipeline{innermost, dice_.between(2, 4)});
+    }
+  }
+
+  void merge_siblings() {
+    for (int64_t n = dice_.between(1, 6); n > 0; --n) {
+      const Path a = dice_.pick(tree_.blocks()).path;
+      const Path b = tree_.blocks().back().path;
+      const auto [earlier, later] = std::ranges::mismatch(a, b);
+      if (earlier == a.end() || later == b.end()) continue;
+      const step::Merge merge{(*earlier)->var, (*later)->var};
+      if (dice_.one_in(2)) attempt(step::Shift{merge.later, dice_.between(1, 3)});
+      if (attempt(merge) && dice_.one_in(3)) attempt(step::Pipeline{merge.later});
+    }
+  }
+
+  /// A random product of exchanges, reversals and skews.
+  std::vector<Expr> unimodular_matrix() {
+    Shape m{1, 0, 0, 1};
+    for (int64_t n = dice_.between(1, 3); n > 0; --n) {
+      const int64_t sign = dice_.pick({1, -1});
+      const int64_t skew = dice_.between(-1, 1);
+      m = {m[2] + (skew * m[0]), m[3] + (skew * m[1]), sign * m[0], sign * m[1]};
+    }
+    return {m.begin(), m.end()};
   }
 
   void schedule(Symbol stage) {
@@ -104,8 +144,13 @@ class Generator {
     const std::vector<Symbol> loops = loops_around(stage, true);
     if (loops.empty()) return;
     const auto at = static_cast<size_t>(dice_.between(0, static_cast<int64_t>(loops.size()) - 1));
-    const int64_t kind = dice_.between(0, 9);
-    if (kind < 4) {
+    const int64_t kind = dice_.between(-2, 9);
+    if (kind < 0) {
+      if (at + 1 == loops.size()) return;
+      const std::vector<Symbol> pair{loops[at], loops[at + 1]};
+      attempt(kind == -1 ? Step(step::Transform{pair, unimodular_matrix()})
+                         : step::Tile{pair, {dice_.between(2, 5), dice_.between(2, 8)}});
+    } else if (kind < 4) {
       attempt(step::Split{loops[at], dice_.pick({1, 2, 3, 4, 5, 8, 16}), fresh('o'), fresh('n')});
     } else if (kind < 7) {
       attempt(step::Reorder{dice_.shuffled(loops)});
@@ -120,7 +165,11 @@ class Generator {
     const std::vector<Symbol> loops = loops_around(stage, true);
     if (loops.empty()) return;
     const std::vector<Expr> loads = tree_.find_block(stage).block->loads();
-    switch (dice_.between(0, 7)) {
+    switch (dice_.between(0, 12)) {
+      case 5: attempt(step::Peel{dice_.pick(loops), dice_.between(0, 2), dice_.between(0, 2)}); break;
+      case 6: attempt(step::UnrollAndJam{dice_.pick(loops), dice_.between(2, 4)}); break;
+      case 7: attempt(step::ParallelBlocks{dice_.pick(loops), dice_.between(2, 3)}); break;
+      case 8: attempt(step::ParallelRoundRobin{dice_.pick(loops), dice_.between(2, 3)}); break;
       case 0:
       case 1: attempt(step::Unroll{{dice_.pick(loops)}}); break;
       case 2: attempt(step::Parallel{{dice_.pick(loops)}}); break;

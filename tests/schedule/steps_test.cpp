@@ -80,7 +80,7 @@ TEST(Steps, RefusalsNameTheStepAndWhatWouldWork) {
 
 TEST(Legality, RefusesWhatWouldChangeValues) {
   EXPECT_EQ(refusal(kDense, "parallel C.k"),
-            "parallel C.k: it is a reduction loop of C; choose a spatial loop");
+            "parallel C.k: it is a reduction loop of C; choose a spatial loop, or rfactor it first");
   EXPECT_THAT(refusal(kDense, "vectorize C.j"), HasSubstr("not an innermost loop"));
   EXPECT_THAT(refusal(kDense, "compute C at D.j\nstore C at D.i\nparallel D.j"),
               HasSubstr("would share the storage of C"));

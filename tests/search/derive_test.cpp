@@ -87,6 +87,13 @@ TEST(Derive, RandomComputationsAreRight) {
   }
 }
 
+TEST(Derive, ATranspositionGoesThroughTiles) {
+  const Computation transposition =
+      sized("input X: f32[N, M]\noutput Y[i < M, j < N] = X[j, i] * 2", 67, 131, 1);
+  expect_points_are_right(transposition, 1);
+  EXPECT_THAT(default_text(transposition), HasSubstr("compute X_tile at Y.j.o"));
+}
+
 TEST(Derive, ACheckStaysInsideItsSelect) {
   expect_points_are_right(
       parse_computation("input A: f32[4, 64, 8]\nT[i < 4, j < 64] = sum(k < 8) A[i, j, k]\n"

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "search/rules/access.h"
+#include "search/rules/plain_loops.h"
 #include "search/rules/rules.h"
 
 namespace lw {
@@ -18,14 +19,7 @@ void follow_layouts(Draft& draft) {
     const auto moves = [&](const Axis& axis) {
       return stride_along(draft.tree(), *source, axis).value_or(0) != 0;
     };
-    if (!std::ranges::all_of(real, moves)) continue;
-
-    const std::vector<Axis> wanted = in_memory_order(draft.tree(), *source, stage.axes);
-    if (vars_of(real_axes(wanted)) == vars_of(real)) continue;
-    step::Layout layout{stage.name()};
-    for (const Axis& axis : wanted)
-      layout.order.emplace_back(std::ranges::find(stage.axes, axis.name, &Axis::name) - stage.axes.begin());
-    draft.add(layout);
+    if (std::ranges::all_of(real, moves)) store_in_order_of(draft, stage, *source);
   }
 }
 

@@ -54,6 +54,15 @@ std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage) 
   return outer;
 }
 
+void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load) {
+  const std::vector<Axis> wanted = in_memory_order(draft.tree(), load, stage.axes);
+  if (vars_of(real_axes(wanted)) == vars_of(real_axes(stage.axes))) return;
+  step::Layout layout{stage.name()};
+  for (const Axis& axis : wanted)
+    layout.order.emplace_back(std::ranges::find(stage.axes, axis.name, &Axis::name) - stage.axes.begin());
+  draft.add(layout);
+}
+
 int64_t chunks_for(const Target& target, double cycles) {
   const auto affordable = static_cast<int64_t>(std::min(cycles / kMinChunkCycles, 1e9));
   if (target.threads == 1 || affordable < 2) return 1;

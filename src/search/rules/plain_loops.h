@@ -8,6 +8,9 @@ namespace lw {
 /// the contiguous one. Returns the spatial loops outside the vectors and the reduction, outermost first.
 std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage);
 
+/// Lays a temporary map out in the order in which one of its loads walks memory.
+void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load);
+
 /// The chunks to give the threads for this much work: 1 if waking them would cost more than it saves.
 int64_t chunks_for(const Target& target, double cycles);
 

@@ -23,6 +23,9 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block);
 /// Tiles a reduction for threads, caches and registers, with vectors along a spatial axis.
 std::vector<Draft> tile_reduction(const Draft& draft, const Block& block);
 
+/// Tiles a map that reads across the direction in which it writes, through a local copy of each tile.
+std::vector<Draft> tile_transposition(const Draft& draft, const Block& block);
+
 /// Takes any other stage: memory order, vectors innermost, threads outermost.
 std::vector<Draft> stream_stage(const Draft& draft, const Block& block);
 

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "schedule/apply_step.h"
+#include "schedule/tree_edits.h"
+
+namespace lw {
+
+void apply(LoopTree& tree, const step::Rfactor& rfactor) {
+  const size_t position = tree.path_to(rfactor.loop).size() - 1;
+  const Loop& loop = tree.loop(rfactor.loop);
+  const PlacedBlock placed = tree.find_block(loop.owner);
+  Block total = *placed.block;
+  if (!loop.reduces || !total.stage.reduction) fail("it is not a reduction loop");
+  Reduction& reduction = *total.stage.reduction;
+  if (!reduction.combiner.builtin())
+    fail("the combiner of {} may depend on how its values are grouped", loop.owner);
+  require_untouched(placed);
+  if (std::ranges::count(total.stage.all_axes(), Symbol("part"), &Axis::name) > 0)
+    fail("{} already has an axis named part", loop.owner);
+
+  const size_t which = position - total.stage.axes.size();
+  const Axis whole = reduction.axes[which];
+  const int64_t run = std::max<int64_t>(
+      ceil_div(whole.extent, number_in(rfactor.parts, 1, kMaxElements, "the number of parts")), 1);
+  const Axis part{"part", ceil_div(whole.extent, run)};
+
+  Stage partial{{rfactor.partial}, total.stage.axes};
+  partial.axes.insert(partial.axes.begin(), part);
+  Reduction runs = reduction;
+  runs.axes[which].extent = run;
+  partial.reduction = std::move(runs);
+  const Expr index = part.var() * run + whole.var();
+  const Expr value = substitute(total.stage.values[0], {{whole.name, index}});
+  partial.values = {
+      whole.extent % run == 0 ? value : select(index < whole.extent, value, reduction.combiner.initial[0])};
+
+  const Shape shape = extents_of(partial.axes);
+  element_count(shape);
+  const Tensor partials{rfactor.partial, Role::Temporary, value.type(), shape, row_major_strides(shape)};
+  add_temporary(tree, partials);
+  std::vector<Expr> indices = vars_of(partial.axes);
+  indices[0] = whole.var();
+  reduction.axes = {{whole.name, part.extent}};
+  total.stage.values = {partials(indices)};
+
+  const Shape partial_extents = extents_of(partial.all_axes());
+  const Shape total_extents = extents_of(total.stage.all_axes());
+  total.bindings.assign(total_extents.size(), 0);
+  auto place = tree.root.body.erase(nest_of(tree.root, total.stage.name()));
+  place = tree.root.body.insert(place, nest_with_new_names(tree, std::move(total), total_extents));
+  tree.root.body.insert(place, nest_with_new_names(tree, make_block(std::move(partial)), partial_extents));
+}
+
+}  // namespace lw

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ir/traverse.h"
+#include "schedule/loop_tree.h"
+
+namespace lw {
+
+// What the steps have in common. Each `require_` throws Error.
+
+/// Rewrites the bindings and guards of every block inside a loop.
+void substitute_inside(Loop& loop, const Substitution& values);
+
+/// Keeps a loop's body from running where `guard` is negative.
+void add_guard(LoopTree& tree, Loop& loop, const Expr& guard);
+
+/// Refuses a loop with a mark that reshaping it would lose.
+void require_plain(const Loop& loop);
+void require_unused(const LoopTree& tree, Symbol name);
+/// Refuses a loop of `a * b` iterations if that is too many.
+void require_size(int64_t a, int64_t b);
+/// Refuses a stage whose loops would lose earlier steps if they were built anew.
+void require_untouched(const PlacedBlock& placed);
+
+/// The loops from the outermost of the named ones to the innermost, which must be directly nested.
+std::vector<Loop*> chain_through(LoopTree& tree, const std::vector<Symbol>& names);
+/// The named loops, which must be plain, and directly nested in that order.
+std::vector<Loop*> exact_chain(LoopTree& tree, const std::vector<Symbol>& names);
+
+/// The first child of `loop` that holds a block for which `wanted` is true.
+std::vector<TreeNode>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted);
+std::vector<TreeNode>::iterator nest_of(Loop& loop, Symbol stage);
+
+/// `make_nest`, refusing loop names that are taken.
+TreeNode nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents);
+
+/// Declares a tensor that is stored whole and row-major.
+void add_temporary(LoopTree& tree, const Tensor& tensor);
+
+}  // namespace lw
