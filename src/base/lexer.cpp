@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lexer_excerpt.h"
+
 namespace lw {
 namespace {
 
@@ -10,8 +12,8 @@ using Kind = Token::Kind;
 using std::size_t;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::array<std::string_view, 7> kPairs{"==", "!=", "<=", ">=", "=>", "&&", "||"};
-constexpr std::string_view kSingles = "()[],:=<>+-*/%!";
+constexpr std::array<std::string_view, 8> kPairs{"==", "!=", "<=", ">=", "=>", "&&", "||", ".."};
+constexpr std::string_view kSingles = "()[]{},:=<>+-*/%!";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -36,7 +38,7 @@ size_t name_length(std::string_view text) {
 size_t number_length(std::string_view text) {
   if (!is_digit(at(text, text.front() == '.' ? 1 : 0))) return 0;
   size_t end = end_of_digits(text, 0);
-  if (at(text, end) == '.') end = end_of_digits(text, end + 1);
+  if (at(text, end) == '.' && at(text, end + 1) != '.') end = end_of_digits(text, end + 1);
   if (at(text, end) == 'e' || at(text, end) == 'E') {
     const size_t exponent = end + (at(text, end + 1) == '+' || at(text, end + 1) == '-' ? 2 : 1);
     if (is_digit(at(text, exponent))) end = end_of_digits(text, exponent);
@@ -49,8 +51,8 @@ size_t punctuation_length(std::string_view text) {
   return kSingles.find(text.front()) == std::string_view::npos ? 0 : 1;
 }
 
-bool opens(const Token& token) { return token.text == "(" || token.text == "["; }
-bool closes(const Token& token) { return token.text == ")" || token.text == "]"; }
+bool opens(const Token& token) { return token.text == "(" || token.text == "[" || token.text == "{"; }
+bool closes(const Token& token) { return token.text == ")" || token.text == "]" || token.text == "}"; }
 bool is_operator(const Token& token) {
   return token.kind == Kind::Punctuation && !opens(token) && !closes(token);
 }
@@ -70,18 +72,23 @@ std::string describe_stray(char c) {
 
 }  // namespace
 
-Lexer::Lexer(std::string_view text, std::string_view origin) : origin_(origin) {
-  if (text.size() > kMaxTextBytes) fail("{}:1:1: the text is longer than the limit of 1 MiB", origin);
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  scan(text);
+Lexer::Lexer(std::string_view text, std::string_view origin) : text_(text), origin_(origin) {
+  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+  if (text.size() > kMaxTextBytes) {
+    refuse({Kind::EndOfText, text_, 1, 1}, "the text is longer than the limit of 1 MiB");
+  }
+  scan(text_);
 }
 
 void Lexer::scan(std::string_view text) {
   int line = 1;
   int open_brackets = 0;
   const char* line_start = text.data();
+  // A line ends where its comment starts, so only ASCII comes before a token, and a column is a byte.
+  const char* comment = nullptr;
   const auto token_here = [&](Kind kind, size_t length) {
-    return Token{kind, text.substr(0, length), line, static_cast<int>(text.data() - line_start) + 1};
+    const char* start = comment == nullptr ? text.data() : comment;
+    return Token{kind, {start, length}, line, static_cast<int>(start - line_start) + 1};
   };
   const auto line_is_open = [&] { return !tokens_.empty() && tokens_.back().kind != Kind::EndOfLine; };
 
@@ -90,6 +97,7 @@ void Lexer::scan(std::string_view text) {
     if (first == ' ' || first == '\t') {
       text.remove_prefix(1);
     } else if (first == '#') {
+      comment = text.data();
       text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     } else if (first == '\r' || first == '\n') {
       if (line_is_open() && open_brackets <= 0 && !is_operator(tokens_.back())) {
@@ -97,6 +105,7 @@ void Lexer::scan(std::string_view text) {
       }
       text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
       line_start = text.data();
+      comment = nullptr;
       ++line;
     } else {
       Token token = token_here(Kind::Name, name_length(text));
@@ -143,6 +152,13 @@ const Token& Lexer::expect(std::string_view text) {
 const Token& Lexer::expect(Kind kind, std::string_view what) {
   if (!sees(kind)) fail_expected(what);
   return take();
+}
+
+void Lexer::refuse(const Token& token, std::string_view message) const {
+  const auto offset = static_cast<size_t>(token.text.data() - text_.data());
+  const auto before = static_cast<size_t>(token.column - 1);
+  fail("{}:{}:{}: {}\n{}", origin_, token.line, token.column, message,
+       excerpt_with_caret(text_.substr(offset - before, before), text_.substr(offset)));
 }
 
 void Lexer::fail_expected(std::string_view what) const {

@@ -63,11 +63,11 @@ class Lexer {
     }
   }
 
-  /// Throws Error with `origin:line:column` before the message.
+  /// Throws Error with `origin:line:column` before the message, and then two more lines: the token's line of
+  /// source, and a caret under it.
   template <typename... Args>
   [[noreturn]] void fail_at(const Token& token, fmt::format_string<Args...> format, Args&&... args) const {
-    fail("{}:{}:{}: {}", origin_, token.line, token.column,
-         fmt::vformat(format, fmt::make_format_args(args...)));
+    refuse(token, fmt::vformat(format, fmt::make_format_args(args...)));
   }
   [[noreturn]] void fail_expected(std::string_view what) const;
 
@@ -83,7 +83,9 @@ class Lexer {
 
  private:
   void scan(std::string_view text);
+  [[noreturn]] void refuse(const Token& token, std::string_view message) const;
 
+  std::string_view text_;
   std::string origin_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;

@@ -5,6 +5,7 @@
 #include "ir/computation.h"
 #include "ir/printer.h"
 #include "ir/ranges.h"
+#include "ir/read_error.h"
 #include "ir/simplify.h"
 #include "ir/traverse.h"
 
@@ -85,7 +86,11 @@ class StageChecker {
   void check_reads(const Expr& expr, const Ranges& ranges, std::unordered_set<const void*>& seen) const {
     if (expr.args().empty() || !seen.insert(expr.id()).second) return;
     if (expr.op() != Op::Select) {
-      if (expr.is_load()) check_read(expr, ranges);
+      try {
+        if (expr.is_load()) check_read(expr, ranges);
+      } catch (const Error& error) {
+        throw ReadError(expr, error.what());
+      }
       for (const Expr& arg : expr.args()) check_reads(arg, ranges, seen);
       return;
     }

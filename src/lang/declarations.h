@@ -18,6 +18,8 @@ inline constexpr size_t kMaxRank = 64;
 struct Declarations {
   std::map<std::string, int64_t, std::less<>> sizes;
   Computation computation;
+  /// The nodes that derived functions have written out a second time.
+  int64_t repeated_nodes = 0;
 
   // Each validates what it adds, so that a fault can be placed at its line. No strides means row-major.
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/traverse.h"
+#include "lang/derived_functions.h"
 
 namespace lw {
 namespace {
@@ -32,7 +33,7 @@ std::string function_names() {
   for (const OpInfo& operation : operations()) {
     if (operation.precedence == 0) names.push_back(operation.spelling);
   }
-  return fmt::to_string(fmt::join(names, ", "));
+  return fmt::format("{}, {}", fmt::join(names, ", "), fmt::join(kDerivedFunctions, ", "));
 }
 
 bool is_safe_everywhere(const Declarations& declarations, const Stage& stage) {
@@ -49,6 +50,13 @@ bool is_safe_everywhere(const Declarations& declarations, const Stage& stage) {
 void ExpressionParser::define(std::vector<Symbol> outputs, std::vector<DType> types) {
   outputs_ = std::move(outputs);
   output_types_ = std::move(types);
+  output_rank_ = axes_.size();
+}
+
+Token ExpressionParser::place_of(const Expr& load, const Token& otherwise) const {
+  const auto found =
+      std::ranges::find_if(reads_, [&](const auto& read) { return read.first.id() == load.id(); });
+  return found == reads_.end() ? otherwise : found->second;
 }
 
 const Expr* ExpressionParser::find_variable(std::string_view name) const {
@@ -68,6 +76,9 @@ Symbol ExpressionParser::bind_variable(DType type) {
 std::vector<Axis> ExpressionParser::bind_axes(std::string_view open, std::string_view close) {
   std::vector<Axis> axes;
   lexer_->list(open, close, [&] {
+    if (lexer_->sees(Kind::Integer) && (lexer_->sees("<", 1) || lexer_->sees("<=", 1))) {
+      lexer_->fail_at(lexer_->peek(), "an axis starts at 0: give just its name and extent, as in i < 8");
+    }
     const Symbol name = bind_variable(DType::I64);
     if (!lexer_->accept("<")) lexer_->fail_expected(fmt::format("'<' and the extent of {}", name));
     const Token& start = lexer_->peek();
@@ -98,6 +109,7 @@ Term ExpressionParser::operators(int least_precedence) {
     lexer_->fail_at(lexer_->peek(), "the expression nests deeper than the limit of {}", kMaxNesting);
   }
   Term left = operand();
+  bool after_comparison = false;
   while (true) {
     const Token& sign = lexer_->peek();
     const bool mirrored = sign.text == ">" || sign.text == ">=";
@@ -109,6 +121,11 @@ Term ExpressionParser::operators(int least_precedence) {
     std::vector<Term> sides;
     sides.push_back(std::move(left));
     sides.push_back(operators(operation->precedence + 1));
+    const bool compares = operation->precedence == info(Op::Lt).precedence;
+    if (compares && after_comparison && !sides.back().is(DType::Bool)) {
+      lexer_->fail_at(sign, "comparisons do not chain: join them with &&, as in 0 < i && i < 7");
+    }
+    after_comparison = compares;
     if (mirrored) std::ranges::reverse(sides);
     left = lexer_->located(sign, [&] { return Term::apply(operation->op, std::move(sides)); });
   }
@@ -159,7 +176,7 @@ Term ExpressionParser::variable() {
   if (declarations_->computation.find(name.text) != nullptr) {
     lexer_->fail_at(name, "{0} is a tensor: read an element with {0}[...]", name.text);
   }
-  lexer_->fail_at(name, "{} is not an axis or a size", name.text);
+  lexer_->fail_at(name, "{} is not {} or a size", name.text, variable_kind_);
 }
 
 Term ExpressionParser::load() {
@@ -175,19 +192,29 @@ Term ExpressionParser::load() {
   }
   // A hoisted reduction may move the tensors.
   const DType type = tensor == nullptr ? output_types_[own] : tensor->type;
+  const size_t rank = tensor == nullptr ? output_rank_ : tensor->shape.size();
 
   std::vector<Term> indices;
   lexer_->list("[", "]", [&] { indices.push_back(expression()); });
-  return lexer_->located(name, [&] { return Term::load(name.text, type, indices); });
+  if (indices.size() != rank) {
+    lexer_->fail_at(name, "{} has {} dimension{}, but is read with {} {}", name.text, rank,
+                    rank == 1 ? "" : "s", indices.size(), indices.size() == 1 ? "index" : "indices");
+  }
+  Term read = lexer_->located(name, [&] { return Term::load(name.text, type, indices); });
+  reads_.emplace_back(read.close(), name);
+  return read;
 }
 
 Term ExpressionParser::call() {
   const Token& name = lexer_->take();
-  if (const std::optional<DType> type = dtype_named(name.text)) {
+  const std::optional<DType> type = dtype_named(name.text);
+  if (type || std::ranges::count(kDerivedFunctions, name.text) > 0) {
     lexer_->expect("(");
     const Term value = expression();
     lexer_->expect(")");
-    return lexer_->located(name, [&] { return Term::cast(*type, value); });
+    if (type) return lexer_->located(name, [&, to = *type] { return Term::cast(to, value); });
+    return lexer_->located(name,
+                           [&] { return derived_function(name.text, value, declarations_->repeated_nodes); });
   }
   if (name.text == "reduce") lexer_->fail_at(name, "reduce must be the whole right side of its stage");
   const OpInfo* function = find_function(name.text);
@@ -245,7 +272,7 @@ Term ExpressionParser::hoist(const Token& start, const Fold& fold) {
   if (outputs_.empty()) lexer_->fail_at(start, "a reduction cannot stand here");
   const Symbol name = outputs_.front().dot(fmt::format("{}{}", start.text, hoisted_++));
 
-  return lexer_->located(start, [&] {
+  return located_by_read(start, [&] {
     const Expr value = fold.value.close();
     const Combiner combiner = Combiner::of(fold.op, value.type());
     const auto stage_of = [&](const Expr& element) {

@@ -2,9 +2,11 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/lexer.h"
+#include "ir/read_error.h"
 #include "lang/declarations.h"
 #include "lang/term.h"
 
@@ -20,7 +22,9 @@ struct Fold {
 /// Reads the expressions of one declaration, and keeps track of the names that they may use.
 class ExpressionParser {
  public:
-  ExpressionParser(Lexer& lexer, Declarations& declarations) : lexer_(&lexer), declarations_(&declarations) {}
+  /// `variable_kind` is what errors call a variable.
+  ExpressionParser(Lexer& lexer, Declarations& declarations, std::string_view variable_kind = "an axis")
+      : lexer_(&lexer), declarations_(&declarations), variable_kind_(variable_kind) {}
 
   /// Names the stage being defined. It may read those of its outputs for which `types` has an entry.
   void define(std::vector<Symbol> outputs, std::vector<DType> types);
@@ -38,6 +42,18 @@ class ExpressionParser {
 
   DType type();
 
+  /// As Lexer::located, but places the refusal of a read at that read.
+  template <typename Action>
+  auto located_by_read(const Token& otherwise, Action action) const {
+    try {
+      return action();
+    } catch (const ReadError& error) {
+      lexer_->fail_at(place_of(error.load(), otherwise), "{}", error.what());
+    } catch (const Error& error) {
+      lexer_->fail_at(otherwise, "{}", error.what());
+    }
+  }
+
  private:
   Term operators(int least_precedence);
   Term operand();
@@ -49,11 +65,15 @@ class ExpressionParser {
   Term hoist(const Token& start, const Fold& fold);
   [[nodiscard]] std::optional<Op> fold_ahead() const;
   [[nodiscard]] const Expr* find_variable(std::string_view name) const;
+  [[nodiscard]] Token place_of(const Expr& load, const Token& otherwise) const;
 
   Lexer* lexer_;
   Declarations* declarations_;
+  std::string_view variable_kind_;
   std::vector<Symbol> outputs_;
   std::vector<DType> output_types_;
+  size_t output_rank_ = 0;
+  std::vector<std::pair<Expr, Token>> reads_;
   std::vector<Expr> variables_;
   std::vector<Axis> axes_;
   /// The conditions of the selects around the present position.

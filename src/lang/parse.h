@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,8 @@
 namespace lw {
 
 /// Reads and validates kernel text. `sizes` overrides the values of its `size` declarations.
-/// Errors start with `origin:line:column`.
+/// A schedule section is skipped. An error has three lines: `origin:line:column: message`, the line of
+/// source, and a caret.
 Computation parse_computation(std::string_view text, std::string_view origin = "kernel",
                               const std::map<std::string, int64_t>& sizes = {});
 
@@ -32,6 +34,7 @@ KernelSource parse_kernel(std::string_view text, std::string_view origin,
                           std::string_view separate_schedule = {},
                           std::string_view schedule_origin = "schedule");
 
+/// Steps whose numbers are all literals, as `to_text(Schedule)` prints them.
 Schedule parse_schedule(std::string_view text, std::string_view origin = "schedule");
 
 }  // namespace lw

@@ -3,6 +3,9 @@
 #include "base/lexer.h"
 #include "lang/expression_parser.h"
 #include "lang/parse.h"
+#include "lang/sections.h"
+#include "lang/step_reader.h"
+#include "lang/table.h"
 
 namespace lw {
 namespace {
@@ -44,14 +47,14 @@ class StageParser {
     right_side();
     if (!lexer_->sees(Kind::EndOfLine)) lexer_->fail_expected("an operator or the end of the line");
 
-    lexer_->located(start, [&] { declarations_->add_stage(std::move(stage_), strides); });
+    expressions_.located_by_read(start, [&] { declarations_->add_stage(std::move(stage_), strides); });
     for (const Symbol name : outputs_) declarations_->computation.tensor(name).role = Role::Output;
   }
 
  private:
   void result_name() {
     const bool is_output = accept_keyword(*lexer_, "output");
-    const Token& name = lexer_->expect(Kind::Name, "size, input, const, output or a stage's name");
+    const Token& name = lexer_->expect(Kind::Name, "size, input, const, table, output or a stage's name");
     if (declarations_->computation.find(name.text) != nullptr) {
       lexer_->fail_at(name, "{} is defined twice", name.text);
     }
@@ -75,7 +78,10 @@ class StageParser {
       stage_.values = tuple(expressions_, types_);
     } else if (std::optional<Fold> fold = expressions_.fold()) {
       stage_.values = {close(start, fold->value, types_, 0)};
-      stage_.reduction = Reduction{std::move(fold->axes), Combiner::of(fold->op, stage_.values[0].type())};
+      const Op op = fold->op;
+      stage_.reduction =
+          Reduction{std::move(fold->axes),
+                    lexer_->located(start, [&] { return Combiner::of(op, stage_.values[0].type()); })};
     } else {
       stage_.values = {close(start, expressions_.expression(), types_, 0)};
     }
@@ -177,6 +183,27 @@ void parse_input(Lexer& lexer, Declarations& declarations, Role role) {
   lexer.located(name, [&] { declarations.add_input(name.text, type, shape, role, strides); });
 }
 
+void parse_table(Lexer& lexer, Declarations& declarations) {
+  ExpressionParser expressions(lexer, declarations);
+  const Token& name = lexer.take();
+  lexer.expect(":");
+  const DType type = expressions.type();
+  const Shape shape = read_numbers(lexer, expressions);
+  lexer.expect("=");
+  Stage stage = read_table(lexer, expressions, name, type, shape);
+  lexer.located(name, [&] { declarations.add_stage(std::move(stage)); });
+}
+
+/// Two names in a row, the first of which is no keyword.
+[[noreturn]] void refuse_first_word(const Lexer& lexer) {
+  const Token& word = lexer.peek();
+  if (is_step_word(word.text) || word.text == "hole" || word.text == "where") {
+    lexer.fail_at(word, "{} belongs to a schedule: put the line 'schedule:' before it", word.text);
+  }
+  lexer.fail_expected(
+      fmt::format("size, input, const, table or output before the name {:.40},", lexer.peek(1).text));
+}
+
 void parse_line(Lexer& lexer, Declarations& declarations, const Sizes& overrides) {
   if (accept_keyword(lexer, "size")) {
     parse_size(lexer, declarations, overrides);
@@ -185,31 +212,43 @@ void parse_line(Lexer& lexer, Declarations& declarations, const Sizes& overrides
     parse_input(lexer, declarations, Role::Input);
   } else if (accept_keyword(lexer, "const")) {
     parse_input(lexer, declarations, Role::Constant);
+  } else if (accept_keyword(lexer, "table")) {
+    parse_table(lexer, declarations);
+  } else if (lexer.sees(Kind::Name) && lexer.sees(Kind::Name, 1) && !lexer.sees("output")) {
+    refuse_first_word(lexer);
   } else {
     StageParser(lexer, declarations).parse();
   }
   lexer.expect(Kind::EndOfLine, "the end of the line");
 }
 
+bool kernel_goes_on(const Lexer& lexer) {
+  return !lexer.sees(Kind::EndOfText) && !sees_schedule_heading(lexer);
+}
+
 }  // namespace
 
-Computation parse_computation(std::string_view text, std::string_view origin, const Sizes& sizes) {
-  Lexer lexer(text, origin);
+Declarations read_kernel_section(Lexer& lexer, std::string_view origin, const Sizes& sizes) {
   Declarations declarations;
-  while (!lexer.sees(Kind::EndOfText)) parse_line(lexer, declarations, sizes);
+  while (kernel_goes_on(lexer)) parse_line(lexer, declarations, sizes);
   for (const auto& [name, value] : sizes) {
     if (!declarations.sizes.contains(name)) fail("{} declares no size {}", origin, name);
   }
   if (std::ranges::count(declarations.computation.tensors, Role::Output, &Tensor::role) == 0) {
     lexer.fail_at(lexer.peek(), "there is no output: start a stage with the word output");
   }
-  return std::move(declarations.computation);
+  return declarations;
+}
+
+Computation parse_computation(std::string_view text, std::string_view origin, const Sizes& sizes) {
+  Lexer lexer(text, origin);
+  return read_kernel_section(lexer, origin, sizes).computation;
 }
 
 std::vector<std::string> size_names(std::string_view text, std::string_view origin) {
   Lexer lexer(text, origin);
   std::vector<std::string> names;
-  while (!lexer.sees(Kind::EndOfText)) {
+  while (kernel_goes_on(lexer)) {
     const bool declares_sizes = accept_keyword(lexer, "size");
     for (; !lexer.sees(Kind::EndOfLine); lexer.take()) {
       if (declares_sizes && lexer.sees(Kind::Name) && lexer.sees("=", 1))

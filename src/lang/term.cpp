@@ -131,6 +131,13 @@ Expr Term::close(std::optional<DType> wanted) const {
   return build(op_, operands_, type);
 }
 
+int64_t Term::size() const {
+  if (typed_) return typed_->tree_size();
+  int64_t nodes = 1;
+  for (const Term& operand : operands_) nodes += operand.size();
+  return nodes;
+}
+
 int64_t Term::whole_number() const {
   if (typed_ || is_float(type_)) fail("expected a whole number made of literals and sizes");
   if (op_ == Op::Const) return read_number<int64_t>(literal_, DType::I64);

@@ -28,6 +28,11 @@ class Term {
   [[nodiscard]] Expr close(std::optional<DType> wanted = std::nullopt) const;
   /// The value of an open term of whole numbers. Refuses overflow, which would wrap in an Expr.
   [[nodiscard]] int64_t whole_number() const;
+  /// Whether it is not open, and has this type.
+  [[nodiscard]] bool is(DType type) const { return typed_ && type_ == type; }
+  [[nodiscard]] bool is_open() const { return !typed_; }
+  /// Its nodes when written out in full.
+  [[nodiscard]] int64_t size() const;
 
  private:
   Term() = default;

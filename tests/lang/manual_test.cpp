@@ -15,7 +15,7 @@ TEST(KernelText, EveryExampleInTheManualParses) {
     if (line != "```lw") continue;
     std::string example;
     while (std::getline(manual, line) && line != "```") example += line + "\n";
-    EXPECT_NO_THROW(parse_computation(example)) << example;
+    EXPECT_NO_THROW(parse_kernel(example, "manual")) << example;
     ++examples;
   }
   EXPECT_GT(examples, 0);

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <numeric>
+
 #include "base/error.h"
 #include "base/lexer.h"
 #include "ir/interpreter.h"
@@ -31,13 +34,19 @@ std::string value_of(std::string_view expression) {
   return to_text(computation.stages.back().values.front());
 }
 
-std::string error_of(std::string_view text) {
+std::string whole_error_of(std::string_view text) {
   try {
     parse_computation(text, "k.lw");
   } catch (const Error& error) {
     return error.what();
   }
   return "accepted";
+}
+
+/// Without the line of source and the caret.
+std::string error_of(std::string_view text) {
+  const std::string error = whole_error_of(text);
+  return error.substr(0, error.find('\n'));
 }
 
 std::string repeated(std::string_view part, size_t times) {
@@ -123,6 +132,74 @@ TEST(KernelText, TupleRecurrencesStateATypeEach) {
   EXPECT_EQ(computation.tensor("n").type, DType::I32);
 }
 
+TEST(KernelText, RunsAPrefixSum) {
+  EXPECT_THAT(
+      evaluate("input X: f32[4]\noutput P[i < 4]: f32 = select(i >= 1, P[i - 1], 0) + X[i]", {1, 2, 3, 4}),
+      ElementsAre(1, 3, 6, 10));
+}
+
+TEST(KernelText, RunsAStencilOverTime) {
+  constexpr std::string_view kText = R"(input X: f32[5]
+U[t < 3, i < 5]: f32 = select(t == 0 || i == 0 || i == 4, X[i], (U[t - 1, i - 1] + U[t - 1, i + 1]) / 2)
+output Last[i < 5] = U[2, i])";
+  EXPECT_THAT(evaluate(kText, {0, 0, 8, 0, 4}), ElementsAre(0, 0, 5, 2, 4));
+}
+
+TEST(KernelText, RunsAnEditDistance) {
+  constexpr std::string_view kText = R"(input A: f32[6]
+table B: u8[7] = [115, 105, 116, 116, 105, 110, 103]
+D[i < 7, j < 8]: i32 = select(i == 0 || j == 0, i32(i + j),
+    min(min(D[i - 1, j], D[i, j - 1]) + 1, D[i - 1, j - 1] + i32(u8(A[i - 1]) != B[j - 1])))
+output Distance[] = f32(D[6, 7]))";
+  EXPECT_THAT(evaluate(kText, {'k', 'i', 't', 't', 'e', 'n'}), ElementsAre(3));
+}
+
+TEST(KernelText, ATupleReducesOverSeveralAxes) {
+  constexpr std::string_view kText = R"(input A: f32[2, 3]
+best, row, column[] = reduce(i < 2, j < 3) (A[i, j], i, j) from (-inf, 0, 0)
+    with (a, ai, aj), (b, bi, bj) => (max(a, b), select(a < b, bi, ai), select(a < b, bj, aj))
+output R[n < 3] = select(n == 0, best[], f32(select(n == 1, row[], column[]))))";
+  EXPECT_THAT(evaluate(kText, {1, 5, 2, 0, 3, 9}), ElementsAre(9, 1, 2));
+}
+
+TEST(KernelText, ATableIsAStageOfSelects) {
+  EXPECT_EQ(reprinted("table W: f32[2, 2] = [[1, -1 / 4], [0, 0]]\noutput R[] = W[0, 1]"),
+            "W[d0 < 2, d1 < 2] = select(d0 < 1, select(d1 < 1, 1.0, -0.25), 0.0)\noutput R[] = W[0, 1]\n");
+  EXPECT_THAT(evaluate("input X: f32[3]\ntable At: i32[5] = [2, 0, 1, 1, 2]\n"
+                       "output R[i < 5] = X[checked(i64(At[i]), 3)]",
+                       {10, 20, 30}),
+              ElementsAre(30, 10, 20, 20, 30));
+}
+
+TEST(KernelText, TheLargestTablePrintsAndReadsBack) {
+  std::vector<float> values(4096);
+  std::iota(values.begin(), values.end(), 0.5F);
+  const std::string text = reprinted(fmt::format(
+      "input X: f32[]\ntable T: f32[4096] = [{}]\noutput R[i < 4096] = T[i] + X[]", fmt::join(values, ", ")));
+  EXPECT_EQ(evaluate(text, {0}), values);
+}
+
+TEST(KernelText, DerivedFunctionsGiveTheirValues) {
+  const auto at = [](std::string_view function, float x) {
+    return evaluate(fmt::format("input X: f32[]\noutput R[] = {}(X[])", function), {x}).front();
+  };
+  EXPECT_FLOAT_EQ(at("tan", 0.5F), std::tan(0.5F));
+  EXPECT_FLOAT_EQ(at("sigmoid", std::log(3.0F)), 0.75F);
+  EXPECT_EQ(at("sigmoid", -1000), 0);
+  EXPECT_EQ(at("rsqrt", 16), 0.25F);
+  EXPECT_EQ(at("exp2", -3), 0.125F);
+  EXPECT_EQ(at("log2", 8192), 13);
+  EXPECT_EQ(at("log10", 1000), 3);
+  EXPECT_EQ(value_of("D[i] * rsqrt(N)"), "D[i] * (f64(1.0) / sqrt(f64(3.0)))");
+}
+
+TEST(KernelText, AnErrorShowsItsLineWithACaret) {
+  EXPECT_EQ(whole_error_of("input A: f32[4]\r\noutput R[i < 4] = A[i] + A[i + 1]\r\n"),
+            "k.lw:2:26: R may read A out of bounds: i + 1 runs from 1 to 4, and the extent is 4\n"
+            "output R[i < 4] = A[i] + A[i + 1]\n"
+            "                         ^");
+}
+
 TEST(KernelText, LayoutOfTheTextDoesNotMatter) {
   const std::string clean = reprinted("input A: f32[2]\noutput R[] = sum(k < 2) A[k] * 2 + 1\n");
   for (const std::string_view text : {
@@ -153,8 +230,26 @@ TEST(KernelText, ErrorsNameThePlaceAndTheCause) {
            {"output R[i < 4] = exp()", "2:19: exp takes 1 operand, not 0"},
            {"output R[i < 4] = select(i, 1, 2)", "2:19: the condition of select is i64, not bool"},
            {"output R[i < 4] = u8(256)", "2:19: 256 is out of range for u8"},
-           {"output R[i < 5] = A[i]", "2:1: R may read A out of bounds: i runs from 0 to 4"},
-           {"output R[i < 4] = A[i, i]", "2:1: A has 1 dimensions, but is read with 2 indices"},
+           {"output R[i < 5] = A[i]", "2:19: R may read A out of bounds: i runs from 0 to 4"},
+           {"output R[i < 5] = select(i < 4, A[i], A[i])", "2:39: R may read A out of bounds"},
+           {"output R[] = 1 + sum(k < 5) A[k]", "2:29: R.sum0 may read A out of bounds"},
+           {"output R[] = 1 + A[i64(A[0])]", "2:18: R reads A at an index that comes from data"},
+           {"output R[i < 4]: f32 = 1 + R[i]", "2:28: R reads R[i], which may not have been computed yet"},
+           {"output R[i < 4] = A[i, i]", "2:19: A has 1 dimension, but is read with 2 indices"},
+           {"ouput R[i < 4] = 0",
+            "2:1: expected size, input, const, table or output before the name R, but found 'ouput'"},
+           {"unroll R.i", "2:1: unroll belongs to a schedule: put the line 'schedule:' before it"},
+           {"output R[i < 9] = 0 < i < 7", "2:25: comparisons do not chain: join them with &&"},
+           {"output R[0 < i < 7] = 0", "2:10: an axis starts at 0"},
+           {"output R[i < 4] = tan(i)", "2:19: tan needs floats, not i64"},
+           {"output R[] = sum(k < 4) k < 2", "2:14: + needs numbers, not bool"},
+           {"table T: f32[2, 2] = [[1, 2], [3]]",
+            "2:31: the table's shape calls for a list of 2 here, but this is one of 1"},
+           {"table T: f32[1] = [A[0]]", "2:20: the elements of a table are made of literals and sizes"},
+           {"table T: u8[1] = [256]", "2:19: 256 is out of range for u8"},
+           {"table T: f32[1] = [true]", "2:20: the table is f32, but this value is bool"},
+           {"table T: f32[0] = []", "2:7: the table T has no elements"},
+           {"table T: f32[4097] = []", "2:7: the table T has more elements than the limit of 4096"},
            {"output R[i < 4] = R[i - 1]", "2:19: R reads itself, so it must state its type"},
            {"output R[i < 4]: i32 = A[i]", "2:24: R is i32, but this value is f32"},
            {"output R[i < 4]: f32 = 1 + sum(k < 2) R[k]", "2:28: a reduction cannot read R"},
@@ -185,6 +280,9 @@ TEST(KernelText, RefusesWhatIsPastItsLimits) {
   EXPECT_THAT(error_of(fmt::format("input A: f32[{}]", repeated("1, ", 65))), EndsWith("limit of 64"));
   EXPECT_THAT(error_of("input A: f32[2000000, 2000000]"), EndsWith("more than 2^40 elements"));
 
+  EXPECT_THAT(error_of(fmt::format("output R[] = {}1{}", repeated("tan(", 60), repeated(")", 60))),
+              HasSubstr("more operations than the limit of 100000"));
+
   std::string inputs;
   for (int i = 0; i <= 2000; ++i) inputs += fmt::format("input A{}: f32[]\n", i);
   EXPECT_EQ(error_of(inputs), "k.lw:2001:7: more tensors than the limit of 2000");
@@ -192,8 +290,8 @@ TEST(KernelText, RefusesWhatIsPastItsLimits) {
 
 TEST(KernelText, TruncatedTextIsAcceptedOrRefusedWithAPlace) {
   for (size_t length = 0; length < kSample.size(); ++length) {
-    EXPECT_THAT(error_of(kSample.substr(0, length)),
-                testing::MatchesRegex("accepted|k\\.lw:[0-9]+:[0-9]+: [^\n]+"));
+    EXPECT_THAT(whole_error_of(kSample.substr(0, length)),
+                testing::MatchesRegex("accepted|k\\.lw:[0-9]+:[0-9]+: [^\n]+\n[^\n]*\n *\\^"));
   }
 }
 

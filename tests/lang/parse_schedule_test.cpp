@@ -47,7 +47,7 @@ TEST(ScheduleText, FillsTheFields) {
 
 TEST(ScheduleText, ErrorsNameThePlaceAndTheCause) {
   for (const auto& [text, message] : std::vector<std::pair<std::string_view, std::string>>{
-           {"inline C\ntile C.i", "schedule:2:1: expected a step (split, reorder, "},
+           {"inline C\nslice C.i", "schedule:2:1: expected a step (split, reorder, "},
            {"split C.i into a, b", "schedule:1:11: expected 'by' but found 'into'"},
            {"split C.i by 2.5 into a, b", "schedule:1:14: expected a whole number but found '2.5'"},
            {"split C.i by 99999999999999999999 into a, b",

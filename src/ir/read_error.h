@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "ir/expr.h"
+
+namespace lw {
+
+/// How `validate` refuses one read, so that a parser can point at it.
+class ReadError : public Error {
+ public:
+  ReadError(Expr load, const std::string& message) : Error(message), load_(std::move(load)) {}
+
+  /// The very node that the stage holds.
+  [[nodiscard]] const Expr& load() const { return load_; }
+
+ private:
+  Expr load_;
+};
+
+}  // namespace lw

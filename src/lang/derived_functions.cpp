@@ -1,0 +1,42 @@
+#include "lang/derived_functions.h"
+
+#include "base/error.h"
+
+namespace lw {
+namespace {
+
+constexpr int64_t kMaxRepeatedNodes = 100'000;
+
+Term real(const char* text) { return Term::literal(text, true); }
+
+Term logarithm(const Term& x, const char* base) {
+  // In f32 the quotient would miss the whole numbers that powers of the base should give.
+  if (x.is(DType::F32)) return Term::cast(DType::F32, logarithm(Term::cast(DType::F64, x), base));
+  return Term::apply(Op::Div, {Term::apply(Op::Log, {x}), Term::apply(Op::Log, {real(base)})});
+}
+
+}  // namespace
+
+Term derived_function(std::string_view name, const Term& x, int64_t& repeated_nodes) {
+  if (!x.is_open() && !x.is(DType::F32) && !x.is(DType::F64)) {
+    fail("{} needs floats, not {}", name, name_of(x.close().type()));
+  }
+  if (name == "sigmoid") {
+    const Term decay = Term::apply(Op::Exp, {Term::apply(Op::Neg, {x})});
+    return Term::apply(Op::Div, {real("1"), Term::apply(Op::Add, {real("1"), decay})});
+  }
+  if (name == "rsqrt") return Term::apply(Op::Div, {real("1"), Term::apply(Op::Sqrt, {x})});
+  if (name == "exp2") return Term::apply(Op::Pow, {real("2"), x});
+  if (name == "log2") return logarithm(x, "2");
+  if (name == "log10") return logarithm(x, "10");
+
+  invariant(name == "tan", "every derived function has a definition");
+  repeated_nodes += x.size();
+  if (repeated_nodes > kMaxRepeatedNodes) {
+    fail("the operands of tan hold more operations than the limit of {}; make one a stage",
+         kMaxRepeatedNodes);
+  }
+  return Term::apply(Op::Div, {Term::apply(Op::Sin, {x}), Term::apply(Op::Cos, {x})});
+}
+
+}  // namespace lw

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/lexer.h"
+#include "lang/declarations.h"
+#include "schedule/sketch.h"
+
+namespace lw {
+
+/// No declaration starts with a name and a colon, so `schedule` stays free as a name.
+inline bool sees_schedule_heading(const Lexer& lexer) { return lexer.sees("schedule") && lexer.sees(":", 1); }
+
+/// Reads up to the schedule's heading, or the end of the text.
+Declarations read_kernel_section(Lexer& lexer, std::string_view origin,
+                                 const std::map<std::string, int64_t>& sizes);
+
+struct ScheduleSection {
+  Sketch sketch;
+  /// The first token of each of the sketch's lines.
+  std::vector<Token> places;
+};
+
+/// Reads the heading, if there is one, and the rest of the text.
+ScheduleSection read_schedule_section(Lexer& lexer, const Declarations& kernel);
+
+}  // namespace lw

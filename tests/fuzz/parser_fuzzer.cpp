@@ -1,0 +1,31 @@
+#include <algorithm>
+#include <cstdint>
+
+#include "base/error.h"
+#include "lang/parse.h"
+
+namespace {
+
+/// Anything but a result or a well-formed Error escapes, and ends the process.
+template <typename Parse>
+void accept_or_refuse(Parse parse) {
+  try {
+    parse();
+  } catch (const lw::Error& error) {
+    const std::string_view message = error.what();
+    const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; };
+    lw::invariant(message.starts_with("text:") && message.ends_with('^') &&
+                      std::ranges::count(message, '\n') == 2 && std::ranges::none_of(message, is_control),
+                  message);
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  accept_or_refuse([&] { lw::size_names(text, "text"); });
+  accept_or_refuse([&] { lw::parse_schedule(text, "text"); });
+  accept_or_refuse([&] { lw::parse_kernel(text, "text"); });
+  return 0;
+}
