@@ -25,6 +25,8 @@ struct Options {
   std::map<std::string, Shape> shapes;
   /// Values of named dimensions.
   std::map<std::string, std::int64_t> dims;
+  /// For kernel text: a file with a schedule or a template, which takes the place of the kernel's own.
+  std::filesystem::path schedule_file;
 };
 
 /// A model given as the text of a `.lw` file.
@@ -54,6 +56,8 @@ struct KernelTime {
   double latency_ms = 0;
   double gflops = 0;
   bool tuned = false;
+  /// Whether its schedule is the one written for the kernel, or a point of its template.
+  bool written = false;
 };
 
 struct BenchResult {
@@ -76,9 +80,11 @@ struct TaskListing {
   int calls = 0;
   bool tuned = false;
   std::string text;
+  /// Whether its schedule is the one written for the kernel, or a point of its template.
+  bool written = false;
 };
 
-/// A model compiled for this machine, with the best schedules that the database holds.
+/// A model compiled for this machine, with the schedule written for it or else the best in the database.
 class LOOPWRIGHT_API Session {
  public:
   /// Compiles at once if `options` settle every input's shape; any other shape compiles on first use.
@@ -99,7 +105,12 @@ class LOOPWRIGHT_API Session {
   /// Compares with the unoptimised graph. Inputs that are not given are generated; it throws Error if those
   /// give outputs that are not finite.
   [[nodiscard]] VerifyResult verify(const NamedArrays& inputs = {}) const;
+  /// Kernel text is shown under its own names.
   [[nodiscard]] std::vector<TaskListing> show(Listing listing) const;
+  /// The loops after the first `steps` steps of each schedule, or after all of a shorter one.
+  [[nodiscard]] std::vector<TaskListing> show_after_step(std::int64_t steps) const;
+  /// The loops after a pass of lowering. The Error for an unknown name lists the passes.
+  [[nodiscard]] std::vector<TaskListing> show_after_pass(const std::string& pass) const;
 
  private:
   struct State;

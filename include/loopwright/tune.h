@@ -40,8 +40,10 @@ struct TuneResult {
   double latency_ms_after = 0;
   /// Whether `progress` asked to stop.
   bool stopped = false;
-  /// One line for each task that could not be measured, and so was left as it was.
+  /// One line for each task that was left as it was: it could not be measured, or its schedule is fixed.
   std::vector<std::string> warnings;
+  /// For each kernel that has a template: its best point so far, as schedule text.
+  std::vector<TaskListing> winners;
 };
 
 /// Searches for faster schedules, resuming from `options.db` and recording every trial there.

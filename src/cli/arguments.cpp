@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <functional>
 #include <limits>
 
@@ -67,6 +68,7 @@ class CommandLine {
       throw UsageError(error.what());
     }
     if (arguments_.verb == nullptr) throw UsageError("a verb is required");
+    if (arguments_.after_step || arguments_.after_pass) imply_loops();
     return arguments_;
   }
 
@@ -111,6 +113,8 @@ class CommandLine {
       const auto [dimension, size] = parse_assignment(text);
       options.dims[dimension] = parse_integer(size, 0);
     })->take_all();
+    option(added, "--schedule-file", "FILE", "A schedule or a template for a .lw file, in place of its own",
+           [&options](Text file) { options.schedule_file = file; });
     return added;
   }
 
@@ -157,6 +161,20 @@ class CommandLine {
     }
     option(verb, "--task", "NAME", "Only the task of this name, or else those whose names contain it",
            [this](Text name) { arguments_.task = name; });
+    CLI::Option* after_step =
+        option(verb, "--after-step", "N", "Print the loops after the first N steps of the schedule",
+               [this](Text text) { arguments_.after_step = parse_integer(text, 0); });
+    option(verb, "--after-pass", "NAME",
+           "Print the loops after this pass of lowering; a wrong name lists them",
+           [this](Text name) { arguments_.after_pass = name; })
+        ->excludes(after_step);
+  }
+
+  void imply_loops() {
+    constexpr loopwright::Listing kLoops = loopwright::Listing::Loops;
+    std::vector<ListingName>& listings = arguments_.listings;
+    if (std::ranges::count(listings, kLoops, &ListingName::listing) > 0) return;
+    listings.push_back(*std::ranges::find(kListings, kLoops, &ListingName::listing));
   }
 
   void add_db() {

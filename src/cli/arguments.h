@@ -34,6 +34,9 @@ struct Arguments {
   double bench_seconds = 2;
   std::vector<ListingName> listings;
   std::optional<std::string> task;
+  /// Where the listing of loops is taken; at most one is set.
+  std::optional<std::int64_t> after_step;
+  std::optional<std::string> after_pass;
 };
 
 /// Returns nothing if it has printed the help or the version instead.

@@ -16,7 +16,7 @@ namespace {
 enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kBadUsage = 2 };
 
 ExitStatus complain(ExitStatus status, std::string_view message) {
-  std::cerr << "loopwright: " << printable(message) << (status == kBadUsage ? " (see --help)\n" : "\n");
+  std::cerr << "loopwright: " << printable_error(message) << (status == kBadUsage ? " (see --help)\n" : "\n");
   return status;
 }
 

@@ -19,7 +19,11 @@ using loopwright::Error;
 using loopwright::Session;
 using loopwright::TaskListing;
 
-const char* schedule_kind(bool tuned) { return tuned ? "tuned" : "default"; }
+template <typename Task>
+const char* schedule_kind(const Task& task) {
+  if (task.tuned) return "tuned";
+  return task.written ? "written" : "default";
+}
 
 std::string printable_lines(const std::string& text) {
   std::istringstream lines(text);
@@ -31,10 +35,19 @@ std::string printable_lines(const std::string& text) {
   return result;
 }
 
+std::vector<TaskListing> all_tasks(const Session& session, loopwright::Listing listing,
+                                   const Arguments& arguments) {
+  if (listing == loopwright::Listing::Loops) {
+    if (arguments.after_step) return session.show_after_step(*arguments.after_step);
+    if (arguments.after_pass) return session.show_after_pass(*arguments.after_pass);
+  }
+  return session.show(listing);
+}
+
 std::vector<TaskListing> chosen_tasks(const Session& session, loopwright::Listing listing,
-                                      const std::optional<std::string>& name) {
-  std::vector<TaskListing> tasks = session.show(listing);
-  if (name) {
+                                      const Arguments& arguments) {
+  std::vector<TaskListing> tasks = all_tasks(session, listing, arguments);
+  if (const std::optional<std::string>& name = arguments.task) {
     const std::string& text = *name;
     const bool exact = std::ranges::find(tasks, text, &TaskListing::name) != tasks.end();
     std::erase_if(tasks, [&](const TaskListing& task) {
@@ -64,13 +77,20 @@ Report tune(const Arguments& arguments) {
     text += fmt::format("Latency: {} before, {} after{}\n", milliseconds_text(result.latency_ms_before),
                         milliseconds_text(result.latency_ms_after), result.stopped ? " (estimated)" : "");
   }
+  Json winners = Json::array();
+  for (const TaskListing& winner : result.winners) {
+    winners.push_back({{"name", winner.name}, {"schedule", winner.text}});
+    text += fmt::format("\n# {}: the best point of its template\n{}", printable(winner.name),
+                        printable_lines(winner.text));
+  }
   return {.json = {{"trials", result.trials},
                    {"failed_trials", result.failed_trials},
                    {"seconds", result.seconds},
                    {"latency_ms_before", timed ? Json(result.latency_ms_before) : Json()},
                    {"latency_ms_after", timed ? Json(result.latency_ms_after) : Json()},
                    {"stopped", result.stopped},
-                   {"warnings", result.warnings}},
+                   {"warnings", result.warnings},
+                   {"winners", winners}},
           .text = text,
           .warnings = result.warnings};
 }
@@ -108,9 +128,10 @@ Report bench(const Arguments& arguments) {
                        {"calls", kernel.calls},
                        {"latency_ms", kernel.latency_ms},
                        {"gflops", kernel.gflops},
-                       {"tuned", kernel.tuned}});
+                       {"tuned", kernel.tuned},
+                       {"written", kernel.written}});
     rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.4f}", kernel.latency_ms),
-                    fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel.tuned)});
+                    fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel)});
   }
   return {.json = {{"latency_ms", result.latency_ms}, {"kernels", kernels}},
           .text = fmt::format("{}\nLatency: {}\n", table(rows), milliseconds_text(result.latency_ms))};
@@ -135,24 +156,23 @@ Report verify(const Arguments& arguments) {
 
 Report show(const Arguments& arguments) {
   const Session session(arguments.files.front(), arguments.options);
-  const std::vector<TaskListing> tasks =
-      chosen_tasks(session, loopwright::Listing::Computation, arguments.task);
+  const std::vector<TaskListing> tasks = chosen_tasks(session, loopwright::Listing::Computation, arguments);
   std::vector<std::vector<TaskListing>> listings(arguments.listings.size());
   std::ranges::transform(arguments.listings, listings.begin(), [&](const ListingName& asked) {
-    return chosen_tasks(session, asked.listing, arguments.task);
+    return chosen_tasks(session, asked.listing, arguments);
   });
 
   Report report{.json = {{"tasks", Json::array()}}};
   std::vector<std::vector<std::string>> rows{{"task", "calls", "schedule"}};
   for (std::size_t position = 0; position < tasks.size(); ++position) {
     const TaskListing& task = tasks[position];
-    Json entry{{"name", task.name}, {"calls", task.calls}, {"tuned", task.tuned}};
-    rows.push_back({task.name, std::to_string(task.calls), schedule_kind(task.tuned)});
+    Json entry{{"name", task.name}, {"calls", task.calls}, {"tuned", task.tuned}, {"written", task.written}};
+    rows.push_back({task.name, std::to_string(task.calls), schedule_kind(task)});
     for (std::size_t asked = 0; asked < listings.size(); ++asked) {
       const char* what = arguments.listings[asked].name;
       const std::string& text = listings[asked][position].text;
       entry[what] = text;
-      report.text += fmt::format("# {}: {} ({})\n{}\n", printable(task.name), what, schedule_kind(task.tuned),
+      report.text += fmt::format("# {}: {} ({})\n{}\n", printable(task.name), what, schedule_kind(task),
                                  printable_lines(text));
     }
     report.json["tasks"].push_back(entry);

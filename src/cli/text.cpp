@@ -16,6 +16,23 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string printable_error(std::string_view message) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  const std::size_t last_break = message.rfind('\n');
+  if (last_break == kNone || last_break == 0) return printable(message);
+  const std::size_t first_break = message.rfind('\n', last_break - 1);
+  const std::string_view caret = message.substr(last_break + 1);
+  if (first_break == kNone || !caret.ends_with('^') || caret.find_first_not_of(" \t^") != kNone)
+    return printable(message);
+
+  // A tab becomes one space on both lines, which keeps the caret under its column.
+  std::string excerpt(message.substr(first_break + 1));
+  std::ranges::replace(excerpt, '\t', ' ');
+  const std::size_t source_size = last_break - first_break - 1;
+  return fmt::format("{}\n{}{}", printable(message.substr(0, first_break)),
+                     printable(excerpt.substr(0, source_size)), excerpt.substr(source_size));
+}
+
 std::string table(std::vector<std::vector<std::string>> rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (auto& row : rows) {

@@ -9,6 +9,9 @@ namespace lw::cli {
 /// Escapes control characters, so that a name from a model can neither break a line nor steer a terminal.
 std::string printable(std::string_view text);
 
+/// The same, but an error in kernel or schedule text keeps its source line and its caret on their own lines.
+std::string printable_error(std::string_view message);
+
 /// Aligns the rows, of which the first is the heading: the first column to the left, the others to the right.
 std::string table(std::vector<std::vector<std::string>> rows);
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/first_line.h"
 #include "lang/parse.h"
 #include "measure/effort.h"
 #include "measure/inputs.h"
@@ -56,7 +57,8 @@ Measurement Judge::measure(const Trial& trial) {
                              kernel.signature().prepared_key == rival.kernel.signature().prepared_key;
     loaded = packs_alike ? LoadedKernel{kernel, rival.prepared} : bench_.rig.load(kernel);
   } catch (const std::exception& error) {
-    return {.verdict = Verdict::Refused, .failure = fmt::format("cannot be built: {}", error.what())};
+    return {.verdict = Verdict::Refused,
+            .failure = fmt::format("cannot be built: {}", first_line(error.what()))};
   }
   return challenge(trial.candidate, std::move(*loaded));
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/first_line.h"
 #include "lower/lower.h"
 #include "measure/judge.h"
 
@@ -51,7 +52,8 @@ class Server {
       trim_cache();
       return measurement;
     } catch (const std::exception& error) {
-      return {.verdict = Measurement::Verdict::Unmeasurable, .failure = error.what()};
+      return {.verdict = Measurement::Verdict::Unmeasurable,
+              .failure = std::string(first_line(error.what()))};
     }
   }
 

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/first_line.h"
 #include "lang/parse.h"
 
 namespace lw {
@@ -149,7 +150,7 @@ std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {
       fail("the file ends after {} records, but its first line counts {}", records.size(), promised);
     }
   } catch (const Error& error) {
-    fail("{}:{}: {}", origin, line_number, error.what());
+    fail("{}:{}: {}", origin, line_number, first_line(error.what()));
   }
   return records;
 }

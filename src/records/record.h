@@ -19,6 +19,7 @@ struct Record {
   };
 
   /// The text of the task's first variant, with canonical names. Its hash is the task's key.
+  /// A trial of a user's template has the user's names, and a last comment with the template's hash.
   std::string computation;
   /// A key that computations share if they differ only in shape.
   std::string family;

@@ -31,13 +31,20 @@ bool has_readable_schedule(const Record& record) {
   }
 }
 
-RecordKey record_key(const Task& task, const Target& target) {
-  return {
-      .task = stable_hash(to_text(task.variants.front())), .target = target.key(), .threads = target.threads};
+std::string recorded_text(const Task& task, const std::optional<Sketch>& sketch) {
+  std::string text = to_text(task.variants.front());
+  if (sketch) text += fmt::format("# template {}\n", stable_hash(to_text(*sketch)));
+  return text;
 }
 
-std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target) {
-  const std::optional<Record> best = best_readable(store, record_key(task, target));
+RecordKey record_key(const Task& task, const Target& target, const std::optional<Sketch>& sketch) {
+  return {
+      .task = stable_hash(recorded_text(task, sketch)), .target = target.key(), .threads = target.threads};
+}
+
+std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target,
+                                          const std::optional<Sketch>& sketch) {
+  const std::optional<Record> best = best_readable(store, record_key(task, target, sketch));
   if (!best) return std::nullopt;
   for (size_t variant = 0; variant < task.variants.size(); ++variant) {
     if (best->variant.empty() || best->variant == to_text(task.variants[variant])) {

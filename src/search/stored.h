@@ -4,14 +4,18 @@
 
 #include "ir/computation.h"
 #include "records/store.h"
-#include "schedule/step.h"
+#include "schedule/sketch.h"
 #include "target/target.h"
 
-// A schedule names the loops of its computation, so tasks come here with canonical names.
+// A schedule names the loops of its computation, so tasks come here with canonical names, unless they come
+// with a user's template (`sketch`): then they have the names that it uses.
 
 namespace lw {
 
-RecordKey record_key(const Task& task, const Target& target);
+/// For `Record::computation`. A template adds a comment with its hash, and so has records of its own.
+std::string recorded_text(const Task& task, const std::optional<Sketch>& sketch);
+
+RecordKey record_key(const Task& task, const Target& target, const std::optional<Sketch>& sketch = {});
 
 /// A record from another version, or one that was edited, may hold a schedule that cannot be read.
 bool has_readable_schedule(const Record& record);
@@ -23,6 +27,7 @@ struct StoredSchedule {
 
 /// The task's best schedule; nothing if the default has not been beaten, or only by a variant that the
 /// task does not have. Schedules that cannot be read are passed over.
-std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target);
+std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target,
+                                          const std::optional<Sketch>& sketch = {});
 
 }  // namespace lw

@@ -7,17 +7,25 @@
 #include "ir/printer.h"
 #include "search/descent.h"
 #include "search/stored.h"
+#include "search/template.h"
 
 namespace lw {
 namespace {
 
 /// A schedule that only seemed faster than the incumbent ranks just behind it.
 constexpr double kRunnerUpShare = 0.999;
+/// A template whose holes hardly matter may have any number of points for each schedule.
+constexpr int kMaxRepeats = 20000;
 
-std::unique_ptr<TaskSpace> derive_space(const Task& task, const Target& target) {
+std::unique_ptr<TaskSpace> make_space(const Task& task, const std::optional<Sketch>& sketch,
+                                      const Target& target) {
   std::vector<std::vector<DerivedSketch>> sketches;
   sketches.reserve(task.variants.size());
-  for (const Computation& variant : task.variants) sketches.push_back(derive_sketches(variant, target));
+  if (sketch) {
+    sketches.emplace_back().push_back({*sketch, first_legal_point(task.variants.front(), *sketch, target)});
+  } else {
+    for (const Computation& variant : task.variants) sketches.push_back(derive_sketches(variant, target));
+  }
   return std::make_unique<TaskSpace>(std::move(sketches));
 }
 
@@ -28,14 +36,16 @@ std::int64_t microseconds_now() {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, const Target& target, RecordStore& store, std::uint64_t seed)
+TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target,
+                       RecordStore& store, std::uint64_t seed)
     : store_(&store),
-      key_(record_key(task, target)),
+      key_(record_key(task, target, sketch)),
       family_(stable_hash(family_text(task.variants.front()))),
-      space_(derive_space(task, target)),
+      space_(make_space(task, sketch, target)),
       policy_(std::make_unique<DescentPolicy>(*space_, seed)),
       incumbent_(space_->candidate_at(space_->suggested(0))) {
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
+  texts_.front() = recorded_text(task, sketch);
   tried_.insert(incumbent_);
   policy_->observe(space_->suggested(0), gain_);
   catch_up();
@@ -73,14 +83,19 @@ void TaskSearch::learn(const Record& record) {
 
 std::vector<Proposal> TaskSearch::propose(std::int64_t count) {
   std::vector<Proposal> proposals;
-  while (std::ssize(proposals) < count) {
+  int repeats = 0;
+  while (std::ssize(proposals) < count && repeats < kMaxRepeats) {
     std::optional<Proposal> next = std::exchange(inherited_, std::nullopt);
     if (!next) {
       const std::optional<TaskSpace::Point> point = policy_->propose();
       if (!point) break;
       next = Proposal{space_->candidate_at(*point), point->holes};
     }
-    if (tried_.insert(next->candidate).second) proposals.push_back(std::move(*next));
+    if (tried_.insert(next->candidate).second) {
+      proposals.push_back(std::move(*next));
+    } else {
+      ++repeats;
+    }
   }
   return proposals;
 }

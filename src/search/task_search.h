@@ -24,8 +24,9 @@ struct Proposal {
 /// It learns only from the store, so resuming, and following another tuner, are the ordinary case.
 class TaskSearch {
  public:
-  /// `store` outlives the search.
-  TaskSearch(const Task& task, const Target& target, RecordStore& store, std::uint64_t seed);
+  /// A template, if there is one, is searched in place of the derived sketches. `store` outlives the search.
+  TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target, RecordStore& store,
+             std::uint64_t seed);
 
   /// Takes in the records that have been added since the last call.
   void catch_up();

@@ -51,10 +51,10 @@ class Tuner {
   ~Tuner() { measurer_->cancel(); }
 
   void add(const TuningTask& task, const Target& target, RecordStore& store) {
-    std::string key = record_key(task.task, target).task;
+    std::string key = record_key(task.task, target, task.sketch).task;
     auto same = std::ranges::find(tasks_, key, &TaskState::key);
     if (same == tasks_.end()) {
-      TaskSearch search(task.task, target, store, seeds_());
+      TaskSearch search(task.task, task.sketch, target, store, seeds_());
       Problem problem{.variants = search.variant_texts(), .isa = target.isa, .threads = target.threads};
       same = tasks_.insert(same, {std::move(search), std::move(key), std::move(problem)});
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,17 +9,20 @@
 #include "loopwright/tune.h"
 #include "measure/measurer.h"
 #include "records/store.h"
+#include "schedule/sketch.h"
 #include "target/target.h"
 
 namespace lw {
 
 struct TuningTask {
-  /// With canonical names.
+  /// With canonical names, or with those that `sketch` uses.
   Task task;
   /// How many times one run calls it.
   double weight = 1;
   /// See Problem::cold_weights. Set it if the network's constants exceed half of the last-level cache.
   bool cold_weights = false;
+  /// A user's template, to search in place of the derived sketches.
+  std::optional<Sketch> sketch;
 };
 
 struct TuningSummary {

@@ -43,7 +43,8 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
                               .calls = weighted.weight,
                               .latency_ms = 1e3 * spent,
                               .gflops = spent > 0 ? 1e-9 * flops / spent : 0,
-                              .tuned = executable.choices[task].tuned});
+                              .tuned = executable.choices[task].tuned,
+                              .written = executable.source.sketch.has_value()});
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include "lower/lower.h"
 #include "search/derive.h"
 #include "search/stored.h"
+#include "search/template.h"
 
 namespace lw {
 namespace {
@@ -28,9 +29,28 @@ BuiltTask build(const Task& task, std::optional<Choice> choice, const Target& ta
   return {Choice{.schedule = std::move(schedule)}, std::move(kernel)};
 }
 
+Choice choose_point(const WeightedTask& task, const Sketch& sketch, const RecordStore& store,
+                    const Target& target) {
+  const Computation& computation = task.task.variants.front();
+  std::optional<StoredSchedule> best = stored_best(store, task.task, target, sketch);
+  if (best && !refusal_of(computation, best->schedule, target)) {
+    return {.schedule = std::move(best->schedule), .tuned = true};
+  }
+  try {
+    return {.schedule = sketch.fill(first_legal_point(computation, sketch, target))};
+  } catch (const Error& error) {
+    fail("cannot compile {}: {}", task.name, error.what());
+  }
+}
+
 }  // namespace
 
-Choices stored_choices(const Plan& plan, const RecordStore& store, const Target& target) {
+Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const Target& target) {
+  const Plan& plan = model.plan;
+  if (model.sketch) {
+    return {model.has_template() ? choose_point(plan.tasks.front(), *model.sketch, store, target)
+                                 : Choice{.schedule = model.sketch->fill({})}};
+  }
   Choices choices(plan.tasks.size());
   for (size_t task = 0; task < choices.size(); ++task) {
     if (std::optional<StoredSchedule> best = stored_best(store, plan.tasks[task].task, target)) {

@@ -15,7 +15,9 @@ namespace lw {
 /// For each task of a plan, how to run it; nothing asks for the default schedule.
 using Choices = std::vector<std::optional<Choice>>;
 
-Choices stored_choices(const Plan& plan, const RecordStore& store, const Target& target);
+/// The schedule written for a kernel, whatever `store` holds; otherwise the best stored ones. A template
+/// without one gets its first legal point.
+Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const Target& target);
 
 /// Makes executables that share one thread pool, and their prepared constants. Callers take turns.
 class Compiler {

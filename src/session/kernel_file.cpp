@@ -27,13 +27,28 @@ Shape array_shape(const Tensor& tensor) {
   return tensor.strides == row_major_strides(tensor.shape) ? tensor.shape : Shape{tensor.footprint()};
 }
 
+struct Text {
+  std::string text;
+  /// What errors call it.
+  std::string origin;
+};
+
+/// The schedule that takes the place of a kernel's own; empty for none.
+Text separate_schedule(const std::string& given, const std::filesystem::path& file) {
+  if (file.empty()) return {given, "schedule"};
+  if (!given.empty()) fail("the kernel is given a schedule both as text and in the file {}", file.string());
+  const std::string text = read_text(file);
+  // An empty file is a schedule of no steps, rather than no schedule.
+  return {text.empty() ? "\n" : text, file.string()};
+}
+
 class KernelFile final : public Model {
  public:
-  KernelFile(const std::filesystem::path& file, NamedSizes dims) {
-    const std::string text = read_text(file);
-    for (std::string& name : size_names(text, file.string())) sizes_.insert(std::move(name));
+  KernelFile(std::string task_name, const Text& kernel, const Text& schedule, NamedSizes dims) {
+    for (std::string& name : size_names(kernel.text, kernel.origin)) sizes_.insert(std::move(name));
     std::erase_if(dims, [&](const auto& dim) { return !sizes_.contains(dim.first); });
-    const Computation computation = parse_computation(text, file.string(), dims);
+    KernelSource source = parse_kernel(kernel.text, kernel.origin, dims, schedule.text, schedule.origin);
+    const Computation& computation = source.computation;
 
     Call call{.task = 0};
     for (const Tensor& argument : computation.arguments()) {
@@ -47,8 +62,11 @@ class KernelFile final : public Model {
         call.nodes.push_back(argument.name.str());
       }
     }
-    plan_.plan.tasks.push_back({Task{{with_canonical_names(computation)}}, file.stem().string(), 1});
+    Task task{{source.schedule ? computation : with_canonical_names(computation)}};
+    plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});
     plan_.plan.calls.push_back(std::move(call));
+    plan_.as_written = computation;
+    plan_.sketch = std::move(source.schedule);
   }
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return inputs_; }
@@ -69,8 +87,16 @@ class KernelFile final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const NamedSizes& dims) {
-  return std::make_unique<KernelFile>(file, dims);
+std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const Options& options) {
+  const Text kernel{read_text(file), file.string()};
+  return std::make_unique<KernelFile>(file.stem().string(), kernel,
+                                      separate_schedule("", options.schedule_file), options.dims);
+}
+
+std::unique_ptr<Model> open_kernel_text(const loopwright::KernelText& kernel, const Options& options) {
+  return std::make_unique<KernelFile>("kernel", Text{kernel.text, "kernel"},
+                                      separate_schedule(kernel.schedule, options.schedule_file),
+                                      options.dims);
 }
 
 }  // namespace lw

@@ -1,5 +1,6 @@
 #include "session/model.h"
 
+#include "base/error.h"
 #include "onnx/model.h"
 #include "session/kernel_file.h"
 
@@ -44,8 +45,11 @@ class OnnxFile final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> open_model(const std::filesystem::path& file, const NamedSizes& dims) {
-  if (file.extension() == ".lw") return open_kernel_file(file, dims);
+std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options) {
+  if (file.extension() == ".lw") return open_kernel_file(file, options);
+  if (!options.schedule_file.empty()) {
+    fail("a schedule file is for kernel text, but {} is not a .lw file", file.string());
+  }
   return std::make_unique<OnnxFile>(file);
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "graph/plan.h"
 #include "loopwright/session.h"
+#include "schedule/sketch.h"
 
 namespace lw {
 
@@ -31,6 +33,13 @@ struct OutputArray {
 struct ModelPlan {
   Plan plan;
   std::vector<OutputArray> outputs;
+  /// Of kernel text: its one task under the user's names.
+  std::optional<Computation> as_written;
+  /// The schedule or template written for that task, which then has those names in `plan` too.
+  std::optional<Sketch> sketch;
+
+  [[nodiscard]] bool has_template() const { return sketch && !sketch->space.parameters().empty(); }
+  [[nodiscard]] bool has_fixed_schedule() const { return sketch && !has_template(); }
 };
 
 /// A model file of either kind. Safe to use from several threads.
@@ -53,8 +62,8 @@ class Model {
                                        PlanMode mode) const = 0;
 };
 
-/// A name that ends in `.lw` is kernel text, whose sizes are set by those of `dims` that it declares.
+/// A name that ends in `.lw` is kernel text, whose sizes are set by those of `options.dims` that it declares.
 /// Any other is ONNX.
-std::unique_ptr<Model> open_model(const std::filesystem::path& file, const NamedSizes& dims);
+std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options);
 
 }  // namespace lw

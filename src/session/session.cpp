@@ -8,6 +8,7 @@
 #include "session/binding.h"
 #include "session/compiler.h"
 #include "session/generated_inputs.h"
+#include "session/kernel_file.h"
 #include "session/shape_cache.h"
 #include "session/show.h"
 #include "session/verify.h"
@@ -31,10 +32,10 @@ ShapeKey key_of(const Model& model, std::span<const Array* const> inputs) {
 namespace loopwright {
 
 struct Session::State {
-  State(const std::filesystem::path& file, Options given)
+  State(std::unique_ptr<const lw::Model> opened, Options given)
       : options(std::move(given)),
         compiler(lw::find_target(options.target, options.threads)),
-        model(lw::open_model(file, options.dims)) {
+        model(std::move(opened)) {
     lw::check_shape_options(options, std::array<const lw::Model*, 1>{model.get()});
     // A bad database is refused now, even if no shape is known yet.
     const lw::RecordStore database = open_database();
@@ -52,7 +53,7 @@ struct Session::State {
       // Shapes are checked only here, since a key that is in the cache has passed.
       lw::ModelPlan plan =
           model->plan(lw::bind_shapes(*model, options, inputs), inputs, lw::PlanMode::Optimised);
-      lw::Choices choices = lw::stored_choices(plan.plan, open_database(), compiler.target());
+      lw::Choices choices = lw::choose_schedules(plan, open_database(), compiler.target());
       return compiler.compile(std::move(plan), std::move(choices));
     });
   }
@@ -72,7 +73,10 @@ struct Session::State {
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
-    : state_(std::make_unique<State>(model, options)) {}
+    : state_(std::make_unique<State>(lw::open_model(model, options), options)) {}
+
+Session::Session(const KernelText& kernel, const Options& options)
+    : state_(std::make_unique<State>(lw::open_kernel_text(kernel, options), options)) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -120,6 +124,14 @@ VerifyResult Session::verify(const NamedArrays& inputs) const {
 
 std::vector<TaskListing> Session::show(Listing listing) const {
   return lw::list_tasks(*state_->for_options()->executable(), state_->compiler.target(), listing);
+}
+
+std::vector<TaskListing> Session::show_after_step(std::int64_t steps) const {
+  return lw::list_after_step(*state_->for_options()->executable(), steps);
+}
+
+std::vector<TaskListing> Session::show_after_pass(const std::string& pass) const {
+  return lw::list_after_pass(*state_->for_options()->executable(), state_->compiler.target(), pass);
 }
 
 }  // namespace loopwright

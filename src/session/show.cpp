@@ -1,48 +1,114 @@
 #include "session/show.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "base/error.h"
 #include "ir/printer.h"
 #include "lower/lower.h"
+#include "schedule/replay.h"
 #include "search/derive.h"
+#include "session/rename_schedule.h"
 
 namespace lw {
 namespace {
 
 using loopwright::Listing;
+using loopwright::TaskListing;
 
-std::string sketches_text(const Computation& computation, const Target& target) {
+/// A task under the names that its user knows.
+class ShownTask {
+ public:
+  ShownTask(const Executable& executable, size_t task) : executable_(&executable), task_(task) {}
+
+  [[nodiscard]] const Computation& computation() const {
+    const std::optional<Computation>& as_written = executable_->source.as_written;
+    return as_written ? *as_written : executable_->computation(task_);
+  }
+
+  [[nodiscard]] const std::optional<Sketch>& sketch() const { return executable_->source.sketch; }
+
+  [[nodiscard]] Schedule schedule() const {
+    const Schedule& in_use = executable_->choices[task_].schedule;
+    if (!executable_->source.as_written || sketch()) return in_use;
+    return rename_schedule(in_use, executable_->computation(task_), computation());
+  }
+
+ private:
+  const Executable* executable_;
+  size_t task_;
+};
+
+std::string sketches_text(const ShownTask& task, const Target& target) {
+  if (const std::optional<Sketch>& written = task.sketch()) return to_text(*written);
   std::string text;
   int number = 0;
-  for (const DerivedSketch& derived : derive_sketches(computation, target)) {
+  for (const DerivedSketch& derived : derive_sketches(task.computation(), target)) {
     text += fmt::format("# sketch {}\n{}", ++number, to_text(derived.sketch));
   }
   return text;
 }
 
-std::string text_of(const Computation& computation, const Schedule& schedule, const Target& target,
-                    Listing listing) {
+std::string text_of(const ShownTask& task, const Target& target, Listing listing) {
   switch (listing) {
-    case Listing::Computation: return to_text(computation);
-    case Listing::Sketches: return sketches_text(computation, target);
-    case Listing::Schedule: return to_text(schedule);
-    case Listing::Loops: return to_text(lower(computation, schedule, target));
-    case Listing::Assembly: return assembly_text(lower(computation, schedule, target), target);
+    case Listing::Computation: return to_text(task.computation());
+    case Listing::Sketches: return sketches_text(task, target);
+    case Listing::Schedule: return to_text(task.schedule());
+    case Listing::Loops: return to_text(lower(task.computation(), task.schedule(), target));
+    case Listing::Assembly: return assembly_text(lower(task.computation(), task.schedule(), target), target);
   }
   fail("there is no listing number {}", static_cast<int>(listing));
 }
 
-}  // namespace
-
-std::vector<loopwright::TaskListing> list_tasks(const Executable& executable, const Target& target,
-                                                Listing listing) {
-  std::vector<loopwright::TaskListing> listings(executable.plan().tasks.size());
+std::vector<TaskListing> list_each(const Executable& executable,
+                                   const std::function<std::string(const ShownTask&)>& print) {
+  std::vector<TaskListing> listings(executable.plan().tasks.size());
   executable.pool->for_each(listings.size(), [&](size_t task) {
     const WeightedTask& weighted = executable.plan().tasks[task];
-    const Choice& choice = executable.choices[task];
-    listings[task] = {weighted.name, weighted.weight, choice.tuned,
-                      text_of(executable.computation(task), choice.schedule, target, listing)};
+    listings[task] = {.name = weighted.name,
+                      .calls = weighted.weight,
+                      .tuned = executable.choices[task].tuned,
+                      .text = print(ShownTask(executable, task)),
+                      .written = executable.source.sketch.has_value()};
   });
   return listings;
+}
+
+}  // namespace
+
+std::vector<TaskListing> list_tasks(const Executable& executable, const Target& target, Listing listing) {
+  return list_each(executable, [&](const ShownTask& task) { return text_of(task, target, listing); });
+}
+
+std::vector<TaskListing> list_after_step(const Executable& executable, int64_t steps) {
+  int64_t most = 0;
+  for (const Choice& choice : executable.choices) most = std::max<int64_t>(most, std::ssize(choice.schedule));
+  if (steps < 0 || steps > most) {
+    fail("there is no step {}: choose from 0 (before any step) to {}", steps, most);
+  }
+  return list_each(executable, [&](const ShownTask& task) {
+    const Schedule schedule = task.schedule();
+    LoopTree tree(task.computation());
+    for (size_t i = 0; i < std::min(schedule.size(), static_cast<size_t>(steps)); ++i)
+      apply_step(tree, schedule[i]);
+    return to_text(tree);
+  });
+}
+
+std::vector<TaskListing> list_after_pass(const Executable& executable, const Target& target,
+                                         std::string_view pass) {
+  const std::vector<std::string_view> passes = pass_names();
+  if (std::ranges::find(passes, pass) == passes.end()) {
+    fail("there is no pass '{}': choose from {}", pass, fmt::format("{}", fmt::join(passes, ", ")));
+  }
+  return list_each(executable, [&](const ShownTask& task) {
+    std::string text;
+    const auto keep = [&](std::string_view finished, const Program& program) {
+      if (finished == pass) text = to_text(program);
+    };
+    lower(task.computation(), task.schedule(), target, {.after_pass = keep});
+    return text;
+  });
 }
 
 }  // namespace lw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "session/executable.h"
@@ -9,5 +10,8 @@ namespace lw {
 /// A listing for each task, in the plan's order.
 std::vector<loopwright::TaskListing> list_tasks(const Executable& executable, const Target& target,
                                                 loopwright::Listing listing);
+std::vector<loopwright::TaskListing> list_after_step(const Executable& executable, int64_t steps);
+std::vector<loopwright::TaskListing> list_after_pass(const Executable& executable, const Target& target,
+                                                     std::string_view pass);
 
 }  // namespace lw

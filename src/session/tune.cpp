@@ -1,12 +1,14 @@
 #include "loopwright/tune.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 #include "measure/local_measurer.h"
 #include "search/tuner.h"
 #include "session/bench.h"
 #include "session/binding.h"
+#include "session/kernel_file.h"
 #include "session/tuned_model.h"
 #include "session/worker.h"
 
@@ -52,16 +54,13 @@ class Reporter {
   TuneProgress progress_;
 };
 
-std::vector<std::unique_ptr<Model>> open_models(const std::vector<std::filesystem::path>& files,
-                                                const Options& options) {
-  if (files.empty()) fail("there is no model to tune");
-  std::vector<std::unique_ptr<Model>> models;
+using Models = std::vector<std::unique_ptr<Model>>;
+
+Models with_checked_shapes(Models models, const Options& options) {
+  if (models.empty()) fail("there is no model to tune");
   std::vector<const Model*> all;
-  models.reserve(files.size());
-  all.reserve(files.size());
-  for (const std::filesystem::path& file : files) {
-    all.push_back(models.emplace_back(open_model(file, options.dims)).get());
-  }
+  all.reserve(models.size());
+  for (const std::unique_ptr<Model>& model : models) all.push_back(model.get());
   check_shape_options(options, all);
   for (const Model* model : all) bind_shapes(*model, options, {});
   return models;
@@ -70,11 +69,12 @@ std::vector<std::unique_ptr<Model>> open_models(const std::vector<std::filesyste
 /// One call of `tune`.
 class Tuning {
  public:
-  Tuning(const std::vector<std::filesystem::path>& files, const Options& options, TuneOptions limits)
+  /// `open` is called on the clock.
+  Tuning(const std::function<Models()>& open, const Options& options, TuneOptions limits)
       : options_(&options),
         limits_(with_checked_limits(std::move(limits))),
         compiler_(find_target(options.target, options.threads)),
-        sources_(open_models(files, options)),
+        sources_(with_checked_shapes(open(), options)),
         store_(options.db, RecordStore::Access::Write) {}
 
   TuneResult run() {
@@ -89,6 +89,9 @@ class Tuning {
         for (const TunedModel& model : models_) add(model.estimate(store_));
       }
     }
+    for (const TunedModel& model : models_) {
+      if (model.source().has_template()) result_.winners.push_back(winner_of(model));
+    }
     result_.seconds = reporter_.seconds();
     return result_;
   }
@@ -100,9 +103,9 @@ class Tuning {
     }
   }
 
-  /// For each model.
-  [[nodiscard]] double comparison_seconds() const {
-    const double all = limits_.seconds.value_or(reporter_.seconds()) * kComparisonShare;
+  /// For each model, in a call that takes `seconds`.
+  [[nodiscard]] double comparison_seconds(double seconds) const {
+    const double all = seconds * kComparisonShare;
     return std::min(all, kMaxComparisonSeconds) / static_cast<double>(models_.size());
   }
 
@@ -112,10 +115,18 @@ class Tuning {
     for (const TunedModel& model : models_) {
       const bool cold_weights = model.constant_bytes() > compiler_.target().l3_bytes / 2;
       for (const WeightedTask& task : model.plan().tasks) {
-        tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights});
+        if (model.source().has_fixed_schedule()) {
+          result_.warnings.push_back(
+              fmt::format("{} has a schedule without holes, so there is nothing to search: remove the "
+                          "schedule, or make a number a hole, as in `hole T in 1..64`",
+                          task.name));
+        } else {
+          tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch});
+        }
       }
-      reserved += model.expected_seconds_to_compare(comparison_seconds());
+      reserved += model.expected_seconds_to_compare(comparison_seconds(limits_.seconds.value_or(0)));
     }
+    if (tasks.empty()) return;
 
     TuneOptions limits = limits_;
     if (limits.seconds) {
@@ -130,7 +141,7 @@ class Tuning {
     TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits);
     result_.trials = summary.trials;
     result_.failed_trials = summary.failed_trials;
-    result_.warnings = std::move(summary.unmeasurable);
+    std::ranges::move(summary.unmeasurable, std::back_inserter(result_.warnings));
     if (summary.stopped) throw StopRequest();
     if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
       result_.warnings.emplace_back(
@@ -139,12 +150,23 @@ class Tuning {
   }
 
   void compare() {
+    const double seconds = comparison_seconds(reporter_.seconds());
     std::vector<Latencies> measured;
     measured.reserve(models_.size());
     for (const TunedModel& model : models_) {
-      measured.push_back(model.compare(store_, comparison_seconds(), [&] { reporter_.pulse(); }));
+      measured.push_back(model.compare(store_, seconds, [&] { reporter_.pulse(); }));
     }
     for (const Latencies& latencies : measured) add(latencies);
+  }
+
+  [[nodiscard]] loopwright::TaskListing winner_of(const TunedModel& model) const {
+    const Choice best =
+        choose_schedules(model.source(), store_, compiler_.target()).front().value_or(Choice{});
+    return {.name = model.plan().tasks.front().name,
+            .calls = 1,
+            .tuned = best.tuned,
+            .text = to_text(best.schedule),
+            .written = true};
   }
 
   void add(const Latencies& latencies) {
@@ -156,7 +178,7 @@ class Tuning {
   TuneOptions limits_;
   Reporter reporter_{limits_};
   Compiler compiler_;
-  std::vector<std::unique_ptr<Model>> sources_;
+  Models sources_;
   RecordStore store_;
   std::vector<TunedModel> models_;
   TuneResult result_;
@@ -167,5 +189,21 @@ class Tuning {
 
 loopwright::TuneResult loopwright::tune(const std::vector<std::filesystem::path>& models,
                                         const Options& options, const TuneOptions& tuning) {
-  return lw::Tuning(models, options, tuning).run();
+  const auto open = [&] {
+    lw::Models opened;
+    opened.reserve(models.size());
+    for (const std::filesystem::path& file : models) opened.push_back(lw::open_model(file, options));
+    return opened;
+  };
+  return lw::Tuning(open, options, tuning).run();
+}
+
+loopwright::TuneResult loopwright::tune_kernel(const KernelText& kernel, const Options& options,
+                                               const TuneOptions& tuning) {
+  const auto open = [&] {
+    lw::Models opened;
+    opened.push_back(lw::open_kernel_text(kernel, options));
+    return opened;
+  };
+  return lw::Tuning(open, options, tuning).run();
 }

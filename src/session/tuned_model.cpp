@@ -25,7 +25,7 @@ TunedModel::TunedModel(const Model& model, const Options& options, Compiler& com
                        const RecordStore& store, const std::function<void()>& pulse)
     : model_(&model), compiler_(&compiler), inputs_(complete_inputs(model, options, {})) {
   ModelPlan plan = model.plan(bind_shapes(model, options, inputs_), inputs_, PlanMode::Optimised);
-  Choices choices = stored_choices(plan.plan, store, compiler.target());
+  Choices choices = choose_schedules(plan, store, compiler.target());
   const Stopwatch watch;
   before_ = compiler.compile(std::move(plan), std::move(choices), pulse);
   compile_seconds_ = watch.seconds();
@@ -52,8 +52,7 @@ Latencies TunedModel::compare(const RecordStore& store, double seconds,
                               const std::function<void()>& pulse) const {
   const std::vector<const Array*> inputs = arrange_inputs(*model_, inputs_);
   Runner before(before_);
-  Runner after(
-      compiler_->compile(before_->source, stored_choices(plan(), store, compiler_->target()), pulse));
+  Runner after(compiler_->compile(source(), choose_schedules(source(), store, compiler_->target()), pulse));
   const std::vector<Array> outputs_before = before.bind(inputs);
   const std::vector<Array> outputs_after = after.bind(inputs);
   // The same code timed twice would only show noise as a gain or a loss.
@@ -90,7 +89,8 @@ Latencies TunedModel::estimate(const RecordStore& store) const {
 std::vector<double> TunedModel::gains(const RecordStore& store) const {
   std::vector<double> gains;
   for (const WeightedTask& task : plan().tasks) {
-    const std::optional<Record> best = store.best(record_key(task.task, compiler_->target()));
+    const std::optional<Record> best =
+        store.best(record_key(task.task, compiler_->target(), source().sketch));
     gains.push_back(best ? best->gain : 1);
   }
   return gains;

@@ -20,6 +20,7 @@ class TunedModel {
   TunedModel(const Model& model, const Options& options, Compiler& compiler, const RecordStore& store,
              const std::function<void()>& pulse);
 
+  [[nodiscard]] const ModelPlan& source() const { return before_->source; }
   [[nodiscard]] const Plan& plan() const { return before_->plan(); }
   /// What the calls of one run read as constants.
   [[nodiscard]] int64_t constant_bytes() const;

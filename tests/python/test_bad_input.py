@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-from command import error_of
+from command import call, error_of
 from small_models import DENSE_INPUT, random
 
 MODEL_VERBS = ["run", "tune", "bench", "verify", "show"]
@@ -41,9 +41,12 @@ def test_a_bad_model_file(dense, write, cause):
 
 def test_a_mistake_in_kernel_text_is_located():
     Path("bad.lw").write_text("input A: f32[4]\noutput B[i < 4] = C[i]\n")
-    line = error_of("show", "bad.lw")
-    assert "bad.lw:2:19" in line
-    assert raised_by(lw.InferenceSession, "bad.lw") == line
+    result = call("show", "bad.lw")
+    message, source, caret = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert "bad.lw:2:19" in message
+    assert source[caret.index("^") :] == "C[i]"
+    assert raised_by(lw.InferenceSession, "bad.lw") + "\n" == result.stderr
 
 
 X = random(*DENSE_INPUT)

@@ -184,8 +184,19 @@ TEST_F(SessionTest, UsesTheStoredSchedule) {
 
   const Session session = kernel(kMatmul);
   EXPECT_TRUE(session.show(Listing::Schedule).at(0).tuned);
-  EXPECT_EQ(session.show(Listing::Schedule).at(0).text, schedule);
+  EXPECT_EQ(session.show(Listing::Schedule).at(0).text, "unroll C.i\n");
   EXPECT_THAT(values_of(session.run({{"A", a}, {"B", b}}).at(0)), ElementsAre(4, 5, 10, 11));
+}
+
+TEST_F(SessionTest, AWrittenScheduleRunsWhateverIsStored) {
+  record(kMatmul, "unroll y0.i0\n");
+  const Session session = kernel(std::string(kMatmul) + "schedule:\nunroll C.j\n");
+  const loopwright::TaskListing shown = session.show(Listing::Schedule).at(0);
+  EXPECT_EQ(shown.text, "unroll C.j\n");
+  EXPECT_TRUE(shown.written);
+  EXPECT_FALSE(shown.tuned);
+  EXPECT_THAT(values_of(session.run({{"A", a}, {"B", b}}).at(0)), ElementsAre(4, 5, 10, 11));
+  EXPECT_FALSE(session.verify().first_difference);
 }
 
 TEST_F(SessionTest, PassesOverAStoredScheduleThatIsIllegal) {
