@@ -4,3 +4,10 @@ target_link_libraries(tune_and_run PRIVATE loopwright)
 add_test(NAME example.tune_and_run COMMAND tune_and_run ${CMAKE_CURRENT_SOURCE_DIR}/matmul.lw)
 set_tests_properties(example.tune_and_run PROPERTIES PASS_REGULAR_EXPRESSION "C\\[0, 0\\] = 3072\n"
                                                      ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(einsum einsum.cpp)
+target_link_libraries(einsum PRIVATE loopwright)
+
+add_test(NAME example.einsum COMMAND einsum)
+set_tests_properties(example.einsum PROPERTIES PASS_REGULAR_EXPRESSION "out\\[0, 0\\] = 4096\n"
+                                               ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})

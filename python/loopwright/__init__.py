@@ -2,7 +2,21 @@
 
 from ._core import Error
 from ._core import version as __version__
+from ._einsum import einsum, einsum_text
+from ._kernel import Kernel, kernel
 from ._session import InferenceSession, NodeArg
 from ._tuning import TuneProgress, TuneResult, tune
 
-__all__ = ["Error", "InferenceSession", "NodeArg", "TuneProgress", "TuneResult", "__version__", "tune"]
+__all__ = [
+    "Error",
+    "InferenceSession",
+    "Kernel",
+    "NodeArg",
+    "TuneProgress",
+    "TuneResult",
+    "__version__",
+    "einsum",
+    "einsum_text",
+    "kernel",
+    "tune",
+]

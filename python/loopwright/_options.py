@@ -43,18 +43,26 @@ def model_path(model: StrPath) -> StrPath:
 
 
 def make_options(
-    db: StrPath | None, threads: int | None, target: str, shapes: Shapes | None, dims: Dims | None
+    db: StrPath | None,
+    threads: int | None,
+    target: str,
+    shapes: Shapes | None,
+    dims: Dims | None,
+    schedule_file: StrPath | None = None,
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
+    require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
     require("target", target, isinstance(target, str), "a str")
     shapes = {} if shapes is None else shapes
     dims = {} if dims is None else dims
     require_named("shapes", shapes, "shapes")
     require_named("dims", dims, "sizes")
-    return _core.Options(
+    options = _core.Options(
         expanduser(db or ""),
         0 if threads is None else integer("threads", threads),
         target,
         {name: extents(f"shapes[{name!r}]", shape) for name, shape in shapes.items()},
         {name: integer(f"dims[{name!r}]", size) for name, size in dims.items()},
     )
+    options.schedule_file = expanduser(schedule_file or "")
+    return options

@@ -51,6 +51,7 @@ class InferenceSession:
     `intra_op_num_threads` counts, and `threads` overrides it. `providers`, `provider_options` and the
     `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
+    `schedule_file` holds a schedule or a template for a .lw file.
     """
 
     def __init__(
@@ -65,11 +66,12 @@ class InferenceSession:
         dims: Dims | None = None,
         shapes: Shapes | None = None,
         target: str = "host",
+        schedule_file: StrPath | None = None,
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
         self._session = _core.Session(
-            model_path(path_or_bytes), make_options(db, threads, target, shapes, dims)
+            model_path(path_or_bytes), make_options(db, threads, target, shapes, dims, schedule_file)
         )
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 

@@ -3,7 +3,8 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 from os import PathLike
 
@@ -26,6 +27,7 @@ class TuneResult:
     """The latencies are summed over the models, with the database as it was and as it is now.
 
     They are None if tuning was stopped before they were known.
+    `winners` has the `name` and the best `schedule` of each kernel with a template.
     """
 
     trials: int
@@ -35,11 +37,15 @@ class TuneResult:
     latency_ms_after: float | None
     stopped: bool
     warnings: list[str]
+    winners: list[dict[str, str]] = field(default_factory=list)
 
 
 def clock_text(seconds: float) -> str:
     minutes, rest = divmod(round(max(seconds, 0)), 60)
     return f"{minutes}:{rest:02}"
+
+
+Progress = bool | Callable[[TuneProgress], bool | None]
 
 
 class ProgressLine:
@@ -80,23 +86,36 @@ def tune(
     dims: Dims | None = None,
     shapes: Shapes | None = None,
     target: str = "host",
-    progress: bool | Callable[[TuneProgress], bool | None] = True,
+    schedule_file: StrPath | None = None,
+    progress: Progress = True,
 ) -> TuneResult:
     """Searches for faster schedules, resuming from `db` and recording every trial there.
 
     It ends after `time` seconds or `trials` trials, whichever is first; with neither, after a minute.
     `progress` turns the display on standard error on or off, or replaces it with a function, which may
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
+    `schedule_file` holds a template to search for a .lw file.
     """
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
+    paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
+    options = make_options(db, threads, target, shapes, dims, schedule_file)
+    tuner = partial(_core.tune, [model_path(path) for path in paths], options)
+    return run_tuner(tuner, time, trials, seed, progress)
+
+
+def run_tuner(
+    tuner: Callable[..., tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]]]],
+    time: float | None,
+    trials: int | None,
+    seed: int,
+    progress: Progress,
+) -> TuneResult:
     require("time", time, time is None or isinstance(time, Real), "a number of seconds")
     require(
         "progress", progress, not progress or progress is True or callable(progress), "a bool or a function"
     )
     trials = None if trials is None else integer("trials", trials)
     seed = integer("seed", seed)
-    paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
-    options = make_options(db, threads, target, shapes, dims)
     line = ProgressLine()
     listener = line.update if progress is True else progress
 
@@ -105,13 +124,11 @@ def tune(
         return not listener or listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is not False
 
     try:
-        done, failed, seconds, before, after, stopped, notes = _core.tune(
-            [model_path(path) for path in paths], options, time, trials, seed, go_on
-        )
+        done, failed, seconds, before, after, stopped, notes, winners = tuner(time, trials, seed, go_on)
     finally:
         if progress is True:
             line.erase()
-    result = TuneResult(done, failed, seconds, before or None, after or None, stopped, notes)
+    result = TuneResult(done, failed, seconds, before or None, after or None, stopped, notes, winners)
     for warning in result.warnings:
-        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        warnings.warn(warning, RuntimeWarning, stacklevel=3)
     return result

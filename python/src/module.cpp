@@ -9,12 +9,15 @@
 #include <exception>
 
 #include "arrays.h"
+#include "loopwright/einsum.h"
 #include "loopwright/session.h"
 #include "loopwright/tune.h"
 
 namespace lw::python {
 namespace {
 
+using loopwright::KernelText;
+using loopwright::Listing;
 using loopwright::Options;
 using loopwright::Session;
 using loopwright::TensorInfo;
@@ -52,22 +55,45 @@ std::vector<OutputArray> run(const Session& session, const std::map<std::string,
   return outputs;
 }
 
+template <Listing listing>
+std::string listing_text(const Session& session) {
+  std::string text;
+  for (const loopwright::TaskListing& task : session.show(listing)) text += task.text;
+  return text;
+}
+
+std::string einsum_text(const std::string& subscripts, const std::vector<InputArray>& arrays) {
+  std::vector<loopwright::EinsumOperand> operands;
+  operands.reserve(arrays.size());
+  for (const InputArray& given : arrays) {
+    const loopwright::Array array = from_numpy(given);
+    operands.push_back({array.type(), array.shape()});
+  }
+  return loopwright::einsum_text(subscripts, operands);
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<Options>(module, "Options")
-      .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>());
+      .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
+      .def_rw("schedule_file", &Options::schedule_file);
+  nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_ro("shape", &TensorInfo::shape)
       .def_prop_ro("type", [](const TensorInfo& tensor) { return onnx_name_of(tensor.type); });
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Path&, const Options&>(), WithoutGil())
+      .def(nb::init<const KernelText&, const Options&>(), WithoutGil())
+      .def("schedule", listing_text<Listing::Schedule>, WithoutGil())
+      .def("loops", listing_text<Listing::Loops>, WithoutGil())
       .def("inputs", &Session::inputs)
       .def("outputs", &Session::outputs)
       .def("run", run);
 }
 
 /// Whatever `progress` raises, KeyboardInterrupt above all, stops the tuner in good order and is raised then.
-nb::tuple tune(const std::vector<Path>& models, const Options& options, std::optional<double> seconds,
+template <typename Models, auto tuner>
+nb::tuple tune(const Models& models, const Options& options, std::optional<double> seconds,
                std::optional<std::int64_t> trials, std::uint64_t seed, const nb::callable& progress) {
   std::exception_ptr raised;
   const auto report = [&](const loopwright::TuneProgress& now) {
@@ -81,12 +107,21 @@ nb::tuple tune(const std::vector<Path>& models, const Options& options, std::opt
   };
   const loopwright::TuneResult result = [&] {
     const nb::gil_scoped_release released;
-    return loopwright::tune(models, options,
-                            {.seconds = seconds, .trials = trials, .seed = seed, .progress = report});
+    return tuner(models, options, {.seconds = seconds, .trials = trials, .seed = seed, .progress = report});
   }();
   if (raised) std::rethrow_exception(raised);
+  nb::list winners;
+  for (const loopwright::TaskListing& winner : result.winners) {
+    winners.append(std::map<std::string, std::string>{{"name", winner.name}, {"schedule", winner.text}});
+  }
   return nb::make_tuple(result.trials, result.failed_trials, result.seconds, result.latency_ms_before,
-                        result.latency_ms_after, result.stopped, result.warnings);
+                        result.latency_ms_after, result.stopped, result.warnings, winners);
+}
+
+template <typename Models, auto tuner>
+void bind_tuner(nb::module_& module, const char* name) {
+  module.def(name, tune<Models, tuner>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::arg());
 }
 
 }  // namespace
@@ -96,6 +131,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = LOOPWRIGHT_VERSION;
   lw::python::bind_error(module);
   lw::python::bind_session(module);
-  module.def("tune", lw::python::tune, nanobind::arg(), nanobind::arg(), nanobind::arg().none(),
-             nanobind::arg().none(), nanobind::arg(), nanobind::arg());
+  lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
+  lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
+  module.def("einsum_text", lw::python::einsum_text);
 }

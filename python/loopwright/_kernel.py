@@ -1,0 +1,81 @@
+"""Kernel text as a function of arrays."""
+
+from functools import partial
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._options import Dims, StrPath, make_options, require
+from ._session import dense
+from ._tuning import Progress, TuneResult, run_tuner
+
+
+class Kernel:
+    """A compiled kernel, as `kernel` returns it."""
+
+    def __init__(self, source: _core.KernelText, options: _core.Options) -> None:
+        self._source = source
+        self._options = options
+        self._session = _core.Session(source, options)
+        self._input_names = [tensor.name for tensor in self._session.inputs()]
+
+    def __call__(self, /, *arrays: ArrayLike, **named: ArrayLike) -> Any:
+        """Takes the inputs by name or as they are declared, and returns a new array, or a tuple of several.
+
+        It releases the GIL, and is safe from several threads.
+        """
+        if len(arrays) > len(self._input_names):
+            raise TypeError(f"too many arrays for the kernel's inputs {self._input_names}")
+        inputs = dict(zip(self._input_names, arrays, strict=False))
+        if twice := inputs.keys() & named.keys():
+            raise TypeError(f"the input {min(twice)!r} is given both by position and by name")
+        outputs = self._session.run({name: dense(name, value) for name, value in (inputs | named).items()})
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def tune(
+        self,
+        *,
+        time: float | None = None,
+        trials: int | None = None,
+        seed: int = 0,
+        progress: Progress = True,
+    ) -> TuneResult:
+        """Searches as `loopwright.tune` does, in the template if there is one. Later calls run the winner."""
+        tuner = partial(_core.tune_kernel, self._source, self._options)
+        try:
+            return run_tuner(tuner, time, trials, seed, progress)
+        finally:
+            # Also after Ctrl-C, since the finished trials may hold a winner.
+            self._session = _core.Session(self._source, self._options)
+
+    @property
+    def schedule(self) -> str:
+        """The schedule in use, as text that `kernel` takes back."""
+        return self._session.schedule()
+
+    @property
+    def loops(self) -> str:
+        """The loops that the schedule yields."""
+        return self._session.loops()
+
+
+def kernel(
+    text: str,
+    *,
+    schedule: str | None = None,
+    dims: Dims | None = None,
+    threads: int | None = None,
+    db: StrPath | None = None,
+    target: str = "host",
+) -> Kernel:
+    """Compiles kernel text, with the values in `dims` for its sizes.
+
+    `schedule` is the text of a schedule or a template, and replaces any in `text`; an empty one leaves the
+    loops as they are written. With none at all, the kernel gets the best in `db`, or the default.
+    """
+    require("text", text, isinstance(text, str), "a str")
+    require("schedule", schedule, isinstance(schedule, str | None), "a str")
+    # To the library, empty text means that no schedule is given.
+    source = _core.KernelText(text, "" if schedule is None else schedule or "\n")
+    return Kernel(source, make_options(db, threads, target, None, dims))
