@@ -1,13 +1,14 @@
 # Each target sets up what it needs: Debian packages, a virtual environment and the build.
 #
-#   make              builds the command and the Python package, and makes both available in .venv
-#   make demo         tunes a generated network, or MODEL=x.onnx, and times it beside ONNX Runtime
-#   make test         runs every test
-#   make lint         checks formatting, and runs the linters and mypy
-#   make format       formats all code
-#   make bench        exports the benchmark's networks, tunes them and compares with ONNX Runtime
+#   make                  builds the command and the Python package, and makes both available in .venv
+#   make demo             tunes a generated network, or MODEL=x.onnx, and times it beside ONNX Runtime
+#   make test             runs every test
+#   make lint             checks formatting, and runs the linters and mypy
+#   make format           formats all code
+#   make bench            exports the benchmark's networks, tunes them and compares with ONNX Runtime
+#   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #
-# ARGS goes to the script of `demo` or `bench`: try ARGS=--help.
+# ARGS goes to the script of `demo` or a benchmark: try ARGS=--help.
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
@@ -18,7 +19,7 @@ export DEMO_MODEL := $(if $(filter command,$(origin MODEL)),$(value MODEL))
 unexport MODEL
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format bench packages lint-packages configure
+.PHONY: build demo test lint format bench bench-kernels packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -31,6 +32,10 @@ demo: configure
 bench: configure .venv/has-bench
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/compare.py $(ARGS)
+
+bench-kernels: configure
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/kernels.py $(ARGS)
 
 test: build
 	ctest --preset dev --parallel $(JOBS)

@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+import peers
+
 Settings = dict[str, Any]
 
 
@@ -22,7 +24,11 @@ def loopwright_loader(settings: Settings) -> Callable[[], Any]:
     import loopwright
 
     return lambda: loopwright.InferenceSession(
-        settings["model"], threads=settings["threads"], db=settings["db"], shapes=settings["shapes"]
+        settings["model"],
+        threads=settings["threads"],
+        db=settings["db"],
+        shapes=settings["shapes"],
+        schedule_file=settings.get("schedule_file"),
     )
 
 
@@ -37,7 +43,20 @@ def onnxruntime_loader(settings: Settings) -> Callable[[], Any]:
     return lambda: onnxruntime.InferenceSession(settings["model"], options, ["CPUExecutionProvider"])
 
 
-LOADERS = {"loopwright": loopwright_loader, "onnxruntime": onnxruntime_loader}
+def numpy_loader(settings: Settings) -> Callable[[], Any]:
+    return lambda: peers.Peer(peers.NUMPY[settings["kernel"]])
+
+
+def c_loader(settings: Settings) -> Callable[[], Any]:
+    return lambda: peers.Peer(peers.c_function(settings["library"], settings["kernel"], settings["result"]))
+
+
+LOADERS = {
+    "loopwright": loopwright_loader,
+    "onnxruntime": onnxruntime_loader,
+    "numpy": numpy_loader,
+    "c": c_loader,
+}
 
 
 def peak_megabytes() -> float:

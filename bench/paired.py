@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -46,7 +48,7 @@ def positive(text: str) -> int:
 class Result:
     name: str
     load_seconds: float
-    # The largest error of any output, as a share of the largest value in ONNX Runtime's.
+    # The largest error of any output, as a share of the largest value in the first contender's.
     error: float
     peak_megabytes: float = 0
     latencies_ms: list[float] = field(default_factory=list)
@@ -105,6 +107,24 @@ def relative_error(outputs: Sequence[NDArray[Any]], reference: Sequence[NDArray[
     return float(np.max(errors))  # unlike the built-in max, this keeps a NaN
 
 
+def check_outputs(contenders: Sequence[Contender]) -> list[Result]:
+    reference = contenders[0].outputs
+    return [Result(c.name, c.load_seconds, relative_error(c.outputs, reference)) for c in contenders]
+
+
+def time_round(contenders: Sequence[Contender], results: Sequence[Result], block_seconds: float) -> None:
+    for contender, result in zip(contenders, results, strict=True):
+        time.sleep(PAUSE_SECONDS)
+        block = contender.time_block(block_seconds)
+        result.latencies_ms.append(block["latency_ms"])
+        result.peak_megabytes = block["peak_megabytes"]
+
+
+def processor_name() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return name[1] if name else platform.machine()
+
+
 def build_fma_peak(folder: Path) -> Path:
     program = folder / "fma_peak"
     flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
@@ -141,15 +161,10 @@ def compare(workload: Workload, db: Path | None, method: Method) -> Comparison:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         fma_peak = [str(build_fma_peak(scratch)), str(method.threads), str(method.block_seconds)]
         contenders = start_contenders(stack, scratch, workload, db, method.threads)
-        reference = contenders[0].outputs
-        results = [Result(c.name, c.load_seconds, relative_error(c.outputs, reference)) for c in contenders]
+        results = check_outputs(contenders)
         peaks = []
         for _ in range(method.rounds):
-            for contender, result in zip(contenders, results, strict=True):
-                time.sleep(PAUSE_SECONDS)
-                block = contender.time_block(method.block_seconds)
-                result.latencies_ms.append(block["latency_ms"])
-                result.peak_megabytes = block["peak_megabytes"]
+            time_round(contenders, results, method.block_seconds)
             time.sleep(PAUSE_SECONDS)
             peaks.append(float(subprocess.check_output(fma_peak)))
     return Comparison(workload.model.stem, workload.flops, results, peaks)

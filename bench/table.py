@@ -1,13 +1,10 @@
 """Prints comparisons as Markdown."""
 
-import platform
-import re
-from pathlib import Path
 from statistics import median
 
 import onnxruntime
 
-from paired import TOLERANCE, Comparison, Method, Result
+from paired import TOLERANCE, Comparison, Method, Result, processor_name
 
 COLUMNS = ("Network", "Contender", "ms", "Speed-up (range)", "Of FMA peak", "Error", "Load s", "Memory MB")
 WIDTHS = (19, 19, 7, 18, 11, 7, 6, 9)
@@ -47,10 +44,9 @@ def rows(comparison: Comparison) -> str:
 
 
 def footer(comparisons: list[Comparison], method: Method) -> str:
-    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     peaks = [peak for comparison in comparisons for peak in comparison.peaks_gflops]
     return (
-        f"\n{names[0] if names else platform.machine()}; threads: {method.threads}; "
+        f"\n{processor_name()}; threads: {method.threads}; "
         f"FMA peak {median(peaks):.0f} GFLOP/s ({min(peaks):.0f}-{max(peaks):.0f}); "
         f"ONNX Runtime {onnxruntime.__version__}.\n"
         f"Speed-up is ONNX Runtime's time over ours: the median and range of {method.rounds} paired rounds.\n"
