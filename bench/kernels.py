@@ -103,7 +103,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--kernels", nargs="+", choices=KERNELS, default=KERNELS, metavar="NAME", help="any of %(choices)s")
-    add("--rounds", type=paired.positive, default=5, help="blocks timed for each contender")
+    add("--rounds", type=paired.positive, default=3, help="blocks timed for each contender")
     add("--block", type=float, default=0.3, help="seconds in a block")
     add("--threads", type=paired.positive, default=paired.Method.threads, help="for every contender")
     return parser.parse_args()
