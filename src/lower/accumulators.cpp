@@ -34,10 +34,10 @@ std::vector<Expr> combine(const Combiner& combiner, const Places& so_far, const 
 Accumulators::Accumulators(const Stage& stage, const BoundedLoops& loops, std::string_view suffix,
                            std::vector<Buffer>& buffers)
     : combiner_(combiner_of(stage)), loops_(loops) {
-  int64_t elements = 1;
+  Shape extents;
   for (const Loop* loop : loops.loops()) {
     if (loop->reduces && loop->kind != LoopKind::Vector) continue;
-    elements *= std::max<int64_t>(loop->extent, 1);
+    extents.push_back(std::max<int64_t>(loop->extent, 1));
     if (loop->reduces) {
       lanes_ = loop;
     } else {
@@ -46,7 +46,7 @@ Accumulators::Accumulators(const Stage& stage, const BoundedLoops& loops, std::s
   }
   for (const Expr& initial : combiner_.initial) {
     names_.push_back(stage.name().dot(fmt::format("%{}{}", suffix, names_.size())));
-    buffers.push_back({names_.back(), initial.type(), elements, Buffer::Place::Stack});
+    buffers.push_back({names_.back(), initial.type(), element_count(extents), Buffer::Place::Stack});
   }
 }
 

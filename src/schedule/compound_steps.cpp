@@ -10,14 +10,23 @@ namespace {
 constexpr int64_t kMaxParts = 4096;
 constexpr int64_t kMaxOverlap = 64;
 
-/// Computes a stage at a loop if it is free to move and only that loop reads it.
-bool try_to_place(LoopTree& tree, Symbol stage, Symbol loop) {
+/// Computes a stage at a loop, unrolled, if it is free to move and one iteration reads at most `points` of
+/// it.
+bool try_to_overlap(LoopTree& tree, Symbol stage, Symbol loop, int64_t points) {
   LoopTree placed = tree;
   try {
     lw::apply(placed, step::ComputeAt{stage, loop});
   } catch (const Error&) {
     return false;
   }
+  step::Unroll unroll;
+  for (const Loop* around : placed.find_block(stage).path) {
+    if (around->owner != stage || around->reduces) continue;
+    if (around->extent > points) return false;
+    points /= std::max<int64_t>(around->extent, 1);
+    unroll.loops.push_back(around->var);
+  }
+  lw::apply(placed, unroll);
   tree = std::move(placed);
   return true;
 }
@@ -63,15 +72,9 @@ void apply(LoopTree& tree, const step::SoftwarePipeline& pipeline) {
   for (const auto& [block, path] : tree.blocks()) stages.insert(stages.begin(), block->stage.name());
   bool overlaps = false;
   for (const Symbol stage : stages) {
-    if (is_known_at_load(tree, stage) || !try_to_place(tree, stage, pipeline.loop)) continue;
-    overlaps = true;
-    step::Unroll unroll;
-    for (const Loop* loop : tree.find_block(stage).path) {
-      // A stencil reads a little more than `depth` elements, and a gather the whole stage.
-      if (loop->owner == stage && !loop->reduces && loop->extent <= 2 * depth)
-        unroll.loops.push_back(loop->var);
-    }
-    lw::apply(tree, unroll);
+    // A stencil reads a few times `depth` points; a gather may read them all, and stays where it is.
+    if (!is_known_at_load(tree, stage) && try_to_overlap(tree, stage, pipeline.loop, 4 * depth))
+      overlaps = true;
   }
   if (!overlaps)
     fail("no unscheduled stage feeds only this loop, so there is nothing to overlap; use split and unroll");

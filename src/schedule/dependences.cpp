@@ -110,12 +110,15 @@ struct Order {
 
   /// `loops` are around both iterations.
   void require_kept(std::span<const Loop* const> loops, std::string_view dependence, std::string_view remedy,
-                    std::string_view remedy_for_concurrency) const {
+                    std::string_view remedy_for_concurrency, bool within_statement) const {
     for (size_t d = 0; d < loops.size(); ++d) {
       const Loop& loop = *loops[d];
       if (has_pair(d, ">"))
         fail("{}, and the loop {} would run them out of order; {}", dependence, loop.var, remedy);
-      if ((loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vector) && has_pair(d, "<")) {
+      // Between statements a vector keeps the order: one stores all its lanes before the next loads any.
+      const bool concurrent =
+          loop.kind == LoopKind::Parallel || (loop.kind == LoopKind::Vector && within_statement);
+      if (concurrent && has_pair(d, "<")) {
         fail("{} {}: {}, so one iteration depends on another; {}",
              loop.kind == LoopKind::Parallel ? "parallel" : "vectorize", loop.var, dependence,
              remedy_for_concurrency);
@@ -149,7 +152,8 @@ class DependenceChecker {
     for (const Expr& load : placed_.block->loads_of(stage_)) {
       const isl::map reads = find_reads(load);
       const std::string reading = reading_text(stage_, load);
-      require_kept(reads.reverse(), reading, "skew the loops first");
+      require_kept(reads.reverse(), reading,
+                   stage_.axes.size() > 1 ? "skew the loops first" : "leave it serial and in order");
       if (!overwrites) continue;
       // A point may overwrite what it reads itself.
       const isl::map same = relation(context_, from_, to_, equal_before(from_, to_, from_.names.size()));
@@ -182,7 +186,7 @@ class DependenceChecker {
   void require_kept(const isl::map& order, std::string_view dependence, std::string_view remedy) const {
     const Order times{order.apply_domain(time_of_).apply_range(time_of_), iteration_of('s', placed_.path),
                       iteration_of('t', placed_.path)};
-    times.require_kept(placed_.path, dependence, remedy, remedy);
+    times.require_kept(placed_.path, dependence, remedy, remedy, true);
   }
 
   isl::ctx context_;
@@ -212,7 +216,7 @@ void check_merged(const PlacedBlock& producer, const PlacedBlock& reader) {
                       iteration_of('t', reader.path)};
     const std::string dependence = reading_text(reader.block->stage, load);
     const std::string remedy = fmt::format("shift the loop of {} before merging", reader.block->stage.name());
-    order.require_kept(shared, dependence, remedy, "use compute ... at in place of merge");
+    order.require_kept(shared, dependence, remedy, "use compute ... at in place of merge", false);
     if (shared.back()->is_pipelined && order.has_pair(shared.size() - 1, "=")) {
       fail("pipeline {}: {} in the iteration that computes it; {}", shared.back()->var, dependence, remedy);
     }

@@ -20,10 +20,15 @@ void check_loop_kinds(const PlacedBlock& placed) {
   for (const Loop* loop : placed.path) {
     if (loop->kind == LoopKind::Unrolled) {
       copies *= loop->extent;
-      if (copies > kMaxUnrolledCopies) {
-        fail("unroll {}: that makes more than {} copies of {}; split the loop first", loop->var,
-             kMaxUnrolledCopies, stage.name());
-      }
+    } else if (loop->is_peeled()) {
+      copies *= loop->peeled_first > 0 && loop->peeled_last > 0 ? 3 : 2;
+    }
+    if (copies > kMaxUnrolledCopies) {
+      fail("{} {}: that makes more than {} copies of {}; split the loop first, or leave others whole",
+           loop->kind == LoopKind::Unrolled ? "unroll" : "peel", loop->var, kMaxUnrolledCopies, stage.name());
+    }
+    if (loop->is_pipelined && loop->body.size() < 2) {
+      fail("pipeline {}: its stages are merged further in, so they cannot run side by side", loop->var);
     }
     if (loop->kind == LoopKind::Parallel && loop->reduces) {
       fail("parallel {}: it is a reduction loop of {}; choose a spatial loop, or rfactor it first", loop->var,
@@ -79,7 +84,9 @@ void check_prefetches(const LoopTree& tree, const Loop& loop) {
   const std::vector<PlacedBlock> blocks = tree.blocks();
   for (const Symbol tensor : loop.prefetched) {
     const auto reads_it = [&](const PlacedBlock& placed) {
-      return std::ranges::count(placed.path, &loop) > 0 && placed.block->reads(tensor);
+      // Only a stage with loops of its own has somewhere to spread the fetches.
+      return std::ranges::count(placed.path, &loop) > 0 && placed.block->reads(tensor) &&
+             (!placed.block->is_merged || attach_depth(placed) < placed.path.size());
     };
     if (std::ranges::none_of(blocks, reads_it))
       fail("prefetch {0}: nothing inside {1} reads {0}", tensor, loop.var);

@@ -17,14 +17,14 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   if (!reduction.combiner.builtin())
     fail("the combiner of {} may depend on how its values are grouped", loop.owner);
   require_untouched(placed);
-  if (std::ranges::count(total.stage.all_axes(), Symbol("part"), &Axis::name) > 0)
-    fail("{} already has an axis named part", loop.owner);
+  std::string part_name = "part";
+  while (std::ranges::count(total.stage.all_axes(), Symbol(part_name), &Axis::name) > 0) part_name += "_";
 
   const size_t which = position - total.stage.axes.size();
   const Axis whole = reduction.axes[which];
   const int64_t run = std::max<int64_t>(
       ceil_div(whole.extent, number_in(rfactor.parts, 1, kMaxElements, "the number of parts")), 1);
-  const Axis part{"part", ceil_div(whole.extent, run)};
+  const Axis part{part_name, ceil_div(whole.extent, run)};
 
   Stage partial{{rfactor.partial}, total.stage.axes};
   partial.axes.insert(partial.axes.begin(), part);

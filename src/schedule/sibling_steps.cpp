@@ -13,6 +13,8 @@ void require_mergeable(const LoopTree& tree, const Path& path) {
   if (loop.reduces)
     fail("{} is a reduction loop; merge spatial loops, or write one reduction over a tuple", loop.var);
   if (!loop.stored.empty()) fail("{} is stored at {}; place it afterwards", loop.stored[0], loop.var);
+  if (!loop.is_shared && loop.body.size() > 1)
+    fail("a stage is computed at {}; place it afterwards", loop.var);
   if (is_known_at_load(tree, loop.owner)) fail("{} is computed once, at load", loop.owner);
   const bool is_outermost =
       path.size() == 1 || (path[path.size() - 2]->is_shared && tree.find_block(loop.owner).block->is_merged);

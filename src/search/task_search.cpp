@@ -40,7 +40,7 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, co
                        RecordStore& store, std::uint64_t seed)
     : store_(&store),
       key_(record_key(task, target, sketch)),
-      family_(stable_hash(family_text(task.variants.front()))),
+      family_(stable_hash(family_text(task.variants.front()) + (sketch ? to_text(*sketch) : ""))),
       space_(make_space(task, sketch, target)),
       policy_(std::make_unique<DescentPolicy>(*space_, seed)),
       incumbent_(space_->candidate_at(space_->suggested(0))) {

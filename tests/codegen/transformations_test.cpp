@@ -54,7 +54,8 @@ TEST(Transformation, Peel) {
 
 TEST(Transformation, Vectorize) {
   EXPECT_EQ(loops(kScale, "vectorize Y.i"), "<7> Y[%lane] = X[%lane] * 2.0\n");
-  EXPECT_THAT(refusal(kPrefixSum, "vectorize P.i"), HasSubstr("vectorize P.i: P[i] reads P[i - 1]"));
+  EXPECT_THAT(refusal(kPrefixSum, "vectorize P.i"),
+              HasSubstr("P[i] reads P[i - 1], so one iteration depends on another; leave it serial"));
 }
 
 TEST(Transformation, ParallelBlocks) {
@@ -137,6 +138,28 @@ TEST(Transformation, MergeAReaderThatLooksAhead) {
               HasSubstr("for Y.i in 0 .. 9:\n  P[Y.i] = X[Y.i] * 2.0\n  if "));
   EXPECT_THAT(refusal(kDifference, "shift Y.i by 1\nmerge P.i into Y.i\nparallel Y.i"),
               HasSubstr("parallel Y.i: Y[i] reads P[i]"));
+}
+
+TEST(Transformation, AMergedStencilRunsInVectors) {
+  EXPECT_THAT(
+      loops(kDifference, "shift Y.i by 1\nmerge P.i into Y.i\npeel Y.i first 1 last 0\nvectorize Y.i"),
+      HasSubstr("<8> P[%lane + 1] = X[%lane + 1] * 2.0\n<8> Y[%lane] = P[%lane + 1] - P[%lane]\n"));
+}
+
+TEST(Transformation, MergeRefusesALoopThatAStageIsComputedAt) {
+  EXPECT_THAT(
+      refusal("input A: f32[3, 4]\nP[i < 3, j < 4] = A[i, j]\nH[i < 3, j < 4] = 2 * A[i, j]\noutput Y[i < 3, "
+              "j < 4] = P[i, j] + H[i, j]",
+              "compute H at Y.j\nshift Y.i by 1\nmerge P.i into Y.i\nstore H at Y.i\nmerge P.j into Y.j"),
+      HasSubstr("a stage is computed at Y.j"));
+}
+
+TEST(Transformation, SoftwarePipelineLeavesAGatheredStageAlone) {
+  EXPECT_THAT(
+      refusal(
+          "input A: f32[99]\ninput I: i64[8]\nT[k < 99] = exp(A[k])\noutput Y[i < 8] = T[checked(I[i], 99)]",
+          "software_pipeline Y.i by 2"),
+      HasSubstr("nothing to overlap"));
 }
 
 TEST(Transformation, ProducerIntoConsumer) {
