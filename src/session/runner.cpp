@@ -1,6 +1,7 @@
 #include "session/runner.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/error.h"
@@ -8,10 +9,24 @@
 namespace lw {
 namespace {
 
-Array new_output(const OutputArray& output) {
+/// A caller mostly holds one result while it asks for the next.
+constexpr size_t kKeptPerOutput = 2;
+
+size_t bytes_of(const OutputArray& output) {
+  return static_cast<size_t>(element_count(output.shape) * size_of(output.type));
+}
+
+/// Reuses memory that the caller has let go of: faulting in new pages can take longer than the kernel.
+Array new_output(const OutputArray& output, std::vector<std::shared_ptr<void>>& kept) {
   if (output.has_gaps) return {output.type, output.shape};
-  return {output.type, output.shape,
-          allocate(static_cast<size_t>(element_count(output.shape) * size_of(output.type)))};
+  for (const std::shared_ptr<void>& memory : kept) {
+    if (memory.use_count() > 1) continue;
+    // Another thread may have been its last reader.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return {output.type, output.shape, memory};
+  }
+  if (kept.size() == kKeptPerOutput) kept.erase(kept.begin());
+  return {output.type, output.shape, kept.emplace_back(allocate(bytes_of(output)))};
 }
 
 }  // namespace
@@ -32,6 +47,9 @@ Runner::Runner(std::shared_ptr<const Executable> executable) : executable_(std::
 
   scratch_bytes_ = padded(plan.arena_bytes) + padded(workspace_bytes) + prepared_bytes;
   scratch_ = allocate(scratch_bytes_);
+  kept_outputs_.resize(executable_->source.outputs.size());
+  for (const OutputArray& output : executable_->source.outputs)
+    scratch_bytes_ += kKeptPerOutput * bytes_of(output);
   auto* next = static_cast<std::byte*>(scratch_.get());
   const auto take = [&](size_t bytes) { return std::exchange(next, next + padded(bytes)); };
   std::byte* arena = take(plan.arena_bytes);
@@ -57,7 +75,9 @@ Runner::Runner(std::shared_ptr<const Executable> executable) : executable_(std::
 std::vector<Array> Runner::bind(std::span<const Array* const> inputs) {
   std::vector<Array> outputs;
   outputs.reserve(executable_->source.outputs.size());
-  for (const OutputArray& output : executable_->source.outputs) outputs.push_back(new_output(output));
+  for (const OutputArray& output : executable_->source.outputs) {
+    outputs.push_back(new_output(output, kept_outputs_[outputs.size()]));
+  }
 
   for (const auto& [call, position, operand] : patches_) {
     const Array& array =

@@ -43,6 +43,8 @@ class Runner {
   std::shared_ptr<const Executable> executable_;
   size_t scratch_bytes_ = 0;
   std::shared_ptr<void> scratch_;
+  /// For each output, the memory of its latest results.
+  std::vector<std::vector<std::shared_ptr<void>>> kept_outputs_;
   void* workspace_ = nullptr;
   std::vector<Step> steps_;
   std::vector<Patch> patches_;

@@ -59,7 +59,7 @@ void expect_points_are_right(const Computation& computation, int samples, const 
   }
 }
 
-TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 9, 27, 260), 6); }
+TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 9, 27, 263), 6); }
 TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScores, 19, 37, 29), 6); }
 TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 19, 30, kConvolution), 5); }
 TEST(Derive, DepthwiseConvolutionsAreRight) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "ir/simplify.h"
 #include "ir/traverse.h"
 
 namespace lw {
@@ -79,7 +80,7 @@ double operation_cost(const std::vector<Expr>& exprs) {
   constexpr double kSlowOperation = 12;
   double cost = 0;
   for (const Expr& root : exprs) {
-    visit(root, [&](const Expr& expr) {
+    visit(simplify(root), [&](const Expr& expr) {
       const Op op = expr.op();
       if (op < Op::Cast || expr.type() == DType::I64) return;
       cost += (op >= Op::Sqrt && op <= Op::Cos) || op == Op::Div || op == Op::Pow ? kSlowOperation : 1;

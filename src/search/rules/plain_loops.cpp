@@ -13,6 +13,9 @@ constexpr int64_t kVectorsInFlight = 4;
 constexpr double kMinChunkCycles = 6000;
 // More chunks than threads, so that a delayed thread leaves its share to the others.
 constexpr int64_t kChunksPerThread = 4;
+// Long kernels get more still: at the end, the other threads idle for up to a chunk.
+constexpr double kLongChunkCycles = 1e6;
+constexpr double kMaxChunksPerThread = 64;
 
 int64_t extent_of(const Draft& draft, Symbol loop) { return draft.tree().path_to(loop).back()->extent; }
 
@@ -67,7 +70,9 @@ int64_t chunks_for(const Target& target, double cycles) {
   const auto affordable = static_cast<int64_t>(std::min(cycles / kMinChunkCycles, 1e9));
   if (target.threads == 1 || affordable < 2) return 1;
   if (affordable < target.threads) return affordable;
-  return std::min(affordable / target.threads, kChunksPerThread) * target.threads;
+  const auto long_chunks =
+      static_cast<int64_t>(std::min(cycles / kLongChunkCycles / target.threads, kMaxChunksPerThread));
+  return std::min(affordable / target.threads, std::max(kChunksPerThread, long_chunks)) * target.threads;
 }
 
 std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Symbol>& loops, int64_t chunks) {

@@ -93,6 +93,8 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
   product.is_grouped = roles.groups.has_value();
   product.depth = element_count(extents_of(reduced));
   product.registers_per_sum = registers_per_sum(stage);
+  const bool sums = stage.reduction && stage.reduction->combiner.builtin() == Op::Add;
+  product.spare_registers = sums && operation_cost(stage.values) <= 1 ? 0 : 2;
   product.lanes = draft.lanes(stage.values[0].type());
   const auto scattered = static_cast<double>(2 * product.lanes);
   product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;

@@ -14,6 +14,7 @@ namespace {
 constexpr double kWorthTrying = 1.3;
 // A reduction loop this short is unrolled whole.
 constexpr int64_t kShortLoop = 4;
+constexpr int64_t kLongLoop = 64;
 
 /// Adds the holes and steps for one choice of roles.
 class Tiler {
@@ -137,13 +138,16 @@ class Tiler {
     Expr steps = first_extent;
     if (reduced.back().extent > kShortLoop) {
       std::vector<int64_t> factors{1, 2, 4};
-      std::erase_if(factors, [&](int64_t factor) { return reduced.back().extent % factor != 0; });
+      // A remainder is peeled off, which only a long loop repays.
+      std::erase_if(factors, [&](int64_t factor) {
+        return reduced.back().extent % factor != 0 && reduced.back().extent < kLongLoop;
+      });
       const Expr factor = hole("unroll", factors, factors.back());
       const Halves halves = split(draft_, last, factor);
       draft_.add(step::Unroll{{halves.inner}});
       if (first == last) {
         first = halves.outer;
-        steps = steps / factor;
+        steps = ceil_div(steps, factor);
       }
     }
     if (!stage_.reduction || !stage_.reduction->combiner.builtin()) return;

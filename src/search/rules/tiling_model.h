@@ -15,6 +15,8 @@ struct Product {
   /// Whether the columns are one group of a longer axis, whose panels may not straddle two groups.
   bool is_grouped = false;
   std::int64_t registers_per_sum = 1;
+  /// For intermediate values, if a step is more than one multiply-add.
+  std::int64_t spare_registers = 0;
   std::int64_t lanes = 1;
   /// For one member of the batch: the bytes of the operands that do not, and that do, vary along the columns.
   double row_operand_bytes = 0;
@@ -43,7 +45,7 @@ std::vector<std::int64_t> tile_widths(const Product& product, const Target& targ
 
 /// The registers that a tile needs: its sums, a vector of the column operand each, and one broadcast.
 constexpr auto registers_for(const Product& product, const auto& rows, const auto& vectors) {
-  return (rows * vectors * product.registers_per_sum) + vectors + 1;
+  return (rows * vectors * product.registers_per_sum) + vectors + 1 + product.spare_registers;
 }
 
 /// The analytic choice, from the target's registers, caches and threads.
