@@ -15,8 +15,10 @@ constexpr size_t kMostAfter = 80;
 /// False for what steers a terminal, breaks a line or turns its direction, and for what UTF-8 excludes.
 bool is_printable(char32_t code) {
   const auto within = [&](char32_t first, char32_t last) { return code >= first && code <= last; };
-  return code == '\t' || !(code < ' ' || within(0x7F, 0x9F) || within(0x2028, 0x202E) ||
-                           within(0x2066, 0x2069) || within(0xD800, 0xDFFF) || code > 0x10FFFF);
+  const bool is_control =
+      code < ' ' || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
+  const bool is_character = !within(0xD800, 0xDFFF) && code <= 0x10FFFF;
+  return code == '\t' || (is_character && !is_control);
 }
 
 /// The bytes of the character that `text` starts with; 0 unless it is printable UTF-8.

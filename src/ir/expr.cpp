@@ -85,7 +85,8 @@ Expr Expr::var(Symbol name, DType type) { return Expr(Node{.op = Op::Var, .type 
 
 Expr Expr::load(Symbol tensor, DType type, std::vector<Expr> indices, Op op) {
   for (const Expr& index : indices) {
-    if (index.type() != DType::I64) fail("an index of {} is {}, not i64", tensor, name_of(index.type()));
+    if (index.type() != DType::I64)
+      fail("an index of {} is {}, not i64; convert it with i64(...)", tensor, name_of(index.type()));
   }
   return Expr(Node{.op = op, .type = type, .name = tensor, .args = std::move(indices)});
 }
@@ -112,7 +113,7 @@ Expr Expr::make(Op op, std::vector<Expr> args) {
   }
   require_domain(operation, type);
   if (op == Op::CheckIndex && (type != DType::I64 || args[1].as_integer().value_or(0) < 1)) {
-    fail("checked takes an i64 index and a positive constant extent");
+    fail("checked takes an i64 index and a positive constant extent, as in checked(i64(I[i]), 30)");
   }
   // A negative literal has one form, so that text and expression correspond.
   if (op == Op::Neg && args[0].op() == Op::Const) return Expr(apply(op, args[0].value()));

@@ -114,7 +114,7 @@ class StageChecker {
       // Each form may match a fact that the other does not.
       const Interval index = intersection(ranges.of(load.arg(d)), ranges.of(simplify(load.arg(d), ranges)));
       if (index.lo >= 0 && index.hi < shape[d]) continue;
-      if (!index.is_bounded()) {
+      if (!index.is_bounded() || contains(load.arg(d), Op::Load)) {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),
              load.name(), to_text(load.arg(d)), shape[d]);
       }

@@ -49,6 +49,8 @@ struct Point {
   }
 };
 
+constexpr std::string_view kSkewFirst = "skew the loops first";
+
 using Conditions = std::vector<std::string>;
 using Context = std::unique_ptr<isl_ctx, decltype(&isl_ctx_free)>;
 
@@ -153,7 +155,7 @@ class DependenceChecker {
       const isl::map reads = find_reads(load);
       const std::string reading = reading_text(stage_, load);
       require_kept(reads.reverse(), reading,
-                   stage_.axes.size() > 1 ? "skew the loops first" : "leave it serial and in order");
+                   stage_.axes.size() > 1 ? kSkewFirst : "leave it serial and in order");
       if (!overwrites) continue;
       // A point may overwrite what it reads itself.
       const isl::map same = relation(context_, from_, to_, equal_before(from_, to_, from_.names.size()));
@@ -186,7 +188,9 @@ class DependenceChecker {
   void require_kept(const isl::map& order, std::string_view dependence, std::string_view remedy) const {
     const Order times{order.apply_domain(time_of_).apply_range(time_of_), iteration_of('s', placed_.path),
                       iteration_of('t', placed_.path)};
-    times.require_kept(placed_.path, dependence, remedy, remedy, true);
+    const std::string_view wavefronts =
+        "choose another loop, or skew the loops and run one inside a wavefront";
+    times.require_kept(placed_.path, dependence, remedy, remedy == kSkewFirst ? wavefronts : remedy, true);
   }
 
   isl::ctx context_;
@@ -215,7 +219,8 @@ void check_merged(const PlacedBlock& producer, const PlacedBlock& reader) {
     const Order order{writes.reverse().apply_range(reads), iteration_of('s', producer.path),
                       iteration_of('t', reader.path)};
     const std::string dependence = reading_text(reader.block->stage, load);
-    const std::string remedy = fmt::format("shift the loop of {} before merging", reader.block->stage.name());
+    const std::string remedy =
+        fmt::format("shift the loop of {} further before merging", reader.block->stage.name());
     order.require_kept(shared, dependence, remedy, "use compute ... at in place of merge", false);
     if (shared.back()->is_pipelined && order.has_pair(shared.size() - 1, "=")) {
       fail("pipeline {}: {} in the iteration that computes it; {}", shared.back()->var, dependence, remedy);

@@ -36,7 +36,7 @@ void check_loop_kinds(const PlacedBlock& placed) {
     }
     if (loop->kind != LoopKind::Vector) continue;
     if (loop != placed.path.back() || !loop->stored.empty() || loop->is_pipelined ||
-        !(placed.block->is_merged || loop->body.size() == 1)) {
+        (!placed.block->is_merged && loop->body.size() > 1)) {
       fail("vectorize {}: it is not an innermost loop; reorder the loops first", loop->var);
     }
     if (loop->extent > kMaxVectorExtent) {
@@ -101,7 +101,10 @@ void check_prefetches(const LoopTree& tree, const Loop& loop) {
 void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ring) {
   const Stage& stage = placed.block->stage;
   if (stage.reduction || attach_depth(placed) > 0) {
-    fail("fold {}: only a map that is computed whole can be folded", stage.name());
+    fail(
+        "fold {}: a reduction, or a stage in another's loops, cannot be folded; compute ... at shrinks "
+        "storage",
+        stage.name());
   }
   const int64_t oldest_kept = stage.axes[ring.dimension].extent - ring.size;
   for (const auto& [reader, path] : tree.blocks()) {

@@ -9,6 +9,15 @@
 namespace lw {
 namespace {
 
+/// `guard >= 0`, with no negative terms.
+Expr as_comparison(const Expr& guard) {
+  const Linear sum = Linear::of(simplify(guard));
+  Linear left{.constant = std::max<int64_t>(-sum.constant, 0)};
+  Linear right{.constant = std::max<int64_t>(sum.constant, 0)};
+  for (const auto& [atom, scale] : sum.terms) (scale < 0 ? left : right).add_term(atom, std::abs(scale));
+  return left.expr() <= right.expr();
+}
+
 class TreePrinter {
  public:
   std::string text;
@@ -51,7 +60,7 @@ class TreePrinter {
       statement += ", finally " + list(block.results);
     const char* word = " if";
     for (const Expr& guard : block.guards) {
-      const Expr holds = simplify(guard >= 0, ranges);
+      const Expr holds = simplify(as_comparison(guard), ranges);
       if (holds != boolean(true))
         statement += fmt::format("{} {}", std::exchange(word, " &&"), to_text(holds));
     }

@@ -131,9 +131,10 @@ TEST(Transformation, MergeSiblings) {
 }
 
 TEST(Transformation, MergeAReaderThatLooksAhead) {
-  EXPECT_EQ(refusal(kDifference, "merge P.i into Y.i"),
-            "Y[i] reads P[i + 1], and the loop Y.i would run them out of order; shift the loop of Y before "
-            "merging");
+  EXPECT_EQ(
+      refusal(kDifference, "merge P.i into Y.i"),
+      "Y[i] reads P[i + 1], and the loop Y.i would run them out of order; shift the loop of Y further before "
+      "merging");
   EXPECT_THAT(loops(kDifference, "shift Y.i by 1\nmerge P.i into Y.i"),
               HasSubstr("for Y.i in 0 .. 9:\n  P[Y.i] = X[Y.i] * 2.0\n  if "));
   EXPECT_THAT(refusal(kDifference, "shift Y.i by 1\nmerge P.i into Y.i\nparallel Y.i"),
@@ -172,9 +173,9 @@ TEST(Transformation, PipelineOnTwoCores) {
   const std::string blocks = "split A.i by 4 into a, ai\nsplit B.i by 4 into b, bi\n";
   EXPECT_THAT(loops(kSiblings, blocks + "shift b by 1\nmerge a into b\npipeline b"),
               HasSubstr("for b in 0 .. 3:\n  parallel b.%core in 0 .. 2:\n"));
-  EXPECT_EQ(
-      refusal(kSiblings, blocks + "merge a into b\npipeline b"),
-      "pipeline b: B[i] reads A[i] in the iteration that computes it; shift the loop of B before merging");
+  EXPECT_EQ(refusal(kSiblings, blocks + "merge a into b\npipeline b"),
+            "pipeline b: B[i] reads A[i] in the iteration that computes it; shift the loop of B further "
+            "before merging");
 }
 
 TEST(Transformation, Rfactor) {
@@ -196,7 +197,7 @@ TEST(LoopTree, PrintsItsGuardsAndEpilogue) {
             "for a in 0 .. 3:\n"
             "  unrolled b in 0 .. 2:\n"
             "    for Y.k in 0 .. 9:\n"
-            "      Y[a * 2 + b] += X[a * 2 + b, Y.k], finally max(%so_far0, 0.0) if 0 <= a * -2 - b + 4\n");
+            "      Y[a * 2 + b] += X[a * 2 + b, Y.k], finally max(%so_far0, 0.0) if a * 2 + b <= 4\n");
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ class Network : public testing::Test {
     std::vector<std::string> names;
     for (const Call& call : plan.calls) {
       const std::string& name = plan.tasks[call.task].name;
-      names.push_back(name.substr(0, name.rfind(' ')));
+      names.push_back(name.substr(0, name.find(' ')));
     }
     return names;
   }
