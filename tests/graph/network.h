@@ -72,7 +72,8 @@ class Network : public testing::Test {
     std::vector<std::string> names;
     for (const Call& call : plan.calls) {
       const std::string& name = plan.tasks[call.task].name;
-      names.push_back(name.substr(0, name.find(' ')));
+      const std::string unnumbered = name.substr(0, name.find(" ("));
+      names.push_back(unnumbered.substr(0, unnumbered.rfind(' ')));
     }
     return names;
   }
