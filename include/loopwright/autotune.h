@@ -1,0 +1,7 @@
+#pragma once
+
+// Tunes any program: see docs/autotune.md.
+
+#include "loopwright/autotune/kernel.h"  // IWYU pragma: export
+#include "loopwright/autotune/tuner.h"   // IWYU pragma: export
+#include "loopwright/error.h"            // IWYU pragma: export
