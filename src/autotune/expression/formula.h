@@ -1,15 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "autotune/expression/syntax.h"
 
 namespace loopwright::autotune {
 
 /// An expression made ready to be evaluated often, from any thread, with Python's meaning.
-/// A type error, or an integer past 64 bits, throws Error.
+/// A type error, an integer past 64 bits, or work past a limit throws Error. Copies are cheap.
 class Formula {
  public:
   /// Each of the expression's free names is among `names`.
@@ -19,6 +21,12 @@ class Formula {
   [[nodiscard]] std::optional<Value> value(std::span<const Value> values) const;
   /// Whether the value is true. One that divides by zero is not.
   [[nodiscard]] bool holds(std::span<const Value> values) const;
+  /// The items of a list, tuple or range. Throws Error for any other value, and if it divides by zero.
+  [[nodiscard]] std::vector<Value> items(std::span<const Value> values) const;
+
+ private:
+  struct Code;
+  std::shared_ptr<const Code> code_;
 };
 
 }  // namespace loopwright::autotune

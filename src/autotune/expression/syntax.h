@@ -33,12 +33,38 @@ struct Expression {
     GreaterEqual,
     And,
     Or,
+    BitAnd,
+    BitOr,
+    BitXor,
+    ShiftLeft,
+    ShiftRight,
+    /// The item, then the sequence. `not in` is the `Not` of one.
+    In,
+    Subscript,
+    // One operand.
+    Positive,
+    Invert,
+    /// The condition, the value if it holds, and the value if not.
+    Conditional,
+    // Any number of operands.
+    List,
+    Tuple,
+    /// Of the function `name`, which has no "math." before it.
+    Call,
+    /// The list of what its one operand, a `For`, yields.
+    Comprehension,
+    /// For `name` in the first operand, yields the second: another `For`, an `If`, or an item.
+    For,
+    /// Yields the second operand if the first holds.
+    If,
   };
 
   Kind kind = Kind::Literal;
   Value literal;
   std::string name;
   std::vector<Expression> operands;
+  /// The longest way down to a leaf, which the parser limits so that a walk cannot overflow the stack.
+  int height = 0;
 };
 
 /// Throws Error, with the column and a caret, for bad syntax or text past a limit.
