@@ -37,15 +37,20 @@ struct Outcome {
 /// A configuration that cannot run is an Outcome with a failure. An exception ends the tuning.
 using CostFunction = std::function<Outcome(const Configuration&)>;
 
+/// Called many times a second while a cost function waits, on the thread that waits. To give up, as after
+/// Ctrl-C, it throws: whatever was running is killed, and the exception goes to the caller.
+using InterruptCheck = std::function<void()>;
+
 /// Any program. The commands go to the shell as they are, with each parameter as an environment variable.
 struct Program {
   std::string compile_command;
   std::string run_command;
   /// Where the run writes its cost, a number for each objective. Without one, the cost is the run's
-  /// wall time in nanoseconds.
+  /// wall time in nanoseconds. The file is removed before each evaluation.
   std::filesystem::path cost_file;
   /// For each command. One that takes longer is killed, with all that it started.
   Seconds timeout = std::chrono::minutes(10);
+  InterruptCheck check_interrupt;
 };
 
 LOOPWRIGHT_API CostFunction program_cost(Program program);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,14 @@ enum class Language : std::uint8_t { OpenCL, Cuda };
 
 struct KernelArgument {
   /// A scalar is passed by value. A buffer is uploaded afresh for each launch. Local is OpenCL's `__local`
-  /// memory, of which only the size counts.
-  enum class Kind : std::uint8_t { Scalar, Buffer, Local };
+  /// memory or CUDA's dynamic shared memory, of which only the size counts. A symbol is a `__constant__` or
+  /// `__device__` variable of CUDA, set for each launch. CUDA's kernel has no parameter for those last two.
+  enum class Kind : std::uint8_t { Scalar, Buffer, Local, Symbol };
 
   Kind kind = Kind::Buffer;
   std::vector<std::byte> bytes;
+  /// Only a symbol has one.
+  std::string name;
 };
 
 /// Compares a buffer with its gold data after the first launch.
@@ -43,7 +47,7 @@ struct DeviceKernel {
   int device = 0;
 
   std::vector<KernelArgument> arguments;
-  /// OpenCL's global and local size, or CUDA's grid and block.
+  /// OpenCL's global and local size, or CUDA's grid and block. OpenCL picks a local size if there is none.
   Size outer;
   Size inner;
   std::vector<ResultCheck> checks;
@@ -52,11 +56,13 @@ struct DeviceKernel {
   int runs = 1;
   /// For compiling and all launches of one configuration.
   Seconds timeout = std::chrono::minutes(1);
+  InterruptCheck check_interrupt;
 };
 
 /// The cost is the mean time of a launch on the device, in nanoseconds. Kernels run in a process of their
 /// own, so one that crashes or hangs only fails. Throws Error, naming what is missing, if there is no such
-/// device.
+/// device. Until some configuration has run, a call throws Error if the name, the flags or the arguments
+/// do not fit the kernel.
 LOOPWRIGHT_API CostFunction kernel_cost(DeviceKernel kernel);
 
 struct DeviceInfo {
