@@ -1,1 +1,2 @@
-loopwright_room(autotune USES base)
+find_package(Threads REQUIRED)
+loopwright_room(autotune USES base LIBRARIES gmpxx gmp Threads::Threads)

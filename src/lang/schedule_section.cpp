@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/apply.h"
-#include "ir/printer.h"
 #include "lang/expression_parser.h"
 #include "lang/sections.h"
 #include "lang/step_reader.h"
@@ -17,19 +15,6 @@ constexpr size_t kMaxHoles = kMaxRank;
 constexpr size_t kMaxHoleValues = 65536;
 /// Of the holes that constraints tie together. Building the space may try them all.
 constexpr int64_t kMaxCombinations = int64_t{1} << 20;
-
-/// Far quicker than substituting and simplifying, which matters for a million combinations.
-Scalar value_at(const Expr& expr, const std::vector<Symbol>& holes, std::span<const int64_t> values) {
-  const auto operand = [&](size_t position) { return value_at(expr.arg(position), holes, values); };
-  switch (expr.op()) {
-    case Op::Const: return expr.value();
-    case Op::Var:
-      return Scalar::from_integer(DType::I64, values[std::ranges::find(holes, expr.name()) - holes.begin()]);
-    case Op::Cast: return operand(0).cast(expr.type());
-    case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
-    default: return lw::apply(expr.op(), operand(0), expr.args().size() == 1 ? Scalar() : operand(1));
-  }
-}
 
 class ScheduleParser {
  public:
@@ -106,20 +91,15 @@ class ScheduleParser {
   void constraint() {
     const Token& place = lexer_->take();
     const Expr condition = formula(DType::Bool);
-    autotune::Constraint constraint{.text = to_text(condition)};
     std::vector<Symbol> names;
     std::unordered_set<size_t> groups;
     for (const Hole& hole : holes_) {
       if (!mentions(condition, hole.name)) continue;
       names.push_back(hole.name);
-      constraint.parameters.push_back(hole.name.str());
       groups.insert(hole.group);
     }
     tie(groups, place);
-    constraint.holds = [condition, names](std::span<const int64_t> values) {
-      return value_at(condition, names, values).integer() != 0;
-    };
-    constraints_.push_back(std::move(constraint));
+    constraints_.push_back(make_constraint(condition, names));
     constraint_places_.push_back(place);
   }
 
@@ -169,7 +149,7 @@ class ScheduleParser {
   [[nodiscard]] autotune::Space space() const {
     std::vector<autotune::Parameter> parameters;
     parameters.reserve(holes_.size());
-    for (const Hole& hole : holes_) parameters.push_back({hole.name.str(), hole.values});
+    for (const Hole& hole : holes_) parameters.push_back(make_hole(hole.name, hole.values));
     try {
       return autotune::Space(std::move(parameters), constraints_);
     } catch (const Error& error) {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "ir/apply.h"
 #include "ir/printer.h"
 #include "ir/simplify.h"
 
@@ -28,7 +31,44 @@ Step fill_holes(Step step, const Substitution& values) {
   return step;
 }
 
-Schedule Sketch::fill(const autotune::Configuration& holes) const {
+Scalar value_at(const Expr& expr, const std::vector<Symbol>& holes, std::span<const autotune::Value> values) {
+  // Far quicker than substituting and simplifying, which matters for a million combinations.
+  const auto operand = [&](size_t position) { return value_at(expr.arg(position), holes, values); };
+  switch (expr.op()) {
+    case Op::Const: return expr.value();
+    case Op::Var:
+      return Scalar::from_integer(DType::I64,
+                                  values[std::ranges::find(holes, expr.name()) - holes.begin()].integer());
+    case Op::Cast: return operand(0).cast(expr.type());
+    case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
+    default: return lw::apply(expr.op(), operand(0), expr.args().size() == 1 ? Scalar() : operand(1));
+  }
+}
+
+autotune::Parameter make_hole(Symbol name, const std::vector<int64_t>& values) {
+  return {name.str(), autotune::Range::set({values.begin(), values.end()})};
+}
+
+autotune::Constraint make_constraint(const Expr& condition, const std::vector<Symbol>& holes) {
+  std::vector<std::string> names(holes.size());
+  std::ranges::transform(holes, names.begin(), &Symbol::str);
+  return {to_text(condition), std::move(names), [=](std::span<const autotune::Value> values) {
+            return value_at(condition, holes, values).integer() != 0;
+          }};
+}
+
+std::vector<int64_t> Sketch::values_at(const autotune::Point& point) const {
+  std::vector<int64_t> values(point.size());
+  std::ranges::transform(space.configuration(point).values(), values.begin(), &autotune::Value::integer);
+  return values;
+}
+
+std::optional<autotune::Point> Sketch::point_with(const std::vector<int64_t>& values) const {
+  return space.find(std::vector<autotune::Value>(values.begin(), values.end()));
+}
+
+Schedule Sketch::fill(const autotune::Point& point) const {
+  const std::vector<int64_t> holes = values_at(point);
   Substitution values;
   for (size_t i = 0; i < holes.size(); ++i) values.emplace_back(space.parameters()[i].name, holes[i]);
   Schedule schedule;
@@ -41,7 +81,9 @@ Schedule Sketch::fill(const autotune::Configuration& holes) const {
 std::string to_text(const Sketch& sketch) {
   std::string text;
   for (const autotune::Parameter& hole : sketch.space.parameters()) {
-    text += fmt::format("hole {} in {{{}}}\n", hole.name, fmt::join(hole.values, ", "));
+    std::vector<int64_t> values(hole.values.size());
+    for (int64_t i = 0; i < hole.values.size(); ++i) values[i] = hole.values[i].integer();
+    text += fmt::format("hole {} in {{{}}}\n", hole.name, fmt::join(values, ", "));
   }
   for (const autotune::Constraint& constraint : sketch.space.constraints()) {
     text += fmt::format("where {}\n", constraint.text);

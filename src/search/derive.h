@@ -11,7 +11,7 @@ namespace lw {
 struct DerivedSketch {
   Sketch sketch;
   /// The point of the sketch's space that the analytic model likes best, and that model's cycles for it.
-  autotune::Configuration suggested;
+  autotune::Point suggested;
   double estimated_cycles = 0;
 };
 

@@ -51,9 +51,9 @@ std::optional<TaskSpace::Point> DescentPolicy::descend(std::optional<size_t> ske
       ++entry;
       continue;
     }
-    std::vector<autotune::Configuration> neighbours = space_->holes_of(from.sketch).neighbours(from.holes);
+    std::vector<autotune::Point> neighbours = space_->holes_of(from.sketch).neighbours(from.holes);
     std::ranges::shuffle(neighbours, random_);
-    for (autotune::Configuration& holes : neighbours) {
+    for (autotune::Point& holes : neighbours) {
       if (Point point{from.sketch, std::move(holes)}; !visited_.contains(point)) return point;
     }
     entry = frontier_.erase(entry);

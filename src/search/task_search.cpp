@@ -89,7 +89,7 @@ std::vector<Proposal> TaskSearch::propose(std::int64_t count) {
     if (!next) {
       const std::optional<TaskSpace::Point> point = policy_->propose();
       if (!point) break;
-      next = Proposal{space_->candidate_at(*point), point->holes};
+      next = Proposal{space_->candidate_at(*point), space_->values_at(*point)};
     }
     if (tried_.insert(next->candidate).second) {
       proposals.push_back(std::move(*next));

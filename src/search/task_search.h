@@ -17,7 +17,7 @@ namespace lw {
 
 struct Proposal {
   Candidate candidate;
-  autotune::Configuration holes;
+  std::vector<std::int64_t> holes;
 };
 
 /// The search for one task's schedule: what has been tried, the incumbent, and the policy.

@@ -16,10 +16,11 @@ Candidate TaskSpace::candidate_at(const Point& point) const {
 }
 
 std::optional<TaskSpace::Point> TaskSpace::locate(const Candidate& candidate,
-                                                  const autotune::Configuration& holes) const {
+                                                  const std::vector<int64_t>& values) const {
   for (size_t sketch = 0; sketch < sketches(); ++sketch) {
-    if (variants_[sketch] != candidate.variant || !holes_of(sketch).contains(holes)) continue;
-    if (Point point{sketch, holes}; candidate_at(point) == candidate) return point;
+    const std::optional<autotune::Point> holes = sketches_[sketch].sketch.point_with(values);
+    if (variants_[sketch] != candidate.variant || !holes) continue;
+    if (Point point{sketch, *holes}; candidate_at(point) == candidate) return point;
   }
   return std::nullopt;
 }

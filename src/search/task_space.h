@@ -13,7 +13,7 @@ class TaskSpace {
  public:
   struct Point {
     size_t sketch = 0;
-    autotune::Configuration holes;
+    autotune::Point holes;
 
     friend auto operator<=>(const Point&, const Point&) = default;
   };
@@ -28,9 +28,12 @@ class TaskSpace {
   [[nodiscard]] Point suggested(size_t sketch) const { return {sketch, sketches_[sketch].suggested}; }
 
   [[nodiscard]] Candidate candidate_at(const Point& point) const;
-  /// The point with these holes that gives this candidate, if the sketches still have one.
+  [[nodiscard]] std::vector<int64_t> values_at(const Point& point) const {
+    return sketches_[point.sketch].sketch.values_at(point.holes);
+  }
+  /// The point with these values that gives this candidate, if the sketches still have one.
   [[nodiscard]] std::optional<Point> locate(const Candidate& candidate,
-                                            const autotune::Configuration& holes) const;
+                                            const std::vector<int64_t>& values) const;
 
  private:
   std::vector<DerivedSketch> sketches_;

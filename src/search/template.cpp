@@ -10,14 +10,6 @@ namespace {
 
 constexpr std::uint64_t kMaxPointsTried = 1000;
 
-std::string point_text(const autotune::Space& space, const autotune::Configuration& holes) {
-  std::string text;
-  for (size_t i = 0; i < holes.size(); ++i) {
-    text += fmt::format("{}{} = {}", i == 0 ? "" : ", ", space.parameters()[i].name, holes[i]);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::optional<std::string> refusal_of(const Computation& computation, const Schedule& schedule,
@@ -30,16 +22,16 @@ std::optional<std::string> refusal_of(const Computation& computation, const Sche
   }
 }
 
-autotune::Configuration first_legal_point(const Computation& computation, const Sketch& sketch,
-                                          const Target& target) {
+autotune::Point first_legal_point(const Computation& computation, const Sketch& sketch,
+                                  const Target& target) {
   const autotune::Space& space = sketch.space;
-  const std::uint64_t tried = std::min(space.size(), kMaxPointsTried);
+  const std::uint64_t tried = std::min(space.size().exact().value_or(UINT64_MAX), kMaxPointsTried);
   std::string first_refusal;
   for (std::uint64_t index = 0; index < tried; ++index) {
-    autotune::Configuration holes = space.at(index);
+    autotune::Point holes = space.at(index);
     const std::optional<std::string> refusal = refusal_of(computation, sketch.fill(holes), target);
     if (!refusal) return holes;
-    if (index == 0) first_refusal = fmt::format("with {}: {}", point_text(space, holes), *refusal);
+    if (index == 0) first_refusal = fmt::format("with {}: {}", space.configuration(holes).text(), *refusal);
   }
   if (tried == space.size()) fail("no point of the template is legal; {}", first_refusal);
   fail("none of the first {} points of the template is legal; {}", tried, first_refusal);

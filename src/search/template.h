@@ -9,8 +9,7 @@ namespace lw {
 
 /// Where a user's template starts: its first point that compiles. Unlike a derived sketch, a template may
 /// have illegal points. Throws Error, with the first refusal, if a bounded search finds only those.
-autotune::Configuration first_legal_point(const Computation& computation, const Sketch& sketch,
-                                          const Target& target);
+autotune::Point first_legal_point(const Computation& computation, const Sketch& sketch, const Target& target);
 
 /// Why a schedule does not compile; nothing if it does.
 std::optional<std::string> refusal_of(const Computation& computation, const Schedule& schedule,

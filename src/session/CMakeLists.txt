@@ -4,7 +4,8 @@ loopwright_room(session USES search onnx LIBRARIES ${CMAKE_DL_LIBS})
 # that a second LLVM in the process never binds to ours. --exclude-libs would do that too, but mold then
 # also hides the type information of Error, which a caller needs in order to catch it.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-add_library(loopwright SHARED $<TARGET_OBJECTS:lw_base> $<TARGET_OBJECTS:lw_records> $<TARGET_OBJECTS:lw_session>)
+add_library(loopwright SHARED $<TARGET_OBJECTS:lw_base> $<TARGET_OBJECTS:lw_autotune>
+                              $<TARGET_OBJECTS:lw_records> $<TARGET_OBJECTS:lw_session>)
 target_link_libraries(loopwright PRIVATE lw_session)
 target_include_directories(loopwright INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(loopwright PRIVATE LINKER:--version-script=${exports})

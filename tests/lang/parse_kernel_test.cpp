@@ -83,12 +83,12 @@ where T * U <= 64 && N % U == 0
 split C.i by T * 2 into io, ii
 split C.j by U into jo, ji
 unroll ii when T < 8)");
-  EXPECT_THAT(sketch.space.parameters()[0].values, ElementsAre(4, 8, 16));
+  EXPECT_THAT(to_text(sketch), StartsWith("hole T in {4, 8, 16}\n"));
   EXPECT_EQ(sketch.space.size(), 5 + 4 + 3);
-  EXPECT_FALSE(sketch.space.contains({8, 16}));
-  EXPECT_EQ(to_text(sketch.fill({4, 16})),
+  EXPECT_FALSE(sketch.point_with({8, 16}));
+  EXPECT_EQ(to_text(sketch.fill({0, 15})),
             "split C.i by 8 into io, ii\nsplit C.j by 16 into jo, ji\nunroll ii\n");
-  EXPECT_EQ(sketch.fill({8, 1}).size(), 2);
+  EXPECT_EQ(sketch.fill({1, 0}).size(), 2);
 }
 
 TEST(Template, WhatASketchPrintsReadsBack) {
@@ -137,7 +137,7 @@ TEST(Template, RefusesWhatIsPastItsLimits) {
     holes += fmt::format("hole H{} in 0..1\n", i);
     steps += fmt::format("unroll C.j when H{} == 1\n", i);
   }
-  EXPECT_THAT(error_of(holes + steps), StartsWith("s:64:6: the space has 2^64 configurations or more"));
+  EXPECT_EQ(sketch_of(holes + steps).space.size().text(), "18446744073709551616");
   EXPECT_THAT(error_of(holes + "hole More in 0..1"), StartsWith("s:65:6: more holes than the limit of 64"));
 
   std::string lines;

@@ -107,11 +107,11 @@ TEST(Legality, ARingMustHoldWhatIsStillToBeRead) {
 TEST(Sketch, FillsHolesAndDropsStepsWhoseConditionFails) {
   const Expr tile = Expr::var("tile");
   const Sketch sketch{{{step::Split{"Y.i", tile * 2, "a", "b"}}, {step::Unroll{{"b"}}, tile < 4}},
-                      autotune::Space({{"tile", {2, 4}}})};
+                      autotune::Space({make_hole("tile", {2, 4})})};
   EXPECT_EQ(to_text(sketch),
             "hole tile in {2, 4}\nsplit Y.i by tile * 2 into a, b\nunroll b when tile < 4\n");
-  EXPECT_EQ(to_text(sketch.fill({2})), "split Y.i by 4 into a, b\nunroll b\n");
-  EXPECT_EQ(to_text(sketch.fill({4})), "split Y.i by 8 into a, b\n");
+  EXPECT_EQ(to_text(sketch.fill({0})), "split Y.i by 4 into a, b\nunroll b\n");
+  EXPECT_EQ(to_text(sketch.fill({1})), "split Y.i by 8 into a, b\n");
 }
 
 }  // namespace

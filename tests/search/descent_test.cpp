@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <numeric>
 
 #include "search/task_scheduler.h"
 
@@ -13,13 +12,10 @@ namespace {
 using Point = TaskSpace::Point;
 
 /// A sketch without steps whose holes each run from 0 to `size` - 1, and which suggests the origin.
-DerivedSketch grid(size_t holes, size_t size) {
-  std::vector<autotune::Parameter> parameters(holes, {"", std::vector<int64_t>(size)});
-  for (size_t hole = 0; hole < holes; ++hole) {
-    parameters[hole].name = std::to_string(hole);
-    std::iota(parameters[hole].values.begin(), parameters[hole].values.end(), 0);
-  }
-  return {.sketch = {.space = autotune::Space(parameters)}, .suggested = autotune::Configuration(holes, 0)};
+DerivedSketch grid(size_t holes, int64_t size) {
+  std::vector<autotune::Parameter> parameters(holes, {"", autotune::Range::interval(0, size - 1)});
+  for (size_t hole = 0; hole < holes; ++hole) parameters[hole].name = std::to_string(hole);
+  return {.sketch = {.space = autotune::Space(parameters)}, .suggested = autotune::Point(holes, 0)};
 }
 
 TEST(Descent, StartsWithTheSuggestionsAndVisitsEveryPointOnce) {

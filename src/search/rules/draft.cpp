@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "ir/printer.h"
 #include "ir/simplify.h"
 #include "schedule/replay.h"
 
@@ -14,23 +13,17 @@ Expr Draft::hole(Symbol name, std::vector<int64_t> values, int64_t suggested) {
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   if (values.size() == 1) return suggested;
-  holes_.push_back({name.str(), std::move(values)});
+  holes_.push_back(make_hole(name, values));
   suggested_.emplace_back(name, suggested);
   return Expr::var(name);
 }
 
 void Draft::require(const Expr& condition) {
-  std::vector<std::string> names;
-  for (const autotune::Parameter& hole : holes_) {
-    if (mentions(condition, hole.name)) names.push_back(hole.name);
+  std::vector<Symbol> names;
+  for (const auto& [name, value] : suggested_) {
+    if (mentions(condition, name)) names.push_back(name);
   }
-  if (names.empty()) return;
-  const auto holds = [condition, names](std::span<const int64_t> values) {
-    Substitution filled;
-    for (size_t i = 0; i < names.size(); ++i) filled.emplace_back(names[i], values[i]);
-    return simplify(substitute(condition, filled)) == boolean(true);
-  };
-  constraints_.push_back({to_text(condition), names, holds});
+  if (!names.empty()) constraints_.push_back(make_constraint(condition, names));
 }
 
 bool Draft::suggests(const Expr& condition) const {
@@ -65,7 +58,10 @@ Symbol Draft::fresh_tensor_name(const std::string& base) const {
 DerivedSketch Draft::finish() const {
   DerivedSketch result{.sketch = {lines_, autotune::Space(holes_, constraints_)},
                        .estimated_cycles = estimated_cycles};
-  for (const auto& [name, value] : suggested_) result.suggested.push_back(value.value().integer());
+  for (size_t i = 0; i < holes_.size(); ++i) {
+    result.suggested.push_back(
+        holes_[i].values.position_of(suggested_[i].second.value().integer()).value_or(0));
+  }
   return result;
 }
 

@@ -1,0 +1,58 @@
+#include "autotune/space/condition.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace loopwright::autotune {
+namespace {
+
+void collect_terms(Expression expression, std::vector<Expression>& terms) {
+  if (expression.kind != Expression::Kind::And) {
+    terms.push_back(std::move(expression));
+    return;
+  }
+  for (Expression& operand : expression.operands) collect_terms(std::move(operand), terms);
+}
+
+std::vector<size_t> indices_of(const std::vector<std::string>& names,
+                               const std::vector<Parameter>& parameters, const Constraint& user) {
+  std::vector<size_t> indices;
+  indices.reserve(names.size());
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(parameters, name, &Parameter::name);
+    if (found == parameters.end()) {
+      lw::fail("the constraint '{}' names '{}', which is not a parameter", user.text, name);
+    }
+    indices.push_back(found - parameters.begin());
+  }
+  return indices;
+}
+
+}  // namespace
+
+std::vector<Condition> conditions_of(const std::vector<Parameter>& parameters,
+                                     const std::vector<Constraint>& constraints) {
+  std::vector<Condition> conditions;
+  for (const Constraint& constraint : constraints) {
+    if (constraint.holds) {
+      conditions.push_back({&constraint, {}, indices_of(constraint.parameters, parameters, constraint)});
+      continue;
+    }
+    std::vector<Expression> terms;
+    collect_terms(parse_expression(constraint.text), terms);
+    for (Expression& term : terms) {
+      std::vector<size_t> indices = indices_of(names_in(term), parameters, constraint);
+      conditions.push_back({&constraint, std::move(term), std::move(indices)});
+    }
+  }
+  return conditions;
+}
+
+void fail_as_empty(const Condition& culprit) {
+  lw::fail("the space is empty: no configuration meets the constraint '{}'", culprit.source->text);
+}
+
+}  // namespace loopwright::autotune

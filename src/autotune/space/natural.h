@@ -1,0 +1,23 @@
+#pragma once
+
+#include <gmpxx.h>
+
+#include <random>
+
+#include "loopwright/autotune/count.h"
+
+namespace loopwright::autotune {
+
+/// A Count to calculate with.
+using Natural = mpz_class;
+
+inline Natural to_natural(const Count& count) { return Natural(count.text()); }
+inline Count to_count(const Natural& number) { return Count::parse(number.get_str()); }
+
+/// Uniform in [0, bound).
+Natural random_below(const Natural& bound, std::mt19937_64& random);
+
+/// `share * whole`, rounded up.
+Natural part_of(const Natural& whole, double share);
+
+}  // namespace loopwright::autotune
