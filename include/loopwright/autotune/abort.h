@@ -9,6 +9,7 @@ namespace loopwright::autotune {
 
 /// Says when tuning ends. It is asked before each evaluation.
 struct AbortCondition {
+  /// Empty means never.
   std::function<bool(const History&)> met;
   /// From 0 to 1. Empty if there is no telling.
   std::function<double(const History&)> progress;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "autotune/techniques/moves.h"
+#include "autotune/trees.h"
+
+namespace loopwright::autotune {
+
+/// Describes points to a model. Beside each parameter's position there is what hardware tends to care about:
+/// how round an integer is in binary, and the products of two sizes.
+class PointFeatures {
+ public:
+  /// If there are too many pairs of sizes, `moves` draws some.
+  PointFeatures(Space space, Moves& moves);
+
+  [[nodiscard]] FeatureRows of(const std::vector<Point>& points) const;
+
+ private:
+  Space space_;
+  std::vector<std::size_t> free_;
+  /// The parameters that are integers with more than two values.
+  std::vector<std::size_t> sizes_;
+  /// Of indices into `sizes_`.
+  std::vector<std::pair<std::size_t, std::size_t>> pairs_;
+};
+
+}  // namespace loopwright::autotune
