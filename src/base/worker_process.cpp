@@ -1,8 +1,6 @@
 #include "base/worker_process.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,41 +9,18 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <system_error>
 #include <thread>
 
 #include "base/error.h"
+#include "base/spawn.h"
+#include "base/worker_memory.h"
 
 namespace lw {
 namespace {
 
 /// Where the child finds its socket.
 constexpr int kChildSocket = 3;
-
-/// Returns 0 or an error number. Spawned, not forked: the parent may have threads and gigabytes.
-int spawn(std::string program, int socket, pid_t& child) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, kChildSocket);
-  posix_spawn_file_actions_addclosefrom_np(&files, kChildSocket + 1);
-  // The parent's standard output may be its result, so the child must not add to it.
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  const int error = posix_spawn(&child, program.c_str(), &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
-}
 
 /// The socket's closing is the quick sign, but a fork of the parent can keep it open. PR_SET_PDEATHSIG
 /// would not do: it fires when the spawning thread ends, though its process lives on.
@@ -58,6 +33,12 @@ int spawn(std::string program, int socket, pid_t& child) {
 }
 
 }  // namespace
+
+WorkerProcess::WorkerProcess(const std::filesystem::path& program, std::vector<std::string> arguments,
+                             const WorkerMemory* memory)
+    : command_(std::move(arguments)), memory_(memory) {
+  command_.insert(command_.begin(), program.string());
+}
 
 WorkerProcess::~WorkerProcess() { stop(); }
 
@@ -75,21 +56,21 @@ std::string WorkerProcess::stop() {
   while (waitpid(child_, &status, 0) < 0 && errno == EINTR) {
   }
   channel_.reset();
-  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
-  const char* description = sigdescr_np(WTERMSIG(status));
-  return description != nullptr ? description : fmt::format("signal {}", WTERMSIG(status));
+  return describe_ending(status);
 }
 
 Channel& WorkerProcess::start() {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
-    fail("cannot start the worker {}: {}", program_.string(), std::generic_category().message(errno));
+    fail("cannot start the worker {}: {}", command_[0], std::generic_category().message(errno));
   }
-  const int error = spawn(program_.string(), sockets[1], child_);
+  Spawn request{.command = command_, .files = {{sockets[1], kChildSocket}}};
+  if (memory_ != nullptr) request.files.push_back({memory_->descriptor(), WorkerMemory::kChildDescriptor});
+  const int error = spawn(request, child_);
   close(sockets[1]);
   if (error != 0) {
     close(sockets[0]);
-    fail("cannot start the worker {}: {}", program_.string(), std::generic_category().message(error));
+    fail("cannot start the worker {}: {}", command_[0], std::generic_category().message(error));
   }
   return channel_.emplace(sockets[0]);
 }

@@ -12,12 +12,15 @@
 
 namespace lw {
 
+class WorkerMemory;
+
 /// A child program that exchanges messages with this one, and can be stopped and started again.
 /// It has a process group of its own, so a terminal's Ctrl-C does not reach it.
 class WorkerProcess {
  public:
-  /// `program` calls `connect_to_parent`.
-  explicit WorkerProcess(std::filesystem::path program) : program_(std::move(program)) {}
+  /// `program` calls `connect_to_parent`. Any `memory` must outlive this object.
+  explicit WorkerProcess(const std::filesystem::path& program, std::vector<std::string> arguments = {},
+                         const WorkerMemory* memory = nullptr);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
@@ -34,7 +37,8 @@ class WorkerProcess {
  private:
   Channel& start();
 
-  std::filesystem::path program_;
+  std::vector<std::string> command_;
+  const WorkerMemory* memory_;
   pid_t child_ = 0;
   std::optional<Channel> channel_;
 };

@@ -8,8 +8,8 @@ namespace lw {
 
 using Verdict = Measurement::Verdict;
 
-LocalMeasurer::LocalMeasurer(std::filesystem::path worker_program, TimeLimits limits)
-    : worker_(std::move(worker_program)), limits_(limits) {}
+LocalMeasurer::LocalMeasurer(const std::filesystem::path& worker_program, TimeLimits limits)
+    : worker_(worker_program), limits_(limits) {}
 
 void LocalMeasurer::submit(Batch batch) {
   if (batch.candidates.empty()) return;

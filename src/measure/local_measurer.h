@@ -13,7 +13,7 @@ namespace lw {
 class LocalMeasurer final : public Measurer {
  public:
   /// `worker_program` calls `serve_measurements`.
-  explicit LocalMeasurer(std::filesystem::path worker_program, TimeLimits limits = {});
+  explicit LocalMeasurer(const std::filesystem::path& worker_program, TimeLimits limits = {});
 
   void submit(Batch batch) override;
   std::optional<Measurement> next(std::chrono::milliseconds wait) override;

@@ -1,4 +1,4 @@
-loopwright_room(session USES search onnx LIBRARIES ${CMAKE_DL_LIBS})
+loopwright_room(session USES search onnx)
 
 # The one shared library. The rooms that define public API go in whole. Everything else is made local, so
 # that a second LLVM in the process never binds to ours. --exclude-libs would do that too, but mold then

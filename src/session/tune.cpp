@@ -4,13 +4,13 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/worker_program.h"
 #include "measure/local_measurer.h"
 #include "search/tuner.h"
 #include "session/bench.h"
 #include "session/binding.h"
 #include "session/kernel_file.h"
 #include "session/tuned_model.h"
-#include "session/worker.h"
 
 namespace lw {
 namespace {

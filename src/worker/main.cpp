@@ -1,3 +1,3 @@
 #include "session/worker.h"
 
-int main() { return loopwright_worker_main(); }
+int main(int argc, char** argv) { return loopwright_worker_main(argc, argv); }

@@ -1,0 +1,63 @@
+#include <utility>
+
+#include "autotune/costs/cost_file.h"
+#include "autotune/costs/deadline.h"
+#include "autotune/costs/definitions.h"
+#include "autotune/costs/shell.h"
+#include "base/spawn.h"
+
+namespace loopwright::autotune {
+namespace {
+
+Outcome with_output(Outcome failure, const std::string& output) {
+  const std::size_t length = output.find_last_not_of(" \t\r\n") + 1;
+  if (length > 0) failure.message += "\n" + output.substr(0, length);
+  return failure;
+}
+
+/// What to report of a command that did not succeed. `stage` is Compile or Run.
+Outcome failure_of(const ShellResult& result, Failure stage, Seconds timeout) {
+  const std::string_view command = stage == Failure::Compile ? "the compile command" : "the run command";
+  if (!result.status) {
+    return with_output(
+        {Failure::Timeout, fmt::format("{} was killed after {:g} s", command, timeout.count())},
+        result.output);
+  }
+  return with_output({stage, fmt::format("{} failed: {}", command, lw::describe_ending(*result.status))},
+                     result.output);
+}
+
+Outcome evaluate(const Program& program, const Configuration& configuration) {
+  const std::vector<std::string> variables = environment_variables(configuration);
+  if (!program.cost_file.empty()) remove_cost_file(program.cost_file);
+
+  if (!program.compile_command.empty()) {
+    const ShellResult compiled =
+        run_shell(program.compile_command, variables, program.timeout, program.check_interrupt);
+    if (compiled.status != 0) return failure_of(compiled, Failure::Compile, program.timeout);
+  }
+  const ShellResult run = run_shell(program.run_command, variables, program.timeout, program.check_interrupt);
+  if (run.status != 0) return failure_of(run, Failure::Run, program.timeout);
+
+  if (program.cost_file.empty()) return static_cast<double>(run.wall_time.count());
+  const Outcome outcome = read_cost_file(program.cost_file);
+  return outcome.valid() ? outcome : with_output(outcome, run.output);
+}
+
+}  // namespace
+
+CostFunction program_cost(Program program) {
+  if (program.run_command.empty()) lw::fail("a program needs a run command");
+  if ((program.compile_command + program.run_command).find('\0') != std::string::npos) {
+    lw::fail("a command cannot have a NUL character");
+  }
+  check_timeout(program.timeout);
+  return [program = std::move(program)](const Configuration& configuration) {
+    Outcome outcome = evaluate(program, configuration);
+    // A signal that was sent to every process is no fault of the configuration.
+    if (!outcome.valid() && program.check_interrupt) program.check_interrupt();
+    return outcome;
+  };
+}
+
+}  // namespace loopwright::autotune

@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "driver/cuda_program.h"
+
+namespace lw::driver {
+namespace {
+
+int device_at(int ordinal) {
+  int device = 0;
+  check_cuda(cuda().cuDeviceGet(&device, ordinal), "find the device");
+  return device;
+}
+
+std::string name_of(int device) {
+  std::array<char, 256> name{};
+  check_cuda(cuda().cuDeviceGetName(name.data(), name.size() - 1, device), "describe the device");
+  return name.data();
+}
+
+int find_device(int ordinal) {
+  int count = 0;
+  check_cuda(cuda().cuDeviceGetCount(&count), "list its devices");
+  if (ordinal >= 0 && ordinal < count) return device_at(ordinal);
+  std::vector<std::string> names(count);
+  for (int i = 0; i < count; ++i) names[i] = name_of(device_at(i));
+  fail("there is no CUDA device {}; the driver has {}", ordinal,
+       count == 0 ? "none" : "device " + numbered(names));
+}
+
+int attribute(int device, int key) {
+  int value = 0;
+  check_cuda(cuda().cuDeviceGetAttribute(&value, key, device), "describe the device");
+  return value;
+}
+
+int driver_release() {
+  int version = 0;
+  check_cuda(cuda().cuDriverGetVersion(&version), "tell its version");
+  return version / 1000;
+}
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int device)
+      : device_(device),
+        capability_(10 * attribute(device, kComputeCapabilityMajor) +
+                    attribute(device, kComputeCapabilityMinor)),
+        compiler_(driver_release()) {
+    // A GPU that is too old for the compiler is refused now, and not for each program.
+    static_cast<void>(compiler_.architecture_flag(capability_));
+    CudaContext context = nullptr;
+    check_cuda(cuda().cuDevicePrimaryCtxRetain(&context, device), "open " + name_of(device));
+    check_cuda(cuda().cuCtxSetCurrent(context), "open " + name_of(device));
+  }
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override { cuda().cuDevicePrimaryCtxRelease_v2(device_); }
+
+  std::unique_ptr<Program> compile(const Source& source) override {
+    return load_cuda(compiler_.compile(source, capability_));
+  }
+
+  std::unique_ptr<Buffer> allocate(std::size_t bytes) override { return std::make_unique<CudaBuffer>(bytes); }
+
+ private:
+  int device_;
+  int capability_;
+  Nvrtc compiler_;
+};
+
+}  // namespace
+
+CudaBuffer::CudaBuffer(std::size_t bytes) {
+  check_cuda(cuda().cuMemAlloc_v2(&address_, std::max<std::size_t>(bytes, 1)),
+             fmt::format("allocate {} bytes", bytes));
+}
+
+CudaBuffer::~CudaBuffer() { cuda().cuMemFree_v2(address_); }
+
+void CudaBuffer::upload(std::span<const std::byte> bytes) {
+  if (!bytes.empty())
+    check_cuda(cuda().cuMemcpyHtoD_v2(address_, bytes.data(), bytes.size()), "upload a buffer");
+}
+
+void CudaBuffer::download(std::span<std::byte> bytes) {
+  if (!bytes.empty())
+    check_cuda(cuda().cuMemcpyDtoH_v2(bytes.data(), address_, bytes.size()), "download a buffer");
+}
+
+DeviceInfo describe_cuda(int device) {
+  const int id = find_device(device);
+  return {.name = name_of(id),
+          .local_memory_bytes = attribute(id, kMaxSharedMemoryPerBlock),
+          .max_group_size = attribute(id, kMaxThreadsPerBlock),
+          .max_group_extent = {attribute(id, kMaxBlockDimX), attribute(id, kMaxBlockDimX + 1),
+                               attribute(id, kMaxBlockDimX + 2)}};
+}
+
+std::unique_ptr<Device> open_cuda(int device) { return std::make_unique<CudaDevice>(find_device(device)); }
+
+}  // namespace lw::driver
