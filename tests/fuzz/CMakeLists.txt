@@ -1,6 +1,10 @@
 # Only the preset `fuzz` sets this: see the script `run`.
 if(LOOPWRIGHT_FUZZ)
-  add_executable(parser_fuzzer parser_fuzzer.cpp)
-  target_link_libraries(parser_fuzzer PRIVATE lw_lang)
-  target_link_options(parser_fuzzer PRIVATE -fsanitize=fuzzer)
+  function(loopwright_fuzzer name room)
+    add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+    target_link_libraries(${name}_fuzzer PRIVATE lw_${room})
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endfunction()
+  loopwright_fuzzer(parser lang)
+  loopwright_fuzzer(expression autotune)
 endif()
