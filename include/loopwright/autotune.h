@@ -2,6 +2,7 @@
 
 // Tunes any program: see docs/autotune.md.
 
-#include "loopwright/autotune/kernel.h"  // IWYU pragma: export
-#include "loopwright/autotune/tuner.h"   // IWYU pragma: export
-#include "loopwright/error.h"            // IWYU pragma: export
+#include "loopwright/autotune/kernel.h"   // IWYU pragma: export
+#include "loopwright/autotune/problem.h"  // IWYU pragma: export
+#include "loopwright/autotune/tuner.h"    // IWYU pragma: export
+#include "loopwright/error.h"             // IWYU pragma: export

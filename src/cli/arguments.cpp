@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include "loopwright/autotune/problem.h"
 #include "values.h"
 #include "verbs.h"
 
@@ -43,6 +44,53 @@ void refuse_unknown_verb(const CLI::App& app) {
   }
 }
 
+/// Stores a path or a command. An empty one is most likely an unset variable of the shell.
+Take into(auto& place) {
+  return [&place](Text text) {
+    if (text.empty()) throw UsageError("the value is empty");
+    place = text;
+  };
+}
+
+void add_autotune_costs(CLI::App& verb, AutotuneArguments& options) {
+  verb.add_flag_callback(
+      "--count", [&options] { options.count = true; }, "Only count the valid configurations");
+  CLI::Option* replay = option(verb, "--replay", "RESULTS",
+                               "Look the costs up in a T4 file, plain or gzipped", into(options.replay));
+  CLI::Option* run =
+      option(verb, "--run", "COMMAND", "Time this shell command, with the parameters in its environment",
+             into(options.run))
+          ->excludes(replay);
+  option(verb, "--compile", "COMMAND", "A shell command to run before each --run, untimed",
+         into(options.compile))
+      ->needs(run);
+  option(verb, "--cost-file", "FILE", "Where --run writes its cost, in place of its time",
+         into(options.cost_file))
+      ->needs(run);
+  option(verb, "--timeout", "DURATION", "For each evaluation (default: 1m for a kernel, 10m for a command)",
+         [&options](Text text) { options.timeout = parse_duration(text); });
+}
+
+void add_autotune_search(CLI::App& verb, AutotuneArguments& options) {
+  option(verb, "--evaluations", "N", "Stop after this many (default: the problem's Budget, or else all)",
+         [&options](Text text) { options.evaluations = parse_integer(text, 1); });
+  option(verb, "--time", "DURATION", "Stop after this long, such as 30s or 5m",
+         [&options](Text text) { options.seconds = parse_duration(text); });
+  option(verb, "--technique", "NAME", "In place of the problem's Search; a wrong name lists them",
+         [&options](Text name) {
+           try {
+             options.technique = loopwright::autotune::standard_technique_name(name);
+           } catch (const loopwright::Error& error) {
+             throw UsageError(error.what());
+           }
+         });
+  option(verb, "--seed", "S", "The search's random seed (default: 0)",
+         [&options](Text text) { options.seed = static_cast<std::uint64_t>(parse_integer(text, 0)); });
+  option(verb, "-o,--output", "FILE", "Write the results as T4 (default: the problem's OutputFile)",
+         into(options.output));
+  option(verb, "--log", "FILE", "Add each evaluation to this file, and resume from it", into(options.log));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -55,6 +103,7 @@ class CommandLine {
     add_inputs(model_verb("verify", "Compare a model's results with its unoptimised graph's", verify));
     add_show();
     add_db();
+    add_autotune();
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
@@ -75,8 +124,12 @@ class CommandLine {
  private:
   using Job = decltype(Arguments::verb);
 
-  void add_common_options(CLI::App& verb) {
+  void add_json(CLI::App& verb) {
     verb.add_flag_callback("--json", [this] { arguments_.json = true; }, "Print one JSON object");
+  }
+
+  void add_common_options(CLI::App& verb) {
+    add_json(verb);
     option(verb, "--db", "FILE", "The tuning database (default: in the user's cache folder)",
            [this](Text file) { arguments_.options.db = file; });
   }
@@ -185,6 +238,16 @@ class CommandLine {
     files(verb(db, "export", "Write every record to a text file", db_export), "FILE", "The file to write");
     allow_several(files(verb(db, "import", "Add exported records", db_import), "FILE", "An exported file"));
     allow_several(files(verb(db, "merge", "Add other databases' records", db_merge), "OTHER", "A database"));
+  }
+
+  void add_autotune() {
+    CLI::App& verb = *app_.add_subcommand("autotune", "Tune any kernel or program over a T1 problem's space");
+    verb.callback([this] { arguments_.verb = autotune; });
+    verb.footer("Without --count, --replay or --run, the problem's own OpenCL or CUDA kernel is timed.");
+    files(verb, "PROBLEM", "A JSON file in the T1 format");
+    add_json(verb);
+    add_autotune_costs(verb, arguments_.autotuning);
+    add_autotune_search(verb, arguments_.autotuning);
   }
 
   CLI::App app_{"Loopwright compiles, tunes and runs tensor programs.", "loopwright"};

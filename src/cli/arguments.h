@@ -20,14 +20,32 @@ class UsageError : public std::runtime_error {
 
 struct Report;
 
+/// An empty path or command is one that was not given.
+struct AutotuneArguments {
+  bool count = false;
+  std::filesystem::path replay;
+  std::string compile;
+  std::string run;
+  std::filesystem::path cost_file;
+  std::optional<double> timeout;
+
+  std::optional<std::int64_t> evaluations;
+  std::optional<double> seconds;
+  std::optional<std::string> technique;
+  std::uint64_t seed = 0;
+  std::filesystem::path output;
+  std::filesystem::path log;
+};
+
 struct Arguments {
   Report (*verb)(const Arguments&) = nullptr;
   bool json = false;
   loopwright::Options options;
-  /// The positional arguments: models, or for `db` other files of records.
+  /// The positional arguments: models, a problem, or for `db` other files of records.
   std::vector<std::filesystem::path> files;
 
   loopwright::TuneOptions tuning;
+  AutotuneArguments autotuning;
   /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
   std::vector<std::string> inputs;
   std::filesystem::path output_dir = ".";

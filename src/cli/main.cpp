@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
@@ -29,6 +31,14 @@ void warn_of_missing_database(const Arguments& arguments, Report& report) {
   report.warnings.push_back("the database " + db.string() + " does not exist, so nothing is tuned");
 }
 
+std::string json_text(const Report& report) {
+  std::string members;
+  for (const auto& [key, digits] : report.long_integers)
+    members += fmt::format("\n  \"{}\": {},", key, digits);
+  // A model's names need not be UTF-8.
+  return report.json.dump(2, ' ', false, Json::error_handler_t::replace).insert(1, members);
+}
+
 ExitStatus execute(const Arguments& arguments) {
   Report report = arguments.verb(arguments);
   warn_of_missing_database(arguments, report);
@@ -36,8 +46,7 @@ ExitStatus execute(const Arguments& arguments) {
     std::cerr << "loopwright: warning: " << printable(warning) << '\n';
   }
   if (arguments.json) {
-    // A model's names need not be UTF-8.
-    std::cout << report.json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    std::cout << json_text(report) << '\n';
   } else {
     std::cout << report.text;
   }

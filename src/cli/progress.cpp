@@ -37,11 +37,16 @@ ProgressLine::~ProgressLine() {
 }
 
 void ProgressLine::update(const loopwright::TuneProgress& progress) {
-  const bool first_latency = shown_.latency_ms <= 0 && progress.latency_ms > 0;
+  update(progress.seconds, progress.latency_ms > 0, describe(progress));
+}
+
+void ProgressLine::update(double seconds, bool has_best, const std::string& text) {
+  const bool first_best = has_best && !shown_best_;
   const double interval = terminal_ ? kSecondsBetweenUpdates : kSecondsBetweenLines;
-  if (!first_latency && progress.seconds < shown_.seconds + interval) return;
-  shown_ = progress;
-  std::cerr << (terminal_ ? kEraseLine + describe(progress) : describe(progress) + '\n');
+  if (!first_best && seconds < shown_seconds_ + interval) return;
+  shown_seconds_ = seconds;
+  shown_best_ = has_best;
+  std::cerr << (terminal_ ? kEraseLine + text : text + '\n');
 }
 
 }  // namespace lw::cli

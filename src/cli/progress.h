@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "loopwright/tune.h"
 
 namespace lw::cli {
@@ -14,10 +16,13 @@ class ProgressLine {
   ~ProgressLine();
 
   void update(const loopwright::TuneProgress& progress);
+  /// The first line that has a best result is shown at once.
+  void update(double seconds, bool has_best, const std::string& text);
 
  private:
   bool terminal_;
-  loopwright::TuneProgress shown_;
+  double shown_seconds_ = 0;
+  bool shown_best_ = false;
 };
 
 }  // namespace lw::cli

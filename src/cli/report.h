@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace lw::cli {
@@ -13,6 +14,8 @@ using Json = nlohmann::ordered_json;
 struct Report {
   Json json;
   std::string text;
+  /// Members that come before those of `json`, whose numbers end at 64 bits: a plain key, and digits.
+  std::vector<std::pair<std::string, std::string>> long_integers;
   std::vector<std::string> warnings;
   /// Why the job counts as failed although it has a result to print.
   std::optional<std::string> failure;

@@ -10,6 +10,8 @@ Report bench(const Arguments& arguments);
 Report verify(const Arguments& arguments);
 Report show(const Arguments& arguments);
 
+Report autotune(const Arguments& arguments);
+
 Report db_list(const Arguments& arguments);
 Report db_export(const Arguments& arguments);
 Report db_import(const Arguments& arguments);

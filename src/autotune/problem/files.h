@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace loopwright::autotune {
+
+/// Unpacks a gzipped file. Throws Error if the contents are longer than `most_mebibytes`.
+std::string read_file(const std::filesystem::path& file, std::size_t most_mebibytes);
+
+/// Throws Error if `replace_file` plainly could not work.
+void check_replaceable(const std::filesystem::path& file);
+/// An earlier file stays whole until the new one is complete. A name that ends in ".gz" is compressed.
+void replace_file(const std::filesystem::path& file, std::string_view contents);
+
+}  // namespace loopwright::autotune

@@ -1,0 +1,86 @@
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "autotune/problem/field.h"
+#include "autotune/problem/files.h"
+#include "autotune/problem/t4.h"
+#include "loopwright/autotune/problem.h"
+
+namespace loopwright::autotune {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+bool holds_results(const std::filesystem::path& file) {
+  try {
+    const Field root = Field::read(file, kMostResultsMebibytes);
+    return root["schema_version"] && root["results"].is_list();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string timestamp_text(std::chrono::system_clock::time_point time) {
+  const auto second = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{:%F %T}.{:06}+00:00", fmt::gmtime(std::chrono::system_clock::to_time_t(second)),
+                     std::chrono::duration_cast<std::chrono::microseconds>(time - second).count());
+}
+
+Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objectives) {
+  Json configuration = Json::object();
+  const std::vector<Value> values = evaluation.configuration.values();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& name = evaluation.configuration.parameters()[i].name;
+    std::visit([&](const auto& value) { configuration[name] = value; }, values[i].variant());
+  }
+
+  const Outcome& outcome = evaluation.outcome;
+  const auto* invalidity = std::ranges::find(kInvalidities, outcome.failure, &Invalidity::failure);
+  Json names = Json::array();
+  Json measurements = Json::array();
+  for (std::size_t i = 0; i < (outcome.valid() ? outcome.cost.size() : objectives.size()); ++i) {
+    const Objective objective =
+        i < objectives.size() ? objectives[i] : Objective{fmt::format("cost{}", i + 1)};
+    const Json value = outcome.valid() ? Json(outcome.cost[i]) : Json(invalidity->placeholder);
+    names.push_back(objective.name);
+    measurements.push_back({{"name", objective.name}, {"value", value}, {"unit", objective.unit}});
+  }
+
+  Json result{{"timestamp", timestamp_text(evaluation.timestamp)},
+              {"configuration", std::move(configuration)},
+              {"times", Json::object()},
+              {"invalidity", outcome.valid() ? "correct" : invalidity->name},
+              {"correctness", outcome.valid() ? 1 : 0},
+              {"measurements", std::move(measurements)},
+              {"objectives", std::move(names)}};
+  if (!outcome.message.empty()) result["message"] = outcome.message;
+  return result;
+}
+
+/// A compiler's message need not be UTF-8.
+std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace
+
+ResultsFile::ResultsFile(std::filesystem::path file) : file_(std::move(file)) {
+  check_replaceable(file_);
+  if (std::filesystem::exists(file_) && !std::filesystem::is_empty(file_) && !holds_results(file_)) {
+    lw::fail("{} holds something other than T4 results, so it is not replaced; choose another name",
+             file_.string());
+  }
+}
+
+void ResultsFile::write(const History& history, const std::vector<Objective>& objectives) const {
+  Json metadata = Json::object();
+  if (!objectives.empty() && objectives[0].name == "time") metadata["timeunit"] = objectives[0].unit;
+  std::string text = R"({"schema_version": "1.0.0", "metadata": )" + one_line(metadata) + R"(, "results": [)";
+  for (const Evaluation& evaluation : history.evaluations) {
+    text += text.ends_with('[') ? "\n" : ",\n";
+    text += one_line(result_of(evaluation, objectives));
+  }
+  replace_file(file_, text + "\n]}\n");
+}
+
+}  // namespace loopwright::autotune

@@ -1,0 +1,163 @@
+#include <fmt/format.h>
+
+#include "interrupt.h"
+#include "loopwright/autotune.h"
+#include "progress.h"
+#include "report.h"
+#include "text.h"
+#include "verbs.h"
+
+namespace lw::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace loopwright::autotune;
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  return !a.empty() && !b.empty() &&
+         fs::weakly_canonical(fs::absolute(a)) == fs::weakly_canonical(fs::absolute(b));
+}
+
+/// Empty if the results go nowhere.
+fs::path output_of(const Problem& problem, const AutotuneArguments& options) {
+  if (is_same_file(options.output, options.replay))
+    throw UsageError("--output would replace the replayed file");
+  const fs::path output = options.output.empty() ? problem.output_file() : options.output;
+  if (is_same_file(output, options.log)) throw UsageError("--log names the file that the results go to");
+  return is_same_file(output, options.replay) ? fs::path() : output;
+}
+
+/// No std::exception, so that it passes through the tuner as it is.
+struct Interrupted {};
+
+void give_up_if_asked() {
+  if (stop_requested()) throw Interrupted();
+}
+
+NamedCost cost_of(const Problem& problem, const AutotuneArguments& options) {
+  if (!options.replay.empty()) return replay_cost(options.replay, problem.space());
+  if (options.run.empty()) {
+    DeviceKernel kernel = problem.kernel();
+    kernel.check_interrupt = give_up_if_asked;
+    if (options.timeout) kernel.timeout = Seconds(*options.timeout);
+    return problem.timed(kernel_cost(std::move(kernel)));
+  }
+  Program program{options.compile, options.run, options.cost_file};
+  program.check_interrupt = give_up_if_asked;
+  if (options.timeout) program.timeout = Seconds(*options.timeout);
+  if (options.cost_file.empty()) return problem.timed(program_cost(program));
+  return {program_cost(program), {{"cost", ""}}};
+}
+
+AbortCondition limit_of(const Problem& problem, const AutotuneArguments& options) {
+  if (!options.seconds)
+    return options.evaluations ? until::evaluations(*options.evaluations) : problem.budget();
+  const AbortCondition time = until::duration(Seconds(*options.seconds));
+  return options.evaluations ? time || until::evaluations(*options.evaluations) : time;
+}
+
+std::string cost_text(const Cost& cost, const std::vector<Objective>& objectives) {
+  std::string text;
+  for (std::size_t i = 0; i < cost.size(); ++i) {
+    text += fmt::format("{}{:.7g}", i == 0 ? "" : ", ", cost[i]);
+    if (i < objectives.size() && !objectives[i].unit.empty()) text += ' ' + printable(objectives[i].unit);
+  }
+  return text;
+}
+
+std::string progress_text(const History& history, std::optional<double> done,
+                          const std::vector<Objective>& objectives) {
+  const Evaluation* best = history.best();
+  return fmt::format("tuning: {}{} evaluations ({} failed){}",
+                     done ? fmt::format("{:.0f}%, ", *done * 100) : "", history.evaluations.size(),
+                     history.evaluations.size() - history.valid_evaluations,
+                     best == nullptr ? "" : ", best " + cost_text(best->outcome.cost, objectives));
+}
+
+Report describe(const Space& space) {
+  return {.json = {{"parameters", space.parameters().size()}, {"best_cost", nullptr}},
+          .text = fmt::format("{} valid configurations of {}\n", space.size().text(),
+                              space.unconstrained_size().text()),
+          .long_integers = {{"size", space.size().text()},
+                            {"unconstrained_size", space.unconstrained_size().text()}}};
+}
+
+void add_history(const History& history, const std::vector<Objective>& objectives, Report& report) {
+  const std::size_t failed = history.evaluations.size() - history.valid_evaluations;
+  report.json.update({{"unit", objectives.empty() ? "" : objectives[0].unit},
+                      {"best_configuration", nullptr},
+                      {"evaluations", history.evaluations.size()},
+                      {"failed_evaluations", failed},
+                      {"seconds", history.elapsed.count()},
+                      {"stopped", stop_requested()}});
+  report.text +=
+      fmt::format("{} {} evaluations ({} failed) in {:.1f} s\n", stop_requested() ? "Stopped after" : "Ran",
+                  history.evaluations.size(), failed, history.elapsed.count());
+  if (const Evaluation* best = history.best()) {
+    report.json["best_cost"] = best->outcome.cost.front();
+    for (const Parameter& parameter : history.space.parameters()) {
+      std::visit([&](const auto& value) { report.json["best_configuration"][parameter.name] = value; },
+                 best->configuration[parameter.name].variant());
+    }
+    report.text += fmt::format("Best: {} with {}\n", cost_text(best->outcome.cost, objectives),
+                               printable(best->configuration.text()));
+  } else if (failed > 0 && !stop_requested() && !report.failure) {
+    const Evaluation& first = history.evaluations.front();
+    report.failure = fmt::format("every evaluation failed; the first, {}: {}", first.configuration.text(),
+                                 first.outcome.message);
+  }
+}
+
+}  // namespace
+
+Report autotune(const Arguments& arguments) {
+  const AutotuneArguments& options = arguments.autotuning;
+  const Problem problem(arguments.files.front());
+  Report report = describe(problem.space());
+  if (options.count) return report;
+
+  const AbortCondition limit = limit_of(problem, options);
+  const std::optional<std::string> technique = options.technique ? options.technique : problem.technique();
+  const fs::path output = output_of(problem, options);
+  for (const fs::path& kept : {arguments.files.front(), output, options.log}) {
+    if (is_same_file(options.cost_file, kept)) throw UsageError("--cost-file would replace " + kept.string());
+  }
+  const std::optional<ResultsFile> results =
+      output.empty() ? std::nullopt : std::optional(ResultsFile(output));
+  const NamedCost cost = cost_of(problem, options);
+
+  ProgressLine line;
+  const auto progress = [&](const History& history, std::optional<double> done) {
+    line.update(history.elapsed.count(), history.best() != nullptr,
+                progress_text(history, done, cost.objectives));
+    return !stop_requested();
+  };
+  Tuner tuner(problem.space(), {.technique = technique ? make_technique(*technique) : nullptr,
+                                .seed = options.seed,
+                                .log = options.log,
+                                .progress = progress});
+  catch_interrupts();
+  // Whatever goes wrong from here on, what has been measured is still reported.
+  try {
+    tuner.tune(cost.function, limit);
+  } catch (const Interrupted&) {
+    report.warnings.emplace_back("the evaluation under way was dropped");
+  } catch (const std::exception& error) {
+    if (tuner.history().evaluations.empty()) throw;
+    report.failure = error.what();
+  }
+  add_history(tuner.history(), cost.objectives, report);
+  report.json["output"] = nullptr;
+  if (!results || tuner.history().evaluations.empty()) return report;
+  try {
+    results->write(tuner.history(), cost.objectives);
+    report.json["output"] = output.string();
+    report.text += fmt::format("Wrote {}\n", printable(output.string()));
+  } catch (const std::exception& error) {
+    if (report.failure) report.warnings.push_back(*report.failure);
+    report.failure = error.what();
+  }
+  return report;
+}
+
+}  // namespace lw::cli

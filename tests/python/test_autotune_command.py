@@ -1,0 +1,225 @@
+import gzip
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from command import PATIENCE_SECONDS, PROGRAM, call, error_of, json_of, text_of, wait_until
+
+VALID = [(x, y) for x in (1, 2, 4, 8) for y in range(1, 5) if x % y == 0]
+WRITE_COST = ("--run", "echo $((100 - 10 * x + y)) > cost.txt", "--cost-file", "cost.txt")
+
+
+def problem(values=None, conditions=("x % y == 0",), **sections):
+    values = values or {"x": "[2**i for i in range(4)]", "y": "list(range(1, 5))"}
+    space = {
+        "TuningParameters": [{"Name": name, "Type": "int", "Values": text} for name, text in values.items()],
+        "Conditions": [{"Parameters": [], "Expression": text} for text in conditions],
+    }
+    Path("p.json").write_text(json.dumps({"ConfigurationSpace": space, **sections}))
+    return "p.json"
+
+
+def recording(configurations=None):
+    """With the quirks of published files. The configuration that would be best has failed."""
+    results = [
+        {
+            "configuration": configuration,
+            "times": {"compilation": 1.5},
+            "invalidity": "compile" if failed else "correct",
+            "correctness": int(not failed),
+            "measurements": [
+                {"name": "time", "value": "CompilationFailedConfig" if failed else time, "unit": ""}
+            ],
+            "objectives": ["time"],
+        }
+        for configuration in configurations or [{"y": y, "x": x} for x, y in VALID]
+        for time in [configuration.get("y", 1) / configuration["x"] ** 2]
+        for failed in [time == 1 / 64]
+    ]
+    text = json.dumps({"metadata": {"timeunit": "miliseconds"}, "results": results})
+    Path("r.json.gz").write_bytes(gzip.compress(text.encode()))
+    return "r.json.gz"
+
+
+def results_in(file):
+    return json.loads(Path(file).read_text())["results"]
+
+
+def test_counts_whatever_the_other_sections_hold():
+    file = problem(KernelSpecification={"Language": 7}, Search={"Name": "?"}, Budget=3)
+    assert json_of("autotune", file, "--count")["size"] == len(VALID)
+    assert text_of("autotune", file, "--count") == f"{len(VALID)} valid configurations of 16\n"
+
+
+def test_a_size_past_64_bits_is_an_exact_integer():
+    file = problem(dict.fromkeys("abc", "list(range(10**9 + 1))"), conditions=())
+    assert json_of("autotune", file, "--count")["size"] == (10**9 + 1) ** 3
+
+
+def test_reads_a_file_as_windows_saves_it():
+    file = Path(problem())
+    text = json.dumps(json.loads(file.read_text()), indent=1).replace("\n", "\r\n")
+    file.write_bytes(text.encode("utf-8-sig"))
+    assert json_of("autotune", file, "--count")["size"] == len(VALID)
+    file.write_bytes(text.encode("utf-16"))
+    assert "save it as UTF-8" in error_of("autotune", file, "--count")
+
+
+def test_replays_in_the_unit_of_the_recording():
+    found = json_of("autotune", problem(KernelSpecification={}), "--replay", recording(), "-o", "out.json")
+    assert (found["best_cost"], found["unit"]) == (2 / 64, "milliseconds")
+    assert found["best_configuration"] == {"x": 8, "y": 2}
+    assert (found["evaluations"], found["failed_evaluations"]) == (len(VALID), 1)
+    assert json_of("autotune", "p.json", "--replay", "out.json")["best_cost"] == 2 / 64
+
+
+def test_a_seed_fixes_the_search():
+    def order(seed):
+        text_of("autotune", problem(), "--replay", recording(), "--seed", seed, "-o", "out.json")
+        return [result["configuration"] for result in results_in("out.json")]
+
+    assert order("1") == order("1") != order("2")
+
+
+def test_follows_the_problem_unless_an_option_says_otherwise():
+    file = problem(
+        Search={"Name": "brute_force"},
+        Budget=[
+            {"Type": "TuningDuration", "BudgetValue": 999},
+            {"Type": "ConfigurationCount", "BudgetValue": 3},
+        ],
+        General={"OutputFile": "Results", "OutputFormat": "JSON"},
+    )
+    text_of("autotune", file, "--replay", recording())
+    assert [tuple(result["configuration"].values()) for result in results_in("Results.json")] == VALID[:3]
+    assert json_of("autotune", file, "--replay", "Results.json")["output"] is None
+    assert json_of("autotune", file, "--replay", recording(), "--evaluations", "5")["evaluations"] == 5
+
+
+def test_an_error_in_mid_run_keeps_the_results_so_far():
+    partial = recording([{"x": x, "y": y} for x, y in VALID[:2]])
+    result = call("autotune", problem(), "--replay", partial, "--technique", "exhaustive", "-o", "out.json")
+    assert result.returncode == 1
+    assert "has no result for x = 2, y = 2: it covers only 2 of the problem's 9" in result.stderr
+    assert len(results_in("out.json")) == 2
+
+
+@pytest.mark.parametrize(
+    ("configurations", "cause"),
+    [
+        ([{"x": 1}], "no parameter y: these are the results of another problem"),
+        (
+            [{"x": 1, "y": 1, "z": z} for z in (1, 2)],
+            "no parameter z: these are the results of another problem",
+        ),
+        ([{"x": 3, "y": 1}], "no result for any configuration"),
+    ],
+)
+def test_refuses_the_results_of_another_problem(configurations, cause):
+    assert cause in error_of("autotune", problem(), "--replay", recording(configurations))
+
+
+def test_refuses_a_recording_that_is_cut_short():
+    file = Path(recording())
+    file.write_bytes(file.read_bytes()[:-20])
+    assert "cut short" in error_of("autotune", problem(), "--replay", file)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ("[]", "TuningParameters[0].Values: there are no values"),
+        ("[0.5]", "0.5 is not of the parameter's Type"),
+        ("7", "expected a list, a tuple or a range but found an int"),
+        ("[n]", "'n' is not defined"),
+    ],
+)
+def test_names_what_is_wrong_with_values(values, cause):
+    assert cause in error_of("autotune", problem({"x": values}, conditions=()), "--count")
+
+
+def test_points_at_bad_syntax():
+    result = call("autotune", problem(conditions=["x = 1"]), "--count")
+    assert result.returncode == 1
+    assert result.stderr.splitlines() == [
+        "loopwright: p.json: ConfigurationSpace.Conditions[0].Expression: column 3: "
+        "write '==' instead of '='",
+        "x = 1",
+        "  ^",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--technique luck", "there are model-guided"),
+        ("--evaluations 0", "at least 1"),
+        ("--compile make", "requires --run"),
+        ("--run true --replay r.json", "excludes"),
+        ("--replay r.json -o ./r.json", "would replace the replayed file"),
+        ("--run true --cost-file p.json", "would replace p.json"),
+    ],
+)
+def test_bad_usage(options, cause):
+    assert cause in error_of("autotune", problem(), *options.split(), status=2)
+
+
+@pytest.mark.parametrize(("output", "cause"), [("p.json", "not replaced"), ("no/out.json", "No such file")])
+def test_refuses_a_bad_output_before_tuning(output, cause):
+    assert cause in error_of("autotune", problem(), "--run", "touch ran", "-o", output)
+    assert not Path("ran").exists()
+
+
+def test_tunes_a_program_and_resumes():
+    options = ("--compile", "echo noise; echo >> built; test $y != 1", *WRITE_COST, "--log", "log")
+    assert json_of("autotune", problem(), *options, "--evaluations", "6")["evaluations"] == 6
+    found = json_of("autotune", problem(), *options)
+    assert (found["best_cost"], found["failed_evaluations"]) == (22, 4)
+    assert len(Path("built").read_text()) == len(VALID)
+
+
+def test_fails_if_every_evaluation_does():
+    result = call(
+        "autotune", problem(), "--run", "sleep 99", "--timeout", "20ms", "--evaluations", "2", "-o", "o"
+    )
+    assert result.returncode == 1
+    assert "every evaluation failed" in result.stderr
+    assert [entry["invalidity"] for entry in results_in("o")] == ["timeout"] * 2
+
+
+def test_ctrl_c_keeps_the_results_so_far():
+    run = "if test $x = 4; then touch waiting; sleep 999; fi"
+    options = ["--run", run, "--technique", "exhaustive", "-o", "out.json", "--json"]
+    with subprocess.Popen([PROGRAM, "autotune", problem(), *options], stdout=subprocess.PIPE) as process:
+        wait_until(Path("waiting").exists)
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate(timeout=PATIENCE_SECONDS)
+    assert (process.returncode, json.loads(output)["stopped"]) == (0, True)
+    assert len(results_in("out.json")) == 3
+
+
+def test_runs_and_checks_an_opencl_kernel():
+    Path("scale.cl").write_text("""
+        __kernel void scale(float a, __global float* v) {
+          for (int k = 0; k < min(x, 2); ++k) v[get_global_id(0) * x + k] *= a;  // wrong if x is 4
+        }""")
+    vector = {"Name": "v", "Type": "float", "MemoryType": "Vector", "Size": 64}
+    kernel = {
+        "Language": "OpenCL",
+        "KernelName": "scale",
+        "KernelFile": "scale.cl",
+        "GlobalSize": {"X": "64 // x"},
+        "LocalSize": {"X": "4"},
+        "Arguments": [
+            {"Type": "float", "MemoryType": "Scalar", "FillValue": 3},
+            {**vector, "FillType": "Generator", "DataSource": "i"},
+        ],
+        "ReferenceArguments": [{"TargetName": "v", "FillType": "Generator", "DataSource": "3 * i"}],
+    }
+    file = problem({"x": "[2, 4]"}, (), KernelSpecification=kernel, General={"TimeUnit": "Microseconds"})
+    found = json_of("autotune", file, "-o", "out.json")
+    assert (found["best_configuration"], found["unit"]) == ({"x": 2}, "microseconds")
+    assert {entry["invalidity"] for entry in results_in("out.json")} == {"correct", "correctness"}
