@@ -8,18 +8,29 @@ nanobind_add_module(loopwright-python NB_SUPPRESS_WARNINGS src/arrays.cpp src/mo
 set_target_properties(loopwright-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(loopwright-python PRIVATE LOOPWRIGHT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(loopwright-python PRIVATE loopwright)
-add_dependencies(loopwright-python loopwright-command loopwright-worker)
+
+file(GLOB sources CONFIGURE_DEPENDS src/autotune/*.cpp)
+nanobind_add_module(loopwright-python-autotune NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+set_target_properties(loopwright-python-autotune PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY
+                                                            ${package}/autotune)
+target_link_libraries(loopwright-python-autotune PRIVATE loopwright)
+
+add_dependencies(loopwright-python loopwright-python-autotune loopwright-command loopwright-worker)
 
 # Links make this folder of the build importable, with the layout of the wheel.
-file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS loopwright/*.py loopwright/*.pyi loopwright/py.typed)
-foreach(file ${files} ${PROJECT_BINARY_DIR}/bin/loopwright)
-  cmake_path(GET file FILENAME name)
-  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/loopwright
+     loopwright/*.py loopwright/*.pyi loopwright/py.typed)
+foreach(file ${files})
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/loopwright/${file} ${package}/${file} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/loopwright ${package}/loopwright SYMBOLIC)
 
 if(SKBUILD)
   set(binaries loopwright loopwright-worker loopwright-command loopwright-python)
   set_target_properties(${binaries} PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS ${binaries} DESTINATION loopwright COMPONENT wheel)
+  set_target_properties(loopwright-python-autotune PROPERTIES INSTALL_RPATH $ORIGIN/..)
+  install(TARGETS loopwright-python-autotune DESTINATION loopwright/autotune COMPONENT wheel)
 endif()

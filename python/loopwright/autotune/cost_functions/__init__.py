@@ -1,0 +1,1 @@
+"""Ready-made cost functions: `generic` for any program, `python`, `opencl` and `cuda`."""
