@@ -11,3 +11,10 @@ target_link_libraries(einsum PRIVATE loopwright)
 add_test(NAME example.einsum COMMAND einsum)
 set_tests_properties(example.einsum PROPERTIES PASS_REGULAR_EXPRESSION "out\\[0, 0\\] = 4096\n"
                                                ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(autotune_saxpy autotune/saxpy.cpp)
+target_link_libraries(autotune_saxpy PRIVATE loopwright)
+
+add_test(NAME example.autotune_saxpy COMMAND autotune_saxpy --evaluations 2)
+set_tests_properties(example.autotune_saxpy PROPERTIES PASS_REGULAR_EXPRESSION " 0 failed\n.*best: "
+                                                       ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
