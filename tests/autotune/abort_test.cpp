@@ -11,7 +11,8 @@ using testing::HasSubstr;
 /// How many of 100 points are measured, when the i-th has the outcome `outcome(i)`, from 1.
 std::size_t steps_until(const AbortCondition& abort, const std::function<Outcome(double)>& outcome) {
   Tuner tuner(grid(100, 1), with("exhaustive"));
-  return tuner.tune([&](const Configuration& c) { return outcome(c["X"].number()); }, abort).evaluations.size();
+  return tuner.tune([&](const Configuration& c) { return outcome(c["X"].number()); }, abort)
+      .evaluations.size();
 }
 
 Outcome flat(double) { return 5.0; }
@@ -46,7 +47,7 @@ TEST(Abort, StopsOnceAWindowGainsTooLittle) {
   EXPECT_EQ(steps_until(stalled, flat), 6);
   EXPECT_EQ(steps_until(stalled, [](double) { return 0.0; }), 6);
   EXPECT_EQ(steps_until(stalled, [](double i) { return std::exp2(-std::min(i, 20.0)); }), 25);
-  EXPECT_EQ(steps_until(stalled, [](double i) { return -std::exp2(std::min(i, 20.0)); }), 24);
+  EXPECT_EQ(steps_until(stalled, [](double i) { return -std::exp2(std::min(i, 20.0)); }), 25);
   EXPECT_EQ(steps_until(stalled, [](double) { return Outcome(Failure::Run, ""); }), 100);
   EXPECT_EQ(steps_until(until::speedup_over_valid_evaluations(1.5, 5), odd_fail), 12);
 }

@@ -49,7 +49,8 @@ TEST_F(TuningLog, ResumesWithoutMeasuringAgain) {
 
 TEST_F(TuningLog, LocalSearchGoesOnFromTheBest) {
   open(grid(1000, 1000)).tune(bowl, until::evaluations(3));
-  const Point next = points_of(open(grid(1000, 1000), "pattern-search").tune(bowl, until::evaluations(4))).back();
+  const Point next =
+      points_of(open(grid(1000, 1000), "pattern-search").tune(bowl, until::evaluations(4))).back();
   EXPECT_EQ(next[1], 2);
 }
 

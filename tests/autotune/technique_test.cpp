@@ -85,7 +85,8 @@ TEST(Techniques, RoundRobinTakesTurnsAndTheBanditBacksTheWinner) {
   const auto winners_steps = [](const auto& combine) {
     const auto winner = std::make_shared<Sweep>(1);
     Tuner(grid(100, 2), {.technique = combine({std::make_shared<Sweep>(0), winner})})
-        .tune([](const Configuration& c) { return c["Y"] == 2 ? -c["X"].number() : 0; }, until::evaluations(100));
+        .tune([](const Configuration& c) { return c["Y"] == 2 ? -c["X"].number() : 0; },
+              until::evaluations(100));
     return winner->steps;
   };
   using Members = std::vector<std::shared_ptr<Technique>>;

@@ -50,7 +50,8 @@ TEST(Tuner, RefusesAChangingNumberOfObjectives) {
   Tuner tuner(grid(3, 1), with("exhaustive"));
   EXPECT_THAT(refusal_of([&] { tuner.tune([](const Configuration& c) { return Cost(c["X"].integer()); }); }),
               HasSubstr("2 objectives for X = 2, Y = 1, but 1"));
-  EXPECT_THAT(refusal_of([&] { tuner.step([](const Configuration&) { return Cost(); }); }), HasSubstr("no number"));
+  EXPECT_THAT(refusal_of([&] { tuner.step([](const Configuration&) { return Cost(); }); }),
+              HasSubstr("no number"));
   EXPECT_EQ(tuner.history().evaluations.size(), 1);
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "autotune/techniques/pick_batch.h"
 #include "autotune/techniques/point_features.h"
 #include "autotune/techniques/techniques.h"
 #include "autotune/techniques/visited.h"
@@ -14,11 +15,14 @@ namespace {
 constexpr std::size_t kFirstSamples = 16;
 constexpr std::size_t kSmallestBatch = 5;
 constexpr std::size_t kLargestBatch = 256;
+/// Batches grow with the history, since one more result then teaches less.
+constexpr std::size_t kKnownPerPick = 20;
 /// The model learns from at most so many of the best evaluations, and as many drawn from the rest.
 constexpr std::size_t kMostLearnt = 512;
 constexpr std::size_t kSampledCandidates = 300;
 constexpr std::size_t kMutatedCandidates = 300;
 constexpr std::size_t kParents = 16;
+constexpr double kFurtherMutation = 0.4;
 constexpr TreeOptions kTrees{
     .rounds = 20, .depth = 5, .learning_rate = 0.3, .row_share = 0.8, .feature_share = 0.6};
 
@@ -33,6 +37,7 @@ class ModelGuided final : public Technique {
     moves_ = std::make_unique<Moves>(history.space, seed);
     ranking_.clear();
     batch_.clear();
+    batches_ = 0;
   }
 
   Point propose() override {
@@ -67,36 +72,34 @@ class ModelGuided final : public Technique {
     std::ranges::inplace_merge(ranking_, added, better, outcome);
   }
 
-  Trees fit(const PointFeatures& features) {
-    std::vector<Point> points;
+  /// The ranks of the evaluations to learn from, in order.
+  std::vector<std::size_t> ranks_to_learn() {
     std::vector<std::size_t> ranks(std::min(ranking_.size(), 2 * kMostLearnt));
     std::iota(ranks.begin(), ranks.end(), 0);
-    if (ranking_.size() > ranks.size()) {
-      for (std::size_t i = kMostLearnt; i < ranks.size(); ++i) {
-        ranks[i] = kMostLearnt + moves_->below(ranking_.size() - kMostLearnt);
-      }
-      std::ranges::sort(ranks);
+    if (ranking_.size() == ranks.size()) return ranks;
+    for (std::size_t i = kMostLearnt; i < ranks.size(); ++i) {
+      ranks[i] = kMostLearnt + moves_->below(ranking_.size() - kMostLearnt);
     }
-    // Only the order of costs counts, so their scale does not, and the best few stand far above the rest.
-    std::vector<float> merits(ranks.size());
-    for (std::size_t i = ranks.size(); i-- > 0;) {
-      const bool tied =
-          i + 1 < ranks.size() && !better(ranked(ranks[i]).outcome, ranked(ranks[i + 1]).outcome);
-      const double share = static_cast<double>(i + 1) / static_cast<double>(ranks.size());
-      merits[i] = tied ? merits[i + 1] : static_cast<float>((1 - share) * (1 - share));
-    }
-    points.reserve(ranks.size());
-    for (const std::size_t rank : ranks) points.push_back(ranked(rank).configuration.point());
-    TreeOptions options = kTrees;
-    options.seed = static_cast<std::uint32_t>(moves_->random()());
-    return {features.of(points), merits, options};
+    std::ranges::sort(ranks);
+    return ranks;
   }
 
-  void plan() {
-    update_ranking();
-    const PointFeatures features(history_->space, *moves_);
-    const Trees trees = fit(features);
+  /// Only the order of costs counts, so their scale and outliers do not. Batches alternate between merits
+  /// that show the broad trends and merits that single out the best few.
+  [[nodiscard]] std::vector<float> merits_of(const std::vector<std::size_t>& ranks) const {
+    const auto count = static_cast<double>(ranks.size());
+    std::vector<float> merits(ranks.size(), 0);
+    for (std::size_t i = ranks.size() - 1; i-- > 0;) {
+      const double share = static_cast<double>(i + 1) / count;
+      const double merit = batches_ % 2 == 0 ? 1 - share : -std::log(share) / std::log(count);
+      const bool tied = !better(ranked(ranks[i]).outcome, ranked(ranks[i + 1]).outcome);
+      merits[i] = tied ? merits[i + 1] : static_cast<float>(merit);
+    }
+    return merits;
+  }
 
+  /// New points: some from anywhere, and some a few changes away from the best.
+  std::vector<Point> draw_candidates() {
     std::vector<Point> candidates;
     std::unordered_set<Point, PointHash> offered;
     const auto offer = [&](Point point) {
@@ -105,17 +108,33 @@ class ModelGuided final : public Technique {
     for (std::size_t i = 0; i < kSampledCandidates; ++i) offer(visited_->draw_other(moves_->random()));
     const std::size_t parents = std::min(kParents, history_->valid_evaluations);
     for (std::size_t i = 0; i < kMutatedCandidates; ++i) {
-      Point point = ranked(moves_->below(1 + moves_->below(parents))).configuration.point();
-      do point = moves_->mutate(point);
-      while (moves_->chance(0.4));
+      Point point = moves_->mutate(ranked(moves_->below(1 + moves_->below(parents))).configuration.point());
+      while (moves_->chance(kFurtherMutation)) point = moves_->mutate(point);
       offer(std::move(point));
     }
-    const std::vector<float> merits = trees.predict(features.of(candidates));
-    std::vector<std::size_t> order(candidates.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return merits[i]; });
-    order.resize(std::min(order.size(), std::clamp(ranking_.size() / 20, kSmallestBatch, kLargestBatch)));
-    for (const std::size_t i : order) batch_.push_back(candidates[i]);
+    return candidates;
+  }
+
+  void plan() {
+    update_ranking();
+    const std::vector<std::size_t> ranks = ranks_to_learn();
+    std::vector<Point> known;
+    known.reserve(ranks.size());
+    for (const std::size_t rank : ranks) known.push_back(ranked(rank).configuration.point());
+    const PointFeatures features(history_->space, *moves_);
+    TreeOptions options = kTrees;
+    options.seed = static_cast<std::uint32_t>(moves_->random()());
+    const Trees trees(features.of(known), merits_of(ranks), options);
+
+    std::vector<Point> points = draw_candidates();
+    const std::vector<float> merits = trees.predict(features.of(points));
+    std::vector<Candidate> candidates;
+    candidates.reserve(points.size());
+    for (std::size_t i = 0; i < points.size(); ++i) candidates.push_back({std::move(points[i]), merits[i]});
+    const std::size_t size = std::clamp(ranking_.size() / kKnownPerPick, kSmallestBatch, kLargestBatch);
+    const std::vector<Point> batch = pick_batch(history_->space, std::move(candidates), known, size);
+    batch_.assign(batch.begin(), batch.end());
+    ++batches_;
   }
 
   const History* history_ = nullptr;
@@ -124,6 +143,7 @@ class ModelGuided final : public Technique {
   /// Indices of evaluations, the best first.
   std::vector<std::size_t> ranking_;
   std::deque<Point> batch_;
+  std::size_t batches_ = 0;
 };
 
 }  // namespace

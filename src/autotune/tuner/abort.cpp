@@ -44,7 +44,7 @@ AbortCondition stalled(double factor, std::function<std::size_t(const History&)>
     const double before = history.evaluations[*(in_window - 1)].outcome.cost.front();
     const double now = history.best()->outcome.cost.front();
     // `before / now < factor`, in a form that suits zero and negative costs too.
-    return before == now || before - now < (factor - 1) * std::abs(now);
+    return before == now || before - now < (factor - 1) * std::min(std::abs(before), std::abs(now));
   }};
 }
 
