@@ -38,10 +38,10 @@ class KernelCost {
     const auto grid = grid_of(kernel_, configuration, device_);
     if (const auto* reason = std::get_if<std::string>(&grid)) return {Failure::Run, *reason};
 
-    const bool used_before = worker_.running() && worker_is_used_;
+    const bool old_worker = worker_.running();
     Outcome outcome = measure(code, std::get<driver::Grid>(grid));
     // On a CPU, an earlier kernel's stray writes may be to blame.
-    if (crashed_ && used_before) outcome = measure(code, std::get<driver::Grid>(grid));
+    if (crashed_ && old_worker) outcome = measure(code, std::get<driver::Grid>(grid));
     // A signal that was sent to every process is no fault of the configuration.
     if (!outcome.valid() && kernel_.check_interrupt) kernel_.check_interrupt();
     return outcome;
@@ -55,7 +55,6 @@ class KernelCost {
 
   Outcome measure(const CompileKernel& code, const driver::Grid& grid) {
     if (!worker_.running()) open_device();
-    worker_is_used_ = true;
     crashed_ = false;
     Seconds time_left = kernel_.timeout;
     const Reply compiled = worker_.ask(code, time_left);
@@ -105,7 +104,6 @@ class KernelCost {
   KernelWorker worker_;
   driver::DeviceInfo device_;
   std::mutex one_at_a_time_;
-  bool worker_is_used_ = false;
   bool crashed_ = false;
   bool has_run_ = false;
 };

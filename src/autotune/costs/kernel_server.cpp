@@ -12,6 +12,20 @@ namespace {
 namespace driver = lw::driver;
 using Kind = KernelArgument::Kind;
 
+/// PoCL's compiler counts its warnings on standard error, which holds the tuner's progress. The log has them
+/// all.
+class MutedErrors {
+ public:
+  MutedErrors() {
+    const lw::Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC), "open /dev/null");
+    dup2(nowhere.number(), STDERR_FILENO);
+  }
+  ~MutedErrors() { dup2(saved_.number(), STDERR_FILENO); }
+
+ private:
+  lw::Descriptor saved_{dup(STDERR_FILENO), "keep standard error"};
+};
+
 /// An open device, with a kernel's arguments on it.
 class Stage {
  public:
@@ -97,6 +111,7 @@ class KernelServer {
   }
 
   Reply perform(const CompileKernel& request) {
+    const MutedErrors muted;
     stage_->compile(request);
     return {};
   }

@@ -1,0 +1,5 @@
+// The worker's service for kernels alone, so that these tests need not link the compiler.
+
+#include "autotune/costs/kernel_server.h"
+
+int main() { return loopwright::autotune::serve_kernels(); }

@@ -1,0 +1,12 @@
+loopwright_room_test(driver)
+
+find_path(CUDA_HEADERS nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUDA_HEADERS)
+  target_include_directories(driver_test SYSTEM PRIVATE ${CUDA_HEADERS})
+endif()
+
+# Stand-ins for libcuda.so.1 and libnvrtc.so.13, for a worker's LD_LIBRARY_PATH.
+add_library(mock_cuda SHARED mock_cuda.cpp)
+add_library(mock_nvrtc SHARED mock_nvrtc.cpp)
+set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(mock_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)

@@ -1,0 +1,195 @@
+// A CUDA driver without a GPU. Like the real one, it wants cuInit and a context first, and stays broken after
+// a fault. Its "binaries" are source text from the mock NVRTC, and every kernel is
+//   scale(int n, float* y): y[i] = y[i] * FACTOR + offset, for each thread i < n.
+// The macro FAULT makes it fault (1), crash (2) or hang (3). Launch k of a module takes k microseconds a
+// block.
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+namespace {
+
+enum Status : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kNotInitialized = 3,
+  kInvalidContext = 201,
+  kNoBinaryForGpu = 209,
+  kNotFound = 500,
+  kIllegalAddress = 700
+};
+
+struct Module {
+  [[nodiscard]] int macro(const std::string& name) const {
+    const std::string definition = "#define " + name + " ";
+    const std::size_t at = text.find(definition);
+    return at == std::string::npos ? 0 : std::stoi(text.substr(at + definition.size()));
+  }
+
+  std::string text;
+  float offset = 0;
+  int launches = 0;
+  unsigned allowed_shared_bytes = 49152;
+};
+
+int setting(const char* name, int otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoi(value) : otherwise;
+}
+
+bool initialized = false;
+Status context_status = kInvalidContext;
+double clock_milliseconds = 0;
+
+void* host_address(std::uint64_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int cuInit(unsigned /*flags*/) {
+  const int status = setting("MOCK_CUDA_INIT", kSuccess);
+  initialized = status == kSuccess;
+  return status;
+}
+int cuDriverGetVersion(int* version) {
+  *version = setting("MOCK_CUDA_VERSION", 13000);
+  return kSuccess;
+}
+int cuGetErrorName(int status, const char** name) {
+  *name = status == kIllegalAddress ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : status == kInvalidValue ? "CUDA_ERROR_INVALID_VALUE"
+                                    : nullptr;
+  return *name != nullptr ? kSuccess : kInvalidValue;
+}
+int cuDeviceGetCount(int* count) {
+  *count = 2;
+  return initialized ? kSuccess : kNotInitialized;
+}
+int cuDeviceGet(int* device, int ordinal) {
+  *device = ordinal;
+  return kSuccess;
+}
+int cuDeviceGetName(char* name, int capacity, int device) {
+  std::snprintf(name, capacity, "Mock %c", 'A' + device);
+  return kSuccess;
+}
+int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+  switch (attribute) {
+    case 1:
+    case 2: *value = 1024; break;
+    case 3: *value = 512; break;
+    case 4: *value = 64; break;
+    case 8: *value = 49152; break;
+    case 75: *value = setting("MOCK_CUDA_CAPABILITY", 90) / 10; break;
+    case 76: *value = setting("MOCK_CUDA_CAPABILITY", 90) % 10; break;
+    default: return kInvalidValue;
+  }
+  return kSuccess;
+}
+int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+  *context = &context_status;
+  return kSuccess;
+}
+int cuDevicePrimaryCtxRelease_v2(int /*device*/) { return kSuccess; }
+int cuCtxSetCurrent(void* context) {
+  if (context == &context_status && context_status == kInvalidContext) context_status = kSuccess;
+  return kSuccess;
+}
+int cuCtxSynchronize() { return context_status; }
+
+int cuMemAlloc_v2(std::uint64_t* address, std::size_t bytes) {
+  if (bytes == 0) return kInvalidValue;
+  *address = reinterpret_cast<std::uint64_t>(std::malloc(bytes));
+  return context_status;
+}
+int cuMemFree_v2(std::uint64_t address) {
+  std::free(host_address(address));
+  return context_status;
+}
+int cuMemcpyHtoD_v2(std::uint64_t to, const void* from, std::size_t bytes) {
+  std::memcpy(host_address(to), from, bytes);
+  return context_status;
+}
+int cuMemcpyDtoH_v2(void* to, std::uint64_t from, std::size_t bytes) {
+  std::memcpy(to, host_address(from), bytes);
+  return context_status;
+}
+
+int cuModuleLoadData(Module** module, const char* image) {
+  const std::string text = image;
+  const std::string own_cubin = "sm_" + std::to_string(setting("MOCK_CUDA_CAPABILITY", 90));
+  if (!text.starts_with(own_cubin) && !text.starts_with("compute_")) return kNoBinaryForGpu;
+  *module = new Module{text};
+  return context_status;
+}
+int cuModuleUnload(Module* module) {
+  delete module;
+  return context_status;
+}
+int cuModuleGetFunction(Module** function, Module* module, const char* name) {
+  *function = module;
+  return std::strcmp(name, "_Zscale") == 0 ? context_status : kNotFound;
+}
+int cuModuleGetGlobal_v2(std::uint64_t* address, std::size_t* bytes, Module* module, const char* name) {
+  *address = reinterpret_cast<std::uint64_t>(&module->offset);
+  *bytes = sizeof module->offset;
+  return std::strcmp(name, "_Z&offset") == 0 ? context_status : kNotFound;
+}
+int cuFuncGetParamInfo(Module* /*function*/, std::size_t index, std::size_t* offset, std::size_t* bytes) {
+  *offset = 8 * index;
+  *bytes = index == 0 ? sizeof(int) : sizeof(float*);
+  return index < 2 ? kSuccess : kInvalidValue;
+}
+int cuFuncSetAttribute(Module* function, int attribute, int value) {
+  if (attribute != 8 || value > 100'000) return kInvalidValue;
+  function->allowed_shared_bytes = value;
+  return context_status;
+}
+
+int cuLaunchKernel(Module* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                   unsigned block_y, unsigned block_z, unsigned shared_bytes, void* /*stream*/,
+                   void** parameters, void** /*extra*/) {
+  if (context_status != kSuccess) return context_status;
+  if (grid_y > 65535 || shared_bytes > function->allowed_shared_bytes) return kInvalidValue;
+  const int fault = function->macro("FAULT");
+  if (fault == 1) context_status = kIllegalAddress;
+  if (fault == 2) std::abort();
+  if (fault == 3) pause();
+  const unsigned n = *static_cast<int*>(parameters[0]);
+  float* y = *static_cast<float**>(parameters[1]);
+  const unsigned blocks = grid_x * grid_y * grid_z;
+  const auto factor = static_cast<float>(function->macro("FACTOR"));
+  for (unsigned i = 0; i < n && i < blocks * block_x * block_y * block_z; ++i)
+    y[i] = y[i] * factor + function->offset;
+  clock_milliseconds += 0.001 * ++function->launches * blocks;
+  return kSuccess;
+}
+
+int cuEventCreate(double** event, unsigned /*flags*/) {
+  *event = new double;
+  return context_status;
+}
+int cuEventDestroy_v2(double* event) {
+  delete event;
+  return context_status;
+}
+int cuEventRecord(double* event, void* /*stream*/) {
+  *event = clock_milliseconds;
+  return context_status;
+}
+int cuEventElapsedTime(float* milliseconds, const double* start, const double* end) {
+  *milliseconds = static_cast<float>(*end - *start);
+  return context_status;
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
