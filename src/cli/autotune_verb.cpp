@@ -74,6 +74,16 @@ std::string progress_text(const History& history, std::optional<double> done,
                      best == nullptr ? "" : ", best " + cost_text(best->outcome.cost, objectives));
 }
 
+/// Our own cost functions say all that is needed, without the tuner's preface.
+std::string innermost_message(const std::exception& error) {
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const std::exception& inner) {
+    return innermost_message(inner);
+  }
+  return error.what();
+}
+
 Report describe(const Space& space) {
   return {.json = {{"parameters", space.parameters().size()}, {"best_cost", nullptr}},
           .text = fmt::format("{} valid configurations of {}\n", space.size().text(),
@@ -143,8 +153,8 @@ Report autotune(const Arguments& arguments) {
   } catch (const Interrupted&) {
     report.warnings.emplace_back("the evaluation under way was dropped");
   } catch (const std::exception& error) {
-    if (tuner.history().evaluations.empty()) throw;
-    report.failure = error.what();
+    report.failure = innermost_message(error);
+    if (tuner.history().evaluations.empty()) throw loopwright::Error(*report.failure);
   }
   add_history(tuner.history(), cost.objectives, report);
   report.json["output"] = nullptr;

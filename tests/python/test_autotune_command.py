@@ -68,6 +68,14 @@ def test_reads_a_file_as_windows_saves_it():
     assert "save it as UTF-8" in error_of("autotune", file, "--count")
 
 
+def test_points_at_bad_json():
+    Path("p.json").write_text('{\n "Budget": NaN}')
+    result = call("autotune", "p.json")
+    assert result.returncode == 1
+    assert "p.json is not valid JSON" in result.stderr
+    assert result.stderr.splitlines()[1:] == [' "Budget": NaN}', "           ^"]
+
+
 def test_replays_in_the_unit_of_the_recording():
     found = json_of("autotune", problem(KernelSpecification={}), "--replay", recording(), "-o", "out.json")
     assert (found["best_cost"], found["unit"]) == (2 / 64, "milliseconds")
@@ -223,3 +231,6 @@ def test_runs_and_checks_an_opencl_kernel():
     found = json_of("autotune", file, "-o", "out.json")
     assert (found["best_configuration"], found["unit"]) == ({"x": 2}, "microseconds")
     assert {entry["invalidity"] for entry in results_in("out.json")} == {"correct", "correctness"}
+
+    file = problem(KernelSpecification={**kernel, "Device": {"Name": "Abacus"}})
+    assert "no device has 'Abacus' in its name; found: " in error_of("autotune", file)

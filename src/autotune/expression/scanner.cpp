@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
 
+#include "autotune/expression/excerpt.h"
 #include "base/lexer.h"
-#include "base/lexer_excerpt.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -139,12 +138,7 @@ void Scanner::expect(std::string_view text) {
 
 void Scanner::fail_at(std::string_view place, std::string_view message) const {
   const auto offset = static_cast<size_t>(place.data() - text_.data());
-  std::string before(text_.substr(0, offset));
-  before.erase(0, before.find_last_of("\r\n") + 1);
-  std::erase_if(before, [](unsigned char c) { return c >> 6U == 2; });  // one column for a UTF-8 character
-  std::ranges::replace_if(before, [](char c) { return !is_plain(c); }, '?');
-  lw::fail("column {}: {}\n{}", before.size() + 1, message,
-           lw::excerpt_with_caret(before, text_.substr(offset)));
+  lw::fail("column {}: {}\n{}", column_at(text_, offset), message, excerpt_at(text_, offset));
 }
 
 void Scanner::fail_expected(std::string_view what) const {

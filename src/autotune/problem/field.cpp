@@ -7,11 +7,23 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "autotune/expression/excerpt.h"
 #include "autotune/problem/files.h"
 
 namespace loopwright::autotune {
 
 using Json = nlohmann::json;
+
+namespace {
+
+/// The library's message starts with a code of its own, and may end with raw bytes of the file.
+std::string_view cause_of(const Json::exception& error) {
+  std::string_view cause = error.what();
+  cause.remove_prefix(cause.find("] ") + 2);
+  return cause.substr(0, cause.find("; last read"));
+}
+
+}  // namespace
 
 struct Field::Document {
   std::string file;
@@ -35,11 +47,11 @@ Field Field::read(const std::filesystem::path& file, std::size_t most_mebibytes)
   Field field;
   try {
     field.document_ = std::make_shared<Document>(file, Json::parse(text, nullptr, true, /*comments*/ true));
+  } catch (const Json::parse_error& error) {
+    lw::fail("{} is not valid JSON: {:.200}\n{}", file.string(), cause_of(error),
+             excerpt_at(text, error.byte - 1));
   } catch (const Json::exception& error) {
-    // The library starts with a code of its own, and ends with raw bytes of the file.
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find("] ") + 2);
-    lw::fail("{} is not valid JSON: {:.200}", file.string(), cause.substr(0, cause.find("; last read")));
+    lw::fail("{} is not valid JSON: {:.200}", file.string(), cause_of(error));
   }
   field.json_ = &field.document_->root;
   return field;
