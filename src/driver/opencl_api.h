@@ -10,6 +10,7 @@
 
 namespace lw::driver {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
 #define LW_LOAD(name) decltype(&::name) name = library[#name]
 
 /// The functions of the OpenCL loader.
