@@ -14,7 +14,7 @@
 
 namespace {
 
-enum Status : int {
+enum Status : std::uint16_t {
   kSuccess = 0,
   kInvalidValue = 1,
   kNotInitialized = 3,
