@@ -84,7 +84,7 @@ class AucBandit final : public Ensemble {
 
 std::unique_ptr<Technique> auc_bandit(std::vector<std::shared_ptr<Technique>> techniques, double exploration,
                                       int window) {
-  if (!(exploration >= 0 && std::isfinite(exploration))) {
+  if (!std::isfinite(exploration) || exploration < 0) {
     lw::fail("the bandit's exploration must be 0 or more, not {}", exploration);
   }
   if (window < 1) lw::fail("the bandit's window must be at least 1 step, not {}", window);

@@ -27,14 +27,16 @@ Gauge constant(double goal) {
 }
 
 Gauge share_of_space(double share) {
-  if (!(share >= 0 && share <= 1)) lw::fail("a fraction of the space must be from 0 to 1, not {}", share);
+  if (std::isnan(share) || share < 0 || share > 1) {
+    lw::fail("a fraction of the space must be from 0 to 1, not {}", share);
+  }
   // 0.07 * 100 is a little over 7.
   return [share](const History& history) { return share * history.space.size().approximate() * (1 - 1e-12); };
 }
 
 /// `before_window` counts the evaluations that ended before the window began.
 AbortCondition stalled(double factor, std::function<std::size_t(const History&)> before_window) {
-  if (!(factor >= 1 && std::isfinite(factor))) {
+  if (!std::isfinite(factor) || factor < 1) {
     lw::fail("a speedup must be a factor of at least 1, such as 1.05, not {}", factor);
   }
   return {[factor, before_window = std::move(before_window)](const History& history) {
