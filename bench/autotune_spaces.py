@@ -3,6 +3,7 @@
 import argparse
 import ast
 import json
+import math
 import resource
 import subprocess
 import sys
@@ -57,7 +58,7 @@ def as_lambda(conditions: list[str], problem: Problem) -> Any:
 
 
 def builder(space: str, contender: str) -> Callable[[], int]:
-    """Imports and reads what is needed. The result generates the space and returns its size."""
+    """Imports and reads what is needed. The result declares, generates and counts the space."""
     if contender == "kernel_tuner":
         searchspace = import_module("kernel_tuner.searchspace").Searchspace
         problem = read_problem(space)
@@ -67,21 +68,27 @@ def builder(space: str, contender: str) -> Callable[[], int]:
 
     package = "pyatf" if contender == "pyatf" else "loopwright.autotune"
     atf, search_space = import_module(package), import_module(f"{package}.search_space").SearchSpace
+    if contender == "calls":
+        vars(import_module(f"{package}._generation"))["FEWEST_CALLS_TO_LIFT"] = math.inf
     if space in CASE_STUDIES:
         sys.path.append(str(EXAMPLES))
-        tps = getattr(import_module("case_study_spaces"), CASE_STUDIES[space])()
-    else:
-        problem, tps = read_problem(space), []
-        for name, values, conditions in problem:
-            constraint = (
-                conditions if contender == "strings" or not conditions else as_lambda(conditions, problem)
-            )
-            interval = isinstance(values, range)
-            domain = atf.Interval(values[0], values[-1]) if interval else atf.Set(*values)
-            tps.append(atf.TP(name, domain, constraint or None))
-    if contender == "calls":
-        import_module(f"{package}._generation").__dict__["lift"] = lambda *_: None
-    return lambda: search_space(*tps, verbosity=0).constrained_size
+        parameters = getattr(import_module("case_study_spaces"), CASE_STUDIES[space])
+        return lambda: search_space(*parameters(), verbosity=0).constrained_size
+
+    problem = read_problem(space)
+    written = [
+        (name, values, own if contender == "strings" or not own else as_lambda(own, problem))
+        for name, values, own in problem
+    ]
+
+    def domain(values: range | list[Any]) -> Any:
+        return atf.Interval(values[0], values[-1]) if isinstance(values, range) else atf.Set(*values)
+
+    def build() -> Any:
+        tps = [atf.TP(name, domain(values), constraint or None) for name, values, constraint in written]
+        return search_space(*tps, verbosity=0).constrained_size
+
+    return build
 
 
 def measure_here(space: str, contender: str) -> None:

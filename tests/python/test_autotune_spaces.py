@@ -92,7 +92,8 @@ def random_condition(draw, names, depth):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_spaces_agree_with_brute_force_however_they_are_written(seed):
+def test_random_spaces_agree_with_brute_force_however_they_are_written(seed, monkeypatch):
+    monkeypatch.setattr("loopwright.autotune._generation.FEWEST_CALLS_TO_LIFT", 0)
     draw, lifted = random.Random(seed), 0
     for _ in range(100):
         names = list("ABCD")[: draw.randint(1, 4)]
@@ -137,9 +138,9 @@ def test_plain_arithmetic_is_not_called_for_each_value():
 
 def test_arithmetic_keeps_pythons_meaning():
     big = 2**62
-    assert list(space(TP("A", Interval(1, 9), lambda A: A * big * big % 7 == 0))) == [{"A": 7}]
+    assert list(space(TP("A", Interval(1, 2000), lambda A: A * big * big % 1999 == 0))) == [{"A": 1999}]
     with pytest.raises(ZeroDivisionError):
-        space(TP("A", Interval(0, 9), lambda A: 8 % A == 0))
+        space(TP("A", Interval(0, 2000), lambda A: 8 % A == 0))
 
 
 def test_a_space_past_64_bits():
@@ -177,7 +178,7 @@ ONE = Set(1, 2)
         ([TP("A", ONE), TP("B", ONE, lambda A: 1)], "must take B itself"),
         ([TP("A", ONE), TP("A", ONE)], "duplicate tuning parameter A"),
         ([TP("A", Interval(5, 1))], "range of A has no values"),
-        ([TP("A", ONE, [lambda A: A > 0, lambda A: A > 5])], "empty.*'lambda A: A > 5'"),
+        ([TP("A", Interval(1, 5000), [lambda A: A > 0, lambda A: A < 0])], "empty.*'lambda A: A < 0'"),
         (
             [TP("A", ONE, lambda A: (A > 7) or math.isnan(A))],
             r"empty.*'lambda A: \(A > 7\) or math.isnan\(A\)'",

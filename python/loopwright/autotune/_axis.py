@@ -1,7 +1,7 @@
 """A parameter's values, as a native range and as the user's own objects."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,31 +33,43 @@ def identity(value: object) -> Hashable:
     return type(value), value
 
 
-@dataclass(frozen=True)
+def all_plain_and_alike(values: tuple[Any, ...]) -> bool:
+    kinds = set(map(type, values))
+    return kinds == {str} or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63)
+
+
+@dataclass(slots=True)
 class Axis:
-    """Without `objects`, the native values are the user's. If `opaque`, they are mere positions."""
+    """Without `objects`, the native values are the user's. With `positions`, they only stand for them."""
 
     native: _native.Range
     objects: tuple[Any, ...] | None = None
-    opaque: bool = False
-    positions: dict[Hashable, int] = field(default_factory=dict)
+    positions: dict[Hashable, int] | None = None
 
     @staticmethod
-    def of(values: Iterable[Any]) -> "Axis":
+    def of(values: tuple[Any, ...]) -> "Axis":
+        if all_plain_and_alike(values):
+            listed = list(dict.fromkeys(values))
+            return Axis(_native.Range.set(listed), tuple(listed))
         distinct: dict[Hashable, Any] = {}
         for value in values:
             distinct.setdefault(identity(value), value)
         objects = tuple(distinct.values())
         simple = [found for found in map(plain, objects) if found is not None]
-        opaque = len(simple) < len(objects)
-        native = _native.Range.interval(0, len(objects) - 1, 1) if opaque else _native.Range.set(simple)
-        return Axis(native, objects, opaque, {key: position for position, key in enumerate(distinct)})
+        if len(simple) == len(objects):
+            return Axis(_native.Range.set(simple), objects)
+        positions = {key: position for position, key in enumerate(distinct)}
+        return Axis(_native.Range.interval(0, len(objects) - 1, 1), objects, positions)
+
+    @property
+    def opaque(self) -> bool:
+        return self.positions is not None
 
     def at(self, position: int) -> Any:
         return self.native.at(position) if self.objects is None else self.objects[position]
 
     def position_of(self, value: object) -> int | None:
-        if self.objects is None:
+        if self.objects is None or self.positions is None:
             simple = plain(value)
             return None if simple is None else self.native.position_of(simple)
         position = self.positions.get(identity(value))

@@ -8,6 +8,11 @@ from types import CodeType, FunctionType
 
 def argument_names(function: Callable[..., object], known: Collection[str]) -> tuple[str, ...]:
     """An argument with a default keeps it, unless a parameter has its name."""
+    if isinstance(function, FunctionType) and not (
+        vars(function) or function.__defaults__ or function.__kwdefaults__
+    ):
+        code = function.__code__  # The usual case,  and much quicker.
+        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return tuple(
         name
         for name, argument in inspect.signature(function).parameters.items()

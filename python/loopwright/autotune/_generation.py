@@ -1,8 +1,8 @@
 """Hands parameters and their constraints to the native space."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from .._core import Error
@@ -10,37 +10,41 @@ from . import _native
 from ._axis import Axis
 from ._functions import argument_names, source_text, takes_in_order
 from ._lifting import lift
-from .tp import TP, Constraint
+from .tp import TP
 
 STRING_OR_NAME = re.compile(r"""'[^']*'|"[^"]*"|\w+""")
+
+
+# Lifting a function takes about as long as this many calls.
+FEWEST_CALLS_TO_LIFT: float = 1000
 
 
 class SearchSpaceError(Error, ValueError):
     """The parameters give no space: it is empty, past a limit, or wrongly described."""
 
 
-def names_in(constraint: Constraint, known: Collection[str]) -> tuple[str, ...]:
-    if isinstance(constraint, str):
-        return tuple(word for word in STRING_OR_NAME.findall(constraint) if word in known)
-    return argument_names(constraint, known)
+def names_in(expression: str, known: Collection[str]) -> list[str]:
+    return [word for word in STRING_OR_NAME.findall(expression) if word in known]
 
 
-def check_functions(tps: Sequence[TP], known: Collection[str]) -> None:
-    needs: dict[str, list[str]] = {tp.name: [] for tp in tps}
-    for tp in tps:
-        for function in filter(callable, tp._constraints()):
-            names = argument_names(function, known)
-            if tp.name not in names:
-                raise SearchSpaceError(
-                    f"the constraint of {tp.name} must take {tp.name} itself: {source_text(function)}"
-                )
-            if unknown := [name for name in names if name not in known]:
-                raise SearchSpaceError(
-                    f"the constraint of {tp.name} takes the unknown name {unknown[0]}: "
-                    f"{source_text(function)}\n"
-                    f"The parameters are {', '.join(known)}."
-                )
-            needs[tp.name] += [name for name in names if name != tp.name]
+def needed_by_functions(tp: TP, known: Collection[str]) -> list[str]:
+    needed = []
+    for function in filter(callable, tp._constraints):
+        names = argument_names(function, known)
+        if tp.name not in names:
+            raise SearchSpaceError(
+                f"the constraint of {tp.name} must take {tp.name} itself: {source_text(function)}"
+            )
+        if unknown := [name for name in names if name not in known]:
+            raise SearchSpaceError(
+                f"the constraint of {tp.name} takes the unknown name {unknown[0]}: "
+                f"{source_text(function)}\nThe parameters are {', '.join(known)}."
+            )
+        needed += [name for name in names if name != tp.name]
+    return needed
+
+
+def check_acyclic(needs: dict[str, list[str]]) -> None:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
@@ -50,30 +54,35 @@ def check_functions(tps: Sequence[TP], known: Collection[str]) -> None:
         ) from None
 
 
-def dependencies_first(tps: Sequence[TP]) -> list[TP]:
+def dependencies_first(tps: Sequence[TP]) -> Sequence[TP]:
     """Otherwise as declared. Expressions may refer to each other's parameters, and then any order serves."""
-    if not all(isinstance(tp, TP) for tp in tps):
-        raise TypeError("each tuning parameter must be a TP; unpack a list of them with *")
-    if repeated := [name for name, count in Counter(tp.name for tp in tps).items() if count > 1]:
-        raise SearchSpaceError(f"duplicate tuning parameter {repeated[0]}: each needs a name of its own")
-    by_name = {tp.name: tp for tp in tps}
-    check_functions(tps, by_name)
+    place: dict[str, int] = {}
+    for index, tp in enumerate(tps):
+        if not isinstance(tp, TP):
+            raise TypeError(f"expected a TP, not {tp!r}; unpack a list of them with *")
+        if place.setdefault(tp.name, index) != index:
+            raise SearchSpaceError(f"duplicate tuning parameter {tp.name}: each needs a name of its own")
+    strict: dict[str, list[str]] = {}
+    needs: dict[int, list[int]] = {}
+    for index, tp in enumerate(tps):
+        if tp._constraints:
+            strict[tp.name] = needed_by_functions(tp, place)
+            expressions = " ".join([part for part in tp._constraints if isinstance(part, str)])
+            needs[index] = sorted([place[name] for name in strict[tp.name] + names_in(expressions, place)])
+    if all(others[-1] <= index for index, others in needs.items() if others):
+        return tps
+    check_acyclic(strict)
 
-    def needs(name: str) -> Iterator[str]:
-        wanted = {other for part in by_name[name]._constraints() for other in names_in(part, by_name)}
-        return (other for other in by_name if other in wanted)
-
-    ordered: dict[str, TP] = {}
-    for tp in tps:
-        path = {} if tp.name in ordered else {tp.name: needs(tp.name)}
+    ordered: dict[int, TP] = {}
+    for root in range(len(tps)):
+        path = [root]
         while path:
-            name = next(reversed(path))
-            needed = next((other for other in path[name] if other not in ordered and other not in path), None)
-            if needed is None:
-                ordered[name] = by_name[name]
-                del path[name]
+            unmet = [other for other in needs.get(path[-1], ()) if other not in ordered and other not in path]
+            if unmet:
+                path.append(unmet[0])
             else:
-                path[needed] = needs(needed)
+                ordered[path[-1]] = tps[path[-1]]
+                path.pop()
     return list(ordered.values())
 
 
@@ -97,7 +106,8 @@ def check_expression(expression: str, axes: dict[str, Axis]) -> None:
 
 
 def lifted(function: Callable[..., object], names: tuple[str, ...], axes: dict[str, Axis]) -> str | None:
-    if not takes_in_order(function, names):
+    calls = math.prod([axes[name].native.size() for name in names])
+    if calls < FEWEST_CALLS_TO_LIFT or not takes_in_order(function, names):
         return None
     return lift(function, {name: axes[name].extremes() for name in names})
 
@@ -107,7 +117,7 @@ def native_space(tps: Sequence[TP], axes: dict[str, Axis]) -> _native.Space:
     constraints: list[str | _native._Function] = []
     origins: dict[str, Callable[..., object]] = {}
     for tp in tps:
-        for part in tp._constraints():
+        for part in tp._constraints:
             if isinstance(part, str):
                 check_expression(part, axes)
                 constraints.append(part)

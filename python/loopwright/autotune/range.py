@@ -14,7 +14,7 @@ from ._functions import source_text
 
 Number = int | float | np.integer[Any] | np.floating[Any]
 
-_MOST_LISTED = 2**24
+_MOST_LISTED = 2**22
 
 
 class Range(ABC):
@@ -36,9 +36,9 @@ class Range(ABC):
         if self.num_values() > _MOST_LISTED:
             raise ValueError(
                 f"its range has {self.num_values():,} values, and the limit is {_MOST_LISTED:,} "
-                "for all but an Interval without a generator"
+                "for all but an Interval of integers without a generator"
             )
-        return Axis.of(self)
+        return Axis.of(tuple(self))
 
 
 def _number(role: str, value: object) -> int | float:
@@ -120,6 +120,9 @@ class Set(Range):
 
     def __getitem__(self, item: int) -> Any:
         return self._values[item]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": "Set", "values": list(self._values)}

@@ -1,7 +1,7 @@
 """A tuning parameter."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final
 
 from ._functions import source_text
 from .range import Range
@@ -25,25 +25,23 @@ class TP:
             raise TypeError(
                 f"the values of {name} must be an Interval or a Set, not a {type(values).__name__}"
             )
-        self.name = name
-        self.values = values
-        self.constraint = constraint
-        for part in self._constraints():
+        if constraint is None:
+            parts: tuple[Any, ...] = ()
+        else:
+            parts = tuple(constraint) if isinstance(constraint, list | tuple) else (constraint,)
+        for part in parts:
             if not (isinstance(part, str) or callable(part)):
                 raise TypeError(f"a constraint of {name} must be a function or a string, not {part!r}")
+        self.name: Final = name
+        self.values: Final = values
+        self.constraint: Final = constraint
+        self._constraints: tuple[Constraint, ...] = parts
 
     def __repr__(self) -> str:
         return self.name
 
     def to_json(self) -> dict[str, Any]:
         described: dict[str, Any] = {"name": self.name, "range": self.values.to_json()}
-        if texts := [part if isinstance(part, str) else source_text(part) for part in self._constraints()]:
+        if texts := [part if isinstance(part, str) else source_text(part) for part in self._constraints]:
             described["constraint"] = "\n".join(texts)
         return described
-
-    def _constraints(self) -> list[Constraint]:
-        if self.constraint is None:
-            return []
-        if isinstance(self.constraint, str) or not isinstance(self.constraint, Sequence):
-            return [self.constraint]
-        return list(self.constraint)
