@@ -106,3 +106,10 @@ def test_faults_in_a_kernels_description_are_named():
         cuda.CostFunction("__global__ void a() {} __global__ void __launch_bounds__(32) b() {}")
     with pytest.raises(loopwright.Error, match="CUDA"):
         cuda.CostFunction('extern "C" __global__ void a() {}').device_id(99).grid_dim(1).block_dim(1)({})
+
+
+def test_the_manuals_example_runs():
+    manual = (Path(__file__).parents[2] / "docs" / "autotune-python.md").read_text()
+    scope = {}
+    exec(manual.split("```python")[1].split("```")[0].replace("Evaluations(5)", "Evaluations(2)"), scope)
+    assert scope["data"].number_of_evaluated_valid_configurations == 2

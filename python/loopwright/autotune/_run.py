@@ -98,10 +98,10 @@ class Run:
             return bool(until.stop(self.data))
 
         self.data.abort_condition = until.to_json()
-        self.write_log()
         early = True
         try:
             with suppress(KeyboardInterrupt):
+                self.write_log()
                 self.tuner.tune(partial(self.measure, cost_function), stop)
                 early = False
         finally:
