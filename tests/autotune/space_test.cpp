@@ -75,6 +75,7 @@ TEST(Space, ListsDivisorsOfRangesTooLongToTry) {
     EXPECT_EQ(Space(both, {text}).size(), 41 * 42 / 2) << form;
   }
   EXPECT_EQ(Space(both, {"LS * WPT == 10**12"}).size(), 13 * 13);
+  EXPECT_EQ(Space(both, {"LS <= 100000", "WPT < LS"}).size(), 4'999'950'000);
   EXPECT_EQ(Space(both, {"LS * WPT <= 6"}).size(), 14);
   EXPECT_EQ(Space(both, {"LS % 2**30 == 0", "WPT == LS"}).size(), 1024);
 }

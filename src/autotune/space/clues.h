@@ -18,6 +18,10 @@ struct Clue {
   Expression other;
   /// Whether the condition's product has further factors that are not known yet.
   bool is_partial = false;
+
+  [[nodiscard]] bool is_bound() const {
+    return relation == Relation::AtMost || relation == Relation::AtLeast;
+  }
 };
 
 /// `is_known` has a flag for each of `parameters`.

@@ -77,7 +77,14 @@ class Grower {
     const bool forgets = !std::ranges::includes(sieve.remembered(), parents_->levels());
     auto children = std::make_unique<Prefixes>(sieve.remembered(), forgets);
     const bool is_remembered = std::ranges::count(sieve.remembered(), level_) > 0;
-    const std::vector<Candidates> candidates = candidates_of_each_parent(sieve, is_remembered);
+    const bool takes_whole_runs = sieve.has_only_bounds() && !is_remembered;
+    const std::vector<Candidates> candidates = candidates_of_each_parent(sieve);
+    if (!takes_whole_runs) {
+      // All at once, so that a layer that would take too long is refused before the work is done.
+      double effort = 0;
+      for (const Candidates& each : candidates) effort += each.effort(range());
+      spend(effort);
+    }
 
     Layer layer;
     for (std::uint32_t parent = 0; parent < parents_->size(); ++parent) {
@@ -91,10 +98,10 @@ class Grower {
         check_branches(static_cast<double>(layer.branches().size()));
       };
       for (const Progression& run : candidates[parent].positions(range())) {
-        if (sieve.has_tests() || is_remembered) {
-          sift(run, sieve, accept);
+        if (takes_whole_runs) {
+          trim(run, sieve, accept);
         } else {
-          accept(run);
+          sift(run, sieve, accept);
         }
       }
       layer.finish_node();
@@ -114,21 +121,32 @@ class Grower {
     }
   }
 
-  /// All of them first, so that a layer that would take too long is refused before the work is done.
-  std::vector<Candidates> candidates_of_each_parent(const Sieve& sieve, bool is_remembered) {
+  /// Clues leave a bound's candidates all but exact, so only the ends need a test.
+  void trim(Progression run, Sieve& sieve, const auto& accept) {
+    const auto fails = [&](std::int64_t position) {
+      spend(1);
+      values_[level_] = range()[position];
+      return !sieve.passes(values_);
+    };
+    while (run.size > 0 && fails(run.last())) --run.size;
+    while (run.size > 0 && fails(run.first)) run = {run[1], run.step, run.size - 1};
+    if (run.size > 0) accept(run);
+  }
+
+  std::vector<Candidates> candidates_of_each_parent(const Sieve& sieve) {
     std::vector<Candidates> candidates;
     candidates.reserve(parents_->size());
-    double effort = 0;
     for (std::uint32_t parent = 0; parent < parents_->size(); ++parent) {
       recall(parent);
-      effort += candidates.emplace_back(sieve.candidates(values_)).effort(range());
-    }
-    if (!sieve.has_tests() && !is_remembered) return candidates;
-    tests_ += effort;
-    if (tests_ > kMaxTests) {
-      refuse(fmt::format("{:.3g} tests of constraints, more than the limit of 2^30", tests_));
+      candidates.push_back(sieve.candidates(values_));
     }
     return candidates;
+  }
+
+  void spend(double tests) {
+    tests_ += tests;
+    if (tests_ > kMaxTests)
+      refuse(fmt::format("{:.3g} tests of constraints, more than the limit of 2^30", tests_));
   }
 
   [[noreturn]] void refuse_as_empty(Sieve& sieve) {

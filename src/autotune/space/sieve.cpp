@@ -18,7 +18,9 @@ auto naming_errors(const Condition& condition, const auto& evaluate) {
 
 }  // namespace
 
-Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_t level) : level_(level) {
+Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_t level)
+    : level_(level),
+      has_only_bounds_(RangeAccess::progression(parameters[group.members[level]].values).has_value()) {
   std::vector<std::string> names;
   names.reserve(group.members.size());
   std::vector<size_t> level_of(parameters.size());
@@ -38,10 +40,13 @@ Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_
     if (last > level) remembered.insert(levels.begin(), levels.end());
     if (std::ranges::count(levels, level) == 0) continue;
 
+    bool is_bound = false;
     for (const Clue& clue : clues_in(*condition, parameters, group.members[level], is_known)) {
+      is_bound = is_bound || (!clue.is_partial && clue.is_bound());
       hints_.push_back({condition, clue, Formula(clue.factor, names), Formula(clue.other, names)});
     }
     if (last > level) continue;
+    has_only_bounds_ = has_only_bounds_ && is_bound;
     if (condition->expression) {
       tests_.push_back({condition, Formula(*condition->expression, names)});
     } else {

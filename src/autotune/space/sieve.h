@@ -17,7 +17,8 @@ class Sieve {
 
   /// The levels down to this one whose values matter further down.
   [[nodiscard]] const std::vector<size_t>& remembered() const { return remembered_; }
-  [[nodiscard]] bool has_tests() const { return !tests_.empty(); }
+  /// Whether every condition that ends here is a bound, so that all values between two that pass do too.
+  [[nodiscard]] bool has_only_bounds() const { return has_only_bounds_; }
 
   [[nodiscard]] Candidates candidates(std::span<const Value> values) const;
   /// Comes before `passes`, whenever the values of the levels above have changed.
@@ -51,6 +52,7 @@ class Sieve {
 
   size_t level_;
   std::vector<size_t> remembered_;
+  bool has_only_bounds_;
   std::vector<Test> tests_;
   std::vector<Hint> hints_;
 };
