@@ -38,6 +38,18 @@ bool is_native(const Group& group) {
   });
 }
 
+/// Starting a thread takes longer than building a small group.
+std::ptrdiff_t threads_for(const std::vector<Group>& groups, const std::vector<Parameter>& parameters) {
+  constexpr double kSmallGroup = 1e5;
+  const std::ptrdiff_t large = std::ranges::count_if(groups, [&](const Group& group) {
+    double combinations = 1;
+    for (const size_t member : group.members)
+      combinations *= static_cast<double>(parameters[member].values.size());
+    return is_native(group) && combinations > kSmallGroup;
+  });
+  return large > 1 ? std::min<std::ptrdiff_t>(large, lw_available_cores()) : 1;
+}
+
 }  // namespace
 
 std::vector<Link> build_chain(const std::vector<Parameter>& parameters,
@@ -66,9 +78,7 @@ std::vector<Link> build_chain(const std::vector<Parameter>& parameters,
     }
   };
   {
-    const std::ptrdiff_t native = std::ranges::count_if(groups, is_native);
-    std::vector<std::jthread> others(native > 1 ? std::min<std::ptrdiff_t>(native, lw_available_cores()) - 1
-                                                : 0);
+    std::vector<std::jthread> others(threads_for(groups, parameters) - 1);
     for (std::jthread& thread : others) thread = std::jthread(build_native_groups);
     for (size_t i = 0; i < groups.size(); ++i) {
       if (!is_native(groups[i])) build(i);
