@@ -13,8 +13,10 @@ __constant uint weights[FIELDS] = {WEIGHTS};
 
 static Result term(Input new_record, Input known) {
   uint weight = 0;
+#pragma unroll
   for (int i = 0; i < FIELDS; ++i) {
-    weight += new_record.fields[i] != 0 && new_record.fields[i] == known.fields[i] ? weights[i] : 0;
+    const int agree = (new_record.fields[i] != 0) & (new_record.fields[i] == known.fields[i]);
+    weight += agree * weights[i];
   }
   return weight << NUMBER_BITS | known.number;
 }

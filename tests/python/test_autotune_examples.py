@@ -47,27 +47,21 @@ def test_the_t1_problem_tunes():
     assert result["best_cost"] > 0
 
 
-# Every loop of the kernel takes several steps, and several work-groups and work-items share each sum.
-@pytest.mark.parametrize(
-    ("local_level", "private_level", "cache_local", "cache_private"),
-    [(0, 0, 1, 1), (1, 0, 1, 0), (1, 1, 0, 1), (2, 0, 0, 0), (2, 1, 1, 1), (2, 2, 1, 0)],
-)
-def test_a_reduction_is_right_wherever_it_accumulates(local_level, private_level, cache_local, cache_private):
-    configuration = {
-        "L_CB_RES_DEST_LEVEL": local_level,
-        "P_CB_RES_DEST_LEVEL": private_level,
-        "CACHE_L_CB": cache_local,
-        "CACHE_P_CB": cache_private,
-    }
-    names = ["OCL_DIM", "L_CB_SIZE", "P_CB_SIZE", "NUM_WG", "NUM_WI"]
-    for d, values in {"I": (2, 12, 3, 2, 2), "J": (0, 12, 2, 3, 3), "K": (1, 8, 2, 8, 2)}.items():
-        configuration |= {f"{name}_{d}": value for name, value in zip(names, values, strict=True)}
-    assert harness.cost_function(gemm(48, 72, 128))(configuration) > 0
+def test_a_reduction_is_right_wherever_it_accumulates():
+    study = gemm(48, 72, 128)
+    cost = harness.cost_function(study)
+    names = [tp.name for tp in study.parameters]
+    # Every loop of the kernel takes several steps, and several work-groups and work-items share each sum.
+    tiling = (2, 12, 3, 2, 2, 0, 12, 2, 3, 3, 1, 8, 2, 8, 2)
+    caches_and_levels = [(1, 1, 0, 0), (1, 0, 1, 0), (0, 1, 1, 1), (0, 0, 2, 0), (1, 1, 2, 1), (1, 0, 2, 2)]
+    for memories in caches_and_levels:
+        assert cost(dict(zip(names, memories + tiling, strict=True))) > 0
 
 
-@pytest.mark.parametrize("cached", [0, 1])
-def test_the_filter_is_right_with_and_without_caches(cached):
+def test_the_filter_is_right_with_and_without_caches():
     study = conv(52, 76)
-    values = [cached] * 5 + [2, 2, 2, 2, 3] + [2, 3, 2, 3, 2]
-    configuration = {tp.name: value for tp, value in zip(study.parameters, values, strict=True)}
-    assert harness.cost_function(study)(configuration) > 0
+    cost = harness.cost_function(study)
+    names = [tp.name for tp in study.parameters]
+    tiling = (2, 2, 2, 2, 3, 2, 3, 2, 3, 2)
+    for cached in (0, 1):
+        assert cost(dict(zip(names, (cached,) * 5 + tiling, strict=True))) > 0
