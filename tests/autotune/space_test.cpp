@@ -76,8 +76,32 @@ TEST(Space, ListsDivisorsOfRangesTooLongToTry) {
   }
   EXPECT_EQ(Space(both, {"LS * WPT == 10**12"}).size(), 13 * 13);
   EXPECT_EQ(Space(both, {"LS <= 100000", "WPT < LS"}).size(), 4'999'950'000);
+  EXPECT_EQ(Space(both, {"2**62 % LS == 0", "WPT <= 2**60"}).size(), 41 * kN);
   EXPECT_EQ(Space(both, {"LS * WPT <= 6"}).size(), 14);
   EXPECT_EQ(Space(both, {"LS % 2**30 == 0", "WPT == LS"}).size(), 1024);
+}
+
+TEST(Space, AnEarlierTermGuardsALaterOne) {
+  const std::vector<Parameter> small{{"a", Range::set({0, 1, 2, 4})}, up_to("b", 4)};
+  EXPECT_EQ(Space(small, {"b <= a and log2(a) >= 1"}).size(), 6);
+  EXPECT_EQ(Space(small, {"b <= a and b <= log2(a)"}).size(), 3);
+  EXPECT_EQ(Space(small, {"a < b < 4 and [4, 8, 16][a] > 4"}).size(), 3);
+  EXPECT_EQ(Space({up_to("a", 64), up_to("b", 64)}, {"a + b <= 20 and 2**a <= 4"}).size(), 19 + 18);
+}
+
+TEST(Space, APredicateGetsOnlyValuesThatMetEarlierConstraints) {
+  const Constraint divides("a divides b", {"a", "b"}, [](Values v) {
+    EXPECT_NE(v[0].integer(), 0);
+    return v[1].integer() % std::max<std::int64_t>(v[0].integer(), 1) == 0;
+  });
+  const Space space({up_to("m", 65), up_to("n", 65), {"a", Range::interval(0, 4)}, up_to("b", 4)},
+                    {"a * m >= n", divides});
+  EXPECT_EQ(space.size(), 22'264);
+}
+
+TEST(Space, NumbersOutOfRangeAreRefused) {
+  EXPECT_THAT(error_text([] { return Value(UINT64_MAX); }), HasSubstr("64 bits"));
+  EXPECT_THAT(error_text([] { return Space().at(-1); }), HasSubstr("'-1' is not a natural number"));
 }
 
 TEST(Space, CountsAndSamplesPastTwoToThe64) {

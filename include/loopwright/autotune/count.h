@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,7 +13,8 @@ namespace loopwright::autotune {
 /// The size of a space, or an index into one: a natural number of any length.
 class LOOPWRIGHT_API Count {
  public:
-  Count(std::uint64_t number = 0) : digits_(std::to_string(number)) {}
+  Count() = default;
+  Count(std::integral auto number) : Count(parse(std::to_string(number))) {}
   /// Throws Error unless `digits` are decimal digits.
   static Count parse(const std::string& digits);
 
@@ -29,7 +31,7 @@ class LOOPWRIGHT_API Count {
   }
 
  private:
-  std::string digits_;
+  std::string digits_ = "0";
 };
 
 }  // namespace loopwright::autotune

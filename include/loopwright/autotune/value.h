@@ -17,7 +17,8 @@ class LOOPWRIGHT_API Value {
 
   Value() = default;
   Value(bool flag) : variant_(flag) {}
-  Value(std::integral auto integer) : variant_(static_cast<std::int64_t>(integer)) {}
+  Value(std::signed_integral auto integer) : variant_(std::int64_t{integer}) {}
+  Value(std::unsigned_integral auto integer) : variant_(to_signed(integer)) {}
   Value(double real) : variant_(real) {}
   Value(std::string text) : variant_(std::move(text)) {}
   Value(const char* text) : variant_(std::string(text)) {}
@@ -33,6 +34,8 @@ class LOOPWRIGHT_API Value {
   friend bool operator==(const Value&, const Value&) = default;
 
  private:
+  static std::int64_t to_signed(std::uint64_t integer);
+
   Variant variant_;
 };
 

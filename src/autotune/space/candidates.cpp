@@ -33,9 +33,11 @@ void Candidates::narrow(const Clue& clue, const Value& factor, const Value& othe
   if (std::holds_alternative<std::string>(other.variant())) return;
   const double number = other.number();
   const std::int64_t scale = factor.integer();
-  if (!(std::abs(number) < kMaxExact) || scale == INT64_MIN) return;
-  const auto below = static_cast<std::int64_t>(std::floor(number));
-  const auto above = static_cast<std::int64_t>(std::ceil(number));
+  const bool is_real = std::holds_alternative<double>(other.variant());
+  const double limit = is_real || clue.is_rounded ? kMaxExact : 0x1p63;
+  if (!(std::abs(number) < limit)) return;
+  const auto below = is_real ? static_cast<std::int64_t>(std::floor(number)) : other.integer();
+  const auto above = is_real ? static_cast<std::int64_t>(std::ceil(number)) : below;
 
   switch (clue.relation) {
     case Clue::Relation::Divides:

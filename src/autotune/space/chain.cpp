@@ -32,11 +32,7 @@ void check_constant(const Condition& condition) {
   }
 }
 
-bool is_native(const Group& group) {
-  return !group.conditions.empty() && std::ranges::all_of(group.conditions, [](const Condition* each) {
-    return each->expression.has_value();
-  });
-}
+bool is_native(const Group& group) { return !group.conditions.empty() && group.has_only_expressions(); }
 
 /// Starting a thread takes longer than building a small group.
 std::ptrdiff_t threads_for(const std::vector<Group>& groups, const std::vector<Parameter>& parameters) {

@@ -71,12 +71,12 @@ class ClueFinder {
     add(divisor, Relation::Divides, dividend);
     // What divides N / A makes that a whole number, so its product with A divides N.
     if (dividend.kind == Kind::Divide && is_integer(dividend.operands[0])) {
-      add(product(divisor, dividend.operands[1]), Relation::Divides, dividend.operands[0]);
+      add(product(divisor, dividend.operands[1]), Relation::Divides, dividend.operands[0], true);
     }
   }
 
   /// Makes a clue if `side` is a product of integers with the unknown among them, and `other` is known.
-  void add(const Expression& side, Relation relation, const Expression& other) {
+  void add(const Expression& side, Relation relation, const Expression& other, bool is_rounded = false) {
     if (!is_integer(side) || !is_known(other)) return;
     std::vector<const Expression*> factors;
     collect_factors(side, factors);
@@ -85,7 +85,7 @@ class ClueFinder {
     if (unknown == factors.end()) return;
     factors.erase(unknown);
 
-    Clue clue{.relation = relation, .factor = {.literal = 1}, .other = other};
+    Clue clue{.relation = relation, .factor = {.literal = 1}, .other = other, .is_rounded = is_rounded};
     for (const Expression* factor : factors) {
       if (is_known(*factor)) {
         clue.factor = product(std::move(clue.factor), *factor);

@@ -18,6 +18,8 @@ struct Clue {
   Expression other;
   /// Whether the condition's product has further factors that are not known yet.
   bool is_partial = false;
+  /// Whether it was read off a quotient in floating point, and so holds only while that is exact.
+  bool is_rounded = false;
 
   [[nodiscard]] bool is_bound() const {
     return relation == Relation::AtMost || relation == Relation::AtLeast;

@@ -1,8 +1,7 @@
 #include "autotune/space/condition.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 
@@ -15,6 +14,12 @@ void collect_terms(Expression expression, std::vector<Expression>& terms) {
     return;
   }
   for (Expression& operand : expression.operands) collect_terms(std::move(operand), terms);
+}
+
+/// Whether it has a power, a call or a subscript, which may fail for values that an earlier term rules out.
+bool may_need_guard(const Expression& expression) {
+  const bool is_plain = expression.kind <= Expression::Kind::Or && expression.kind != Expression::Kind::Power;
+  return is_plain ? std::ranges::any_of(expression.operands, may_need_guard) : !names_in(expression).empty();
 }
 
 std::vector<size_t> indices_of(const std::vector<std::string>& names,
@@ -43,8 +48,11 @@ std::vector<Condition> conditions_of(const std::vector<Parameter>& parameters,
     }
     std::vector<Expression> terms;
     collect_terms(parse_expression(constraint.text), terms);
+    std::set<size_t> so_far;
     for (Expression& term : terms) {
       std::vector<size_t> indices = indices_of(names_in(term), parameters, constraint);
+      so_far.insert(indices.begin(), indices.end());
+      if (may_need_guard(term)) indices.assign(so_far.begin(), so_far.end());
       conditions.push_back({&constraint, std::move(term), std::move(indices)});
     }
   }

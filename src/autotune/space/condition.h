@@ -13,7 +13,7 @@ struct Condition {
   const Constraint* source = nullptr;
   /// Nothing for a predicate.
   std::optional<Expression> expression;
-  /// Indices among the space's parameters; for a predicate, in the order of its arguments.
+  /// Those that must be known to test it, as indices among the space's; for a predicate, its arguments.
   std::vector<size_t> parameters;
 };
 

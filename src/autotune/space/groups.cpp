@@ -14,6 +14,8 @@ constexpr std::int64_t kSmallRange = 64;
 
 /// Keeps the declared order, but holds a long range back until some condition can thin it out.
 void order_levels(Group& group, const std::vector<Parameter>& parameters) {
+  // A predicate may count on its arguments having met the conditions of the parameters before it.
+  if (!group.has_only_expressions()) return;
   std::vector<bool> is_known(parameters.size());
   const auto is_ready = [&](size_t member) {
     const auto thins = [&](const Condition* condition) {
@@ -37,6 +39,10 @@ void order_levels(Group& group, const std::vector<Parameter>& parameters) {
 }
 
 }  // namespace
+
+bool Group::has_only_expressions() const {
+  return std::ranges::all_of(conditions, [](const Condition* each) { return each->expression.has_value(); });
+}
 
 std::vector<Group> find_groups(const std::vector<Parameter>& parameters,
                                const std::vector<Condition>& conditions) {

@@ -11,6 +11,8 @@ struct Group {
   /// Indices among the space's parameters, in the order of the levels of the group's tree.
   std::vector<size_t> members;
   std::vector<const Condition*> conditions;
+
+  [[nodiscard]] bool has_only_expressions() const;
 };
 
 /// In the order of their first parameters. A condition without parameters is in no group.

@@ -121,16 +121,19 @@ class Grower {
     }
   }
 
-  /// Clues leave a bound's candidates all but exact, so only the ends need a test.
-  void trim(Progression run, Sieve& sieve, const auto& accept) {
-    const auto fails = [&](std::int64_t position) {
-      spend(1);
-      values_[level_] = range()[position];
-      return !sieve.passes(values_);
+  /// Clues leave a bound's candidates all but exact, so mostly the ends alone need a test.
+  void trim(const Progression& run, Sieve& sieve, const auto& accept) {
+    const auto passes = [&](std::int64_t index) {
+      values_[level_] = range()[run[index]];
+      return sieve.passes(values_);
     };
-    while (run.size > 0 && fails(run.last())) --run.size;
-    while (run.size > 0 && fails(run.first)) run = {run[1], run.step, run.size - 1};
-    if (run.size > 0) accept(run);
+    if (run.size < 3 || !passes(1) || !passes(run.size - 2)) {
+      spend(static_cast<double>(run.size));
+      return sift(run, sieve, accept);
+    }
+    const std::int64_t first = passes(0) ? 0 : 1;
+    const std::int64_t end = passes(run.size - 1) ? run.size : run.size - 1;
+    accept({run[first], run.step, end - first});
   }
 
   std::vector<Candidates> candidates_of_each_parent(const Sieve& sieve) {

@@ -6,17 +6,6 @@
 #include "base/error.h"
 
 namespace loopwright::autotune {
-namespace {
-
-auto naming_errors(const Condition& condition, const auto& evaluate) {
-  try {
-    return evaluate();
-  } catch (const Error& error) {
-    lw::fail("in the constraint '{}': {}", condition.source->text, error.what());
-  }
-}
-
-}  // namespace
 
 Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_t level)
     : level_(level),
@@ -57,11 +46,23 @@ Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_
 }
 
 void Sieve::Hint::narrow(Candidates& open, std::span<const Value> values) const {
-  naming_errors(*condition, [&] {
+  try {
     const std::optional<Value> scale = factor.value(values);
     const std::optional<Value> number = other.value(values);
     if (scale && number) open.narrow(clue, *scale, *number);
-  });
+  } catch (const Error&) {
+    // No clue, then. The test reports the error, unless a guard spares it.
+    return;
+  }
+}
+
+bool Sieve::Test::holds(std::span<const Value> values) const {
+  if (!formula) return condition->source->holds(arguments);
+  try {
+    return formula->holds(values);
+  } catch (const Error& error) {
+    lw::fail("in the constraint '{}': {}", condition->source->text, error.what());
+  }
 }
 
 Candidates Sieve::candidates(std::span<const Value> values) const {
@@ -91,11 +92,7 @@ bool Sieve::passes(std::span<const Value> values) {
     for (size_t i = 0; i < test.levels.size(); ++i) {
       if (test.levels[i] == level_) test.arguments[i] = values[level_];
     }
-    const std::optional<Formula>& formula = test.formula;
-    if (formula ? naming_errors(*test.condition, [&] { return formula->holds(values); })
-                : test.condition->source->holds(test.arguments)) {
-      continue;
-    }
+    if (test.holds(values)) continue;
     test.has_refused = true;
     return false;
   }

@@ -39,6 +39,8 @@ class Sieve {
     std::vector<Value> arguments;
     std::vector<size_t> levels;
     bool has_refused = false;
+
+    [[nodiscard]] bool holds(std::span<const Value> values) const;
   };
   struct Hint {
     const Condition* condition;

@@ -4,6 +4,11 @@
 
 namespace loopwright::autotune {
 
+std::int64_t Value::to_signed(std::uint64_t integer) {
+  if (integer > INT64_MAX) lw::fail("the value {} does not fit in a signed integer of 64 bits", integer);
+  return static_cast<std::int64_t>(integer);
+}
+
 std::int64_t Value::integer() const {
   if (const auto* whole = std::get_if<std::int64_t>(&variant_)) return *whole;
   if (const auto* flag = std::get_if<bool>(&variant_)) return *flag ? 1 : 0;
