@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "interrupt.h"
 #include "loopwright/autotune.h"
 #include "progress.h"
@@ -22,9 +24,11 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 fs::path output_of(const Problem& problem, const AutotuneArguments& options) {
   if (is_same_file(options.output, options.replay))
     throw UsageError("--output would replace the replayed file");
-  const fs::path output = options.output.empty() ? problem.output_file() : options.output;
+  // The problem's own file is for measurements, which a replay must not replace.
+  const fs::path output =
+      options.output.empty() && options.replay.empty() ? problem.output_file() : options.output;
   if (is_same_file(output, options.log)) throw UsageError("--log names the file that the results go to");
-  return is_same_file(output, options.replay) ? fs::path() : output;
+  return output;
 }
 
 /// No std::exception, so that it passes through the tuner as it is.
@@ -34,19 +38,34 @@ void give_up_if_asked() {
   if (stop_requested()) throw Interrupted();
 }
 
-NamedCost cost_of(const Problem& problem, const AutotuneArguments& options) {
-  if (!options.replay.empty()) return replay_cost(options.replay, problem.space());
+/// What is searched, and how it is measured.
+struct Subject {
+  Space space;
+  NamedCost cost;
+  std::string cost_meaning;
+};
+
+Subject timed(const Problem& problem, CostFunction nanoseconds, std::string_view kind) {
+  const NamedCost cost = problem.timed(std::move(nanoseconds));
+  return {problem.space(), cost, fmt::format("{} in {}", kind, cost.objectives.front().unit)};
+}
+
+Subject subject_of(const Problem& problem, const AutotuneArguments& options) {
+  if (!options.replay.empty()) {
+    const auto [cost, covered] = replay(options.replay, problem.space());
+    return {covered, cost, "replayed from " + options.replay.filename().string()};
+  }
   if (options.run.empty()) {
     DeviceKernel kernel = problem.kernel();
     kernel.check_interrupt = give_up_if_asked;
     if (options.timeout) kernel.timeout = Seconds(*options.timeout);
-    return problem.timed(kernel_cost(std::move(kernel)));
+    return timed(problem, kernel_cost(std::move(kernel)), "kernel time");
   }
   Program program{options.compile, options.run, options.cost_file};
   program.check_interrupt = give_up_if_asked;
   if (options.timeout) program.timeout = Seconds(*options.timeout);
-  if (options.cost_file.empty()) return problem.timed(program_cost(program));
-  return {program_cost(program), {{"cost", ""}}};
+  if (options.cost_file.empty()) return timed(problem, program_cost(program), "wall time");
+  return {problem.space(), {program_cost(program), {{"cost", ""}}}, "read from a cost file"};
 }
 
 AbortCondition limit_of(const Problem& problem, const AutotuneArguments& options) {
@@ -59,7 +78,7 @@ AbortCondition limit_of(const Problem& problem, const AutotuneArguments& options
 std::string cost_text(const Cost& cost, const std::vector<Objective>& objectives) {
   std::string text;
   for (std::size_t i = 0; i < cost.size(); ++i) {
-    text += fmt::format("{}{:.7g}", i == 0 ? "" : ", ", cost[i]);
+    text += fmt::format("{}{:.6g}", i == 0 ? "" : ", ", cost[i]);
     if (i < objectives.size() && !objectives[i].unit.empty()) text += ' ' + printable(objectives[i].unit);
   }
   return text;
@@ -92,29 +111,42 @@ Report describe(const Space& space) {
                             {"unconstrained_size", space.unconstrained_size().text()}}};
 }
 
+/// Empty if nothing failed.
+std::string first_failure(const History& history) {
+  const auto first =
+      std::ranges::find_if(history.evaluations, [](const Evaluation& e) { return !e.outcome.valid(); });
+  return first == history.evaluations.end() ? ""
+                                            : first->configuration.text() + ": " + first->outcome.message;
+}
+
 void add_history(const History& history, const std::vector<Objective>& objectives, Report& report) {
   const std::size_t failed = history.evaluations.size() - history.valid_evaluations;
   report.json.update({{"unit", objectives.empty() ? "" : objectives[0].unit},
+                      {"best_costs", nullptr},
                       {"best_configuration", nullptr},
                       {"evaluations", history.evaluations.size()},
                       {"failed_evaluations", failed},
+                      {"first_failure", failed > 0 ? Json(first_failure(history)) : Json()},
                       {"seconds", history.elapsed.count()},
                       {"stopped", stop_requested()}});
-  report.text +=
-      fmt::format("{} {} evaluations ({} failed) in {:.1f} s\n", stop_requested() ? "Stopped after" : "Ran",
-                  history.evaluations.size(), failed, history.elapsed.count());
-  if (const Evaluation* best = history.best()) {
+  report.text += fmt::format("{} {} evaluation{} ({} failed) in {:.1f} s\n",
+                             stop_requested() ? "Stopped after" : "Ran", history.evaluations.size(),
+                             history.evaluations.size() == 1 ? "" : "s", failed, history.elapsed.count());
+  const Evaluation* best = history.best();
+  if (best == nullptr && failed > 0 && !stop_requested() && !report.failure) {
+    report.failure = "every evaluation failed; the first, " + first_failure(history);
+  } else if (failed > 0) {
+    report.text += fmt::format("First failure: {}\n", printable_lines(first_failure(history)));
+  }
+  if (best != nullptr) {
     report.json["best_cost"] = best->outcome.cost.front();
+    report.json["best_costs"] = best->outcome.cost;
     for (const Parameter& parameter : history.space.parameters()) {
       std::visit([&](const auto& value) { report.json["best_configuration"][parameter.name] = value; },
                  best->configuration[parameter.name].variant());
     }
     report.text += fmt::format("Best: {} with {}\n", cost_text(best->outcome.cost, objectives),
                                printable(best->configuration.text()));
-  } else if (failed > 0 && !stop_requested() && !report.failure) {
-    const Evaluation& first = history.evaluations.front();
-    report.failure = fmt::format("every evaluation failed; the first, {}: {}", first.configuration.text(),
-                                 first.outcome.message);
   }
 }
 
@@ -134,7 +166,14 @@ Report autotune(const Arguments& arguments) {
   }
   const std::optional<ResultsFile> results =
       output.empty() ? std::nullopt : std::optional(ResultsFile(output));
-  const NamedCost cost = cost_of(problem, options);
+  const Subject subject = subject_of(problem, options);
+  const NamedCost& cost = subject.cost;
+  report.quotes_output = true;
+  if (subject.space.size() != problem.space().size()) {
+    report.warnings.push_back(
+        fmt::format("{} covers only {} of the {} configurations, so only those are searched",
+                    options.replay.string(), subject.space.size().text(), problem.space().size().text()));
+  }
 
   ProgressLine line;
   const auto progress = [&](const History& history, std::optional<double> done) {
@@ -142,10 +181,15 @@ Report autotune(const Arguments& arguments) {
                 progress_text(history, done, cost.objectives));
     return !stop_requested();
   };
-  Tuner tuner(problem.space(), {.technique = technique ? make_technique(*technique) : nullptr,
-                                .seed = options.seed,
-                                .log = options.log,
-                                .progress = progress});
+  Tuner tuner(subject.space, {.technique = technique ? make_technique(*technique) : nullptr,
+                              .seed = options.seed,
+                              .log = options.log,
+                              .cost_meaning = subject.cost_meaning,
+                              .progress = progress});
+  const std::size_t resumed = tuner.history().evaluations.size();
+  report.json["resumed_evaluations"] = resumed;
+  if (resumed > 0)
+    report.text += fmt::format("Resumed {} from {}\n", resumed, printable(options.log.string()));
   catch_interrupts();
   // Whatever goes wrong from here on, what has been measured is still reported.
   try {
@@ -154,13 +198,15 @@ Report autotune(const Arguments& arguments) {
     report.warnings.emplace_back("the evaluation under way was dropped");
   } catch (const std::exception& error) {
     report.failure = innermost_message(error);
-    if (tuner.history().evaluations.empty()) throw loopwright::Error(*report.failure);
   }
   add_history(tuner.history(), cost.objectives, report);
   report.json["output"] = nullptr;
   if (!results || tuner.history().evaluations.empty()) return report;
   try {
-    results->write(tuner.history(), cost.objectives);
+    if (!results->write(tuner.history(), cost.objectives)) {
+      report.text += fmt::format("Kept {} as it was, since nothing was valid\n", printable(output.string()));
+      return report;
+    }
     report.json["output"] = output.string();
     report.text += fmt::format("Wrote {}\n", printable(output.string()));
   } catch (const std::exception& error) {

@@ -43,7 +43,8 @@ ExitStatus execute(const Arguments& arguments) {
   Report report = arguments.verb(arguments);
   warn_of_missing_database(arguments, report);
   for (const std::string& warning : report.warnings) {
-    std::cerr << "loopwright: warning: " << printable(warning) << '\n';
+    std::cerr << "loopwright: warning: " << (report.quotes_output ? printable_lines : printable)(warning)
+              << '\n';
   }
   if (arguments.json) {
     std::cout << json_text(report) << '\n';
@@ -51,7 +52,10 @@ ExitStatus execute(const Arguments& arguments) {
     std::cout << report.text;
   }
   if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "cannot print the result");
-  return report.failure ? complain(kFailed, *report.failure) : kDone;
+  if (!report.failure) return kDone;
+  if (!report.quotes_output) return complain(kFailed, *report.failure);
+  std::cerr << "loopwright: " << printable_lines(*report.failure) << '\n';
+  return kFailed;
 }
 
 }  // namespace

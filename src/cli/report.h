@@ -19,6 +19,8 @@ struct Report {
   std::vector<std::string> warnings;
   /// Why the job counts as failed although it has a result to print.
   std::optional<std::string> failure;
+  /// Whether line breaks in the failure and the warnings are those of a program's output.
+  bool quotes_output = false;
 };
 
 }  // namespace lw::cli

@@ -33,6 +33,19 @@ std::string printable_error(std::string_view message) {
                      printable(excerpt.substr(0, source_size)), excerpt.substr(source_size));
 }
 
+std::string printable_lines(std::string_view message) {
+  std::string result;
+  for (std::size_t i = 0; i < message.size(); ++i) {
+    if (message.substr(i).starts_with("\r\n")) continue;
+    if (message[i] == '\n') {
+      result += "\n  ";
+    } else {
+      result += message[i] == '\t' ? "\t" : printable(message.substr(i, 1));
+    }
+  }
+  return result;
+}
+
 std::string table(std::vector<std::vector<std::string>> rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (auto& row : rows) {

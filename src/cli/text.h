@@ -12,6 +12,9 @@ std::string printable(std::string_view text);
 /// The same, but an error in kernel or schedule text keeps its source line and its caret on their own lines.
 std::string printable_error(std::string_view message);
 
+/// The same for a message that quotes a program's output: further lines are kept, and indented.
+std::string printable_lines(std::string_view message);
+
 /// Aligns the rows, of which the first is the heading: the first column to the left, the others to the right.
 std::string table(std::vector<std::vector<std::string>> rows);
 

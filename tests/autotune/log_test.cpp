@@ -119,6 +119,19 @@ TEST_F(TuningLog, NamesADamagedLine) {
   EXPECT_THAT(refusal(grid(1, 1)), HasSubstr("line 4: key 'Y' not found"));
 }
 
+TEST_F(TuningLog, RetriesIfAllFailedAndTimeOutsLast) {
+  open(grid(3, 1)).tune([](const Configuration& c) {
+    return Outcome(c["X"] == 1 ? Failure::Timeout : Failure::Run, "");
+  });
+  EXPECT_EQ(open(grid(3, 1)).tune(bowl).evaluations.back().configuration["X"], 1);
+  EXPECT_EQ(open(grid(3, 1)).history().valid_evaluations, 3);
+}
+
+TEST_F(TuningLog, KeepsFailuresBesideACostOutsideTheSpace) {
+  open(grid(2, 1)).tune([](const Configuration& c) { return c["X"] == 1 ? Outcome(Failure::Run, "") : 1.0; });
+  EXPECT_EQ(open(grid(1, 1)).history().evaluations.size(), 1);
+}
+
 TEST_F(TuningLog, RefusesASecondTuner) {
   const Tuner first = open(grid(2, 2));
   EXPECT_THAT(refusal(grid(2, 2)), HasSubstr("in use by another tuner"));

@@ -122,9 +122,9 @@ TEST_F(ProblemFile, ResultsReplayAsTheyWereWritten) {
   const History& history = tuner.tune([&](const Configuration&) {
     return ++calls <= 4 ? Outcome(static_cast<Failure>(calls - 1), "why") : Outcome(Cost{1.0 / calls, 7});
   });
-  ResultsFile(folder_ / "r.json.gz").write(history, {{"time", "seconds"}, {"energy", "J"}});
+  ASSERT_TRUE(ResultsFile(folder_ / "r.json.gz").write(history, {{"time", "seconds"}, {"energy", "J"}}));
 
-  const NamedCost replayed = replay_cost(folder_ / "r.json.gz", space);
+  const NamedCost replayed = replay(folder_ / "r.json.gz", space).cost;
   EXPECT_EQ(replayed.objectives.at(1).unit, "J");
   ASSERT_EQ(history.evaluations.size(), 8);
   for (const Evaluation& evaluation : history.evaluations) {

@@ -57,7 +57,7 @@ TEST_F(ProgramCost, ValuesArriveAsVariablesAndAreNeverRun) {
   const Outcome outcome =
       cost(configuration_of({{"N", 4}, {"RATE", 0.5}, {"TEXT", text}, {"FLAG", true}, {"HOME", "ours"}}));
   EXPECT_THAT(outcome.cost, ElementsAre(4, 0.5));
-  EXPECT_EQ(folder_.read("seen"), text + "|True|ours");
+  EXPECT_EQ(folder_.read("seen"), text + "|1|ours");
   EXPECT_FALSE(std::filesystem::exists(folder_ / "ran"));
 }
 
@@ -103,6 +103,17 @@ TEST_F(ProgramCost, ReadsCostFilesAsPeopleWriteThem) {
                                  "1"),
                     Failure::Run, "UTF-16"));
   EXPECT_TRUE(fails(cost_of_file(std::string(5000, '1')), Failure::Run, "longer than 4096 bytes"));
+}
+
+TEST_F(ProgramCost, RemovesOnlyCostsAndWhatTheCommandWrote) {
+  const Program program{.run_command = in_folder("echo oops > cost"), .cost_file = folder_ / "cost"};
+  folder_.write("cost", "int main() {}");
+  EXPECT_THAT(error_text([&] { program_cost(program); }), HasSubstr("something other than a cost"));
+  EXPECT_EQ(folder_.read("cost"), "int main() {}");
+  folder_.write("cost", "\n");
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_TRUE(fails(program_cost(program)(configuration_of()), Failure::Run, "oops"));
+  }
 }
 
 TEST_F(ProgramCost, NeverReadsAStaleCost) {

@@ -102,17 +102,30 @@ def test_follows_the_problem_unless_an_option_says_otherwise():
         General={"OutputFile": "Results", "OutputFormat": "JSON"},
     )
     text_of("autotune", file, "--replay", recording())
+    assert not Path("Results.json").exists()
+    text_of("autotune", file, "--run", "true")
     assert [tuple(result["configuration"].values()) for result in results_in("Results.json")] == VALID[:3]
     assert json_of("autotune", file, "--replay", "Results.json")["output"] is None
     assert json_of("autotune", file, "--replay", recording(), "--evaluations", "5")["evaluations"] == 5
 
 
 def test_an_error_in_mid_run_keeps_the_results_so_far():
-    partial = recording([{"x": x, "y": y} for x, y in VALID[:2]])
-    result = call("autotune", problem(), "--replay", partial, "--technique", "exhaustive", "-o", "out.json")
+    run = "if test $x = 1; then echo 1 > cost; else mkdir cost; fi"
+    options = ("--run", run, "--cost-file", "cost", "--technique", "exhaustive", "-o", "out.json")
+    result = call("autotune", problem(), *options)
     assert result.returncode == 1
-    assert "has no result for x = 2, y = 2: it covers only 2 of the problem's 9" in result.stderr
+    assert "must be a plain file" in result.stderr
     assert len(results_in("out.json")) == 2
+
+
+def test_a_replay_searches_only_what_the_file_covers():
+    covered = [{"x": 2, "y": 10**8}, {"x": 2, "y": 7}, {"x": 5, "y": 7}]
+    file = problem(dict.fromkeys("xy", "range(10**9)"), conditions=())
+    result = call("autotune", file, "--replay", recording(covered), "--json")
+    assert result.returncode == 0
+    assert f"covers only 3 of the {10**18} configurations" in result.stderr
+    found = json.loads(result.stdout)
+    assert (found["evaluations"], found["best_configuration"]) == (3, covered[2])
 
 
 @pytest.mark.parametrize(
@@ -234,3 +247,57 @@ def test_runs_and_checks_an_opencl_kernel():
 
     file = problem(KernelSpecification={**kernel, "Device": {"Name": "Abacus"}})
     assert "no device has 'Abacus' in its name; found: " in error_of("autotune", file)
+
+
+def test_a_mistake_in_the_set_up_costs_neither_the_log_nor_old_results():
+    text_of("autotune", problem(), "--run", "true", "-o", "out.json")
+    good = Path("out.json").read_text()
+    options = (
+        "autotune",
+        "p.json",
+        "--run",
+        "test -e program && sh program",
+        "--log",
+        "log",
+        "-o",
+        "out.json",
+    )
+    assert call(*options).returncode == 1
+    assert Path("out.json").read_text() == good
+    Path("program").write_text("echo one; echo two; test $x != 1")
+    failure = "First failure: x = 1, y = 1: the run command failed: exit status 1\n  one\n  two\n"
+    assert failure in text_of(*options)
+    assert f"Resumed {len(VALID)} from log\n" in text_of(*options)
+
+
+def test_shows_a_failed_programs_output_as_lines():
+    result = call("autotune", problem(), "--run", r"printf 'a\r\nb\033'; false")
+    assert result.stderr.splitlines()[1:] == ["  a", r"  b\x1b"]
+
+
+def test_a_log_holds_one_kind_of_cost():
+    text_of("autotune", problem(), "--run", "true", "--log", "log")
+    for other in (WRITE_COST, ("--replay", recording())):
+        assert 'its costs are "wall time in milliseconds"' in error_of(
+            "autotune", "p.json", *other, "--log", "log"
+        )
+
+
+def test_refuses_an_unknown_key_in_the_space():
+    file = Path(problem())
+    file.write_text(file.read_text().replace("Conditions", "Constraints"))
+    assert "'Constraints' is unknown; the keys here are" in error_of("autotune", file, "--count")
+
+
+def test_a_missing_program_is_an_error_until_one_has_run():
+    options = ("autotune", problem(), "--technique", "exhaustive", "--json", "--run")
+    result = call(*options, "./missing")
+    assert (result.returncode, json.loads(result.stdout)["evaluations"]) == (1, 0)
+    assert "exit status 127" in result.stderr
+    assert json.loads(call(*options, "test $x = 1 || ./missing").stdout)["evaluations"] == len(VALID)
+
+
+def test_every_objective_is_reported():
+    run = ("--run", "test $x != 1 && echo $x $y > cost", "--cost-file", "cost", "-o", "out.json")
+    assert json_of("autotune", problem(), *run)["best_costs"] == [2, 1]
+    assert {len(result["objectives"]) for result in results_in("out.json")} == {2}

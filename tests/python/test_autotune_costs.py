@@ -113,3 +113,30 @@ def test_the_manuals_example_runs():
     scope = {}
     exec(manual.split("```python")[1].split("```")[0].replace("Evaluations(5)", "Evaluations(2)"), scope)
     assert scope["data"].number_of_evaluated_valid_configurations == 2
+
+
+def test_a_program_gets_bools_as_pyatf_spells_them():
+    assert generic.CostFunction("test $F = True")({"F": True}) > 0
+
+
+def test_a_checkpoint_holds_one_kind_of_cost():
+    made, cost = tuner(TP("N", Set(1))).checkpoint("run.jsonl"), generic.CostFunction("echo 1 > cost")
+    made.tune(cost)
+    with pytest.raises(loopwright.Error, match="wall time in nanoseconds"):
+        made.tune(cost.cost_file("cost"))
+
+
+def test_arguments_and_gold_data_are_in_one_order():
+    copy = "kernel void copy(global int* a, global int* b) { b[get_global_id(0)] = a[get_global_id(0)]; }"
+    x = np.arange(6, dtype=np.int32).reshape(2, 3)
+    cost = opencl.CostFunction(copy).kernel_args(x.T, np.zeros((3, 2), np.int32)).check_result(1, x.T)
+    assert cost.global_size(6).local_size(1)({}) >= 0
+
+
+def test_commands_and_sizes_of_the_wrong_type_are_named():
+    with pytest.raises(TypeError, match="must be a string for the shell"):
+        generic.CostFunction(["true"])
+    with pytest.raises(TypeError, match="a launch size must be a number"):
+        scale_cost().global_size("256 // WPT")
+    with pytest.raises(TypeError, match="each dimension is an argument"):
+        scale_cost().global_size(lambda WPT: (N // WPT, 1))({"WPT": 4, "LS": 2})

@@ -15,6 +15,7 @@ import pytest
 from loopwright.autotune import TP, Interval, Set, Tuner
 from loopwright.autotune import abort_conditions as until
 from loopwright.autotune import search_techniques as techniques
+from loopwright.autotune.search_space import SearchSpace, SearchSpaceError
 from loopwright.autotune.search_techniques.opentuner import OpenTuner
 from loopwright.autotune.tuning_data import CostFunctionError
 
@@ -252,6 +253,7 @@ def test_a_cost_function_that_hangs_is_interrupted():
     data = tuner().timeout(0.3).tune(cost, until.Evaluations(3))[2]
     assert [entry.valid for entry in data.history] == [False, False, True]
     assert "timed out" in data.history[0].message
+    assert "the limit is 0.3 s" in data.history[0].message
     assert signal.getsignal(signal.SIGALRM) == handler
 
 
@@ -263,3 +265,69 @@ def test_steps_go_on_with_the_best_when_nothing_is_left():
     assert ran[36:] == [{"A": 6, "B": 2}] * 2
     del made
     assert len(json.loads(Path("run.json").read_text())["history"]) == 36
+
+
+def tuner_of(*values):
+    return Tuner().tuning_parameters(TP("V", Set(*values))).checkpoint("new/run.jsonl").verbosity(0)
+
+
+def test_a_checkpoint_knows_objects_whatever_their_order():
+    values = [None, "None", 8, (1, bowl), bowl, Batches, {"a", "b"}, Path("p")]
+    tuner_of(*values).tune(lambda c: values.index(c["V"]))
+    data = tuner_of(4, *reversed(values)).tune(lambda _: -1)[2]
+    assert [values[int(entry.cost)] for entry in data.history[:-1]] == [
+        entry.configuration["V"] for entry in data.history[:-1]
+    ]
+    assert (len(data.history), data.configuration_of_min_cost()) == (9, {"V": 4})
+
+
+@pytest.mark.parametrize("values", [[object()], [(1, object())], [lambda: 1], [None, "<None>"]])
+def test_a_checkpoint_refuses_values_that_it_could_mix_up(values):
+    with pytest.raises(ValueError, match="a checkpoint cannot hold V = "):
+        tuner_of(*values).tune(lambda _: 1)
+
+
+def test_a_log_file_never_replaces_a_checkpoint():
+    early = tuner().log_file("run.jsonl")
+    tuner().checkpoint("run.jsonl").tune(bowl)
+    for attempt in (lambda: early.tune(bowl), lambda: tuner().log_file("run.jsonl")):
+        with pytest.raises(ValueError, match="would spoil the checkpoint"):
+            attempt()
+
+
+def test_a_proposal_of_the_wrong_shape_is_named():
+    class Bare(Batches):
+        def get_next_coordinates(self):
+            return (0.5, 0.5)
+
+    with pytest.raises(TypeError, match="Bare must propose a set of coordinate tuples"):
+        tuner(Bare()).tune(bowl)
+
+
+def test_faults_in_parameters_say_what_to_mend():
+    with pytest.raises(TypeError, match=r"Set\(\*values\)"):
+        TP("X", [1, 2, 4])
+    with pytest.raises(SearchSpaceError, match="Interval"):
+        Interval(0.0, 1.0, 1e-9)
+    with pytest.raises(KeyError, match=r"in the constraint lambda X: .*, for X = None"):
+        SearchSpace(TP("X", Set(1, None), lambda X: {1: True}[X]))
+
+
+def test_tuning_continues_the_steps():
+    made, ran = tuner(), []
+    for _ in range(4):
+        made.make_step(lambda c: ran.append(c) or bowl(c))
+    assert len(made.tune(lambda c: ran.append(c) or bowl(c))[2].history) == len(ran) == 36
+
+
+def test_a_call_that_hangs_in_c_is_reported():
+    script = """
+import itertools
+from loopwright.autotune import TP, Set, Tuner
+Tuner().tuning_parameters(TP("A", Set(7))).timeout(0.2).verbosity(0).tune(lambda _: sum(itertools.repeat(0)))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "for A = 7, in a call that cannot be stopped" in process.stderr.readline()
+        finally:
+            process.kill()

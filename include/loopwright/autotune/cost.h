@@ -46,7 +46,8 @@ struct Program {
   std::string compile_command;
   std::string run_command;
   /// Where the run writes its cost, a number for each objective. Without one, the cost is the run's
-  /// wall time in nanoseconds. The file is removed before each evaluation.
+  /// wall time in nanoseconds. The file is removed before each evaluation, so one that holds anything
+  /// but a cost is refused.
   std::filesystem::path cost_file;
   /// For each command. One that takes longer is killed, with all that it started.
   Seconds timeout = std::chrono::minutes(10);

@@ -49,8 +49,15 @@ class LOOPWRIGHT_API Problem {
 /// The one of `technique_names()` that "SimulatedAnnealing", "brute_force" and the like stand for.
 LOOPWRIGHT_API std::string standard_technique_name(const std::string& written);
 
-/// Looks costs up in a T4 file, plain or gzipped. Asking for one that it lacks throws Error.
-LOOPWRIGHT_API NamedCost replay_cost(const std::filesystem::path& results, const Space& space);
+struct Replay {
+  /// Throws Error for a configuration that the file lacks.
+  NamedCost cost;
+  /// The part of the space that the file has results for.
+  Space covered;
+};
+
+/// Looks costs up in a T4 file, plain or gzipped.
+LOOPWRIGHT_API Replay replay(const std::filesystem::path& results, const Space& space);
 
 /// A T4 file to be written. Make it before tuning, to learn of a bad path while nothing can be lost.
 class LOOPWRIGHT_API ResultsFile {
@@ -59,7 +66,8 @@ class LOOPWRIGHT_API ResultsFile {
   explicit ResultsFile(std::filesystem::path file);
 
   /// An earlier file stays whole until the new one is complete. A name that ends in ".gz" is compressed.
-  void write(const History& history, const std::vector<Objective>& objectives) const;
+  /// A history with nothing valid replaces no results, and then the answer is false.
+  [[nodiscard]] bool write(const History& history, const std::vector<Objective>& objectives) const;
 
  private:
   std::filesystem::path file_;

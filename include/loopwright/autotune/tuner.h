@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "loopwright/autotune/abort.h"
 #include "loopwright/autotune/technique.h"
@@ -18,6 +19,8 @@ struct TunerOptions {
   /// Each evaluation is added to this file as it ends, and a run resumes from what the file holds. It
   /// is locked for as long as the tuner lives.
   std::filesystem::path log;
+  /// A few words such as "wall time in milliseconds". A log that was begun with other words is refused.
+  std::string cost_meaning;
   /// With a limit, a copy of the cost function runs on a thread of its own. A call that overruns cannot be
   /// stopped, so it is recorded as a failure and the tuner throws Error.
   std::optional<Seconds> timeout;

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._labels import label_of
 
 Plain = int | float | bool | str
 
@@ -45,6 +46,8 @@ class Axis:
     native: _native.Range
     objects: tuple[Any, ...] | None = None
     positions: dict[Hashable, int] | None = None
+    # The position of an object that has no text of its own. The native values are then mere positions.
+    unnamed: int | None = None
 
     @staticmethod
     def of(values: tuple[Any, ...]) -> "Axis":
@@ -59,7 +62,13 @@ class Axis:
         if len(simple) == len(objects):
             return Axis(_native.Range.set(simple), objects)
         positions = {key: position for position, key in enumerate(distinct)}
-        return Axis(_native.Range.interval(0, len(objects) - 1, 1), objects, positions)
+        labels: dict[Hashable, Plain] = {}
+        for position, value in enumerate(objects):
+            label = label_of(value) if plain(value) is None else plain(value)
+            if label is None or identity(label) in labels:
+                return Axis(_native.Range.interval(0, len(objects) - 1, 1), objects, positions, position)
+            labels[identity(label)] = label
+        return Axis(_native.Range.set(list(labels.values())), objects, positions)
 
     @property
     def opaque(self) -> bool:

@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from .._core import Error
 from . import _native
 from ._axis import Axis
+from ._errors import SearchSpaceError
 from ._functions import argument_names, source_text, takes_in_order
 from ._lifting import lift
 from .tp import TP
@@ -17,10 +18,6 @@ STRING_OR_NAME = re.compile(r"""'[^']*'|"[^"]*"|\w+""")
 
 # Lifting a function takes about as long as this many calls.
 FEWEST_CALLS_TO_LIFT: float = 1000
-
-
-class SearchSpaceError(Error, ValueError):
-    """The parameters give no space: it is empty, past a limit, or wrongly described."""
 
 
 def names_in(expression: str, known: Collection[str]) -> list[str]:
@@ -91,6 +88,8 @@ def axis_of(tp: TP) -> Axis:
         raise SearchSpaceError(f"the search space is empty: the range of {tp.name} has no values")
     try:
         return tp.values._axis()
+    except Error as error:
+        raise SearchSpaceError(f"cannot list the values of {tp.name}: {error}") from None
     except Exception as error:
         error.add_note(f"while listing the values of {tp.name}")
         raise

@@ -34,6 +34,18 @@ def jsonable(value: object) -> Any:
     return duration_text(value) if isinstance(value, timedelta) else repr(value)
 
 
+def check_not_checkpoint(path: Path) -> None:
+    try:
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            start = file.read(100)
+    except OSError:
+        return  # Writing it will say what is wrong.
+    if b'"loopwright-autotune-log"' in start:
+        raise ValueError(f"log_file() would spoil the checkpoint {path}: resume from it with checkpoint()")
+
+
 def write_json(path: Path, document: object) -> None:
     """A crash leaves the old file or the new one, whole."""
     text = json.dumps(document, indent=2) + "\n"

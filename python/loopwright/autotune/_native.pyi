@@ -50,14 +50,20 @@ class Outcome:
     @property
     def message(self) -> str: ...
 
-def run_program(
-    values: dict[str, _Value],
-    compile_command: str,
-    run_command: str,
-    cost_file: str | PathLike[str],
-    timeout: timedelta | None,
-    /,
-) -> Outcome: ...
+class LoadedProgram:
+    def __init__(
+        self,
+        compile_command: str,
+        run_command: str,
+        cost_file: str | PathLike[str],
+        timeout: timedelta | None,
+        /,
+    ) -> None: ...
+    def measure(self, values: dict[str, _Value], /) -> Outcome: ...
+
+class Watchdog:
+    def __init__(self, delay: timedelta, message: bytes, /) -> None: ...
+    def cancel(self) -> None: ...
 
 class Language(Enum):
     OPENCL = 0
@@ -127,7 +133,7 @@ class History:
 
 class Tuner:
     def __init__(
-        self, space: Space, technique: Technique, seed: int, log: str | PathLike[str], /
+        self, space: Space, technique: Technique, seed: int, log: str | PathLike[str], cost_meaning: str, /
     ) -> None: ...
     def step(self, cost: Callable[[_Point], Outcome], /) -> bool: ...
     def tune(self, cost: Callable[[_Point], Outcome], stop: Callable[[], bool], /) -> None: ...

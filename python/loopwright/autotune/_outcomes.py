@@ -62,4 +62,8 @@ class ProcessCost(ABC):
         raise invalid(outcome.failure or _native.Failure.RUN, outcome.message)
 
     @abstractmethod
+    def _meaning(self) -> str:
+        """What the costs are, so that a checkpoint does not mix two kinds."""
+
+    @abstractmethod
     def _measure(self, configuration: Configuration, tuner_timeout: timedelta | None) -> _native.Outcome: ...

@@ -10,8 +10,14 @@ from ._outcomes import describe
 from .tuning_data import History, TuningData
 
 
+def cost_text(cost: object) -> str:
+    if isinstance(cost, tuple):
+        return f"({', '.join(map(cost_text, cost))})"
+    return f"{cost:.6g}" if isinstance(cost, float) else str(cost)
+
+
 def standing(data: TuningData) -> str:
-    best = "none" if data.min_cost() is None else data.min_cost()
+    best = "none" if data.min_cost() is None else cost_text(data.min_cost())
     return (
         f"{len(data.history):,} evaluations ({data.number_of_evaluated_invalid_configurations:,} invalid) "
         f"in {clock_text(data.total_tuning_duration.total_seconds())}, lowest cost {best}"
@@ -33,7 +39,7 @@ class Progress:
 
     def evaluated(self, entry: History.Entry, timed_out: bool) -> None:
         if self.verbosity >= 3 or timed_out:
-            result = entry.cost if entry.valid else f"invalid: {entry.message}"
+            result = cost_text(entry.cost) if entry.valid else f"invalid: {entry.message}"
             self.say(f"{entry.evaluations}: {describe(entry.configuration)}: {result}")
 
     def update(self, data: TuningData, share_done: Callable[[], float | None]) -> None:

@@ -11,6 +11,7 @@ from random import getrandbits
 from typing import Any
 
 from . import _native
+from ._checkpoint import prepare_checkpoint
 from ._json import write_json
 from ._outcomes import ProcessCost, cost_of, describe, failed, objectives
 from ._progress import Progress
@@ -36,7 +37,9 @@ class Settings:
 
 
 class Run:
-    def __init__(self, space: SearchSpace, settings: Settings) -> None:
+    def __init__(self, space: SearchSpace, settings: Settings, cost_meaning: str) -> None:
+        if settings.checkpoint is not None:
+            prepare_checkpoint(settings.checkpoint, space)
         self.space = space
         self.settings = settings
         self.progress = Progress(settings.verbosity)
@@ -51,7 +54,7 @@ class Run:
         seed = getrandbits(64) if settings.seed is None else settings.seed
         self.adapters: list[Adapter] = []
         technique = native_technique(settings.technique, space, self.adapters)
-        self.tuner = _native.Tuner(space._native, technique, seed, settings.checkpoint or "")
+        self.tuner = _native.Tuner(space._native, technique, seed, settings.checkpoint or "", cost_meaning)
         self.history = self.data._native = self.tuner.history()
         # The last point and its cost as the function gave it, so that an int stays one.
         self.returned: tuple[list[int], Any] | None = None
@@ -66,7 +69,7 @@ class Run:
             return cost_function(configuration)
         if isinstance(cost_function, ProcessCost):
             return cost_function._cost(configuration, limit)
-        return call_within(limit, partial(cost_function, configuration))
+        return call_within(limit, partial(cost_function, configuration), describe(configuration))
 
     def measure(self, cost_function: CostFunction, point: list[int]) -> _native.Outcome:
         try:

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._core import Error
 from . import _native
 from ._axis import Axis, plain
+from ._errors import SearchSpaceError
 from ._functions import source_text
 
 Number = int | float | np.integer[Any] | np.floating[Any]
@@ -34,9 +36,9 @@ class Range(ABC):
 
     def _axis(self) -> Axis:
         if self.num_values() > _MOST_LISTED:
-            raise ValueError(
+            raise SearchSpaceError(
                 f"its range has {self.num_values():,} values, and the limit is {_MOST_LISTED:,} "
-                "for all but an Interval of integers without a generator"
+                "for any range but an Interval of 64-bit integers without a generator"
             )
         return Axis.of(tuple(self))
 
@@ -98,7 +100,10 @@ class Interval(Range):
         return bounds if self._generator is None else bounds | {"generator": source_text(self._generator)}
 
     def _reals(self) -> _native.Range:
-        return _native.Range.real_interval(self._start, self._end, self._step)
+        try:
+            return _native.Range.real_interval(self._start, self._end, self._step)
+        except Error as error:
+            raise SearchSpaceError(f"Interval({self._start}, {self._end}, {self._step}): {error}") from None
 
     def _axis(self) -> Axis:
         if self._generator is not None or self._count == 0:

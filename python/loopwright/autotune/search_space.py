@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from random import Random, randrange
 from typing import Any
 
-from ._generation import SearchSpaceError, axis_of, dependencies_first, native_space
+from ._errors import SearchSpaceError
+from ._generation import axis_of, dependencies_first, native_space
 from .tp import TP
 from .tuning_data import Configuration, Coordinates, Index
 

@@ -1,6 +1,6 @@
 """A tuning parameter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final
 
 from ._functions import source_text
@@ -22,8 +22,10 @@ class TP:
         if not isinstance(name, str):
             raise TypeError(f"a parameter's name must be a string, not {name!r}")
         if not isinstance(values, Range):
+            several = isinstance(values, Iterable) and not isinstance(values, str)
             raise TypeError(
-                f"the values of {name} must be an Interval or a Set, not a {type(values).__name__}"
+                f"the values of {name} must be an Interval or a Set, not a {type(values).__name__}: "
+                f"write {'Set(*values)' if several else 'Set(value)'}"
             )
         if constraint is None:
             parts: tuple[Any, ...] = ()

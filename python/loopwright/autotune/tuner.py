@@ -10,6 +10,8 @@ from typing import Any, Self
 
 from ._arguments import Time, as_timeout
 from ._generation import dependencies_first
+from ._json import check_not_checkpoint
+from ._outcomes import ProcessCost
 from ._run import CostFunction, Run, Settings
 from .abort_conditions import Evaluations
 from .abort_conditions.abort_condition import AbortCondition, checked
@@ -93,6 +95,7 @@ class Tuner:
 
     def log_file(self, log_file: str | PathLike[str]) -> Self:
         """The tuning data as JSON, written at the start, every five minutes, and at any kind of end."""
+        check_not_checkpoint(Path(log_file))
         self._settings.log_file = Path(log_file).resolve()
         return self
 
@@ -110,11 +113,18 @@ class Tuner:
     def tune(
         self, cost_function: CostFunction, abort_condition: AbortCondition | None = None
     ) -> TuningResult:
-        """Runs until the condition is met, every configuration is measured, or Ctrl-C is pressed."""
+        """Runs until the condition is met, every configuration is measured, or Ctrl-C is pressed.
+
+        It continues a run that `make_step` has open.
+        """
         if abort_condition is not None:
             checked(abort_condition)
-        self._end_stepping()
-        run = self._start(cost_function)
+        if self._stepping is None:
+            run = self._start(cost_function)
+        else:
+            run = self._last_run()
+            self._stepping.detach()
+            self._stepping = None
         run.tune(
             cost_function,
             Evaluations(run.space.constrained_size) if abort_condition is None else abort_condition,
@@ -158,5 +168,9 @@ class Tuner:
             raise ValueError("there is nothing to tune: call tuning_parameters() or search_space() first")
         if settings.log_file is not None and settings.log_file == settings.checkpoint:
             raise ValueError("log_file() would overwrite the checkpoint: give them different files")
-        self._run = Run(self._space or SearchSpace(*self._tps, verbosity=settings.verbosity), settings)
+        if settings.log_file is not None:
+            check_not_checkpoint(settings.log_file)
+        space = self._space or SearchSpace(*self._tps, verbosity=settings.verbosity)
+        meaning = cost_function._meaning() if isinstance(cost_function, ProcessCost) else ""
+        self._run = Run(space, settings, meaning)
         return self._run

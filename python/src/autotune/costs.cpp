@@ -23,18 +23,27 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-Outcome run_program(const nb::dict& values, const std::string& compile_command,
-                    const std::string& run_command, const std::filesystem::path& cost_file,
-                    std::optional<Seconds> timeout) {
-  Program program{.compile_command = compile_command,
-                  .run_command = run_command,
-                  .cost_file = cost_file,
-                  .check_interrupt = check_signals};
-  if (timeout) program.timeout = *timeout;
-  const Configuration configuration = to_configuration(values);
-  const nb::gil_scoped_release released;
-  return program_cost(std::move(program))(configuration);
-}
+class LoadedProgram {
+ public:
+  LoadedProgram(const std::string& compile_command, const std::string& run_command,
+                const std::filesystem::path& cost_file, std::optional<Seconds> timeout) {
+    Program program{.compile_command = compile_command,
+                    .run_command = run_command,
+                    .cost_file = cost_file,
+                    .check_interrupt = check_signals};
+    if (timeout) program.timeout = *timeout;
+    cost_ = program_cost(std::move(program));
+  }
+
+  [[nodiscard]] Outcome measure(const nb::dict& values) const {
+    const Configuration configuration = to_configuration(values);
+    const nb::gil_scoped_release released;
+    return cost_(configuration);
+  }
+
+ private:
+  CostFunction cost_;
+};
 
 /// A kernel whose launch sizes and checks come with each call.
 class LoadedKernel {
@@ -122,7 +131,10 @@ void bind_costs(nb::module_& module) {
         const nb::bytes message(outcome.message.data(), outcome.message.size());
         return message.attr("decode")("utf-8", "backslashreplace");
       });
-  module.def("run_program", run_program, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  nb::class_<LoadedProgram>(module, "LoadedProgram")
+      .def(nb::init<std::string, std::string, std::filesystem::path, std::optional<Seconds>>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none())
+      .def("measure", &LoadedProgram::measure);
   bind_kernels(module);
 }
 

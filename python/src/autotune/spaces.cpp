@@ -35,6 +35,7 @@ class ConstraintCall {
  public:
   ConstraintCall(const GivenFunction& given, const std::vector<GivenParameter>& parameters) {
     const auto& [description, function, taken, keywords] = given;
+    description_ = description;
     function_ = function.ptr();
     keywords_ = keywords ? keywords->ptr() : nullptr;
     for (const std::size_t index : taken) arguments_.push_back({&parameters.at(index), {}, {}});
@@ -46,7 +47,7 @@ class ConstraintCall {
     const nb::object result =
         nb::steal(PyObject_Vectorcall(function_, stack_.data(), keywords_ ? 0 : stack_.size(), keywords_));
     const int truth = result.is_valid() ? PyObject_IsTrue(result.ptr()) : -1;
-    if (truth < 0) throw nb::python_error();
+    if (truth < 0) raise_with_note();
     return truth != 0;
   }
 
@@ -67,6 +68,21 @@ class ConstraintCall {
     }
   };
 
+  [[noreturn]] void raise_with_note() const {
+    try {
+      throw nb::python_error();
+    } catch (const nb::python_error& error) {
+      nb::list values;
+      for (const Argument& argument : arguments_) {
+        values.append(nb::str("{} = {!r}").format(std::get<0>(*argument.parameter), argument.object));
+      }
+      error.value().attr("add_note")(
+          nb::str("in the constraint {}, for {}").format(description_, nb::str(", ").attr("join")(values)));
+      throw;
+    }
+  }
+
+  std::string description_;
   PyObject* function_;
   PyObject* keywords_;
   std::vector<Argument> arguments_;

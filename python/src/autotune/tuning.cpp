@@ -1,6 +1,11 @@
 #include <nanobind/stl/chrono.h>
 #include <nanobind/stl/shared_ptr.h>
 
+#include <condition_variable>
+#include <cstdio>
+#include <mutex>
+#include <thread>
+
 #include "bindings.h"
 #include "loopwright/autotune/tuner.h"
 
@@ -10,11 +15,12 @@ namespace {
 using namespace loopwright::autotune;
 
 void make_tuner(Tuner* place, const Space& space, std::shared_ptr<Technique> technique, std::uint64_t seed,
-                const std::filesystem::path& log) {
+                const std::filesystem::path& log, const std::string& cost_meaning) {
   TunerOptions options;
   options.technique = std::move(technique);
   options.seed = seed;
   options.log = log;
+  options.cost_meaning = cost_meaning;
   new (place) Tuner(space, std::move(options));
 }
 
@@ -67,6 +73,23 @@ std::optional<double> progress(const AbortCondition& condition, const History& h
   return condition.progress(history);
 }
 
+/// Prints a message unless it is cancelled in time, even while C code holds the interpreter's lock.
+class Watchdog {
+ public:
+  Watchdog(Seconds delay, const nb::bytes& message)
+      : thread_([delay, text = std::string(message.c_str(), message.size())](const std::stop_token& stop) {
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any().wait_for(lock, stop, delay, [] { return false; });
+          if (!stop.stop_requested()) std::fputs(text.c_str(), stderr);
+        }) {}
+
+  void cancel() { thread_ = {}; }
+
+ private:
+  std::jthread thread_;
+};
+
 }  // namespace
 
 void bind_tuning(nb::module_& module) {
@@ -75,6 +98,10 @@ void bind_tuning(nb::module_& module) {
       .def("size", [](const History& history) { return history.evaluations.size(); })
       .def("evaluation", evaluation)
       .def_ro("elapsed", &History::elapsed);
+
+  nb::class_<Watchdog>(module, "Watchdog")
+      .def(nb::init<Seconds, nb::bytes>())
+      .def("cancel", &Watchdog::cancel);
 
   nb::class_<Tuner>(module, "Tuner")
       .def("__init__", make_tuner, WithoutGil())

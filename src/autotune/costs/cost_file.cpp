@@ -59,9 +59,25 @@ Cost parse_cost(std::string_view text) {
   return cost;
 }
 
+/// Enough to tell that a file is too long.
+std::optional<std::string> start_of(const fs::path& file) {
+  std::ifstream in(file, std::ios::binary);
+  if (!in) return std::nullopt;
+  std::string text(kMaxBytes + 1, '\0');
+  in.read(text.data(), std::ssize(text));
+  text.resize(in.gcount());
+  return text;
+}
+
+bool is_blank_or_cost(const fs::path& file) {
+  const std::optional<std::string> text = start_of(file);
+  const bool blank = text && text->size() <= kMaxBytes && split(*text, " \t\r\n").empty();
+  return blank || read_cost_file(file).valid();
+}
+
 }  // namespace
 
-void remove_cost_file(const fs::path& file) {
+void check_cost_file(const fs::path& file) {
   std::error_code error;
   const fs::file_status status = fs::symlink_status(file, error);
   if (status.type() == fs::file_type::not_found) return;
@@ -69,6 +85,21 @@ void remove_cost_file(const fs::path& file) {
     lw::fail("the cost file {} must be a plain file, since it is removed before each evaluation",
              file.string());
   }
+  if (!error && !is_blank_or_cost(file)) {
+    lw::fail("the cost file {} holds something other than a cost, and would be removed; name another file",
+             file.string());
+  }
+}
+
+void discard_faulty_cost_file(const fs::path& file) {
+  std::error_code ignored;
+  if (fs::is_regular_file(fs::symlink_status(file, ignored)) && !is_blank_or_cost(file))
+    fs::remove(file, ignored);
+}
+
+void remove_cost_file(const fs::path& file) {
+  check_cost_file(file);
+  std::error_code error;
   fs::remove(file, error);
   if (error) lw::fail("cannot remove the old cost file {}: {}", file.string(), error.message());
 }
@@ -78,13 +109,10 @@ Outcome read_cost_file(const fs::path& file) {
   if (!fs::is_regular_file(file, ignored)) {
     return {Failure::Run, fmt::format("the cost file {} was not written", file.string())};
   }
-  std::ifstream in(file, std::ios::binary);
-  if (!in) return {Failure::Run, fmt::format("the cost file {} cannot be read", file.string())};
-  std::string text(kMaxBytes + 1, '\0');
-  in.read(text.data(), std::ssize(text));
-  text.resize(in.gcount());
+  const std::optional<std::string> text = start_of(file);
+  if (!text) return {Failure::Run, fmt::format("the cost file {} cannot be read", file.string())};
   try {
-    return parse_cost(text);
+    return parse_cost(*text);
   } catch (const lw::Error& error) {
     return {Failure::Run, fmt::format("the cost file {} {}", file.string(), error.what())};
   }

@@ -20,9 +20,14 @@ void check_definition(const std::string& name, const std::string& value, std::st
   }
 }
 
-std::string macro_body(const Value& value) {
+/// To a C preprocessor, True is as false as False.
+std::string text_for_c(const Value& value) {
   if (const bool* flag = std::get_if<bool>(&value.variant())) return *flag ? "1" : "0";
-  std::string body = value.text();
+  return value.text();
+}
+
+std::string macro_body(const Value& value) {
+  std::string body = text_for_c(value);
   // A definition is one line.
   std::ranges::replace_if(body, [](char c) { return c == '\n' || c == '\r'; }, ' ');
   return body;
@@ -35,8 +40,9 @@ std::vector<std::string> environment_variables(const Configuration& configuratio
   std::vector<std::string> variables;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& name = configuration.parameters()[i].name;
-    check_definition(name, values[i].text(), "an environment variable");
-    variables.push_back(name + "=" + values[i].text());
+    const std::string value = text_for_c(values[i]);
+    check_definition(name, value, "an environment variable");
+    variables.push_back(fmt::format("{}={}", name, value));
   }
   return variables;
 }

@@ -1,3 +1,7 @@
+#include <sys/wait.h>
+
+#include <atomic>
+#include <memory>
 #include <utility>
 
 #include "autotune/costs/cost_file.h"
@@ -27,21 +31,44 @@ Outcome failure_of(const ShellResult& result, Failure stage, Seconds timeout) {
                      result.output);
 }
 
-Outcome evaluate(const Program& program, const Configuration& configuration) {
-  const std::vector<std::string> variables = environment_variables(configuration);
-  if (!program.cost_file.empty()) remove_cost_file(program.cost_file);
+/// Whether the shell found no such program, or could not execute it.
+bool could_not_start(const ShellResult& result) {
+  const int status = result.status.value_or(0);
+  return WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127);
+}
 
+Outcome compile_and_run(const Program& program, const std::vector<std::string>& variables,
+                        bool has_succeeded) {
+  const auto failed = [&](const ShellResult& result, Failure stage) {
+    Outcome failure = failure_of(result, stage, program.timeout);
+    if (!has_succeeded && could_not_start(result)) lw::fail("{}", failure.message);
+    return failure;
+  };
   if (!program.compile_command.empty()) {
     const ShellResult compiled =
         run_shell(program.compile_command, variables, program.timeout, program.check_interrupt);
-    if (compiled.status != 0) return failure_of(compiled, Failure::Compile, program.timeout);
+    if (compiled.status != 0) return failed(compiled, Failure::Compile);
   }
   const ShellResult run = run_shell(program.run_command, variables, program.timeout, program.check_interrupt);
-  if (run.status != 0) return failure_of(run, Failure::Run, program.timeout);
+  if (run.status != 0) return failed(run, Failure::Run);
 
   if (program.cost_file.empty()) return static_cast<double>(run.wall_time.count());
   const Outcome outcome = read_cost_file(program.cost_file);
   return outcome.valid() ? outcome : with_output(outcome, run.output);
+}
+
+Outcome evaluate(const Program& program, const Configuration& configuration, bool has_succeeded) {
+  const std::vector<std::string> variables = environment_variables(configuration);
+  if (program.cost_file.empty()) return compile_and_run(program, variables, has_succeeded);
+  remove_cost_file(program.cost_file);
+  try {
+    Outcome outcome = compile_and_run(program, variables, has_succeeded);
+    discard_faulty_cost_file(program.cost_file);
+    return outcome;
+  } catch (...) {
+    discard_faulty_cost_file(program.cost_file);
+    throw;
+  }
 }
 
 }  // namespace
@@ -52,8 +79,11 @@ CostFunction program_cost(Program program) {
     lw::fail("a command cannot have a NUL character");
   }
   check_timeout(program.timeout);
-  return [program = std::move(program)](const Configuration& configuration) {
-    Outcome outcome = evaluate(program, configuration);
+  if (!program.cost_file.empty()) check_cost_file(program.cost_file);
+  return [program = std::move(program),
+          has_succeeded = std::make_shared<std::atomic<bool>>()](const Configuration& configuration) {
+    Outcome outcome = evaluate(program, configuration, *has_succeeded);
+    if (outcome.valid()) *has_succeeded = true;
     // A signal that was sent to every process is no fault of the configuration.
     if (!outcome.valid() && program.check_interrupt) program.check_interrupt();
     return outcome;

@@ -77,6 +77,16 @@ Range read_range(const Field& parameter) {
   });
 }
 
+/// A slip in the name of the optional Conditions would drop them all.
+void check_keys(const Field& section) {
+  if (!section.is_object()) return;
+  for (const std::string& key : section.keys()) {
+    if (const std::string word = folded(key); word != "tuningparameters" && word != "conditions") {
+      section.fail("the key '{:.60}' is unknown; the keys here are TuningParameters and Conditions", key);
+    }
+  }
+}
+
 }  // namespace
 
 Expression read_expression(const Field& field) {
@@ -86,6 +96,7 @@ Expression read_expression(const Field& field) {
 }
 
 Space read_space(const Field& section) {
+  check_keys(section);
   std::vector<Parameter> parameters;
   for (const Field& parameter : section["TuningParameters"].items()) {
     std::string name = parameter["Name"].text();

@@ -1,5 +1,6 @@
 #include "autotune/problem/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -19,6 +20,13 @@ std::string last_system_error() { return std::generic_category().message(errno);
 
 /// What `file` leads to, so that a link stays one.
 fs::path destination_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file)); }
+
+bool sync_to_disk(const std::string& file) {
+  const int descriptor = ::open(file.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool synced = ::fsync(descriptor) == 0;
+  return ::close(descriptor) == 0 && synced;
+}
 
 }  // namespace
 
@@ -55,7 +63,9 @@ void replace_file(const fs::path& file, std::string_view contents) {
   gzFile out = gzopen(partial.c_str(), file.extension() == ".gz" ? "wbe" : "wbeT");
   const bool written =
       out != nullptr && gzfwrite(contents.data(), 1, contents.size(), out) == contents.size();
-  if (gzclose(out) == Z_OK && written && std::rename(partial.c_str(), destination.c_str()) == 0) return;
+  if (gzclose(out) == Z_OK && written && sync_to_disk(partial) &&
+      std::rename(partial.c_str(), destination.c_str()) == 0)
+    return;
   const std::string cause = last_system_error();
   std::remove(partial.c_str());
   lw::fail("cannot write {}: {}", file.string(), cause);

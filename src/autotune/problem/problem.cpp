@@ -74,7 +74,7 @@ std::optional<std::string> Problem::technique() const {
 AbortCondition Problem::budget() const {
   AbortCondition any;
   for (const Field& budget : contents_->root["Budget"].items()) {
-    any = any.met ? any || read_budget(budget) : read_budget(budget);
+    any = any || read_budget(budget);
   }
   return any;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "autotune/problem/field.h"
 #include "autotune/problem/t4.h"
@@ -105,9 +106,39 @@ Outcome recorded_cost(const Field& result, const std::vector<Objective>& objecti
   return cost;
 }
 
+using Outcomes = std::map<Point, Outcome>;
+
+/// A constraint on each run of first parameters keeps the work in step with the file, whatever the space's
+/// size.
+Space covered_part(const Space& space, const std::shared_ptr<const Outcomes>& outcomes) {
+  if (space.size() == Count(outcomes->size())) return space;
+  const auto begins_a_result = [space, outcomes](std::span<const Value> values) {
+    Point start;
+    for (const Value& value : values) {
+      start.push_back(space.parameters()[start.size()].values.position_of(value).value_or(-1));
+    }
+    const auto next = outcomes->lower_bound(start);
+    return next != outcomes->end() && std::equal(start.begin(), start.end(), next->first.begin());
+  };
+  std::vector<Parameter> parameters;
+  std::vector<std::string> names;
+  std::vector<Constraint> constraints;
+  for (const auto& [name, range] : space.parameters()) {
+    std::set<std::int64_t> positions;
+    for (const auto& [point, outcome] : *outcomes) positions.insert(point[names.size()]);
+    std::vector<Value> values;
+    values.reserve(positions.size());
+    for (const std::int64_t position : positions) values.push_back(range[position]);
+    parameters.push_back({name, Range::set(values)});
+    names.push_back(name);
+    constraints.emplace_back("the file has a result", names, begins_a_result);
+  }
+  return Space(std::move(parameters), std::move(constraints));
+}
+
 }  // namespace
 
-NamedCost replay_cost(const std::filesystem::path& results, const Space& space) {
+Replay replay(const std::filesystem::path& results, const Space& space) {
   const Field root = Field::read(results, kMostResultsMebibytes);
   if (!root.is_object() || !root["results"].is_list()) {
     lw::fail("{} is not a T4 file: it has no list of results", results.string());
@@ -115,7 +146,7 @@ NamedCost replay_cost(const std::filesystem::path& results, const Space& space) 
   const Field version = root["schema_version"];
   if (version && !version.value().text().starts_with('1')) version.fail("only version 1 of T4 is supported");
 
-  const auto outcomes = std::make_shared<std::map<Point, Outcome>>();
+  const auto outcomes = std::make_shared<Outcomes>();
   std::vector<Objective> objectives;
   PointFinder points(space);
   for (const Field& result : root["results"].items()) {
@@ -129,13 +160,14 @@ NamedCost replay_cost(const std::filesystem::path& results, const Space& space) 
   }
   if (outcomes->empty()) lw::fail("{} has no result for any configuration of this problem", results.string());
 
-  const auto look_up = [outcomes, results, size = space.size()](const Configuration& configuration) {
-    const auto found = outcomes->find(configuration.point());
+  const auto look_up = [outcomes, results, space](const Configuration& configuration) {
+    const std::optional<Point> point = space.find(configuration.values());
+    const auto found = point ? outcomes->find(*point) : outcomes->end();
     if (found != outcomes->end()) return found->second;
     lw::fail("{} has no result for {}: it covers only {} of the problem's {} configurations",
-             results.string(), configuration.text(), outcomes->size(), size.text());
+             results.string(), configuration.text(), outcomes->size(), space.size().text());
   };
-  return {look_up, objectives};
+  return {{look_up, objectives}, covered_part(space, outcomes)};
 }
 
 }  // namespace loopwright::autotune

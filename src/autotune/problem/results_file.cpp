@@ -13,6 +13,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+bool has_contents(const std::filesystem::path& file) {
+  return std::filesystem::exists(file) && !std::filesystem::is_empty(file);
+}
+
 bool holds_results(const std::filesystem::path& file) {
   try {
     const Field root = Field::read(file, kMostResultsMebibytes);
@@ -28,7 +32,7 @@ std::string timestamp_text(std::chrono::system_clock::time_point time) {
                      std::chrono::duration_cast<std::chrono::microseconds>(time - second).count());
 }
 
-Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objectives) {
+Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objectives, std::size_t count) {
   Json configuration = Json::object();
   const std::vector<Value> values = evaluation.configuration.values();
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -40,7 +44,7 @@ Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objec
   const auto* invalidity = std::ranges::find(kInvalidities, outcome.failure, &Invalidity::failure);
   Json names = Json::array();
   Json measurements = Json::array();
-  for (std::size_t i = 0; i < (outcome.valid() ? outcome.cost.size() : objectives.size()); ++i) {
+  for (std::size_t i = 0; i < (outcome.valid() ? outcome.cost.size() : count); ++i) {
     const Objective objective =
         i < objectives.size() ? objectives[i] : Objective{fmt::format("cost{}", i + 1)};
     const Json value = outcome.valid() ? Json(outcome.cost[i]) : Json(invalidity->placeholder);
@@ -66,21 +70,25 @@ std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::
 
 ResultsFile::ResultsFile(std::filesystem::path file) : file_(std::move(file)) {
   check_replaceable(file_);
-  if (std::filesystem::exists(file_) && !std::filesystem::is_empty(file_) && !holds_results(file_)) {
+  if (has_contents(file_) && !holds_results(file_)) {
     lw::fail("{} holds something other than T4 results, so it is not replaced; choose another name",
              file_.string());
   }
 }
 
-void ResultsFile::write(const History& history, const std::vector<Objective>& objectives) const {
+bool ResultsFile::write(const History& history, const std::vector<Objective>& objectives) const {
+  if (history.valid_evaluations == 0 && has_contents(file_)) return false;
   Json metadata = Json::object();
   if (!objectives.empty() && objectives[0].name == "time") metadata["timeunit"] = objectives[0].unit;
   std::string text = R"({"schema_version": "1.0.0", "metadata": )" + one_line(metadata) + R"(, "results": [)";
+  const std::size_t count =
+      history.best() != nullptr ? history.best()->outcome.cost.size() : objectives.size();
   for (const Evaluation& evaluation : history.evaluations) {
     text += text.ends_with('[') ? "\n" : ",\n";
-    text += one_line(result_of(evaluation, objectives));
+    text += one_line(result_of(evaluation, objectives, count));
   }
   replace_file(file_, text + "\n]}\n");
+  return true;
 }
 
 }  // namespace loopwright::autotune

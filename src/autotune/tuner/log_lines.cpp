@@ -82,7 +82,7 @@ LogLine read_header(const Json& object, const Space& space) {
       lw::fail("it is of another space, which had a parameter {}", entry.key());
     }
   }
-  LogLine header{LogLine::Kind::Header};
+  LogLine header{.kind = LogLine::Kind::Header, .cost_meaning = object.value("cost_meaning", "")};
   for (const Parameter& parameter : space.parameters()) {
     if (!logged.contains(parameter.name)) {
       lw::fail("it is of another space, which had no parameter {}", parameter.name);
@@ -98,6 +98,7 @@ LogLine read_header(const Json& object, const Space& space) {
 
 LogLine read_evaluation(const Json& object, const Space& space) {
   LogLine line{LogLine::Kind::Evaluated, point_in(space, object.at("configuration"))};
+  line.has_cost = !object.contains("failure");
   if (!line.point) return line;
   const double since_epoch = object.at("timestamp").get<double>();
   if (std::abs(since_epoch) > 9e9) lw::fail("its timestamp is not in seconds since 1970");
@@ -114,15 +115,20 @@ bool names_format(const Json& object) { return object.contains("format") && obje
 
 }  // namespace
 
-std::string header_line(const Space& space) {
+std::string header_line(const Space& space, const std::string& cost_meaning) {
   Json parameters = Json::object();
   for (const auto& [name, range] : space.parameters()) {
     Json& values = parameters[name];
     if (range.size() > kMostListedValues) continue;
     for (std::int64_t i = 0; i < range.size(); ++i) values.push_back(to_json(range[i]));
   }
-  return line_of({{"format", kFormat}, {"version", kVersion}, {"parameters", parameters}});
+  return line_of({{"format", kFormat},
+                  {"version", kVersion},
+                  {"cost_meaning", cost_meaning},
+                  {"parameters", parameters}});
 }
+
+std::string retry_line() { return line_of({{"retry", true}}); }
 
 std::string started_line(const Configuration& configuration) {
   return line_of({{"started", to_json(configuration)}});
@@ -152,6 +158,7 @@ LogLine read_log_line(std::string_view line, const Space& space) {
   if (object.is_discarded()) return {};
   try {
     if (names_format(object)) return read_header(object, space);
+    if (object.contains("retry")) return {LogLine::Kind::Retry};
     if (object.contains("started")) return {LogLine::Kind::Started, point_in(space, object.at("started"))};
     if (object.contains("abandoned"))
       return {LogLine::Kind::Abandoned, point_in(space, object.at("abandoned"))};

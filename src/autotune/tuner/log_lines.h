@@ -10,13 +10,15 @@
 // The lines of a log, each one JSON object. docs/autotune.md describes the format.
 namespace loopwright::autotune {
 
-std::string header_line(const Space& space);
+std::string header_line(const Space& space, const std::string& cost_meaning);
+/// Withdraws the evaluations before it.
+std::string retry_line();
 std::string started_line(const Configuration& configuration);
 std::string abandoned_line(const Configuration& configuration);
 std::string evaluation_line(const Evaluation& evaluation);
 
 struct LogLine {
-  enum class Kind : std::uint8_t { NotJson, Header, Started, Abandoned, Evaluated };
+  enum class Kind : std::uint8_t { NotJson, Header, Retry, Started, Abandoned, Evaluated };
 
   Kind kind = Kind::NotJson;
   /// Nothing if the line's configuration is outside the space.
@@ -24,6 +26,10 @@ struct LogLine {
   std::optional<Evaluation> evaluation;
   /// Of a header: a parameter whose range has no value in common with the space's.
   std::optional<std::string> disjoint_parameter;
+  /// Of a header.
+  std::string cost_meaning;
+  /// Whether it is an evaluation with a cost, be it outside the space.
+  bool has_cost = false;
 };
 
 bool is_header(std::string_view line);

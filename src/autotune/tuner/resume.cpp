@@ -16,6 +16,8 @@ constexpr std::string_view kBlank = " \t\r\n";
 class Reader {
  public:
   void take(LogLine line) {
+    if (line.kind == LogLine::Kind::Retry) withdraw_failures();
+    has_cost_ = has_cost_ || line.has_cost;
     if (line.disjoint_parameter) disjoint_parameter_ = line.disjoint_parameter;
     if (!line.point || measured_.contains(*line.point)) return;
     if (line.kind == LogLine::Kind::Started) ++runs_.deaths[*line.point];
@@ -25,15 +27,30 @@ class Reader {
     if (line.evaluation) add(std::move(*line.evaluation));
   }
 
-  EarlierRuns finish(const std::string& file) && {
+  [[nodiscard]] bool has_only_failures() const { return !has_cost_ && !runs_.evaluations.empty(); }
+
+  void withdraw_failures() {
+    std::erase_if(runs_.evaluations, [&](const Evaluation& evaluation) {
+      if (evaluation.outcome.valid()) return false;
+      const Point& point = evaluation.configuration.point();
+      // A time-out may have ended the run, and would end each new one if it came first again.
+      if (evaluation.outcome.failure == Failure::Timeout) runs_.deaths[point] = 1;
+      measured_.erase(point);
+      return true;
+    });
+    if (runs_.evaluations.empty()) elapsed_ = {};
+  }
+
+  void check_space(const std::string& file) const {
     if (disjoint_parameter_ && runs_.evaluations.empty()) {
       lw::fail(
           "cannot resume from the log {}: it is of another space, in which {} had none of its present "
           "values; name another file",
           file, *disjoint_parameter_);
     }
-    return std::move(runs_);
   }
+
+  EarlierRuns finish() && { return std::move(runs_); }
 
  private:
   void add(Evaluation evaluation) {
@@ -53,6 +70,7 @@ class Reader {
   EarlierRuns runs_;
   std::set<Point> measured_;
   std::size_t objectives_ = 0;
+  bool has_cost_ = false;
   Seconds elapsed_{};
   std::optional<std::string> disjoint_parameter_;
 };
@@ -63,18 +81,24 @@ bool may_be_torn(std::string_view line) {
   return line.starts_with('{') || line.starts_with('\0');
 }
 
+void check_meaning(const std::string& logged, const std::string& present) {
+  const auto words = [](const std::string& text) { return text.empty() ? "undescribed" : '"' + text + '"'; };
+  if (logged != present) lw::fail("its costs are {}, and this run's are {}", words(logged), words(present));
+}
+
 }  // namespace
 
-EarlierRuns resume(LogFile& file, const Space& space) {
+EarlierRuns resume(LogFile& file, const Space& space, const std::string& cost_meaning) {
+  const std::string header = header_line(space, cost_meaning);
   const std::string contents = file.contents();
   const std::string_view text = contents;
-  if (const std::string header = header_line(space); header.starts_with(text)) {
+  if (header.starts_with(text)) {
     file.append(std::string_view(header).substr(text.size()));
     return {};
   }
   const std::size_t first = text.find_first_not_of(kBlank);
   if (first == std::string_view::npos) {
-    file.append(header_line(space));
+    file.append(header);
     return {};
   }
   if (!is_header(lw::first_line(text.substr(first)))) {
@@ -95,6 +119,9 @@ EarlierRuns resume(LogFile& file, const Space& space) {
           if (start + line.size() == text.size() && may_be_torn(line)) break;
           lw::fail("it is not one JSON object");
         }
+        // Compared as the log holds it, which is as UTF-8.
+        if (read.kind == LogLine::Kind::Header)
+          check_meaning(read.cost_meaning, read_log_line(header, space).cost_meaning);
         reader.take(std::move(read));
       } catch (const Error& error) {
         lw::fail("cannot resume from the log {}, line {}: {}; {}name another file", file.name(), number,
@@ -103,10 +130,14 @@ EarlierRuns resume(LogFile& file, const Space& space) {
     }
     start += line.size() + 1;
   }
-  EarlierRuns runs = std::move(reader).finish(file.name());
+  reader.check_space(file.name());
   if (start < text.size()) file.truncate(start);
   if (start > text.size()) file.append("\n");
-  return runs;
+  if (reader.has_only_failures()) {
+    file.append(retry_line());
+    reader.withdraw_failures();
+  }
+  return std::move(reader).finish();
 }
 
 }  // namespace loopwright::autotune

@@ -37,7 +37,7 @@ struct Tuner::State {
       lw::fail("the time-out must be over 0 seconds, not {}", options.timeout->count());
     }
     if (!options.technique) options.technique = make_technique("model-guided");
-    if (!options.log.empty()) take_in(resume(log.emplace(options.log), history.space));
+    if (!options.log.empty()) take_in(resume(log.emplace(options.log), history.space, options.cost_meaning));
     // Otherwise a resumed run would begin by drawing all the same points again.
     random.seed(options.seed + 0x9e3779b97f4a7c15 * history.evaluations.size());
   }

@@ -6,9 +6,10 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from datetime import timedelta
+from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..._core import Error
 from .. import _native
 from .._arguments import Time, as_count, as_timeout
 from .._functions import argument_names
+from .._json import check_not_checkpoint
 from .._outcomes import ProcessCost, cost_of, describe, plain_values
 from ..result_check import equality
 from ..tuning_data import Configuration
@@ -56,17 +58,30 @@ def only_kernel(source: str) -> str:
     return names[0] if len(names) == 1 else "func"
 
 
+def as_size(size: Any) -> int:
+    if not (isinstance(size, Real) and abs(float(size)) < 2**63):
+        raise TypeError(
+            f"a launch size must be a number, or a function of parameters that returns one, not {size!r}; "
+            "each dimension is an argument of its own, as in (lambda W: N // W, 1)"
+        )
+    return int(float(size))
+
+
+def sizes(*given: Size) -> tuple[Size, ...]:
+    return tuple(size if callable(size) else as_size(size) for size in given)
+
+
 def evaluate(size: Size, configuration: Configuration) -> int:
     if not callable(size):
-        return int(size)
+        return as_size(size)
     if any(taken.kind == taken.VAR_KEYWORD for taken in inspect.signature(size).parameters.values()):
-        return int(size(**configuration))
+        return as_size(size(**configuration))
     names = argument_names(size, configuration)
     if unknown := [name for name in names if name not in configuration]:
         raise ValueError(
             f"a launch size takes the unknown name {unknown[0]}; the parameters are {list(configuration)}"
         )
-    return int(size(**{name: configuration[name] for name in names}))
+    return as_size(size(**{name: configuration[name] for name in names}))
 
 
 class DeviceCost(ProcessCost):
@@ -96,7 +111,7 @@ class DeviceCost(ProcessCost):
         return self._changed()
 
     def kernel_args(self, *kernel_args: Argument) -> Self:
-        """NumPy arrays and scalars. Each launch starts from these contents, which it never changes."""
+        """NumPy arrays, in C order, and scalars. Each launch starts from these contents afresh."""
         for index, argument in enumerate(kernel_args):
             if not isinstance(argument, np.ndarray | np.generic) or argument.dtype.hasobject:
                 raise TypeError(
@@ -139,8 +154,12 @@ class DeviceCost(ProcessCost):
 
     def log_file(self, log_file_path: str | PathLike[str]) -> Self:
         """A CSV file, which gets a row for each evaluation."""
+        check_not_checkpoint(Path(log_file_path))
         self._log_file = Path(log_file_path).resolve()
         return self
+
+    def _meaning(self) -> str:
+        return "kernel time in nanoseconds"
 
     def _changed(self) -> Self:
         self._loaded = None
@@ -156,7 +175,7 @@ class DeviceCost(ProcessCost):
         )
         kernel.warmups, kernel.runs, kernel.timeout = self._warmups, self._runs, timeout or kernel.timeout
         for argument in self._arguments:
-            kernel.add_argument(argument.tobytes("A"), isinstance(argument, np.generic))
+            kernel.add_argument(argument.tobytes("C"), isinstance(argument, np.generic))
         self._checks = [Check.of(self._arguments, *gold) for gold in self._golds]
         return _native.LoadedKernel(kernel, sorted({check.index for check in self._checks}))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,8 +33,7 @@ class Check:
             raise ValueError(
                 f"argument {index} has {argument.size} elements, but its gold data {expected.size}"
             )
-        order: Literal["C", "F"] = "F" if np.isfortran(argument) else "C"
-        return Check(index % len(arguments), argument.dtype, expected.flatten(order), comparator)
+        return Check(index % len(arguments), argument.dtype, expected.flatten("C"), comparator)
 
     def difference(self, contents: bytes) -> str:
         """Empty if the contents are right."""

@@ -3,7 +3,7 @@
 from typing import Self
 
 from .. import _native
-from ._device import DeviceCost, Kernel, Size, path, source
+from ._device import DeviceCost, Kernel, Size, path, sizes, source
 
 __all__ = ["CostFunction", "Kernel", "path", "source"]
 
@@ -15,11 +15,11 @@ class CostFunction(DeviceCost):
     _size_setters = "grid_dim() and block_dim()"
 
     def grid_dim(self, x: Size, y: Size = 1, z: Size = 1) -> Self:
-        self._outer = x, y, z
+        self._outer = sizes(x, y, z)
         return self
 
     def block_dim(self, x: Size, y: Size = 1, z: Size = 1) -> Self:
-        self._inner = x, y, z
+        self._inner = sizes(x, y, z)
         return self
 
     def abort_on_cuda_error(self, abort_on_cuda_error: bool = True) -> Self:

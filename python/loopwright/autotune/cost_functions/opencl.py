@@ -5,7 +5,7 @@ from typing import Self
 
 from .. import _native
 from .._arguments import as_count
-from ._device import LARGEST_INT, DeviceCost, Kernel, Size, path, source
+from ._device import LARGEST_INT, DeviceCost, Kernel, Size, path, sizes, source
 
 __all__ = [
     "CostFunction",
@@ -48,11 +48,11 @@ class CostFunction(DeviceCost):
         return self._changed()
 
     def global_size(self, x: Size, y: Size = 1, z: Size = 1) -> Self:
-        self._outer = x, y, z
+        self._outer = sizes(x, y, z)
         return self
 
     def local_size(self, x: Size, y: Size = 1, z: Size = 1) -> Self:
-        self._inner = x, y, z
+        self._inner = sizes(x, y, z)
         return self
 
     glb_size = global_size

@@ -1,6 +1,7 @@
 """Gives the native tuner a technique, be it one of its own or the user's."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from .. import _native
@@ -31,9 +32,12 @@ class Adapter:
         in_cube = isinstance(technique, SearchTechnique)
         if not self.waiting:
             if isinstance(technique, SearchTechnique):
-                self.waiting.extend(map(tuple, technique.get_next_coordinates()))
+                points = self.batch(
+                    technique.get_next_coordinates(), "coordinate tuples, such as {(0.5,)}", True
+                )
+                self.waiting.extend(map(tuple, points))
             else:
-                self.waiting.extend(technique.get_next_indices())
+                self.waiting.extend(self.batch(technique.get_next_indices(), "indices, such as {0}", False))
         if not self.waiting:
             raise ValueError(f"{type(technique).__name__} proposed nothing: it must give at least one point")
         try:
@@ -41,6 +45,14 @@ class Adapter:
         except (TypeError, ValueError) as error:
             error.add_note(f"proposed by {type(technique).__name__}")
             raise
+
+    def batch(self, proposed: object, wanted: str, nested: bool) -> list[Any]:
+        points = list(proposed) if isinstance(proposed, Iterable) else None
+        if points is None or any(isinstance(point, Iterable) != nested for point in points):
+            raise TypeError(
+                f"{type(self.technique).__name__} must propose a set of {wanted}, not {proposed!r}"
+            )
+        return points
 
     def report(self, outcome: _native.Outcome) -> None:
         self.costs[self.waiting.popleft()] = cost_of(outcome)
