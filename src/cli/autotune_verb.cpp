@@ -87,7 +87,7 @@ std::string cost_text(const Cost& cost, const std::vector<Objective>& objectives
 std::string progress_text(const History& history, std::optional<double> done,
                           const std::vector<Objective>& objectives) {
   const Evaluation* best = history.best();
-  return fmt::format("tuning: {}{} evaluations ({} failed){}",
+  return fmt::format("tuning: {}{} evaluated ({} failed){}",
                      done ? fmt::format("{:.0f}%, ", *done * 100) : "", history.evaluations.size(),
                      history.evaluations.size() - history.valid_evaluations,
                      best == nullptr ? "" : ", best " + cost_text(best->outcome.cost, objectives));

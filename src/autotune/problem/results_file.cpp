@@ -52,9 +52,12 @@ Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objec
     measurements.push_back({{"name", objective.name}, {"value", value}, {"unit", objective.unit}});
   }
 
+  Json times = Json::object();
+  if (outcome.valid() && names.front() == "time") times["runtimes"] = {outcome.cost.front()};
+
   Json result{{"timestamp", timestamp_text(evaluation.timestamp)},
               {"configuration", std::move(configuration)},
-              {"times", Json::object()},
+              {"times", std::move(times)},
               {"invalidity", outcome.valid() ? "correct" : invalidity->name},
               {"correctness", outcome.valid() ? 1 : 0},
               {"measurements", std::move(measurements)},
