@@ -83,10 +83,28 @@ struct Stage {
   [[nodiscard]] bool is_recurrence() const;
 };
 
-/// What to compute, with no word on how: tensors, and stages that each read only earlier ones.
+/// What a kernel's author asks of the rules that derive schedules. No hint changes a value.
+struct Hint {
+  enum class Kind : std::uint8_t {
+    /// Vectors run along the one axis given.
+    Vectorize,
+    /// The axes given are unrolled whole, so that what they alone decide becomes a constant.
+    Unroll,
+    Inline,
+    /// The stage is computed whole, before its readers.
+    Root,
+  };
+
+  Symbol stage;
+  Kind kind;
+  std::vector<Symbol> axes;
+};
+
+/// What to compute: tensors, and stages that each read only earlier ones.
 struct Computation {
   std::vector<Tensor> tensors;
   std::vector<Stage> stages;
+  std::vector<Hint> hints;
 
   // These four add row-major tensors, and refuse a name that is taken.
   Tensor add_input(Symbol name, DType type, Shape shape, Role role = Role::Input);

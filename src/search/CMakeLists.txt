@@ -1,1 +1,1 @@
-loopwright_room(search USES measure records)
+loopwright_room(search USES measure records cost)

@@ -1,69 +1,141 @@
 #include "search/derive.h"
 
 #include <algorithm>
-#include <array>
 
 #include "search/rules/rules.h"
 
 namespace lw {
 namespace {
 
-// Each stage can multiply the drafts; only the most promising go on.
-constexpr size_t kMaxSketches = 4;
+struct Entry {
+  Rule rule;
+  /// Whether the rules after it are tried as well, even if it fits.
+  bool goes_on = false;
+};
 
-/// The first rule whose condition holds takes the stage. The last takes any.
-constexpr std::array<Rule, 7> kRules{inline_stage,   skip_stage,         attach_stage, tile_window,
-                                     tile_reduction, tile_transposition, stream_stage};
+/// A family of sketches. The first entry that fits takes a stage, and the last fits any.
+struct Family {
+  /// Runs over all stages first, so that the other rules see all that a stage reads.
+  Rule inlining;
+  std::vector<Entry> entries;
+  /// Each stage can multiply the drafts; only the most promising go on.
+  size_t most_drafts = 0;
+};
 
-std::optional<Block> find_stage(const Draft& draft, Symbol name) {
-  for (const auto& [block, path] : draft.tree().blocks()) {
-    if (block->stage.name() == name) return *block;
-  }
-  return std::nullopt;
+/// Keeps sums in registers until the result is stored. The default schedule is of this family.
+const Family& register_tiles() {
+  static const Family family{{"inline", inline_stage},
+                             {{{"inline", inline_stage}},
+                              {{"skip", skip_stage}},
+                              {{"attach", attach_stage}},
+                              {{"rfactor", factor_reduction}, true},
+                              {{"window", tile_window}},
+                              {{"tile", tile_reduction}},
+                              {{"transposition", tile_transposition}},
+                              {{"stream", stream_stage}}},
+                             4};
+  return family;
 }
 
-std::vector<Draft> schedule_stage(const Draft& draft, Symbol name) {
-  const std::optional<Block> block = find_stage(draft, name);
-  if (!block) return {draft};
-  std::vector<Draft> drafts;
-  for (const auto* rule = kRules.begin(); drafts.empty(); ++rule) drafts = (*rule)(draft, *block);
-  for (Draft& next : drafts) next.scheduled.insert(name);
+/// Ansor's: every axis is tiled on its own, and a reduction stays a stage beside its reader.
+const Family& multi_level_tiles() {
+  static const Family family{{"inline", inline_map},
+                             {{{"skip", skip_stage}},
+                              {{"multi-level with fusion", tile_with_fusion}},
+                              {{"attach", attach_stage}},
+                              {{"cache stage", add_cache_stage}, true},
+                              {{"multi-level", tile_multi_level}},
+                              {{"stream", stream_stage}}},
+                             2};
+  return family;
+}
+
+/// Readers come before their producers, whose loops and storage depend on theirs.
+const Block* next_stage(const Draft& draft) {
+  const std::vector<PlacedBlock> blocks = draft.tree().blocks();
+  const auto last = std::ranges::find_if(blocks.rbegin(), blocks.rend(), [&](const PlacedBlock& placed) {
+    return !draft.scheduled.contains(placed.block->stage.name());
+  });
+  return last == blocks.rend() ? nullptr : last->block;
+}
+
+std::vector<Draft> apply_rule(const Rule& rule, const Draft& draft, const Block& block) {
+  std::vector<Draft> drafts = rule.apply(draft, block);
+  for (Draft& next : drafts) {
+    if (std::ranges::count(next.rules, rule.name) == 0) next.rules.push_back(rule.name);
+  }
+  return drafts;
+}
+
+void schedule_stage(const Family& family, const Draft& draft, const Block& block,
+                    std::vector<Draft>& results) {
+  for (const auto& [rule, goes_on] : family.entries) {
+    std::vector<Draft> drafts = apply_rule(rule, draft, block);
+    for (Draft& next : drafts) {
+      if (!std::exchange(next.revisits, false)) next.scheduled.insert(block.stage.name());
+      results.push_back(std::move(next));
+    }
+    if (!drafts.empty() && !goes_on) return;
+  }
+}
+
+Draft first_draft(const Family& family, const Computation& computation, const Target& target) {
+  Draft draft(computation, target);
+  const auto apply_to_each_stage = [&](const Rule& rule) {
+    for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
+      if (!draft.has_stage(stage->name())) continue;
+      std::vector<Draft> next = apply_rule(rule, draft, *draft.tree().find_block(stage->name()).block);
+      if (!next.empty()) draft = std::move(next.front());
+    }
+  };
+  apply_to_each_stage(family.inlining);
+  apply_to_each_stage({"constant tensor", fold_constant_tensor});
+  follow_layouts(draft);
+  return draft;
+}
+
+std::vector<Draft> derive(const Family& family, const Computation& computation, const Target& target) {
+  std::vector<Draft> drafts{first_draft(family, computation, target)};
+  while (std::ranges::any_of(drafts, next_stage)) {
+    std::vector<Draft> next;
+    for (Draft& draft : drafts) {
+      if (const Block* block = next_stage(draft)) {
+        schedule_stage(family, draft, *block, next);
+      } else {
+        next.push_back(std::move(draft));
+      }
+    }
+    std::ranges::stable_sort(next, {}, &Draft::estimated_cycles);
+    while (next.size() > family.most_drafts) next.pop_back();
+    drafts = std::move(next);
+  }
   return drafts;
 }
 
 }  // namespace
 
-std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target) {
-  // Readers come before their producers, whose loops and storage depend on theirs.
-  std::vector<Symbol> stages;
-  for (const Stage& stage : computation.stages) stages.insert(stages.begin(), stage.name());
-
-  // Inlining goes first, so that the other rules see all that a stage reads.
-  std::vector<Draft> drafts{Draft(computation, target)};
-  for (const Symbol name : stages) {
-    std::vector<Draft> inlined = inline_stage(drafts[0], *drafts[0].tree().find_block(name).block);
-    if (!inlined.empty()) drafts = std::move(inlined);
-  }
-  follow_layouts(drafts[0]);
-
-  for (const Symbol name : stages) {
-    std::vector<Draft> next;
-    for (const Draft& draft : drafts)
-      std::ranges::move(schedule_stage(draft, name), std::back_inserter(next));
-    std::ranges::stable_sort(next, {}, &Draft::estimated_cycles);
-    while (next.size() > kMaxSketches) next.pop_back();
-    drafts = std::move(next);
-  }
-
+std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,
+                                           std::span<const Rule> added) {
   std::vector<DerivedSketch> sketches;
-  sketches.reserve(drafts.size());
-  for (const Draft& draft : drafts) sketches.push_back(draft.finish());
+  // A further family adds nothing new where its own rule has found no stage.
+  const auto add = [&](const Family& family, std::string_view own_rule) {
+    for (const Draft& draft : derive(family, computation, target)) {
+      const auto is_own = [&](const std::string& name) { return name.starts_with(own_rule); };
+      if (own_rule.empty() || std::ranges::any_of(draft.rules, is_own)) sketches.push_back(draft.finish());
+    }
+  };
+  add(register_tiles(), "");
+  for (const Rule& rule : added) {
+    Family extended = register_tiles();
+    extended.entries.insert(extended.entries.begin(), {rule});
+    add(extended, rule.name);
+  }
+  add(multi_level_tiles(), "multi-level");
   return sketches;
 }
 
 Schedule default_schedule(const Computation& computation, const Target& target) {
-  const DerivedSketch first = derive_sketches(computation, target).front();
-  return first.sketch.fill(first.suggested);
+  return derive(register_tiles(), computation, target).front().suggested_schedule();
 }
 
 }  // namespace lw

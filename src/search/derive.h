@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "ir/computation.h"
@@ -8,16 +11,42 @@
 
 namespace lw {
 
+class Draft;
+struct Block;
+
+/// What a hole decides, for the search to mutate and cross by.
+struct HoleRole {
+  enum class Kind : std::uint8_t { Tile, Parallel, Vector, Unroll, Location, Other };
+
+  Kind kind = Kind::Other;
+  /// The stage that it schedules.
+  Symbol stage;
+  /// Equal for the levels of one loop's tiling, between which a factor can move. Empty for other holes.
+  Symbol tiled_loop;
+};
+
 struct DerivedSketch {
   Sketch sketch;
   /// The point of the sketch's space that the analytic model likes best, and that model's cycles for it.
   autotune::Point suggested;
   double estimated_cycles = 0;
+  /// For each hole; empty for a user's template.
+  std::vector<HoleRole> roles;
+  /// The names of the rules that made it.
+  std::vector<std::string> rules;
 };
 
-/// Applies the derivation rules. There is at least one sketch, the most promising comes first, and every
-/// point of every sketch is a legal schedule.
-std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target);
+/// A derivation rule looks at one stage. It returns nothing if its condition fails, and otherwise a draft
+/// for each way in which it can schedule the stage.
+struct Rule {
+  std::string name;
+  std::function<std::vector<Draft>(const Draft& draft, const Block& block)> apply;
+};
+
+/// Applies the derivation rules. There is at least one sketch, and the default one comes first. Every point
+/// is a legal schedule, unless one of `added` has made its sketch.
+std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,
+                                           std::span<const Rule> added = {});
 
 /// What runs when nothing is tuned: the suggested point of the first sketch.
 Schedule default_schedule(const Computation& computation, const Target& target);

@@ -106,6 +106,8 @@ std::vector<Target> host_targets() {
 
 }  // namespace
 
+std::string Target::key() const { return isa + "/" + processor; }
+
 Target find_target(std::string_view name, int threads) {
   if (threads < 0 || threads > kMaxThreads) {
     fail("cannot use {} threads: give 1 to {}, or 0 for every core", threads, kMaxThreads);

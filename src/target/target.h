@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,9 @@ struct Target {
   std::int64_t l2_bytes = 512 << 10;
   std::int64_t l3_bytes = 8 << 20;
   int threads = 1;
+  /// What the user allows one kernel: bytes of scratch memory over all threads, and of machine code.
+  std::optional<std::int64_t> max_scratch_bytes;
+  std::optional<std::int64_t> max_code_bytes;
 
   /// The elements of this size in one vector. Narrow ones mostly come from 32-bit values, so they count as
   /// those.
@@ -28,7 +32,7 @@ struct Target {
   }
 
   /// "isa/processor": what records are filed under, with `threads`.
-  [[nodiscard]] std::string key() const { return isa + "/" + processor; }
+  [[nodiscard]] std::string key() const;
 };
 
 /// `name` is "host", or an instruction set that the host has. 0 threads means every available core.

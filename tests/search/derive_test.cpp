@@ -50,7 +50,7 @@ std::string default_text(const Computation& computation, const Target& target = 
 
 void expect_points_are_right(const Computation& computation, int samples, const CheckOptions& options = {}) {
   std::mt19937_64 random(computation.tensors.size());
-  for (const auto& [sketch, suggested, cycles] : derive_sketches(computation, options.target)) {
+  for (const auto& [sketch, suggested, cycles, roles, rules] : derive_sketches(computation, options.target)) {
     ASSERT_TRUE(sketch.space.contains(suggested)) << to_text(computation) << to_text(sketch);
     EXPECT_TRUE(matches_interpreter(computation, sketch.fill(suggested), options));
     for (int n = 0; n < samples && sketch.space.size() > 1; ++n) {

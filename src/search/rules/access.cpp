@@ -30,6 +30,12 @@ std::vector<Axis> real_axes(std::vector<Axis> axes) {
   return axes;
 }
 
+std::vector<Axis> without(std::vector<Axis> axes, const std::vector<Axis>& unwanted) {
+  std::erase_if(axes,
+                [&](const Axis& axis) { return std::ranges::count(unwanted, axis.name, &Axis::name) > 0; });
+  return axes;
+}
+
 std::vector<Axis> reduction_axes(const Stage& stage) {
   return stage.reduction ? stage.reduction->axes : std::vector<Axis>();
 }
@@ -87,6 +93,27 @@ double operation_cost(const std::vector<Expr>& exprs) {
     });
   }
   return cost;
+}
+
+bool is_pointwise_reader(const Block& reader, const Stage& stage) {
+  if (reader.stage.reduction || reader.stage.is_recurrence()) return false;
+  const std::vector<Expr> reads = reader.loads_of(stage);
+  const std::vector<Expr>& indices = reads.front().args();
+  for (size_t d = 0; d < indices.size(); ++d) {
+    const auto axis = std::ranges::find(reader.stage.axes, indices[d], &Axis::var);
+    const int64_t extent =
+        axis != reader.stage.axes.end() ? axis->extent : static_cast<int64_t>(indices[d] == 0);
+    if (extent == 0 || extent != stage.axes[d].extent) return false;
+  }
+  return points_of(reader.stage.axes) == points_of(stage.axes) &&
+         std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
+}
+
+bool has_reuse(const Stage& stage) {
+  return stage.reduction && std::ranges::count_if(stage.loads(), [&](const Expr& load) {
+                              const auto omits = [&](const Axis& axis) { return !mentions(load, axis.name); };
+                              return std::ranges::any_of(real_axes(stage.axes), omits);
+                            }) > 1;
 }
 
 }  // namespace lw

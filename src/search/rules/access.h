@@ -9,6 +9,8 @@ namespace lw {
 /// The axes with more than one value.
 std::vector<Axis> real_axes(std::vector<Axis> axes);
 
+std::vector<Axis> without(std::vector<Axis> axes, const std::vector<Axis>& unwanted);
+
 /// A stage's reduction axes; none for a map.
 std::vector<Axis> reduction_axes(const Stage& stage);
 
@@ -32,5 +34,11 @@ int64_t registers_per_sum(const Stage& stage);
 
 /// Roughly the instructions that these expressions take, loads and indices aside.
 double operation_cost(const std::vector<Expr>& exprs);
+
+/// Whether a map reads each element of a stage once, at indices that are its own axes.
+bool is_pointwise_reader(const Block& reader, const Stage& stage);
+
+/// Whether some element is read for several points of the stage, which tiles of its own would exploit.
+bool has_reuse(const Stage& stage);
 
 }  // namespace lw

@@ -10,6 +10,10 @@ namespace {
 // Remainders and halos may add this much to a stage's own work, or this share to its root's.
 constexpr double kMaxRepeats = 1.35;
 constexpr double kMaxShareOfRoot = 0.1;
+// The search may try places that repeat this much more.
+constexpr double kWorthTrying = 4;
+
+using Place = std::vector<Home>;
 
 /// The points that a stage would compute if it were placed at a loop.
 std::optional<double> work_at(Draft draft, Symbol stage, Symbol loop) {
@@ -20,12 +24,26 @@ std::optional<double> work_at(Draft draft, Symbol stage, Symbol loop) {
   return points;
 }
 
-/// Whether some element is read for several points of the stage, which tiles of its own would exploit.
-bool has_reuse(const Stage& stage) {
-  return stage.reduction && std::ranges::count_if(stage.loads(), [&](const Expr& load) {
-                              const auto omits = [&](const Axis& axis) { return !mentions(load, axis.name); };
-                              return std::ranges::any_of(real_axes(stage.axes), omits);
-                            }) > 1;
+/// Only such a stage can move without taking others along.
+bool reads_no_stage(const LoopTree& tree, const Stage& stage) {
+  return std::ranges::none_of(stage.loads(), [&](const Expr& load) {
+    return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
+  });
+}
+
+/// The location after the last of `places` is the root.
+void place_stage(Draft& draft, const Stage& stage, const std::vector<Place>& places, const Expr& location) {
+  for (size_t i = 0; i < places.size(); ++i) {
+    for (const auto& [loop, when] : places[i])
+      draft.add(step::ComputeAt{stage.name(), loop}, equal(location, i + 1) && when);
+  }
+  std::vector<Symbol> outer = vectorize_in_memory_order(draft, stage);
+  if (outer.size() > 1) outer.pop_back();
+  const double cycles =
+      points_of(stage.all_axes()) / static_cast<double>(draft.lanes(stage.values[0].type()));
+  if (!outer.empty() && location.op() == Op::Var && chunks_for(draft.target(), cycles) > 1) {
+    draft.add(step::Parallel{outer}, location > places.size());
+  }
 }
 
 }  // namespace
@@ -34,7 +52,8 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   const LoopTree& tree = draft.tree();
   const Stage& stage = block.stage;
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
-  if (readers.empty() || readers[0].path.empty() || has_reuse(stage) || is_known_at_load(tree, stage.name()))
+  if (readers.empty() || readers[0].path.empty() || draft.has_hint(stage.name(), Hint::Kind::Root) ||
+      has_reuse(stage) || is_known_at_load(tree, stage.name()))
     return {};
   const Symbol root = readers[0].path[0]->owner;
   const auto homes = draft.homes.find(root);
@@ -44,18 +63,25 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   const double root_points = points_of(tree.find_block(root).block->stage.all_axes());
   const double allowed =
       std::max(kMaxRepeats * points, kMaxShareOfRoot * root_points / (1 + operation_cost(stage.values)));
-  for (const std::vector<Home>& place : homes->second) {
+  const bool may_move = reads_no_stage(tree, stage);
+  std::vector<Place> places;
+  std::optional<int64_t> suggested;
+  for (const Place& place : homes->second) {
     const auto in_use =
         std::ranges::find_if(place, [&](const Home& home) { return draft.suggests(home.when); });
     const std::optional<double> work = work_at(draft, stage.name(), in_use->loop);
-    if (!work || *work > allowed) continue;
-
-    std::vector<Draft> result{draft};
-    for (const auto& [loop, when] : place) result[0].add(step::ComputeAt{stage.name(), loop}, when);
-    vectorize_in_memory_order(result[0], stage);
-    return result;
+    if (!work || *work > kWorthTrying * allowed) continue;
+    places.push_back(place);
+    if (!suggested && *work <= allowed) suggested = std::ssize(places);
+    if (suggested && !may_move) break;
   }
-  return {};
+  if (!suggested) return {};
+
+  std::vector<Draft> result{draft};
+  const std::vector<int64_t> locations = up_to(may_move ? std::ssize(places) + 1 : 0);
+  place_stage(result[0], stage, places,
+              result[0].hole({HoleRole::Kind::Location, stage.name()}, "location", locations, *suggested));
+  return result;
 }
 
 }  // namespace lw

@@ -1,6 +1,7 @@
 #include "search/rules/draft.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 #include "ir/simplify.h"
@@ -8,14 +9,45 @@
 
 namespace lw {
 
-Expr Draft::hole(Symbol name, std::vector<int64_t> values, int64_t suggested) {
+bool Draft::has_stage(Symbol name) const {
+  return std::ranges::any_of(tree_.blocks(),
+                             [&](const PlacedBlock& placed) { return placed.block->stage.name() == name; });
+}
+
+bool Draft::has_hint(Symbol stage, Hint::Kind kind) const {
+  return std::ranges::any_of(hints,
+                             [&](const Hint& hint) { return hint.stage == stage && hint.kind == kind; });
+}
+
+bool Draft::has_loop_hints(const Stage& stage) const {
+  return has_hint(stage.name(), Hint::Kind::Vectorize) || has_hint(stage.name(), Hint::Kind::Unroll);
+}
+
+std::vector<Axis> Draft::hinted_axes(const Stage& stage, Hint::Kind kind) const {
+  std::vector<Axis> axes = stage.all_axes();
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::none_of(hints, [&](const Hint& hint) {
+      return hint.stage == stage.name() && hint.kind == kind && std::ranges::count(hint.axes, axis.name) > 0;
+    });
+  });
+  return axes;
+}
+
+Expr Draft::flag(const HoleRole& role, std::string_view name, bool suggested) {
+  return equal(hole(role, name, {0, 1}, suggested ? 1 : 0), 1);
+}
+
+Expr Draft::hole(const HoleRole& role, std::string_view name, std::vector<int64_t> values,
+                 int64_t suggested) {
   values.push_back(suggested);
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   if (values.size() == 1) return suggested;
-  holes_.push_back(make_hole(name, values));
-  suggested_.emplace_back(name, suggested);
-  return Expr::var(name);
+  const Symbol variable = role.stage.dot(name);
+  holes_.push_back(make_hole(variable, values));
+  roles_.push_back(role);
+  suggested_.emplace_back(variable, suggested);
+  return Expr::var(variable);
 }
 
 void Draft::require(const Expr& condition) {
@@ -57,12 +89,22 @@ Symbol Draft::fresh_tensor_name(const std::string& base) const {
 
 DerivedSketch Draft::finish() const {
   DerivedSketch result{.sketch = {lines_, autotune::Space(holes_, constraints_)},
-                       .estimated_cycles = estimated_cycles};
+                       .estimated_cycles = estimated_cycles,
+                       .roles = roles_,
+                       .rules = rules};
   for (size_t i = 0; i < holes_.size(); ++i) {
     result.suggested.push_back(
         holes_[i].values.position_of(suggested_[i].second.value().integer()).value_or(0));
   }
   return result;
+}
+
+Schedule Draft::suggested_schedule() const {
+  Schedule schedule;
+  for (const auto& [step, when] : lines_) {
+    if (suggests(when)) schedule.push_back(fill_holes(step, suggested_));
+  }
+  return schedule;
 }
 
 std::vector<Symbol> loop_names(const Stage& stage, const std::vector<Axis>& axes) {
@@ -84,6 +126,12 @@ std::vector<int64_t> ladder(int64_t limit) {
     values.push_back(power);
     if (power + (power / 2) <= limit) values.push_back(power + (power / 2));
   }
+  return values;
+}
+
+std::vector<int64_t> up_to(int64_t limit) {
+  std::vector<int64_t> values(limit);
+  std::iota(values.begin(), values.end(), 1);
   return values;
 }
 

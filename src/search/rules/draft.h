@@ -20,15 +20,26 @@ struct Home {
 /// with those values, so that later rules can look at real loops and regions.
 class Draft {
  public:
-  Draft(const Computation& computation, const Target& target) : tree_(computation), target_(&target) {}
+  Draft(const Computation& computation, const Target& target)
+      : hints(computation.hints), tree_(computation), target_(&target) {}
 
   [[nodiscard]] const LoopTree& tree() const { return tree_; }
   [[nodiscard]] const Target& target() const { return *target_; }
   /// The elements of `type` in one vector register.
   [[nodiscard]] int64_t lanes(DType type) const { return target_->lanes(size_of(type)); }
 
-  /// The hole's variable, or a constant if there is no choice. `suggested` joins `values`.
-  Expr hole(Symbol name, std::vector<int64_t> values, int64_t suggested);
+  [[nodiscard]] bool has_stage(Symbol name) const;
+
+  [[nodiscard]] bool has_hint(Symbol stage, Hint::Kind kind) const;
+  /// Whether a hint says which axes to vectorise or to unroll.
+  [[nodiscard]] bool has_loop_hints(const Stage& stage) const;
+  /// Those of a stage's axes that hints of one kind name, in the stage's order.
+  [[nodiscard]] std::vector<Axis> hinted_axes(const Stage& stage, Hint::Kind kind) const;
+
+  /// The variable `stage.name`, or a constant if there is no choice. `suggested` joins `values`.
+  Expr hole(const HoleRole& role, std::string_view name, std::vector<int64_t> values, int64_t suggested);
+  /// A hole that is true or false.
+  Expr flag(const HoleRole& role, std::string_view name, bool suggested);
   /// Constrains the holes in a condition.
   void require(const Expr& condition);
   /// Whether a condition on the holes holds for their suggested values.
@@ -42,9 +53,17 @@ class Draft {
   [[nodiscard]] Symbol fresh_tensor_name(const std::string& base) const;
 
   [[nodiscard]] DerivedSketch finish() const;
+  /// The suggested point, for which no space need be built.
+  [[nodiscard]] Schedule suggested_schedule() const;
 
   /// The stages that a rule has dealt with.
   std::set<Symbol> scheduled;
+  /// A rule sets this if it has only prepared its stage for another rule.
+  bool revisits = false;
+  /// The names of the rules applied.
+  std::vector<std::string> rules;
+  /// The author's, and those that rules leave for later ones.
+  std::vector<Hint> hints;
   /// By root stage: the places for its producers, innermost first. A place may have several conditional
   /// names.
   std::map<Symbol, std::vector<std::vector<Home>>> homes;
@@ -55,6 +74,7 @@ class Draft {
   const Target* target_;
   std::vector<Sketch::Line> lines_;
   std::vector<autotune::Parameter> holes_;
+  std::vector<HoleRole> roles_;
   std::vector<autotune::Constraint> constraints_;
   Substitution suggested_;
 };
@@ -77,5 +97,8 @@ inline Expr ceil_div(const Expr& a, const Expr& b) { return (a + b - 1) / b; }
 
 /// 1, 2, 3, 4, 6, 8, 12, 16, ..., up to `limit`.
 std::vector<int64_t> ladder(int64_t limit);
+
+/// 1, 2, 3, ..., `limit`.
+std::vector<int64_t> up_to(int64_t limit);
 
 }  // namespace lw

@@ -10,20 +10,6 @@ namespace {
 constexpr double kCheapCost = 3;
 constexpr double kMaxRepeats = 4;
 
-bool is_pointwise_reader(const Block& reader, const Stage& stage) {
-  if (reader.stage.reduction || reader.stage.is_recurrence()) return false;
-  const std::vector<Expr> reads = reader.loads_of(stage);
-  const std::vector<Expr>& indices = reads.front().args();
-  for (size_t d = 0; d < indices.size(); ++d) {
-    const auto axis = std::ranges::find(reader.stage.axes, indices[d], &Axis::var);
-    const int64_t extent =
-        axis != reader.stage.axes.end() ? axis->extent : static_cast<int64_t>(indices[d] == 0);
-    if (extent == 0 || extent != stage.axes[d].extent) return false;
-  }
-  return points_of(reader.stage.axes) == points_of(stage.axes) &&
-         std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
-}
-
 /// How often each element would be computed.
 double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
   double evaluations = 0;
@@ -40,6 +26,7 @@ double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
 bool pays_to_inline(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
+  if (!stage.reduction && draft.has_loop_hints(stage)) return false;
   if (readers.empty()) return !stage.reduction;
   const bool moves_into_run =
       is_known_at_load(tree, stage.name()) && std::ranges::any_of(readers, [&](const PlacedBlock& reader) {
@@ -57,19 +44,40 @@ bool is_padding(const Stage& stage) {
   return stage.values[0].op() == Op::Select && loads_in(stage.values[0].arg(0)).empty();
 }
 
+/// A reduction that has moved into its reader takes its hints along, under the reader's names for its axes.
+void move_hints(Draft& draft, const Stage& reduction, const Block& reader_before) {
+  const Stage& merged = draft.tree().find_block(reader_before.stage.name()).block->stage;
+  const std::vector<Axis> before = reduction.all_axes();
+  std::vector<Expr> after = reader_before.loads_of(reduction).front().args();
+  for (const Axis& axis : reduction_axes(merged)) after.push_back(axis.var());
+  for (Hint& hint : draft.hints) {
+    if (hint.stage != reduction.name() || hint.axes.empty()) continue;
+    hint.stage = merged.name();
+    for (Symbol& axis : hint.axes)
+      axis = after[std::ranges::find(before, axis, &Axis::name) - before.begin()].name();
+  }
+}
+
 }  // namespace
 
 std::vector<Draft> inline_stage(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
   const auto is_temporary = [&](Symbol name) { return draft.tree().storage.contains(name); };
   if (!std::ranges::all_of(stage.outputs, is_temporary) || stage.is_recurrence()) return {};
-  // Whether a reduction's padding is inlined is for the rule that tiles that reduction to say.
-  const auto reduces = [](const PlacedBlock& reader) { return reader.block->stage.reduction.has_value(); };
-  if (is_padding(stage) && std::ranges::any_of(draft.tree().readers_of(stage), reduces)) return {};
-  if (!pays_to_inline(draft, stage)) return {};
+  if (!draft.has_hint(stage.name(), Hint::Kind::Inline)) {
+    // Whether a reduction's padding is inlined is for the rule that tiles that reduction to say.
+    const auto reduces = [](const PlacedBlock& reader) { return reader.block->stage.reduction.has_value(); };
+    if (is_padding(stage) && std::ranges::any_of(draft.tree().readers_of(stage), reduces)) return {};
+    if (draft.has_hint(stage.name(), Hint::Kind::Root) || !pays_to_inline(draft, stage)) return {};
+  }
   std::vector<Draft> result{draft};
   if (!result[0].try_add(step::Inline{stage.name()})) return {};
+  if (stage.reduction) move_hints(result[0], stage, *draft.tree().readers_of(stage).front().block);
   return result;
+}
+
+std::vector<Draft> inline_map(const Draft& draft, const Block& block) {
+  return has_reuse(block.stage) ? std::vector<Draft>() : inline_stage(draft, block);
 }
 
 }  // namespace lw

@@ -19,42 +19,68 @@ constexpr double kMaxChunksPerThread = 64;
 
 int64_t extent_of(const Draft& draft, Symbol loop) { return draft.tree().path_to(loop).back()->extent; }
 
+/// The axis for the vectors, if any, and how many of them suit one step.
+std::optional<std::pair<Axis, int64_t>> choose_vectors(const Draft& draft, const Stage& stage,
+                                                       const Expr& source, const std::vector<Axis>& spatial,
+                                                       const std::vector<Axis>& reduced) {
+  const int64_t lanes = draft.lanes(stage.values[0].type());
+  const std::vector<Axis> hinted = draft.hinted_axes(stage, Hint::Kind::Vectorize);
+  const bool any_order = stage.reduction && stage.reduction->combiner.builtin();
+  if (any_order && !reduced.empty()) {
+    const Axis& axis = reduced.back();
+    const bool is_contiguous = axis.extent >= lanes && stride_along(draft.tree(), source, axis) == 1;
+    if (hinted.empty() ? is_contiguous : hinted.front().name == axis.name) {
+      return {{axis, std::clamp<int64_t>(axis.extent / lanes, 1, kVectorsInFlight)}};
+    }
+  }
+  if (spatial.empty() || extent_of(draft, loop_name(stage, spatial.back())) <= 1) return std::nullopt;
+  const bool is_light =
+      operation_cost(stage.values) <= kVectorsInFlight && !draft.has_hint(stage.name(), Hint::Kind::Unroll);
+  return {{spatial.back(), is_light ? kVectorsInFlight : 1}};
+}
+
 }  // namespace
 
-std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage) {
+std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage, Width width) {
   const LoopTree& tree = draft.tree();
   const Expr written = written_element(tree, stage);
   const Expr source = largest_load(tree, stage).value_or(written);
-  const std::vector<Axis> spatial = in_memory_order(tree, written, stage.axes);
+  const std::vector<Axis> vectorized = draft.hinted_axes(stage, Hint::Kind::Vectorize);
+  const std::vector<Axis> unrolled = without(draft.hinted_axes(stage, Hint::Kind::Unroll), vectorized);
+  const auto is_not_vectorized = [&](const Axis& axis) {
+    return std::ranges::count(vectorized, axis.name, &Axis::name) == 0;
+  };
+  std::vector<Axis> spatial = in_memory_order(tree, written, without(stage.axes, unrolled));
+  std::ranges::stable_partition(spatial, is_not_vectorized);
   std::vector<Axis> reduced = reduction_axes(stage);
-  const bool any_order = stage.reduction && stage.reduction->combiner.builtin();
-  if (any_order) reduced = in_memory_order(tree, source, reduced);
-
-  std::vector<Symbol> outer = loop_names(stage, spatial);
-  std::vector<Symbol> inner = loop_names(stage, reduced);
-  const int64_t lanes = draft.lanes(stage.values[0].type());
-  std::optional<Symbol> vector;
-  if (any_order && !reduced.empty() && reduced.back().extent >= lanes &&
-      stride_along(tree, source, reduced.back()) == 1) {
-    const int64_t vectors = std::min(kVectorsInFlight, reduced.back().extent / lanes);
-    const Halves halves = split(draft, inner.back(), vectors * lanes);
-    inner.back() = halves.outer;
-    vector = halves.inner;
-  } else if (!outer.empty() && extent_of(draft, outer.back()) > 1) {
-    const bool is_light = operation_cost(stage.values) <= kVectorsInFlight;
-    const Halves halves = split(draft, outer.back(), is_light ? kVectorsInFlight * lanes : lanes);
-    outer.back() = halves.outer;
-    vector = halves.inner;
+  if (stage.reduction && stage.reduction->combiner.builtin()) {
+    reduced = in_memory_order(tree, source, reduced);
+    std::ranges::stable_partition(reduced, is_not_vectorized);
   }
 
-  std::vector<Symbol> order = outer;
-  order.insert(order.end(), inner.begin(), inner.end());
-  if (vector) order.push_back(*vector);
+  std::vector<Symbol> order = loop_names(stage, spatial);
+  for (const Symbol loop : loop_names(stage, reduced)) order.push_back(loop);
+  for (const Symbol loop : loop_names(stage, without(unrolled, reduced))) order.push_back(loop);
+  const auto choice = choose_vectors(draft, stage, source, spatial, without(reduced, unrolled));
+  if (choice) {
+    const auto& [axis, suggested] = *choice;
+    const int64_t lanes = draft.lanes(stage.values[0].type());
+    const int64_t most = width == Width::Fixed ? 0 : std::min(2 * kVectorsInFlight, axis.extent / lanes);
+    const Expr vectors =
+        most > 1 ? draft.hole({HoleRole::Kind::Vector, stage.name()}, "vectors", ladder(most), suggested)
+                 : suggested;
+    const Halves halves = split(draft, loop_name(stage, axis), vectors * lanes);
+    std::ranges::replace(order, loop_name(stage, axis), halves.outer);
+    order.push_back(halves.inner);
+  }
+
   const Path path = tree.find_block(stage.name()).path;
   if (!std::ranges::equal(std::span(path).last(order.size()), order, {}, &Loop::var))
     draft.add(step::Reorder{order});
-  if (vector) draft.add(step::Vectorize{*vector});
-  return outer;
+  if (!unrolled.empty()) draft.add(step::Unroll{loop_names(stage, unrolled)});
+  if (choice) draft.add(step::Vectorize{order.back()});
+  order.resize(spatial.size());
+  return order;
 }
 
 void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load) {
@@ -84,8 +110,8 @@ std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Sym
     parallel.loops.push_back(loops[last]);
   }
   const int64_t extent = extent_of(draft, loops[last]);
-  const Expr parts =
-      draft.hole(stage.dot("chunks"), ladder(std::min(extent, 4 * chunks)), std::min(extent, chunks));
+  const Expr parts = draft.hole({HoleRole::Kind::Parallel, stage}, "chunks",
+                                ladder(std::min(extent, 4 * chunks)), std::min(extent, chunks));
   const Halves halves = split(draft, loops[last], ceil_div(extent, parts));
   parallel.loops.push_back(halves.outer);
   draft.add(parallel);

@@ -4,9 +4,13 @@
 
 namespace lw {
 
+/// Whether the number of vectors in a step is a hole.
+enum class Width : std::uint8_t { Fixed, Tuned };
+
 /// Puts an untouched stage's loops in memory order and vectorises the innermost: a reduction loop if that is
-/// the contiguous one. Returns the spatial loops outside the vectors and the reduction, outermost first.
-std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage);
+/// the contiguous one, unless hints say otherwise. Returns the spatial loops outside the vectors and the
+/// reduction, outermost first.
+std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage, Width width = Width::Fixed);
 
 /// Lays a temporary map out in the order in which one of its loads walks memory.
 void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load);

@@ -111,4 +111,35 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
   return roles;
 }
 
+std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction) {
+  if (is_known_at_load(draft.tree(), reduction.name())) return {};
+  const std::vector<Axis> hinted = draft.hinted_axes(reduction, Hint::Kind::Vectorize);
+  std::vector<RatedRoles> choices;
+  for (const Axis& columns : real_axes(reduction.axes)) {
+    if (!hinted.empty() && hinted.front().name != columns.name) continue;
+    const Roles roles = assign_roles(draft, reduction, columns);
+    const Product& product = roles.product;
+    if (tile_widths(product, draft.target()).empty()) continue;
+    // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
+    if (hinted.empty() && product.loads_per_vector > static_cast<double>(product.lanes * product.rows))
+      continue;
+    choices.push_back({roles, choose_tiling(product, draft.target())});
+  }
+  std::ranges::stable_sort(choices, {}, [](const RatedRoles& choice) { return choice.tiling.cycles; });
+  return choices;
+}
+
+std::optional<Symbol> pack_operand(Draft& draft, const Roles& roles, const Expr& load, const Expr& width,
+                                   const std::vector<Home>& homes) {
+  const Copy copy = copy_policy(draft.tree(), roles, load);
+  if (copy == Copy::AtLoad) return read_panels(draft, roles.stage, load, roles.columns, width);
+  if (copy == Copy::Never) return std::nullopt;
+  const bool is_large = roles.product.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
+  const Expr when = copy == Copy::EachChunk ? boolean(true)
+                                            : draft.flag({HoleRole::Kind::Location, roles.stage.name()},
+                                                         load.name().str() + ".copy", is_large);
+  read_panels(draft, roles.stage, load, roles.columns, width, homes, when);
+  return std::nullopt;
+}
+
 }  // namespace lw

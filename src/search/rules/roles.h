@@ -26,4 +26,17 @@ enum class Copy : std::uint8_t { Never, AtLoad, Optional, EachChunk };
 
 Copy copy_policy(const LoopTree& tree, const Roles& roles, const Expr& load);
 
+struct RatedRoles {
+  Roles roles;
+  Tiling tiling;
+};
+
+/// The axes that could carry a reduction's vectors, the best first; with a hint, only that one.
+std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction);
+
+/// Has the tiles read a column operand from panels of `width`, where that may pay. Returns the panels' name
+/// if they are made at load.
+std::optional<Symbol> pack_operand(Draft& draft, const Roles& roles, const Expr& load, const Expr& width,
+                                   const std::vector<Home>& homes);
+
 }  // namespace lw

@@ -4,12 +4,29 @@
 
 namespace lw {
 
-/// A derivation rule looks at one stage. It returns nothing if its condition fails, and otherwise a draft
-/// for each way in which it can schedule the stage.
-using Rule = std::vector<Draft> (*)(const Draft& draft, const Block& block);
+// The built-in rules. derive.cpp puts them in order.
 
 /// Inlines a map that is cheap or read once, and a reduction whose one reader is pointwise.
 std::vector<Draft> inline_stage(const Draft& draft, const Block& block);
+
+/// The same, but for a reduction that reuses data, which stays a stage of its own.
+std::vector<Draft> inline_map(const Draft& draft, const Block& block);
+
+/// Inlines a small table, and has its readers unroll the axes that index it, so that its elements are
+/// literals.
+std::vector<Draft> fold_constant_tensor(const Draft& draft, const Block& block);
+
+/// Cuts a long reduction with few results into parts, which threads can share.
+std::vector<Draft> factor_reduction(const Draft& draft, const Block& block);
+
+/// Tiles every axis of a reduction that reuses data, in the levels of MultiLevelTiler.
+std::vector<Draft> tile_multi_level(const Draft& draft, const Block& block);
+
+/// The same for such a reduction and its pointwise reader, which takes the outer two levels.
+std::vector<Draft> tile_with_fusion(const Draft& draft, const Block& block);
+
+/// Gives such a reduction a local tile to accumulate in, before it is tiled.
+std::vector<Draft> add_cache_stage(const Draft& draft, const Block& block);
 
 /// Leaves a recurrence, and a stage with nothing to compute, as written.
 std::vector<Draft> skip_stage(const Draft& draft, const Block& block);

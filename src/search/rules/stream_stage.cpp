@@ -32,13 +32,20 @@ std::vector<Draft> stream_stage(const Draft& draft, const Block& block) {
   std::vector<Draft> result{draft};
   Draft& next = result[0];
   const Symbol name = block.stage.name();
-  const std::vector<Symbol> outer = vectorize_in_memory_order(next, block.stage);
   // What runs once is not worth any holes.
-  if (is_known_at_load(draft.tree(), name)) return result;
+  const bool runs_once = is_known_at_load(draft.tree(), name);
+  const std::vector<Symbol> outer =
+      vectorize_in_memory_order(next, block.stage, runs_once ? Width::Fixed : Width::Tuned);
+  if (runs_once) return result;
 
   const double cycles = cycles_with_producers(draft, block);
-  next.estimated_cycles += cycles;
-  for (const Symbol loop : distribute(next, name, outer, chunks_for(draft.target(), cycles))) {
+  const int64_t chunks = chunks_for(draft.target(), cycles);
+  double steps = 1;
+  for (const Symbol loop : outer) steps *= static_cast<double>(next.tree().path_to(loop).back()->extent);
+  // Threads that get no step stand idle.
+  next.estimated_cycles +=
+      cycles * std::max(1.0, static_cast<double>(std::min<int64_t>(chunks, draft.target().threads)) / steps);
+  for (const Symbol loop : distribute(next, name, outer, chunks)) {
     next.homes[name].insert(next.homes[name].begin(), {Home{loop}});
   }
   return result;

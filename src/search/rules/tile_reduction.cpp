@@ -1,14 +1,14 @@
 #include <algorithm>
-#include <numeric>
 
 #include "search/rules/access.h"
-#include "search/rules/panels.h"
 #include "search/rules/plain_loops.h"
 #include "search/rules/roles.h"
 #include "search/rules/rules.h"
 
 namespace lw {
 namespace {
+
+using Kind = HoleRole::Kind;
 
 // Another axis for the vectors is worth measuring if the model puts it within this factor of the best.
 constexpr double kWorthTrying = 1.3;
@@ -25,8 +25,9 @@ class Tiler {
   void tile() {
     const Product& product = roles_.product;
     const int64_t registers = draft_.target().vector_registers;
-    const Expr rows = hole("rows", up_to(std::min(product.rows, registers - 2)), suggested_.rows);
-    const Expr vectors = hole("vectors", tile_widths(product, draft_.target()), suggested_.vectors);
+    const Expr rows = hole(Kind::Tile, "rows", up_to(std::min(product.rows, registers - 2)), suggested_.rows);
+    const Expr vectors =
+        hole(Kind::Vector, "vectors", tile_widths(product, draft_.target()), suggested_.vectors);
     draft_.require(registers_for(product, rows, vectors) <= registers);
     // Fewer sums than this leave the core waiting for results.
     draft_.require(rows * vectors >=
@@ -59,17 +60,13 @@ class Tiler {
     Symbol point;
   };
 
-  static std::vector<int64_t> up_to(int64_t limit) {
-    std::vector<int64_t> values(limit);
-    std::iota(values.begin(), values.end(), 1);
-    return values;
+  Expr hole(Kind kind, std::string_view name, std::vector<int64_t> values, int64_t suggested) {
+    return draft_.hole({kind, stage_.name()}, name, std::move(values), suggested);
   }
 
-  Expr hole(std::string_view name, std::vector<int64_t> values, int64_t suggested) {
-    return draft_.hole(stage_.name().dot(name), std::move(values), suggested);
+  Expr flag(std::string_view name, bool suggested) {
+    return draft_.flag({Kind::Other, stage_.name()}, name, suggested);
   }
-
-  Expr flag(std::string_view name, bool suggested) { return equal(hole(name, {0, 1}, suggested ? 1 : 0), 1); }
 
   Symbol fused_rows(const Levels& columns) {
     const std::vector<Symbol> loops = loop_names(stage_, roles_.rows);
@@ -88,7 +85,7 @@ class Tiler {
              int64_t suggested_tile, int64_t suggested_blocks) {
     const int64_t most = std::min(ceil_div(extent, suggested_tile),
                                   std::max(8 * suggested_blocks, 16 * int64_t{draft_.target().threads}));
-    const Expr blocks = hole(hole_name, ladder(most), suggested_blocks);
+    const Expr blocks = hole(Kind::Parallel, hole_name, ladder(most), suggested_blocks);
     const Halves tiles = split(draft_, loop, tile);
     const Levels levels{loop.dot("block"), loop.dot("tile"), tiles.inner};
     draft_.add(step::Split{tiles.outer, ceil_div(ceil_div(extent, tile), blocks), levels.block, levels.tile});
@@ -126,7 +123,9 @@ class Tiler {
 
   /// Unrolls the innermost reduction loop, and moves part of the outermost out round a block's tiles.
   void block_depth(const std::vector<Symbol>& tiles) {
-    const std::vector<Axis> reduced = real_axes(reduction_axes(stage_));
+    const std::vector<Axis> hinted = draft_.hinted_axes(stage_, Hint::Kind::Unroll);
+    if (!hinted.empty()) draft_.add(step::Unroll{loop_names(stage_, hinted)});
+    const std::vector<Axis> reduced = without(real_axes(reduction_axes(stage_)), hinted);
     if (reduced.empty()) return;
     Symbol first = loop_name(stage_, reduced.front());
     int64_t first_extent = reduced.front().extent;
@@ -142,7 +141,7 @@ class Tiler {
       std::erase_if(factors, [&](int64_t factor) {
         return reduced.back().extent % factor != 0 && reduced.back().extent < kLongLoop;
       });
-      const Expr factor = hole("unroll", factors, factors.back());
+      const Expr factor = hole(Kind::Unroll, "unroll", factors, factors.back());
       const Halves halves = split(draft_, last, factor);
       draft_.add(step::Unroll{{halves.inner}});
       if (first == last) {
@@ -153,7 +152,7 @@ class Tiler {
     if (!stage_.reduction || !stage_.reduction->combiner.builtin()) return;
     constexpr int64_t kMinBlockDepth = 128;
     const int64_t most = std::min(first_extent, roles_.product.depth / kMinBlockDepth);
-    const Expr blocks = hole("depth_blocks", ladder(most), 1);
+    const Expr blocks = hole(Kind::Tile, "depth_blocks", ladder(most), 1);
     const Halves halves = split(draft_, first, ceil_div(steps, blocks), blocks > 1);
     step::Reorder order{{halves.outer}};
     order.loops.insert(order.loops.end(), tiles.begin(), tiles.end());
@@ -162,17 +161,11 @@ class Tiler {
 
   void stage_operand(const Expr& load, const Expr& width, const Levels& columns,
                      const std::vector<Home>& homes) {
-    const Copy copy = copy_policy(draft_.tree(), roles_, load);
+    const std::optional<Symbol> panels = pack_operand(draft_, roles_, load, width, homes);
     const bool is_large = roles_.product.column_operand_bytes > static_cast<double>(draft_.target().l1_bytes);
-    if (copy == Copy::AtLoad) {
-      const Symbol panels = read_panels(draft_, stage_, load, roles_.columns, width);
-      if (!is_large || roles_.rows.empty()) return;
-      draft_.add(step::Prefetch{panels, columns.tile},
-                 column_tiles_outer_ && flag(panels.str() + ".prefetch", true));
-    } else if (copy != Copy::Never) {
-      const Expr when = copy == Copy::Optional ? flag(load.name().str() + ".copy", is_large) : boolean(true);
-      read_panels(draft_, stage_, load, roles_.columns, width, homes, when);
-    }
+    if (!panels || !is_large || roles_.rows.empty()) return;
+    draft_.add(step::Prefetch{*panels, columns.tile},
+               column_tiles_outer_ && flag(panels->str() + ".prefetch", true));
   }
 
   Draft& draft_;
@@ -186,21 +179,15 @@ class Tiler {
 }  // namespace
 
 std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
-  if (!block.stage.reduction || is_known_at_load(draft.tree(), block.stage.name())) return {};
-  std::vector<std::pair<Roles, Tiling>> choices;
-  for (const Axis& columns : real_axes(block.stage.axes)) {
-    const Roles roles = assign_roles(draft, block.stage, columns);
-    if (tile_widths(roles.product, draft.target()).empty()) continue;
-    // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
-    if (roles.product.loads_per_vector > static_cast<double>(roles.product.lanes * roles.product.rows))
-      continue;
-    choices.emplace_back(roles, choose_tiling(roles.product, draft.target()));
-  }
-  std::ranges::stable_sort(choices, {}, [](const auto& choice) { return choice.second.cycles; });
-
+  const Stage& stage = block.stage;
+  // A register tile has no room for further unrolled axes of results.
+  if (!stage.reduction ||
+      !without(draft.hinted_axes(stage, Hint::Kind::Unroll), stage.reduction->axes).empty())
+    return {};
+  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
   std::vector<Draft> result;
   for (const auto& [roles, tiling] : choices) {
-    if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].second.cycles) break;
+    if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].tiling.cycles) break;
     Tiler(result.emplace_back(draft), roles, tiling).tile();
   }
   return result;

@@ -17,7 +17,8 @@ std::vector<Draft> tile_transposition(const Draft& draft, const Block& block) {
   const LoopTree& tree = draft.tree();
   const Stage& stage = block.stage;
   const std::optional<Expr> source = largest_load(tree, stage);
-  if (stage.reduction || stage.axes.size() < 2 || !source || is_known_at_load(tree, source->name()))
+  if (stage.reduction || stage.axes.size() < 2 || draft.has_loop_hints(stage) || !source ||
+      is_known_at_load(tree, source->name()))
     return {};
   if (std::ranges::count(stage.loads(), source->name(), &Expr::name) > 1 || contains(*source, Op::CheckIndex))
     return {};
@@ -34,9 +35,10 @@ std::vector<Draft> tile_transposition(const Draft& draft, const Block& block) {
   std::vector<Draft> result{draft};
   Draft& next = result[0];
   const Symbol name = stage.name();
-  const Halves rows = split(next, loop_name(stage, read), next.hole(name.dot("rows"), {16, 32, 64, 128}, 64));
-  const Halves columns =
-      split(next, loop_name(stage, written), next.hole(name.dot("columns"), {16, 32, 64}, 64));
+  const Halves rows = split(next, loop_name(stage, read),
+                            next.hole({HoleRole::Kind::Tile, name}, "rows", {16, 32, 64, 128}, 64));
+  const Halves columns = split(next, loop_name(stage, written),
+                               next.hole({HoleRole::Kind::Vector, name}, "columns", {16, 32, 64}, 64));
   std::vector<Symbol> tiles = loop_names(stage, outer);
   tiles.push_back(rows.outer);
   step::Reorder order{tiles};

@@ -8,6 +8,8 @@
 namespace lw {
 namespace {
 
+using Kind = HoleRole::Kind;
+
 constexpr double kMaxUnrolledTaps = 49;
 
 /// The widest tile, up to `limit`, that leaves little of a row to a narrow remainder.
@@ -25,14 +27,12 @@ void tile(Draft& draft, const Stage& stage, std::vector<Axis> outer, const Expr&
   // Each pixel holds its sums, and the inputs that its neighbour's taps will read again.
   const int64_t registers = std::max<int64_t>(draft.target().vector_registers / registers_per_sum(stage), 4);
   const int64_t widest = std::min(row.extent, registers / 2);
-  std::vector<int64_t> widths(widest);
-  std::ranges::generate(widths, [next = int64_t{0}]() mutable { return ++next; });
-  const Expr pixels = draft.hole(name.dot("pixels"), widths,
+  const Expr pixels = draft.hole({Kind::Tile, name}, "pixels", up_to(widest),
                                  suggested_pixels(row.extent, std::min(widest, registers / 2 - 1)));
   const Expr vectors =
-      draft.hole(name.dot("vectors"), ladder(std::min<int64_t>(4, channels.extent / lanes)), 1);
+      draft.hole({Kind::Vector, name}, "vectors", ladder(std::min<int64_t>(4, channels.extent / lanes)), 1);
   draft.require(pixels * vectors + 3 <= registers);
-  const Expr row_inside = draft.hole(name.dot("row_inside"), {0, 1}, 0);
+  const Expr row_inside = draft.hole({Kind::Other, name}, "row_inside", {0, 1}, 0);
 
   const Halves across = split(draft, loop_name(stage, channels), vectors * lanes);
   const Halves along = split(draft, loop_name(stage, row), pixels);
@@ -75,6 +75,10 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
       real_axes(stage.axes).size() < 2)
     return {};
   const std::vector<Axis> axes = in_memory_order(tree, written_element(tree, stage), stage.axes);
+  if (!without(draft.hinted_axes(stage, Hint::Kind::Unroll), stage.reduction->axes).empty() ||
+      !without(draft.hinted_axes(stage, Hint::Kind::Vectorize), {axes.back()}).empty()) {
+    return {};
+  }
   const std::vector<Expr> loads = stage.loads();
   const auto window = std::ranges::find_if(loads, [&](const Expr& load) {
     return stride_along(tree, load, axes.back()) == 1 && slides_along(stage, load, axes[axes.size() - 2]);
@@ -87,8 +91,9 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
   // Inlined padding costs no copy, but a version of the tile for each edge; which wins depends on the shape.
   if (tree.storage.contains(window->name())) {
     const Stage& source = tree.find_block(window->name()).block->stage;
-    if (!source.reduction && !source.is_recurrence() && source.outputs.size() == 1 &&
-        tree.readers_of(source).size() == 1 && source.values[0].op() == Op::Select) {
+    if (!draft.has_hint(source.name(), Hint::Kind::Root) && !source.reduction && !source.is_recurrence() &&
+        source.outputs.size() == 1 && tree.readers_of(source).size() == 1 &&
+        source.values[0].op() == Op::Select) {
       Draft inlined = result[0];
       if (!inlined.try_add(step::Inline{source.name()})) return result;
       result.insert(result.begin(), std::move(inlined));

@@ -1,0 +1,1 @@
+loopwright_room(cost USES schedule target)

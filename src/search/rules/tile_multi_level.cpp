@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "search/rules/access.h"
+#include "search/rules/multi_level.h"
+#include "search/rules/rules.h"
+
+namespace lw {
+namespace {
+
+// Each spatial axis brings three holes.
+constexpr size_t kMaxTiledAxes = 6;
+
+/// The best roles of a reduction that reuses data, if levels of tiles suit it.
+std::optional<RatedRoles> roles_for_levels(const Draft& draft, const Stage& stage) {
+  if (!has_reuse(stage) || !stage.reduction || !stage.reduction->combiner.builtin() ||
+      stage.reduction->axes.empty() || points_of(stage.all_axes()) == 0 ||
+      real_axes(stage.axes).size() > kMaxTiledAxes || draft.has_hint(stage.name(), Hint::Kind::Unroll)) {
+    return std::nullopt;
+  }
+  std::vector<RatedRoles> choices = rate_roles(draft, stage);
+  if (choices.empty() || choices.front().roles.groups) return std::nullopt;
+  return std::move(choices.front());
+}
+
+/// The reader's axis for each of the reduction's, if it has as many and reads each element once.
+std::optional<std::vector<Axis>> matching_axes(const Block& reader, const Stage& reduction) {
+  if (!is_pointwise_reader(reader, reduction) || reader.stage.axes.size() != reduction.axes.size())
+    return std::nullopt;
+  std::vector<Axis> unmatched = reader.stage.axes;
+  std::vector<Axis> axes;
+  const Expr read = reader.loads_of(reduction).front();
+  for (const Expr& index : read.args()) {
+    const auto axis = std::ranges::find_if(
+        unmatched, [&](const Axis& each) { return index == each.var() || (index == 0 && each.extent == 1); });
+    if (axis == unmatched.end()) return std::nullopt;
+    axes.push_back(*axis);
+    unmatched.erase(axis);
+  }
+  return axes;
+}
+
+/// Stores a tile with the vectors' axis innermost.
+void store_along(Draft& draft, const Stage& stage, const Axis& columns) {
+  if (stage.axes.back().name == columns.name) return;
+  step::Layout layout{stage.name()};
+  size_t innermost = 0;
+  for (size_t d = 0; d < stage.axes.size(); ++d) {
+    if (stage.axes[d].name == columns.name) {
+      innermost = d;
+    } else {
+      layout.order.emplace_back(d);
+    }
+  }
+  layout.order.emplace_back(innermost);
+  draft.add(layout);
+}
+
+}  // namespace
+
+std::vector<Draft> tile_multi_level(const Draft& draft, const Block& block) {
+  const std::optional<RatedRoles> choice = roles_for_levels(draft, block.stage);
+  if (!choice) return {};
+  std::vector<Draft> result{draft};
+  MultiLevelTiler tiler(result[0], choice->roles, choice->tiling);
+  tiler.tile_outer_levels(block.stage, block.stage.axes);
+  tiler.tile_inner_levels();
+  return result;
+}
+
+std::vector<Draft> add_cache_stage(const Draft& draft, const Block& block) {
+  if (block.caches_writes || !roles_for_levels(draft, block.stage)) return {};
+  std::vector<Draft> result{draft};
+  result[0].add(step::CacheWrite{block.stage.name()});
+  result[0].revisits = true;
+  return result;
+}
+
+std::vector<Draft> tile_with_fusion(const Draft& draft, const Block& block) {
+  const LoopTree& tree = draft.tree();
+  const Stage& reader = block.stage;
+  if (draft.has_loop_hints(reader)) return {};
+  for (const Expr& load : reader.loads()) {
+    if (!tree.storage.contains(load.name())) continue;
+    const Stage& reduction = tree.find_block(load.name()).block->stage;
+    if (!reduction.reduction || tree.readers_of(reduction).size() != 1 ||
+        draft.has_hint(reduction.name(), Hint::Kind::Root))
+      continue;
+    const std::optional<std::vector<Axis>> axes = matching_axes(block, reduction);
+    const std::optional<RatedRoles> choice = axes ? roles_for_levels(draft, reduction) : std::nullopt;
+    if (!axes || !choice) continue;
+
+    std::vector<Draft> result{draft};
+    Draft& next = result[0];
+    const Axis& columns = choice->roles.columns;
+    MultiLevelTiler tiler(next, choice->roles, choice->tiling);
+    const Symbol home = tiler.tile_outer_levels(reader, *axes);
+    store_along(next, reduction, columns);
+    next.add(step::ComputeAt{reduction.name(), home});
+    tiler.tile_inner_levels();
+    const auto along = std::ranges::find(reduction.axes, columns.name, &Axis::name) - reduction.axes.begin();
+    next.add(
+        step::Vectorize{split(next, loop_name(reader, (*axes)[along]), choice->roles.product.lanes).inner});
+    next.scheduled.insert(reduction.name());
+    return result;
+  }
+  return {};
+}
+
+}  // namespace lw
