@@ -27,6 +27,10 @@ struct Options {
   std::map<std::string, std::int64_t> dims;
   /// For kernel text: a file with a schedule or a template, which takes the place of the kernel's own.
   std::filesystem::path schedule_file;
+  /// Caps on each kernel: its scratch memory over all threads, and its machine code. Tuning searches within
+  /// them and files its records under them; a session throws Error for a kernel that is over one.
+  std::optional<std::int64_t> max_scratch_bytes;
+  std::optional<std::int64_t> max_code_bytes;
 };
 
 /// A model given as the text of a `.lw` file.
