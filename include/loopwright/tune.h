@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "loopwright/rule.h"
 #include "loopwright/session.h"
 
 namespace loopwright {
@@ -27,6 +28,8 @@ struct TuneOptions {
   std::uint64_t seed = 0;
   /// Called several times a second, on the calling thread. Return false to stop; finished trials are kept.
   std::function<bool(const TuneProgress&)> progress;
+  /// They add sketches to the built-in ones. A kernel that has a template is not offered to them.
+  std::vector<DerivationRule> rules;
 };
 
 struct TuneResult {
@@ -44,6 +47,8 @@ struct TuneResult {
   std::vector<std::string> warnings;
   /// For each kernel that has a template: its best point so far, as schedule text.
   std::vector<TaskListing> winners;
+  /// One for each of `TuneOptions::rules`, once the search has begun.
+  std::vector<RuleResult> rules;
 };
 
 /// Searches for faster schedules, resuming from `options.db` and recording every trial there.

@@ -101,6 +101,7 @@ class ScheduleParser {
     tie(groups, place);
     constraints_.push_back(make_constraint(condition, names));
     constraint_places_.push_back(place);
+    section_.conditions.push_back(condition);
   }
 
   void tie(const std::unordered_set<size_t>& groups, const Token& place) {

@@ -17,6 +17,8 @@ struct ScheduleSection {
   Sketch sketch;
   /// The first token of each of the sketch's lines.
   std::vector<Token> places;
+  /// What the space's constraints were made of.
+  std::vector<Expr> conditions;
 };
 
 /// Reads the heading, if there is one, and the rest of the text.

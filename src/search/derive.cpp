@@ -50,6 +50,11 @@ const Family& multi_level_tiles() {
   return family;
 }
 
+const Rule& constant_folding() {
+  static const Rule rule{"constant tensor", fold_constant_tensor};
+  return rule;
+}
+
 /// Readers come before their producers, whose loops and storage depend on theirs.
 const Block* next_stage(const Draft& draft) {
   const std::vector<PlacedBlock> blocks = draft.tree().blocks();
@@ -89,7 +94,7 @@ Draft first_draft(const Family& family, const Computation& computation, const Ta
     }
   };
   apply_to_each_stage(family.inlining);
-  apply_to_each_stage({"constant tensor", fold_constant_tensor});
+  apply_to_each_stage(constant_folding());
   follow_layouts(draft);
   return draft;
 }
@@ -114,23 +119,30 @@ std::vector<Draft> derive(const Family& family, const Computation& computation, 
 
 }  // namespace
 
+bool is_built_in_rule(std::string_view name) {
+  const auto has_name = [&](const Entry& entry) { return entry.rule.name == name; };
+  return name == constant_folding().name || std::ranges::any_of(register_tiles().entries, has_name) ||
+         std::ranges::any_of(multi_level_tiles().entries, has_name);
+}
+
 std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,
                                            std::span<const Rule> added) {
   std::vector<DerivedSketch> sketches;
   // A further family adds nothing new where its own rule has found no stage.
-  const auto add = [&](const Family& family, std::string_view own_rule) {
+  const auto add = [&](const Family& family, const std::vector<std::string>& own_rules) {
     for (const Draft& draft : derive(family, computation, target)) {
-      const auto is_own = [&](const std::string& name) { return name.starts_with(own_rule); };
-      if (own_rule.empty() || std::ranges::any_of(draft.rules, is_own)) sketches.push_back(draft.finish());
+      if (own_rules.empty() || std::ranges::find_first_of(draft.rules, own_rules) != draft.rules.end())
+        sketches.push_back(draft.finish());
     }
   };
-  add(register_tiles(), "");
+  add(register_tiles(), {});
   for (const Rule& rule : added) {
     Family extended = register_tiles();
     extended.entries.insert(extended.entries.begin(), {rule});
-    add(extended, rule.name);
+    extended.most_drafts = kMaxSketchesOfAddedRule;
+    add(extended, {rule.name});
   }
-  add(multi_level_tiles(), "multi-level");
+  add(multi_level_tiles(), {"multi-level", "multi-level with fusion"});
   return sketches;
 }
 

@@ -43,6 +43,10 @@ struct Rule {
   std::function<std::vector<Draft>(const Draft& draft, const Block& block)> apply;
 };
 
+inline constexpr size_t kMaxSketchesOfAddedRule = 16;
+
+bool is_built_in_rule(std::string_view name);
+
 /// Applies the derivation rules. There is at least one sketch, and the default one comes first. Every point
 /// is a legal schedule, unless one of `added` has made its sketch.
 std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,

@@ -18,13 +18,14 @@ constexpr double kRunnerUpShare = 0.999;
 constexpr int kMaxRepeats = 20000;
 
 std::unique_ptr<TaskSpace> make_space(const Task& task, const std::optional<Sketch>& sketch,
-                                      const Target& target) {
+                                      const Target& target, std::span<const Rule> added) {
   std::vector<std::vector<DerivedSketch>> sketches;
   sketches.reserve(task.variants.size());
   if (sketch) {
     sketches.emplace_back().push_back({*sketch, first_legal_point(task.variants.front(), *sketch, target)});
   } else {
-    for (const Computation& variant : task.variants) sketches.push_back(derive_sketches(variant, target));
+    for (const Computation& variant : task.variants)
+      sketches.push_back(derive_sketches(variant, target, added));
   }
   return std::make_unique<TaskSpace>(std::move(sketches));
 }
@@ -37,11 +38,11 @@ std::int64_t microseconds_now() {
 }  // namespace
 
 TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target,
-                       RecordStore& store, std::uint64_t seed)
+                       RecordStore& store, std::uint64_t seed, std::span<const Rule> added)
     : store_(&store),
       key_(record_key(task, target, sketch)),
       family_(stable_hash(family_text(task.variants.front()) + (sketch ? to_text(*sketch) : ""))),
-      space_(make_space(task, sketch, target)),
+      space_(make_space(task, sketch, target, added)),
       policy_(std::make_unique<DescentPolicy>(*space_, seed)),
       incumbent_(space_->candidate_at(space_->suggested(0))) {
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
@@ -89,7 +90,8 @@ std::vector<Proposal> TaskSearch::propose(std::int64_t count) {
     if (!next) {
       const std::optional<TaskSpace::Point> point = policy_->propose();
       if (!point) break;
-      next = Proposal{space_->candidate_at(*point), space_->values_at(*point)};
+      next =
+          Proposal{space_->candidate_at(*point), space_->values_at(*point), space_->rules_of(point->sketch)};
     }
     if (tried_.insert(next->candidate).second) {
       proposals.push_back(std::move(*next));

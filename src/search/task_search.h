@@ -18,6 +18,8 @@ namespace lw {
 struct Proposal {
   Candidate candidate;
   std::vector<std::int64_t> holes;
+  /// The names of the rules behind its sketch.
+  std::vector<std::string> rules;
 };
 
 /// The search for one task's schedule: what has been tried, the incumbent, and the policy.
@@ -26,7 +28,7 @@ class TaskSearch {
  public:
   /// A template, if there is one, is searched in place of the derived sketches. `store` outlives the search.
   TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target, RecordStore& store,
-             std::uint64_t seed);
+             std::uint64_t seed, std::span<const Rule> added = {});
 
   /// Takes in the records that have been added since the last call.
   void catch_up();
@@ -36,6 +38,7 @@ class TaskSearch {
   Record record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain);
 
   [[nodiscard]] const std::vector<std::string>& variant_texts() const { return texts_; }
+  [[nodiscard]] const TaskSpace& space() const { return *space_; }
   [[nodiscard]] const Candidate& incumbent() const { return incumbent_; }
   /// The incumbent's speed-up over the default schedule.
   [[nodiscard]] double gain() const { return gain_; }

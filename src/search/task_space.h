@@ -25,6 +25,9 @@ class TaskSpace {
   [[nodiscard]] const autotune::Space& holes_of(size_t sketch) const {
     return sketches_[sketch].sketch.space;
   }
+  [[nodiscard]] const std::vector<std::string>& rules_of(size_t sketch) const {
+    return sketches_[sketch].rules;
+  }
   [[nodiscard]] Point suggested(size_t sketch) const { return {sketch, sketches_[sketch].suggested}; }
 
   [[nodiscard]] Candidate candidate_at(const Point& point) const;

@@ -10,6 +10,7 @@
 #include "search/stored.h"
 #include "search/task_scheduler.h"
 #include "search/task_search.h"
+#include "search/user_rules.h"
 
 namespace lw {
 namespace {
@@ -54,7 +55,10 @@ class Tuner {
     std::string key = record_key(task.task, target, task.sketch).task;
     auto same = std::ranges::find(tasks_, key, &TaskState::key);
     if (same == tasks_.end()) {
-      TaskSearch search(task.task, task.sketch, target, store, seeds_());
+      TaskSearch search(task.task, task.sketch, target, store, seeds_(), rules_.rules());
+      for (size_t sketch = 0; sketch < search.space().sketches(); ++sketch) {
+        rules_.count_sketch(search.space().rules_of(sketch));
+      }
       Problem problem{.variants = search.variant_texts(), .isa = target.isa, .threads = target.threads};
       same = tasks_.insert(same, {std::move(search), std::move(key), std::move(problem)});
     }
@@ -77,6 +81,7 @@ class Tuner {
       fail("no task can be measured: {}", summary_.unmeasurable.front());
     }
     summary_.seconds = seconds_since(start_);
+    summary_.rules = rules_.results();
     return summary_;
   }
 
@@ -112,6 +117,7 @@ class Tuner {
       if (record.status == Record::Status::Accepted) incumbent_gain = record.gain;
       if (record.status == Record::Status::Failed) ++summary_.failed_trials;
       ++summary_.trials;
+      rules_.count_trial(proposal.rules, record.status);
       report_progress();
     }
   }
@@ -159,6 +165,7 @@ class Tuner {
 
   Measurer* measurer_;
   TuneOptions options_;
+  UserRules rules_{options_.rules};
   std::mt19937_64 seeds_{options_.seed};
   Clock::time_point start_ = Clock::now();
   std::vector<TaskState> tasks_;

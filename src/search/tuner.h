@@ -33,6 +33,7 @@ struct TuningSummary {
   bool stopped = false;
   /// For each task that had to be left untuned, the reason.
   std::vector<std::string> unmeasurable;
+  std::vector<loopwright::RuleResult> rules;
 };
 
 /// Refuses a limit that is negative or not finite, and sets the default one if there is none.

@@ -44,7 +44,8 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
   std::string text;
   int number = 0;
   for (const DerivedSketch& derived : derive_sketches(task.computation(), target)) {
-    text += fmt::format("# sketch {}\n{}", ++number, to_text(derived.sketch));
+    text += fmt::format("# sketch {}\n# rules: {}\n{}", ++number, fmt::join(derived.rules, ", "),
+                        to_text(derived.sketch));
   }
   return text;
 }

@@ -142,6 +142,11 @@ class Tuning {
     result_.trials = summary.trials;
     result_.failed_trials = summary.failed_trials;
     std::ranges::move(summary.unmeasurable, std::back_inserter(result_.warnings));
+    result_.rules = std::move(summary.rules);
+    for (const loopwright::RuleResult& rule : result_.rules) {
+      if (rule.sketches == 0)
+        result_.warnings.push_back(fmt::format("the rule '{}' fitted no stage", rule.name));
+    }
     if (summary.stopped) throw StopRequest();
     if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
       result_.warnings.emplace_back(
