@@ -19,6 +19,9 @@ struct Sample {
   double throughput = 0;
 };
 
+/// Each sample's throughput, as a share of the best of its task: what models predict.
+std::vector<float> relative_throughputs(std::span<const Sample> samples);
+
 /// Predicts how fast programs are. One model serves all the tasks of a run.
 class CostModel {
  public:

@@ -11,23 +11,32 @@
 namespace lw {
 namespace {
 
+template <typename Value>
 struct HoleFiller {
-  const Substitution& values;
+  /// Gives what stands for a number.
+  Value value_of;
 
   void operator()(auto&&... parts) const { (fill(parts), ...); }
 
-  void fill(Expr& number) const { number = simplify(substitute(number, values)); }
+  void fill(Expr& number) const {
+    if (number.op() != Op::Const) number = value_of(number);
+  }
   void fill(std::vector<Expr>& numbers) const {
     for (Expr& number : numbers) fill(number);
   }
   static void fill(const auto& /*word or name*/) {}
 };
 
+template <typename Value>
+void fill_numbers(Step& step, Value value_of) {
+  const HoleFiller<Value> filler{value_of};
+  std::visit([&](auto& kind) { kind.syntax(filler); }, step);
+}
+
 }  // namespace
 
 Step fill_holes(Step step, const Substitution& values) {
-  const HoleFiller filler{values};
-  std::visit([&](auto& kind) { kind.syntax(filler); }, step);
+  fill_numbers(step, [&](const Expr& number) { return simplify(substitute(number, values)); });
   return step;
 }
 
@@ -68,12 +77,15 @@ std::optional<autotune::Point> Sketch::point_with(const std::vector<int64_t>& va
 }
 
 Schedule Sketch::fill(const autotune::Point& point) const {
-  const std::vector<int64_t> holes = values_at(point);
-  Substitution values;
-  for (size_t i = 0; i < holes.size(); ++i) values.emplace_back(space.parameters()[i].name, holes[i]);
+  const std::vector<autotune::Value> values = space.configuration(point).values();
+  std::vector<Symbol> holes;
+  holes.reserve(values.size());
+  for (const autotune::Parameter& hole : space.parameters()) holes.emplace_back(hole.name);
+  const auto value_of = [&](const Expr& number) { return Expr(value_at(number, holes, values)); };
   Schedule schedule;
+  schedule.reserve(lines.size());
   for (const auto& [step, when] : lines) {
-    if (simplify(substitute(when, values)) == boolean(true)) schedule.push_back(fill_holes(step, values));
+    if (value_at(when, holes, values).integer() != 0) fill_numbers(schedule.emplace_back(step), value_of);
   }
   return schedule;
 }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "cost/features/row.h"
+#include "cost/statement.h"
+#include "target/target.h"
+
+namespace lw {
+
+// Each function adds the same columns for every statement.
+
+// Ansor's groups.
+void add_arithmetic(Row& row, const Statement& statement);
+void add_annotations(Row& row, const Statement& statement);
+void add_buffers(Row& row, const Statement& statement);
+void add_intensity(Row& row, const Statement& statement);
+void add_allocation(Row& row, const Statement& statement);
+void add_nest(Row& row, const Statement& statement);
+
+// The rest also estimate cycles, which the features of the whole program add up.
+
+struct TileCycles {
+  /// Of all the statement's instructions, on one core.
+  double expected;
+  /// If it did nothing twice, with full vectors and no waiting.
+  double ideal;
+};
+TileCycles add_tile(Row& row, const Statement& statement, const Target& target);
+
+/// Returns the cycles in which one core could move the statement's data.
+double add_caches(Row& row, const Statement& statement, const Target& target, bool cold_weights);
+
+struct ThreadUse {
+  /// Over one thread, given how the chunks fall.
+  double speedup;
+  /// Spent in starting parallel loops and claiming chunks.
+  double overhead_cycles;
+};
+ThreadUse add_threads(Row& row, const Statement& statement, const Target& target, double cycles);
+
+}  // namespace lw

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cost/statement.h"
+
+namespace lw {
+
+/// How a tensor lies in memory.
+struct Placement {
+  /// Of the part that is stored at one time.
+  std::vector<double> extents;
+  std::vector<double> strides;
+  std::optional<Storage::Cut> panel;
+  double elements = 1;
+  /// How many levels lie around the storage, and so move no address.
+  size_t depth = 0;
+};
+
+/// A tensor that is stored whole.
+Placement placement_of(const LoopTree& tree, const Tensor& tensor);
+
+/// A temporary that holds what its writer's `indices` cover inside `depth` levels.
+Placement local_placement(const Tensor& tensor, const Storage& storage, std::span<const Motion> indices,
+                          size_t depth);
+
+/// What an access touches in each level, and inside them all.
+std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const Placement& placement,
+                                        double element_bytes, std::span<const Level> levels);
+
+}  // namespace lw
