@@ -7,6 +7,7 @@
 #   make format           formats all code
 #   make bench            exports the benchmark's networks, tunes them and compares with ONNX Runtime
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
+#   make bench-operators  tunes Ansor's operators, and compares with ONNX Runtime, PyTorch and TVM
 #   make bench-autotune   times search spaces beside pyATF and Kernel Tuner; ARGS may name a folder of T1 files
 #
 # ARGS goes to the script of `demo` or a benchmark: try ARGS=--help.
@@ -20,7 +21,7 @@ export DEMO_MODEL := $(if $(filter command,$(origin MODEL)),$(value MODEL))
 unexport MODEL
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format bench bench-kernels bench-autotune packages lint-packages configure
+.PHONY: build demo test lint format bench bench-kernels bench-operators bench-autotune packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -37,6 +38,10 @@ bench: configure .venv/has-bench
 bench-kernels: configure
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/kernels.py $(ARGS)
+
+bench-operators: configure .venv/has-bench-operators
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/operators.py $(ARGS)
 
 bench-autotune: configure .venv/has-bench-autotune
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
