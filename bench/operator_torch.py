@@ -53,7 +53,8 @@ def packed_convolution(conv: Convolution, channels_last: bool) -> Form:
 
 def blocked_convolution(conv: Convolution) -> Form:
     """oneDNN on its own tensors, as `torch.jit.optimize_for_inference` leaves the inside of a network."""
-    image, weights, bias = (x if x is None else x.to_mkldnn() for x in operands(conv, channels_last=False))
+    image, weights, bias = operands(conv, channels_last=False)
+    image, weights = image.to_mkldnn(), weights.to_mkldnn()
     rank, channels = len(conv.strides), image.shape[1]
     if channels % 8 == 0:
         # Only an operator's output has its channels in blocks, so this one copies.
@@ -82,7 +83,7 @@ def product_forms(product: Product) -> Forms:
     result = torch.empty(rows, len(transposed))
 
     def mkl() -> Form:
-        packed = torch.ops.mkl._mkl_reorder_linear_weight(transposed.to_mkldnn(), rows)
+        packed = torch.ops.mkl._mkl_reorder_linear_weight(transposed, rows)
         return form(partial(torch.ops.mkl._mkl_linear.default, matrix, packed, transposed, None, rows))
 
     def onednn() -> Form:
