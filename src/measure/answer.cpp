@@ -43,6 +43,19 @@ double largest_finite(const Array& array, int64_t& non_finite) {
   return largest;
 }
 
+/// Whether all differences are within the tolerance, which is not so of equal infinities or NaNs.
+/// It has no branch, so that it runs in vectors.
+template <typename Float>
+bool all_near(const Array& actual, const Array& expected, double tolerance) {
+  const Float* left = actual.data<Float>();
+  const Float* right = expected.data<Float>();
+  const auto limit = static_cast<Float>(tolerance);
+  int far = 0;
+  for (int64_t i = 0, size = actual.size(); i < size; ++i)
+    far |= std::abs(left[i] - right[i]) <= limit ? 0 : 1;
+  return far == 0;
+}
+
 /// The size if there is none.
 template <typename Element>
 int64_t first_mismatch(const Array& actual, const Array& expected, double tolerance) {
@@ -54,6 +67,7 @@ int64_t first_mismatch(const Array& actual, const Array& expected, double tolera
 
 int64_t mismatch_offset(const Array& actual, const Array& expected, double tolerance) {
   if (std::memcmp(actual.data(), expected.data(), actual.bytes()) == 0) return actual.size();
+  if (actual.type() == DType::F32 && all_near<float>(actual, expected, tolerance)) return actual.size();
   if (actual.type() == DType::F32) return first_mismatch<float>(actual, expected, tolerance);
   if (actual.type() == DType::F64) return first_mismatch<double>(actual, expected, tolerance);
   return first_mismatch<std::uint8_t>(actual, expected, 0);

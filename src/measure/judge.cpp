@@ -6,9 +6,12 @@
 #include "base/error.h"
 #include "base/first_line.h"
 #include "lang/parse.h"
+#include "measure/caps.h"
 #include "measure/effort.h"
 #include "measure/inputs.h"
+#include "measure/machine_state.h"
 #include "measure/race.h"
+#include "measure/reference.h"
 
 namespace lw {
 namespace {
@@ -21,9 +24,20 @@ constexpr double kSecondsPerPoint = 2e-7;
 constexpr double kHangFactor = 10;
 /// Several times the rounds of the longest race.
 constexpr double kRaceAllowance = 200;
-/// The slack covers cold code, and a time slice lost to another process.
+/// The slack covers cold code and data, or else a time slice lost to another process.
 constexpr double kHopelessFactor = 2;
-constexpr double kHopelessSlackSeconds = 5e-3;
+constexpr double kColdSlackSeconds = 5e-4;
+constexpr double kPreemptedSlackSeconds = 5e-3;
+
+Target with_caps(Target target, const Problem& problem) {
+  target.max_scratch_bytes = problem.max_scratch_bytes;
+  target.max_code_bytes = problem.max_code_bytes;
+  return target;
+}
+
+Measurement refusal_for(std::string_view cause) {
+  return {.verdict = Verdict::Refused, .failure = fmt::format("cannot be built: {}", first_line(cause))};
+}
 
 std::vector<Computation> parse_variants(const Problem& problem) {
   std::vector<Computation> variants;
@@ -40,6 +54,7 @@ Judge::Judge(const Trial& first, const WorkerServices& services)
       problem_(first.problem),
       limits_(first.limits),
       target_(find_target(problem_.isa, problem_.threads)),
+      capped_target_(with_caps(target_, problem_)),
       variants_(parse_variants(problem_)),
       bench_(set_up(first.incumbent)) {}
 
@@ -47,24 +62,46 @@ Measurement Judge::measure(const Trial& trial) {
   if (trial.incumbent != bench_.incumbent) replace_incumbent(trial.incumbent);
   if (trial.candidate == trial.incumbent) return time_incumbent();
 
-  announce_candidate("compiling", limits_.compile_seconds);
+  if (!built_.contains(trial.candidate)) build_ahead(trial);
+  const Built built = std::move(built_.extract(trial.candidate).mapped());
+  if (const auto* cause = std::get_if<std::string>(&built)) return refusal_for(*cause);
+
+  announce_candidate("preparing its constants", limits_.compile_seconds);
   std::optional<LoadedKernel> loaded;
   try {
-    const Kernel kernel = build(trial.candidate);
+    const auto& kernel = std::get<Kernel>(built);
     // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
     const LoadedKernel& rival = bench_.incumbent_kernel;
     const bool packs_alike = trial.candidate.variant == bench_.incumbent.variant &&
                              kernel.signature().prepared_key == rival.kernel.signature().prepared_key;
     loaded = packs_alike ? LoadedKernel{kernel, rival.prepared} : bench_.rig.load(kernel);
   } catch (const std::exception& error) {
-    return {.verdict = Verdict::Refused,
-            .failure = fmt::format("cannot be built: {}", first_line(error.what()))};
+    return refusal_for(error.what());
   }
   return challenge(trial.candidate, std::move(*loaded));
 }
 
-Kernel Judge::build(const Candidate& candidate) const {
-  return services_->build(variants_.at(candidate.variant), parse_schedule(candidate.schedule), target_);
+Kernel Judge::build(const Candidate& candidate, const Target& target) const {
+  return services_->build(variants_.at(candidate.variant), parse_schedule(candidate.schedule), target);
+}
+
+void Judge::build_ahead(const Trial& trial) {
+  services_->announce(
+      {.activity = "compiling",
+       .allowed_seconds = limits_.compile_seconds,
+       .blame = trial.upcoming.empty() ? Phase::Blame::Candidate : Phase::Blame::OneOfSeveral});
+  std::vector<Candidate> candidates{trial.candidate};
+  candidates.insert(candidates.end(), trial.upcoming.begin(), trial.upcoming.end());
+  std::vector<Built> results(candidates.size(), std::string());
+  parallel_for(services_->pool(lw_available_cores()), std::ssize(candidates), [&](int64_t job) {
+    try {
+      results[job] = build(candidates[job], capped_target_);
+    } catch (const std::exception& error) {
+      results[job] = std::string(error.what());
+    }
+  });
+  built_.clear();
+  for (size_t job = 0; job < results.size(); ++job) built_.emplace(candidates[job], std::move(results[job]));
 }
 
 void Judge::announce_preparation(std::string activity) const {
@@ -74,14 +111,15 @@ void Judge::announce_preparation(std::string activity) const {
 }
 
 void Judge::announce_candidate(std::string activity, double allowed_seconds) const {
-  services_->announce(
-      {.activity = std::move(activity), .allowed_seconds = allowed_seconds, .blames_candidate = true});
+  services_->announce({.activity = std::move(activity),
+                       .allowed_seconds = allowed_seconds,
+                       .blame = Phase::Blame::Candidate});
 }
 
 // Takes the first kind of data that gives finite results, or else the one that comes closest.
 Judge::Bench Judge::set_up(const Candidate& incumbent) const {
   announce_preparation("compiling the incumbent");
-  const Kernel kernel = build(incumbent);
+  const Kernel kernel = build(incumbent, target_);
   const Computation& computation = variants_.front();
   std::optional<Bench> best;
   std::string refusal;
@@ -106,7 +144,7 @@ Judge::Bench Judge::set_up(const Candidate& incumbent) const {
 
 void Judge::replace_incumbent(const Candidate& incumbent) {
   announce_preparation("changing the incumbent");
-  bench_.incumbent_kernel = bench_.rig.load(build(incumbent));
+  bench_.incumbent_kernel = bench_.rig.load(build(incumbent, target_));
   bench_.incumbent_seconds = bench_.rig.run_afresh(bench_.incumbent_kernel);
   bench_.incumbent = incumbent;
 }
@@ -116,7 +154,7 @@ void Judge::consult_reference() {
   announce_preparation("computing the reference");
   const Computation& computation = variants_.front();
   Rig& rig = bench_.rig;
-  rig.run_afresh(rig.load(services_->build(computation, {}, target_)));
+  rig.run_afresh(rig.load(services_->build(computation, reference_schedule(computation), target_)));
   bench_.answer = Answer(computation, rig.arguments());
   if (const auto difference = bench_.answer.spot_check(computation, rig.arguments())) {
     fail("the unscheduled computation differs from the interpreter: {}", *difference);
@@ -142,13 +180,16 @@ Measurement Judge::time_incumbent() {
 Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
   Rig& rig = bench_.rig;
   double seconds = 0;
+  const long preempted = preemptions();
   std::optional<std::string> difference = check(loaded, seconds);
   if (difference && !has_reference_) {
     consult_reference();
     difference = check(loaded, seconds);
   }
   if (difference) return reject(*difference);
-  if (seconds > (kHopelessFactor * bench_.incumbent_seconds) + kHopelessSlackSeconds) {
+  const bool wins_by_default = broken_cap(bench_.incumbent_kernel.kernel, capped_target_).has_value();
+  const double slack = preemptions() == preempted ? kColdSlackSeconds : kPreemptedSlackSeconds;
+  if (!wins_by_default && seconds > (kHopelessFactor * bench_.incumbent_seconds) + slack) {
     return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = bench_.incumbent_seconds};
   }
 
@@ -157,6 +198,7 @@ Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
   Measurement result =
       race([&] { return rig.time(bench_.incumbent_kernel); }, [&] { return rig.time(loaded); });
   bench_.incumbent_seconds = result.incumbent_seconds;
+  if (wins_by_default) result.verdict = Verdict::Faster;
   if (result.verdict != Verdict::Faster) return result;
 
   // A winner is checked whole: against the reference, and with weights that it has packed itself.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "measure/answer.h"
@@ -22,7 +24,7 @@ struct WorkerServices {
 
 /// Holds the trials of one problem, and keeps its data, its right answer and its incumbent between them.
 ///
-/// The unscheduled computation can take a thousand times as long as a good schedule, so it runs only once
+/// The reference can take many times as long as a good schedule, so it runs only once
 /// a candidate wins, or disagrees with the first incumbent. Until then that incumbent's answer stands in.
 class Judge {
  public:
@@ -46,7 +48,12 @@ class Judge {
     double incumbent_seconds = 0;
   };
 
-  [[nodiscard]] Kernel build(const Candidate& candidate) const;
+  /// A kernel, or why there is none.
+  using Built = std::variant<Kernel, std::string>;
+
+  [[nodiscard]] Kernel build(const Candidate& candidate, const Target& target) const;
+  /// Compiles the trial's candidate and the upcoming ones, on every core.
+  void build_ahead(const Trial& trial);
   /// For work whose time is not known yet, and which is not the candidate's.
   void announce_preparation(std::string activity) const;
   void announce_candidate(std::string activity, double allowed_seconds) const;
@@ -63,9 +70,13 @@ class Judge {
   const WorkerServices* services_;
   Problem problem_;
   TimeLimits limits_;
+  /// Only candidates are held to the caps.
   Target target_;
+  Target capped_target_;
   std::vector<Computation> variants_;
   Bench bench_;
+  /// Candidates that wait for their trial.
+  std::map<Candidate, Built> built_;
   bool has_reference_ = false;
   bool is_sound_ = true;
 };

@@ -1,12 +1,19 @@
 #include "measure/local_measurer.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 
 namespace lw {
+namespace {
 
 using Verdict = Measurement::Verdict;
+
+/// Bounds the wait for a batch's first result.
+constexpr std::ptrdiff_t kMostUpcoming = 31;
+
+}  // namespace
 
 LocalMeasurer::LocalMeasurer(const std::filesystem::path& worker_program, TimeLimits limits)
     : worker_(worker_program), limits_(limits) {}
@@ -20,14 +27,21 @@ void LocalMeasurer::submit(Batch batch) {
 std::optional<Measurement> LocalMeasurer::next(std::chrono::milliseconds wait) {
   const Clock::time_point give_up = Clock::now() + wait;
   while (!batches_.empty()) {
+    // Only now, so that the caller's work on the last result takes no core from a timing.
+    if (!in_trial_) start_trial();
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(std::min(give_up, deadline_) - Clock::now());
     // Reads before it looks at the clock: a caller that was suspended must not blame the worker.
     const std::optional<Message> message = worker_.receive(left);
     if (!message) {
-      if (worker_.has_ended()) return abort_trial(Verdict::Crashed);
-      if (Clock::now() >= deadline_) return abort_trial(Verdict::TimedOut);
-      break;
+      if (!worker_.has_ended() && Clock::now() < deadline_) break;
+      if (phase_.blame != Phase::Blame::OneOfSeveral) {
+        return abort_trial(worker_.has_ended() ? Verdict::Crashed : Verdict::TimedOut);
+      }
+      worker_.stop();
+      compiles_singly_ = true;
+      in_trial_ = false;
+      continue;
     }
     WorkerReport report = decode_report(*message);
     if (auto* measurement = std::get_if<Measurement>(&report)) return finish_trial(std::move(*measurement));
@@ -39,12 +53,21 @@ std::optional<Measurement> LocalMeasurer::next(std::chrono::milliseconds wait) {
 void LocalMeasurer::cancel() {
   if (!batches_.empty()) worker_.stop();
   batches_.clear();
+  in_trial_ = false;
+  compiles_singly_ = false;
   position_ = 0;
 }
 
 void LocalMeasurer::start_trial() {
   const Batch& batch = batches_.front();
-  worker_.send(encode(Trial{batch.problem, batch.incumbent, batch.candidates[position_], limits_}));
+  const std::span later = std::span(batch.candidates).subspan(position_ + 1);
+  const std::ptrdiff_t upcoming = compiles_singly_ ? 0 : std::min(std::ssize(later), kMostUpcoming);
+  worker_.send(encode(Trial{.problem = batch.problem,
+                            .incumbent = batch.incumbent,
+                            .candidate = batch.candidates[position_],
+                            .upcoming = {later.begin(), later.begin() + upcoming},
+                            .limits = limits_}));
+  in_trial_ = true;
   enter({.activity = "starting", .allowed_seconds = limits_.compile_seconds});
 }
 
@@ -60,20 +83,21 @@ Measurement LocalMeasurer::finish_trial(Measurement measurement) {
   if (++position_ == batch.candidates.size()) {
     batches_.pop_front();
     position_ = 0;
+    compiles_singly_ = false;
   }
-  // The worker compiles the next candidate while the caller stores this one.
-  if (!batches_.empty()) start_trial();
+  in_trial_ = false;
   return measurement;
 }
 
 Measurement LocalMeasurer::abort_trial(Verdict verdict) {
   const std::string ending = worker_.stop();
+  compiles_singly_ = false;
   std::string failure =
       verdict == Verdict::Crashed
           ? fmt::format("crashed while {}: {}", phase_.activity, ending)
           : fmt::format("timed out after {:.1f} s while {}", phase_.allowed_seconds, phase_.activity);
-  return finish_trial(
-      {.verdict = phase_.blames_candidate ? verdict : Verdict::Unmeasurable, .failure = std::move(failure)});
+  return finish_trial({.verdict = phase_.blame == Phase::Blame::Candidate ? verdict : Verdict::Unmeasurable,
+                       .failure = std::move(failure)});
 }
 
 }  // namespace lw

@@ -33,6 +33,9 @@ class LocalMeasurer final : public Measurer {
   /// The worker has the first of these.
   std::deque<Batch> batches_;
   std::size_t position_ = 0;
+  bool in_trial_ = false;
+  /// Set from a failure among several compilations until the guilty one has failed alone.
+  bool compiles_singly_ = false;
   Phase phase_;
   Clock::time_point deadline_;
 };

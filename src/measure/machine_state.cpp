@@ -1,5 +1,7 @@
 #include "measure/machine_state.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -56,14 +58,13 @@ void flush(Region region) {
 #error "Loopwright runs on x86-64 and AArch64"
 #endif
 
-template <typename Body>
-void parallel_for(lw_pool* pool, std::int64_t chunks, Body body) {
-  lw_parallel_for(
-      pool, chunks, [](void* closure, std::int64_t chunk, int) { (*static_cast<Body*>(closure))(chunk); },
-      &body);
-}
-
 }  // namespace
+
+long preemptions() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_nivcsw;
+}
 
 void flush_from_caches(std::span<const Region> regions, lw_pool* pool) {
   std::vector<Region> pieces;

@@ -17,6 +17,9 @@ struct Problem {
   int threads = 1;
   /// Constants are flushed from the caches before each timed run, as a large network would evict them.
   bool cold_weights = false;
+  /// As in Target. A candidate over a cap is refused, and any right one beats an incumbent that is over.
+  std::optional<std::int64_t> max_scratch_bytes;
+  std::optional<std::int64_t> max_code_bytes;
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
@@ -38,10 +41,11 @@ struct Batch {
 
 struct Measurement {
   enum class Verdict : std::uint8_t {
-    /// Gives the right answer, and has won two independent series of paired runs.
+    /// Gives the right answer, and has won two independent series of paired runs. Against an
+    /// incumbent that is over a cap it need not win, and may be slower.
     Faster,
     NotFaster,
-    /// Does not compile, or cannot prepare its constants.
+    /// Does not compile, is over a cap, or cannot prepare its constants.
     Refused,
     Crashed,
     TimedOut,
@@ -60,7 +64,8 @@ struct Measurement {
   [[nodiscard]] bool timed() const { return verdict == Verdict::Faster || verdict == Verdict::NotFaster; }
 };
 
-/// Builds, checks and times candidates somewhere else, while the caller stays free.
+/// Builds, checks and times candidates somewhere else. Work that the caller does while a batch is in hand
+/// disturbs the timing, but for what it does between one measurement and asking for the next.
 class Measurer {
  public:
   Measurer() = default;

@@ -11,12 +11,17 @@ void fields(auto& io, Candidate& candidate) { io(candidate.variant, candidate.sc
 
 void fields(auto& io, Trial& trial) {
   io(trial.problem.variants, trial.problem.isa, trial.problem.threads, trial.problem.cold_weights);
+  io(trial.problem.max_scratch_bytes, trial.problem.max_code_bytes);
   fields(io, trial.incumbent);
   fields(io, trial.candidate);
+  size_t upcoming = trial.upcoming.size();
+  io(upcoming);
+  trial.upcoming.resize(upcoming);
+  for (Candidate& candidate : trial.upcoming) fields(io, candidate);
   io(trial.limits.compile_seconds, trial.limits.run_seconds);
 }
 
-void fields(auto& io, Phase& phase) { io(phase.activity, phase.allowed_seconds, phase.blames_candidate); }
+void fields(auto& io, Phase& phase) { io(phase.activity, phase.allowed_seconds, phase.blame); }
 
 void fields(auto& io, Measurement& measurement) {
   io(measurement.verdict, measurement.seconds, measurement.incumbent_seconds, measurement.failure);

@@ -22,16 +22,20 @@ struct Trial {
   Problem problem;
   Candidate incumbent;
   Candidate candidate;
+  /// Those of the next trials, which the worker may compile along with it.
+  std::vector<Candidate> upcoming;
   TimeLimits limits;
 };
 
 /// What the worker is about to do.
 struct Phase {
+  /// Whose fault a crash or a hang is.
+  enum class Blame : std::uint8_t { Task, Candidate, OneOfSeveral };
+
   /// Completes "while ...".
   std::string activity;
   double allowed_seconds = 0;
-  /// Whether a crash or a hang in this phase is the candidate's fault.
-  bool blames_candidate = false;
+  Blame blame = Blame::Task;
 };
 
 using WorkerReport = std::variant<Phase, Measurement>;

@@ -1,7 +1,5 @@
 #include "measure/rig.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
 #include <limits>
@@ -18,12 +16,6 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kShortestSample(300);
 /// For this long, a sample during which another process took a core is made again.
 constexpr std::chrono::milliseconds kRetryWindow(8);
-
-long preemptions() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_nivcsw;
-}
 
 Array poisoned_bytes(size_t bytes) {
   Array array(DType::U8, {static_cast<int64_t>(bytes)}, allocate(bytes));

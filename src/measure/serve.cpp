@@ -1,5 +1,7 @@
 #include "measure/serve.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <list>
@@ -8,6 +10,7 @@
 #include "base/error.h"
 #include "base/first_line.h"
 #include "lower/lower.h"
+#include "measure/caps.h"
 #include "measure/judge.h"
 
 namespace lw {
@@ -15,6 +18,12 @@ namespace {
 
 /// Beyond this, the tasks that have waited longest lose their data and their reference.
 constexpr size_t kCachedBytes = size_t{1} << 30;
+
+/// Each trial packs weights into new buffers, and fresh pages cost more than the packing does.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
 
 class Server {
  public:
@@ -73,10 +82,15 @@ class Server {
 }  // namespace
 
 Kernel build_kernel(const Computation& computation, const Schedule& schedule, const Target& target) {
-  return {lower(computation, schedule, target), target};
+  const Program program = lower(computation, schedule, target);
+  if (const auto broken = broken_scratch_cap(program.signature, target)) fail("it {}", *broken);
+  Kernel kernel(program, target);
+  if (const auto broken = broken_cap(kernel, target)) fail("it {}", *broken);
+  return kernel;
 }
 
 int serve_measurements(const KernelBuilder& build) {
+  keep_freed_memory();
   try {
     Server(build).serve();
     return 0;

@@ -8,9 +8,10 @@
 
 namespace lw {
 
+/// Called on several threads at once.
 using KernelBuilder = std::function<Kernel(const Computation&, const Schedule&, const Target&)>;
 
-/// Lowers and compiles.
+/// Lowers and compiles. Throws Error for a kernel that is over one of the target's caps.
 Kernel build_kernel(const Computation& computation, const Schedule& schedule, const Target& target);
 
 /// The whole of a worker program: serves the LocalMeasurer that started it, and returns the exit status.

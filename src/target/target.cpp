@@ -106,7 +106,12 @@ std::vector<Target> host_targets() {
 
 }  // namespace
 
-std::string Target::key() const { return isa + "/" + processor; }
+std::string Target::key() const {
+  std::string key = isa + "/" + processor;
+  if (max_scratch_bytes) key += fmt::format("/scratch={}", *max_scratch_bytes);
+  if (max_code_bytes) key += fmt::format("/code={}", *max_code_bytes);
+  return key;
+}
 
 Target find_target(std::string_view name, int threads) {
   if (threads < 0 || threads > kMaxThreads) {

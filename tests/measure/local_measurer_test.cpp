@@ -58,6 +58,33 @@ TEST(LocalMeasurer, ACrashCostsOneTrial) {
                           is(Crashed, "crashed while running"), is(Faster)));
 }
 
+TEST(LocalMeasurer, ACrashAmongSeveralCompilationsFindsItsCause) {
+  EXPECT_THAT(
+      measure(batch_of({slow_copy(), kernel("A[i]")},
+                       {{1}, {0, "vectorize B.nowhere"}, {0, "inline crash"}, {0}, {1, "inline crash"}})),
+      ElementsAre(is(Faster), is(Refused), is(Crashed), is(NotFaster), is(Crashed)));
+}
+
+TEST(LocalMeasurer, ACandidateWithinACapBeatsAFasterIncumbentThatIsNot) {
+  const std::string staged = kernel("T[i]", "input A: f32[64]\nT[i < 65536] = A[i % 64]");
+  Batch batch = batch_of({staged, slow_copy()}, {{0, "split T.i by 2 into a, b"}, {1}});
+  batch.problem.max_scratch_bytes = 1024;
+  EXPECT_THAT(measure(batch),
+              ElementsAre(is(Refused, "of scratch memory, over the cap of 1024"), is(Faster)));
+  batch.problem.max_code_bytes = 1;
+  EXPECT_THAT(measure(batch).back(), is(Refused, "of code, over the cap of 1"));
+}
+
+TEST(LocalMeasurer, ALongReductionHasAReferenceToo) {
+  const std::string inputs = "input A: f32[3, 2000]\ninput W: f32[2000, 701]\n";
+  const auto product = [&](const std::string& term) {
+    return inputs + "output B[n < 1, i < 3, j < 701] = sum(k < 2000) " + term;
+  };
+  EXPECT_THAT(
+      measure(batch_of({product("A[i, k] * W[k, j]"), product("A[i, k] * W[k, min(j, 699)]")}, {{1}})),
+      ElementsAre(is(Wrong, "element 700 of B")));
+}
+
 TEST(LocalMeasurer, AHangCostsOneTrial) {
   EXPECT_THAT(measure(batch_of({slow_copy(), kernel("max(k < 10000000000) A[i]"), kernel("A[i]")},
                                {{0, "inline hang"}, {1}, {2}}),

@@ -2,6 +2,7 @@
 
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Object/ObjectFile.h>
 
 #include <mutex>
 
@@ -53,6 +54,15 @@ struct Unload {
   }
 };
 
+int64_t text_bytes(const std::string& object) {
+  const auto file = require(llvm::object::ObjectFile::createObjectFile(llvm::MemoryBufferRef(object, "")));
+  int64_t bytes = 0;
+  for (const llvm::object::SectionRef& section : file->sections()) {
+    if (section.isText()) bytes += static_cast<int64_t>(section.getSize());
+  }
+  return bytes;
+}
+
 void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw_pool* pool) {
   Fault fault;
   entry(buffers.data(), workspace, pool, &fault);
@@ -64,6 +74,7 @@ void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw
 
 struct Kernel::Code {
   Signature signature;
+  int64_t bytes = 0;
   std::unique_ptr<orc::JITDylib, Unload> library;
   EntryPoint* prepare = nullptr;
   EntryPoint* run = nullptr;
@@ -73,6 +84,7 @@ Kernel::Kernel(const Program& program, const Target& target) {
   const std::string object = machine_code(program, target, CodeFormat::Object);
   auto code = std::make_shared<Code>();
   code->signature = program.signature;
+  code->bytes = text_bytes(object);
 
   Linker& linker = Linker::instance();
   const std::lock_guard lock(linker.mutex);
@@ -88,6 +100,8 @@ Kernel::Kernel(const Program& program, const Target& target) {
 }
 
 const Signature& Kernel::signature() const { return code_->signature; }
+
+int64_t Kernel::code_bytes() const { return code_->bytes; }
 
 void Kernel::prepare(std::span<void* const> buffers, void* workspace, lw_pool* pool) const {
   call(code_->prepare, buffers, workspace, pool);

@@ -17,6 +17,8 @@ class Kernel {
   Kernel(const Program& program, const Target& target);
 
   [[nodiscard]] const Signature& signature() const;
+  /// The size of its instructions, those of `prepare` included.
+  [[nodiscard]] int64_t code_bytes() const;
 
   // `buffers` holds the arguments, then the prepared buffers; a buffer that is written overlaps no other.
   // `workspace` has `signature().workspace_bytes(threads)` bytes. A null `pool` means one thread.

@@ -1,0 +1,35 @@
+#include "measure/reference.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lw {
+namespace {
+
+/// Plain loops get through these in a few milliseconds.
+constexpr double kFewPoints = 4e6;
+/// Enough independent accumulators to hide the latency of an addition.
+constexpr int64_t kElementsAtOnce = 8;
+
+}  // namespace
+
+Schedule reference_schedule(const Computation& computation) {
+  Schedule schedule;
+  for (const Stage& stage : computation.stages) {
+    if (!stage.reduction || stage.axes.empty() || points_of(stage.all_axes()) <= kFewPoints) continue;
+    const auto loop_of = [&](const Axis& axis) {
+      return Symbol(fmt::format("{}.{}", stage.name(), axis.name));
+    };
+    const auto jammed = std::find_if(stage.axes.rbegin(), stage.axes.rend(),
+                                     [](const Axis& axis) { return axis.extent >= kElementsAtOnce; });
+    if (jammed != stage.axes.rend())
+      schedule.emplace_back(step::UnrollAndJam{loop_of(*jammed), kElementsAtOnce});
+    step::Parallel parallel;
+    for (const Axis& axis : stage.axes) parallel.loops.push_back(loop_of(axis));
+    schedule.emplace_back(std::move(parallel));
+  }
+  return schedule;
+}
+
+}  // namespace lw
