@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "records/connection.h"
 #include "records/schema.h"
+#include "records/withdrawal.h"
 
 namespace lw {
 namespace {
@@ -124,9 +125,11 @@ std::optional<Record> RecordStore::best(const RecordKey& key) const {
   const std::string clauses = fmt::format(
       "{0} AND status = 'accepted' AND (compiler = ?4 OR NOT EXISTS (SELECT 1 FROM records {0} AND compiler "
       "= ?4)) "
+      "AND (compiler, variant, schedule) NOT IN "
+      "(SELECT compiler, variant, schedule FROM records {0} AND status = 'failed' AND failure = ?5) "
       "ORDER BY gain DESC, id DESC LIMIT 1",
       kUnderKey);
-  select_records(*connection_, clauses, {key.task, key.target, key.threads, compiler_version()},
+  select_records(*connection_, clauses, {key.task, key.target, key.threads, compiler_version(), kWithdrawal},
                  [&](std::int64_t, Record record) { best = std::move(record); });
   return best;
 }
@@ -142,6 +145,10 @@ std::vector<Record> RecordStore::since(const RecordKey& key, std::int64_t& curso
   return records;
 }
 
+std::int64_t RecordStore::end() const {
+  return connection_ ? connection_->query_integer("SELECT coalesce(max(id), 0) FROM records") : 0;
+}
+
 void RecordStore::for_each(const std::function<void(const Record&)>& visitor) const {
   if (!connection_) return;
   select_records(*connection_, "ORDER BY id", {},
@@ -152,10 +159,11 @@ std::vector<RecordStore::Tally> RecordStore::tallies() const {
   std::vector<Tally> tallies;
   if (!connection_) return tallies;
   connection_->query(
-      "SELECT task, target, threads, count(*), sum(status = 'failed') FROM records GROUP BY task, target, "
+      "SELECT task, target, threads, count(*), sum(status = 'failed' AND failure != ?) FROM records GROUP BY "
+      "task, target, "
       "threads "
       "ORDER BY min(id)",
-      {}, [&](const Row& row) {
+      {kWithdrawal}, [&](const Row& row) {
         tallies.push_back({.key = {row.text(0), row.text(1), static_cast<int>(row.integer(2))},
                            .records = row.integer(3),
                            .failed = row.integer(4)});

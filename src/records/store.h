@@ -49,11 +49,13 @@ class RecordStore {
   /// Commits, all or none, the records that are not there yet, and returns how many those were.
   std::int64_t add(std::span<const Record> records);
 
-  /// The accepted record with the highest gain. Other compiler versions count only until this one has a
-  /// trial under the key, since their gains are over other defaults.
+  /// The accepted record with the highest gain, of those not withdrawn. Other compiler versions count only
+  /// until this one has a trial under the key, since their gains are over other defaults.
   [[nodiscard]] std::optional<Record> best(const RecordKey& key) const;
   /// The records under a key that were added after `cursor`, oldest first. Start it at 0; it is moved on.
   [[nodiscard]] std::vector<Record> since(const RecordKey& key, std::int64_t& cursor) const;
+  /// The cursor from which `since` gives only the records that are yet to be added.
+  [[nodiscard]] std::int64_t end() const;
   /// Oldest first.
   void for_each(const std::function<void(const Record&)>& visitor) const;
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "ir/printer.h"
 #include "lang/parse.h"
+#include "records/withdrawal.h"
 
 namespace lw {
 namespace {
@@ -13,7 +14,7 @@ std::optional<Record> best_readable(const RecordStore& store, const RecordKey& k
   // Or it would hide, for good, whatever later tuning finds.
   std::optional<Record> next;
   std::int64_t cursor = 0;
-  for (const Record& record : store.since(key, cursor)) {
+  for (const Record& record : after_withdrawals(store.since(key, cursor))) {
     if (record.status != Record::Status::Accepted || record.compiler != compiler_version()) continue;
     if ((!next || record.gain >= next->gain) && has_readable_schedule(record)) next = record;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/printer.h"
+#include "records/withdrawal.h"
 #include "search/descent.h"
 #include "search/stored.h"
 #include "search/template.h"
@@ -53,7 +54,7 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, co
 }
 
 void TaskSearch::catch_up() {
-  for (const Record& record : store_->since(key_, cursor_)) learn(record);
+  for (const Record& record : after_withdrawals(store_->since(key_, cursor_))) learn(record);
 }
 
 void TaskSearch::learn(const Record& record) {
@@ -72,7 +73,9 @@ void TaskSearch::learn(const Record& record) {
   }
   tried_.insert(candidate);
   ++trials_since_gain_;
-  if (accepted && record.gain >= gain_) {
+  // The first winner may be slower than a default that is over a cap.
+  if (accepted && (!has_winner_ || record.gain >= gain_)) {
+    has_winner_ = true;
     incumbent_ = candidate;
     gain_ = record.gain;
     trials_since_gain_ = 0;

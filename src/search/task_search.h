@@ -59,6 +59,7 @@ class TaskSearch {
   /// By text: several points may give one schedule.
   std::set<Candidate> tried_;
   Candidate incumbent_;
+  bool has_winner_ = false;
   double gain_ = 1;
   std::int64_t trials_since_gain_ = 0;
   /// The best of other compiler versions, which has to prove itself again, and its gain there.

@@ -59,7 +59,11 @@ class Tuner {
       for (size_t sketch = 0; sketch < search.space().sketches(); ++sketch) {
         rules_.count_sketch(search.space().rules_of(sketch));
       }
-      Problem problem{.variants = search.variant_texts(), .isa = target.isa, .threads = target.threads};
+      Problem problem{.variants = search.variant_texts(),
+                      .isa = target.isa,
+                      .threads = target.threads,
+                      .max_scratch_bytes = target.max_scratch_bytes,
+                      .max_code_bytes = target.max_code_bytes};
       same = tasks_.insert(same, {std::move(search), std::move(key), std::move(problem)});
     }
     same->weight += task.weight;
