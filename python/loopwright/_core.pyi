@@ -10,6 +10,8 @@ class Error(RuntimeError): ...
 
 class Options:
     schedule_file: str | PathLike[str]
+    max_scratch_bytes: int
+    max_code_bytes: int
     def __init__(
         self,
         db: str | PathLike[str],

@@ -1,6 +1,6 @@
 """Kernel text as a function of arrays."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -14,11 +14,25 @@ from ._tuning import Progress, TuneResult, run_tuner
 class Kernel:
     """A compiled kernel, as `kernel` returns it."""
 
-    def __init__(self, source: _core.KernelText, options: _core.Options) -> None:
+    def __init__(self, source: _core.KernelText, options: _core.Options, capped: bool = False) -> None:
         self._source = source
         self._options = options
-        self._session = _core.Session(source, options)
-        self._input_names = [tensor.name for tensor in self._session.inputs()]
+        self._capped = capped
+        self._compile()
+
+    def _compile(self) -> None:
+        # Under caps it waits for the first use, since the kernel may need tuning to keep them.
+        vars(self).pop("_session", None)
+        if not self._capped:
+            self._session = _core.Session(self._source, self._options)
+
+    @cached_property
+    def _session(self) -> _core.Session:
+        return _core.Session(self._source, self._options)
+
+    @cached_property
+    def _input_names(self) -> list[str]:
+        return [tensor.name for tensor in self._session.inputs()]
 
     def __call__(self, /, *arrays: ArrayLike, **named: ArrayLike) -> Any:
         """Takes the inputs by name or as they are declared, and returns a new array, or a tuple of several.
@@ -47,7 +61,7 @@ class Kernel:
             return run_tuner(tuner, time, trials, seed, progress)
         finally:
             # Also after Ctrl-C, since the finished trials may hold a winner.
-            self._session = _core.Session(self._source, self._options)
+            self._compile()
 
     @property
     def schedule(self) -> str:
@@ -68,14 +82,18 @@ def kernel(
     threads: int | None = None,
     db: StrPath | None = None,
     target: str = "host",
+    max_scratch_bytes: int | None = None,
+    max_code_bytes: int | None = None,
 ) -> Kernel:
     """Compiles kernel text, with the values in `dims` for its sizes.
 
     `schedule` is the text of a schedule or a template, and replaces any in `text`; an empty one leaves the
     loops as they are written. With none at all, the kernel gets the best in `db`, or the default.
+    With a cap on its scratch memory or its code it is compiled on first use, so that it can be tuned before.
     """
     require("text", text, isinstance(text, str), "a str")
     require("schedule", schedule, isinstance(schedule, str | None), "a str")
     # To the library, empty text means that no schedule is given.
     source = _core.KernelText(text, "" if schedule is None else schedule or "\n")
-    return Kernel(source, make_options(db, threads, target, None, dims))
+    options = make_options(db, threads, target, None, dims, None, max_scratch_bytes, max_code_bytes)
+    return Kernel(source, options, capped=(max_scratch_bytes, max_code_bytes) != (None, None))

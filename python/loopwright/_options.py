@@ -49,6 +49,8 @@ def make_options(
     shapes: Shapes | None,
     dims: Dims | None,
     schedule_file: StrPath | None = None,
+    max_scratch_bytes: int | None = None,
+    max_code_bytes: int | None = None,
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
     require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
@@ -65,4 +67,8 @@ def make_options(
         {name: integer(f"dims[{name!r}]", size) for name, size in dims.items()},
     )
     options.schedule_file = expanduser(schedule_file or "")
+    if max_scratch_bytes is not None:
+        options.max_scratch_bytes = integer("max_scratch_bytes", max_scratch_bytes)
+    if max_code_bytes is not None:
+        options.max_code_bytes = integer("max_code_bytes", max_code_bytes)
     return options

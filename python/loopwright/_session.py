@@ -52,6 +52,7 @@ class InferenceSession:
     `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
     `schedule_file` holds a schedule or a template for a .lw file.
+    `max_scratch_bytes` and `max_code_bytes` cap each kernel, and select the records tuned under those caps.
     """
 
     def __init__(
@@ -67,11 +68,14 @@ class InferenceSession:
         shapes: Shapes | None = None,
         target: str = "host",
         schedule_file: StrPath | None = None,
+        max_scratch_bytes: int | None = None,
+        max_code_bytes: int | None = None,
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
         self._session = _core.Session(
-            model_path(path_or_bytes), make_options(db, threads, target, shapes, dims, schedule_file)
+            model_path(path_or_bytes),
+            make_options(db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes),
         )
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 

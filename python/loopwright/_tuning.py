@@ -87,6 +87,8 @@ def tune(
     shapes: Shapes | None = None,
     target: str = "host",
     schedule_file: StrPath | None = None,
+    max_scratch_bytes: int | None = None,
+    max_code_bytes: int | None = None,
     progress: Progress = True,
 ) -> TuneResult:
     """Searches for faster schedules, resuming from `db` and recording every trial there.
@@ -95,10 +97,13 @@ def tune(
     `progress` turns the display on standard error on or off, or replaces it with a function, which may
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
     `schedule_file` holds a template to search for a .lw file.
+    `max_scratch_bytes` and `max_code_bytes` cap each kernel; a session needs the same caps to use the result.
     """
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
-    options = make_options(db, threads, target, shapes, dims, schedule_file)
+    options = make_options(
+        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes
+    )
     tuner = partial(_core.tune, [model_path(path) for path in paths], options)
     return run_tuner(tuner, time, trials, seed, progress)
 

@@ -75,7 +75,9 @@ std::string einsum_text(const std::string& subscripts, const std::vector<InputAr
 void bind_session(nb::module_& module) {
   nb::class_<Options>(module, "Options")
       .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
-      .def_rw("schedule_file", &Options::schedule_file);
+      .def_rw("schedule_file", &Options::schedule_file)
+      .def_rw("max_scratch_bytes", &Options::max_scratch_bytes)
+      .def_rw("max_code_bytes", &Options::max_code_bytes);
   nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)

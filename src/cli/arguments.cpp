@@ -168,6 +168,10 @@ class CommandLine {
     })->take_all();
     option(added, "--schedule-file", "FILE", "A schedule or a template for a .lw file, in place of its own",
            [&options](Text file) { options.schedule_file = file; });
+    option(added, "--max-scratch", "SIZE", "A cap on each kernel's scratch memory, such as 64k or 1MB",
+           [&options](Text text) { options.max_scratch_bytes = parse_size(text); });
+    option(added, "--max-code", "SIZE", "A cap on each kernel's machine code",
+           [&options](Text text) { options.max_code_bytes = parse_size(text); });
     return added;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -33,6 +34,33 @@ double parse_duration(std::string_view text) {
     throw UsageError(fmt::format("expected a positive duration such as 30s, 5m or 1.5h, not '{}'", text));
   }
   return count * unit->second;
+}
+
+std::int64_t parse_size(std::string_view text) {
+  using Unit = std::pair<std::string_view, double>;
+  static constexpr std::array<Unit, 11> kUnits{{{"", 1},
+                                                {"b", 1},
+                                                {"k", 0x1p10},
+                                                {"kb", 0x1p10},
+                                                {"kib", 0x1p10},
+                                                {"m", 0x1p20},
+                                                {"mb", 0x1p20},
+                                                {"mib", 0x1p20},
+                                                {"g", 0x1p30},
+                                                {"gb", 0x1p30},
+                                                {"gib", 0x1p30}}};
+  double count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  std::string name;
+  for (const unsigned char letter : std::string_view(end, text.end())) {
+    if (letter != ' ') name += static_cast<char>(std::tolower(letter));
+  }
+  const auto* unit = std::ranges::find(kUnits, name, &Unit::first);
+  if (error != std::errc{} || unit == kUnits.end() || std::isnan(count) || count < 0) {
+    throw UsageError(fmt::format("expected a size such as 4096, 64k or 1MB, not '{}'", text));
+  }
+  if (count * unit->second >= 0x1p63) throw UsageError(fmt::format("{} is out of range", text));
+  return static_cast<std::int64_t>(count * unit->second);
 }
 
 loopwright::Shape parse_shape(std::string_view text) {

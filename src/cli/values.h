@@ -16,6 +16,8 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least,
                            std::int64_t most = std::numeric_limits<std::int64_t>::max());
 /// "90", "500ms", "30s", "5m" or "1.5h", in seconds.
 double parse_duration(std::string_view text);
+/// "4096", "64k" or "1MB", in bytes. A kilobyte has 1,024.
+std::int64_t parse_size(std::string_view text);
 /// "1x3x224x224"
 loopwright::Shape parse_shape(std::string_view text);
 /// Splits NAME=VALUE at the last '='.

@@ -11,6 +11,20 @@ constexpr double kWarmUpShare = 0.1;
 
 }  // namespace
 
+double time_calls(const Runner& runner, std::vector<std::vector<double>>& by_task) {
+  const Plan& plan = runner.executable().plan();
+  for (std::vector<double>& samples : by_task) samples.push_back(0);
+  const Stopwatch watch;
+  double last = 0;
+  for (size_t call = 0; call < plan.calls.size(); ++call) {
+    runner.run(call);
+    const double now = watch.seconds();
+    by_task[plan.calls[call].task].back() += now - last;
+    last = now;
+  }
+  return last;
+}
+
 loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
   const Executable& executable = runner.executable();
   const Plan& plan = executable.plan();
@@ -21,16 +35,7 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
   std::vector<double> whole;
   std::vector<std::vector<double>> by_task(plan.tasks.size());
   while (whole.empty() || (whole.size() < kMaxRuns && watch.seconds() < seconds)) {
-    for (std::vector<double>& samples : by_task) samples.push_back(0);
-    const double start = watch.seconds();
-    double last = start;
-    for (size_t call = 0; call < plan.calls.size(); ++call) {
-      runner.run(call);
-      const double now = watch.seconds();
-      by_task[plan.calls[call].task].back() += now - last;
-      last = now;
-    }
-    whole.push_back(last - start);
+    whole.push_back(time_calls(runner, by_task));
   }
 
   loopwright::BenchResult result{.latency_ms = 1e3 * median(whole)};

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "lower/lower.h"
+#include "measure/caps.h"
 #include "search/derive.h"
 #include "search/stored.h"
 #include "search/template.h"
@@ -27,6 +28,22 @@ BuiltTask build(const Task& task, std::optional<Choice> choice, const Target& ta
   Schedule schedule = default_schedule(task.variants.front(), target);
   Kernel kernel(lower(task.variants.front(), schedule, target), target);
   return {Choice{.schedule = std::move(schedule)}, std::move(kernel)};
+}
+
+std::optional<BuiltTask> borrow(const std::vector<const Executable*>& lenders, size_t task,
+                                const std::optional<Choice>& choice) {
+  for (const Executable* lender : lenders) {
+    const Choice& theirs = lender->choices[task];
+    if (choice ? run_alike(*choice, theirs) : !theirs.tuned) {
+      return BuiltTask{choice.value_or(theirs), lender->kernels[task]};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> checked_cap(std::optional<int64_t> bytes, std::string_view what) {
+  if (bytes && *bytes < 0) fail("cannot cap {} at {} bytes", what, *bytes);
+  return bytes;
 }
 
 Choice choose_point(const WeightedTask& task, const Sketch& sketch, const RecordStore& store,
@@ -60,11 +77,36 @@ Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const
   return choices;
 }
 
+bool run_alike(const Choice& a, const Choice& b) {
+  return a.variant == b.variant && to_text(a.schedule) == to_text(b.schedule);
+}
+
+Target target_of(const loopwright::Options& options) {
+  Target target = find_target(options.target, options.threads);
+  target.max_scratch_bytes = checked_cap(options.max_scratch_bytes, "scratch memory");
+  target.max_code_bytes = checked_cap(options.max_code_bytes, "code");
+  return target;
+}
+
+std::vector<std::string> broken_caps(const Executable& executable, const Target& target) {
+  std::vector<std::string> lines;
+  for (size_t task = 0; task < executable.kernels.size(); ++task) {
+    if (const std::optional<std::string> broken = broken_cap(executable.kernels[task], target)) {
+      lines.push_back(fmt::format("{} {}: {}, or raise the cap", executable.plan().tasks[task].name, *broken,
+                                  executable.source.has_fixed_schedule()
+                                      ? "change its schedule"
+                                      : "tune it further under the same caps"));
+    }
+  }
+  return lines;
+}
+
 Compiler::Compiler(Target target)
     : target_(std::move(target)), pool_(std::make_shared<const ThreadPool>(target_.threads)) {}
 
 std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choices,
-                                                    const std::function<void()>& between_jobs) {
+                                                    const std::function<void()>& between_jobs,
+                                                    const std::vector<const Executable*>& earlier) {
   const std::lock_guard lock(mutex_);
   Executable executable{.source = std::move(plan), .pool = pool_};
   const std::vector<WeightedTask>& tasks = executable.plan().tasks;
@@ -72,7 +114,8 @@ std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choi
   std::vector<std::optional<BuiltTask>> built(tasks.size());
   const auto build_task = [&](size_t task) {
     try {
-      built[task] = build(tasks[task].task, std::move(choices[task]), target_);
+      built[task] = borrow(earlier, task, choices[task]);
+      if (!built[task]) built[task] = build(tasks[task].task, std::move(choices[task]), target_);
     } catch (const Error& error) {
       fail("cannot compile {}: {}", tasks[task].name, error.what());
     }

@@ -33,9 +33,7 @@ namespace loopwright {
 
 struct Session::State {
   State(std::unique_ptr<const lw::Model> opened, Options given)
-      : options(std::move(given)),
-        compiler(lw::find_target(options.target, options.threads)),
-        model(std::move(opened)) {
+      : options(std::move(given)), compiler(lw::target_of(options)), model(std::move(opened)) {
     lw::check_shape_options(options, std::array<const lw::Model*, 1>{model.get()});
     // A bad database is refused now, even if no shape is known yet.
     const lw::RecordStore database = open_database();
@@ -54,7 +52,10 @@ struct Session::State {
       lw::ModelPlan plan =
           model->plan(lw::bind_shapes(*model, options, inputs), inputs, lw::PlanMode::Optimised);
       lw::Choices choices = lw::choose_schedules(plan, open_database(), compiler.target());
-      return compiler.compile(std::move(plan), std::move(choices));
+      auto executable = compiler.compile(std::move(plan), std::move(choices));
+      const std::vector<std::string> broken = lw::broken_caps(*executable, compiler.target());
+      if (!broken.empty()) lw::fail("{}", broken.front());
+      return executable;
     });
   }
 

@@ -19,10 +19,11 @@ using loopwright::TuneOptions;
 using loopwright::TuneProgress;
 using loopwright::TuneResult;
 
-/// Of the limit: what the final comparison may take, and what the search gets however slow the rest is.
-constexpr double kComparisonShare = 0.04;
+/// Of the limit: what each of the two final comparisons may take, and what the search gets however slow the
+/// rest is.
+constexpr double kComparisonShare = 0.03;
 constexpr double kLeastSearchShare = 0.25;
-constexpr double kMaxComparisonSeconds = 3;
+constexpr double kMaxComparisonSeconds = 4;
 
 /// Unwinds whatever is in hand when the caller asks to stop.
 struct StopRequest : std::exception {};
@@ -73,7 +74,7 @@ class Tuning {
   Tuning(const std::function<Models()>& open, const Options& options, TuneOptions limits)
       : options_(&options),
         limits_(with_checked_limits(std::move(limits))),
-        compiler_(find_target(options.target, options.threads)),
+        compiler_(target_of(options)),
         sources_(with_checked_shapes(open(), options)),
         store_(options.db, RecordStore::Access::Write) {}
 
@@ -81,12 +82,17 @@ class Tuning {
     try {
       load();
       search();
-      compare();
+      check();
     } catch (const StopRequest&) {
       result_.stopped = true;
       // A sum over only some of the models would mislead.
       if (models_.size() == sources_.size()) {
         for (const TunedModel& model : models_) add(model.estimate(store_));
+      }
+      if (result_.latency_ms_after != result_.latency_ms_before) {
+        result_.warnings.emplace_back(
+            "the new schedules are kept, but tuning was stopped before it could check them in the whole "
+            "network");
       }
     }
     for (const TunedModel& model : models_) {
@@ -124,7 +130,7 @@ class Tuning {
           tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch});
         }
       }
-      reserved += model.expected_seconds_to_compare(comparison_seconds(limits_.seconds.value_or(0)));
+      reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
     }
     if (tasks.empty()) return;
 
@@ -154,14 +160,22 @@ class Tuning {
     }
   }
 
-  void compare() {
+  void check() {
     const double seconds = comparison_seconds(reporter_.seconds());
-    std::vector<Latencies> measured;
-    measured.reserve(models_.size());
+    const auto compare = [&] {
+      Comparison comparison;
+      for (TunedModel& model : models_)
+        model.compare(store_, seconds, [&] { reporter_.pulse(); }, comparison);
+      return comparison;
+    };
+    const auto withdraw = [&](const std::string& task) {
+      for (const TunedModel& model : models_) model.withdraw(task, store_);
+    };
+    add(keep_what_helps(compare, withdraw));
     for (const TunedModel& model : models_) {
-      measured.push_back(model.compare(store_, seconds, [&] { reporter_.pulse(); }));
+      std::ranges::move(broken_caps(model.latest(), compiler_.target()),
+                        std::back_inserter(result_.warnings));
     }
-    for (const Latencies& latencies : measured) add(latencies);
   }
 
   [[nodiscard]] loopwright::TaskListing winner_of(const TunedModel& model) const {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "base/median.h"
+#include "ir/printer.h"
+#include "measure/caps.h"
+#include "records/withdrawal.h"
 #include "search/stored.h"
 #include "session/bench.h"
 #include "session/binding.h"
@@ -11,30 +13,52 @@
 namespace lw {
 namespace {
 
-constexpr size_t kLeastRounds = 3;
-/// One side's turn in a round. It takes at least two runs, of which the first warms the caches.
-constexpr double kBlockSeconds = 0.02;
+/// A turn is three runs, or as many as keep it between these two.
+constexpr size_t kRunsInATurn = 3;
+constexpr double kShortestTurnSeconds = 0.01;
+constexpr double kLongestTurnSeconds = 0.2;
 
-bool run_alike(const Choice& a, const Choice& b) {
-  return a.variant == b.variant && to_text(a.schedule) == to_text(b.schedule);
+/// Gives each task's lower quartile: cold caches and other processes only ever add time.
+std::vector<double> take_turn(const std::shared_ptr<const Executable>& executable,
+                              std::span<const Array* const> inputs) {
+  // New for each turn, so that neither side keeps a lucky place in memory.
+  Runner runner(executable);
+  const std::vector<Array> outputs = runner.bind(inputs);
+  const Plan& plan = executable->plan();
+  std::vector<std::vector<double>> by_task(plan.tasks.size());
+  const Stopwatch watch;
+  for (size_t runs = 0;
+       runs == 0 || watch.seconds() < (runs < kRunsInATurn ? kLongestTurnSeconds : kShortestTurnSeconds);
+       ++runs) {
+    time_calls(runner, by_task);
+  }
+  std::vector<double> milliseconds;
+  for (std::vector<double>& samples : by_task) {
+    std::ranges::sort(samples);
+    milliseconds.push_back(1e3 * samples[samples.size() / 4]);
+  }
+  return milliseconds;
 }
 
 }  // namespace
 
 TunedModel::TunedModel(const Model& model, const Options& options, Compiler& compiler,
                        const RecordStore& store, const std::function<void()>& pulse)
-    : model_(&model), compiler_(&compiler), inputs_(complete_inputs(model, options, {})) {
+    : model_(&model),
+      compiler_(&compiler),
+      inputs_(complete_inputs(model, options, {})),
+      first_cursor_(store.end()) {
   ModelPlan plan = model.plan(bind_shapes(model, options, inputs_), inputs_, PlanMode::Optimised);
   Choices choices = choose_schedules(plan, store, compiler.target());
   const Stopwatch watch;
-  before_ = compiler.compile(std::move(plan), std::move(choices), pulse);
+  after_ = before_ = compiler.compile(std::move(plan), std::move(choices), pulse);
   compile_seconds_ = watch.seconds();
   first_gains_ = gains(store);
 
   bring_indices_into_range(model, before_, {}, inputs_);
   Runner runner(before_);
   const std::vector<Array> outputs = runner.bind(arrange_inputs(model, inputs_));
-  first_times_ = time_runs(runner, kBlockSeconds);
+  first_times_ = time_runs(runner, 2 * kShortestTurnSeconds);
 }
 
 int64_t TunedModel::constant_bytes() const {
@@ -48,31 +72,59 @@ int64_t TunedModel::constant_bytes() const {
   return bytes;
 }
 
-Latencies TunedModel::compare(const RecordStore& store, double seconds,
-                              const std::function<void()>& pulse) const {
+void TunedModel::compare(const RecordStore& store, double seconds, const std::function<void()>& pulse,
+                         Comparison& comparison) {
+  const Target& target = compiler_->target();
+  after_ = compiler_->compile(source(), choose_schedules(source(), store, target), pulse,
+                              {before_.get(), after_.get()});
   const std::vector<const Array*> inputs = arrange_inputs(*model_, inputs_);
-  Runner before(before_);
-  Runner after(compiler_->compile(source(), choose_schedules(source(), store, compiler_->target()), pulse));
-  const std::vector<Array> outputs_before = before.bind(inputs);
-  const std::vector<Array> outputs_after = after.bind(inputs);
-  // The same code timed twice would only show noise as a gain or a loss.
-  const bool changed = !std::ranges::equal(before_->choices, after.executable().choices, run_alike);
+  const auto turn_of = [&](const std::shared_ptr<const Executable>& executable) -> Turn {
+    return [&, executable] {
+      pulse();
+      return take_turn(executable, inputs);
+    };
+  };
 
-  std::vector<double> latencies;
-  std::vector<double> ratios;
-  const Stopwatch watch;
-  while (latencies.size() < kLeastRounds || watch.seconds() < seconds) {
-    pulse();
-    latencies.push_back(time_runs(before, kBlockSeconds).latency_ms);
-    pulse();
-    ratios.push_back(changed ? time_runs(after, kBlockSeconds).latency_ms / latencies.back() : 1);
+  std::vector<Latencies> latencies;
+  if (std::ranges::equal(before_->choices, after_->choices, run_alike)) {
+    // The same code timed twice would only show noise as a gain or a loss.
+    for (const double milliseconds : turn_of(before_)()) latencies.push_back({milliseconds, milliseconds});
+  } else {
+    const Stopwatch watch;
+    latencies = time_in_pairs(turn_of(before_), turn_of(after_), [&] { return watch.seconds() < seconds; });
   }
-  return {median(latencies), median(latencies) * median(ratios)};
+
+  using enum TaskComparison::Change;
+  for (size_t task = 0; task < latencies.size(); ++task) {
+    TaskComparison& entry = comparison[key_of(task).task];
+    entry.latencies += latencies[task];
+    if (run_alike(before_->choices[task], after_->choices[task])) continue;
+    entry.change = broken_cap(before_->kernels[task], target) ? Required : Optional;
+  }
 }
 
-double TunedModel::expected_seconds_to_compare(double seconds) const {
-  const double block = std::max(kBlockSeconds, 2e-3 * first_times_.latency_ms);
-  return compile_seconds_ + std::max(seconds, 2 * kLeastRounds * block);
+double TunedModel::expected_seconds_to_check(double seconds) const {
+  const double run = 1e-3 * first_times_.latency_ms;
+  const double turn = std::clamp(kRunsInATurn * run, kShortestTurnSeconds, kLongestTurnSeconds + run);
+  // The last round may begin just before the time is up.
+  return compile_seconds_ + (2 * std::max(seconds + (2 * turn), 2 * kLeastRounds * turn));
+}
+
+void TunedModel::withdraw(const std::string& key, RecordStore& store) const {
+  for (size_t task = 0; task < plan().tasks.size(); ++task) {
+    if (key_of(task).task != key) continue;
+    // The schedule to go back to is among the winners if it came from another version.
+    const Choice& first = before_->choices[task];
+    const std::string first_variant = first.variant == 0 ? "" : to_text(before_->computation(task));
+    std::vector<Record> withdrawals;
+    int64_t cursor = first_cursor_;
+    for (const Record& record : after_withdrawals(store.since(key_of(task), cursor))) {
+      const bool is_first = record.variant == first_variant && record.schedule == to_text(first.schedule);
+      if (record.status == Record::Status::Accepted && !is_first)
+        withdrawals.push_back(withdrawal_of(record));
+    }
+    store.add(withdrawals);
+  }
 }
 
 Latencies TunedModel::estimate(const RecordStore& store) const {
@@ -81,16 +133,19 @@ Latencies TunedModel::estimate(const RecordStore& store) const {
   double after = 0;
   for (size_t task = 0; task < now.size(); ++task) {
     before += first_times_.kernels[task].latency_ms;
-    after += first_times_.kernels[task].latency_ms * first_gains_[task] / now[task];
+    after += first_times_.kernels[task].latency_ms * (first_gains_[task] / now[task]);
   }
   return {first_times_.latency_ms, first_times_.latency_ms * (before > 0 ? after / before : 1)};
 }
 
+RecordKey TunedModel::key_of(size_t task) const {
+  return record_key(plan().tasks[task].task, compiler_->target(), source().sketch);
+}
+
 std::vector<double> TunedModel::gains(const RecordStore& store) const {
   std::vector<double> gains;
-  for (const WeightedTask& task : plan().tasks) {
-    const std::optional<Record> best =
-        store.best(record_key(task.task, compiler_->target(), source().sketch));
+  for (size_t task = 0; task < plan().tasks.size(); ++task) {
+    const std::optional<Record> best = store.best(key_of(task));
     gains.push_back(best ? best->gain : 1);
   }
   return gains;

@@ -5,15 +5,11 @@
 #include <vector>
 
 #include "session/compiler.h"
+#include "session/network_check.h"
 
 namespace lw {
 
-struct Latencies {
-  double before_ms = 0;
-  double after_ms = 0;
-};
-
-/// A model as it was when tuning began, kept to tell what tuning has gained.
+/// A model as it was when tuning began, kept to tell what tuning has gained and to go back to it.
 class TunedModel {
  public:
   /// Compiles and times it. `pulse` is called now and then, and may throw to give up.
@@ -25,20 +21,31 @@ class TunedModel {
   /// What the calls of one run read as constants.
   [[nodiscard]] int64_t constant_bytes() const;
 
-  /// Compiles with the schedules that `store` has now, and times both in alternation for about `seconds`.
-  [[nodiscard]] Latencies compare(const RecordStore& store, double seconds,
-                                  const std::function<void()>& pulse) const;
-  [[nodiscard]] double expected_seconds_to_compare(double seconds) const;
+  /// Compiles with the schedules that `store` has now, times both in alternation for about `seconds`, and
+  /// adds its tasks to `comparison`.
+  void compare(const RecordStore& store, double seconds, const std::function<void()>& pulse,
+               Comparison& comparison);
+  /// For two comparisons of `seconds` each.
+  [[nodiscard]] double expected_seconds_to_check(double seconds) const;
+  /// Withdraws the winners that the task of this key has had since tuning began, if it is one of this
+  /// model's.
+  void withdraw(const std::string& key, RecordStore& store) const;
+  /// As of the last comparison.
+  [[nodiscard]] const Executable& latest() const { return *after_; }
   /// Runs nothing: scales each kernel's first time by the gain in its records.
   [[nodiscard]] Latencies estimate(const RecordStore& store) const;
 
  private:
+  [[nodiscard]] RecordKey key_of(size_t task) const;
   [[nodiscard]] std::vector<double> gains(const RecordStore& store) const;
 
   const Model* model_;
   Compiler* compiler_;
   NamedArrays inputs_;
   std::shared_ptr<const Executable> before_;
+  std::shared_ptr<const Executable> after_;
+  /// Where the store ended when tuning began.
+  int64_t first_cursor_;
   double compile_seconds_ = 0;
   loopwright::BenchResult first_times_;
   std::vector<double> first_gains_;

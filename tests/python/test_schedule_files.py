@@ -97,7 +97,8 @@ def test_a_template_is_searched_whole_and_its_winner_replays():
     write("m.lw", MATMUL, TEMPLATE)
     assert shown("m.lw", "sketches").startswith("hole V in {1, 8, 16}\n")
     result = json_of("tune", "m.lw", "--db", "m.db")
-    assert (result["trials"], result["failed_trials"], records_in("m.db")) == (4, 2, 4)
+    assert (result["trials"], result["failed_trials"]) == (4, 2)
+    assert records_in("m.db") >= 4  # a withdrawal is a record too
     winner = shown("m.lw", "schedule", "--db", "m.db")
     assert result["winners"] == [{"name": "m", "schedule": winner}]
     assert text_of("tune", "m.lw", "--db", "m.db").endswith(winner)

@@ -1,6 +1,10 @@
 #include "loopwright/tune.h"
 
+#include <utility>
+
+#include "lang/parse.h"
 #include "loopwright/database.h"
+#include "records/withdrawal.h"
 #include "session/fixtures.h"
 
 namespace lw {
@@ -48,6 +52,46 @@ TEST_F(TuneTest, StopsWhenAskedAndKeepsFinishedTrials) {
   EXPECT_GE(loopwright::list_records(options.db).records, 2);
   EXPECT_GT(result.latency_ms_after, 0);
   EXPECT_LE(result.latency_ms_after, result.latency_ms_before);
+}
+
+TEST_F(TuneTest, WinnersThatLoseInTheWholeModelStayWithdrawn) {
+  options.dims = {{"M", 192}, {"N", 192}, {"K", 192}};
+  const auto schedule = [&] {
+    return loopwright::Session(model, options).show(loopwright::Listing::Schedule).at(0).text;
+  };
+  const std::string untuned = schedule();
+  // Two winners on paper alone: their loops are all but plain, and so some fifty times too slow.
+  bool planted = false;
+  const auto plant = [&](const TuneProgress& now) {
+    if (now.trials == 0 || std::exchange(planted, true)) return true;
+    RecordStore store(options.db, RecordStore::Access::Write);
+    std::vector<Record> winners;
+    store.for_each([&](const Record& record) { winners.assign(2, record); });
+    const Stage stage = parse_computation(winners[0].computation).stages.at(0);
+    winners[0].schedule = "";
+    winners[1].schedule = fmt::format("split {}.{} by 2 into a, b\n", stage.name(), stage.axes[0].name);
+    for (Record& winner : winners) {
+      winner.variant.clear();
+      winner.status = Record::Status::Accepted;
+      winner.seconds = winner.incumbent_seconds = 1;
+      winner.gain = 100;
+    }
+    store.add(winners);
+    return true;
+  };
+  const TuneResult result = tune({model}, options, {.trials = 1, .progress = plant});
+  EXPECT_EQ(result.latency_ms_after, result.latency_ms_before);
+  EXPECT_EQ(schedule(), untuned);
+
+  tune({model}, options, {.trials = 2});
+  int withdrawals = 0;
+  int over_a_withdrawn_winner = 0;
+  RecordStore(options.db, RecordStore::Access::Read).for_each([&](const Record& record) {
+    withdrawals += is_withdrawal(record) ? 1 : 0;
+    over_a_withdrawn_winner += record.gain > 100 ? 1 : 0;
+  });
+  EXPECT_GE(withdrawals, 2);
+  EXPECT_EQ(over_a_withdrawn_winner, 0);
 }
 
 TEST_F(TuneTest, AnOptionNeedOnlySuitOneOfTheModels) {
