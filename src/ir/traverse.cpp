@@ -10,24 +10,30 @@ namespace {
 // started only after this many nodes, which is soon enough to keep the work on a DAG linear.
 constexpr int kNodesBeforeMemo = 64;
 
+template <typename Rule>
 class Rewriter {
  public:
-  explicit Rewriter(const std::function<Expr(const Expr&)>& rule) : rule_(rule) {}
+  explicit Rewriter(const Rule& rule) : rule_(rule) {}
 
   Expr operator()(const Expr& expr) {
     if (expr.args().empty()) return rule_(expr);
     if (const auto found = done_.find(expr.id()); found != done_.end()) return found->second;
+    // Most nodes stay as they are, so the operands are copied only when one changes.
     std::vector<Expr> args;
-    args.reserve(expr.args().size());
-    for (const Expr& arg : expr.args()) args.push_back((*this)(arg));
-    Expr result = rule_(expr.with(std::move(args)));
+    for (size_t i = 0; i < expr.args().size(); ++i) {
+      Expr arg = (*this)(expr.arg(i));
+      if (arg.id() == expr.arg(i).id()) continue;
+      if (args.empty()) args = expr.args();
+      args[i] = std::move(arg);
+    }
+    Expr result = args.empty() ? rule_(expr) : rule_(expr.with(std::move(args)));
     // Only indices go unremembered: sharing among values decides how much code is generated.
     if (++nodes_ > kNodesBeforeMemo || expr.type() != DType::I64) done_.emplace(expr.id(), result);
     return result;
   }
 
  private:
-  const std::function<Expr(const Expr&)>& rule_;
+  const Rule& rule_;
   std::unordered_map<const void*, Expr> done_;
   int nodes_ = 0;
 };
@@ -43,33 +49,43 @@ void visit_once(const Expr& expr, const std::function<void(const Expr&)>& visito
   for (const Expr& arg : expr.args()) visit_once(arg, visitor, entered);
 }
 
+template <typename Test>
+bool any_node(const Expr& root, const Test& test) {
+  if (root.tree_size() <= kNodesBeforeMemo) {
+    return test(root) ||
+           std::ranges::any_of(root.args(), [&](const Expr& arg) { return any_node(arg, test); });
+  }
+  bool found = false;
+  visit(root, [&](const Expr& expr) { found = found || test(expr); });
+  return found;
+}
+
 }  // namespace
 
 void visit(const Expr& root, const std::function<void(const Expr&)>& visitor) {
+  if (root.args().empty()) return visitor(root);
   std::vector<const void*> entered;
+  entered.reserve(kNodesBeforeMemo);
   visit_once(root, visitor, entered);
 }
 
 Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& rule) { return Rewriter(rule)(root); }
 
 Expr substitute(const Expr& root, const Substitution& values) {
-  return rewrite(root, [&](const Expr& expr) {
+  const auto replace = [&](const Expr& expr) {
     if (expr.op() != Op::Var) return expr;
     const auto found = std::ranges::find(values, expr.name(), &Substitution::value_type::first);
     return found == values.end() ? expr : found->second;
-  });
+  };
+  return Rewriter(replace)(root);
 }
 
 bool mentions(const Expr& root, Symbol variable) {
-  bool found = false;
-  visit(root, [&](const Expr& expr) { found = found || (expr.op() == Op::Var && expr.name() == variable); });
-  return found;
+  return any_node(root, [&](const Expr& expr) { return expr.op() == Op::Var && expr.name() == variable; });
 }
 
 bool contains(const Expr& root, Op op) {
-  bool found = false;
-  visit(root, [&](const Expr& expr) { found = found || expr.op() == op; });
-  return found;
+  return any_node(root, [&](const Expr& expr) { return expr.op() == op; });
 }
 
 std::vector<Expr> loads_in(const Expr& root) {

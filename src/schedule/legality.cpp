@@ -80,8 +80,7 @@ void check_results_can_read(const LoopTree& tree, const PlacedBlock& placed) {
   }
 }
 
-void check_prefetches(const LoopTree& tree, const Loop& loop) {
-  const std::vector<PlacedBlock> blocks = tree.blocks();
+void check_prefetches(const LoopTree& tree, std::span<const PlacedBlock> blocks, const Loop& loop) {
   for (const Symbol tensor : loop.prefetched) {
     const auto reads_it = [&](const PlacedBlock& placed) {
       // Only a stage with loops of its own has somewhere to spread the fetches.
@@ -123,11 +122,12 @@ void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ri
 }  // namespace
 
 void check_legal(const LoopTree& tree) {
-  for (const PlacedBlock& placed : tree.blocks()) {
+  const std::vector<PlacedBlock> blocks = tree.blocks();
+  for (const PlacedBlock& placed : blocks) {
     check_loop_kinds(placed);
     check_storage_is_private(placed);
     for (const Loop* loop : placed.path) {
-      if (!loop->prefetched.empty()) check_prefetches(tree, *loop);
+      if (!loop->prefetched.empty()) check_prefetches(tree, blocks, *loop);
     }
     check_results_can_read(tree, placed);
     if (placed.block->is_merged) {

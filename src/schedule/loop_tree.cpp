@@ -11,8 +11,12 @@
 namespace lw {
 namespace {
 
+constexpr size_t kUsualDepth = 32;
+
 /// Visits nodes in program order until `found` says to stop; `path` then leads to that node.
-bool search(const Loop& loop, Path& path, const std::function<bool(const TreeNode&)>& found) {
+template <typename Test>
+bool search(const Loop& loop, Path& path, const Test& found) {
+  path.reserve(kUsualDepth);
   for (const TreeNode& node : loop.body) {
     if (found(node)) return true;
     if (const Loop* inner = node.loop()) {
@@ -24,6 +28,15 @@ bool search(const Loop& loop, Path& path, const std::function<bool(const TreeNod
   return false;
 }
 
+const Loop* find_loop(const Loop& around, Symbol name) {
+  for (const TreeNode& node : around.body) {
+    const Loop* loop = node.loop();
+    if (loop == nullptr) continue;
+    if (const Loop* found = loop->var == name ? loop : find_loop(*loop, name)) return found;
+  }
+  return nullptr;
+}
+
 std::optional<Path> find_path(const Loop& root, Symbol name) {
   Path path;
   const auto is_it = [&](const TreeNode& node) {
@@ -31,13 +44,14 @@ std::optional<Path> find_path(const Loop& root, Symbol name) {
     path.push_back(node.loop());
     return true;
   };
-  return search(root, path, is_it) ? std::optional(path) : std::nullopt;
+  return search(root, path, is_it) ? std::optional(std::move(path)) : std::nullopt;
 }
 
 }  // namespace
 
 Expr Block::bind(const Expr& expr) const {
   Substitution values;
+  values.reserve(bindings.size());
   for (const Axis& axis : stage.all_axes()) values.emplace_back(axis.name, bindings[values.size()]);
   return substitute(expr, values);
 }
@@ -83,6 +97,7 @@ Block make_block(Stage stage) {
 TreeNode make_nest(Block block, const Shape& extents) {
   const std::vector<Axis> axes = block.stage.all_axes();
   std::vector<Loop> loops;
+  loops.reserve(axes.size());
   for (size_t d = 0; d < axes.size(); ++d) {
     const Symbol owner = block.stage.name();
     const Symbol name = owner.dot(axes[d].name.str());
@@ -146,7 +161,7 @@ std::vector<PlacedBlock> LoopTree::readers_of(const Stage& stage) const {
 }
 
 Path LoopTree::path_to(Symbol loop) const {
-  if (auto path = find_path(root, loop)) return *path;
+  if (auto path = find_path(root, loop)) return std::move(*path);
   std::vector<Symbol> names;
   Path path;
   search(root, path, [&](const TreeNode& node) {
@@ -156,9 +171,13 @@ Path LoopTree::path_to(Symbol loop) const {
   fail("there is no loop {}; the loops are {}", loop, fmt::join(names, ", "));
 }
 
-bool LoopTree::has_loop(Symbol loop) const { return find_path(root, loop).has_value(); }
+bool LoopTree::has_loop(Symbol loop) const { return find_loop(root, loop) != nullptr; }
 
-Loop& LoopTree::loop(Symbol name) { return const_cast<Loop&>(*path_to(name).back()); }
+Loop& LoopTree::loop(Symbol name) {
+  const Loop* found = find_loop(root, name);
+  // Only the slower search can say what is wrong.
+  return const_cast<Loop&>(found != nullptr ? *found : *path_to(name).back());
+}
 
 Block& LoopTree::block(Symbol tensor) { return const_cast<Block&>(*find_block(tensor).block); }
 
