@@ -154,7 +154,8 @@ class StatementFinder {
     const Tensor& tensor = tree_.tensor(access.tensor);
     const Placement& place = placement(tensor);
     access.element_bytes = static_cast<double>(size_of(tensor.type));
-    access.is_constant = is_known(tensor.name);
+    // A local copy of a constant is made at run time, and so is never cold.
+    access.is_constant = is_known(tensor.name) && place.depth == 0;
     access.is_in_panels = place.panel.has_value();
     access.levels = footprint_of(std::move(indices), place, access.element_bytes, statement.levels);
     for (Access& other : statement.accesses) {

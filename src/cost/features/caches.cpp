@@ -69,7 +69,9 @@ double add_caches(Row& row, const Statement& statement, const Target& target, bo
   row.group("working_set");
   size_t depth = statement.levels.size();
   for (const char* name : {"loop0", "loop1", "loop2", "loop3", "loop4"}) {
-    while (depth > 0 && statement.levels[--depth].loop->kind >= LoopKind::Unrolled) {
+    while (depth > 0) {
+      const LoopKind kind = statement.levels[--depth].loop->kind;
+      if (kind == LoopKind::Serial || kind == LoopKind::Parallel) break;
     }
     row.size(name, statement.working_set(depth) / static_cast<double>(target.l1_bytes));
   }

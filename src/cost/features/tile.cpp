@@ -12,6 +12,8 @@ constexpr double kIssueWidth = 2;
 constexpr int64_t kWayBytes = 4096;
 // What leaving a loop costs, with the odd misprediction.
 constexpr double kLoopExitCycles = 4;
+// A sum that lives on the stack is loaded and stored at every step.
+constexpr double kSpillCycles = 2;
 
 /// The innermost loops that become straight-line code.
 struct Tile {
@@ -130,9 +132,9 @@ TileCycles add_tile(Row& row, const Statement& statement, const Target& target) 
   const double tiles = statement.entries[tile.depth];
   const double ends = tile.sums_depth ? statement.entries[*tile.sums_depth] : 0;
   const double runs = tile.depth > 0 ? statement.entries[tile.depth - 1] : 1;
-  const double issue = std::max({instructions + transfers.gathers, transfers.loads + (spilled * steps),
-                                 kIssueWidth * (transfers.stores + (spilled * steps))}) /
-                       kIssueWidth;
+  const double slots =
+      std::max({instructions + transfers.gathers, transfers.loads, kIssueWidth * transfers.stores});
+  const double issue = (slots / kIssueWidth) + (spilled * steps * kSpillCycles);
   const double latency = stage.reduction ? steps * target.fma_in_flight / kIssueWidth : 0;
   // An edge tile has less to issue, but waits as long for each sum.
   const double edge_fill = tile.whole_share < 1 ? (tile.fill - tile.whole_share) / (1 - tile.whole_share) : 1;
