@@ -1,3 +1,5 @@
+#include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -40,6 +42,24 @@ void rename_stage(Stage& stage, const Renaming& tensors) {
   rename_in(stage.values);
 }
 
+/// A stage's hints, one of each kind and in a fixed order, however they were written.
+void rename_hints(const std::vector<Hint>& hints, const Stage& from, const Stage& to,
+                  std::vector<Hint>& renamed) {
+  std::map<Hint::Kind, std::set<Symbol>> axes_by_kind;
+  for (const Hint& hint : hints) {
+    if (hint.stage == from.name()) axes_by_kind[hint.kind].insert(hint.axes.begin(), hint.axes.end());
+  }
+  for (const auto& [kind, named] : axes_by_kind) {
+    Hint hint{to.name(), kind};
+    const std::vector<Axis> before = from.all_axes();
+    const std::vector<Axis> after = to.all_axes();
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (named.contains(before[i].name)) hint.axes.push_back(after[i].name);
+    }
+    renamed.push_back(std::move(hint));
+  }
+}
+
 }  // namespace
 
 Computation with_canonical_names(const Computation& computation) {
@@ -55,9 +75,11 @@ Computation with_canonical_names(const Computation& computation) {
   for (const Tensor& tensor : computation.tensors) {
     if (tensor.role == Role::Input || tensor.role == Role::Constant) add(tensor);
   }
-  for (Stage stage : computation.stages) {
+  for (const Stage& original : computation.stages) {
+    Stage stage = original;
     for (const Symbol output : stage.outputs) add(computation.tensor(output));
     rename_stage(stage, names);
+    rename_hints(computation.hints, original, stage, result.hints);
     result.stages.push_back(std::move(stage));
   }
   return result;

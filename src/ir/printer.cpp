@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "ir/hints.h"
+
 namespace lw {
 namespace {
 
@@ -56,6 +58,7 @@ class Printer {
     for (const Stage& stage : computation.stages) {
       text += fmt::format("{} = {}\n", left_side(computation, stage), right_side(stage));
     }
+    for (const Hint& hint : computation.hints) text += to_text(hint) + "\n";
     return text;
   }
 

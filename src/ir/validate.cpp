@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "ir/computation.h"
+#include "ir/hints.h"
 #include "ir/printer.h"
 #include "ir/ranges.h"
 #include "ir/read_error.h"
@@ -163,6 +164,8 @@ void check_strides(const Tensor& tensor) {
 void validate(const Computation& computation) {
   for (const Tensor& tensor : computation.tensors) check_strides(tensor);
   for (const Stage& stage : computation.stages) StageChecker(computation, stage).check();
+  const std::span hints(computation.hints);
+  for (size_t i = 0; i < hints.size(); ++i) check_hint(computation, hints.first(i), hints[i]);
   if (std::ranges::count(computation.tensors, Role::Output, &Tensor::role) == 0) fail("there is no output");
 }
 

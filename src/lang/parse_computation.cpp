@@ -2,6 +2,7 @@
 
 #include "base/lexer.h"
 #include "lang/expression_parser.h"
+#include "lang/hint_reader.h"
 #include "lang/parse.h"
 #include "lang/sections.h"
 #include "lang/step_reader.h"
@@ -204,7 +205,7 @@ void parse_table(Lexer& lexer, Declarations& declarations) {
       fmt::format("size, input, const, table or output before the name {:.40},", lexer.peek(1).text));
 }
 
-void parse_line(Lexer& lexer, Declarations& declarations, const Sizes& overrides) {
+void parse_line(Lexer& lexer, Declarations& declarations, HintReader& hints, const Sizes& overrides) {
   if (accept_keyword(lexer, "size")) {
     parse_size(lexer, declarations, overrides);
     while (lexer.accept(",")) parse_size(lexer, declarations, overrides);
@@ -214,6 +215,8 @@ void parse_line(Lexer& lexer, Declarations& declarations, const Sizes& overrides
     parse_input(lexer, declarations, Role::Constant);
   } else if (accept_keyword(lexer, "table")) {
     parse_table(lexer, declarations);
+  } else if (accept_keyword(lexer, "hint")) {
+    hints.read();
   } else if (lexer.sees(Kind::Name) && lexer.sees(Kind::Name, 1) && !lexer.sees("output")) {
     refuse_first_word(lexer);
   } else {
@@ -230,13 +233,15 @@ bool kernel_goes_on(const Lexer& lexer) {
 
 Declarations read_kernel_section(Lexer& lexer, std::string_view origin, const Sizes& sizes) {
   Declarations declarations;
-  while (kernel_goes_on(lexer)) parse_line(lexer, declarations, sizes);
+  HintReader hints(lexer, declarations.computation);
+  while (kernel_goes_on(lexer)) parse_line(lexer, declarations, hints, sizes);
   for (const auto& [name, value] : sizes) {
     if (!declarations.sizes.contains(name)) fail("{} declares no size {}", origin, name);
   }
   if (std::ranges::count(declarations.computation.tensors, Role::Output, &Tensor::role) == 0) {
     lexer.fail_at(lexer.peek(), "there is no output: start a stage with the word output");
   }
+  hints.check_inlining();
   return declarations;
 }
 

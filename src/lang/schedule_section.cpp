@@ -30,6 +30,9 @@ class ScheduleParser {
         hole();
       } else if (lexer_->sees("where")) {
         constraint();
+      } else if (lexer_->sees("hint")) {
+        lexer_->fail_at(lexer_->peek(),
+                        "a hint belongs to the kernel, and does nothing to a written schedule");
       } else {
         step();
       }

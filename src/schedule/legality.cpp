@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ir/hints.h"
 #include "ir/simplify.h"
 #include "ir/traverse.h"
 #include "schedule/dependences.h"
@@ -10,9 +11,8 @@
 namespace lw {
 namespace {
 
-// Beyond these, compiling takes far too long, and the code is slower for it.
+// Beyond this, compiling takes far too long, and the code is slower for it.
 constexpr int64_t kMaxVectorExtent = 256;
-constexpr int64_t kMaxUnrolledCopies = 1024;
 
 void check_loop_kinds(const PlacedBlock& placed) {
   const Stage& stage = placed.block->stage;

@@ -23,10 +23,19 @@ double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
   return evaluations / std::max(points_of(stage.axes), 1.0);
 }
 
+/// A reduction that is to move into this stage needs it to stay pointwise.
+bool awaits_reduction(const Draft& draft, const Stage& stage) {
+  return std::ranges::any_of(stage.loads(), [&](const Expr& load) {
+    if (!draft.tree().storage.contains(load.name())) return false;
+    const Stage& source = draft.tree().find_block(load.name()).block->stage;
+    return source.reduction && draft.has_hint(source.name(), Hint::Kind::Inline);
+  });
+}
+
 bool pays_to_inline(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
-  if (!stage.reduction && draft.has_loop_hints(stage)) return false;
+  if (!stage.reduction && (draft.has_loop_hints(stage) || awaits_reduction(draft, stage))) return false;
   if (readers.empty()) return !stage.reduction;
   const bool moves_into_run =
       is_known_at_load(tree, stage.name()) && std::ranges::any_of(readers, [&](const PlacedBlock& reader) {
@@ -34,6 +43,7 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
       });
   if (moves_into_run) return false;
   if (stage.reduction) {
+    if (draft.has_loop_hints(stage) && draft.has_loop_hints(readers[0].block->stage)) return false;
     return readers.size() == 1 && !draft.scheduled.contains(readers[0].block->stage.name()) &&
            is_pointwise_reader(*readers[0].block, stage);
   }
@@ -45,7 +55,9 @@ bool is_padding(const Stage& stage) {
 }
 
 /// A reduction that has moved into its reader takes its hints along, under the reader's names for its axes.
+/// The reader's own go first.
 void move_hints(Draft& draft, const Stage& reduction, const Block& reader_before) {
+  if (draft.has_loop_hints(reader_before.stage)) return;
   const Stage& merged = draft.tree().find_block(reader_before.stage.name()).block->stage;
   const std::vector<Axis> before = reduction.all_axes();
   std::vector<Expr> after = reader_before.loads_of(reduction).front().args();
@@ -72,7 +84,8 @@ std::vector<Draft> inline_stage(const Draft& draft, const Block& block) {
   }
   std::vector<Draft> result{draft};
   if (!result[0].try_add(step::Inline{stage.name()})) return {};
-  if (stage.reduction) move_hints(result[0], stage, *draft.tree().readers_of(stage).front().block);
+  const std::vector<PlacedBlock> readers = draft.tree().readers_of(stage);
+  if (stage.reduction && !readers.empty()) move_hints(result[0], stage, *readers.front().block);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/hints.h"
 #include "search/rules/access.h"
 #include "search/rules/plain_loops.h"
 #include "search/rules/roles.h"
@@ -16,6 +17,12 @@ constexpr double kWorthTrying = 1.3;
 constexpr int64_t kShortLoop = 4;
 constexpr int64_t kLongLoop = 64;
 
+/// The most rows of a tile that leave room for the copies that hints ask for.
+int64_t room_for_rows(const Draft& draft, const Stage& stage) {
+  return kMaxUnrolledCopies /
+         std::max<int64_t>(element_count(extents_of(draft.hinted_axes(stage, Hint::Kind::Unroll))), 1);
+}
+
 /// Adds the holes and steps for one choice of roles.
 class Tiler {
  public:
@@ -29,6 +36,7 @@ class Tiler {
     const Expr vectors =
         hole(Kind::Vector, "vectors", tile_widths(product, draft_.target()), suggested_.vectors);
     draft_.require(registers_for(product, rows, vectors) <= registers);
+    if (const int64_t room = room_for_rows(draft_, stage_); room < registers) draft_.require(rows <= room);
     // Fewer sums than this leave the core waiting for results.
     draft_.require(rows * vectors >=
                    std::min<int64_t>(draft_.target().fma_in_flight, suggested_.rows * suggested_.vectors));
@@ -126,7 +134,8 @@ class Tiler {
     const std::vector<Axis> hinted = draft_.hinted_axes(stage_, Hint::Kind::Unroll);
     if (!hinted.empty()) draft_.add(step::Unroll{loop_names(stage_, hinted)});
     const std::vector<Axis> reduced = without(real_axes(reduction_axes(stage_)), hinted);
-    if (reduced.empty()) return;
+    if (reduced.empty() || room_for_rows(draft_, stage_) < kShortLoop * draft_.target().vector_registers)
+      return;
     Symbol first = loop_name(stage_, reduced.front());
     int64_t first_extent = reduced.front().extent;
     const Symbol last = loop_name(stage_, reduced.back());
@@ -188,6 +197,7 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   std::vector<Draft> result;
   for (const auto& [roles, tiling] : choices) {
     if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].tiling.cycles) break;
+    if (tiling.rows > room_for_rows(draft, stage)) continue;
     Tiler(result.emplace_back(draft), roles, tiling).tile();
   }
   return result;

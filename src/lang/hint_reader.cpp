@@ -1,0 +1,58 @@
+#include "lang/hint_reader.h"
+
+#include <algorithm>
+
+#include "ir/hints.h"
+#include "schedule/replay.h"
+
+namespace lw {
+
+Symbol HintReader::stage_named(const Token& name) const {
+  if (const Stage* stage = computation_->producer(name.text)) return stage->name();
+  if (computation_->find(name.text) != nullptr) {
+    lexer_->fail_at(name, "{} is an input, and only a stage takes hints", name.text);
+  }
+  lexer_->fail_at(name,
+                  "there is no stage {:.40} so far: a hint starts with the name of a stage defined above it",
+                  name.text);
+}
+
+void HintReader::read() {
+  const Symbol stage = stage_named(lexer_->take());
+  const auto* word = std::ranges::find(kHintWords, lexer_->peek().text);
+  if (word == kHintWords.end())
+    lexer_->fail_expected(fmt::format("a hint ({})", fmt::join(kHintWords, ", ")));
+  places_.push_back(lexer_->take());
+
+  Hint hint{stage, static_cast<Hint::Kind>(word - kHintWords.begin())};
+  const auto check_at = [&](const Token& place) {
+    lexer_->located(place, [&] { check_hint(*computation_, computation_->hints, hint); });
+  };
+  const auto read_axis = [&] {
+    const Token& axis = lexer_->expect(Token::Kind::Name, "the name of an axis");
+    hint.axes.emplace_back(axis.text);
+    check_at(axis);
+  };
+  check_at(places_.back());
+  if (hint.kind == Hint::Kind::Vectorize || hint.kind == Hint::Kind::Unroll) {
+    read_axis();
+    while (lexer_->accept(",")) read_axis();
+  }
+  computation_->hints.push_back(std::move(hint));
+}
+
+void HintReader::check_inlining() const {
+  const std::vector<Hint>& hints = computation_->hints;
+  if (std::ranges::count(hints, Hint::Kind::Inline, &Hint::kind) == 0) return;
+  LoopTree tree(*computation_);
+  // In the order that the rules take.
+  for (auto stage = computation_->stages.rbegin(); stage != computation_->stages.rend(); ++stage) {
+    const auto hint = std::ranges::find_if(hints, [&](const Hint& each) {
+      return each.kind == Hint::Kind::Inline && each.stage == stage->name();
+    });
+    if (hint == hints.end()) continue;
+    lexer_->located(places_[hint - hints.begin()], [&] { apply_step(tree, step::Inline{hint->stage}); });
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "base/lexer.h"
+#include "ir/computation.h"
+
+namespace lw {
+
+/// Reads a kernel's `hint` lines into its computation.
+class HintReader {
+ public:
+  HintReader(Lexer& lexer, Computation& computation) : lexer_(&lexer), computation_(&computation) {}
+
+  /// Reads what follows the word `hint`.
+  void read();
+  /// Whether a stage can be inlined depends on its readers, so that is checked once all stages are known.
+  void check_inlining() const;
+
+ private:
+  [[nodiscard]] Symbol stage_named(const Token& name) const;
+
+  Lexer* lexer_;
+  Computation* computation_;
+  /// The word that gives each hint's kind.
+  std::vector<Token> places_;
+};
+
+}  // namespace lw

@@ -1,0 +1,141 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "codegen/kernel_check.h"
+#include "codegen/random_computation.h"
+#include "ir/hints.h"
+#include "ir/printer.h"
+#include "lang/parse.h"
+#include "schedule/replay.h"
+#include "search/derive.h"
+
+namespace lw::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
+
+std::string dense(int depth) {
+  return fmt::format(
+      "input A: f32[19, {0}]\nconst B: f32[{0}, 24]\nC[i < 19, j < 24] = sum(k < {0}) A[i, k] * B[k, j]\n"
+      "output D[i < 19, j < 24] = max(C[i, j], 0)\n",
+      depth);
+}
+
+void expect_sketches_are_right(const Computation& computation) {
+  std::mt19937_64 random(computation.hints.size());
+  const CheckOptions options;
+  for (const DerivedSketch& derived : derive_sketches(computation, options.target)) {
+    const Sketch& sketch = derived.sketch;
+    EXPECT_TRUE(matches_interpreter(computation, sketch.fill(derived.suggested), options));
+    if (sketch.space.size() > 1) {
+      EXPECT_TRUE(matches_interpreter(computation, sketch.fill(sketch.space.sample(random)), options));
+    }
+  }
+}
+
+std::string default_text(const std::string& kernel) {
+  return to_text(default_schedule(parse_computation(kernel), kAvx2));
+}
+
+void expect_hint_brings(const std::string& kernel, const std::string& hint, const std::string& step) {
+  EXPECT_THAT(default_text(kernel), Not(HasSubstr(step)));
+  EXPECT_THAT(default_text(kernel + hint), HasSubstr(step));
+  expect_sketches_are_right(parse_computation(kernel + hint));
+}
+
+TEST(HintedRules, VectorizeChoosesTheAxis) {
+  expect_hint_brings(dense(16), "hint C vectorize k", "vectorize D.k");
+  expect_hint_brings("input A: f32[19, 24]\noutput B[i < 19, j < 24] = A[i, j]\n", "hint B vectorize i",
+                     "vectorize B.i");
+}
+
+TEST(HintedRules, UnrollWritesAxesOut) {
+  expect_hint_brings(dense(7), "hint C unroll k", "unroll D.k\n");
+  expect_hint_brings("input A: f32[2, 3, 24]\noutput T[a < 2, b < 3, c < 24] = A[a, b, c]\n",
+                     "hint T unroll a, b", "unroll T.a, T.b");
+}
+
+TEST(HintedRules, InlineRecomputesWhatWouldBeStored) {
+  expect_hint_brings(
+      "input A: f32[24]\nP[j < 24] = A[j] * A[j] + 1\noutput Y[i < 19, j < 24] = P[j] + f32(i)\n",
+      "hint P inline", "inline P");
+}
+
+TEST(HintedRules, RootKeepsAStageWhole) {
+  EXPECT_THAT(default_text(dense(7)), HasSubstr("inline C"));
+  const Computation hinted = parse_computation(dense(7) + "hint C root");
+  for (const DerivedSketch& derived : derive_sketches(hinted, kAvx2)) {
+    EXPECT_THAT(to_text(derived.sketch), Not(HasSubstr("inline C")));
+    EXPECT_THAT(to_text(derived.sketch), Not(HasSubstr("compute C at")));
+  }
+  expect_sketches_are_right(hinted);
+}
+
+TEST(HintedRules, AReductionAndItsReaderEachKeepTheirHints) {
+  const std::string schedule = default_text(dense(16) + "hint C vectorize k\nhint D vectorize i");
+  EXPECT_THAT(schedule, HasSubstr("vectorize C.k"));
+  EXPECT_THAT(schedule, HasSubstr("vectorize D.i"));
+}
+
+TEST(HintedRules, AHintedReductionIsInlinedBeforeItsReaderIs) {
+  expect_hint_brings(
+      "input A: f32[9, 8]\nS[i < 9] = sum(k < 8) A[i, k]\nE[i < 9] = S[i] + 1\n"
+      "output Y[] = max(i < 9) E[i]\n",
+      "hint S inline", "inline S");
+}
+
+TEST(HintedRules, TilesLeaveRoomForWhatIsUnrolled) {
+  std::mt19937_64 random(1);
+  for (const std::string& kernel :
+       {dense(100) + "hint C unroll k", dense(1024) + "hint C unroll k",
+        dense(1024) + "hint C unroll k\nhint C inline\nhint D unroll i",
+        std::string(
+            "input A: f32[24, 64, 64]\nconst B: f32[64, 64, 16]\n"
+            "output C[i < 24, j < 16] = sum(k < 64, l < 64) A[i, k, l] * B[k, l, j]\nhint C unroll l")}) {
+    const Computation computation = parse_computation(kernel);
+    for (const DerivedSketch& derived : derive_sketches(computation, kAvx2)) {
+      const Sketch& sketch = derived.sketch;
+      EXPECT_NO_THROW(replay(computation, sketch.fill(derived.suggested))) << kernel;
+      for (int n = 0; n < 20 && sketch.space.size() > 1; ++n) {
+        EXPECT_NO_THROW(replay(computation, sketch.fill(sketch.space.sample(random)))) << kernel;
+      }
+    }
+  }
+}
+
+/// Draws hints, and keeps those that the parser accepts.
+Computation with_random_hints(Computation computation, Dice& dice) {
+  for (int n = 0; n < 6; ++n) {
+    const Stage stage = dice.pick(computation.stages);
+    Hint hint{stage.name(), static_cast<Hint::Kind>(dice.between(0, std::ssize(kHintWords) - 1))};
+    if (hint.kind == Hint::Kind::Vectorize || hint.kind == Hint::Kind::Unroll) {
+      if (stage.all_axes().empty()) continue;
+      hint.axes.push_back(dice.pick(stage.all_axes()).name);
+    }
+    try {
+      computation = parse_computation(to_text(computation) + to_text(hint));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return computation;
+}
+
+TEST(HintedRules, RandomHintsChangeNoValue) {
+  const int64_t first = int64_t{GTEST_FLAG_GET(random_seed)} << 16;
+  size_t hints = 0;
+  for (int64_t seed = first; seed < first + 60; ++seed) {
+    Dice dice(seed);
+    const Computation computation = with_random_hints(random_computation(dice), dice);
+    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, to_text(computation)));
+    hints += computation.hints.size();
+    expect_sketches_are_right(with_canonical_names(computation));
+  }
+  EXPECT_GT(hints, 60);
+}
+
+}  // namespace
+}  // namespace lw::testing
