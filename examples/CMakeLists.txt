@@ -5,6 +5,13 @@ add_test(NAME example.tune_and_run COMMAND tune_and_run ${CMAKE_CURRENT_SOURCE_D
 set_tests_properties(example.tune_and_run PROPERTIES PASS_REGULAR_EXPRESSION "C\\[0, 0\\] = 3072\n"
                                                      ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(add_rule add_rule.cpp)
+target_link_libraries(add_rule PRIVATE loopwright)
+
+add_test(NAME example.add_rule COMMAND add_rule ${CMAKE_CURRENT_SOURCE_DIR}/column_sums.lw)
+set_tests_properties(example.add_rule PROPERTIES PASS_REGULAR_EXPRESSION "1 sketch, .* 0 failed\nS.255, 1023. = 256\n"
+                                                 ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(einsum einsum.cpp)
 target_link_libraries(einsum PRIVATE loopwright)
 

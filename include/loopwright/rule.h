@@ -25,6 +25,8 @@ struct StageInfo {
     std::vector<std::int64_t> shape;
     /// Whether the tensor is known at load, so that a copy of it costs a run nothing.
     bool is_constant = false;
+    /// Whether it is one of the stage's own results, which only a recurrence reads.
+    bool is_own = false;
   };
 
   std::string name;
@@ -34,7 +36,7 @@ struct StageInfo {
   /// Outermost first. The reduction loops lie inside the spatial ones.
   std::vector<Loop> spatial_loops;
   std::vector<Loop> reduction_loops;
-  /// The distinct elements that one point reads, a recurrence's own included.
+  /// The distinct elements that one point reads.
   std::vector<Read> reads;
   bool is_output = false;
   bool is_recurrence = false;

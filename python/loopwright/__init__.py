@@ -4,14 +4,18 @@ from ._core import Error
 from ._core import version as __version__
 from ._einsum import einsum, einsum_text
 from ._kernel import Kernel, kernel
+from ._rules import DerivationRule, RuleResult, StageInfo
 from ._session import InferenceSession, NodeArg
 from ._tuning import TuneProgress, TuneResult, tune
 
 __all__ = [
+    "DerivationRule",
     "Error",
     "InferenceSession",
     "Kernel",
     "NodeArg",
+    "RuleResult",
+    "StageInfo",
     "TuneProgress",
     "TuneResult",
     "__version__",

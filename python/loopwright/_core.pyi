@@ -41,6 +41,9 @@ class Session:
     def outputs(self) -> list[TensorInfo]: ...
     def run(self, inputs: Mapping[str, NDArray[Any]], /) -> list[NDArray[Any]]: ...
 
+class DerivationRule:
+    def __init__(self, name: str, apply: Callable[[dict[str, Any]], list[str]], /) -> None: ...
+
 def tune(
     models: Sequence[str | PathLike[str]],
     options: Options,
@@ -48,8 +51,9 @@ def tune(
     trials: int | None,
     seed: int,
     progress: Callable[[float, float | None, int, float], bool],
+    rules: Sequence[DerivationRule],
     /,
-) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]]]: ...
+) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]: ...
 def tune_kernel(
     kernel: KernelText,
     options: Options,
@@ -57,6 +61,7 @@ def tune_kernel(
     trials: int | None,
     seed: int,
     progress: Callable[[float, float | None, int, float], bool],
+    rules: Sequence[DerivationRule],
     /,
-) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]]]: ...
+) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]: ...
 def einsum_text(subscripts: str, operands: Sequence[NDArray[Any]], /) -> str: ...

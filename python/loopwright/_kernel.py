@@ -1,5 +1,6 @@
 """Kernel text as a function of arrays."""
 
+from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import Any
 
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._options import Dims, StrPath, make_options, require
+from ._rules import DerivationRule
 from ._session import dense
 from ._tuning import Progress, TuneResult, run_tuner
 
@@ -54,11 +56,12 @@ class Kernel:
         trials: int | None = None,
         seed: int = 0,
         progress: Progress = True,
+        rules: Iterable[DerivationRule] = (),
     ) -> TuneResult:
         """Searches as `loopwright.tune` does, in the template if there is one. Later calls run the winner."""
         tuner = partial(_core.tune_kernel, self._source, self._options)
         try:
-            return run_tuner(tuner, time, trials, seed, progress)
+            return run_tuner(tuner, time, trials, seed, progress, rules)
         finally:
             # Also after Ctrl-C, since the finished trials may hold a winner.
             self._compile()

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
 from os import PathLike
+from typing import Any
 
 from . import _core
 from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
+from ._rules import DerivationRule, RuleResult, native_rules
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class TuneResult:
 
     They are None if tuning was stopped before they were known.
     `winners` has the `name` and the best `schedule` of each kernel with a template.
+    `rules` says what became of each derivation rule that was added.
     """
 
     trials: int
@@ -38,6 +41,7 @@ class TuneResult:
     stopped: bool
     warnings: list[str]
     winners: list[dict[str, str]] = field(default_factory=list)
+    rules: list[RuleResult] = field(default_factory=list)
 
 
 def clock_text(seconds: float) -> str:
@@ -90,13 +94,14 @@ def tune(
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
     progress: Progress = True,
+    rules: Iterable[DerivationRule] = (),
 ) -> TuneResult:
     """Searches for faster schedules, resuming from `db` and recording every trial there.
 
     It ends after `time` seconds or `trials` trials, whichever is first; with neither, after a minute.
     `progress` turns the display on standard error on or off, or replaces it with a function, which may
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
-    `schedule_file` holds a template to search for a .lw file.
+    `schedule_file` holds a template to search for a .lw file. `rules` add sketches to the built-in ones.
     `max_scratch_bytes` and `max_code_bytes` cap each kernel; a session needs the same caps to use the result.
     """
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
@@ -105,15 +110,18 @@ def tune(
         db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes
     )
     tuner = partial(_core.tune, [model_path(path) for path in paths], options)
-    return run_tuner(tuner, time, trials, seed, progress)
+    return run_tuner(tuner, time, trials, seed, progress, rules)
 
 
 def run_tuner(
-    tuner: Callable[..., tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]]]],
+    tuner: Callable[
+        ..., tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]
+    ],
     time: float | None,
     trials: int | None,
     seed: int,
     progress: Progress,
+    rules: Iterable[DerivationRule],
 ) -> TuneResult:
     require("time", time, time is None or isinstance(time, Real), "a number of seconds")
     require(
@@ -129,11 +137,17 @@ def run_tuner(
         return not listener or listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is not False
 
     try:
-        done, failed, seconds, before, after, stopped, notes, winners = tuner(time, trials, seed, go_on)
+        with native_rules(rules) as native:
+            done, failed, seconds, before, after, stopped, notes, winners, by_rule = tuner(
+                time, trials, seed, go_on, native
+            )
     finally:
         if progress is True:
             line.erase()
-    result = TuneResult(done, failed, seconds, before or None, after or None, stopped, notes, winners)
+    tallies = [RuleResult(*rule) for rule in by_rule]
+    result = TuneResult(
+        done, failed, seconds, before or None, after or None, stopped, notes, winners, tallies
+    )
     for warning in result.warnings:
         warnings.warn(warning, RuntimeWarning, stacklevel=3)
     return result

@@ -12,6 +12,7 @@
 #include "loopwright/einsum.h"
 #include "loopwright/session.h"
 #include "loopwright/tune.h"
+#include "rules.h"
 
 namespace lw::python {
 namespace {
@@ -96,7 +97,8 @@ void bind_session(nb::module_& module) {
 /// Whatever `progress` raises, KeyboardInterrupt above all, stops the tuner in good order and is raised then.
 template <typename Models, auto tuner>
 nb::tuple tune(const Models& models, const Options& options, std::optional<double> seconds,
-               std::optional<std::int64_t> trials, std::uint64_t seed, const nb::callable& progress) {
+               std::optional<std::int64_t> trials, std::uint64_t seed, const nb::callable& progress,
+               const std::vector<loopwright::DerivationRule>& rules) {
   std::exception_ptr raised;
   const auto report = [&](const loopwright::TuneProgress& now) {
     const nb::gil_scoped_acquire held;
@@ -109,21 +111,27 @@ nb::tuple tune(const Models& models, const Options& options, std::optional<doubl
   };
   const loopwright::TuneResult result = [&] {
     const nb::gil_scoped_release released;
-    return tuner(models, options, {.seconds = seconds, .trials = trials, .seed = seed, .progress = report});
+    return tuner(models, options,
+                 {.seconds = seconds, .trials = trials, .seed = seed, .progress = report, .rules = rules});
   }();
   if (raised) std::rethrow_exception(raised);
   nb::list winners;
   for (const loopwright::TaskListing& winner : result.winners) {
     winners.append(std::map<std::string, std::string>{{"name", winner.name}, {"schedule", winner.text}});
   }
+  nb::list by_rule;
+  for (const loopwright::RuleResult& rule : result.rules) {
+    by_rule.append(
+        nb::make_tuple(rule.name, rule.sketches, rule.trials, rule.failed_trials, rule.improvements));
+  }
   return nb::make_tuple(result.trials, result.failed_trials, result.seconds, result.latency_ms_before,
-                        result.latency_ms_after, result.stopped, result.warnings, winners);
+                        result.latency_ms_after, result.stopped, result.warnings, winners, by_rule);
 }
 
 template <typename Models, auto tuner>
 void bind_tuner(nb::module_& module, const char* name) {
   module.def(name, tune<Models, tuner>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
-             nb::arg());
+             nb::arg(), nb::arg());
 }
 
 }  // namespace
@@ -133,6 +141,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = LOOPWRIGHT_VERSION;
   lw::python::bind_error(module);
   lw::python::bind_session(module);
+  lw::python::bind_rules(module);
   lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
   module.def("einsum_text", lw::python::einsum_text);

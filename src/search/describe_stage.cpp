@@ -49,7 +49,8 @@ StageInfo describe_stage(const Draft& draft, const Block& block) {
   if (stage.reduction) info.reduction_loops = describe_loops(stage, stage.reduction->axes);
   for (const Expr& load : block.loads()) {
     info.reads.push_back({load.name().str(), texts_of(load.args()), tree.tensor(load.name()).shape,
-                          is_known_at_load(tree, load.name())});
+                          is_known_at_load(tree, load.name()),
+                          std::ranges::count(stage.outputs, load.name()) > 0});
   }
   return info;
 }
