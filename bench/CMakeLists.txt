@@ -1,9 +1,10 @@
 # paired.py compiles this itself, for the machine that it measures. The target is here for the linter.
 add_executable(fma_peak EXCLUDE_FROM_ALL fma_peak.c)
 
-# These two look inside the compiler, so they link its rooms.
-foreach(program ranking cost_model)
+# These look inside the compiler, so they link its rooms.
+foreach(program ranking cost_model search)
   add_executable(bench-${program} EXCLUDE_FROM_ALL ${program}.cpp)
   target_link_libraries(bench-${program} PRIVATE lw_session)
   set_target_properties(bench-${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
+add_dependencies(bench-search loopwright-worker)

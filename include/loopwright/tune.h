@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "loopwright/rule.h"
@@ -21,6 +22,18 @@ struct TuneProgress {
   double latency_ms = 0;
 };
 
+/// What tuning improves, and so how it shares its time between models.
+enum class Objective : std::uint8_t {
+  /// The sum of their latencies.
+  Latency,
+  /// The geometric mean of their speed-ups, to which a small model matters as much as a large one.
+  Speedup,
+};
+
+/// A cost to minimise, of the models' latencies in their order. It is called on the calling thread, and
+/// differentiated numerically.
+using ObjectiveFunction = std::function<double(const std::vector<double>& latencies_ms)>;
+
 /// Tuning ends at whichever limit comes first; with neither, after a minute.
 struct TuneOptions {
   std::optional<double> seconds;
@@ -30,6 +43,11 @@ struct TuneOptions {
   std::function<bool(const TuneProgress&)> progress;
   /// They add sketches to the built-in ones. A kernel that has a template is not offered to them.
   std::vector<DerivationRule> rules;
+  std::variant<Objective, ObjectiveFunction> objective = Objective::Latency;
+  /// Empty, or for each model the latency at which it is fast enough and gets no more time.
+  std::vector<double> required_ms;
+  /// A task gets no more time after so many trials without a gain, those of earlier runs included.
+  std::optional<std::int64_t> patience;
 };
 
 struct TuneResult {

@@ -32,6 +32,12 @@ void refuse_list(Text text, Text option_name) {
   throw UsageError("repeat " + option_name + " for each name, rather than listing them as in '" + text + "'");
 }
 
+loopwright::Objective parse_objective(Text text) {
+  if (text == "latency") return loopwright::Objective::Latency;
+  if (text == "speedup") return loopwright::Objective::Speedup;
+  throw UsageError("expected latency or speedup, not '" + text + "'");
+}
+
 /// Throws if a word stands where one of the verbs of `app` should.
 void refuse_unknown_verb(const CLI::App& app) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
@@ -117,6 +123,10 @@ class CommandLine {
       throw UsageError(error.what());
     }
     if (arguments_.verb == nullptr) throw UsageError("a verb is required");
+    if (const size_t required = arguments_.tuning.required_ms.size();
+        required != 0 && required != arguments_.files.size()) {
+      throw UsageError("--required: give it once for each model, in their order");
+    }
     if (arguments_.after_step || arguments_.after_pass) imply_loops();
     return arguments_;
   }
@@ -193,6 +203,15 @@ class CommandLine {
            [&tuning](Text text) { tuning.trials = parse_integer(text, 1); });
     option(verb, "--seed", "S", "The search's random seed (default: 0)",
            [&tuning](Text text) { tuning.seed = static_cast<std::uint64_t>(parse_integer(text, 0)); });
+    option(verb, "--objective", "NAME",
+           "What to improve: latency, the models' sum (default), or speedup, their geometric mean",
+           [&tuning](Text text) { tuning.objective = parse_objective(text); });
+    option(verb, "--required", "DURATION",
+           "The latency at which a model is fast enough, such as 5ms; once for each model",
+           [&tuning](Text text) { tuning.required_ms.push_back(1e3 * parse_duration(text)); })
+        ->take_all();
+    option(verb, "--patience", "N", "Leave a task after this many trials without a gain",
+           [&tuning](Text text) { tuning.patience = parse_integer(text, 1); });
   }
 
   void add_run() {

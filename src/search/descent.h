@@ -1,43 +1,26 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <random>
 #include <set>
 #include <vector>
 
-#include "search/policy.h"
+#include "search/history.h"
 
 namespace lw {
 
-/// Tries each sketch's suggested point, then mixes local descent with uniform samples. Descent is best
-/// first: when the fastest point has no new neighbour it goes on from the next, and so crosses plateaus.
-class DescentPolicy final : public Policy {
+/// Coordinate descent, best first: when the fastest point has no new neighbour it goes on from the next,
+/// and so crosses plateaus.
+class Descent {
  public:
-  /// `space` outlives the policy.
-  DescentPolicy(const TaskSpace& space, std::uint64_t seed);
+  /// `space` outlives the descent.
+  explicit Descent(const TaskSpace& space) : space_(&space) {}
 
-  std::optional<TaskSpace::Point> propose() override;
-  void observe(const TaskSpace::Point& point, double gain) override;
+  /// All the new neighbours of the fastest points, of as many as it takes to find `wanted`.
+  std::vector<TaskSpace::Point> next_steps(const History& history, size_t wanted);
 
  private:
-  using Point = TaskSpace::Point;
-
-  std::optional<Point> choose();
-  /// A new neighbour of the fastest point that has one: in any sketch, or in the one given.
-  std::optional<Point> descend(std::optional<size_t> sketch);
-  std::optional<Point> sample();
-
   const TaskSpace* space_;
-  std::mt19937_64 random_;
-  std::set<Point> visited_;
-  /// By gain, the measured points that may still have a new neighbour.
-  std::multimap<double, Point, std::greater<>> frontier_;
-  double best_gain_ = 0;
-  /// For each sketch, every index below this has been visited.
-  std::vector<std::uint64_t> swept_;
-  size_t turn_ = 0;
+  /// Points that have no new neighbour.
+  std::set<TaskSpace::Point> surrounded_;
 };
 
 }  // namespace lw

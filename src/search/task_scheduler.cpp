@@ -1,24 +1,94 @@
 #include "search/task_scheduler.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "search/objective.h"
+
 namespace lw {
 namespace {
 
-/// After this many fruitless trials, about a point's neighbours, a task's share has halved.
-constexpr double kPatience = 20;
-/// What the next round is taken to cost.
-constexpr double kRoundSeconds = 0.25;
+// Ansor's α, β and Δ.
+constexpr double kTrustInThePast = 0.2;
+constexpr double kSimilaritySlack = 2;
+constexpr size_t kRecentRounds = 3;
+/// A task with so many more rounds than any similar one will not reach their speed.
+constexpr double kHopelessLead = 5;
+/// What a round is taken to cost until the task has had one.
+constexpr double kUsualRoundSeconds = 0.5;
 
-double priority(const TaskStanding& task) {
-  const double share = task.latency_seconds / (1 + (static_cast<double>(task.trials_since_gain) / kPatience));
-  return share / (task.tuning_seconds + kRoundSeconds);
+double rounds_of(const TaskStanding& task) { return static_cast<double>(task.trials) / kTrialsPerRound; }
+
+bool are_similar(const TaskStanding& a, const TaskStanding& b) {
+  const auto magnitude = [](double work) { return std::floor(std::log(work) / std::log(std::numbers::phi)); };
+  return a.family == b.family && a.work > 0 && b.work > 0 && magnitude(a.work) == magnitude(b.work);
+}
+
+/// What a call would save if it came within the slack of the fastest similar task.
+double saving_by_similarity(const TaskStanding& task, std::span<const TaskStanding> tasks) {
+  double reachable = task.seconds;
+  double most_rounds = 0;
+  for (const TaskStanding& other : tasks) {
+    if (&other == &task || other.seconds <= 0 || !are_similar(task, other)) continue;
+    reachable = std::min(reachable, kSimilaritySlack * other.seconds * task.work / other.work);
+    most_rounds = std::max(most_rounds, rounds_of(other));
+  }
+  return rounds_of(task) > most_rounds + kHopelessLead ? 0 : task.seconds - reachable;
+}
+
+/// What a second of tuning should take off a call. Ansor counts in rounds, but ours differ widely in cost.
+double saving_rate(const TaskStanding& task, std::span<const TaskStanding> tasks) {
+  TaskStanding::Round recent{.tuning_seconds = task.rounds.empty() ? kUsualRoundSeconds : 0};
+  const size_t count = std::min(task.rounds.size(), kRecentRounds);
+  for (const TaskStanding::Round& round : std::span(task.rounds).last(count)) {
+    recent.tuning_seconds += round.tuning_seconds / static_cast<double>(count);
+    recent.saved_seconds += round.saved_seconds / kRecentRounds;
+  }
+  // The hope is that as many rounds again would take all of its time away.
+  const double hoped =
+      std::max(task.seconds / std::max(rounds_of(task), 1.0), saving_by_similarity(task, tasks));
+  return std::lerp(hoped, recent.saved_seconds, kTrustInThePast) / recent.tuning_seconds;
 }
 
 }  // namespace
 
-std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks) {
+std::vector<double> latencies_ms(std::span<const TaskStanding> tasks) {
+  std::vector<double> latencies(tasks.front().calls.size());
+  for (const TaskStanding& task : tasks) {
+    for (size_t network = 0; network < latencies.size(); ++network) {
+      latencies[network] += task.calls[network] * task.seconds * 1e3;
+    }
+  }
+  return latencies;
+}
+
+std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
+                                     const loopwright::TuneOptions& options) {
+  if (tasks.empty()) return std::nullopt;
+  const std::vector<double> slopes = objective_slopes(options, latencies_ms(tasks));
+  std::optional<std::size_t> best;
+  std::pair<bool, double> best_priority;
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    const TaskStanding& task = tasks[index];
+    const double slope = std::inner_product(slopes.begin(), slopes.end(), task.calls.begin(), 0.0);
+    if (task.finished || slope <= 0 || task.trials_since_gain >= options.patience.value_or(INT64_MAX))
+      continue;
+    const std::pair priority(task.trials == 0, slope * saving_rate(task, tasks));
+    if (!best || priority > best_priority) {
+      best = index;
+      best_priority = priority;
+    }
+  }
+  return best;
+}
+
+std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks) {
   std::optional<std::size_t> best;
   for (std::size_t index = 0; index < tasks.size(); ++index) {
-    if (!tasks[index].finished && (!best || priority(tasks[index]) > priority(tasks[*best]))) best = index;
+    if (!tasks[index].finished && (!best || tasks[index].rounds.size() < tasks[*best].rounds.size()))
+      best = index;
   }
   return best;
 }

@@ -6,7 +6,6 @@
 
 #include "ir/printer.h"
 #include "records/withdrawal.h"
-#include "search/descent.h"
 #include "search/stored.h"
 #include "search/template.h"
 
@@ -38,18 +37,22 @@ std::int64_t microseconds_now() {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target,
-                       RecordStore& store, std::uint64_t seed, std::span<const Rule> added)
-    : store_(&store),
-      key_(record_key(task, target, sketch)),
+TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bool cold_weights,
+                       const SearchContext& context, std::uint64_t seed)
+    : store_(context.store),
+      key_(record_key(task, context.target, sketch)),
       family_(stable_hash(family_text(task.variants.front()) + (sketch ? to_text(*sketch) : ""))),
-      space_(make_space(task, sketch, target, added)),
-      policy_(std::make_unique<DescentPolicy>(*space_, seed)),
-      incumbent_(space_->candidate_at(space_->suggested(0))) {
+      space_(make_space(task, sketch, context.target, context.added_rules)),
+      ranker_(std::make_unique<ModelRanker>(*space_, task.variants, context.target, cold_weights,
+                                            context.method.cost_model ? context.learner : nullptr)),
+      policy_(std::make_unique<Policy>(*space_, *ranker_, context.method, seed)) {
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
   texts_.front() = recorded_text(task, sketch);
+  std::mt19937_64 random(seed);
+  const TaskSpace::Point start = context.method.suggestions ? space_->suggested(0) : space_->sample(random);
+  incumbent_ = space_->candidate_at(start);
   tried_.insert(incumbent_);
-  policy_->observe(space_->suggested(0), gain_);
+  observe(start, gain_);
   catch_up();
 }
 
@@ -81,11 +84,17 @@ void TaskSearch::learn(const Record& record) {
     trials_since_gain_ = 0;
   }
   if (const std::optional<TaskSpace::Point> point = space_->locate(candidate, record.holes)) {
-    policy_->observe(*point, accepted ? record.gain : std::min(record.gain, kRunnerUpShare * gain_));
+    observe(*point, accepted ? record.gain : std::min(record.gain, kRunnerUpShare * gain_));
   }
 }
 
-std::vector<Proposal> TaskSearch::propose(std::int64_t count) {
+void TaskSearch::observe(const TaskSpace::Point& point, double gain) {
+  policy_->observe(point, gain);
+  ranker_->observe(point, gain);
+}
+
+std::vector<Proposal> TaskSearch::propose(std::int64_t count, Policy::Phase phase) {
+  policy_->plan(count, phase);
   std::vector<Proposal> proposals;
   int repeats = 0;
   while (std::ssize(proposals) < count && repeats < kMaxRepeats) {

@@ -10,6 +10,7 @@
 #include "ir/computation.h"
 #include "measure/measurer.h"
 #include "records/store.h"
+#include "search/model_ranker.h"
 #include "search/policy.h"
 #include "target/target.h"
 
@@ -22,18 +23,29 @@ struct Proposal {
   std::vector<std::string> rules;
 };
 
+/// What the searches of one run share. All that it points to outlives them.
+struct SearchContext {
+  Target target;
+  RecordStore* store = nullptr;
+  Learner* learner = nullptr;
+  std::span<const Rule> added_rules;
+  SearchMethod method;
+};
+
 /// The search for one task's schedule: what has been tried, the incumbent, and the policy.
 /// It learns only from the store, so resuming, and following another tuner, are the ordinary case.
 class TaskSearch {
  public:
-  /// A template, if there is one, is searched in place of the derived sketches. `store` outlives the search.
-  TaskSearch(const Task& task, const std::optional<Sketch>& sketch, const Target& target, RecordStore& store,
-             std::uint64_t seed, std::span<const Rule> added = {});
+  /// A template, if there is one, is searched in place of the derived sketches.
+  TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bool cold_weights,
+             const SearchContext& context, std::uint64_t seed);
 
   /// Takes in the records that have been added since the last call.
   void catch_up();
+  /// Passes what it has taken in to the cost model.
+  void teach() { ranker_->teach(); }
   /// Up to `count` schedules that nobody has tried; none once the space is exhausted.
-  [[nodiscard]] std::vector<Proposal> propose(std::int64_t count);
+  [[nodiscard]] std::vector<Proposal> propose(std::int64_t count, Policy::Phase phase);
   /// Commits a trial. `incumbent_gain` belongs to the schedule that it was timed against.
   Record record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain);
 
@@ -42,17 +54,22 @@ class TaskSearch {
   [[nodiscard]] const Candidate& incumbent() const { return incumbent_; }
   /// The incumbent's speed-up over the default schedule.
   [[nodiscard]] double gain() const { return gain_; }
+  [[nodiscard]] const std::string& family() const { return family_; }
+  /// In this run and earlier ones.
+  [[nodiscard]] std::int64_t trials() const { return std::ssize(tried_) - 1; }
   [[nodiscard]] std::int64_t trials_since_gain() const { return trials_since_gain_; }
 
  private:
   void learn(const Record& record);
+  void observe(const TaskSpace::Point& point, double gain);
 
   RecordStore* store_;
   RecordKey key_;
   std::string family_;
   std::vector<std::string> texts_;
-  /// On the heap, since the policy points to it.
+  /// On the heap, since they point to each other.
   std::unique_ptr<TaskSpace> space_;
+  std::unique_ptr<ModelRanker> ranker_;
   std::unique_ptr<Policy> policy_;
 
   std::int64_t cursor_ = 0;

@@ -5,10 +5,16 @@ namespace lw {
 TaskSpace::TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant) {
   for (size_t variant = 0; variant < sketches_by_variant.size(); ++variant) {
     for (DerivedSketch& sketch : sketches_by_variant[variant]) {
+      sketch.roles.resize(sketch.suggested.size());
       sketches_.push_back(std::move(sketch));
       variants_.push_back(variant);
     }
   }
+}
+
+TaskSpace::Point TaskSpace::sample(std::mt19937_64& random) const {
+  const size_t sketch = random() % sketches();
+  return {sketch, holes_of(sketch).sample(random)};
 }
 
 Candidate TaskSpace::candidate_at(const Point& point) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <random>
 #include <vector>
 
 #include "measure/measurer.h"
@@ -28,6 +29,13 @@ class TaskSpace {
   [[nodiscard]] const std::vector<std::string>& rules_of(size_t sketch) const {
     return sketches_[sketch].rules;
   }
+  /// One for each hole, also of a template.
+  [[nodiscard]] const std::vector<HoleRole>& roles_of(size_t sketch) const { return sketches_[sketch].roles; }
+  [[nodiscard]] const Sketch& sketch(size_t sketch) const { return sketches_[sketch].sketch; }
+  [[nodiscard]] size_t variant_of(size_t sketch) const { return variants_[sketch]; }
+
+  /// Uniform within a random sketch, so that a huge sketch does not crowd out a small one.
+  [[nodiscard]] Point sample(std::mt19937_64& random) const;
   [[nodiscard]] Point suggested(size_t sketch) const { return {sketch, sketches_[sketch].suggested}; }
 
   [[nodiscard]] Candidate candidate_at(const Point& point) const;

@@ -10,6 +10,7 @@
 #include "measure/measurer.h"
 #include "records/store.h"
 #include "schedule/sketch.h"
+#include "search/method.h"
 #include "target/target.h"
 
 namespace lw {
@@ -23,6 +24,8 @@ struct TuningTask {
   bool cold_weights = false;
   /// A user's template, to search in place of the derived sketches.
   std::optional<Sketch> sketch;
+  /// The position of its network among those of the objective.
+  std::size_t network = 0;
 };
 
 struct TuningSummary {
@@ -39,9 +42,10 @@ struct TuningSummary {
 /// Refuses a limit that is negative or not finite, and sets the default one if there is none.
 loopwright::TuneOptions with_checked_limits(loopwright::TuneOptions options);
 
-/// Searches until a limit of `options` is reached or every space is exhausted, and commits each trial as
+/// Searches until a limit of `options` is reached or no task is worth a trial, and commits each trial as
 /// it finishes. Equal tasks are tuned as one. Throws Error if there are tasks but none can be measured.
 TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
-                         RecordStore& store, const loopwright::TuneOptions& options);
+                         RecordStore& store, const loopwright::TuneOptions& options, std::size_t networks = 1,
+                         const SearchMethod& method = {});
 
 }  // namespace lw

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/worker_program.h"
 #include "measure/local_measurer.h"
+#include "search/objective.h"
 #include "search/tuner.h"
 #include "session/bench.h"
 #include "session/binding.h"
@@ -79,6 +80,7 @@ class Tuning {
         store_(options.db, RecordStore::Access::Write) {}
 
   TuneResult run() {
+    check_objective(limits_, sources_.size());
     try {
       load();
       search();
@@ -118,7 +120,8 @@ class Tuning {
   void search() {
     std::vector<TuningTask> tasks;
     double reserved = 0;
-    for (const TunedModel& model : models_) {
+    for (size_t network = 0; network < models_.size(); ++network) {
+      const TunedModel& model = models_[network];
       const bool cold_weights = model.constant_bytes() > compiler_.target().l3_bytes / 2;
       for (const WeightedTask& task : model.plan().tasks) {
         if (model.source().has_fixed_schedule()) {
@@ -127,7 +130,8 @@ class Tuning {
                           "schedule, or make a number a hole, as in `hole T in 1..64`",
                           task.name));
         } else {
-          tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch});
+          tasks.push_back(
+              {task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch, network});
         }
       }
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
@@ -144,7 +148,7 @@ class Tuning {
     };
     LocalMeasurer measurer(worker_program());
     const Stopwatch watch;
-    TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits);
+    TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits, models_.size());
     result_.trials = summary.trials;
     result_.failed_trials = summary.failed_trials;
     std::ranges::move(summary.unmeasurable, std::back_inserter(result_.warnings));

@@ -21,16 +21,17 @@ using Verdict = Measurement::Verdict;
 /// Makes up a time, between 1 and 2 ms, from a schedule's text. Some schedules crash.
 class ImaginaryMeasurer final : public Measurer {
  public:
-  static double seconds_of(const Candidate& candidate) {
+  std::function<double(const Candidate&)> seconds_of = [](const Candidate& candidate) {
     return 1e-3 * (1 + (std::stoi(stable_hash(candidate.schedule).substr(28), nullptr, 16) / 65536.0));
-  }
+  };
+  bool crashes = true;
 
   void submit(Batch batch) override {
     for (const Candidate& candidate : batch.candidates) {
       Measurement result{Verdict::NotFaster, seconds_of(candidate), seconds_of(batch.incumbent)};
       if (batch.problem.cold_weights) {
         result = {.verdict = Verdict::Unmeasurable, .failure = "too cold"};
-      } else if (candidate != batch.incumbent && ++trials_ % 5 == 0) {
+      } else if (crashes && candidate != batch.incumbent && ++trials_ % 5 == 0) {
         result = {.verdict = Verdict::Crashed, .failure = "crashed"};
       } else if (result.seconds < result.incumbent_seconds) {
         result.verdict = Verdict::Faster;
@@ -115,8 +116,7 @@ TEST_F(Tuning, ResumesWithoutRepeatsAndGainsAreOverTheDefault) {
   const std::vector<std::string> tried = schedules();
   EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), 30);
 
-  const double untuned =
-      ImaginaryMeasurer::seconds_of({0, to_text(default_schedule(task.task.variants[0], target))});
+  const double untuned = measurer.seconds_of({0, to_text(default_schedule(task.task.variants[0], target))});
   Record fastest{.seconds = untuned};
   for (const Record& record : records_of(store)) {
     if (record.status == Record::Status::Failed) continue;
@@ -180,6 +180,42 @@ TEST_F(Tuning, LeavesOutATaskThatCannotBeMeasured) {
   const TuningSummary summary = tune_tasks({task, product(128)}, target, measurer, store, {.trials = 5});
   EXPECT_EQ(summary.trials, 5);
   EXPECT_EQ(summary.unmeasurable.size(), 1);
+}
+
+TEST_F(Tuning, SpendsNothingOnANetworkThatIsFastEnough) {
+  TuningTask other = product(128);
+  other.network = 1;
+  tune_tasks({task, other}, target, measurer, store, {.trials = 24, .required_ms = {5, 0}}, 2);
+  ASSERT_EQ(store.tallies().size(), 1);
+  EXPECT_EQ(store.tallies().at(0).key.task, record_key(other.task, target).task);
+  EXPECT_EQ(tune_tasks({task, other}, target, measurer, store, {.required_ms = {5, 5}}, 2).trials, 0);
+}
+
+TEST_F(Tuning, EndsWhenPatienceIsSpentAndRemembersThat) {
+  EXPECT_LT(tune({.trials = 1000, .patience = 10}).trials, 1000);
+  EXPECT_EQ(tune({.patience = 10}).trials, 0);
+}
+
+TEST_F(Tuning, TheCostModelLearnsWhatIsFastAndRecallsItFromTheRecords) {
+  const KernelSource kernel = parse_kernel(
+      "input A: f32[256, 256]\noutput C[i < 256, j < 256] = 2 * A[i, j]\nschedule:\nhole I in 1..64\nhole J "
+      "in 1..64\n"
+      "split C.i by I into io, ii\nsplit C.j by J into jo, ji\nunroll ii\nvectorize ji",
+      "kernel");
+  task = {.task = {{kernel.computation}}, .sketch = kernel.schedule};
+  const auto is_fast = [](const std::string& schedule) {
+    return std::stoi(schedule.substr(schedule.find(" by ") + 4)) > 48;
+  };
+  measurer.seconds_of = [&](const Candidate& candidate) { return is_fast(candidate.schedule) ? 1e-3 : 4e-3; };
+  measurer.crashes = false;
+  const auto fast_in_next = [&](int64_t trials, bool cost_model) {
+    tune_tasks({task}, target, measurer, store, {.trials = trials, .seed = schedules().size()}, 1,
+               {.evolution = false, .cost_model = cost_model, .descent = false});
+    const std::vector<std::string> tried = schedules();
+    return std::ranges::count_if(std::span(tried).last(trials), is_fast);
+  };
+  EXPECT_LT(fast_in_next(48, false), 24);
+  EXPECT_GE(fast_in_next(8, true), 7);
 }
 
 TEST_F(Tuning, RefusesANegativeBudget) {

@@ -1,0 +1,122 @@
+"""How well the search does without the default schedule, and what each of its parts adds.
+
+Every run has a scratch database. Results are kept in a file, so a second call does only the missing runs.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from operator_cases import SEARCH_CASES
+
+ROOT = Path(__file__).parent.parent
+# The files' default sizes are those of the cases.
+KERNELS = {case.operator: case.file for case in SEARCH_CASES}
+
+# The parts that each method does without.
+FULL = ("suggestions",)
+RANDOM = (*FULL, "evolution", "cost_model", "descent")
+ABLATION = {
+    "Whole search": FULL,
+    "No evolution": (*FULL, "evolution"),
+    "No crossover": (*FULL, "crossover"),
+    "No cost model": (*FULL, "cost_model"),
+    "No descent": (*FULL, "descent"),
+    "Random samples": RANDOM,
+}
+SCHEDULERS = {"Gradient": (), "Round robin": ("task_scheduler",)}
+
+
+@dataclass
+class Runs:
+    program: Path
+    results: Path
+    seeds: int
+
+    def speedup(self, model: Path, trials: int, seed: int, without: tuple[str, ...]) -> float:
+        key = " ".join([model.name, str(trials), str(seed), *without])
+        known = json.loads(self.results.read_text()) if self.results.exists() else {}
+        if key not in known:
+            with tempfile.TemporaryDirectory() as folder:
+                command = [self.program, model, Path(folder, "records.db"), str(trials), str(seed), *without]
+                done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=False)
+            if done.returncode != 0:
+                sys.exit(f"the run '{key}' failed")
+            known[key] = json.loads(done.stdout)
+            print(key, known[key], file=sys.stderr)
+            draft = self.results.with_suffix(".new")
+            draft.write_text(json.dumps(known, indent=1))
+            draft.replace(self.results)
+        return float(known[key]["speedup"])
+
+    def speedups(self, model: Path, trials: int, without: tuple[str, ...]) -> list[float]:
+        return [self.speedup(model, trials, seed, without) for seed in range(1, self.seeds + 1)]
+
+
+def cell(speedups: list[float]) -> str:
+    return f"{geometric_mean(speedups):.3f} ({min(speedups):.3f} to {max(speedups):.3f})"
+
+
+def print_table(caption: str, heads: list[str], rows: list[list[str]]) -> None:
+    print(f"\n{caption}\n")
+    for row in [heads, ["---"] * len(heads), *rows]:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def compare_with_sampling(runs: Runs, cases: list[str], trials: int) -> None:
+    rows = []
+    for name in cases:
+        search, sampling = (runs.speedups(KERNELS[name], trials, method) for method in (FULL, RANDOM))
+        lead = geometric_mean(search) / geometric_mean(sampling)
+        rows.append([name, cell(search), cell(sampling), f"{lead:.3f}"])
+    heads = ["Case", "Search", "Random samples", "Search / samples"]
+    print_table(f"{trials} trials with the default schedule withheld", heads, rows)
+
+
+def ablate(runs: Runs, cases: list[str], trials: int) -> None:
+    rows = []
+    for method, without in ABLATION.items():
+        by_case = [runs.speedups(KERNELS[name], trials, without) for name in cases]
+        mean = geometric_mean(map(geometric_mean, by_case))
+        rows.append([method, *map(cell, by_case), f"{mean:.3f}"])
+    print_table(f"Ablation, {trials} trials with the default withheld", ["Method", *cases, "Mean"], rows)
+
+
+def compare_schedulers(runs: Runs, network: Path, trials: int) -> None:
+    rows = [[name, cell(runs.speedups(network, trials, without))] for name, without in SCHEDULERS.items()]
+    print_table(f"{trials} trials from the default schedules", ["Task scheduler", network.stem], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="*", choices=KERNELS, default=list(KERNELS))
+    parser.add_argument("--ablation-cases", nargs="*", choices=KERNELS, default=["GMM", "C2D"])
+    parser.add_argument("--network", type=Path, help="an .onnx file, on which to compare the task schedulers")
+    parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--network-trials", type=int, default=600)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--program", type=Path, default=ROOT / "build/dev/bin/bench-search")
+    parser.add_argument("--results", type=Path, default=ROOT / "build/search.json")
+    arguments = parser.parse_args()
+    if min(arguments.trials, arguments.network_trials, arguments.seeds) < 1:
+        parser.error("the numbers of trials and seeds must be positive")
+    if not arguments.program.exists():
+        parser.error(f"{arguments.program} is missing: build the target bench-search")
+
+    runs = Runs(arguments.program, arguments.results, arguments.seeds)
+    print(f"Speed-up over the default schedule: the geometric mean of {runs.seeds} seeds, and their range.")
+    if arguments.cases:
+        compare_with_sampling(runs, arguments.cases, arguments.trials)
+    if arguments.ablation_cases:
+        ablate(runs, arguments.ablation_cases, arguments.trials)
+    if arguments.network:
+        compare_schedulers(runs, arguments.network, arguments.network_trials)
+
+
+if __name__ == "__main__":
+    main()
