@@ -4,6 +4,7 @@
 
 #include "lang/parse.h"
 #include "loopwright/database.h"
+#include "records/store.h"
 #include "records/withdrawal.h"
 #include "session/fixtures.h"
 
