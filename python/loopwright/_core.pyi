@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from os import PathLike
 from typing import Any
 
@@ -44,9 +45,19 @@ class Session:
 class DerivationRule:
     def __init__(self, name: str, apply: Callable[[dict[str, Any]], list[str]], /) -> None: ...
 
+class Objective(Enum):
+    latency = 0
+    speedup = 1
+
+class Goal:
+    objective: Objective | Callable[[list[float]], float]
+    required_ms: list[float]
+    patience: int | None
+
 def tune(
     models: Sequence[str | PathLike[str]],
     options: Options,
+    goal: Goal,
     seconds: float | None,
     trials: int | None,
     seed: int,
@@ -57,6 +68,7 @@ def tune(
 def tune_kernel(
     kernel: KernelText,
     options: Options,
+    goal: Goal,
     seconds: float | None,
     trials: int | None,
     seed: int,

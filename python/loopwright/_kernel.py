@@ -59,7 +59,7 @@ class Kernel:
         rules: Iterable[DerivationRule] = (),
     ) -> TuneResult:
         """Searches as `loopwright.tune` does, in the template if there is one. Later calls run the winner."""
-        tuner = partial(_core.tune_kernel, self._source, self._options)
+        tuner = partial(_core.tune_kernel, self._source, self._options, _core.Goal())
         try:
             return run_tuner(tuner, time, trials, seed, progress, rules)
         finally:

@@ -10,6 +10,7 @@ from os import PathLike
 from typing import Any
 
 from . import _core
+from ._objective import Objective, make_goal
 from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
 from ._rules import DerivationRule, RuleResult, native_rules
 
@@ -93,6 +94,9 @@ def tune(
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
+    objective: Objective = "latency",
+    required_ms: Iterable[float] | None = None,
+    patience: int | None = None,
     progress: Progress = True,
     rules: Iterable[DerivationRule] = (),
 ) -> TuneResult:
@@ -103,13 +107,17 @@ def tune(
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
     `schedule_file` holds a template to search for a .lw file. `rules` add sketches to the built-in ones.
     `max_scratch_bytes` and `max_code_bytes` cap each kernel; a session needs the same caps to use the result.
+    `objective` is "latency" (the models' sum), "speedup" (their geometric mean), or a function to minimise of
+    the list of their latencies in ms. A model gets no more time once it is within its `required_ms`, nor a
+    task after `patience` trials without a gain.
     """
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
     options = make_options(
         db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes
     )
-    tuner = partial(_core.tune, [model_path(path) for path in paths], options)
+    goal = make_goal(objective, required_ms, patience)
+    tuner = partial(_core.tune, [model_path(path) for path in paths], options, goal)
     return run_tuner(tuner, time, trials, seed, progress, rules)
 
 

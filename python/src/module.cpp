@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -94,11 +95,24 @@ void bind_session(nb::module_& module) {
       .def("run", run);
 }
 
+/// The objective's part of TuneOptions. What its function raises passes through the tuner.
+void bind_goal(nb::module_& module) {
+  using loopwright::TuneOptions;
+  nb::enum_<loopwright::Objective>(module, "Objective")
+      .value("latency", loopwright::Objective::Latency)
+      .value("speedup", loopwright::Objective::Speedup);
+  nb::class_<TuneOptions>(module, "Goal")
+      .def(nb::init<>())
+      .def_rw("objective", &TuneOptions::objective)
+      .def_rw("required_ms", &TuneOptions::required_ms)
+      .def_rw("patience", &TuneOptions::patience, nb::arg().none());
+}
+
 /// Whatever `progress` raises, KeyboardInterrupt above all, stops the tuner in good order and is raised then.
 template <typename Models, auto tuner>
-nb::tuple tune(const Models& models, const Options& options, std::optional<double> seconds,
-               std::optional<std::int64_t> trials, std::uint64_t seed, const nb::callable& progress,
-               const std::vector<loopwright::DerivationRule>& rules) {
+nb::tuple tune(const Models& models, const Options& options, const loopwright::TuneOptions& goal,
+               std::optional<double> seconds, std::optional<std::int64_t> trials, std::uint64_t seed,
+               const nb::callable& progress, const std::vector<loopwright::DerivationRule>& rules) {
   std::exception_ptr raised;
   const auto report = [&](const loopwright::TuneProgress& now) {
     const nb::gil_scoped_acquire held;
@@ -112,7 +126,14 @@ nb::tuple tune(const Models& models, const Options& options, std::optional<doubl
   const loopwright::TuneResult result = [&] {
     const nb::gil_scoped_release released;
     return tuner(models, options,
-                 {.seconds = seconds, .trials = trials, .seed = seed, .progress = report, .rules = rules});
+                 {.seconds = seconds,
+                  .trials = trials,
+                  .seed = seed,
+                  .progress = report,
+                  .rules = rules,
+                  .objective = goal.objective,
+                  .required_ms = goal.required_ms,
+                  .patience = goal.patience});
   }();
   if (raised) std::rethrow_exception(raised);
   nb::list winners;
@@ -130,8 +151,8 @@ nb::tuple tune(const Models& models, const Options& options, std::optional<doubl
 
 template <typename Models, auto tuner>
 void bind_tuner(nb::module_& module, const char* name) {
-  module.def(name, tune<Models, tuner>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
-             nb::arg(), nb::arg());
+  module.def(name, tune<Models, tuner>, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg(), nb::arg(), nb::arg());
 }
 
 }  // namespace
@@ -142,6 +163,7 @@ NB_MODULE(_core, module) {
   lw::python::bind_error(module);
   lw::python::bind_session(module);
   lw::python::bind_rules(module);
+  lw::python::bind_goal(module);
   lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
   module.def("einsum_text", lw::python::einsum_text);
