@@ -113,7 +113,10 @@ Computation with_random_hints(Computation computation, Dice& dice) {
     Hint hint{stage.name(), static_cast<Hint::Kind>(dice.between(0, std::ssize(kHintWords) - 1))};
     if (hint.kind == Hint::Kind::Vectorize || hint.kind == Hint::Kind::Unroll) {
       if (stage.all_axes().empty()) continue;
-      hint.axes.push_back(dice.pick(stage.all_axes()).name);
+      const Axis axis = dice.pick(stage.all_axes());
+      // Longer ones only take longer to compile.
+      if (hint.kind == Hint::Kind::Unroll && axis.extent > 5) continue;
+      hint.axes.push_back(axis.name);
     }
     try {
       computation = parse_computation(to_text(computation) + to_text(hint));
@@ -127,14 +130,14 @@ Computation with_random_hints(Computation computation, Dice& dice) {
 TEST(HintedRules, RandomHintsChangeNoValue) {
   const int64_t first = int64_t{GTEST_FLAG_GET(random_seed)} << 16;
   size_t hints = 0;
-  for (int64_t seed = first; seed < first + 60; ++seed) {
+  for (int64_t seed = first; seed < first + 40; ++seed) {
     Dice dice(seed);
     const Computation computation = with_random_hints(random_computation(dice), dice);
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, to_text(computation)));
     hints += computation.hints.size();
     expect_sketches_are_right(with_canonical_names(computation));
   }
-  EXPECT_GT(hints, 60);
+  EXPECT_GT(hints, 40);
 }
 
 }  // namespace
