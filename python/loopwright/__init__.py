@@ -4,6 +4,7 @@ from ._core import Error
 from ._core import version as __version__
 from ._einsum import einsum, einsum_text
 from ._kernel import Kernel, kernel
+from ._report import ReportResult, write_report
 from ._rules import DerivationRule, RuleResult, StageInfo
 from ._session import InferenceSession, NodeArg
 from ._tuning import TuneProgress, TuneResult, tune
@@ -14,6 +15,7 @@ __all__ = [
     "InferenceSession",
     "Kernel",
     "NodeArg",
+    "ReportResult",
     "RuleResult",
     "StageInfo",
     "TuneProgress",
@@ -23,4 +25,5 @@ __all__ = [
     "einsum_text",
     "kernel",
     "tune",
+    "write_report",
 ]

@@ -11,6 +11,7 @@
 
 #include "arrays.h"
 #include "loopwright/einsum.h"
+#include "loopwright/report.h"
 #include "loopwright/session.h"
 #include "loopwright/tune.h"
 #include "rules.h"
@@ -72,6 +73,14 @@ std::string einsum_text(const std::string& subscripts, const std::vector<InputAr
     operands.push_back({array.type(), array.shape()});
   }
   return loopwright::einsum_text(subscripts, operands);
+}
+
+nb::tuple write_report(const Path& model, const Path& file, const Options& options) {
+  const loopwright::ReportResult result = [&] {
+    const nb::gil_scoped_release released;
+    return loopwright::write_report(model, file, options);
+  }();
+  return nb::make_tuple(result.latency_ms, result.speedup, result.trials);
 }
 
 void bind_session(nb::module_& module) {
@@ -166,5 +175,6 @@ NB_MODULE(_core, module) {
   lw::python::bind_goal(module);
   lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
+  module.def("write_report", lw::python::write_report);
   module.def("einsum_text", lw::python::einsum_text);
 }

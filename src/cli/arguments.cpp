@@ -108,6 +108,7 @@ class CommandLine {
     add_bench();
     add_inputs(model_verb("verify", "Compare a model's results with its unoptimised graph's", verify));
     add_show();
+    add_report();
     add_db();
     add_autotune();
   }
@@ -244,6 +245,13 @@ class CommandLine {
            "Print the loops after this pass of lowering; a wrong name lists them",
            [this](Text name) { arguments_.after_pass = name; })
         ->excludes(after_step);
+  }
+
+  void add_report() {
+    CLI::App& verb =
+        model_verb("report", "Write an HTML page about a model's speed and its tuning", write_report);
+    option(verb, "-o,--output", "FILE", "The page to write (default: report.html)",
+           into(arguments_.report_file));
   }
 
   void imply_loops() {

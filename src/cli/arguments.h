@@ -49,6 +49,7 @@ struct Arguments {
   /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
   std::vector<std::string> inputs;
   std::filesystem::path output_dir = ".";
+  std::filesystem::path report_file = "report.html";
   double bench_seconds = 2;
   std::vector<ListingName> listings;
   std::optional<std::string> task;

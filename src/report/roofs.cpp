@@ -1,0 +1,95 @@
+#include "report/roofs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "session/bench.h"
+#include "session/compiler.h"
+#include "session/kernel_file.h"
+
+namespace lw::report {
+namespace {
+
+constexpr double kSeconds = 0.2;
+constexpr int kLeastRuns = 3;
+constexpr int kChunksPerThread = 8;
+constexpr int64_t kLeastBytes = int64_t{64} << 20;
+constexpr int64_t kMostBytes = int64_t{512} << 20;
+
+/// A tile of accumulators that fills the registers, fed again and again from the first-level cache.
+constexpr std::string_view kMultiplyAdds = R"(
+input A: f32[64, {rows}]
+input B: f32[64, {columns}]
+output C[chunk < {chunks}, i < {rows}, j < {columns}] = sum(again < 1024, k < 64) A[k, i] * B[k, j]
+
+schedule:
+reorder C.chunk, C.again, C.k, C.i, C.j
+unroll C.i
+vectorize C.j
+parallel C.chunk
+)";
+
+/// Each chunk reads four streams, since one alone leaves the memory idle while it waits.
+constexpr std::string_view kSum = R"(
+input A: f32[{chunks}, 4, {rows}, 16]
+output S[chunk < {chunks}, stream < 4, j < 16] = sum(k < {rows}) A[chunk, stream, k, j]
+
+schedule:
+reorder S.chunk, S.k, S.stream, S.j
+unroll S.stream
+vectorize S.j
+parallel S.chunk
+)";
+constexpr int64_t kSumRowBytes = sizeof(float) * 4 * 16;
+
+/// In billions a second. It takes the fastest run, since whatever disturbs a run only slows it.
+double flop_rate(Compiler& compiler, const std::string& text) {
+  const std::unique_ptr<Model> model = open_kernel_text({.text = text}, {});
+  ModelPlan plan = model->plan({}, {}, PlanMode::Optimised);
+  const Computation computation = plan.plan.tasks.front().task.variants.front();
+  Choices choices{Choice{.schedule = plan.sketch.value_or(Sketch{}).fill({})}};
+  Runner runner(compiler.compile(std::move(plan), std::move(choices)));
+
+  std::vector<Array> arrays;
+  for (const Tensor& argument : computation.arguments()) {
+    if (argument.role != Role::Input) continue;
+    Array& array = arrays.emplace_back(argument.type, argument.shape);
+    std::fill_n(array.data<float>(), argument.footprint(), 1.0F);
+  }
+  std::vector<const Array*> inputs(arrays.size());
+  std::ranges::transform(arrays, inputs.begin(), [](const Array& array) { return &array; });
+  const std::vector<Array> outputs = runner.bind(inputs);
+
+  double fastest = std::numeric_limits<double>::infinity();
+  const Stopwatch all;
+  for (int runs = 0; runs < kLeastRuns || all.seconds() < kSeconds; ++runs) {
+    const Stopwatch one;
+    runner.run();
+    fastest = std::min(fastest, one.seconds());
+  }
+  return 1e-9 * computation.flops() / fastest;
+}
+
+}  // namespace
+
+Roofs measure_roofs(const Target& target) {
+  Target uncapped = target;
+  uncapped.max_scratch_bytes = uncapped.max_code_bytes = std::nullopt;
+  Compiler compiler(uncapped);
+  const int chunks = kChunksPerThread * target.threads;
+
+  const std::string multiply_adds = fmt::format(kMultiplyAdds, fmt::arg("chunks", chunks),
+                                                fmt::arg("rows", target.vector_registers / 2 - 2),
+                                                fmt::arg("columns", 2 * target.lanes(sizeof(float))));
+  // An odd number of rows keeps the streams in different sets of the caches.
+  const int64_t rows = (std::clamp(4 * target.l3_bytes, kLeastBytes, kMostBytes) / chunks / kSumRowBytes) | 1;
+  const std::string sum = fmt::format(kSum, fmt::arg("chunks", chunks), fmt::arg("rows", rows));
+  return {.gflops = flop_rate(compiler, multiply_adds),
+          // One addition for each element.
+          .gigabytes_per_second = flop_rate(compiler, sum) * sizeof(float),
+          .bytes_read = chunks * rows * kSumRowBytes};
+}
+
+}  // namespace lw::report

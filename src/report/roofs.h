@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report/findings.h"
+#include "target/target.h"
+
+namespace lw::report {
+
+/// Compiles two small kernels, and runs each on all the target's threads for a fraction of a second.
+Roofs measure_roofs(const Target& target);
+
+}  // namespace lw::report
