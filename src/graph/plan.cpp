@@ -11,6 +11,7 @@
 #include "graph/fuse.h"
 #include "graph/layout.h"
 #include "ir/printer.h"
+#include "ops/variants.h"
 
 namespace lw {
 namespace {
@@ -54,7 +55,7 @@ void extract_tasks(const std::vector<PlacedCall>& calls, Plan& plan) {
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      plan.tasks.push_back({Task{{std::move(computation)}}, std::move(name)});
+      plan.tasks.push_back({with_variants(std::move(computation)), std::move(name)});
     }
     ++plan.tasks[entry->second].weight;
     Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};

@@ -2,21 +2,13 @@
 
 #include <span>
 
+#include "ir/choose.h"
 #include "ir/simplify.h"
 
 namespace lw {
 namespace {
 
 constexpr int64_t kMaxTableElements = 4096;
-
-/// The item at `index`, where the first stands at `first`. A balanced tree keeps the nesting shallow.
-Expr choose(const Expr& index, std::span<const Expr> items, size_t first) {
-  if (items.size() == 1) return items.front();
-  const size_t half = items.size() / 2;
-  const Expr low = choose(index, items.first(half), first);
-  const Expr high = choose(index, items.subspan(half), first + half);
-  return low == high ? low : select(index < Expr(first + half), low, high);
-}
 
 Expr read_element(Lexer& lexer, ExpressionParser& expressions, DType type) {
   const Token& start = lexer.peek();
@@ -40,7 +32,7 @@ Expr read_slice(Lexer& lexer, ExpressionParser& expressions, DType type, std::sp
     lexer.fail_at(start, "the table's shape calls for a list of {} here, but this is one of {}", axis.extent,
                   items.size());
   }
-  return choose(axis.var(), items, 0);
+  return choose(axis.var(), items);
 }
 
 }  // namespace

@@ -30,6 +30,7 @@ const Family& register_tiles() {
                               {{"attach", attach_stage}},
                               {{"rfactor", factor_reduction}, true},
                               {{"window", tile_window}},
+                              {{"inner products", tile_inner_products}, true},
                               {{"tile", tile_reduction}},
                               {{"transposition", tile_transposition}},
                               {{"stream", stream_stage}}},

@@ -6,6 +6,7 @@
 
 #include "base/lexer.h"
 #include "lang/parse.h"
+#include "ops/variants.h"
 
 namespace lw {
 namespace {
@@ -62,7 +63,7 @@ class KernelFile final : public Model {
         call.nodes.push_back(argument.name.str());
       }
     }
-    Task task{{source.schedule ? computation : with_canonical_names(computation)}};
+    Task task = source.schedule ? Task{{computation}} : with_variants(with_canonical_names(computation));
     plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});
     plan_.plan.calls.push_back(std::move(call));
     plan_.as_written = computation;

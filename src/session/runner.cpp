@@ -84,10 +84,26 @@ std::vector<Array> Runner::bind(std::span<const Array* const> inputs) {
         operand.space == Operand::Space::Input ? *inputs[operand.index] : outputs[operand.index];
     steps_[call].buffers[position] = array.data<std::byte>() + operand.offset;
   }
-  for (const Step& step : steps_) {
-    if (step.prepares_on_bind) step.kernel->prepare(step.buffers, workspace_, executable_->pool->get());
+  for (size_t call = 0; call < steps_.size(); ++call) {
+    if (steps_[call].prepares_on_bind) prepare_if_changed(call);
   }
   return outputs;
+}
+
+void Runner::prepare_if_changed(size_t call) {
+  Step& step = steps_[call];
+  const std::vector<Tensor> tensors =
+      executable_->computation(executable_->plan().calls[call].task).arguments();
+  std::vector<std::string_view> constants;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].role != Role::Constant) continue;
+    constants.emplace_back(static_cast<const char*>(step.buffers[i]),
+                           tensors[i].footprint() * size_of(tensors[i].type));
+  }
+  if (step.prepared_from && std::ranges::equal(constants, *step.prepared_from)) return;
+  step.prepared_from.reset();
+  step.kernel->prepare(step.buffers, workspace_, executable_->pool->get());
+  step.prepared_from.emplace(constants.begin(), constants.end());
 }
 
 void Runner::run() const {

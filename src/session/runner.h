@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "session/executable.h"
@@ -31,6 +33,8 @@ class Runner {
     const Kernel* kernel;
     std::vector<void*> buffers;
     bool prepares_on_bind;
+    /// A copy of the constants that it last prepared: comparing them is far quicker than preparing again.
+    std::optional<std::vector<std::string>> prepared_from;
   };
 
   /// An entry of some step's `buffers` that lies in an input or an output.
@@ -39,6 +43,8 @@ class Runner {
     size_t position;
     Operand operand;
   };
+
+  void prepare_if_changed(size_t call);
 
   std::shared_ptr<const Executable> executable_;
   size_t scratch_bytes_ = 0;

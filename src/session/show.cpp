@@ -23,18 +23,23 @@ class ShownTask {
 
   [[nodiscard]] const Computation& computation() const {
     const std::optional<Computation>& as_written = executable_->source.as_written;
-    return as_written ? *as_written : executable_->computation(task_);
+    return is_as_written() && as_written ? *as_written : executable_->computation(task_);
   }
 
   [[nodiscard]] const std::optional<Sketch>& sketch() const { return executable_->source.sketch; }
 
   [[nodiscard]] Schedule schedule() const {
     const Schedule& in_use = executable_->choices[task_].schedule;
-    if (!executable_->source.as_written || sketch()) return in_use;
+    if (!is_as_written() || sketch()) return in_use;
     return rename_schedule(in_use, executable_->computation(task_), computation());
   }
 
  private:
+  /// Another variant has stages that the user never named.
+  [[nodiscard]] bool is_as_written() const {
+    return executable_->source.as_written && executable_->choices[task_].variant == 0;
+  }
+
   const Executable* executable_;
   size_t task_;
 };

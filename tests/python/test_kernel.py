@@ -103,3 +103,14 @@ def test_the_manuals_examples_run():
     for block in tutorial.code_blocks(tutorial.PAGE.with_name("kernels-from-code.md").read_text(), "python"):
         exec(block, names)
     assert (names["scores"] == 8).all()
+
+
+def test_a_constant_that_changes_in_place_is_packed_again():
+    product = lw.kernel(
+        "input A: f32[9, 20]\nconst B: f32[20, 33]\n"
+        "output C[i < 9, j < 33] = sum(k < 20) A[i, k] * B[k, j]"
+    )
+    a, b = np.ones((9, 20), np.float32), np.ones((20, 33), np.float32)
+    for last in 1, 1, 5, 5, 1:
+        b[-1, -1] = last
+        np.testing.assert_array_equal(product(A=a, B=b), a @ b)

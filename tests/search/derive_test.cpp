@@ -74,6 +74,11 @@ TEST(Derive, GroupedConvolutionsAreRightAndReadWholeVectors) {
     EXPECT_THAT(loops, Not(HasSubstr("%lane / ")));
   }
 }
+TEST(Derive, NarrowResultsGetVectorsAlongTheirSums) {
+  const Computation narrow = sized(kPadded, 7, 3, 70, kConvolution);
+  expect_points_are_right(narrow, 1);
+  EXPECT_THAT(default_text(narrow), HasSubstr("vectorize Y.c.i"));
+}
 TEST(Derive, SoftmaxIsRight) {
   expect_points_are_right(sized(kSoftmax, 67, 131, 1), 2, {.relative_error = 1e-5});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/memory.h"
 #include "search/rules/access.h"
 
 namespace lw {
@@ -9,6 +10,7 @@ namespace {
 
 // Enough vectors at a time to hide the latency of a reduction's chain.
 constexpr int64_t kVectorsInFlight = 4;
+constexpr int64_t kMaxRun = 64;
 // Handing a chunk to another core costs about a tenth of this.
 constexpr double kMinChunkCycles = 6000;
 // More chunks than threads, so that a delayed thread leaves its share to the others.
@@ -18,6 +20,47 @@ constexpr double kLongChunkCycles = 1e6;
 constexpr double kMaxChunksPerThread = 64;
 
 int64_t extent_of(const Draft& draft, Symbol loop) { return draft.tree().path_to(loop).back()->extent; }
+
+/// So many consecutive values of an axis belong together.
+struct Run {
+  Axis axis;
+  int64_t length;
+};
+
+/// `index` is an axis, or counts through it in runs: `axis % n`, or `axis / d % n`.
+std::optional<Run> run_in(const Expr& index, const std::vector<Axis>& axes) {
+  Expr counter = index;
+  int64_t length = 1;
+  for (const Op op : {Op::Mod, Op::Div}) {
+    if (counter.op() != op) break;
+    length *= counter.arg(1).as_integer().value_or(0);
+    counter = Expr(counter.arg(0));
+  }
+  const auto axis = std::ranges::find(axes, counter, &Axis::var);
+  if (axis == axes.end() || length < 1 || length > kMaxRun) return std::nullopt;
+  return Run{*axis, counter == index ? axis->extent : length};
+}
+
+/// The runs of a stage's axes that an unrolled producer makes all at once. Its tables would not fold if it
+/// were computed inside their loops.
+std::vector<Run> runs_made_together(const Draft& draft, const Stage& stage) {
+  std::vector<Run> runs;
+  for (const Expr& load : stage.loads()) {
+    if (!draft.has_hint(load.name(), Hint::Kind::Unroll) || draft.has_hint(load.name(), Hint::Kind::Root))
+      continue;
+    const Stage& producer = draft.tree().find_block(load.name()).block->stage;
+    if (producer.name() == stage.name()) continue;
+    std::vector<Axis> together = draft.hinted_axes(producer, Hint::Kind::Unroll);
+    for (const Run& run : runs_made_together(draft, producer)) together.push_back(run.axis);
+    for (size_t d = 0; d < producer.axes.size(); ++d) {
+      if (std::ranges::count(together, producer.axes[d].name, &Axis::name) == 0) continue;
+      const std::optional<Run> run = run_in(load.arg(d), stage.axes);
+      const auto is_same = [&](const Run& known) { return known.axis.name == run->axis.name; };
+      if (run && std::ranges::none_of(runs, is_same)) runs.push_back(*run);
+    }
+  }
+  return runs;
+}
 
 /// The axis for the vectors, if any, and how many of them suit one step.
 std::optional<std::pair<Axis, int64_t>> choose_vectors(const Draft& draft, const Stage& stage,
@@ -34,8 +77,11 @@ std::optional<std::pair<Axis, int64_t>> choose_vectors(const Draft& draft, const
     }
   }
   if (spatial.empty() || extent_of(draft, loop_name(stage, spatial.back())) <= 1) return std::nullopt;
-  const bool is_light =
-      operation_cost(stage.values) <= kVectorsInFlight && !draft.has_hint(stage.name(), Hint::Kind::Unroll);
+  // Unrolled rows may lie far apart, so each should at least fill a line of the cache.
+  if (draft.has_hint(stage.name(), Hint::Kind::Unroll) || !runs_made_together(draft, stage).empty()) {
+    return {{spatial.back(), std::max(1, LW_ALIGNMENT / draft.target().vector_bytes)}};
+  }
+  const bool is_light = operation_cost(stage.values) <= kVectorsInFlight;
   return {{spatial.back(), is_light ? kVectorsInFlight : 1}};
 }
 
@@ -59,6 +105,13 @@ std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage, 
   }
 
   std::vector<Symbol> order = loop_names(stage, spatial);
+  for (const auto& [axis, length] : runs_made_together(draft, stage)) {
+    const Symbol loop = loop_name(stage, axis);
+    if (std::ranges::count(order, loop) == 0 || axis.name == spatial.back().name) continue;
+    const Halves halves = split(draft, loop, length);
+    std::ranges::replace(order, loop, halves.outer);
+    order.push_back(halves.inner);
+  }
   for (const Symbol loop : loop_names(stage, reduced)) order.push_back(loop);
   for (const Symbol loop : loop_names(stage, without(unrolled, reduced))) order.push_back(loop);
   const auto choice = choose_vectors(draft, stage, source, spatial, without(reduced, unrolled));

@@ -40,6 +40,9 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block);
 /// Tiles a reduction for threads, caches and registers, with vectors along a spatial axis.
 std::vector<Draft> tile_reduction(const Draft& draft, const Block& block);
 
+/// Tiles a sum of products with vectors along its reduction, where its results are too narrow to fill them.
+std::vector<Draft> tile_inner_products(const Draft& draft, const Block& block);
+
 /// Tiles a map that reads across the direction in which it writes, through a local copy of each tile.
 std::vector<Draft> tile_transposition(const Draft& draft, const Block& block);
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/computation.h"
+
+namespace lw::ops {
+
+/// A stage that sums `image[...] * weights[...]`, with constant weights and a window that slides in steps
+/// of 1.
+struct Correlation {
+  /// One index of the image is `position + dilation * tap + offset`.
+  struct Slide {
+    size_t dimension;
+    Axis position;
+    Axis tap;
+    int64_t dilation;
+    /// Of the stage's other spatial axes.
+    Expr offset;
+  };
+
+  Expr image;
+  Expr weights;
+  /// There is at least one.
+  std::vector<Slide> slides;
+  /// The stage's spatial axes that do not slide, and its reduction axes that are no taps.
+  std::vector<Axis> others;
+  std::vector<Axis> depth;
+};
+
+std::optional<Correlation> as_correlation(const Computation& computation, const Stage& stage);
+
+}  // namespace lw::ops

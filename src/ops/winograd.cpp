@@ -1,0 +1,248 @@
+#include "ops/winograd.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "ir/choose.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+#include "ops/correlation.h"
+#include "ops/toom_cook.h"
+
+namespace lw::ops {
+namespace {
+
+using Slide = Correlation::Slide;
+
+constexpr size_t kMaxSlides = 3;
+// With fewer channels, the transforms cost more than they save; with fewer tiles, reading the larger weights
+// does.
+constexpr double kMinChannels = 16;
+constexpr int64_t kMinTiles = 8;
+constexpr double kMinSaving = 1.3;
+
+int64_t results_per_tile(const Slide& slide, int64_t size) { return size - slide.tap.extent + 1; }
+
+/// A dilated window has a run of tiles for each phase.
+int64_t tiles_along(const Slide& slide, int64_t size) {
+  return ceil_div(slide.position.extent, results_per_tile(slide, size) * slide.dilation) * slide.dilation;
+}
+
+std::vector<Axis> joined(std::initializer_list<std::vector<Axis>> lists) {
+  std::vector<Axis> axes;
+  for (const std::vector<Axis>& list : lists) axes.insert(axes.end(), list.begin(), list.end());
+  return axes;
+}
+
+std::vector<Axis> those_in(const Expr& expr, std::vector<Axis> axes) {
+  std::erase_if(axes, [&](const Axis& axis) { return !mentions(expr, axis.name); });
+  return axes;
+}
+
+Ranges ranges_over(const std::vector<Axis>& axes) {
+  Ranges ranges;
+  for (const Axis& axis : axes) ranges.set(axis.name, {0, axis.extent - 1});
+  return ranges;
+}
+
+/// The axis of the products' columns: the longest that only the weights have.
+std::optional<Axis> filter_axis(const Correlation& correlation) {
+  std::vector<Axis> axes = those_in(correlation.weights, correlation.others);
+  if (axes.empty()) return std::nullopt;
+  return std::ranges::max(axes, {}, &Axis::extent);
+}
+
+bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t size) {
+  double saving = 1;
+  int64_t tiles = 1;
+  for (const Slide& slide : correlation.slides) {
+    if (slide.tap.extent >= size || slide.dilation > slide.position.extent) return false;
+    tiles *= tiles_along(slide, size);
+    saving *= points_of({slide.position, slide.tap}) / static_cast<double>(tiles_along(slide, size) * size);
+  }
+  return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving && tiles >= kMinTiles &&
+         std::min(points_of(correlation.depth), points_of({filters})) >= kMinChannels;
+}
+
+/// Adds the stages that take a correlation's place. Their names and axes end in `%`, which no other has.
+class Rewriter {
+ public:
+  Rewriter(Computation& result, const Correlation& correlation, int64_t size)
+      : result_(result), correlation_(correlation), slides_(correlation.slides), size_(size) {
+    for (const Slide& slide : slides_) {
+      matrices_.emplace_back(size, slide.tap.extent);
+      points_.push_back({fresh("point"), size});
+      tile_.extent *= tiles_along(slide, size);
+    }
+  }
+
+  /// Returns the correlation's value, over its own spatial axes.
+  Expr rewrite(const Axis& filters) {
+    std::vector<Axis> outer = correlation_.others;
+    std::erase_if(outer, [&](const Axis& axis) { return axis.name == filters.name; });
+    const Expr image = transformed_image();
+    const Expr weights = transformed_weights(those_in(correlation_.weights, outer), filters);
+    const std::vector<Axis> rest = joined({outer, {tile_, filters}});
+    const Tensor products = result_.add_reduction(fresh("products"), joined({points_, rest}), Op::Add,
+                                                  correlation_.depth, image * weights);
+    const Tensor results = transform(products, &ToomCook::output);
+
+    std::vector<Expr> indices;
+    indices.reserve(results.shape.size());
+    Expr tile = 0;
+    std::vector<Axis> positions;
+    for (const Slide& slide : slides_) {
+      const Expr position = positions.emplace_back(slide.position).var();
+      const int64_t each = results_per_tile(slide, size_);
+      indices.push_back(position / slide.dilation % each);
+      tile = tile * tiles_along(slide, size_) + position / (each * slide.dilation) * slide.dilation +
+             position % slide.dilation;
+    }
+    for (const Axis& axis : rest) indices.push_back(axis.name == tile_.name ? tile : axis.var());
+    return simplify(results(indices), ranges_over(joined({correlation_.others, positions})));
+  }
+
+ private:
+  Symbol fresh(std::string_view name) { return fmt::format("{}{}%", name, names_++); }
+
+  /// Cuts the image into overlapping tiles, with zeros past its end, and transforms them.
+  Expr transformed_image() {
+    const Tensor image = result_.tensor(correlation_.image.name());
+    std::vector<Expr> source = correlation_.image.args();
+    std::vector<Axis> kept;
+    Expr inside = boolean(true);
+    Expr tiles_left = tile_.var();
+    for (size_t i = slides_.size(); i-- > 0;) {
+      const Slide& slide = slides_[i];
+      const Expr tile = tiles_left % tiles_along(slide, size_);
+      tiles_left = tiles_left / tiles_along(slide, size_);
+      const Expr reach =
+          (tile / slide.dilation * results_per_tile(slide, size_) + points_[i].var()) * slide.dilation +
+          tile % slide.dilation;
+      inside = inside && reach < slide.position.extent + (slide.dilation * (slide.tap.extent - 1));
+      source[slide.dimension] = reach + slide.offset;
+    }
+    for (const Axis& axis : correlation_.others) {
+      if (std::ranges::any_of(slides_, [&](const Slide& slide) { return mentions(slide.offset, axis.name); }))
+        kept.push_back(axis);
+    }
+
+    // The other dimensions stay as they are, with the one that is summed over last.
+    std::vector<size_t> whole;
+    for (size_t d = 0; d < source.size(); ++d) {
+      if (std::ranges::count(slides_, d, &Slide::dimension) == 0) whole.push_back(d);
+    }
+    std::ranges::stable_partition(whole, [&](size_t d) {
+      return source[d].op() == Op::Const || those_in(source[d], correlation_.depth).empty();
+    });
+    std::vector<Axis> axes = joined({points_, kept});
+    std::vector<Expr> read = vars_of(axes);
+    for (const size_t d : whole) {
+      if (d == whole.back()) {
+        axes.push_back(tile_);
+        read.push_back(tile_.var());
+      }
+      axes.push_back({fresh("d"), image.shape[d]});
+      read.push_back(std::exchange(source[d], axes.back().var()));
+    }
+    // Cutting tiles copies the image anyway, and can pad it on the way.
+    const Stage* padding = result_.producer(image.name);
+    if (padding != nullptr && image.role == Role::Temporary && !padding->reduction &&
+        !padding->is_recurrence() && padding->values[0].op() == Op::Select && padding->loads().size() == 1 &&
+        std::ranges::count(result_.hints, padding->name(), &Hint::stage) == 0) {
+      result_.hints.push_back({padding->name(), Hint::Kind::Inline});
+    }
+    const Expr cell = simplify(select(inside, image(source), constant(image.type, 0)), ranges_over(axes));
+    const Tensor transformed = transform(result_.add_map(fresh("tiles"), axes, cell), &ToomCook::input);
+    // Each product reads one point of every tile, whereas the transform makes all points of a tile together.
+    result_.hints.push_back({transformed.name, Hint::Kind::Root});
+    return transformed(read);
+  }
+
+  Expr transformed_weights(const std::vector<Axis>& outer, const Axis& filters) {
+    std::vector<Axis> taps(slides_.size(), tile_);
+    std::ranges::transform(slides_, taps.begin(), &Slide::tap);
+    const std::vector<Axis> rest = joined({outer, correlation_.depth, {filters}});
+    const Tensor gathered = result_.add_map(fresh("taps"), joined({taps, rest}), correlation_.weights);
+    return transform(gathered, &ToomCook::weights)(vars_of(joined({points_, rest})));
+  }
+
+  /// Multiplies each of a tensor's first dimensions by its slide's matrix, in a stage of its own.
+  Tensor transform(Tensor tensor, ToomCook::Matrix ToomCook::* which) {
+    for (size_t d = 0; d < slides_.size(); ++d) {
+      const Tensor matrix = add_table(matrices_[d].*which, tensor.type);
+      std::vector<Axis> axes(tensor.shape.size(), tile_);
+      std::ranges::transform(tensor.shape, axes.begin(),
+                             [&](int64_t extent) { return Axis{fresh("i"), extent}; });
+      const Expr element = tensor(vars_of(axes));
+      const Axis summed = std::exchange(axes[d], {fresh("i"), matrix.shape[0]});
+      const Expr factor = matrix({axes[d].var(), summed.var()});
+      // The matrix's zeros are structural. Adding -0 changes nothing, so those terms vanish from the code.
+      const Expr term =
+          select(equal(factor, constant(tensor.type, 0)), constant(tensor.type, -0.0), factor * element);
+      tensor = result_.add_reduction(fresh("transformed"), axes, Op::Add, {summed}, term);
+    }
+    return tensor;
+  }
+
+  Tensor add_table(const ToomCook::Matrix& matrix, DType type) {
+    const std::vector<Axis> axes{{fresh("row"), std::ssize(matrix)},
+                                 {fresh("column"), std::ssize(matrix.front())}};
+    std::vector<Expr> rows;
+    rows.reserve(matrix.size());
+    for (const std::vector<double>& row : matrix) {
+      std::vector<Expr> entries(row.size(), 0);
+      std::ranges::transform(row, entries.begin(), [&](double entry) { return constant(type, entry + 0.0); });
+      rows.push_back(choose(axes[1].var(), entries));
+    }
+    return result_.add_map(fresh("matrix"), axes, choose(axes[0].var(), rows));
+  }
+
+  Computation& result_;
+  const Correlation& correlation_;
+  const std::vector<Slide>& slides_;
+  int64_t size_;
+  int names_ = 0;
+  std::vector<ToomCook> matrices_;
+  /// For each slide, the axis over a tile.
+  std::vector<Axis> points_;
+  Axis tile_{"tile%", 1};
+};
+
+Computation rewritten(const Computation& computation, const Stage& replaced, const Correlation& correlation,
+                      const Axis& filters, int64_t size) {
+  Computation result{.tensors = computation.tensors, .hints = computation.hints};
+  for (const Stage& stage : computation.stages) {
+    if (&stage == &replaced) {
+      const Expr value = Rewriter(result, correlation, size).rewrite(filters);
+      result.stages.push_back({stage.outputs, stage.axes, std::nullopt, {value}});
+    } else {
+      result.stages.push_back(stage);
+    }
+  }
+  return with_canonical_names(result);
+}
+
+}  // namespace
+
+std::vector<Computation> winograd_variants(const Computation& computation) {
+  if (computation.stages.empty()) return {};
+  const Stage& largest = *std::ranges::max_element(
+      computation.stages, {}, [](const Stage& stage) { return points_of(stage.all_axes()); });
+  // An author who gives hints means the loops as they are written.
+  if (largest.values.front().type() != DType::F32 ||
+      std::ranges::count(computation.hints, largest.name(), &Hint::stage) > 0)
+    return {};
+  const std::optional<Correlation> correlation = as_correlation(computation, largest);
+  const std::optional<Axis> filters = correlation ? filter_axis(*correlation) : std::nullopt;
+  if (!correlation || !filters || those_in(correlation->image, correlation->depth).empty()) return {};
+
+  std::vector<Computation> variants;
+  for (const int64_t size : {6, 4}) {
+    if (saves_enough(*correlation, *filters, size))
+      variants.push_back(rewritten(computation, largest, *correlation, *filters, size));
+  }
+  return variants;
+}
+
+}  // namespace lw::ops
