@@ -55,13 +55,14 @@ struct TuneResult {
   /// Trials that crashed, hung or computed a wrong answer.
   std::int64_t failed_trials = 0;
   double seconds = 0;
-  /// Summed over the models: with the database as it was, and as it is now, timed in alternation.
+  /// Summed over the models' kernels, in whole runs: with the database as it was, and as it is now, in turns.
   /// After a stop, the second is estimated from the records, and a model not yet compiled counts as 0.
   double latency_ms_before = 0;
   double latency_ms_after = 0;
   /// Whether `progress` asked to stop.
   bool stopped = false;
-  /// One line for each task that was left as it was: it could not be measured, or its schedule is fixed.
+  /// A line for each task that was left as it was, cap that is broken, rule that fitted nothing, and the
+  /// like.
   std::vector<std::string> warnings;
   /// For each kernel that has a template: its best point so far, as schedule text.
   std::vector<TaskListing> winners;

@@ -149,7 +149,7 @@ class Rewriter {
     const Stage* padding = result_.producer(image.name);
     if (padding != nullptr && image.role == Role::Temporary && !padding->reduction &&
         !padding->is_recurrence() && padding->values[0].op() == Op::Select && padding->loads().size() == 1 &&
-        std::ranges::count(result_.hints, padding->name(), &Hint::stage) == 0) {
+        loads_in(padding->values[0].arg(0)).empty() && result_.hints.empty()) {
       result_.hints.push_back({padding->name(), Hint::Kind::Inline});
     }
     const Expr cell = simplify(select(inside, image(source), constant(image.type, 0)), ranges_over(axes));

@@ -67,6 +67,14 @@ std::vector<double> latencies_ms(std::span<const TaskStanding> tasks) {
 std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
                                      const loopwright::TuneOptions& options) {
   if (tasks.empty()) return std::nullopt;
+  // Up to half of the rounds, since a cap may be out of reach.
+  size_t rounds = 0;
+  for (const TaskStanding& task : tasks) rounds += task.rounds.size();
+  std::vector<TaskStanding> over_cap(tasks.begin(), tasks.end());
+  for (TaskStanding& task : over_cap) task.finished = task.finished || !task.is_over_cap;
+  const std::optional<std::size_t> urgent = next_task_in_turn(over_cap);
+  if (urgent && rounds % 2 == 0) return urgent;
+
   const std::vector<double> slopes = objective_slopes(options, latencies_ms(tasks));
   std::optional<std::size_t> best;
   std::pair<bool, double> best_priority;
@@ -81,7 +89,7 @@ std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
       best_priority = priority;
     }
   }
-  return best;
+  return best ? best : urgent;
 }
 
 std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks) {

@@ -36,6 +36,8 @@ struct TaskStanding {
   std::vector<Round> rounds;
   /// Exhausted, or not measurable.
   bool finished = false;
+  /// Whether it has no schedule within the caps yet. No objective excuses it from finding one.
+  bool is_over_cap = false;
 };
 
 /// For each network. There is at least one task.

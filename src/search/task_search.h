@@ -52,6 +52,7 @@ class TaskSearch {
   [[nodiscard]] const std::vector<std::string>& variant_texts() const { return texts_; }
   [[nodiscard]] const TaskSpace& space() const { return *space_; }
   [[nodiscard]] const Candidate& incumbent() const { return incumbent_; }
+  [[nodiscard]] bool has_winner() const { return has_winner_; }
   /// The incumbent's speed-up over the default schedule.
   [[nodiscard]] double gain() const { return gain_; }
   [[nodiscard]] const std::string& family() const { return family_; }

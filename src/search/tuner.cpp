@@ -42,6 +42,7 @@ struct TaskState {
   void update_standing() {
     standing.seconds = default_seconds / search.gain();
     standing.trials = search.trials();
+    standing.is_over_cap = standing.is_over_cap && !search.has_winner();
     standing.trials_since_gain = search.trials_since_gain();
   }
 };
@@ -59,6 +60,7 @@ class Tuner {
 
   /// `uses` are equal tasks.
   void add(const std::string& key, std::span<const TuningTask* const> uses, size_t networks) {
+    if (summary_.stopped) return;
     const TuningTask& task = *uses.front();
     const Target& target = context_.target;
     const bool cold_weights = std::ranges::any_of(uses, &TuningTask::cold_weights);
@@ -74,12 +76,14 @@ class Tuner {
                     .max_code_bytes = target.max_code_bytes};
     TaskStanding standing{.calls = std::vector<double>(networks),
                           .family = search.family(),
-                          .work = points_in(task.task.variants.front())};
+                          .work = points_in(task.task.variants.front()),
+                          .is_over_cap = task.is_over_cap};
     for (const TuningTask* use : uses) standing.calls.at(use->network) += use->weight;
     tasks_.push_back({.search = std::move(search),
                       .key = key,
                       .problem = std::move(problem),
                       .standing = std::move(standing)});
+    if (Clock::now() - last_report_ > kProgressInterval) report_progress();
   }
 
   TuningSummary run() {

@@ -26,6 +26,8 @@ struct TuningTask {
   std::optional<Sketch> sketch;
   /// The position of its network among those of the objective.
   std::size_t network = 0;
+  /// Whether the schedule that it has now breaks a cap of the target.
+  bool is_over_cap = false;
 };
 
 struct TuningSummary {

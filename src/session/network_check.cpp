@@ -3,6 +3,20 @@
 #include "base/median.h"
 
 namespace lw {
+namespace {
+
+bool is_slower(const Latencies& latencies) { return latencies.after_ms > latencies.before_ms; }
+
+/// Over the required changes, or over all else: a change may have slowed its unchanged neighbours.
+Latencies sum_of(const Comparison& tasks, bool required) {
+  Latencies sum;
+  for (const auto& [key, task] : tasks) {
+    if ((task.change == TaskComparison::Change::Required) == required) sum += task.latencies;
+  }
+  return sum;
+}
+
+}  // namespace
 
 std::vector<Latencies> time_in_pairs(const Turn& before, const Turn& after,
                                      const std::function<bool()>& has_time) {
@@ -37,23 +51,22 @@ Latencies keep_what_helps(const std::function<Comparison()>& compare,
   Comparison tasks = compare();
   bool withdrew = false;
   for (const auto& [key, task] : tasks) {
-    if (task.change != Optional || task.latencies.after_ms <= task.latencies.before_ms) continue;
+    if (task.change != Optional || !is_slower(task.latencies)) continue;
     withdraw(key);
     withdrew = true;
   }
   if (withdrew) tasks = compare();
+  // Withdrawing everything is for good, so it takes two comparisons that agree.
+  if (is_slower(sum_of(tasks, false))) tasks = compare();
 
-  // Unchanged tasks count too, since a change may have slowed its neighbours.
-  Latencies whole;
-  Latencies required;
-  for (const auto& [key, task] : tasks) (task.change == Required ? required : whole) += task.latencies;
-  if (whole.after_ms > whole.before_ms) {
+  Latencies whole = sum_of(tasks, false);
+  if (is_slower(whole)) {
     for (const auto& [key, task] : tasks) {
       if (task.change == Optional) withdraw(key);
     }
     whole.after_ms = whole.before_ms;
   }
-  return whole += required;
+  return whole += sum_of(tasks, true);
 }
 
 }  // namespace lw

@@ -44,7 +44,7 @@ struct TaskComparison {
 /// By the tasks' keys.
 using Comparison = std::map<std::string, TaskComparison>;
 
-/// Withdraws the changes that make their own task slower, and then all the rest if the whole is slower.
+/// Withdraws the changes that make their own task slower, and then all the rest if the whole is slower twice.
 /// `compare` times what has not been withdrawn. Returns the latencies with what is kept.
 Latencies keep_what_helps(const std::function<Comparison()>& compare,
                           const std::function<void(const std::string& task)>& withdraw);

@@ -34,6 +34,12 @@ class ShownTask {
     return rename_schedule(in_use, executable_->computation(task_), computation());
   }
 
+  [[nodiscard]] std::string note() const {
+    return executable_->choices[task_].variant == 0
+               ? ""
+               : "# for a variant of the kernel, which the listing of the computation shows\n";
+  }
+
  private:
   /// Another variant has stages that the user never named.
   [[nodiscard]] bool is_as_written() const {
@@ -58,8 +64,8 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
 std::string text_of(const ShownTask& task, const Target& target, Listing listing) {
   switch (listing) {
     case Listing::Computation: return to_text(task.computation());
-    case Listing::Sketches: return sketches_text(task, target);
-    case Listing::Schedule: return to_text(task.schedule());
+    case Listing::Sketches: return task.note() + sketches_text(task, target);
+    case Listing::Schedule: return task.note() + to_text(task.schedule());
     case Listing::Loops: return to_text(lower(task.computation(), task.schedule(), target));
     case Listing::Assembly: return assembly_text(lower(task.computation(), task.schedule(), target), target);
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/worker_program.h"
+#include "measure/caps.h"
 #include "measure/local_measurer.h"
 #include "search/objective.h"
 #include "search/tuner.h"
@@ -123,15 +124,17 @@ class Tuning {
     for (size_t network = 0; network < models_.size(); ++network) {
       const TunedModel& model = models_[network];
       const bool cold_weights = model.constant_bytes() > compiler_.target().l3_bytes / 2;
-      for (const WeightedTask& task : model.plan().tasks) {
+      for (size_t index = 0; index < model.plan().tasks.size(); ++index) {
+        const WeightedTask& task = model.plan().tasks[index];
         if (model.source().has_fixed_schedule()) {
           result_.warnings.push_back(
               fmt::format("{} has a schedule without holes, so there is nothing to search: remove the "
                           "schedule, or make a number a hole, as in `hole T in 1..64`",
                           task.name));
         } else {
-          tasks.push_back(
-              {task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch, network});
+          tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch,
+                           network,
+                           broken_cap(model.latest().kernels[index], compiler_.target()).has_value()});
         }
       }
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));

@@ -54,6 +54,7 @@ TunedModel::TunedModel(const Model& model, const Options& options, Compiler& com
   after_ = before_ = compiler.compile(std::move(plan), std::move(choices), pulse);
   compile_seconds_ = watch.seconds();
   first_gains_ = gains(store);
+  for (size_t task = 0; task < first_gains_.size(); ++task) first_bests_.push_back(store.best(key_of(task)));
 
   bring_indices_into_range(model, before_, {}, inputs_);
   Runner runner(before_);
@@ -122,6 +123,14 @@ void TunedModel::withdraw(const std::string& key, RecordStore& store) const {
       const bool is_first = record.variant == first_variant && record.schedule == to_text(first.schedule);
       if (record.status == Record::Status::Accepted && !is_first)
         withdrawals.push_back(withdrawal_of(record));
+    }
+    // Another version's winner no longer counts once this one has trials, so it needs a record of this one.
+    if (std::optional<Record> best = first_bests_[task];
+        best && first.tuned && best->compiler != compiler_version()) {
+      best->compiler = compiler_version();
+      best->incumbent_seconds = best->seconds;
+      best->gain = 1;
+      withdrawals.push_back(std::move(*best));
     }
     store.add(withdrawals);
   }

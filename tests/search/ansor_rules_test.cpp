@@ -89,6 +89,13 @@ output Y[n < 9, a < 2, c < 40] = sum(r < 3) T[a, r] * X[n, r, c])");
   EXPECT_TRUE(matches_interpreter(transform, schedule));
 }
 
+TEST(AnsorRules, ATableAlongTheVectorsStaysInMemory) {
+  const Computation product = parse_computation(R"(input X: f32[64, 2]
+table T: f32[2, 8] = [[1, 2, 3, 4, 5, 6, 7, 8], [8, 7, 6, 5, 4, 3, 2, 1]]
+output Y[i < 64, j < 8] = sum(k < 2) X[i, k] * T[k, j])");
+  EXPECT_THAT(to_text(default_schedule(product, kAvx2)), HasSubstr("vectorize Y.j"));
+}
+
 TEST(AnsorRules, WhereAProducerIsComputedIsAHole) {
   const Computation padded = parse_computation(R"(input X: f32[64, 32]
 const W: f32[3, 32, 32]

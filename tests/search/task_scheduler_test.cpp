@@ -49,6 +49,13 @@ TEST_F(TaskScheduler, GivesEveryTaskARoundAndThenSharesByLatency) {
   EXPECT_THAT(share_out({}, 98), about(24, 74));
 }
 
+TEST_F(TaskScheduler, NoObjectiveExcusesATaskOverACap) {
+  tasks[0].is_over_cap = true;
+  tasks[0].seconds = 1e-6;
+  EXPECT_THAT(share_out({}), about(50, 50));
+  EXPECT_THAT(share_out({.required_ms = {9, 9}}, 10), ElementsAre(10, 0));
+}
+
 TEST_F(TaskScheduler, SharesTimeRatherThanRounds) {
   round_seconds = {1, 3};
   EXPECT_THAT(share_out({}), about(50, 50));

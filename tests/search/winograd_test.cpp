@@ -62,7 +62,8 @@ TEST(Winograd, TakesOtherWindows) {
   // Dilated, and grouped.
   expect_same_results(
       "input X: f32[11, 12, 32]\nconst W: f32[3, 3, 16, 32]\noutput Y[y < 7, x < 8, f < 32] = "
-      "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, f / 16 * 16 + c] * W[r, s, c, f]", 1);
+      "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, f / 16 * 16 + c] * W[r, s, c, f]",
+      1);
   // The phases of a transposed convolution.
   expect_same_results(
       "input X: f32[5, 28, 16]\nconst W: f32[4, 4, 16, 16]\noutput Y[y < 3, a < 2, x < 26, b < 2, f < 16] = "
@@ -72,6 +73,16 @@ TEST(Winograd, TakesOtherWindows) {
       "input X: f32[6, 6, 6, 16]\nconst W: f32[3, 3, 3, 16, 16]\noutput Y[z < 4, y < 4, x < 4, f < 16] = "
       "sum(q < 3, r < 3, s < 3, c < 16) X[z + q, y + r, x + s, c] * W[q, r, s, c, f]",
       1);
+}
+
+TEST(Winograd, KeepsTheHintsOfOtherStagesValid) {
+  expect_same_results(R"(input X: f32[32, 16]
+const W: f32[3, 16, 16]
+A[x < 32, c < 16] = sum(k < 16) X[x, k] * W[0, k, c]
+hint A inline
+P[x < 32, c < 16] = select(A[x, c] > 0, A[x, c], 0.1 * A[x, c])
+output Y[x < 30, f < 16] = sum(r < 3, c < 16) P[x + r, c] * W[r, c, f])",
+                      2);
 }
 
 TEST(Winograd, LeavesWhatItCannotSpeedUp) {

@@ -25,15 +25,16 @@ bool can_unroll(const Draft& draft, const Block& reader, const Stage& table) {
   const auto is_looked_up = [](const Expr& read) {
     return loads_in(read).size() > 1 || contains(read, Op::CheckIndex);
   };
-  const auto is_free = [&](const Axis& axis) {
-    return axis.extent >= draft.lanes(stage.values[0].type()) &&
-           std::ranges::count(deciding, axis.name, &Axis::name) == 0;
-  };
+  if (stage.axes.empty()) return false;
+  // The vectors need the contiguous axis for themselves.
+  const Axis contiguous =
+      in_memory_order(draft.tree(), written_element(draft.tree(), stage), stage.axes).back();
+  const bool has_vectors = contiguous.extent >= draft.lanes(stage.values[0].type()) &&
+                           std::ranges::count(deciding, contiguous.name, &Axis::name) == 0;
   return !stage.is_recurrence() && !is_known_at_load(draft.tree(), stage.name()) &&
          points_of(deciding) * points_of(draft.hinted_axes(stage, Hint::Kind::Unroll)) <=
              kMaxUnrolledPoints &&
-         std::ranges::none_of(reader.loads_of(table), is_looked_up) &&
-         std::ranges::any_of(stage.axes, is_free);
+         std::ranges::none_of(reader.loads_of(table), is_looked_up) && has_vectors;
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, rank);
 
+  const bool is_contiguous = stride_along(draft.tree(), load, axis) == 1;
   const Symbol copy = draft.fresh_tensor_name(load.name().str() + "_panels");
   const auto loop_over = [&](size_t d) { return copy.dot(fmt::format("d{}", d)); };
   draft.add(step::CacheRead{load.name(), stage.name(), copy}, when);
@@ -55,12 +56,9 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
   for (const size_t d : order) reorder.loops.push_back(d == across ? panels.outer : loop_over(d));
   reorder.loops.push_back(panels.inner);
   draft.add(reorder, when);
-  if (homes.empty()) {
-    // Scalar code, since it runs once and vectors would only lengthen the compilation.
-    draft.add(step::Parallel{{panels.outer}}, when);
-  } else {
-    draft.add(step::Vectorize{panels.inner}, when);
-  }
+  if (homes.empty()) draft.add(step::Parallel{{panels.outer}}, when);
+  // For a copy that is made once, gathering vectors would only lengthen the compilation.
+  if (!homes.empty() || is_contiguous) draft.add(step::Vectorize{panels.inner}, when);
   draft.scheduled.insert(copy);
   return copy;
 }

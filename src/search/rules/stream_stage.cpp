@@ -7,6 +7,9 @@
 namespace lw {
 namespace {
 
+// Threads lengthen the compilation, which a stage that runs once repays from about here.
+constexpr double kLargeAtLoad = 1 << 18;
+
 /// Counts the producers that are still to be placed too, since most will share this stage's chunks.
 double cycles_with_producers(const Draft& draft, const Block& block) {
   double cycles = 0;
@@ -36,7 +39,12 @@ std::vector<Draft> stream_stage(const Draft& draft, const Block& block) {
   const bool runs_once = is_known_at_load(draft.tree(), name);
   const std::vector<Symbol> outer =
       vectorize_in_memory_order(next, block.stage, runs_once ? Width::Fixed : Width::Tuned);
-  if (runs_once) return result;
+  if (runs_once) {
+    if (outer.size() > 1 && points_of(block.stage.all_axes()) > kLargeAtLoad) {
+      next.add(step::Parallel{{outer.begin(), outer.end() - 1}});
+    }
+    return result;
+  }
 
   const double cycles = cycles_with_producers(draft, block);
   const int64_t chunks = chunks_for(draft.target(), cycles);
