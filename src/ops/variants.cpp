@@ -4,9 +4,20 @@
 
 namespace lw {
 
+std::vector<Variant> variants_of(const Computation& computation) {
+  std::vector<Variant> variants;
+  for (const int64_t size : {6, 4}) {
+    if (std::optional<Computation> variant = ops::winograd(computation, size)) {
+      variants.push_back({"winograd" + std::to_string(size), std::move(*variant)});
+    }
+  }
+  return variants;
+}
+
 Task with_variants(Computation computation) {
-  Task task{ops::winograd_variants(computation)};
-  task.variants.insert(task.variants.begin(), std::move(computation));
+  Task task{{std::move(computation)}};
+  for (Variant& variant : variants_of(task.variants.front()))
+    task.variants.push_back(std::move(variant.computation));
   return task;
 }
 

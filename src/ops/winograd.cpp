@@ -225,7 +225,7 @@ Computation rewritten(const Computation& computation, const Stage& replaced, con
 
 }  // namespace
 
-std::vector<Computation> winograd_variants(const Computation& computation) {
+std::optional<Computation> winograd(const Computation& computation, int64_t size) {
   if (computation.stages.empty()) return {};
   const Stage& largest = *std::ranges::max_element(
       computation.stages, {}, [](const Stage& stage) { return points_of(stage.all_axes()); });
@@ -236,13 +236,8 @@ std::vector<Computation> winograd_variants(const Computation& computation) {
   const std::optional<Correlation> correlation = as_correlation(computation, largest);
   const std::optional<Axis> filters = correlation ? filter_axis(*correlation) : std::nullopt;
   if (!correlation || !filters || those_in(correlation->image, correlation->depth).empty()) return {};
-
-  std::vector<Computation> variants;
-  for (const int64_t size : {6, 4}) {
-    if (saves_enough(*correlation, *filters, size))
-      variants.push_back(rewritten(computation, largest, *correlation, *filters, size));
-  }
-  return variants;
+  if (!saves_enough(*correlation, *filters, size)) return {};
+  return rewritten(computation, largest, *correlation, *filters, size);
 }
 
 }  // namespace lw::ops

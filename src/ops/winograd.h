@@ -1,14 +1,14 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "ir/computation.h"
 
 namespace lw::ops {
 
-/// The same results in fewer multiplications, by Winograd's algorithm on the largest convolution: a variant
-/// for each size of tile that saves enough. They round differently, and a NaN or an infinity spreads over its
-/// tile.
-std::vector<Computation> winograd_variants(const Computation& computation);
+/// The same results in fewer multiplications, by Winograd's algorithm on the largest stage, with tiles of 4
+/// or 6 points a side. Nothing unless that is a convolution on which it saves enough. It rounds differently,
+/// and a NaN or an infinity spreads over its tile.
+std::optional<Computation> winograd(const Computation& computation, int64_t size);
 
 }  // namespace lw::ops

@@ -5,8 +5,10 @@
 #include <system_error>
 
 #include "base/lexer.h"
+#include "ir/printer.h"
 #include "lang/parse.h"
 #include "ops/variants.h"
+#include "session/variant_line.h"
 
 namespace lw {
 namespace {
@@ -48,7 +50,10 @@ class KernelFile final : public Model {
   KernelFile(std::string task_name, const Text& kernel, const Text& schedule, NamedSizes dims) {
     for (std::string& name : size_names(kernel.text, kernel.origin)) sizes_.insert(std::move(name));
     std::erase_if(dims, [&](const auto& dim) { return !sizes_.contains(dim.first); });
-    KernelSource source = parse_kernel(kernel.text, kernel.origin, dims, schedule.text, schedule.origin);
+    std::string steps = schedule.text;
+    const std::string variant = take_variant_name(steps);
+    KernelSource source =
+        parse_kernel(kernel.text, kernel.origin, dims, variant.empty() ? steps : "\n", schedule.origin);
     const Computation& computation = source.computation;
 
     Call call{.task = 0};
@@ -62,6 +67,11 @@ class KernelFile final : public Model {
         plan_.outputs.push_back({argument.name.str(), argument.type, shape, shape != argument.shape});
         call.nodes.push_back(argument.name.str());
       }
+    }
+    // The arguments keep the user's names.
+    if (!variant.empty()) {
+      source =
+          parse_kernel(to_text(variant_named(computation, variant)), variant, {}, steps, schedule.origin);
     }
     Task task = source.schedule ? Task{{computation}} : with_variants(with_canonical_names(computation));
     plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});

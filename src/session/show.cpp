@@ -9,6 +9,7 @@
 #include "schedule/replay.h"
 #include "search/derive.h"
 #include "session/rename_schedule.h"
+#include "session/variant_line.h"
 
 namespace lw {
 namespace {
@@ -22,8 +23,7 @@ class ShownTask {
   ShownTask(const Executable& executable, size_t task) : executable_(&executable), task_(task) {}
 
   [[nodiscard]] const Computation& computation() const {
-    const std::optional<Computation>& as_written = executable_->source.as_written;
-    return is_as_written() && as_written ? *as_written : executable_->computation(task_);
+    return variant(executable_->choices[task_].variant);
   }
 
   [[nodiscard]] const std::optional<Sketch>& sketch() const { return executable_->source.sketch; }
@@ -34,10 +34,15 @@ class ShownTask {
     return rename_schedule(in_use, executable_->computation(task_), computation());
   }
 
-  [[nodiscard]] std::string note() const {
-    return executable_->choices[task_].variant == 0
-               ? ""
-               : "# for a variant of the kernel, which the listing of the computation shows\n";
+  [[nodiscard]] std::string variant_in_use() const {
+    return variant_line(task(), executable_->choices[task_].variant);
+  }
+
+  [[nodiscard]] const Task& task() const { return executable_->plan().tasks[task_].task; }
+
+  [[nodiscard]] const Computation& variant(size_t index) const {
+    const std::optional<Computation>& as_written = executable_->source.as_written;
+    return index == 0 && as_written ? *as_written : task().variants[index];
   }
 
  private:
@@ -54,9 +59,11 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
   if (const std::optional<Sketch>& written = task.sketch()) return to_text(*written);
   std::string text;
   int number = 0;
-  for (const DerivedSketch& derived : derive_sketches(task.computation(), target)) {
-    text += fmt::format("# sketch {}\n# rules: {}\n{}", ++number, fmt::join(derived.rules, ", "),
-                        to_text(derived.sketch));
+  for (size_t variant = 0; variant < task.task().variants.size(); ++variant) {
+    for (const DerivedSketch& derived : derive_sketches(task.variant(variant), target)) {
+      text += fmt::format("# sketch {}\n# rules: {}\n{}{}", ++number, fmt::join(derived.rules, ", "),
+                          variant_line(task.task(), variant), to_text(derived.sketch));
+    }
   }
   return text;
 }
@@ -64,8 +71,8 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
 std::string text_of(const ShownTask& task, const Target& target, Listing listing) {
   switch (listing) {
     case Listing::Computation: return to_text(task.computation());
-    case Listing::Sketches: return task.note() + sketches_text(task, target);
-    case Listing::Schedule: return task.note() + to_text(task.schedule());
+    case Listing::Sketches: return sketches_text(task, target);
+    case Listing::Schedule: return task.variant_in_use() + to_text(task.schedule());
     case Listing::Loops: return to_text(lower(task.computation(), task.schedule(), target));
     case Listing::Assembly: return assembly_text(lower(task.computation(), task.schedule(), target), target);
   }

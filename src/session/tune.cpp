@@ -164,6 +164,10 @@ class Tuning {
     if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
       result_.warnings.emplace_back(
           "the time went on compiling before any trial could finish: allow more time");
+    } else if (summary.trials == 0 && limits.trials != 0 &&
+               (limits.patience || !limits.required_ms.empty())) {
+      result_.warnings.emplace_back(
+          "nothing was tried: every model meets its required latency, or its tasks are out of patience");
     }
   }
 

@@ -107,8 +107,7 @@ def test_the_manuals_examples_run():
 
 def test_a_constant_that_changes_in_place_is_packed_again():
     product = lw.kernel(
-        "input A: f32[9, 20]\nconst B: f32[20, 33]\n"
-        "output C[i < 9, j < 33] = sum(k < 20) A[i, k] * B[k, j]"
+        "input A: f32[9, 20]\nconst B: f32[20, 33]\noutput C[i < 9, j < 33] = sum(k < 20) A[i, k] * B[k, j]"
     )
     a, b = np.ones((9, 20), np.float32), np.ones((20, 33), np.float32)
     for last in 1, 1, 5, 5, 1:

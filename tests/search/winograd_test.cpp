@@ -1,4 +1,4 @@
-#include "ops/winograd.h"
+#include "ops/variants.h"
 
 #include <gmock/gmock.h>
 
@@ -41,9 +41,9 @@ std::vector<float> interpreted(const Computation& computation) {
 void expect_same_results(std::string_view text, size_t count) {
   const Computation direct = parse_computation(text);
   const std::vector<float> expected = interpreted(direct);
-  const std::vector<Computation> variants = ops::winograd_variants(direct);
+  const std::vector<Variant> variants = variants_of(direct);
   EXPECT_EQ(variants.size(), count);
-  for (const Computation& variant : variants) {
+  for (const auto& [name, variant] : variants) {
     const Computation read = parse_computation(to_text(variant));
     EXPECT_EQ(to_text(read), to_text(variant));
     EXPECT_THAT(interpreted(read),
@@ -94,12 +94,12 @@ TEST(Winograd, LeavesWhatItCannotSpeedUp) {
                                       "16] = max(r < 3, c < 16) X[x + r, c] * W[r, c, f]",
                                       "input X: f32[66, 16]\nconst W: f32[3, 16]\noutput Y[x < 64, c < 16] = "
                                       "sum(r < 3) X[x + r, c] * W[r, c]"}) {
-    EXPECT_TRUE(ops::winograd_variants(parse_computation(text)).empty()) << text;
+    EXPECT_TRUE(variants_of(parse_computation(text)).empty()) << text;
   }
 }
 
 TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
-  const Computation variant = ops::winograd_variants(parse_computation(kPadded)).front();
+  const Computation variant = variants_of(parse_computation(kPadded)).front().computation;
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
   const DerivedSketch derived = derive_sketches(variant, options.target).front();
   std::mt19937_64 random(1);
