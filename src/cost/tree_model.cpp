@@ -78,7 +78,8 @@ class TreeModel : public CostModel {
         const float error = take_sum(scores, statements) - shares[i];
         const float weight = std::max(shares[i], kLeastWeight);
         // Each statement moves to mend the whole error, so many of them together would overshoot.
-        const auto damping = static_cast<float>(std::max(statements * options_.learning_rate, 1.0));
+        const auto damping =
+            static_cast<float>(std::max(static_cast<double>(statements) * options_.learning_rate, 1.0));
         std::ranges::fill(gradients.subspan(row, statements), weight * error);
         std::ranges::fill(hessians.subspan(row, statements), weight * damping);
         row += statements;

@@ -49,7 +49,7 @@ double flop_rate(Compiler& compiler, const std::string& text) {
   const std::unique_ptr<Model> model = open_kernel_text({.text = text}, {});
   ModelPlan plan = model->plan({}, {}, PlanMode::Optimised);
   const Computation computation = plan.plan.tasks.front().task.variants.front();
-  Choices choices{Choice{.schedule = plan.sketch.value_or(Sketch{}).fill({})}};
+  Choices choices{Choice{.schedule = plan.sketch.value_or(Sketch{.space = autotune::Space()}).fill({})}};
   Runner runner(compiler.compile(std::move(plan), std::move(choices)));
 
   std::vector<Array> arrays;

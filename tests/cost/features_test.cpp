@@ -188,8 +188,9 @@ reorder io, jo, D.k, ii, ji
 parallel D.k when wrong == 1
 )",
                                            "test");
-  const Sketch& sketch = source.schedule.value();
+  const Sketch sketch = source.schedule.value_or(Sketch{.space = autotune::Space()});
   std::vector<autotune::Point> points;
+  points.reserve(48);
   for (int64_t i = 0; i < 48; ++i) points.push_back({i % 8, i / 8 % 2});
   const std::vector<std::optional<Features>> all =
       features_of(source.computation, sketch, points, kTarget, false);
@@ -197,7 +198,7 @@ parallel D.k when wrong == 1
   for (size_t i = 0; i < points.size(); ++i) {
     ASSERT_EQ(all[i].has_value(), points[i][0] > 0 && points[i][1] == 0) << i;
     if (!all[i]) continue;
-    EXPECT_EQ(all[i]->rows,
+    EXPECT_EQ(all[i].value_or(Features{}).rows,
               extract_features(replay(source.computation, sketch.fill(points[i])), kTarget, false).rows);
   }
 }

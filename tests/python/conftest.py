@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,8 @@ def dense(tmp_path):
 @pytest.fixture
 def dynamic(tmp_path):
     return small_models.dense(tmp_path / "dynamic.onnx", rows="batch")
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, and the tests' children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -70,6 +70,15 @@ struct Tuning : testing::Test {
   ImaginaryMeasurer measurer;
   TuningTask task = product(256);
 
+  /// The default lies in the middle, whatever its text, so that there is always something to find.
+  Tuning() {
+    measurer.seconds_of =
+        [made_up = measurer.seconds_of,
+         untuned = to_text(default_schedule(task.task.variants[0], target))](const Candidate& candidate) {
+          return candidate.schedule == untuned ? 1.5e-3 : made_up(candidate);
+        };
+  }
+
   TuningSummary tune(const TuneOptions& options) {
     return tune_tasks({task}, target, measurer, store, options);
   }

@@ -69,8 +69,9 @@ Range Range::set(const std::vector<Value>& values) {
   bool are_integers = true;
   std::int64_t least = INT64_MAX;
   for (const Value& value : values) {
-    if (value != value)
-      lw::fail("NaN cannot be the value of a parameter");  // NOLINT(misc-redundant-expression)
+    if (const auto* real = std::get_if<double>(&value.variant()); real != nullptr && std::isnan(*real)) {
+      lw::fail("NaN cannot be the value of a parameter");
+    }
     if (distinct.positions.emplace(value.variant(), distinct.listed.size()).second)
       distinct.listed.push_back(value);
     are_integers = are_integers && std::holds_alternative<std::int64_t>(value.variant());

@@ -88,7 +88,8 @@ double set_pressure_of(const Statement& statement, const Access& access, size_t 
     const double bytes = std::abs(access.levels[depth].stride) * access.element_bytes;
     if (bytes < kLineBytes) continue;
     const int64_t sets = kWayBytes / std::gcd(static_cast<int64_t>(std::fmod(bytes, kWayBytes)), kWayBytes);
-    most = std::max(most, statement.levels[depth].extent / std::min<double>(sets, kWayBytes / kLineBytes));
+    most = std::max(most, statement.levels[depth].extent /
+                              std::min<double>(static_cast<double>(sets), kWayBytes / kLineBytes));
   }
   return most;
 }
