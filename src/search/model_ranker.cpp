@@ -74,7 +74,8 @@ void ModelRanker::extract(std::span<const TaskSpace::Point> points) {
     std::vector<std::optional<Features>> features = features_of(
         variants_[space_->variant_of(sketch)], space_->sketch(sketch), holes, target_, cold_weights_);
     for (size_t i = 0; i < holes.size(); ++i) {
-      cached_numbers_ += holes[i].size() + (features[i] ? features[i]->rows.size() : 0);
+      const std::optional<Features>& found = features[i];
+      cached_numbers_ += holes[i].size() + (found ? found->rows.size() : 0);
       cache_.emplace(TaskSpace::Point{sketch, std::move(holes[i])}, std::move(features[i]));
     }
   }

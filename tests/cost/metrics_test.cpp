@@ -61,6 +61,7 @@ class Memory : public CostModel {
 
 TEST(OutOfFold, PredictsEachSampleUnseenAndInOrder) {
   std::vector<Sample> samples;
+  samples.reserve(7);
   for (size_t i = 0; i < 7; ++i) samples.push_back({i % 2, {{static_cast<float>(i)}}, std::exp2(i)});
   Memory model;
   const std::vector<Prediction> predictions = out_of_fold_predictions(model, samples, 3);
