@@ -6,15 +6,16 @@ namespace lw {
 
 std::optional<std::string> broken_scratch_cap(const Signature& signature, const Target& target) {
   const auto bytes = static_cast<int64_t>(signature.workspace_bytes(target.threads));
-  if (bytes <= target.max_scratch_bytes.value_or(bytes)) return std::nullopt;
-  return fmt::format("needs {} bytes of scratch memory, over the cap of {}", bytes,
-                     *target.max_scratch_bytes);
+  const int64_t cap = target.max_scratch_bytes.value_or(bytes);
+  if (bytes <= cap) return std::nullopt;
+  return fmt::format("needs {} bytes of scratch memory, over the cap of {}", bytes, cap);
 }
 
 std::optional<std::string> broken_cap(const Kernel& kernel, const Target& target) {
   const int64_t bytes = kernel.code_bytes();
-  if (bytes <= target.max_code_bytes.value_or(bytes)) return broken_scratch_cap(kernel.signature(), target);
-  return fmt::format("has {} bytes of code, over the cap of {}", bytes, *target.max_code_bytes);
+  const int64_t cap = target.max_code_bytes.value_or(bytes);
+  if (bytes <= cap) return broken_scratch_cap(kernel.signature(), target);
+  return fmt::format("has {} bytes of code, over the cap of {}", bytes, cap);
 }
 
 }  // namespace lw
