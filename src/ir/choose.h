@@ -6,7 +6,8 @@
 
 namespace lw {
 
-/// The item at `index`, where the first stands at `first`. A balanced tree of selects keeps the nesting shallow.
+/// The item at `index`, where the first stands at `first`. A balanced tree of selects keeps the nesting
+/// shallow.
 inline Expr choose(const Expr& index, std::span<const Expr> items, size_t first = 0) {
   if (items.size() == 1) return items.front();
   const size_t half = items.size() / 2;
