@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "onnx/node_reader.h"
 #include "ops/reduce.h"
+#include "ops/transposed_convolution.h"
 
 namespace lw::importer {
 namespace {
@@ -28,9 +29,9 @@ Shape list_attribute(NodeReader& node, std::string_view name, size_t length, int
   return checked_list(name, node.attribute<Shape>(name).value_or(Shape(length, least)), length, least);
 }
 
-ops::Window read_window(NodeReader& node, const Shape& kernel, bool round_up) {
-  const Shape extents = spatial_extents(node.shape(node.input(0)));
-  const size_t rank = extents.size();
+/// The window with the pads that the node lists, and its auto_pad.
+std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, const Shape& kernel) {
+  const size_t rank = spatial_extents(node.shape(node.input(0))).size();
   const Shape sizes = checked_list("the kernel's shape", kernel, rank, 1);
   const Shape strides = list_attribute(node, "strides", rank, 1);
   const Shape dilations = list_attribute(node, "dilations", rank, 1);
@@ -39,35 +40,88 @@ ops::Window read_window(NodeReader& node, const Shape& kernel, bool round_up) {
   if (mode != "NOTSET" && std::ranges::max(pads) > 0) fail("pads cannot be given with auto_pad={}", mode);
 
   ops::Window window;
-  for (size_t d = 0; d < rank; ++d) {
+  for (size_t d = 0; d < rank; ++d)
+    window.push_back({sizes[d], strides[d], dilations[d], pads[d], pads[rank + d]});
+  return {window, mode};
+}
+
+ops::Window read_window(NodeReader& node, const Shape& kernel, bool round_up) {
+  const Shape extents = spatial_extents(node.shape(node.input(0)));
+  auto [window, mode] = read_stated_window(node, kernel);
+  for (size_t d = 0; d < window.size(); ++d) {
+    ops::Slide& slide = window[d];
     // With auto_pad, the specification's formulas give one size whichever way they round.
-    ops::Slide slide{sizes[d], strides[d],     dilations[d],
-                     pads[d],  pads[rank + d], round_up && mode == "NOTSET"};
+    slide.round_up = round_up && mode == "NOTSET";
     if (mode.starts_with("SAME")) {
       const int64_t reach = ((ceil_div(extents[d], slide.stride) - 1) * slide.stride) + slide.span();
       const int64_t total = std::max<int64_t>(reach - extents[d], 0);
       slide.pad_before = mode == "SAME_UPPER" ? total / 2 : ceil_div(total, 2);
       slide.pad_after = total - slide.pad_before;
     }
-    window.push_back(slide);
   }
   return window;
 }
 
-ValueId import_conv(NodeReader& node) {
-  std::vector<ValueId> operands{node.input(0), node.input(1)};
-  const Shape kernel = spatial_extents(node.shape(operands[1]));
+/// What Conv and ConvTranspose share.
+struct Filters {
+  std::vector<ValueId> operands;
+  Shape kernel;
+  std::optional<TensorType> bias;
+};
+
+Filters read_filters(NodeReader& node) {
+  Filters filters{{node.input(0), node.input(1)}, spatial_extents(node.shape(node.input(1)))};
+  const Shape& kernel = filters.kernel;
   if (const Shape stated = node.attribute<Shape>("kernel_shape").value_or(kernel); stated != kernel) {
     fail("kernel_shape is {}, but the weights have {}", shape_text(stated), shape_text(kernel));
   }
-  std::optional<TensorType> bias;
   if (const std::optional<ValueId> given = node.optional_input(2)) {
-    operands.push_back(*given);
-    bias = node.type(*given);
+    filters.operands.push_back(*given);
+    filters.bias = node.type(*given);
   }
+  return filters;
+}
+
+ValueId import_conv(NodeReader& node) {
+  const auto [operands, kernel, bias] = read_filters(node);
   const ops::Window window = read_window(node, kernel, false);
   return node.compute(ops::convolution(node.type(operands[0]), node.type(operands[1]), bias, window,
                                        node.integer("group", 1)),
+                      operands, Preference::ChannelsLast);
+}
+
+std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
+  const Shape image = spatial_extents(node.shape(node.input(0)));
+  const size_t rank = image.size();
+  checked_list("the image's extents", image, rank, 1);
+  const auto [window, mode] = read_stated_window(node, kernel);
+  const Shape extra = list_attribute(node, "output_padding", rank, 0);
+  std::optional<Shape> wanted = node.attribute<Shape>("output_shape");
+  if (wanted) checked_list("output_shape", *wanted, rank, 1);
+
+  std::vector<ops::Spread> spreads;
+  for (size_t d = 0; d < rank; ++d) {
+    const ops::Slide& slide = window[d];
+    const int64_t whole = ((image[d] - 1) * slide.stride) + slide.span() + extra[d];
+    ops::Spread spread{slide.stride, slide.dilation, slide.pad_before,
+                       whole - slide.pad_before - slide.pad_after};
+    if (wanted || mode.starts_with("SAME")) {
+      spread.extent = wanted ? (*wanted)[d] : image[d] * slide.stride;
+      // A result that is longer than the windows reach grows at its end.
+      const int64_t total = std::max<int64_t>(whole - spread.extent, 0);
+      spread.crop = mode == "SAME_UPPER" ? total / 2 : ceil_div(total, 2);
+    }
+    if (spread.extent < 1) fail("the pads leave nothing of the result's {} cells", whole);
+    spreads.push_back(spread);
+  }
+  return spreads;
+}
+
+ValueId import_conv_transpose(NodeReader& node) {
+  const auto [operands, kernel, bias] = read_filters(node);
+  const std::vector<ops::Spread> spreads = read_spreads(node, kernel);
+  return node.compute(ops::transposed_convolution(node.type(operands[0]), node.type(operands[1]), bias,
+                                                  spreads, node.integer("group", 1)),
                       operands, Preference::ChannelsLast);
 }
 
@@ -102,6 +156,7 @@ std::vector<Operator> window_operators() {
   return {
       {"AveragePool", 1, import_average_pool},
       {"Conv", 1, import_conv},
+      {"ConvTranspose", 1, import_conv_transpose},
       {"GlobalAveragePool", 1, global_pool(ops::Statistic::Mean)},
       {"GlobalMaxPool", 1, global_pool(ops::Statistic::Maximum)},
       {"MaxPool", 1, import_max_pool},

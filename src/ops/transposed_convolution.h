@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/build.h"
+
+namespace lw::ops {
+
+/// Along one spatial dimension, tap `k` adds cell `i` of the image to cell `i * stride + k * dilation - crop`
+/// of the result, if that is among its `extent` cells.
+struct Spread {
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t crop = 0;
+  int64_t extent = 1;
+};
+
+/// `image` is [batch, channels, spatial...], `weights` is [channels, filters / groups, window...], and `bias`
+/// is [filters]. The zeros between the image's cells are never multiplied.
+Computation transposed_convolution(const TensorType& image, const TensorType& weights,
+                                   const std::optional<TensorType>& bias, const std::vector<Spread>& spreads,
+                                   int64_t groups);
+
+}  // namespace lw::ops
