@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "ir/traverse.h"
+#include "ops/elementwise.h"
 
 namespace lw {
 
@@ -28,6 +29,47 @@ void remove_unused(Computation& computation) {
   }
   std::erase_if(computation.stages, [&](const Stage& stage) { return !used.contains(stage.name()); });
   std::erase_if(computation.tensors, [&](const Tensor& tensor) { return !used.contains(tensor.name); });
+}
+
+void remove_unused(Node& node) {
+  auto& computation = std::get<Computation>(node.definition);
+  std::unordered_map<Symbol, ValueId> sources;
+  for (const Tensor& argument : computation.arguments()) {
+    if (argument.role != Role::Output) sources.emplace(argument.name, node.inputs.at(sources.size()));
+  }
+  remove_unused(computation);
+  node.inputs.clear();
+  for (const Tensor& argument : computation.arguments()) {
+    if (argument.role != Role::Output) node.inputs.push_back(sources.at(argument.name));
+  }
+}
+
+std::unordered_set<Symbol> varying_tensors(const Computation& computation) {
+  std::unordered_set<Symbol> varying;
+  for (const Tensor& tensor : computation.tensors) {
+    if (tensor.role == Role::Input) varying.insert(tensor.name);
+  }
+  for (const Stage& stage : computation.stages) {
+    if (std::ranges::any_of(stage.loads(), [&](const Expr& load) { return varying.contains(load.name()); }))
+      varying.insert(stage.outputs.begin(), stage.outputs.end());
+  }
+  return varying;
+}
+
+Computation copy_of(const Value& value) {
+  Computation computation = ops::copy({value.type, value.shape});
+  if (value.constant) computation.tensors.front().role = Role::Constant;
+  computation.tensors.back().role = Role::Output;
+  return computation;
+}
+
+std::vector<int> count_uses(const Graph& graph, const std::vector<Node>& nodes) {
+  std::vector<int> uses(graph.values().size());
+  for (const ValueId output : graph.outputs()) ++uses[output];
+  for (const Node& node : nodes) {
+    for (const ValueId input : node.inputs) ++uses[input];
+  }
+  return uses;
 }
 
 }  // namespace lw

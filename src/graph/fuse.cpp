@@ -41,13 +41,16 @@ class Fuser {
   }
 
  private:
-  /// Views cost nothing, so they follow their source at once.
+  /// Views and joins cost nothing, so they follow their sources at once.
   void make_available(ValueId value) {
     available_[value] = true;
     for (const size_t reader : readers_[value]) {
-      if (nodes_[reader].view() == nullptr) continue;
-      result_.push_back(nodes_[reader]);
-      make_available(nodes_[reader].output);
+      const Node& node = nodes_[reader];
+      if (node.computation() != nullptr || available_[node.output] ||
+          !std::ranges::all_of(node.inputs, [&](ValueId input) -> bool { return available_[input]; }))
+        continue;
+      result_.push_back(node);
+      make_available(node.output);
     }
   }
 

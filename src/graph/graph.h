@@ -41,17 +41,25 @@ struct Origin {
 /// How a node would like its result laid out.
 enum class Preference : std::uint8_t { RowMajor, ChannelsLast, LikeInput };
 
+/// A concatenation that computes nothing, since its inputs are written side by side.
+struct Join {
+  size_t dimension;
+  /// Whether it is what puts them there. Otherwise they are a run of the inputs of a longer one.
+  bool houses_inputs;
+};
+
 /// Defines one value. A computation's arguments are `inputs`, in their order, and then `output`.
 struct Node {
   /// Several after fusion.
   std::vector<Origin> origins;
-  std::variant<Computation, View> definition;
+  std::variant<Computation, View, Join> definition;
   std::vector<ValueId> inputs;
   ValueId output;
   Preference preference = Preference::LikeInput;
 
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
   [[nodiscard]] const View* view() const { return std::get_if<View>(&definition); }
+  [[nodiscard]] const Join* join() const { return std::get_if<Join>(&definition); }
 };
 
 /// A model at one set of input shapes. Each node reads only the results of earlier ones.
@@ -66,6 +74,8 @@ class Graph {
                           Preference preference = Preference::LikeInput);
   /// A view of a constant is a constant, and adds no node.
   ValueId add_view(Origin origin, View view, ValueId source);
+  /// For a pass, which keeps its own list of nodes and defines the value there.
+  ValueId add_value(Value value);
   void add_output(ValueId value) { outputs_.push_back(value); }
   /// A value keeps the first name that it is given.
   void name(ValueId id, const std::string& name);
@@ -83,8 +93,6 @@ class Graph {
   [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
 
  private:
-  ValueId add_value(Value value);
-
   std::vector<Value> values_;
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;

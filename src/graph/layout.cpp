@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/error.h"
+#include "graph/edit.h"
 #include "graph/strides.h"
-#include "ops/elementwise.h"
 
 namespace lw {
 namespace {
@@ -16,6 +16,13 @@ struct Location {
   Space space;
   size_t index;
   Layout layout;
+};
+
+/// Where in a join one of its inputs is written.
+struct Slot {
+  const Node* whole;
+  size_t dimension;
+  int64_t start;
 };
 
 Layout row_major(const Shape& shape) { return {0, row_major_strides(shape)}; }
@@ -31,6 +38,7 @@ class Placer {
     for (const Node& node : nodes) {
       producers_[node.output] = &node;
       if (node.view() != nullptr) views_[node.inputs.front()].push_back(&node);
+      if (node.join() != nullptr && node.join()->houses_inputs) add_slots(node);
     }
     for (size_t index = 0; index < graph.inputs().size(); ++index) {
       const ValueId input = graph.inputs()[index];
@@ -44,8 +52,8 @@ class Placer {
     for (size_t index = 0; index < graph_.outputs().size(); ++index) {
       if (element_count(shape(graph_.outputs()[index])) == 0) continue;
       const auto [value, location] = source_of_output(index);
-      const bool computed = producers_[value] != nullptr && producers_[value]->computation() != nullptr;
-      if (!computed || !locations_.emplace(value, location).second) to_copy.emplace_back(value, location);
+      if (!can_lie_anywhere(value) || !locations_.emplace(value, location).second)
+        to_copy.emplace_back(value, location);
     }
     for (const Node& node : nodes_) {
       if (node.computation() != nullptr) place(node);
@@ -56,6 +64,20 @@ class Placer {
 
  private:
   [[nodiscard]] const Shape& shape(ValueId value) const { return graph_.value(value).shape; }
+
+  void add_slots(const Node& whole) {
+    Slot slot{&whole, whole.join()->dimension, 0};
+    for (const ValueId input : whole.inputs) {
+      slots_.emplace(input, slot);
+      slot.start += shape(input)[slot.dimension];
+    }
+  }
+
+  [[nodiscard]] bool can_lie_anywhere(ValueId value) const {
+    const Node* node = producers_[value];
+    if (node == nullptr || slots_.contains(value)) return false;
+    return node->computation() != nullptr || (node->join() != nullptr && node->join()->houses_inputs);
+  }
 
   /// Goes back through the views before an output, to the earliest value that could be stored in it.
   [[nodiscard]] std::pair<ValueId, Location> source_of_output(size_t index) const {
@@ -76,18 +98,32 @@ class Placer {
     std::vector<Location> arguments;
     arguments.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) arguments.push_back(locate(input));
-    if (!locations_.contains(node.output))
-      locations_.emplace(node.output, new_buffer(node.output, layout_for(node)));
-    arguments.push_back(locations_.at(node.output));
+    arguments.push_back(find_room(node.output, preferred_strides(node)));
     add_call(node.origins, std::get<Computation>(node.definition), arguments, graph_.value(node.output).name);
+  }
+
+  /// The location of a value that is about to be written. The first input of a join decides for all of it.
+  Location find_room(ValueId value, const Shape& preferred) {
+    if (const auto known = locations_.find(value); known != locations_.end()) return known->second;
+    const auto slot = slots_.find(value);
+    if (slot == slots_.end()) return locations_[value] = new_buffer(value, layout_for(value, preferred));
+    const auto& [whole, dimension, start] = slot->second;
+    const Shape& extents = shape(whole->output);
+    const bool has_image = std::ranges::any_of(whole->inputs, [&](ValueId input) {
+      return producers_[input]->preference == Preference::ChannelsLast;
+    });
+    Location location = find_room(whole->output, has_image ? channels_last_strides(extents)
+                                                           : strides_like(extents, shape(value), preferred));
+    location.layout.offset += start * location.layout.strides[dimension];
+    return locations_[value] = location;
   }
 
   Location locate(ValueId value) {
     if (const auto known = locations_.find(value); known != locations_.end()) return known->second;
     const std::optional<Constant>& constant = graph_.value(value).constant;
-    const Location location = constant ? locate_constant(*constant) : locate_view(*producers_[value]);
-    locations_.emplace(value, location);
-    return location;
+    if (constant) return locations_[value] = locate_constant(*constant);
+    const Node& node = *producers_[value];
+    return locations_[value] = node.join() != nullptr ? locate(node.inputs.front()) : locate_view(node);
   }
 
   Location locate_constant(const Constant& constant) {
@@ -116,13 +152,13 @@ class Placer {
     return {Space::Arena, placement_.buffer_bytes.size() - 1, std::move(layout)};
   }
 
-  /// The node's preference, unless another layout saves a copy.
-  [[nodiscard]] Layout layout_for(const Node& node) const {
-    if (mode_ == PlanMode::Plain) return row_major(shape(node.output));
-    std::vector<Layout> candidates = layouts_that_suit_views(node.output);
-    candidates.insert(candidates.begin(), {0, preferred_strides(node)});
-    return *std::ranges::min_element(
-        candidates, {}, [&](const Layout& layout) { return copies_needed(node.output, layout); });
+  /// The preferred strides, unless others save a copy.
+  [[nodiscard]] Layout layout_for(ValueId value, const Shape& preferred) const {
+    if (mode_ == PlanMode::Plain) return row_major(shape(value));
+    std::vector<Layout> candidates = layouts_that_suit_views(value);
+    candidates.insert(candidates.begin(), {0, preferred});
+    return *std::ranges::min_element(candidates, {},
+                                     [&](const Layout& layout) { return copies_needed(value, layout); });
   }
 
   [[nodiscard]] Shape preferred_strides(const Node& node) const {
@@ -162,11 +198,7 @@ class Placer {
   }
 
   void copy(ValueId value, const Location& destination, const std::string& on_behalf_of) {
-    const Value& source = graph_.value(value);
-    Computation computation = ops::copy({source.type, source.shape});
-    if (source.constant) computation.tensors.front().role = Role::Constant;
-    computation.tensors.back().role = Role::Output;
-    add_call({{"Copy", on_behalf_of}}, std::move(computation), {locate(value), destination}, "");
+    add_call({{"Copy", on_behalf_of}}, copy_of(graph_.value(value)), {locate(value), destination}, "");
   }
 
   void add_call(std::vector<Origin> origins, Computation computation, const std::vector<Location>& locations,
@@ -189,6 +221,7 @@ class Placer {
   /// By value: the node that defines it, if any, and the views that read it.
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> views_;
+  std::map<ValueId, Slot> slots_;
   std::map<ValueId, Location> locations_;
   std::map<const void*, size_t> constant_indices_;
   Placement placement_;

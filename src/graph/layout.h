@@ -23,7 +23,7 @@ struct Placement {
 };
 
 /// Chooses the strides of every computed value, and turns each view into an offset and strides on the
-/// arguments of its readers. Adds a copy where no strides will do.
+/// arguments of its readers. Puts the inputs of a join side by side. Adds a copy where no strides will do.
 Placement lay_out(const Graph& graph, const std::vector<Node>& nodes, PlanMode mode);
 
 }  // namespace lw

@@ -7,9 +7,12 @@
 #include <unordered_map>
 
 #include "graph/arena.h"
+#include "graph/commute.h"
 #include "graph/fold_scale.h"
 #include "graph/fuse.h"
+#include "graph/join.h"
 #include "graph/layout.h"
+#include "graph/prologue.h"
 #include "ir/printer.h"
 #include "ops/variants.h"
 
@@ -89,12 +92,16 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, PlanMode mode) {
+Plan make_plan(Graph graph, PlanMode mode) {
   std::vector<Node> nodes = live_nodes(graph);
   if (mode == PlanMode::Optimised) {
+    nodes = commute_linear_nodes(graph, std::move(nodes));
+    nodes = join_in_place(graph, std::move(nodes));
     nodes = fuse(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
     for (Node& node : nodes) fold_scale_into_weights(graph, node);
+    // Last, so that it takes only the pointwise nodes that no producer would have.
+    nodes = fuse_prologues(graph, std::move(nodes));
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

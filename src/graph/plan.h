@@ -38,7 +38,7 @@ struct Call {
   /// The names of the model's nodes that it covers, in order; the last one gives the result.
   std::vector<std::string> nodes;
   /// One for each of `Computation::arguments()`. Arguments of Role::Constant, and only those, lie in
-  /// Space::Constant. The last is the call's only result, and overlaps none of the others; an earlier
+  /// Space::Constant. The last is the call's only result, and shares no element with the others; an earlier
   /// call's result may be read from Space::Output.
   std::vector<Operand> operands;
   /// The model's name for the result; empty if it has none. The last argument has its shape and strides.
@@ -62,6 +62,6 @@ enum class PlanMode : std::uint8_t {
   Plain,
 };
 
-Plan make_plan(const Graph& graph, PlanMode mode = PlanMode::Optimised);
+Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised);
 
 }  // namespace lw

@@ -9,6 +9,7 @@
 #include "graph/interpret_plan.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
+#include "ops/rearrange.h"
 #include "ops/reduce.h"
 #include "ops/window.h"
 
@@ -41,12 +42,30 @@ class Network : public testing::Test {
   }
   /// 3 x 3, padded, with a bias and as many channels out as in.
   ValueId conv(ValueId image) {
-    const int64_t channels = type(image).shape[1];
-    const ValueId w = weight({channels, channels, 3, 3});
-    const ValueId b = weight({channels});
-    const ops::Window window(2, {.size = 3, .pad_before = 1, .pad_after = 1});
+    return conv(image, type(image).shape[1], {.size = 3, .pad_before = 1, .pad_after = 1});
+  }
+  /// Square, with a bias.
+  ValueId conv(ValueId image, int64_t filters, const ops::Slide& slide = {.size = 1}) {
+    const ValueId w = weight({filters, type(image).shape[1], slide.size, slide.size});
+    const ValueId b = weight({filters});
+    const ops::Window window(2, slide);
     return compute("Conv", ops::convolution(type(image), type(w), type(b), window, 1), {image, w, b},
                    Preference::ChannelsLast);
+  }
+  /// Counts its padding.
+  ValueId average_pool(ValueId image, const ops::Slide& slide) {
+    return compute("AveragePool", ops::average_pool(type(image), ops::Window(2, slide), true), {image},
+                   Preference::ChannelsLast);
+  }
+  ValueId max_pool(ValueId image, const ops::Slide& slide) {
+    return compute("MaxPool", ops::max_pool(type(image), ops::Window(2, slide)), {image},
+                   Preference::ChannelsLast);
+  }
+  ValueId concat(const std::vector<ValueId>& parts, size_t dimension = 1) {
+    std::vector<TensorType> types;
+    types.reserve(parts.size());
+    for (const ValueId part : parts) types.push_back(type(part));
+    return compute("Concat", ops::concatenate(types, dimension), parts);
   }
   ValueId reshape(ValueId a, const Shape& shape) {
     return graph_.add_view({}, View::reshape(type(a).shape, shape), a);

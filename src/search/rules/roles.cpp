@@ -20,6 +20,11 @@ double bytes_read(const LoopTree& tree, const Roles& roles, const Expr& load) {
   return bytes;
 }
 
+bool shares_index(const Expr& load, const Axis& a, const Axis& b) {
+  return std::ranges::any_of(
+      load.args(), [&](const Expr& index) { return mentions(index, a.name) && mentions(index, b.name); });
+}
+
 /// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
 Expr separate_groups(Roles& roles, Expr written) {
   Stage& stage = roles.stage;
@@ -67,7 +72,8 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
   std::ranges::copy_if(loads, std::back_inserter(roles.column_operands),
                        [&](const Expr& load) { return mentions(load, columns.name); });
 
-  // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window.
+  // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window,
+  // or over axes that count through one of its dimensions together.
   const bool reads_stage = std::ranges::any_of(loads, [&](const Expr& load) {
     return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
   });
@@ -77,8 +83,9 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
     if (axis.name == columns.name) continue;
     const auto uses = [&](const Expr& load) { return mentions(load, axis.name); };
     const auto slides = [&](const Expr& load) { return slides_along(stage, load, axis); };
-    const bool keeps_box =
-        roles.rows.empty() || (roles.rows.size() == 1 && std::ranges::any_of(loads, slides));
+    const auto counts_on = [&](const Expr& load) { return shares_index(load, axis, roles.rows.front()); };
+    const bool keeps_box = roles.rows.empty() || std::ranges::any_of(loads, counts_on) ||
+                           (roles.rows.size() == 1 && std::ranges::any_of(loads, slides));
     const bool is_row =
         axis.extent > 1 && std::ranges::none_of(roles.column_operands, uses) && (!reads_stage || keeps_box);
     std::vector<Axis>& group = is_row ? roles.rows : roles.batch;
