@@ -25,6 +25,19 @@ bool shares_index(const Expr& load, const Axis& a, const Axis& b) {
       load.args(), [&](const Expr& index) { return mentions(index, a.name) && mentions(index, b.name); });
 }
 
+/// Whether a load reads a map of the arguments, through no window that would make its tiles overlap.
+bool is_prologue(const Draft& draft, const Stage& reader, const Expr& load) {
+  const LoopTree& tree = draft.tree();
+  const auto is_computed = [&](const Expr& read) {
+    return tree.storage.contains(read.name()) && !is_known_at_load(tree, read.name());
+  };
+  if (!is_computed(load) || draft.has_hint(load.name(), Hint::Kind::Root)) return false;
+  const Stage& source = tree.find_block(load.name()).block->stage;
+  const auto slides = [&](const Axis& axis) { return slides_along(reader, load, axis); };
+  return !source.reduction && std::ranges::none_of(source.loads(), is_computed) &&
+         std::ranges::none_of(reader.axes, slides);
+}
+
 /// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
 Expr separate_groups(Roles& roles, Expr written) {
   Stage& stage = roles.stage;
@@ -109,6 +122,7 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
   for (const Expr& load : loads) {
     const bool varies = mentions(load, columns.name);
     (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, roles, load);
+    product.computes_rows = product.computes_rows || (!varies && is_prologue(draft, stage, load));
     if (!varies) continue;
     const Copy copy = copy_policy(tree, roles, load);
     const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;

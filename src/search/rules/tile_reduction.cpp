@@ -56,6 +56,12 @@ class Tiler {
     }
     const std::vector<Home> homes = arrange(columns, row_levels);
     draft_.homes[stage_.name()] = {homes};
+    if (product.computes_rows && row_levels) {
+      // A tile's rows stay in the first-level cache while all the columns pass.
+      std::vector<Home> innermost{{row_levels->tile, !column_tiles_outer_}};
+      for (const Home& home : homes) innermost.push_back({home.loop, home.when && column_tiles_outer_});
+      draft_.homes[stage_.name()] = {innermost, homes};
+    }
     for (const Expr& load : roles_.column_operands) stage_operand(load, width, columns, homes);
     draft_.estimated_cycles += suggested_.cycles;
   }

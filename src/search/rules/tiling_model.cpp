@@ -79,6 +79,21 @@ int64_t evenly(int64_t blocks, int64_t tiles, double others, const Target& targe
   return best;
 }
 
+/// Each further block of columns would compute the rows again, so there are only as many as keep the threads
+/// busy.
+Tiling blocked_by_rows(Tiling tiling, const Product& product, const Target& target, int64_t chunks) {
+  // Fewer rows would not repay reading the whole column operand for them.
+  constexpr int64_t kMinBlockRows = 24;
+  const int64_t threads = std::min<int64_t>(chunks, target.threads);
+  const int64_t fitting =
+      parts_to_fit(product.row_operand_bytes, 0.75 * static_cast<double>(target.l2_bytes));
+  tiling.row_blocks =
+      std::clamp<int64_t>(product.rows / kMinBlockRows, 1, ceil_div(fitting, threads) * threads);
+  tiling.column_blocks = std::min(ceil_div(product.columns, tiling.vectors * product.lanes),
+                                  ceil_div(threads, tiling.row_blocks));
+  return tiling;
+}
+
 }  // namespace
 
 std::vector<int64_t> tile_widths(const Product& product, const Target& target) {
@@ -108,6 +123,7 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   }
   // A block of rows stays in the cache, and the column operand's panels stream past it.
   tiling.column_tiles_outer = true;
+  if (product.computes_rows) return blocked_by_rows(tiling, product, target, chunks);
   tiling.row_blocks = std::min(row_tiles, parts_to_fit(product.row_operand_bytes, room));
   tiling.column_blocks = std::min(column_tiles, ceil_div(chunks, tiling.row_blocks));
   tiling.column_blocks_outer = product.column_operand_bytes > product.row_operand_bytes;

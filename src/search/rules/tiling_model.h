@@ -14,6 +14,8 @@ struct Product {
   std::int64_t depth = 1;
   /// Whether the columns are one group of a longer axis, whose panels may not straddle two groups.
   bool is_grouped = false;
+  /// Whether each chunk computes the rows that it reads, so that blocks of columns would repeat that work.
+  bool computes_rows = false;
   std::int64_t registers_per_sum = 1;
   /// For intermediate values, if a step is more than one multiply-add.
   std::int64_t spare_registers = 0;
