@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(loopwright VERSION 0.2.0 LANGUAGES C CXX)
+project(loopwright VERSION 0.3.0 LANGUAGES C CXX)
 
 option(LOOPWRIGHT_TESTS "Build the C++ tests and examples" OFF)
 option(LOOPWRIGHT_PYTHON "Build the Python package" OFF)

@@ -17,6 +17,7 @@
 #include "search/derive.h"
 #include "search/stored.h"
 #include "search/tuner.h"
+#include "search/variant_choice.h"
 #include "session/tuned_model.h"
 
 namespace lw {
@@ -90,7 +91,8 @@ void run(std::span<const std::string> arguments) {
   for (const TuningTask& task : tasks) {
     Problem problem{.isa = target.isa, .threads = target.threads, .cold_weights = cold_weights};
     for (const Computation& variant : task.task.variants) problem.variants.push_back(to_text(variant));
-    const Candidate untuned{0, to_text(default_schedule(task.task.variants.front(), target))};
+    const size_t variant = default_variant(task.task, target);
+    const Candidate untuned{variant, to_text(default_schedule(task.task.variants[variant], target))};
     const Candidate winner = winner_of(task.task, problem, untuned, store, target, method);
     std::vector<double> seconds;
     std::vector<double> speedups;

@@ -31,6 +31,9 @@ struct Options {
   /// them and files its records under them; a session throws Error for a kernel that is over one.
   std::optional<std::int64_t> max_scratch_bytes;
   std::optional<std::int64_t> max_code_bytes;
+  /// Whether a kernel may run as another algorithm, such as Winograd's, which rounds differently. Tuning
+  /// without them files its records apart.
+  bool variants = true;
 };
 
 /// A model given as the text of a `.lw` file.

@@ -13,6 +13,7 @@ class Options:
     schedule_file: str | PathLike[str]
     max_scratch_bytes: int
     max_code_bytes: int
+    variants: bool
     def __init__(
         self,
         db: str | PathLike[str],

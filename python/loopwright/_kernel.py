@@ -87,6 +87,7 @@ def kernel(
     target: str = "host",
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
+    variants: bool = True,
 ) -> Kernel:
     """Compiles kernel text, with the values in `dims` for its sizes.
 
@@ -98,5 +99,5 @@ def kernel(
     require("schedule", schedule, isinstance(schedule, str | None), "a str")
     # To the library, empty text means that no schedule is given.
     source = _core.KernelText(text, "" if schedule is None else schedule or "\n")
-    options = make_options(db, threads, target, None, dims, None, max_scratch_bytes, max_code_bytes)
+    options = make_options(db, threads, target, None, dims, None, max_scratch_bytes, max_code_bytes, variants)
     return Kernel(source, options, capped=(max_scratch_bytes, max_code_bytes) != (None, None))

@@ -51,10 +51,12 @@ def make_options(
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
+    variants: bool = True,
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
     require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
     require("target", target, isinstance(target, str), "a str")
+    require("variants", variants, isinstance(variants, bool), "True or False")
     shapes = {} if shapes is None else shapes
     dims = {} if dims is None else dims
     require_named("shapes", shapes, "shapes")
@@ -67,6 +69,7 @@ def make_options(
         {name: integer(f"dims[{name!r}]", size) for name, size in dims.items()},
     )
     options.schedule_file = expanduser(schedule_file or "")
+    options.variants = variants
     if max_scratch_bytes is not None:
         options.max_scratch_bytes = integer("max_scratch_bytes", max_scratch_bytes)
     if max_code_bytes is not None:

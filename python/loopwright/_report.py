@@ -29,6 +29,7 @@ def write_report(
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
+    variants: bool = True,
 ) -> ReportResult:
     """Times the model and the machine, and writes one HTML page about them and the records in `db`.
 
@@ -36,6 +37,6 @@ def write_report(
     """
     require("file", file, isinstance(file, str | PathLike), "a path")
     options = make_options(
-        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes
+        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
     )
     return ReportResult(*_core.write_report(model_path(model), expanduser(file), options))

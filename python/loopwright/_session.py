@@ -53,6 +53,7 @@ class InferenceSession:
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
     `schedule_file` holds a schedule or a template for a .lw file.
     `max_scratch_bytes` and `max_code_bytes` cap each kernel, and select the records tuned under those caps.
+    `variants=False` rules out algorithms that round differently, such as Winograd's, and selects records too.
     """
 
     def __init__(
@@ -70,12 +71,15 @@ class InferenceSession:
         schedule_file: StrPath | None = None,
         max_scratch_bytes: int | None = None,
         max_code_bytes: int | None = None,
+        variants: bool = True,
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
         self._session = _core.Session(
             model_path(path_or_bytes),
-            make_options(db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes),
+            make_options(
+                db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
+            ),
         )
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 

@@ -94,6 +94,7 @@ def tune(
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
+    variants: bool = True,
     objective: Objective = "latency",
     required_ms: Iterable[float] | None = None,
     patience: int | None = None,
@@ -114,7 +115,7 @@ def tune(
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
     options = make_options(
-        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes
+        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
     )
     goal = make_goal(objective, required_ms, patience)
     tuner = partial(_core.tune, [model_path(path) for path in paths], options, goal)

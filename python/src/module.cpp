@@ -88,7 +88,8 @@ void bind_session(nb::module_& module) {
       .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
       .def_rw("schedule_file", &Options::schedule_file)
       .def_rw("max_scratch_bytes", &Options::max_scratch_bytes)
-      .def_rw("max_code_bytes", &Options::max_code_bytes);
+      .def_rw("max_code_bytes", &Options::max_code_bytes)
+      .def_rw("variants", &Options::variants);
   nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)

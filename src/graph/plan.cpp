@@ -48,7 +48,7 @@ std::string task_name(const PlacedCall& call) {
 }
 
 /// Calls whose computations print alike under canonical names share a task.
-void extract_tasks(const std::vector<PlacedCall>& calls, Plan& plan) {
+void extract_tasks(const std::vector<PlacedCall>& calls, PlanMode mode, Plan& plan) {
   std::unordered_map<std::string, size_t> tasks;
   std::unordered_map<std::string, int> name_uses;
   for (const PlacedCall& placed : calls) {
@@ -58,7 +58,9 @@ void extract_tasks(const std::vector<PlacedCall>& calls, Plan& plan) {
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      plan.tasks.push_back({with_variants(std::move(computation)), std::move(name)});
+      Task task =
+          mode == PlanMode::Plain ? Task{{std::move(computation)}} : with_variants(std::move(computation));
+      plan.tasks.push_back({std::move(task), std::move(name)});
     }
     ++plan.tasks[entry->second].weight;
     Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};
@@ -105,7 +107,7 @@ Plan make_plan(Graph graph, PlanMode mode) {
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};
-  extract_tasks(placement.calls, plan);
+  extract_tasks(placement.calls, mode, plan);
   plan_memory(placement.buffer_bytes, plan);
   return plan;
 }

@@ -32,11 +32,13 @@ std::optional<Correlation::Slide> slide_in(const Correlation& found, size_t dime
   };
   const auto tap = std::ranges::find_if(found.depth, is_only_here);
   const auto position = std::ranges::find_if(found.others, [&](const Axis& axis) {
-    return is_only_here(axis) && index.slope(axis.name) == 1 && !mentions(found.weights, axis.name);
+    return is_only_here(axis) && !mentions(found.weights, axis.name);
   });
   if (tap == found.depth.end() || position == found.others.end()) return std::nullopt;
   const int64_t dilation = index.scale_of(tap->var());
-  const Expr offset = Linear(index).add_term(position->var(), -1).add_term(tap->var(), -dilation).expr();
+  const int64_t stride = index.scale_of(position->var());
+  if (stride > 1 && (dilation > 1 || stride >= tap->extent)) return std::nullopt;
+  const Expr offset = Linear(index).add_term(position->var(), -stride).add_term(tap->var(), -dilation).expr();
   // Those that slide in the end are among `others` still, so an offset may only have axes of the weights.
   const auto upsets = [&](const Axis& axis) {
     return mentions(offset, axis.name) && !mentions(found.weights, axis.name);
@@ -45,7 +47,7 @@ std::optional<Correlation::Slide> slide_in(const Correlation& found, size_t dime
       std::ranges::any_of(found.others, upsets)) {
     return std::nullopt;
   }
-  return {{dimension, *position, *tap, dilation, offset}};
+  return {{dimension, *position, *tap, stride, dilation, offset}};
 }
 
 }  // namespace

@@ -7,14 +7,15 @@
 
 namespace lw::ops {
 
-/// A stage that sums `image[...] * weights[...]`, with constant weights and a window that slides in steps
-/// of 1.
+/// A stage that sums `image[...] * weights[...]`, with constant weights and a window that slides.
 struct Correlation {
-  /// One index of the image is `position + dilation * tap + offset`.
+  /// One index of the image is `stride * position + dilation * tap + offset`.
   struct Slide {
     size_t dimension;
     Axis position;
     Axis tap;
+    /// One of these two is 1.
+    int64_t stride;
     int64_t dilation;
     /// Of the stage's other spatial axes.
     Expr offset;

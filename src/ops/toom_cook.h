@@ -5,13 +5,13 @@
 
 namespace lw::ops {
 
-/// Correlates `size` inputs with `taps` weights in `size` multiplications:
-/// `results = output * ((weights * taps) . (input * inputs))`, where `.` goes element by element.
+/// Slides `taps` weights over some cells, in one multiplication for each cell:
+/// `results = output * ((weights * taps) . (input * cells))`, where `.` goes element by element.
 struct ToomCook {
   using Matrix = std::vector<std::vector<double>>;
 
-  /// `size` is 4 or 6, and above `taps`.
-  ToomCook(std::int64_t size, std::int64_t taps);
+  /// There are at least 2 results, `stride` is below `taps`, and the results cover at most 10 cells.
+  ToomCook(std::int64_t results, std::int64_t taps, std::int64_t stride);
 
   Matrix input;
   Matrix weights;

@@ -1,6 +1,7 @@
 #include "ops/winograd.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/arithmetic.h"
 #include "ir/choose.h"
@@ -20,8 +21,18 @@ constexpr size_t kMaxSlides = 3;
 constexpr double kMinChannels = 16;
 constexpr int64_t kMinTiles = 8;
 constexpr double kMinSaving = 1.3;
+// Errors multiply over the sides of a tile, so a larger one may have only one, and only for a long window.
+constexpr int64_t kLargestSquareTile = 6;
+constexpr int64_t kMaxResultsOfLargerTile = 4;
+// The transforms are unrolled.
+constexpr int64_t kMaxPoints = 10;
 
 int64_t results_per_tile(const Slide& slide, int64_t size) { return size - slide.tap.extent + 1; }
+
+/// The cells of the image that a tile covers, which is also the number of its multiplications.
+int64_t points_per_tile(const Slide& slide, int64_t size) {
+  return (slide.stride * (results_per_tile(slide, size) - 1)) + slide.tap.extent;
+}
 
 /// A dilated window has a run of tiles for each phase.
 int64_t tiles_along(const Slide& slide, int64_t size) {
@@ -52,15 +63,53 @@ std::optional<Axis> filter_axis(const Correlation& correlation) {
   return std::ranges::max(axes, {}, &Axis::extent);
 }
 
+/// One of the axes that the tiles are counted along.
+struct Direction {
+  size_t dimension;
+  Axis axis;
+  int64_t tiles;
+  /// Into the correlation's slides. Along any other axis, such as a batch's, each value has its own tiles.
+  std::optional<size_t> slide;
+};
+
+/// In the order of the image's dimensions.
+std::vector<Direction> directions_of(const Correlation& correlation, int64_t size) {
+  std::vector<Direction> directions;
+  const std::vector<Expr>& indices = correlation.image.args();
+  for (size_t d = 0; d < indices.size(); ++d) {
+    const auto slide = std::ranges::find(correlation.slides, d, &Slide::dimension);
+    const auto axis = std::ranges::find(correlation.others, indices[d], &Axis::var);
+    if (slide != correlation.slides.end()) {
+      directions.push_back(
+          {d, slide->position, tiles_along(*slide, size), slide - correlation.slides.begin()});
+    } else if (axis != correlation.others.end() && !mentions(correlation.weights, axis->name) &&
+               std::ranges::count_if(indices,
+                                     [&](const Expr& index) { return mentions(index, axis->name); }) == 1) {
+      directions.push_back({d, *axis, axis->extent, std::nullopt});
+    }
+  }
+  return directions;
+}
+
+int64_t tile_count(const std::vector<Direction>& directions) {
+  int64_t tiles = 1;
+  for (const Direction& direction : directions) tiles *= direction.tiles;
+  return tiles;
+}
+
 bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t size) {
   double saving = 1;
-  int64_t tiles = 1;
   for (const Slide& slide : correlation.slides) {
-    if (slide.tap.extent >= size || slide.dilation > slide.position.extent) return false;
-    tiles *= tiles_along(slide, size);
-    saving *= points_of({slide.position, slide.tap}) / static_cast<double>(tiles_along(slide, size) * size);
+    const int64_t points = points_per_tile(slide, size);
+    if (slide.tap.extent >= size || points > kMaxPoints || slide.dilation > slide.position.extent)
+      return false;
+    if (size > kLargestSquareTile &&
+        (correlation.slides.size() > 1 || results_per_tile(slide, size) > kMaxResultsOfLargerTile))
+      return false;
+    saving *= points_of({slide.position, slide.tap}) / static_cast<double>(tiles_along(slide, size) * points);
   }
-  return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving && tiles >= kMinTiles &&
+  return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving &&
+         tile_count(directions_of(correlation, size)) >= kMinTiles &&
          std::min(points_of(correlation.depth), points_of({filters})) >= kMinChannels;
 }
 
@@ -68,18 +117,26 @@ bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t s
 class Rewriter {
  public:
   Rewriter(Computation& result, const Correlation& correlation, int64_t size)
-      : result_(result), correlation_(correlation), slides_(correlation.slides), size_(size) {
+      : result_(result),
+        correlation_(correlation),
+        slides_(correlation.slides),
+        size_(size),
+        directions_(directions_of(correlation, size)),
+        tile_{"tile%", tile_count(directions_)} {
     for (const Slide& slide : slides_) {
-      matrices_.emplace_back(size, slide.tap.extent);
-      points_.push_back({fresh("point"), size});
-      tile_.extent *= tiles_along(slide, size);
+      matrices_.emplace_back(results_per_tile(slide, size), slide.tap.extent, slide.stride);
+      points_.push_back({fresh("point"), points_per_tile(slide, size)});
     }
   }
 
   /// Returns the correlation's value, over its own spatial axes.
   Expr rewrite(const Axis& filters) {
     std::vector<Axis> outer = correlation_.others;
-    std::erase_if(outer, [&](const Axis& axis) { return axis.name == filters.name; });
+    std::erase_if(outer, [&](const Axis& axis) {
+      return axis.name == filters.name || std::ranges::any_of(directions_, [&](const Direction& each) {
+               return each.axis.name == axis.name;
+             });
+    });
     const Expr image = transformed_image();
     const Expr weights = transformed_weights(those_in(correlation_.weights, outer), filters);
     const std::vector<Axis> rest = joined({outer, {tile_, filters}});
@@ -91,12 +148,15 @@ class Rewriter {
     indices.reserve(results.shape.size());
     Expr tile = 0;
     std::vector<Axis> positions;
-    for (const Slide& slide : slides_) {
-      const Expr position = positions.emplace_back(slide.position).var();
-      const int64_t each = results_per_tile(slide, size_);
-      indices.push_back(position / slide.dilation % each);
-      tile = tile * tiles_along(slide, size_) + position / (each * slide.dilation) * slide.dilation +
-             position % slide.dilation;
+    for (const Direction& direction : directions_) {
+      Expr place = positions.emplace_back(direction.axis).var();
+      if (direction.slide) {
+        const Slide& slide = slides_[*direction.slide];
+        const int64_t each = results_per_tile(slide, size_);
+        indices.push_back(place / slide.dilation % each);
+        place = place / (each * slide.dilation) * slide.dilation + place % slide.dilation;
+      }
+      tile = tile * direction.tiles + place;
     }
     for (const Axis& axis : rest) indices.push_back(axis.name == tile_.name ? tile : axis.var());
     return simplify(results(indices), ranges_over(joined({correlation_.others, positions})));
@@ -112,15 +172,17 @@ class Rewriter {
     std::vector<Axis> kept;
     Expr inside = boolean(true);
     Expr tiles_left = tile_.var();
-    for (size_t i = slides_.size(); i-- > 0;) {
-      const Slide& slide = slides_[i];
-      const Expr tile = tiles_left % tiles_along(slide, size_);
-      tiles_left = tiles_left / tiles_along(slide, size_);
-      const Expr reach =
-          (tile / slide.dilation * results_per_tile(slide, size_) + points_[i].var()) * slide.dilation +
-          tile % slide.dilation;
-      inside = inside && reach < slide.position.extent + (slide.dilation * (slide.tap.extent - 1));
-      source[slide.dimension] = reach + slide.offset;
+    for (const Direction& direction : std::views::reverse(directions_)) {
+      const Expr tile = tiles_left % direction.tiles;
+      tiles_left = tiles_left / direction.tiles;
+      source[direction.dimension] = tile;
+      if (!direction.slide) continue;
+      const Slide& slide = slides_[*direction.slide];
+      const Expr first = tile / slide.dilation * (slide.stride * results_per_tile(slide, size_));
+      const Expr reach = (first + points_[*direction.slide].var()) * slide.dilation + tile % slide.dilation;
+      inside = inside && reach <= (slide.stride * (slide.position.extent - 1)) +
+                                      (slide.dilation * (slide.tap.extent - 1));
+      source[direction.dimension] = reach + slide.offset;
     }
     for (const Axis& axis : correlation_.others) {
       if (std::ranges::any_of(slides_, [&](const Slide& slide) { return mentions(slide.offset, axis.name); }))
@@ -130,7 +192,7 @@ class Rewriter {
     // The other dimensions stay as they are, with the one that is summed over last.
     std::vector<size_t> whole;
     for (size_t d = 0; d < source.size(); ++d) {
-      if (std::ranges::count(slides_, d, &Slide::dimension) == 0) whole.push_back(d);
+      if (std::ranges::count(directions_, d, &Direction::dimension) == 0) whole.push_back(d);
     }
     std::ranges::stable_partition(whole, [&](size_t d) {
       return source[d].op() == Op::Const || those_in(source[d], correlation_.depth).empty();
@@ -202,11 +264,12 @@ class Rewriter {
   const Correlation& correlation_;
   const std::vector<Slide>& slides_;
   int64_t size_;
+  std::vector<Direction> directions_;
+  Axis tile_;
   int names_ = 0;
   std::vector<ToomCook> matrices_;
   /// For each slide, the axis over a tile.
   std::vector<Axis> points_;
-  Axis tile_{"tile%", 1};
 };
 
 Computation rewritten(const Computation& computation, const Stage& replaced, const Correlation& correlation,

@@ -6,9 +6,9 @@
 
 namespace lw::ops {
 
-/// The same results in fewer multiplications, by Winograd's algorithm on the largest stage, with tiles of 4
-/// or 6 points a side. Nothing unless that is a convolution on which it saves enough. It rounds differently,
-/// and a NaN or an infinity spreads over its tile.
+/// The same results in fewer multiplications, by Winograd's algorithm on the largest stage, with
+/// `size - taps + 1` results along each side of a tile. Nothing unless that is a convolution on which it
+/// saves enough. It rounds differently, and a NaN or an infinity spreads over its tile.
 std::optional<Computation> winograd(const Computation& computation, int64_t size);
 
 }  // namespace lw::ops

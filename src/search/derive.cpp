@@ -28,6 +28,7 @@ const Family& register_tiles() {
                              {{{"inline", inline_stage}},
                               {{"skip", skip_stage}},
                               {{"attach", attach_stage}},
+                              {{"chain", tile_chain}},
                               {{"rfactor", factor_reduction}, true},
                               {{"window", tile_window}},
                               {{"inner products", tile_inner_products}, true},
@@ -145,6 +146,10 @@ std::vector<DerivedSketch> derive_sketches(const Computation& computation, const
   }
   add(multi_level_tiles(), {"multi-level", "multi-level with fusion"});
   return sketches;
+}
+
+Draft prepared_draft(const Computation& computation, const Target& target) {
+  return first_draft(register_tiles(), computation, target);
 }
 
 Schedule default_schedule(const Computation& computation, const Target& target) {

@@ -52,6 +52,9 @@ bool is_built_in_rule(std::string_view name);
 std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,
                                            std::span<const Rule> added = {});
 
+/// The stages that the default schedule has left once it has inlined and folded tables.
+Draft prepared_draft(const Computation& computation, const Target& target);
+
 /// What runs when nothing is tuned: the suggested point of the first sketch.
 Schedule default_schedule(const Computation& computation, const Target& target);
 

@@ -8,6 +8,7 @@
 #include "records/withdrawal.h"
 #include "search/stored.h"
 #include "search/template.h"
+#include "search/variant_choice.h"
 
 namespace lw {
 namespace {
@@ -24,7 +25,7 @@ std::unique_ptr<TaskSpace> make_space(const Task& task, const std::optional<Sket
   if (sketch) {
     sketches.emplace_back().push_back({*sketch, first_legal_point(task.variants.front(), *sketch, target)});
   } else {
-    for (const Computation& variant : task.variants)
+    for (const Computation& variant : allowed_variants(task, target))
       sketches.push_back(derive_sketches(variant, target, added));
   }
   return std::make_unique<TaskSpace>(std::move(sketches));
@@ -49,7 +50,9 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bo
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
   texts_.front() = recorded_text(task, sketch);
   std::mt19937_64 random(seed);
-  const TaskSpace::Point start = context.method.suggestions ? space_->suggested(0) : space_->sample(random);
+  const size_t first = space_->first_sketch_of(sketch ? 0 : default_variant(task, context.target));
+  const TaskSpace::Point start =
+      context.method.suggestions ? space_->suggested(first) : space_->sample(random);
   incumbent_ = space_->candidate_at(start);
   tried_.insert(incumbent_);
   observe(start, gain_);

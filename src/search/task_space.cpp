@@ -1,5 +1,7 @@
 #include "search/task_space.h"
 
+#include <algorithm>
+
 namespace lw {
 
 TaskSpace::TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant) {
@@ -10,6 +12,10 @@ TaskSpace::TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant
       variants_.push_back(variant);
     }
   }
+}
+
+size_t TaskSpace::first_sketch_of(size_t variant) const {
+  return std::ranges::find(variants_, variant) - variants_.begin();
 }
 
 TaskSpace::Point TaskSpace::sample(std::mt19937_64& random) const {

@@ -19,7 +19,7 @@ class TaskSpace {
     friend auto operator<=>(const Point&, const Point&) = default;
   };
 
-  /// Takes the sketches of each variant. The first of all gives the default schedule.
+  /// Takes the sketches of each variant. Its first gives its default schedule.
   explicit TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant);
 
   [[nodiscard]] size_t sketches() const { return sketches_.size(); }
@@ -33,6 +33,7 @@ class TaskSpace {
   [[nodiscard]] const std::vector<HoleRole>& roles_of(size_t sketch) const { return sketches_[sketch].roles; }
   [[nodiscard]] const Sketch& sketch(size_t sketch) const { return sketches_[sketch].sketch; }
   [[nodiscard]] size_t variant_of(size_t sketch) const { return variants_[sketch]; }
+  [[nodiscard]] size_t first_sketch_of(size_t variant) const;
 
   /// Uniform within a random sketch, so that a huge sketch does not crowd out a small one.
   [[nodiscard]] Point sample(std::mt19937_64& random) const;

@@ -6,6 +6,7 @@
 #include "search/derive.h"
 #include "search/stored.h"
 #include "search/template.h"
+#include "search/variant_choice.h"
 
 namespace lw {
 namespace {
@@ -25,9 +26,10 @@ BuiltTask build(const Task& task, std::optional<Choice> choice, const Target& ta
       if (!choice->tuned) throw;
     }
   }
-  Schedule schedule = default_schedule(task.variants.front(), target);
-  Kernel kernel(lower(task.variants.front(), schedule, target), target);
-  return {Choice{.schedule = std::move(schedule)}, std::move(kernel)};
+  const size_t variant = default_variant(task, target);
+  Schedule schedule = default_schedule(task.variants[variant], target);
+  Kernel kernel(lower(task.variants[variant], schedule, target), target);
+  return {Choice{variant, std::move(schedule)}, std::move(kernel)};
 }
 
 std::optional<BuiltTask> borrow(const std::vector<const Executable*>& lenders, size_t task,
@@ -85,6 +87,7 @@ Target target_of(const loopwright::Options& options) {
   Target target = find_target(options.target, options.threads);
   target.max_scratch_bytes = checked_cap(options.max_scratch_bytes, "scratch memory");
   target.max_code_bytes = checked_cap(options.max_code_bytes, "code");
+  target.allows_variants = options.variants;
   return target;
 }
 

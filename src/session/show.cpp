@@ -8,6 +8,7 @@
 #include "lower/lower.h"
 #include "schedule/replay.h"
 #include "search/derive.h"
+#include "search/variant_choice.h"
 #include "session/rename_schedule.h"
 #include "session/variant_line.h"
 
@@ -59,7 +60,7 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
   if (const std::optional<Sketch>& written = task.sketch()) return to_text(*written);
   std::string text;
   int number = 0;
-  for (size_t variant = 0; variant < task.task().variants.size(); ++variant) {
+  for (size_t variant = 0; variant < allowed_variants(task.task(), target).size(); ++variant) {
     for (const DerivedSketch& derived : derive_sketches(task.variant(variant), target)) {
       text += fmt::format("# sketch {}\n# rules: {}\n{}{}", ++number, fmt::join(derived.rules, ", "),
                           variant_line(task.task(), variant), to_text(derived.sketch));

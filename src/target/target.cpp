@@ -110,6 +110,7 @@ std::string Target::key() const {
   std::string key = isa + "/" + processor;
   if (max_scratch_bytes) key += fmt::format("/scratch={}", *max_scratch_bytes);
   if (max_code_bytes) key += fmt::format("/code={}", *max_code_bytes);
+  if (!allows_variants) key += "/no-variants";
   return key;
 }
 

@@ -24,6 +24,8 @@ struct Target {
   /// What the user allows one kernel: bytes of scratch memory over all threads, and of machine code.
   std::optional<std::int64_t> max_scratch_bytes;
   std::optional<std::int64_t> max_code_bytes;
+  /// Whether the user allows a task's other variants, which round differently.
+  bool allows_variants = true;
 
   /// The elements of this size in one vector. Narrow ones mostly come from 32-bit values, so they count as
   /// those.
@@ -31,7 +33,7 @@ struct Target {
     return vector_bytes / (element_bytes < 4 ? 4 : element_bytes);
   }
 
-  /// "isa/processor": what records are filed under, with `threads`.
+  /// "isa/processor", then the user's restrictions: what records are filed under, with `threads`.
   [[nodiscard]] std::string key() const;
 };
 

@@ -6,8 +6,8 @@
 namespace lw {
 namespace {
 
-// An 8 by 8 transform, or a 7 by 7 stencil.
-constexpr double kMaxUnrolledPoints = 64;
+// A 10 by 10 transform, or a 9 by 9 stencil.
+constexpr double kMaxUnrolledPoints = 100;
 
 /// The reader's axes that decide which element of a table it reads.
 std::vector<Axis> deciding_axes(const Block& reader, const Stage& table) {

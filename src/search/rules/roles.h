@@ -34,6 +34,10 @@ struct RatedRoles {
 /// The axes that could carry a reduction's vectors, the best first; with a hint, only that one.
 std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction);
 
+/// Adds the holes and steps that tile a reduction. One that is computed inside another stage's loops gets no
+/// blocks and no threads of its own.
+void tile_product(Draft& draft, const Roles& roles, const Tiling& suggested);
+
 /// Has the tiles read a column operand from panels of `width`, where that may pay. Returns the panels' name
 /// if they are made at load.
 std::optional<Symbol> pack_operand(Draft& draft, const Roles& roles, const Expr& load, const Expr& width,

@@ -27,7 +27,11 @@ int64_t room_for_rows(const Draft& draft, const Stage& stage) {
 class Tiler {
  public:
   Tiler(Draft& draft, const Roles& roles, const Tiling& suggested)
-      : draft_(draft), stage_(roles.stage), roles_(roles), suggested_(suggested) {}
+      : draft_(draft),
+        stage_(roles.stage),
+        roles_(roles),
+        suggested_(suggested),
+        is_attached_(attach_depth(draft.tree().find_block(stage_.name())) > 0) {}
 
   void tile() {
     const Product& product = roles_.product;
@@ -99,7 +103,7 @@ class Tiler {
              int64_t suggested_tile, int64_t suggested_blocks) {
     const int64_t most = std::min(ceil_div(extent, suggested_tile),
                                   std::max(8 * suggested_blocks, 16 * int64_t{draft_.target().threads}));
-    const Expr blocks = hole(Kind::Parallel, hole_name, ladder(most), suggested_blocks);
+    const Expr blocks = is_attached_ ? 1 : hole(Kind::Parallel, hole_name, ladder(most), suggested_blocks);
     const Halves tiles = split(draft_, loop, tile);
     const Levels levels{loop.dot("block"), loop.dot("tile"), tiles.inner};
     draft_.add(step::Split{tiles.outer, ceil_div(ceil_div(extent, tile), blocks), levels.block, levels.tile});
@@ -123,7 +127,8 @@ class Tiler {
     std::vector<Home> homes{{columns.block}};
     block_depth(rows ? std::vector{rows->tile, columns.tile} : std::vector{columns.tile});
     if (rows) {
-      const Expr blocks_swapped = flag("column_blocks_outer", suggested_.column_blocks_outer);
+      const Expr blocks_swapped =
+          is_attached_ ? boolean(false) : flag("column_blocks_outer", suggested_.column_blocks_outer);
       draft_.add(step::Reorder{{columns.block, rows->block}}, blocks_swapped);
       homes = {{columns.block, !blocks_swapped}, {rows->block, blocks_swapped}};
       column_tiles_outer_ = flag("column_tiles_outer", suggested_.column_tiles_outer);
@@ -131,7 +136,8 @@ class Tiler {
       draft_.add(step::Unroll{{rows->point}});
     }
     draft_.add(step::Vectorize{columns.point});
-    if (chunks_for(draft_.target(), suggested_.cycles) > 1) draft_.add(step::Parallel{blocks});
+    if (!is_attached_ && chunks_for(draft_.target(), suggested_.cycles) > 1)
+      draft_.add(step::Parallel{blocks});
     return homes;
   }
 
@@ -177,7 +183,8 @@ class Tiler {
   void stage_operand(const Expr& load, const Expr& width, const Levels& columns,
                      const std::vector<Home>& homes) {
     const std::optional<Symbol> panels = pack_operand(draft_, roles_, load, width, homes);
-    const bool is_large = roles_.product.column_operand_bytes > static_cast<double>(draft_.target().l1_bytes);
+    const bool is_large = roles_.product.batch * roles_.product.column_operand_bytes >
+                          static_cast<double>(draft_.target().l1_bytes);
     if (!panels || !is_large || roles_.rows.empty()) return;
     draft_.add(step::Prefetch{*panels, columns.tile},
                column_tiles_outer_ && flag(panels->str() + ".prefetch", true));
@@ -188,10 +195,15 @@ class Tiler {
   const Stage& stage_;
   const Roles& roles_;
   const Tiling& suggested_;
+  bool is_attached_;
   Expr column_tiles_outer_ = boolean(true);
 };
 
 }  // namespace
+
+void tile_product(Draft& draft, const Roles& roles, const Tiling& suggested) {
+  Tiler(draft, roles, suggested).tile();
+}
 
 std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
@@ -204,7 +216,7 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   for (const auto& [roles, tiling] : choices) {
     if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].tiling.cycles) break;
     if (tiling.rows > room_for_rows(draft, stage)) continue;
-    Tiler(result.emplace_back(draft), roles, tiling).tile();
+    tile_product(result.emplace_back(draft), roles, tiling);
   }
   return result;
 }

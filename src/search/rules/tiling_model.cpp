@@ -116,7 +116,7 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   // What is reused keeps to half of the cache, and leaves the rest to what streams through.
   const double room = static_cast<double>(target.l2_bytes) / 2;
 
-  if (product.column_operand_bytes <= room && row_tiles >= 4 * chunks) {
+  if (product.batch * product.column_operand_bytes <= room && row_tiles >= 4 * chunks) {
     // The column operand stays in the cache whole, and the rows stream past it once.
     tiling.row_blocks = evenly(chunks, row_tiles, product.batch, target);
     return tiling;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "ir/computation.h"
+#include "target/target.h"
+
+namespace lw {
+
+/// The first of a task's variants, and the others unless the user has ruled them out.
+std::span<const Computation> allowed_variants(const Task& task, const Target& target);
+
+/// The variant that runs when nothing is tuned: the one that an analytic model expects to be fastest.
+size_t default_variant(const Task& task, const Target& target);
+
+}  // namespace lw
