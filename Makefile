@@ -5,7 +5,7 @@
 #   make test             runs every test
 #   make lint             checks formatting, and runs the linters and mypy
 #   make format           formats all code
-#   make bench            exports the benchmark's networks, tunes them and compares with ONNX Runtime
+#   make bench            exports the benchmark's networks, tunes them and compares with three other runtimes
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-operators  tunes Ansor's operators, and compares with ONNX Runtime, PyTorch and TVM
 #   make bench-autotune   times search spaces beside pyATF and Kernel Tuner; ARGS may name a folder of T1 files
@@ -19,6 +19,8 @@ BIN := .venv/bin
 # Unexpanded and through the environment, so that any file name arrives as it was typed.
 export DEMO_MODEL := $(if $(filter command,$(origin MODEL)),$(value MODEL))
 unexport MODEL
+# ONNX Runtime would otherwise send usage reports from the tests and benchmarks.
+export ORT_DISABLE_TELEMETRY := 1
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
 .PHONY: build demo test lint format bench bench-kernels bench-operators bench-autotune packages lint-packages configure
@@ -37,7 +39,7 @@ bench: configure .venv/has-bench
 
 bench-kernels: configure
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
-	$(BIN)/python bench/kernels.py $(ARGS)
+	$(BIN)/python bench/text_kernels.py $(ARGS)
 
 bench-operators: configure .venv/has-bench-operators
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python

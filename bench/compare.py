@@ -1,77 +1,200 @@
-"""Exports the networks, tunes them, and compares Loopwright with ONNX Runtime. Prints a Markdown table."""
+"""Exports the networks, tunes them, and compares Loopwright with other runtimes. Prints Markdown tables.
+
+Tuning and results are kept as they finish, so the same command takes up an interrupted pass.
+"""
 
 import argparse
 import subprocess
 import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import breakdown
+import chart
+import lineup
 import loopwright
 import networks
 import paired
+import summary
 import table
 import workload
+from progress import Measurement, Progress, ProgressError
+from scenarios import SCENARIOS, STANDARD, Scenario
 
 BUILD = Path(__file__).parent.parent / "build"
-DEFAULT_NETWORKS = ["resnet50", "mobilenet-v2", "bert-base", "matmul-1024", "matmul-1009"]
+CONTENDERS = ["onnxruntime", "openvino", "torch.compile", "untuned", "tuned"]
+FAILURES = (loopwright.Error, workload.ModelError, paired.ContenderError, subprocess.CalledProcessError)
+BREAKDOWN_BLOCKS = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    scenario: Scenario
+    network: str
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    add = parser.add_argument
+    parser = argparse.ArgumentParser(description=__doc__)
+
+    def add(flag: str, text: str, **options: object) -> None:
+        default = " (default: %(default)s)" if "default" in options else ""
+        parser.add_argument(flag, help=text + default, **options)  # type: ignore[arg-type]
+
+    names = {"nargs": "+", "metavar": "NAME"}
+    add("--networks", "any of %(choices)s (default: each scenario's)", choices=networks.NETWORKS, **names)
     add(
-        "--networks",
-        nargs="+",
-        choices=networks.NETWORKS,
-        default=DEFAULT_NETWORKS,
-        metavar="NAME",
-        help="any of %(choices)s",
+        "--scenarios",
+        "any of %(choices)s (default: all; with --networks, the first)",
+        choices=SCENARIOS,
+        **names,
     )
-    add("--models", type=Path, default=BUILD / "models", help="the folder of exported networks")
-    add("--db", type=Path, default=BUILD / "bench.db", help="the tuning database, which tuning adds to")
-    add("--time", type=float, default=300, help="seconds of tuning a network; 0 uses the database as it is")
-    add(
-        "--rounds", type=paired.positive, default=paired.Method.rounds, help="blocks timed for each contender"
-    )
-    add("--block", type=float, default=paired.Method.block_seconds, help="seconds in a block")
-    add(
-        "--threads",
-        type=paired.positive,
-        default=paired.Method.threads,
-        help="for every contender and the peak",
-    )
-    return parser.parse_args()
+    add("--contenders", "onnxruntime always runs", choices=CONTENDERS, default=CONTENDERS, **names)
+    add("--time", "seconds of tuning a network; 0 uses the database as it is", type=float, default=300)
+    add("--again", "repeats this for the chosen networks, although it is done", choices=["timing", "tuning"])
+    add("--rounds", "blocks timed for each contender", type=paired.positive, default=paired.Method.rounds)
+    add("--block", "seconds in a block", type=float, default=paired.Method.block_seconds)
+    add("--threads", "for every contender and the peak", type=paired.positive, default=paired.Method.threads)
+    add("--models", "the folder of exported networks", type=Path, default=BUILD / "models")
+    add("--db", "the tuning database, which tuning adds to", type=Path, default=BUILD / "bench.db")
+    add("--results", "the folder of finished results", type=Path, default=BUILD / "bench-networks")
+    add("--torch-cache", "the folder of torch.compile's code", type=Path, default=BUILD / "torch-cache")
+    add("--chart", "an SVG file to draw the standard scenario in", type=Path)
+    arguments = parser.parse_args()
+    for job in plan_jobs(arguments):
+        if job.network not in networks.NETWORKS:
+            parser.error(f"there is no network {job.network} for the scenario {job.scenario.name}")
+    return arguments
+
+
+def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
+    chosen = arguments.scenarios or ([STANDARD.name] if arguments.networks else SCENARIOS)
+    return [
+        Job(scenario, network + scenario.suffix)
+        for scenario in SCENARIOS.values()
+        if scenario.name in chosen
+        for network in dict.fromkeys(arguments.networks or scenario.default_networks)
+    ]
+
+
+class Pass:
+    """Does whatever is not yet done of each job."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.method = paired.Method(arguments.threads, arguments.rounds, arguments.block)
+        self.progress = Progress(arguments.results / f"{arguments.threads}-threads", arguments.db)
+
+    def forget(self, job: Job) -> None:
+        self.progress.forget(job.scenario.name, job.network)
+        if self.arguments.again == "tuning" and job.scenario is STANDARD:
+            self.progress.save_tuning(job.network, 0)
+
+    def entries(self, job: Job) -> list[paired.Entry]:
+        chosen, definition = self.arguments.contenders, networks.NETWORKS[job.network].definition
+        entries = [lineup.ONNX_RUNTIME]
+        if "openvino" in chosen:
+            entries.append(lineup.OPENVINO)
+        if "torch.compile" in chosen and definition:
+            entries.append(lineup.torch_compile(definition, self.arguments.torch_cache))
+        is_tuned = "tuned" in chosen and self.arguments.db.exists()
+        if "untuned" in chosen or not is_tuned:
+            entries.append(lineup.UNTUNED)
+        if is_tuned:
+            entries.append(lineup.tuned(self.arguments.db))
+        return job.scenario.entries(entries)
+
+    def tuning_left(self, job: Job) -> float:
+        if job.scenario is not STANDARD or "tuned" not in self.arguments.contenders:
+            return 0
+        return max(float(self.arguments.time) - self.progress.tuning_seconds(job.network), 0)
+
+    def finished(self, job: Job) -> Measurement | None:
+        """What is stored, if it has all the tuning, contenders and rounds that are asked for."""
+        stored = self.progress.measurement(job.scenario.name, job.network)
+        if stored is None or self.tuning_left(job) > 0:
+            return None
+        has_all = all(entry.name in stored.comparison.by_name for entry in self.entries(job))
+        has_rounds = not job.scenario.timed or len(stored.comparison.peaks_gflops) >= self.method.rounds
+        return stored if has_all and has_rounds else None
+
+    def tune(self, job: Job, work: workload.Workload) -> None:
+        before, left = self.progress.tuning_seconds(job.network), self.tuning_left(job)
+        print(f"Tuning {job.network} for {left:.0f} s", file=sys.stderr)
+        self.progress.forget(job.scenario.name, job.network)
+        db, start = self.arguments.db, time.monotonic()
+        try:
+            loopwright.tune(work.model, time=left, db=db, threads=self.method.threads, shapes=work.shapes)
+        except KeyboardInterrupt:
+            self.progress.save_tuning(job.network, before + min(time.monotonic() - start, left))
+            raise
+        self.progress.save_tuning(job.network, self.arguments.time)
+
+    def measure(self, job: Job) -> Measurement:
+        network = networks.NETWORKS[job.network]
+        model = networks.export(job.network, self.arguments.models)
+        work = workload.prepare(model, network.dims, network.vocabulary)
+        if self.tuning_left(job) > 0:
+            self.tune(job, work)
+
+        print(f"Measuring {job.network}: {job.scenario.name}", file=sys.stderr)
+        entries = self.entries(job)
+        method = self.method if job.scenario.timed else replace(self.method, rounds=0)
+        measurement = Measurement(paired.compare(work, entries, method), 0, [])
+        if job.scenario is STANDARD:
+            db = entries[-1].settings.get("db")
+            parts = breakdown.measure(work, db, method.threads, BREAKDOWN_BLOCKS * method.block_seconds)
+            tuning_seconds = self.progress.tuning_seconds(job.network) if db else 0
+            measurement = replace(measurement, tuning_seconds=tuning_seconds, parts=parts)
+        self.progress.save(job.scenario.name, job.network, measurement)
+        if job.scenario.timed:
+            print(table.rows(measurement.comparison), file=sys.stderr)
+        return measurement
 
 
 def main() -> None:
     arguments = parse_arguments()
-    method = paired.Method(arguments.threads, arguments.rounds, arguments.block)
-    # In its own process, so that PyTorch's threads and memory are gone before anything is timed.
-    export = [sys.executable, networks.__file__, arguments.models, "--networks", *arguments.networks]
-    subprocess.run(export, stdout=sys.stderr, check=True)
+    jobs, work = plan_jobs(arguments), Pass(arguments)
+    if arguments.again:
+        for job in jobs:
+            work.forget(job)
+    finished = [work.finished(job) for job in jobs]
+    if left := [job.network for job, stored in zip(jobs, finished, strict=True) if not stored]:
+        networks.export_apart(left, arguments.models)
+    if len(left) < len(jobs):
+        print(f"Using {len(jobs) - len(left)} stored results; --again timing measures anew", file=sys.stderr)
 
-    comparisons = []
-    for name in arguments.networks:
-        job = workload.prepare(networks.export(name, arguments.models), networks.NETWORKS[name].dims)
-        if arguments.time > 0:
-            print(f"Tuning {name}", file=sys.stderr)
-            loopwright.tune(
-                job.model, time=arguments.time, db=arguments.db, threads=method.threads, shapes=job.shapes
-            )
-        print(f"Timing {name}", file=sys.stderr)
-        comparisons.append(paired.compare(job, arguments.db if arguments.db.exists() else None, method))
-        print(table.rows(comparisons[-1]), file=sys.stderr)
+    found: dict[str, list[Measurement]] = defaultdict(list)
+    faults = []
+    for job, stored in zip(jobs, finished, strict=True):
+        # One network's failure must not cost the hours that the others take.
+        try:
+            measurement = stored or work.measure(job)
+        except FAILURES as error:
+            faults.append(f"compare: {job.network}, {job.scenario.name}: {error}")
+            print(faults[-1], file=sys.stderr)
+            continue
+        found[job.scenario.name].append(measurement)
+        wrong = [r.name for r in measurement.comparison.results if not r.error <= paired.TOLERANCE]
+        faults += [
+            f"compare: {job.network}: {name}: the outputs differ from ONNX Runtime's" for name in wrong
+        ]
 
-    print(table.header(), *map(table.rows, comparisons), table.footer(comparisons, method), sep="\n")
-    if not all(comparison.outputs_match for comparison in comparisons):
-        sys.exit("compare: the outputs differ from ONNX Runtime's")
+    if standard := [measurement.comparison for measurement in found.get(STANDARD.name, [])]:
+        details = "\n".join([table.header(), *map(table.rows, standard)])
+        (work.progress.folder / "details.md").write_text(details + "\n")
+    print(summary.report(found, arguments.threads))
+    if standard and arguments.chart:
+        chart.draw(standard, arguments.chart)
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (loopwright.Error, paired.ContenderError, subprocess.CalledProcessError) as error:
+    except (*FAILURES, ProgressError, OSError) as error:
         sys.exit(f"compare: {error}")
     except KeyboardInterrupt:
-        sys.exit("compare: interrupted; finished trials are in the database")
+        sys.exit("compare: interrupted; the same command goes on from here")

@@ -5,6 +5,7 @@ saved its outputs, and again for each line on standard input, which gives the se
 """
 
 import json
+import os
 import re
 import statistics
 import sys
@@ -15,9 +16,13 @@ from typing import Any
 
 import numpy as np
 
+import network_peers
 import peers
 
 Settings = dict[str, Any]
+
+# Runs that add up to this are steady enough for fewer than three to do.
+LONG_SECONDS = 0.5
 
 
 def loopwright_loader(settings: Settings) -> Callable[[], Any]:
@@ -54,6 +59,8 @@ def c_loader(settings: Settings) -> Callable[[], Any]:
 LOADERS = {
     "loopwright": loopwright_loader,
     "onnxruntime": onnxruntime_loader,
+    "openvino": network_peers.openvino_loader,
+    "torch.compile": network_peers.torch_compile_loader,
     "numpy": numpy_loader,
     "c": c_loader,
 }
@@ -68,7 +75,7 @@ def peak_megabytes() -> float:
 def median_milliseconds(run: Callable[[], object], seconds: float) -> float:
     run()  # wakes the threads, and takes the caches back from the last contender
     times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
+    while sum(times) < seconds or (len(times) < 3 and sum(times) < LONG_SECONDS):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
@@ -81,6 +88,8 @@ def answer(**fields: float) -> None:
 
 def main() -> None:
     settings = json.loads(sys.argv[1])
+    if "cores" in settings:
+        os.sched_setaffinity(0, settings["cores"])
     inputs = {name: np.load(file) for name, file in settings["inputs"].items()}
     load = LOADERS[settings["runtime"]](settings)
 

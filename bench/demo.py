@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import generated
+import lineup
 import loopwright
 import paired
 import table
@@ -35,7 +36,7 @@ def demonstrate(model: Path, dims: dict[str, int], seconds: float, method: paire
     print(f"Tuning {model.name} ({shapes}) for {seconds:g} s", file=sys.stderr)
     tuning = loopwright.tune(model, time=seconds, db=db, threads=method.threads, shapes=job.shapes)
     print(f"Measured {tuning.trials} schedules. Timing the network beside ONNX Runtime\n", file=sys.stderr)
-    comparison = paired.compare(job, db, method)
+    comparison = paired.compare(job, [lineup.ONNX_RUNTIME, lineup.UNTUNED, lineup.tuned(db)], method)
     print(table.header(), table.rows(comparison), table.footer([comparison], method), sep="\n")
     if not comparison.outputs_match:
         sys.exit("demo: the outputs differ from ONNX Runtime's")
@@ -56,7 +57,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (loopwright.Error, paired.ContenderError) as error:
+    except (loopwright.Error, workload.ModelError, paired.ContenderError) as error:
         sys.exit(f"demo: {error}")
     except KeyboardInterrupt:
         sys.exit("demo: interrupted")

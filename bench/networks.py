@@ -2,26 +2,43 @@
 
 import argparse
 import shutil
+import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import generated
 
+TENSET = [
+    *("resnet18", "resnet50", "wide-resnet50", "resnext50", "mobilenet-v2", "mobilenet-v3", "densenet121"),
+    *("inception-v3", "resnet3d-18", "dcgan", "bert-tiny", "bert-medium", "bert-base", "bert-large"),
+]
+# One network of each family, for the measurements that would take too long on all.
+TYPICAL = ["resnet50", "mobilenet-v2", "bert-base"]
+PRETRAINED = ["resnet50-pretrained", "bert-base-pretrained"]
+BATCH_8 = "-batch8"
+
 
 @dataclass(frozen=True)
 class Network:
     write: Callable[[Path], None]
     dims: dict[str, int] = field(default_factory=dict)
+    # Its name in torch_networks.py, where PyTorch can run it too.
+    definition: str | None = None
+    # Token ids are drawn from this many.
+    vocabulary: int = 100
 
 
-def write_from_torch(name: str, path: Path, *, legacy: bool) -> None:
-    import torch_networks  # takes seconds, and only an export needs it
+def from_torch(name: str, *, legacy: bool = False, batch: int = 1) -> Network:
+    def write(path: Path) -> None:
+        import torch_networks  # takes seconds, and only an export needs it
 
-    torch_networks.export(name, path, legacy=legacy)
+        torch_networks.export(name, path, legacy=legacy, batch=batch)
+
+    return Network(write, definition=name, vocabulary=30000)
 
 
 def download_minilm(path: Path) -> None:
@@ -31,11 +48,9 @@ def download_minilm(path: Path) -> None:
 
 
 NETWORKS = {
-    **{
-        name + suffix: Network(partial(write_from_torch, name, legacy=bool(suffix)))
-        for name in ("resnet50", "mobilenet-v2", "bert-base")
-        for suffix in ("", "-legacy")
-    },
+    **{name: from_torch(name) for name in TENSET + PRETRAINED},
+    **{name + BATCH_8: from_torch(name, batch=8) for name in TENSET},
+    **{name + "-legacy": from_torch(name, legacy=True) for name in TYPICAL},
     "matmul-1024": Network(partial(generated.write_matmul, 1024, 1024, 1024)),
     "matmul-1009": Network(partial(generated.write_matmul, 1009, 1013, 1019)),
     "minilm": Network(download_minilm, dims={"batch_size": 1, "sequence_length": 128}),
@@ -56,10 +71,16 @@ def export(name: str, folder: Path) -> Path:
     return path
 
 
+def export_apart(names: Iterable[str], folder: Path) -> None:
+    """Exports in another process, so that PyTorch's threads and memory are gone before anything is timed."""
+    command = [sys.executable, __file__, str(folder), "--networks", *names]
+    subprocess.run(command, stdout=sys.stderr, check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS), metavar="NAME")
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=TENSET, metavar="NAME")
     arguments = parser.parse_args()
     for name in arguments.networks:
         export(name, arguments.folder)

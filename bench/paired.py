@@ -1,4 +1,4 @@
-"""Times Loopwright, untuned and tuned, against ONNX Runtime in alternating blocks."""
+"""Times contenders in alternating blocks, each in its own process, and compares their outputs."""
 
 import json
 import os
@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ HERE = Path(__file__).parent
 TOLERANCE = 1e-3
 # Long enough for the last contender's idle threads to stop spinning.
 PAUSE_SECONDS = 0.2
+PEAK_SECONDS = 0.2
 
 
 class ContenderError(Exception):
@@ -44,6 +45,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One contender. `settings` name its runtime, and may override those that all share."""
+
+    name: str
+    settings: dict[str, Any]
+    # Whether its blocks are timed beside a process that keeps a core busy.
+    disturbed: bool = False
+
+
 @dataclass
 class Result:
     name: str
@@ -63,8 +74,22 @@ class Comparison:
     peaks_gflops: list[float]
 
     @property
+    def by_name(self) -> dict[str, Result]:
+        return {result.name: result for result in self.results}
+
+    @property
     def outputs_match(self) -> bool:
         return all(result.error <= TOLERANCE for result in self.results)
+
+
+def speed_ups(result: Result, over: Result) -> list[float]:
+    """One for each round."""
+    return [theirs / ours for ours, theirs in zip(result.latencies_ms, over.latencies_ms, strict=True)]
+
+
+def shares_of_peak(comparison: Comparison, result: Result) -> list[float]:
+    rounds = zip(result.latencies_ms, comparison.peaks_gflops, strict=True)
+    return [comparison.flops / ms / 1e6 / peak for ms, peak in rounds]
 
 
 class Contender:
@@ -132,39 +157,58 @@ def build_fma_peak(folder: Path) -> Path:
     return program
 
 
-def start_contenders(
-    stack: ExitStack, scratch: Path, workload: Workload, db: Path | None, threads: int
-) -> list[Contender]:
+@contextmanager
+def busy_process(core: int | None = None) -> Iterator[None]:
+    """Keeps `core` busy, or any one, and ends with this process at the latest."""
+    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(100_000))"
+    with subprocess.Popen([sys.executable, "-c", spin]) as process:
+        try:
+            if core is not None:
+                os.sched_setaffinity(process.pid, {core})
+            yield
+        finally:
+            process.kill()
+
+
+def shared_settings(scratch: Path, workload: Workload, threads: int) -> dict[str, Any]:
     inputs = {name: str(scratch / f"input{index}.npy") for index, name in enumerate(workload.inputs)}
     for name, file in inputs.items():
         np.save(file, workload.inputs[name])
-    shared = {
+    return {
         "model": str(workload.model),
         "dims": workload.dims,
         "shapes": workload.shapes,
         "threads": threads,
+        "db": str(scratch / "empty.db"),
         "inputs": inputs,
         "outputs": str(scratch / "outputs.npz"),
     }
-    entries = {
-        "ONNX Runtime": {"runtime": "onnxruntime"},
-        "Loopwright, untuned": {"runtime": "loopwright", "db": str(scratch / "empty.db")},
-    }
-    if db is not None:
-        entries["Loopwright, tuned"] = {"runtime": "loopwright", "db": str(db)}
-    return [Contender(stack, name, shared | own) for name, own in entries.items()]
 
 
-def compare(workload: Workload, db: Path | None, method: Method) -> Comparison:
-    """`db` holds the tuned schedules; without it there is no tuned contender."""
+def compare(workload: Workload, entries: Sequence[Entry], method: Method) -> Comparison:
+    """The first entry's outputs are the reference. Entries with the same settings share a process."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        fma_peak = [str(build_fma_peak(scratch)), str(method.threads), str(method.block_seconds)]
-        contenders = start_contenders(stack, scratch, workload, db, method.threads)
+        fma_peak = [str(build_fma_peak(scratch)), str(method.threads), str(PEAK_SECONDS)]
+        shared = shared_settings(scratch, workload, method.threads)
+        cores = sorted(os.sched_getaffinity(0))[: method.threads]
+        if any(entry.disturbed for entry in entries):
+            shared["cores"] = cores  # or a spare core would hide the busy process
+
+        started: dict[str, Contender] = {}
+        for entry in entries:
+            if repr(entry.settings) not in started:
+                started[repr(entry.settings)] = Contender(stack, entry.name, shared | entry.settings)
+        contenders = [started[repr(entry.settings)] for entry in entries]
         results = check_outputs(contenders)
+        for entry, result in zip(entries, results, strict=True):
+            result.name = entry.name
+
         peaks = []
         for _ in range(method.rounds):
-            time_round(contenders, results, method.block_seconds)
+            for entry, contender, result in zip(entries, contenders, results, strict=True):
+                with busy_process(cores[-1]) if entry.disturbed else nullcontext():
+                    time_round([contender], [result], method.block_seconds)
             time.sleep(PAUSE_SECONDS)
             peaks.append(float(subprocess.check_output(fma_peak)))
     return Comparison(workload.model.stem, workload.flops, results, peaks)

@@ -8,14 +8,11 @@ import json
 import statistics
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
+import lineup
 import loopwright
 import networks
 import paired
@@ -54,21 +51,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def export_mobilenet() -> Path:
-    # In its own process, so that PyTorch's threads and memory are gone before anything is timed.
-    export = [sys.executable, networks.__file__, str(BUILD / "models"), "--networks", "mobilenet-v2"]
-    subprocess.run(export, stdout=sys.stderr, check=True)
+    networks.export_apart(["mobilenet-v2"], BUILD / "models")
     return networks.export("mobilenet-v2", BUILD / "models")
-
-
-@contextmanager
-def busy_process() -> Iterator[None]:
-    """Keeps one core busy, and ends with this process at the latest."""
-    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(100_000))"
-    with subprocess.Popen([sys.executable, "-c", spin]) as process:
-        try:
-            yield
-        finally:
-            process.kill()
 
 
 def tune_once(job: workload.Workload, run: Run, db: Path, seconds: float, threads: int) -> int:
@@ -78,7 +62,7 @@ def tune_once(job: workload.Workload, run: Run, db: Path, seconds: float, thread
         print(f"Tuning: {run.name}", file=sys.stderr)
         finished.unlink(missing_ok=True)
         db.unlink(missing_ok=True)
-        with busy_process() if run.busy else nullcontext():
+        with paired.busy_process() if run.busy else nullcontext():
             result = loopwright.tune(
                 job.model, time=seconds, seed=run.seed, db=db, threads=threads, shapes=job.shapes
             )
@@ -88,44 +72,21 @@ def tune_once(job: workload.Workload, run: Run, db: Path, seconds: float, thread
 
 def time_all(job: workload.Workload, dbs: dict[str, Path], method: paired.Method) -> list[paired.Result]:
     """The untuned network comes first."""
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        inputs = {name: str(scratch / f"input{index}.npy") for index, name in enumerate(job.inputs)}
-        for name, file in inputs.items():
-            np.save(file, job.inputs[name])
-        shared = {
-            "runtime": "loopwright",
-            "model": str(job.model),
-            "shapes": job.shapes,
-            "threads": method.threads,
-            "inputs": inputs,
-            "outputs": str(scratch / "outputs.npz"),
-        }
-        contenders = [
-            paired.Contender(stack, name, shared | {"db": str(db)})
-            for name, db in ({"Untuned": scratch / "empty.db"} | dbs).items()
-        ]
-        results = paired.check_outputs(contenders)
-        for _ in range(method.rounds):
-            paired.time_round(contenders, results, method.block_seconds)
-    return results
-
-
-def speedups(result: paired.Result, over: paired.Result) -> list[float]:
-    return [theirs / ours for ours, theirs in zip(result.latencies_ms, over.latencies_ms, strict=True)]
+    tuned = [replace(lineup.tuned(db), name=name) for name, db in dbs.items()]
+    return paired.compare(job, [replace(lineup.UNTUNED, name="Untuned"), *tuned], method).results
 
 
 def table(results: list[paired.Result], trials: list[int]) -> str:
     untuned, *tuned = results
     lines = ["| Tuning | Trials | ms | Speed-up over untuned (range) |", "|---|--:|--:|--:|"]
     for result, count in zip(results, [0, *trials], strict=True):
-        gains = speedups(result, untuned)
+        gains = paired.speed_ups(result, untuned)
         lines.append(
             f"| {result.name} | {count} | {statistics.median(result.latencies_ms):.2f} "
             f"| {statistics.median(gains):.3f} ({min(gains):.2f} to {max(gains):.2f}) |"
         )
     quiet = [result for result, run in zip(tuned, RUNS, strict=True) if not run.busy]
-    spread = max(statistics.median(speedups(one, other)) for one in quiet for other in quiet) - 1
+    spread = max(statistics.median(paired.speed_ups(one, other)) for one in quiet for other in quiet) - 1
     return "\n".join([*lines, "", f"The slowest undisturbed tuning is {spread:.1%} behind the fastest."])
 
 

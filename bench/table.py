@@ -1,10 +1,10 @@
-"""Prints comparisons as Markdown."""
+"""Prints comparisons as Markdown, with a row for each contender."""
 
 from statistics import median
 
 import onnxruntime
 
-from paired import TOLERANCE, Comparison, Method, Result, processor_name
+from paired import TOLERANCE, Comparison, Method, Result, processor_name, shares_of_peak, speed_ups
 
 COLUMNS = ("Network", "Contender", "ms", "Speed-up (range)", "Of FMA peak", "Error", "Load s", "Memory MB")
 WIDTHS = (19, 19, 7, 18, 11, 7, 6, 9)
@@ -18,22 +18,23 @@ def header() -> str:
     return line(*COLUMNS) + "\n" + line(*("-" * width for width in WIDTHS))
 
 
+def ratio_text(ratios: list[float]) -> str:
+    return f"{median(ratios):.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
+
+
+def error_text(error: float) -> str:
+    return f"{error:.0e}" + ("" if error <= TOLERANCE else " WRONG")
+
+
 def row(comparison: Comparison, result: Result) -> str:
     reference = comparison.results[0]
-    ratios = [theirs / ours for theirs, ours in zip(reference.latencies_ms, result.latencies_ms, strict=True)]
-    shares = [
-        comparison.flops / ms / 1e6 / peak
-        for ms, peak in zip(result.latencies_ms, comparison.peaks_gflops, strict=True)
-    ]
-    speed_up = f"{median(ratios):.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
-    error = f"{result.error:.0e}" + ("" if result.error <= TOLERANCE else " WRONG")
     return line(
         comparison.name if result is reference else "",
         result.name,
         f"{median(result.latencies_ms):.2f}",
-        "" if result is reference else speed_up,
-        f"{median(shares):.0%}",
-        "" if result is reference else error,
+        "" if result is reference else ratio_text(speed_ups(result, reference)),
+        f"{median(shares_of_peak(comparison, result)):.0%}",
+        "" if result is reference else error_text(result.error),
         f"{result.load_seconds:.2f}",
         f"{result.peak_megabytes:.0f}",
     )

@@ -1,4 +1,4 @@
-"""TenSet's networks as torchvision and transformers define them, with seeded weights, and two pretrained ones."""
+"""TenSet's networks from torchvision and transformers, with seeded weights, and two pretrained ones."""
 
 from collections.abc import Callable
 from functools import partial
@@ -115,6 +115,15 @@ def build(name: str, batch: int = 1) -> Network:
     torch.manual_seed(0)
     model, inputs = NETWORKS[name](batch)
     return model.eval(), inputs
+
+
+def build_for_speed(name: str) -> nn.Module:
+    """The network with the layout and the attention that PyTorch recommends for a CPU."""
+    model, inputs = build(name)
+    if isinstance(model, BertEncoder):
+        model.bert.set_attn_implementation("sdpa")
+        return model
+    return model.to(memory_format=torch.channels_last if inputs["x"].ndim == 4 else torch.channels_last_3d)
 
 
 def export(name: str, path: Path, *, legacy: bool, batch: int = 1) -> None:

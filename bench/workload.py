@@ -12,6 +12,12 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
+from node_classes import NodeClass, class_of
+
+
+class ModelError(Exception):
+    """ONNX Runtime, the reference, cannot load the model."""
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -19,6 +25,8 @@ class Workload:
     dims: dict[str, int]
     inputs: dict[str, NDArray[Any]]
     flops: int
+    # The class of each node, by its name.
+    classes: dict[str, NodeClass]
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -26,7 +34,7 @@ class Workload:
 
 
 def make_input(
-    tensor: onnxruntime.NodeArg, dims: dict[str, int], random: np.random.Generator
+    tensor: onnxruntime.NodeArg, dims: dict[str, int], vocabulary: int, random: np.random.Generator
 ) -> NDArray[Any]:
     shape = [size if isinstance(size, int) else dims.get(size, 1) for size in tensor.shape]
     element = onnx.TensorProto.DataType.Value(tensor.type.removeprefix("tensor(").removesuffix(")").upper())
@@ -35,7 +43,7 @@ def make_input(
         return (np.ones(shape) * (np.arange(shape[-1]) < shape[-1] * 15 / 16)).astype(dtype)
     if dtype.kind == "f":
         return random.standard_normal(shape).astype(dtype)
-    return random.integers(100 if tensor.name == "input_ids" else 2, size=shape).astype(dtype)
+    return random.integers(vocabulary if tensor.name == "input_ids" else 2, size=shape).astype(dtype)
 
 
 def node_flops(node: dict[str, Any]) -> int:
@@ -55,7 +63,7 @@ def node_flops(node: dict[str, Any]) -> int:
     return 2 * int(math.prod(result) * left[-1])
 
 
-def prepare(model: Path, dims: dict[str, int]) -> Workload:
+def prepare(model: Path, dims: dict[str, int], vocabulary: int = 100) -> Workload:
     """Open dimensions that `dims` does not name are 1."""
     with tempfile.TemporaryDirectory() as scratch:
         # The profile of an unoptimised run holds each node's real shapes, which inference cannot always find.
@@ -64,9 +72,17 @@ def prepare(model: Path, dims: dict[str, int]) -> Workload:
         options.add_session_config_entry("session.disable_prepacking", "1")
         options.enable_profiling = True
         options.profile_file_prefix = str(Path(scratch, "profile"))
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        try:
+            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no narrower base
+            raise ModelError(error) from error
         random = np.random.default_rng(0)
-        inputs = {tensor.name: make_input(tensor, dims, random) for tensor in session.get_inputs()}
+        inputs = {
+            tensor.name: make_input(tensor, dims, vocabulary, random) for tensor in session.get_inputs()
+        }
         session.run(None, inputs)
         events = json.loads(Path(session.end_profiling()).read_text())
-    return Workload(model, dims, inputs, sum(node_flops(event.get("args", {})) for event in events))
+    nodes = [event for event in events if "op_name" in event.get("args", {})]
+    flops = sum(node_flops(node["args"]) for node in nodes)
+    classes = {node["name"].removesuffix("_kernel_time"): class_of(node["args"]) for node in nodes}
+    return Workload(model, dims, inputs, flops, classes)

@@ -65,6 +65,8 @@ struct KernelTime {
   bool tuned = false;
   /// Whether its schedule is the one written for the kernel, or a point of its template.
   bool written = false;
+  /// The names of the model's nodes that its calls compute.
+  std::vector<std::string> nodes;
 };
 
 struct BenchResult {

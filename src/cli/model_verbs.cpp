@@ -129,7 +129,8 @@ Report bench(const Arguments& arguments) {
                        {"latency_ms", kernel.latency_ms},
                        {"gflops", kernel.gflops},
                        {"tuned", kernel.tuned},
-                       {"written", kernel.written}});
+                       {"written", kernel.written},
+                       {"nodes", kernel.nodes}});
     rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.4f}", kernel.latency_ms),
                     fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel)});
   }

@@ -1,5 +1,8 @@
 #include "session/bench.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/median.h"
 
 namespace lw {
@@ -50,6 +53,9 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
                               .gflops = spent > 0 ? 1e-9 * flops / spent : 0,
                               .tuned = executable.choices[task].tuned,
                               .written = executable.source.sketch.has_value()});
+  }
+  for (const Call& call : plan.calls) {
+    std::ranges::copy(call.nodes, std::back_inserter(result.kernels[call.task].nodes));
   }
   return result;
 }

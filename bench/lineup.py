@@ -1,0 +1,22 @@
+"""The contenders on a whole network."""
+
+from pathlib import Path
+
+from paired import Entry
+
+ONNX_RUNTIME = Entry("ONNX Runtime", {"runtime": "onnxruntime"})
+OPENVINO = Entry("OpenVINO", {"runtime": "openvino"})
+UNTUNED = Entry("Loopwright, untuned", {"runtime": "loopwright"})
+TORCH_COMPILE = "torch.compile"
+TUNED = "Loopwright, tuned"
+
+PEERS = [ONNX_RUNTIME.name, OPENVINO.name, TORCH_COMPILE]
+
+
+def torch_compile(definition: str, cache: Path) -> Entry:
+    settings = {"runtime": "torch.compile", "definition": definition, "cache": str(cache.resolve())}
+    return Entry(TORCH_COMPILE, settings)
+
+
+def tuned(db: Path) -> Entry:
+    return Entry(TUNED, {"runtime": "loopwright", "db": str(db)})
