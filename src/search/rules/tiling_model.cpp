@@ -17,6 +17,11 @@ constexpr double kIssueWidth = 2;
 constexpr double kCyclesPerTile = 16;
 // A tile at the very limit of the load ports, or of the adders' latency, does not quite reach it.
 constexpr double kHeadroom = 1.15;
+// What the second-level cache sustains.
+constexpr double kCyclesPerStreamedVector = 2;
+// Fewer tiles than this share a panel too briefly to hide fetching the next. So a block of rows is not cut
+// further even if it outgrows the cache: the rows are a thin stream, which the hardware prefetches.
+constexpr int64_t kMaxTilesToStream = 32;
 
 // Waiting for a line of results that the tile shares with its neighbour, and so fetches a second time.
 constexpr double kCyclesPerSharedLine = 12;
@@ -26,9 +31,13 @@ double tile_cycles(const Product& product, const Target& target, int64_t rows, i
   const auto vectors = static_cast<double>(ceil_div(columns, product.lanes));
   const double sums = static_cast<double>(rows) * vectors;
   const double loads = static_cast<double>(rows) + (vectors * product.loads_per_vector);
+  // A panel that outgrows the first-level cache comes from the second for every tile.
+  const double panel_bytes = vectors * target.vector_bytes * static_cast<double>(product.depth);
+  const bool is_streamed = rows < product.rows && panel_bytes > static_cast<double>(target.l1_bytes);
+  const double streaming = is_streamed ? vectors * kCyclesPerStreamedVector * kIssueWidth : 0;
   // Fewer loads for the same sums also mean less traffic from the caches.
   const double each_step =
-      std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads}) + (0.05 * loads);
+      std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads, streaming}) + (0.05 * loads);
   const bool shares_lines =
       columns < product.columns && columns % (product.lanes * LW_ALIGNMENT / target.vector_bytes) != 0;
   const double sharing = shares_lines ? kCyclesPerSharedLine * static_cast<double>(rows) : 0;
@@ -116,15 +125,17 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   // What is reused keeps to half of the cache, and leaves the rest to what streams through.
   const double room = static_cast<double>(target.l2_bytes) / 2;
 
-  if (product.batch * product.column_operand_bytes <= room && row_tiles >= 4 * chunks) {
+  if (product.batch * product.column_operand_bytes <= room && row_tiles >= 2 * chunks) {
     // The column operand stays in the cache whole, and the rows stream past it once.
-    tiling.row_blocks = evenly(chunks, row_tiles, product.batch, target);
+    // Each thread then keeps to its rows from one kernel to the next, and finds them in its own cache.
+    tiling.row_blocks = evenly(row_tiles < 4 * chunks ? 2 * chunks : chunks, row_tiles, product.batch, target);
     return tiling;
   }
   // A block of rows stays in the cache, and the column operand's panels stream past it.
   tiling.column_tiles_outer = true;
   if (product.computes_rows) return blocked_by_rows(tiling, product, target, chunks);
-  tiling.row_blocks = std::min(row_tiles, parts_to_fit(product.row_operand_bytes, room));
+  tiling.row_blocks =
+      std::min(ceil_div(row_tiles, kMaxTilesToStream), parts_to_fit(product.row_operand_bytes, room));
   tiling.column_blocks = std::min(column_tiles, ceil_div(chunks, tiling.row_blocks));
   tiling.column_blocks_outer = product.column_operand_bytes > product.row_operand_bytes;
   tiling.row_blocks =
