@@ -8,11 +8,14 @@
 
 #include "graph/arena.h"
 #include "graph/commute.h"
+#include "graph/attention.h"
 #include "graph/fold_scale.h"
 #include "graph/fuse.h"
 #include "graph/join.h"
 #include "graph/layout.h"
 #include "graph/prologue.h"
+#include "graph/merge_siblings.h"
+#include "graph/sink_views.h"
 #include "ir/printer.h"
 #include "ops/variants.h"
 
@@ -20,11 +23,11 @@ namespace lw {
 namespace {
 
 /// The nodes that lead to an output.
-std::vector<Node> live_nodes(const Graph& graph) {
+std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes) {
   std::vector<bool> needed(graph.values().size(), false);
   for (const ValueId output : graph.outputs()) needed[output] = true;
   std::vector<Node> live;
-  for (const Node& node : std::views::reverse(graph.nodes())) {
+  for (const Node& node : std::views::reverse(nodes)) {
     if (!needed[node.output]) continue;
     for (const ValueId input : node.inputs) needed[input] = true;
     live.push_back(node);
@@ -95,15 +98,18 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 }  // namespace
 
 Plan make_plan(Graph graph, PlanMode mode) {
-  std::vector<Node> nodes = live_nodes(graph);
+  std::vector<Node> nodes = live_nodes(graph, graph.nodes());
   if (mode == PlanMode::Optimised) {
+    nodes = live_nodes(graph, sink_views(graph, nodes));
+    nodes = fuse_attention(graph, nodes);
     nodes = commute_linear_nodes(graph, std::move(nodes));
     nodes = join_in_place(graph, std::move(nodes));
     nodes = fuse(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
     for (Node& node : nodes) fold_scale_into_weights(graph, node);
-    // Last, so that it takes only the pointwise nodes that no producer would have.
+    // After fusion too, so that it takes only the pointwise nodes that no producer would have.
     nodes = fuse_prologues(graph, std::move(nodes));
+    nodes = merge_siblings(graph, nodes);
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

@@ -29,6 +29,7 @@ const Family& register_tiles() {
                               {{"skip", skip_stage}},
                               {{"attach", attach_stage}},
                               {{"chain", tile_chain}},
+                              {{"attention", tile_attention}},
                               {{"rfactor", factor_reduction}, true},
                               {{"window", tile_window}},
                               {{"inner products", tile_inner_products}, true},

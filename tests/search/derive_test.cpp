@@ -37,6 +37,12 @@ constexpr std::string_view kGrouped =
 constexpr std::string_view kSoftmax =
     "input X: f32[M, N]\ntop[i < M] = max(k < N) X[i, k]\nE[i < M, j < N] = exp(X[i, j] - top[i])\n"
     "total[i < M] = sum(k < N) E[i, k]\noutput Y[i < M, j < N] = E[i, j] / total[i]";
+constexpr std::string_view kAttention =
+    "input Q: f32[2, M, K]\ninput T: f32[2, N, K]\ninput V: f32[2, N, K]\n"
+    "S[h < 2, i < M, j < N] = sum(k < K) Q[h, i, k] * T[h, j, k]\ntop[h < 2, i < M] = max(k < N) S[h, i, k]\n"
+    "E[h < 2, i < M, j < N] = exp(S[h, i, j] - top[h, i])\ntotal[h < 2, i < M] = sum(k < N) E[h, i, k]\n"
+    "O[h < 2, i < M, d < K] = sum(k < N) E[h, i, k] * V[h, k, d]\n"
+    "output Y[h < 2, i < M, d < K] = O[h, i, d] / total[h, i]";
 
 Computation sized(std::string_view text, int m, int n, int k, std::string_view more = "") {
   return parse_computation(fmt::format("size M = {}, N = {}, K = {}\n{}{}", m, n, k, text, more));
@@ -61,6 +67,11 @@ void expect_points_are_right(const Computation& computation, int samples, const 
 
 TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 9, 27, 263), 6); }
 TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScores, 19, 37, 29), 6); }
+TEST(Derive, AttentionIsRightAndGoesAFewRowsAtATime) {
+  const Computation attention = sized(kAttention, 23, 37, 18);
+  EXPECT_THAT(default_text(attention), HasSubstr("compute S at Y.i.group"));
+  expect_points_are_right(attention, 3);
+}
 TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 19, 30, kConvolution), 5); }
 TEST(Derive, DepthwiseConvolutionsAreRight) {
   expect_points_are_right(sized(kPadded, 11, 1, 19, kDepthwise), 2);

@@ -32,6 +32,17 @@ bool awaits_reduction(const Draft& draft, const Stage& stage) {
   });
 }
 
+/// Whether a map is all that reads a product, perhaps through other such maps, and so can be its epilogue.
+bool is_epilogue(const LoopTree& tree, const Stage& stage) {
+  return std::ranges::any_of(stage.loads(), [&](const Expr& load) {
+    if (!tree.storage.contains(load.name())) return false;
+    const Stage& source = tree.find_block(load.name()).block->stage;
+    const std::vector<PlacedBlock> readers = tree.readers_of(source);
+    return readers.size() == 1 && is_pointwise_reader(*readers[0].block, source) &&
+           (has_reuse(source) || is_epilogue(tree, source));
+  });
+}
+
 bool pays_to_inline(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
@@ -47,6 +58,7 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
     return readers.size() == 1 && !draft.scheduled.contains(readers[0].block->stage.name()) &&
            is_pointwise_reader(*readers[0].block, stage);
   }
+  if (readers.size() > 1 && is_epilogue(tree, stage)) return false;
   return repeats(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxRepeats : 1);
 }
 

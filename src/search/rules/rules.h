@@ -38,6 +38,10 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block);
 /// stays in the cache.
 std::vector<Draft> tile_chain(const Draft& draft, const Block& block);
 
+/// Tiles a product whose rows come from an earlier product, where both multiply by inputs, and computes every
+/// stage before it a few rows at a time.
+std::vector<Draft> tile_attention(const Draft& draft, const Block& block);
+
 /// Tiles a reduction over a small window (depthwise convolution, pooling), with the taps unrolled.
 std::vector<Draft> tile_window(const Draft& draft, const Block& block);
 
