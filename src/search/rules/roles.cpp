@@ -144,7 +144,14 @@ std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction) {
     // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
     if (hinted.empty() && product.loads_per_vector > static_cast<double>(product.lanes * product.rows))
       continue;
-    choices.push_back({roles, choose_tiling(product, draft.target())});
+    Tiling tiling = choose_tiling(product, draft.target());
+    // A transposing copy takes a cycle an element, which no multiply-add hides.
+    for (const Expr& load : roles.column_operands) {
+      if (copy_policy(draft.tree(), roles, load) == Copy::EachChunk)
+        tiling.cycles +=
+            product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
+    }
+    choices.push_back({roles, tiling});
   }
   std::ranges::stable_sort(choices, {}, [](const RatedRoles& choice) { return choice.tiling.cycles; });
   return choices;

@@ -17,8 +17,6 @@ constexpr double kIssueWidth = 2;
 constexpr double kCyclesPerTile = 16;
 // A tile at the very limit of the load ports, or of the adders' latency, does not quite reach it.
 constexpr double kHeadroom = 1.15;
-// What the second-level cache sustains.
-constexpr double kCyclesPerStreamedVector = 2;
 // Fewer tiles than this share a panel too briefly to hide fetching the next. So a block of rows is not cut
 // further even if it outgrows the cache: the rows are a thin stream, which the hardware prefetches.
 constexpr int64_t kMaxTilesToStream = 32;
@@ -26,15 +24,23 @@ constexpr int64_t kMaxTilesToStream = 32;
 // Waiting for a line of results that the tile shares with its neighbour, and so fetches a second time.
 constexpr double kCyclesPerSharedLine = 12;
 
+/// For each vector of a panel that one tile after another reads. The next panel is fetched meanwhile, and
+/// needs as much room in the second-level cache.
+double cycles_to_fetch(double panel_bytes, const Target& target) {
+  constexpr double kFromSecondLevel = 2;
+  constexpr double kFromThirdLevel = 3;
+  if (panel_bytes <= static_cast<double>(target.l1_bytes)) return 0;
+  return 2 * panel_bytes <= static_cast<double>(target.l2_bytes) ? kFromSecondLevel : kFromThirdLevel;
+}
+
 double tile_cycles(const Product& product, const Target& target, int64_t rows, int64_t columns) {
   if (rows == 0 || columns == 0) return 0;
   const auto vectors = static_cast<double>(ceil_div(columns, product.lanes));
   const double sums = static_cast<double>(rows) * vectors;
   const double loads = static_cast<double>(rows) + (vectors * product.loads_per_vector);
-  // A panel that outgrows the first-level cache comes from the second for every tile.
   const double panel_bytes = vectors * target.vector_bytes * static_cast<double>(product.depth);
-  const bool is_streamed = rows < product.rows && panel_bytes > static_cast<double>(target.l1_bytes);
-  const double streaming = is_streamed ? vectors * kCyclesPerStreamedVector * kIssueWidth : 0;
+  const double streaming =
+      rows < product.rows ? vectors * cycles_to_fetch(panel_bytes, target) * kIssueWidth : 0;
   // Fewer loads for the same sums also mean less traffic from the caches.
   const double each_step =
       std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads, streaming}) + (0.05 * loads);
@@ -73,8 +79,11 @@ int64_t parts_to_fit(double bytes, double room) {
   return std::max<int64_t>(1, static_cast<int64_t>(std::ceil(bytes / room)));
 }
 
-/// Up to twice as many blocks, if that keeps the threads more evenly busy. `others` multiplies the chunks.
-int64_t evenly(int64_t blocks, int64_t tiles, double others, const Target& target) {
+/// More blocks, if that keeps the threads more evenly busy: twice as many, or four times if they stay long.
+/// `others` multiplies the chunks.
+int64_t evenly(int64_t blocks, int64_t tiles, double others, double cycles, const Target& target) {
+  constexpr double kLongBlockCycles = 2e5;
+  const bool are_long = cycles > kLongBlockCycles * static_cast<double>(blocks) * others;
   const auto time_for = [&](int64_t count) {
     const int64_t tiles_each = ceil_div(tiles, count);
     const double chunks = static_cast<double>(ceil_div(tiles, tiles_each)) * others;
@@ -82,7 +91,7 @@ int64_t evenly(int64_t blocks, int64_t tiles, double others, const Target& targe
   };
   constexpr double kWorthMoreChunks = 0.98;
   int64_t best = blocks;
-  for (int64_t count = blocks + 1; count <= std::min(tiles, 2 * blocks); ++count) {
+  for (int64_t count = blocks + 1; count <= std::min(tiles, (are_long ? 4 : 2) * blocks); ++count) {
     if (time_for(count) < kWorthMoreChunks * time_for(best)) best = count;
   }
   return best;
@@ -128,7 +137,8 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   if (product.batch * product.column_operand_bytes <= room && row_tiles >= 2 * chunks) {
     // The column operand stays in the cache whole, and the rows stream past it once.
     // Each thread then keeps to its rows from one kernel to the next, and finds them in its own cache.
-    tiling.row_blocks = evenly(row_tiles < 4 * chunks ? 2 * chunks : chunks, row_tiles, product.batch, target);
+    tiling.row_blocks =
+        evenly(row_tiles < 4 * chunks ? 2 * chunks : chunks, row_tiles, product.batch, tiling.cycles, target);
     return tiling;
   }
   // A block of rows stays in the cache, and the column operand's panels stream past it.
@@ -143,9 +153,9 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   if (chunks == 1) return tiling;
   // The outer blocks are what the threads divide between them.
   if (tiling.column_blocks_outer) {
-    tiling.column_blocks = evenly(tiling.column_blocks, column_tiles, product.batch, target);
+    tiling.column_blocks = evenly(tiling.column_blocks, column_tiles, product.batch, tiling.cycles, target);
   } else {
-    tiling.row_blocks = evenly(tiling.row_blocks, row_tiles, product.batch, target);
+    tiling.row_blocks = evenly(tiling.row_blocks, row_tiles, product.batch, tiling.cycles, target);
   }
   return tiling;
 }
