@@ -1,10 +1,38 @@
 #include "lower/addressing.h"
 
+#include <algorithm>
+
 #include "base/arithmetic.h"
+#include "ir/simplify.h"
 #include "ir/traverse.h"
+#include "runtime/memory.h"
 #include "schedule/region.h"
 
 namespace lw {
+namespace {
+
+// Addresses that lie multiples of this apart compete for a few sets of a cache.
+constexpr int64_t kCacheSetPeriod = 2048;
+
+/// Whether a dimension's index is just an unrolled loop, where a stage is written or read during a run.
+bool is_unrolled_along(const LoopTree& tree, const PlacedBlock& writer, size_t dimension) {
+  const auto is_unrolled = [](const Expr& index, const Path& path) {
+    const Expr plain = simplify(index, ranges_of(path));
+    return std::ranges::any_of(path, [&](const Loop* loop) {
+      return loop->kind == LoopKind::Unrolled && plain == Expr::var(loop->var);
+    });
+  };
+  const Stage& stage = writer.block->stage;
+  if (is_known_at_load(tree, stage.name())) return false;
+  for (const auto& [reader, path] : tree.readers_of(stage)) {
+    for (const Expr& load : reader->loads_of(stage)) {
+      if (is_unrolled(reader->bind(load.arg(dimension)), path)) return true;
+    }
+  }
+  return is_unrolled(writer.block->bindings[dimension], writer.path);
+}
+
+}  // namespace
 
 Addressing::Addressing(const LoopTree& tree) {
   for (const Tensor& tensor : tree.tensors) {
@@ -13,13 +41,13 @@ Addressing::Addressing(const LoopTree& tree) {
                                .strides = tensor.strides,
                                .elements = tensor.footprint()};
     } else if (const auto storage = tree.storage.find(tensor.name); storage != tree.storage.end()) {
-      layouts_[tensor.name] = lay_out(tensor, storage->second, tree.find_block(tensor.name));
+      layouts_[tensor.name] = lay_out(tree, tensor, storage->second);
     }
   }
 }
 
-Addressing::Layout Addressing::lay_out(const Tensor& tensor, const Storage& storage,
-                                       const PlacedBlock& writer) {
+Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage) {
+  const PlacedBlock writer = tree.find_block(tensor.name);
   Layout layout{.strides = Shape(tensor.shape.size()), .panel = storage.panel, .fold = storage.fold};
   Shape extents;
   for (size_t d = 0; d < tensor.shape.size(); ++d) {
@@ -36,6 +64,9 @@ Addressing::Layout Addressing::lay_out(const Tensor& tensor, const Storage& stor
     layout.elements = panel->size;
   }
   for (auto d = storage.order.rbegin(); d != storage.order.rend(); ++d) {
+    const int64_t bytes = layout.elements * size_of(tensor.type);
+    if (bytes % kCacheSetPeriod == 0 && is_unrolled_along(tree, writer, *d))
+      layout.elements += LW_ALIGNMENT / size_of(tensor.type);
     layout.strides[*d] = layout.elements;
     layout.elements *= extents[*d];
   }

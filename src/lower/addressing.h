@@ -27,7 +27,7 @@ class Addressing {
     int64_t elements = 0;
   };
 
-  static Layout lay_out(const Tensor& tensor, const Storage& storage, const PlacedBlock& writer);
+  static Layout lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage);
 
   std::map<Symbol, Layout> layouts_;
 };

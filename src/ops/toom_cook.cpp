@@ -1,6 +1,8 @@
 #include "ops/toom_cook.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/arithmetic.h"
 
@@ -77,6 +79,20 @@ ToomCook::ToomCook(std::int64_t results, std::int64_t taps, std::int64_t stride)
     // The last point is at infinity.
     add_product(with_roots(points, points.size()), unit(own_taps - 1, own_taps), unit(results - 1, results));
   }
+}
+
+double ToomCook::error_growth() const {
+  const auto energy = [](const Row& row) {
+    return std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+  };
+  double worst = 0;
+  for (const Row& result : output) {
+    double variance = 0;
+    for (size_t j = 0; j < result.size(); ++j)
+      variance += result[j] * result[j] * energy(input[j]) * energy(weights[j]);
+    worst = std::max(worst, variance);
+  }
+  return std::sqrt(worst / static_cast<double>(weights.front().size()));
 }
 
 }  // namespace lw::ops

@@ -21,9 +21,9 @@ constexpr size_t kMaxSlides = 3;
 constexpr double kMinChannels = 16;
 constexpr int64_t kMinTiles = 8;
 constexpr double kMinSaving = 1.3;
-// Errors multiply over the sides of a tile, so a larger one may have only one, and only for a long window.
-constexpr int64_t kLargestSquareTile = 6;
-constexpr int64_t kMaxResultsOfLargerTile = 4;
+// Rounding errors multiply over the sides of a tile. This admits F(4,3) on three sides, but not F(6,3) on
+// two.
+constexpr double kMaxErrorGrowth = 32;
 // The transforms are unrolled.
 constexpr int64_t kMaxPoints = 10;
 
@@ -99,16 +99,15 @@ int64_t tile_count(const std::vector<Direction>& directions) {
 
 bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t size) {
   double saving = 1;
+  double error_growth = 1;
   for (const Slide& slide : correlation.slides) {
     const int64_t points = points_per_tile(slide, size);
     if (slide.tap.extent >= size || points > kMaxPoints || slide.dilation > slide.position.extent)
       return false;
-    if (size > kLargestSquareTile &&
-        (correlation.slides.size() > 1 || results_per_tile(slide, size) > kMaxResultsOfLargerTile))
-      return false;
+    error_growth *= ToomCook(results_per_tile(slide, size), slide.tap.extent, slide.stride).error_growth();
     saving *= points_of({slide.position, slide.tap}) / static_cast<double>(tiles_along(slide, size) * points);
   }
-  return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving &&
+  return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving && error_growth <= kMaxErrorGrowth &&
          tile_count(directions_of(correlation, size)) >= kMinTiles &&
          std::min(points_of(correlation.depth), points_of({filters})) >= kMinChannels;
 }

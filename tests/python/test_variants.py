@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import loopwright as lw
+from command import call
 
 CONVOLUTION = """
 input X: f32[34, 16]
@@ -31,3 +32,49 @@ def test_a_tuned_schedule_reads_back(tmp_path):
     kernel = lw.kernel(text, db=tmp_path / "records.db")
     kernel.tune(trials=16)
     np.testing.assert_array_equal(lw.kernel(text, schedule=kernel.schedule)(X=x, W=w), kernel(X=x, W=w))
+
+
+IMAGE_CONVOLUTION = """
+input X: f32[30, 30, 32]
+const W: f32[3, 3, 32, 32]
+output Y[y < 28, x < 28, f < 32] = sum(r < 3, s < 3, c < 32) X[y + r, x + s, c] * W[r, s, c, f]
+"""
+
+
+def whole_numbers():
+    random = np.random.default_rng(2)
+    x, w = (random.integers(-9, 9, shape).astype(np.float32) for shape in [(30, 30, 32), (3, 3, 32, 32)])
+    return x, w, sum(x[r : r + 28, s : s + 28] @ w[r, s] for r in range(3) for s in range(3))
+
+
+def test_the_default_is_a_variant_and_reads_back():
+    x, w, exact = whole_numbers()
+    kernel = lw.kernel(IMAGE_CONVOLUTION)
+    assert kernel.schedule.startswith("variant winograd6")
+    np.testing.assert_allclose(kernel(X=x, W=w), exact, atol=1e-5 * exact.max())
+    again = lw.kernel(IMAGE_CONVOLUTION, schedule=kernel.schedule)
+    np.testing.assert_array_equal(again(X=x, W=w), kernel(X=x, W=w))
+
+
+def test_without_variants_whole_numbers_stay_exact_whatever_was_tuned(tmp_path):
+    x, w, exact = whole_numbers()
+    db = tmp_path / "records.db"
+    lw.kernel(IMAGE_CONVOLUTION, db=db).tune(trials=4, progress=False)
+    kernel = lw.kernel(IMAGE_CONVOLUTION, db=db, variants=False)
+    np.testing.assert_array_equal(kernel(X=x, W=w), exact)
+    kernel.tune(trials=6, progress=False)
+    assert "variant" not in kernel.schedule
+    np.testing.assert_array_equal(kernel(X=x, W=w), exact)
+
+
+def test_the_command_rules_variants_out(tmp_path):
+    model = tmp_path / "convolution.lw"
+    model.write_text(IMAGE_CONVOLUTION)
+    for listing in ("--schedule", "--sketches"):
+        assert "winograd" in call("show", model, listing).stdout
+        assert "winograd" not in call("show", model, listing, "--no-variants").stdout
+
+
+def test_variants_must_be_true_or_false():
+    with pytest.raises(TypeError, match="variants must be True or False"):
+        lw.kernel(CONVOLUTION, variants="no")

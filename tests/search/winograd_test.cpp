@@ -9,7 +9,9 @@
 #include "ir/printer.h"
 #include "lang/parse.h"
 #include "lower/lower.h"
+#include "schedule/replay.h"
 #include "search/derive.h"
+#include "search/variant_choice.h"
 
 namespace lw::testing {
 namespace {
@@ -23,6 +25,23 @@ const bias: f32[19]
 P[y < 13, x < 15, c < 17] = select(y >= 1 && y < 12 && x >= 1 && x < 14, X[y - 1, x - 1, c], 0)
 S[y < 11, x < 13, f < 19] = sum(r < 3, s < 3, c < 17) P[y + r, x + s, c] * W[f, c, r, s]
 output Y[y < 11, x < 13, f < 19] = max(S[y, x, f] + bias[f], 0))";
+
+constexpr std::string_view kStrided = R"(input X: f32[2, 17, 17, 16]
+const W: f32[3, 3, 16, 16]
+output Y[n < 2, y < 8, x < 8, f < 16] = sum(r < 3, s < 3, c < 16) X[n, 2 * y + r, 2 * x + s, c] * W[r, s, c, f])";
+
+const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .threads = 2};
+
+Task square_convolution(int64_t side, int64_t channels) {
+  return with_variants(with_canonical_names(parse_computation(fmt::format(
+      "input X: f32[{0} + 2, {0} + 2, {1}]\nconst W: f32[3, 3, {1}, {1}]\n"
+      "output Y[y < {0}, x < {0}, f < {1}] = sum(r < 3, s < 3, c < {1}) X[y + r, x + s, c] * W[r, s, c, f]",
+      side, channels))));
+}
+
+Signature default_signature(const Computation& computation, const Target& target) {
+  return lower(computation, default_schedule(computation, target), target).signature;
+}
 
 std::vector<float> interpreted(const Computation& computation) {
   std::vector<std::vector<float>> buffers;
@@ -58,7 +77,13 @@ TEST(Winograd, TakesOtherWindows) {
   expect_same_results(
       "input X: f32[2, 16, 25]\nconst W: f32[16, 16, 5]\n"
       "output Y[n < 2, f < 16, x < 21] = sum(c < 16, r < 5) W[f, c, r] * X[n, c, x + r]",
-      1);
+      3);
+  // Seven taps down the columns.
+  expect_same_results(
+      "input X: f32[14, 5, 16]\nconst W: f32[7, 16, 16]\n"
+      "output Y[y < 8, x < 5, f < 16] = sum(r < 7, c < 16) X[y + r, x, c] * W[r, c, f]",
+      2);
+  expect_same_results(kStrided, 2);
   // Dilated, and grouped.
   expect_same_results(
       "input X: f32[11, 12, 32]\nconst W: f32[3, 3, 16, 32]\noutput Y[y < 7, x < 8, f < 32] = "
@@ -88,8 +113,8 @@ output Y[x < 30, f < 16] = sum(r < 3, c < 16) P[x + r, c] * W[r, c, f])",
 TEST(Winograd, LeavesWhatItCannotSpeedUp) {
   for (const std::string_view text : {"input X: f32[66, 16]\ninput W: f32[3, 16, 16]\noutput Y[x < 64, f < "
                                       "16] = sum(r < 3, c < 16) X[x + r, c] * W[r, c, f]",
-                                      "input X: f32[130, 16]\nconst W: f32[3, 16, 16]\noutput Y[x < 64, f < "
-                                      "16] = sum(r < 3, c < 16) X[2 * x + r, c] * W[r, c, f]",
+                                      "input X: f32[194, 16]\nconst W: f32[3, 16, 16]\noutput Y[x < 64, f < "
+                                      "16] = sum(r < 3, c < 16) X[3 * x + r, c] * W[r, c, f]",
                                       "input X: f32[66, 16]\nconst W: f32[3, 16, 16]\noutput Y[x < 64, f < "
                                       "16] = max(r < 3, c < 16) X[x + r, c] * W[r, c, f]",
                                       "input X: f32[66, 16]\nconst W: f32[3, 16]\noutput Y[x < 64, c < 16] = "
@@ -99,15 +124,59 @@ TEST(Winograd, LeavesWhatItCannotSpeedUp) {
 }
 
 TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
-  const Computation variant = variants_of(parse_computation(kPadded)).front().computation;
+  constexpr std::string_view kDilated =
+      "input X: f32[17, 18, 16]\nconst W: f32[3, 3, 16, 16]\noutput Y[y < 13, x < 14, f < 16] = "
+      "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, c] * W[r, s, c, f]";
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
-  const DerivedSketch derived = derive_sketches(variant, options.target).front();
   std::mt19937_64 random(1);
-  for (const autotune::Point& point : {derived.suggested, derived.sketch.space.sample(random)}) {
-    const Schedule schedule = derived.sketch.fill(point);
-    EXPECT_TRUE(matches_interpreter(variant, schedule, options));
-    EXPECT_THAT(to_text(lower(variant, schedule, options.target).run), Not(HasSubstr("==")));
+  for (const std::string_view text : {kPadded, kStrided, kDilated}) {
+    const Computation variant = variants_of(parse_computation(text)).back().computation;
+    const std::vector<DerivedSketch> sketches = derive_sketches(variant, options.target);
+    // The first goes in batches, and the second in three passes.
+    for (const DerivedSketch& derived : std::span(sketches).first(2)) {
+      EXPECT_THAT(derived.rules, ::testing::Contains("chain")) << text;
+      const Schedule schedule =
+          derived.sketch.fill(text == kPadded ? derived.sketch.space.sample(random) : derived.suggested);
+      EXPECT_TRUE(matches_interpreter(variant, schedule, options));
+      EXPECT_THAT(to_text(lower(variant, schedule, options.target).run), Not(HasSubstr("==")));
+    }
   }
+}
+
+TEST(Winograd, EverySampledScheduleIsLegal) {
+  std::mt19937_64 random(2);
+  const Computation variant = square_convolution(30, 80).variants[1];
+  for (const DerivedSketch& derived : derive_sketches(variant, kAvx2)) {
+    for (int sample = 0; sample < 4; ++sample)
+      EXPECT_NO_THROW(replay(variant, derived.sketch.fill(derived.sketch.space.sample(random))));
+  }
+}
+
+TEST(Winograd, BatchesKeepWhatPassesBetweenStagesInTheCache) {
+  const Computation small = square_convolution(56, 32).variants[1];
+  const Computation large = square_convolution(448, 32).variants[1];
+  for (const Computation& variant : {small, large})
+    EXPECT_LE(default_signature(variant, kAvx2).per_worker_bytes, kAvx2.l2_bytes);
+  const std::string loops = to_text(lower(large, default_schedule(large, kAvx2), kAvx2).run);
+  EXPECT_EQ(loops.find("parallel"), loops.rfind("parallel"));
+}
+
+TEST(Winograd, TheDefaultWeighsMultiplicationsAgainstReadingWeights) {
+  EXPECT_EQ(default_variant(square_convolution(56, 64), kAvx2), 1);
+  const Task few_tiles = square_convolution(11, 512);
+  EXPECT_EQ(variants_of(few_tiles.variants.front()).at(default_variant(few_tiles, kAvx2) - 1).name,
+            "winograd4");
+}
+
+TEST(Winograd, IsNoDefaultWhenRuledOutOrUnderACap) {
+  const Task task = square_convolution(56, 64);
+  Target target = kAvx2;
+  target.allows_variants = false;
+  EXPECT_EQ(allowed_variants(task, target).size(), 1);
+  EXPECT_EQ(default_variant(task, target), 0);
+  target = kAvx2;
+  target.max_scratch_bytes = 1 << 16;
+  EXPECT_EQ(default_variant(task, target), 0);
 }
 
 }  // namespace

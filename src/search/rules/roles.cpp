@@ -38,6 +38,18 @@ bool is_prologue(const Draft& draft, const Stage& reader, const Expr& load) {
          std::ranges::none_of(reader.axes, slides);
 }
 
+/// Only column operands are packed. Large weights on the other side cost a new line of the cache at each
+/// step.
+bool broadcasts_scattered_weights(const Draft& draft, const Roles& roles) {
+  const LoopTree& tree = draft.tree();
+  const std::vector<Axis> reduced = real_axes(reduction_axes(roles.stage));
+  return !reduced.empty() && std::ranges::any_of(roles.stage.loads(), [&](const Expr& load) {
+    return !mentions(load, roles.columns.name) && is_known_at_load(tree, load.name()) &&
+           stride_along(tree, load, reduced.back()) != 1 &&
+           element_count(tree.tensor(load.name()).shape) * size_of(load.type()) > draft.target().l2_bytes;
+  });
+}
+
 /// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
 Expr separate_groups(Roles& roles, Expr written) {
   Stage& stage = roles.stage;
@@ -151,6 +163,7 @@ std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction) {
         tiling.cycles +=
             product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
     }
+    if (broadcasts_scattered_weights(draft, roles)) tiling.cycles *= 2;
     choices.push_back({roles, tiling});
   }
   std::ranges::stable_sort(choices, {}, [](const RatedRoles& choice) { return choice.tiling.cycles; });

@@ -16,6 +16,8 @@ using Kind = HoleRole::Kind;
 // Each batch reads all the weights, which fewer rows would not repay. More would only crowd the cache.
 constexpr int64_t kFewestRows = 16;
 constexpr int64_t kMostRows = 32;
+// The points of a transform lie far apart, and the processor fetches ahead only along a run of several lines.
+constexpr int64_t kLinesPerStrip = 4;
 // Loading, transforming and storing one vector.
 constexpr double kCyclesPerVector = 3;
 
@@ -26,8 +28,10 @@ class ChainTiler {
         reader_(reader),
         chain_(chain),
         loops_(loops),
-        lanes_(draft_.lanes(reader.values[0].type())) {
-    const Halves columns = split(draft_, loops.columns, strip());
+        lanes_(draft_.lanes(reader.values[0].type())),
+        strip_(draft_.hole({Kind::Vector, reader.name()}, "lines", {1, 2, 4, 8}, kLinesPerStrip) *
+               (LW_ALIGNMENT / size_of(reader.values[0].type()))) {
+    const Halves columns = split(draft_, loops.columns, strip_);
     step::Reorder order{{columns.outer}};
     order.loops.insert(order.loops.end(), loops.inner.begin(), loops.inner.end());
     draft_.add(order);
@@ -87,12 +91,6 @@ class ChainTiler {
   }
 
  private:
-  /// The columns that a transform takes at a time. Its points lie far apart, so each fills a line of the
-  /// cache.
-  [[nodiscard]] int64_t strip() const {
-    return lanes_ * std::max(1, LW_ALIGNMENT / draft_.target().vector_bytes);
-  }
-
   [[nodiscard]] RatedRoles batch_product(int64_t rows) const {
     Stage part = chain_.product;
     part.axes[part.axes.size() - 2].extent = rows;
@@ -106,7 +104,7 @@ class ChainTiler {
   std::vector<Symbol> arrange(const Stage& stage) {
     const auto first_outer = stage.axes.begin() + std::ssize(chain_.after);
     std::vector<Symbol> outer = loop_names(stage, {first_outer, stage.axes.end() - 1});
-    const Halves strips = split(draft_, loop_name(stage, stage.axes.back()), strip());
+    const Halves strips = split(draft_, loop_name(stage, stage.axes.back()), strip_);
     outer.push_back(strips.outer);
     step::Reorder order{outer};
     const auto append = [&](const std::vector<Symbol>& loops) {
@@ -152,6 +150,8 @@ class ChainTiler {
   const TransformChain& chain_;
   const ReaderLoops& loops_;
   int64_t lanes_;
+  /// The columns that a transform takes at a time.
+  Expr strip_;
   Symbol home_of_results_;
 };
 

@@ -64,12 +64,22 @@ double product_cycles(const Product& product, const Target& target, int64_t rows
 }
 
 Tiling choose_register_tile(const Product& product, const Target& target) {
-  Tiling best{.cycles = HUGE_VAL};
+  // With few rows, long panels come from memory almost as fast as they are used, through the same busy cache.
+  // Then it pays to load each of them less often.
+  constexpr int64_t kFewRows = 24;
+  constexpr double kCostOfPass = 0.05;
+  const bool is_starved = product.rows <= kFewRows && product.depth * LW_ALIGNMENT >= target.l1_bytes;
+  Tiling best;
+  double least = HUGE_VAL;
   for (const int64_t vectors : tile_widths(product, target)) {
     for (int64_t rows = 1;
          rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
       const double cycles = product_cycles(product, target, rows, vectors);
-      if (cycles < best.cycles) best = {.rows = rows, .vectors = vectors, .cycles = cycles};
+      const double passes = is_starved ? static_cast<double>(ceil_div(product.rows, rows)) : 0;
+      if (const double cost = cycles * (1 + (kCostOfPass * passes)); cost < least) {
+        least = cost;
+        best = {.rows = rows, .vectors = vectors, .cycles = cycles};
+      }
     }
   }
   return best;
