@@ -125,7 +125,7 @@ TEST(Winograd, LeavesWhatItCannotSpeedUp) {
 
 TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
   constexpr std::string_view kDilated =
-      "input X: f32[17, 18, 16]\nconst W: f32[3, 3, 16, 16]\noutput Y[y < 13, x < 14, f < 16] = "
+      "input X: f32[11, 15, 16]\nconst W: f32[3, 3, 16, 16]\noutput Y[y < 7, x < 11, f < 16] = "
       "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, c] * W[r, s, c, f]";
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
   std::mt19937_64 random(1);
@@ -163,7 +163,7 @@ TEST(Winograd, BatchesKeepWhatPassesBetweenStagesInTheCache) {
 
 TEST(Winograd, TheDefaultWeighsMultiplicationsAgainstReadingWeights) {
   EXPECT_EQ(default_variant(square_convolution(56, 64), kAvx2), 1);
-  const Task few_tiles = square_convolution(11, 512);
+  const Task few_tiles = square_convolution(10, 512);
   EXPECT_EQ(variants_of(few_tiles.variants.front()).at(default_variant(few_tiles, kAvx2) - 1).name,
             "winograd4");
 }

@@ -27,7 +27,7 @@ constexpr double kCyclesPerSharedLine = 12;
 /// For each vector of a panel that one tile after another reads. The next panel is fetched meanwhile, and
 /// needs as much room in the second-level cache.
 double cycles_to_fetch(double panel_bytes, const Target& target) {
-  constexpr double kFromSecondLevel = 2;
+  constexpr double kFromSecondLevel = 2.25;
   constexpr double kFromThirdLevel = 3;
   if (panel_bytes <= static_cast<double>(target.l1_bytes)) return 0;
   return 2 * panel_bytes <= static_cast<double>(target.l2_bytes) ? kFromSecondLevel : kFromThirdLevel;
@@ -64,22 +64,12 @@ double product_cycles(const Product& product, const Target& target, int64_t rows
 }
 
 Tiling choose_register_tile(const Product& product, const Target& target) {
-  // With few rows, long panels come from memory almost as fast as they are used, through the same busy cache.
-  // Then it pays to load each of them less often.
-  constexpr int64_t kFewRows = 24;
-  constexpr double kCostOfPass = 0.05;
-  const bool is_starved = product.rows <= kFewRows && product.depth * LW_ALIGNMENT >= target.l1_bytes;
-  Tiling best;
-  double least = HUGE_VAL;
+  Tiling best{.cycles = HUGE_VAL};
   for (const int64_t vectors : tile_widths(product, target)) {
     for (int64_t rows = 1;
          rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
       const double cycles = product_cycles(product, target, rows, vectors);
-      const double passes = is_starved ? static_cast<double>(ceil_div(product.rows, rows)) : 0;
-      if (const double cost = cycles * (1 + (kCostOfPass * passes)); cost < least) {
-        least = cost;
-        best = {.rows = rows, .vectors = vectors, .cycles = cycles};
-      }
+      if (cycles < best.cycles) best = {.rows = rows, .vectors = vectors, .cycles = cycles};
     }
   }
   return best;
