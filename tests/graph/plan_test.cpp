@@ -118,7 +118,7 @@ TEST_F(Layouts, AttentionNeedsNoCopy) {
   const ValueId context = matmul(matmul(heads, transpose(heads, {0, 1, 3, 2})), heads);
   const ValueId merged = reshape(transpose(context, {0, 2, 1, 3}), {2, 3, 8});
   EXPECT_THAT(calls_of(plan_for({matmul(merged, weight({8, 2}))})),
-              ElementsAre("MatMul", "MatMul", "MatMul", "MatMul"));
+              ElementsAre("MatMul", "MatMul+MatMul", "MatMul"));
 }
 
 TEST_F(Layouts, AReshapeThatStridesCannotExpressIsCopied) {
