@@ -11,26 +11,30 @@ Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
   const auto padded_bytes = [&](size_t buffer) {
     return (buffers[buffer].bytes + alignment - 1) / alignment * alignment;
   };
-  // The largest go first, each at the lowest free offset, so that the small ones fill the gaps.
-  std::vector<size_t> order(buffers.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::ranges::greater(), padded_bytes);
+  std::vector<size_t> largest_first(buffers.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::ranges::stable_sort(largest_first, std::ranges::greater(), padded_bytes);
 
   Arena arena{.offsets = std::vector<size_t>(buffers.size())};
-  std::vector<size_t> by_offset;
-  for (const size_t buffer : order) {
-    size_t offset = 0;
-    for (const size_t other : by_offset) {
-      const bool together = buffers[other].first_call <= buffers[buffer].last_call &&
-                            buffers[buffer].first_call <= buffers[other].last_call;
-      if (!together) continue;
-      if (offset + padded_bytes(buffer) <= arena.offsets[other]) break;
-      offset = std::max(offset, arena.offsets[other] + padded_bytes(other));
+  // Each is a stretch of memory, as long as the first of the buffers that take turns in it.
+  std::vector<std::vector<size_t>> slots;
+  for (const size_t buffer : largest_first) {
+    const auto in_use_together = [&](size_t other) {
+      return buffers[other].first_call <= buffers[buffer].last_call &&
+             buffers[buffer].first_call <= buffers[other].last_call;
+    };
+    const auto slot = std::ranges::find_if(slots, [&](const std::vector<size_t>& tenants) {
+      return std::ranges::none_of(tenants, in_use_together);
+    });
+    if (slot == slots.end()) {
+      slots.push_back({buffer});
+      arena.offsets[buffer] = arena.bytes;
+      arena.bytes += padded_bytes(buffer);
+    } else {
+      const size_t spare = padded_bytes(slot->front()) - padded_bytes(buffer);
+      arena.offsets[buffer] = arena.offsets[slot->front()] + (spare / 2 / alignment * alignment);
+      slot->push_back(buffer);
     }
-    arena.offsets[buffer] = offset;
-    arena.bytes = std::max(arena.bytes, offset + padded_bytes(buffer));
-    const auto offset_of = [&](size_t other) { return arena.offsets[other]; };
-    by_offset.insert(std::ranges::upper_bound(by_offset, offset, {}, offset_of), buffer);
   }
   return arena;
 }

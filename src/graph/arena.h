@@ -19,6 +19,8 @@ struct Arena {
 };
 
 /// Gives buffers offsets that are multiples of `alignment`. Only those never in use together share memory.
+/// Those that do have the same middle. Threads take a buffer's parts in order, so each mostly overwrites
+/// lines that its own cache holds, and need not fetch them from another core's.
 Arena pack_arena(const std::vector<Lifetime>& buffers, std::size_t alignment);
 
 }  // namespace lw

@@ -10,6 +10,12 @@ TEST(Arena, AChainNeedsTwoBuffers) {
   EXPECT_EQ(pack_arena({{100, 0, 1}, {100, 1, 2}, {100, 2, 3}, {100, 3, 4}}, 64).bytes, 256);
 }
 
+TEST(Arena, BuffersThatTakeTurnsShareTheirMiddle) {
+  const Arena arena = pack_arena({{256, 0, 1}, {1024, 1, 2}, {512, 2, 3}, {128, 3, 4}}, 64);
+  EXPECT_EQ(arena.offsets[0] + 128, arena.offsets[2] + 256);
+  EXPECT_EQ(arena.offsets[1] + 512, arena.offsets[3] + 64);
+}
+
 RC_GTEST_PROP(Arena, BuffersInUseTogetherNeverOverlap, ()) {
   std::vector<Lifetime> buffers(*rc::gen::inRange<size_t>(0, 30));
   for (Lifetime& buffer : buffers) {
