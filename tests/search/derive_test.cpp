@@ -76,6 +76,24 @@ TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 1
 TEST(Derive, DepthwiseConvolutionsAreRight) {
   expect_points_are_right(sized(kPadded, 11, 1, 19, kDepthwise), 2);
 }
+TEST(Derive, APrologueIsComputedOnceInsideTheProductsChunks) {
+  constexpr std::string_view kActivated =
+      "input X: f32[M, M, K]\nconst S: f32[K]\nconst W: f32[N, K]\n"
+      "P[p < M * M, c < K] = max(X[p / M, p % M, c] * S[c], 0)\n"
+      "output Y[y < M, x < M, o < N] = sum(c < K) P[y * M + x, c] * W[o, c]";
+  expect_points_are_right(sized(kActivated, 7, 27, 263), 6);
+  EXPECT_THAT(default_text(sized(kActivated, 30, 100, 200)), HasSubstr("compute P at Y.x.all.tile"));
+  const std::string few_rows = default_text(sized(kActivated, 8, 128, 900));
+  EXPECT_THAT(few_rows, HasSubstr("compute P at"));
+  EXPECT_THAT(few_rows, HasSubstr("split Y.o.o by 8"));
+}
+TEST(Derive, EachThreadSumsItsOwnRowsOfAnImage) {
+  const Computation total =
+      sized("input X: f32[M, N, K]\noutput Y[c < K] = sum(y < M, x < N) X[y, x, c]", 11, 13, 100);
+  EXPECT_THAT(default_text(total), HasSubstr("rfactor Y.y in 2"));
+  EXPECT_THAT(default_text(total), HasSubstr("parallel Y_parts.part"));
+  expect_points_are_right(total, 3);
+}
 TEST(Derive, GroupedConvolutionsAreRightAndReadWholeVectors) {
   for (const int group : {4, 11, 16}) {
     const Computation grouped = sized(kPadded, 5, group, 15, kGrouped);

@@ -9,6 +9,8 @@ namespace {
 
 // With more results than this for each thread, they alone keep the threads busy.
 constexpr double kMaxResultsPerThread = 16;
+// Adding up the parts, which one thread does, must stay a small share of the work.
+constexpr double kMinPartLength = 64;
 
 /// A number near `wanted` that divides `extent`, if there is one: the last part then needs no condition.
 int64_t even_parts(int64_t extent, int64_t wanted, int64_t threads) {
@@ -18,37 +20,65 @@ int64_t even_parts(int64_t extent, int64_t wanted, int64_t threads) {
   return wanted;
 }
 
+struct Cut {
+  Axis axis;
+  int64_t parts;
+  double cycles_saved = 0;
+};
+
+std::optional<Cut> cut_for_few_results(const Draft& draft, const Stage& stage, const Expr& source) {
+  const Target& target = draft.target();
+  const double results = points_of(stage.axes);
+  const int64_t chunks =
+      chunks_for(target, points_of(stage.all_axes()) / static_cast<double>(draft.lanes(source.type())));
+  if (chunks == 1 || results > kMaxResultsPerThread * target.threads ||
+      results > points_of(reduction_axes(stage)))
+    return std::nullopt;
+  for (const Axis& axis : in_memory_order(draft.tree(), source, reduction_axes(stage))) {
+    if (axis.extent >= chunks) return Cut{axis, even_parts(axis.extent, chunks, target.threads)};
+  }
+  return std::nullopt;
+}
+
+/// Where a reduction runs down an input's outermost dimension, as a mean over an image's pixels does, each
+/// thread can take the rows that it wrote itself. A share of the results would need a piece of everybody's
+/// rows.
+std::optional<Cut> cut_as_written(const Draft& draft, const Stage& stage, const Expr& source) {
+  const std::vector<Axis> axes = in_memory_order(draft.tree(), source, real_axes(stage.all_axes()));
+  if (axes.empty() || has_reuse(stage) || draft.tree().tensor(source.name()).role != Role::Input)
+    return std::nullopt;
+  const Axis& outermost = axes.front();
+  const double cycles = cycles_to_stream(points_of(axes) * size_of(source.type()));
+  const int64_t parts =
+      std::min({chunks_for(draft.target(), cycles), int64_t{draft.target().threads}, outermost.extent});
+  if (parts == 1 || !without({outermost}, reduction_axes(stage)).empty() ||
+      without({axes.back()}, reduction_axes(stage)).empty() ||
+      points_of(reduction_axes(stage)) < kMinPartLength * static_cast<double>(parts))
+    return std::nullopt;
+  return Cut{outermost, parts, cycles / 2};
+}
+
 }  // namespace
 
 std::vector<Draft> factor_reduction(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
-  const Target& target = draft.target();
   const std::optional<Expr> source = largest_load(draft.tree(), stage);
   if (!stage.reduction || !stage.reduction->combiner.builtin() || !source || draft.has_loop_hints(stage) ||
       std::ranges::count(draft.rules, "rfactor") > 0 || is_known_at_load(draft.tree(), stage.name())) {
     return {};
   }
-  const double results = points_of(stage.axes);
-  const int64_t chunks =
-      chunks_for(target, points_of(stage.all_axes()) / static_cast<double>(draft.lanes(source->type())));
-  if (chunks == 1 || results > kMaxResultsPerThread * target.threads ||
-      results > points_of(stage.reduction->axes)) {
-    return {};
-  }
-  const std::vector<Axis> reduced = in_memory_order(draft.tree(), *source, stage.reduction->axes);
-  const auto outermost =
-      std::ranges::find_if(reduced, [&](const Axis& axis) { return axis.extent >= chunks; });
-  if (outermost == reduced.end()) return {};
+  std::optional<Cut> cut = cut_for_few_results(draft, stage, *source);
+  if (!cut) cut = cut_as_written(draft, stage, *source);
+  if (!cut) return {};
 
   std::vector<Draft> result{draft};
   Draft& next = result[0];
   const Symbol partial = next.fresh_tensor_name(stage.name().str() + "_parts");
-  const int64_t parts = even_parts(outermost->extent, chunks, target.threads);
-  if (!next.try_add(step::Rfactor{loop_name(stage, *outermost), parts, partial})) return {};
+  if (!next.try_add(step::Rfactor{loop_name(stage, cut->axis), cut->parts, partial})) return {};
   next.hints.push_back({partial, Hint::Kind::Root});
   // The total is too little work for threads of its own.
   vectorize_in_memory_order(next, Stage(next.tree().find_block(stage.name()).block->stage));
-  next.estimated_cycles += results * static_cast<double>(parts);
+  next.estimated_cycles += (points_of(stage.axes) * static_cast<double>(cut->parts)) - cut->cycles_saved;
   return result;
 }
 

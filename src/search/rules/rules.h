@@ -16,7 +16,8 @@ std::vector<Draft> inline_map(const Draft& draft, const Block& block);
 /// literals.
 std::vector<Draft> fold_constant_tensor(const Draft& draft, const Block& block);
 
-/// Cuts a long reduction with few results into parts, which threads can share.
+/// Cuts a long reduction with few results, or one down the rows of an input, into parts, which threads can
+/// share.
 std::vector<Draft> factor_reduction(const Draft& draft, const Block& block);
 
 /// Tiles every axis of a reduction that reuses data, in the levels of MultiLevelTiler.

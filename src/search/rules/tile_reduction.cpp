@@ -136,8 +136,7 @@ class Tiler {
       draft_.add(step::Unroll{{rows->point}});
     }
     draft_.add(step::Vectorize{columns.point});
-    if (!is_attached_ && chunks_for(draft_.target(), suggested_.cycles) > 1)
-      draft_.add(step::Parallel{blocks});
+    if (!is_attached_ && suggested_.is_parallel) draft_.add(step::Parallel{blocks});
     return homes;
   }
 

@@ -130,7 +130,12 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   Tiling tiling = choose_register_tile(product, target);
   const int64_t row_tiles = ceil_div(product.rows, tiling.rows);
   const int64_t column_tiles = ceil_div(product.columns, tiling.vectors * product.lanes);
-  const int64_t chunks = parts_to_fit(static_cast<double>(chunks_for(target, tiling.cycles)), product.batch);
+  // A single row uses each element once, and so waits for memory.
+  const double waiting =
+      product.rows == 1 ? cycles_to_stream(product.batch * product.column_operand_bytes) : 0;
+  const int64_t all_chunks = chunks_for(target, std::max(tiling.cycles, waiting));
+  tiling.is_parallel = all_chunks > 1;
+  const int64_t chunks = parts_to_fit(static_cast<double>(all_chunks), product.batch);
   // What is reused keeps to half of the cache, and leaves the rest to what streams through.
   const double room = static_cast<double>(target.l2_bytes) / 2;
 

@@ -36,6 +36,8 @@ struct Tiling {
   std::int64_t row_blocks = 1;
   std::int64_t column_blocks = 1;
 
+  bool is_parallel = false;
+
   /// Whether columns are the outer loop: among the blocks, and among the tiles of one block.
   bool column_blocks_outer = false;
   bool column_tiles_outer = false;
