@@ -67,7 +67,8 @@ Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tenso
     const int64_t bytes = layout.elements * size_of(tensor.type);
     if (bytes % kCacheSetPeriod == 0 && is_unrolled_along(tree, writer, *d))
       layout.elements += LW_ALIGNMENT / size_of(tensor.type);
-    layout.strides[*d] = layout.elements;
+    // With a single slice, no index need be worked out.
+    layout.strides[*d] = extents[*d] == 1 ? 0 : layout.elements;
     layout.elements *= extents[*d];
   }
   return layout;

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "ir/simplify.h"
 #include "ir/traverse.h"
 #include "schedule/apply_step.h"
 #include "schedule/tree_edits.h"
@@ -114,6 +115,13 @@ void apply(LoopTree& tree, const step::Fuse& fuse) {
   fused.body = std::move(chain.back()->body);
   substitute_inside(fused, values);
   *chain.front() = std::move(fused);
+
+  // An attached stage may count the fused iterations again, which is hard to see once the loop is split.
+  for (const PlacedBlock& placed : tree.blocks()) {
+    if (attach_depth(placed) == 0 || std::ranges::count(placed.path, fuse.fused, &Loop::var) == 0) continue;
+    const Ranges ranges = ranges_of(placed.path);
+    for (Expr& binding : tree.block(placed.block->stage.name()).bindings) binding = simplify(binding, ranges);
+  }
 }
 
 void apply(LoopTree& tree, const step::Peel& peel) {

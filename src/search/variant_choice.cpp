@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/rules/access.h"
 #include "search/rules/roles.h"
+#include "search/rules/transform_chain.h"
 
 namespace lw {
 namespace {
@@ -13,16 +13,23 @@ namespace {
 constexpr double kWeightBytesPerCycle = 4;
 // A vector of any stage but a product: mostly its load and its store.
 constexpr double kCyclesPerVector = 2.5;
+// Writing a vector in one pass over a whole tensor, and reading it in the next, often on another core.
+constexpr double kCyclesBetweenPasses = 12;
 // Another variant rounds differently and loads more slowly, so it must be clearly faster.
 constexpr double kClearGain = 1.1;
 
+bool multiplies(const Draft& draft, const Stage& stage) {
+  return stage.reduction && !draft.has_hint(stage.name(), Hint::Kind::Unroll);
+}
+
+double vectors_in(const Draft& draft, const Stage& stage, const std::vector<Axis>& axes) {
+  return points_of(axes) / static_cast<double>(draft.lanes(stage.values[0].type()));
+}
+
 double stage_cycles(const Draft& draft, const Stage& stage) {
-  const std::vector<RatedRoles> choices =
-      has_reuse(stage) ? rate_roles(draft, stage) : std::vector<RatedRoles>();
-  if (choices.empty()) {
-    const auto lanes = static_cast<double>(draft.lanes(stage.values[0].type()));
-    return points_of(has_reuse(stage) ? stage.all_axes() : stage.axes) / lanes * kCyclesPerVector;
-  }
+  if (!multiplies(draft, stage)) return vectors_in(draft, stage, stage.axes) * kCyclesPerVector;
+  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
+  if (choices.empty()) return vectors_in(draft, stage, stage.all_axes()) * kCyclesPerVector;
   double weight_bytes = 0;
   for (const Expr& load : stage.loads()) {
     if (!is_known_at_load(draft.tree(), load.name())) continue;
@@ -38,9 +45,17 @@ double stage_cycles(const Draft& draft, const Stage& stage) {
 
 double estimated_cycles(const Computation& computation, const Target& target) {
   const Draft draft = prepared_draft(computation, target);
+  const std::vector<PlacedBlock> blocks = draft.tree().blocks();
+  const std::optional<TransformChain> chain = chain_ending_in(draft, blocks.back().block->stage);
+  const bool in_batches = chain && chain->has_batch_for_each(target.threads);
   double cycles = 0;
-  for (const auto& [block, path] : draft.tree().blocks()) {
-    if (!is_known_at_load(draft.tree(), block->stage.name())) cycles += stage_cycles(draft, block->stage);
+  for (const auto& [block, path] : blocks) {
+    const Stage& stage = block->stage;
+    if (is_known_at_load(draft.tree(), stage.name())) continue;
+    cycles += stage_cycles(draft, stage);
+    const bool is_pass = multiplies(draft, stage) || draft.has_hint(stage.name(), Hint::Kind::Root);
+    if (is_pass && !in_batches && draft.tree().storage.contains(stage.name()))
+      cycles += vectors_in(draft, stage, stage.axes) * kCyclesBetweenPasses;
   }
   return cycles;
 }

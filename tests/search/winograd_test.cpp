@@ -125,7 +125,7 @@ TEST(Winograd, LeavesWhatItCannotSpeedUp) {
 
 TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
   constexpr std::string_view kDilated =
-      "input X: f32[11, 15, 16]\nconst W: f32[3, 3, 16, 16]\noutput Y[y < 7, x < 11, f < 16] = "
+      "input X: f32[13, 15, 16]\nconst W: f32[3, 3, 16, 16]\noutput Y[y < 9, x < 11, f < 16] = "
       "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, c] * W[r, s, c, f]";
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
   std::mt19937_64 random(1);
@@ -159,6 +159,30 @@ TEST(Winograd, BatchesKeepWhatPassesBetweenStagesInTheCache) {
     EXPECT_LE(default_signature(variant, kAvx2).per_worker_bytes, kAvx2.l2_bytes);
   const std::string loops = to_text(lower(large, default_schedule(large, kAvx2), kAvx2).run);
   EXPECT_EQ(loops.find("parallel"), loops.rfind("parallel"));
+}
+
+TEST(Winograd, ABatchComputesOnlyItsOwnTiles) {
+  // Samples, strides, dilations and groups all make it harder to see which those are.
+  for (const std::string_view read :
+       {"2 * y + r, 2 * x + s, c", "y + 6 * r, x + 6 * s, c", "y + r, x + s, f / 16 * 16 + c"}) {
+    for (const int side : {14, 21, 28, 65}) {
+      const Computation direct =
+          parse_computation(fmt::format("input X: f32[8, 140, 140, 32]\nconst W: f32[3, 3, 16, 32]\noutput "
+                                        "Y[n < 8, y < {0}, x < {0}, f < 32] = "
+                                        "sum(r < 3, s < 3, c < 16) X[n, {1}] * W[r, s, c, f]",
+                                        side, read));
+      for (const auto& [name, variant] : variants_of(direct)) {
+        const LoopTree tree = replay(variant, default_schedule(variant, kAvx2));
+        for (const auto& [block, path] : tree.blocks()) {
+          double points = 1;
+          for (const Loop* loop : path) points *= static_cast<double>(loop->extent);
+          if (path.front()->owner != "y0" || block->stage.name() == "y0") continue;
+          // Remainders of batches and of register tiles add a little.
+          EXPECT_LT(points, 1.5 * points_of(block->stage.all_axes())) << read << " " << side << " " << name;
+        }
+      }
+    }
+  }
 }
 
 TEST(Winograd, TheDefaultWeighsMultiplicationsAgainstReadingWeights) {

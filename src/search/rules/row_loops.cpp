@@ -50,27 +50,24 @@ std::optional<ReaderLoops> loop_over_rows(Draft& draft, const Stage& reader, con
     return simplify(placed.block->bind(index), ranges_of(placed.path));
   };
   const Expr row = over_loops(chain.row());
-  std::vector<Symbol> of_row;
   Expr count = 0;
   for (const Symbol digit : digits) {
     const auto picks_point = [&](const Expr& index) { return mentions(over_loops(index), digit); };
     if (mentions(row, digit)) {
-      of_row.push_back(digit);
+      loops.rows.push_back(digit);
       count = count * draft.tree().path_to(digit).back()->extent + Expr::var(digit);
     } else {
       const std::span points = std::span(chain.indices).first(chain.after.size());
       (std::ranges::any_of(points, picks_point) ? loops.inner : loops.outer).push_back(digit);
     }
   }
-  if (of_row.empty() || Linear::of(simplify(count)) != Linear::of(row)) return std::nullopt;
+  if (loops.rows.empty() || Linear::of(simplify(count)) != Linear::of(row)) return std::nullopt;
 
   step::Reorder order{loops.outer};
-  order.loops.insert(order.loops.end(), of_row.begin(), of_row.end());
+  order.loops.insert(order.loops.end(), loops.rows.begin(), loops.rows.end());
   order.loops.insert(order.loops.end(), loops.inner.begin(), loops.inner.end());
   order.loops.push_back(loops.columns);
   draft.add(order);
-  loops.rows = of_row.size() == 1 ? of_row.front() : of_row.back().dot("all");
-  if (of_row.size() > 1) draft.add(step::Fuse{of_row, loops.rows});
   return loops;
 }
 

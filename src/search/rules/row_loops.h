@@ -4,16 +4,17 @@
 
 namespace lw {
 
-/// The reader's loops, once one of them counts the product's rows.
+/// The loops of a chain's reader, outermost first.
 struct ReaderLoops {
   std::vector<Symbol> outer;
-  Symbol rows;
+  /// Together these count the product's rows.
+  std::vector<Symbol> rows;
   /// Over the results of one row.
   std::vector<Symbol> inner;
   Symbol columns;
 };
 
-/// Splits the axes of a chain's reader where its indices divide them, and fuses the parts that pick a row.
+/// Splits the axes of a chain's reader where its indices divide them, and puts the parts in order.
 /// After nothing, the draft must be dropped.
 std::optional<ReaderLoops> loop_over_rows(Draft& draft, const Stage& reader, const TransformChain& chain);
 

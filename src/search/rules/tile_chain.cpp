@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "runtime/memory.h"
 #include "search/rules/access.h"
@@ -13,9 +12,8 @@ namespace {
 
 using Kind = HoleRole::Kind;
 
-// Each batch reads all the weights, which fewer rows would not repay. More would only crowd the cache.
-constexpr int64_t kFewestRows = 16;
-constexpr int64_t kMostRows = 32;
+// More would only crowd the cache.
+constexpr int64_t kMostBatchRows = 32;
 // The points of a transform lie far apart, and the processor fetches ahead only along a run of several lines.
 constexpr int64_t kLinesPerStrip = 4;
 // Loading, transforming and storing one vector.
@@ -36,7 +34,11 @@ class ChainTiler {
     order.loops.insert(order.loops.end(), loops.inner.begin(), loops.inner.end());
     draft_.add(order);
     draft_.add(step::Vectorize{columns.inner});
-    home_of_results_ = columns.outer;
+    strips_ = columns.outer;
+    // Before the fusion, after which the simplifier may no longer see that an iteration reads just one row.
+    attach(chain.after, strips_);
+    rows_ = loops.rows.size() == 1 ? loops.rows.front() : loops.rows.back().dot("all");
+    if (loops.rows.size() > 1) draft_.add(step::Fuse{loops.rows, rows_});
   }
 
   /// Each thread takes batches of rows through all the stages.
@@ -44,11 +46,10 @@ class ChainTiler {
     const int64_t rows = chain_.rows().extent;
     const Expr batches = draft_.hole({Kind::Parallel, reader_.name()}, "batches",
                                      ladder(std::min(rows, 4 * suggested)), suggested);
-    const Symbol batch = split(draft_, loops_.rows, ceil_div(rows, batches)).outer;
+    const Symbol batch = split(draft_, rows_, ceil_div(rows, batches)).outer;
     step::Parallel parallel{loops_.outer};
     parallel.loops.push_back(batch);
     draft_.add(parallel);
-    attach(chain_.after, home_of_results_);
 
     const double cycles_before = draft_.estimated_cycles;
     draft_.add(step::ComputeAt{chain_.product.name(), batch});
@@ -65,29 +66,26 @@ class ChainTiler {
   /// The threads share the transforms by rows, and the product by its weights, which are then read once.
   Draft in_three_passes() && {
     std::vector<Symbol> loops = loops_.outer;
-    loops.insert(loops.end(), {loops_.rows, home_of_results_});
+    loops.insert(loops.end(), {rows_, strips_});
     share_out(reader_.name(), loops, chain_.after);
-    attach(chain_.after, home_of_results_);
     loops = arrange(chain_.before.front());
     share_out(chain_.before.front().name(), loops, chain_.before);
     attach(std::span(chain_.before).subspan(1), loops.back());
     return std::move(draft_);
   }
 
-  /// The count that keeps the threads most evenly busy; nothing if there are too few rows.
-  [[nodiscard]] std::optional<int64_t> best_batches() const {
+  /// The count that keeps the threads most evenly busy.
+  [[nodiscard]] int64_t best_batches() const {
     const int64_t rows = chain_.rows().extent;
-    std::optional<int64_t> best;
-    double best_cycles = HUGE_VAL;
-    for (int64_t size = kFewestRows; size <= kMostRows; ++size) {
-      const int64_t batches = ceil_div(rows, size);
-      const int64_t each = ceil_div(rows, batches);
-      if (batches < draft_.target().threads || each < kFewestRows) continue;
-      const double cycles =
-          static_cast<double>(ceil_div(batches, draft_.target().threads)) * batch_product(each).tiling.cycles;
-      if (cycles < best_cycles) std::tie(best, best_cycles) = std::pair(batches, cycles);
+    const int64_t threads = draft_.target().threads;
+    std::vector<int64_t> counts{std::max(threads, ceil_div(rows, kMostBatchRows))};
+    for (int64_t size = kMostBatchRows; size >= kFewestBatchRows; --size) {
+      if (rows / size > counts.back()) counts.push_back(rows / size);
     }
-    return best;
+    return std::ranges::min(counts, {}, [&](int64_t batches) {
+      return static_cast<double>(ceil_div(batches, threads)) *
+             batch_product(ceil_div(rows, batches)).tiling.cycles;
+    });
   }
 
  private:
@@ -152,7 +150,9 @@ class ChainTiler {
   int64_t lanes_;
   /// The columns that a transform takes at a time.
   Expr strip_;
-  Symbol home_of_results_;
+  /// The reader's loops over rows and over strips.
+  Symbol rows_;
+  Symbol strips_;
 };
 
 }  // namespace
@@ -166,8 +166,8 @@ std::vector<Draft> tile_chain(const Draft& draft, const Block& block) {
 
   const ChainTiler tiler(std::move(prepared), block.stage, *chain, *loops);
   std::vector<Draft> result;
-  if (const std::optional<int64_t> batches = tiler.best_batches())
-    result.push_back(ChainTiler(tiler).in_batches(*batches));
+  if (chain->has_batch_for_each(draft.target().threads))
+    result.push_back(ChainTiler(tiler).in_batches(tiler.best_batches()));
   result.push_back(ChainTiler(tiler).in_three_passes());
   return result;
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "search/rules/access.h"
-
 namespace lw {
 namespace {
 
@@ -48,7 +46,7 @@ std::optional<TransformChain> chain_ending_in(const Draft& draft, const Stage& r
       return std::nullopt;
   }
   chain.product = stage_behind(tree, *load);
-  if (chain.after.empty() || !has_reuse(chain.product) ||
+  if (chain.after.empty() || !chain.product.reduction ||
       draft.has_hint(chain.product.name(), Hint::Kind::Root))
     return std::nullopt;
 

@@ -7,6 +7,9 @@
 
 namespace lw {
 
+/// Each batch reads all the weights, which fewer rows would not repay.
+inline constexpr int64_t kFewestBatchRows = 16;
+
 /// A product between unrolled transforms, each of which keeps to one of the product's rows. All the stages
 /// can then take a batch of rows at a time. Winograd's algorithm has this form, with a row for each tile.
 struct TransformChain {
@@ -19,6 +22,9 @@ struct TransformChain {
 
   [[nodiscard]] const Axis& rows() const { return product.axes[product.axes.size() - 2]; }
   [[nodiscard]] const Axis& columns() const { return product.axes.back(); }
+  [[nodiscard]] bool has_batch_for_each(int threads) const {
+    return rows().extent >= kFewestBatchRows * threads;
+  }
   [[nodiscard]] const Expr& row() const { return indices[indices.size() - 2]; }
 };
 
