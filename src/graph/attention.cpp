@@ -25,25 +25,19 @@ const Stage* product_in(const Node& node) {
   return is_plain ? &stage : nullptr;
 }
 
-bool has_same_rows(const Shape& a, const Shape& b) {
-  return a.size() == b.size() && std::equal(a.begin(), a.end() - 1, b.begin());
-}
-
 /// Whether each row of a node's result needs only that row of the scores.
 bool works_on_rows(const Node& node, const Shape& scores) {
   if (node.computation() == nullptr) return false;
   const Structure structure = structure_of(*node.computation());
-  if (structure != Structure::Pointwise && structure != Structure::Rows) return false;
-  return std::ranges::all_of(node.computation()->stages, [&](const Stage& stage) {
-    return has_same_rows(extents_of(stage.axes), scores);
-  });
+  return (structure == Structure::Pointwise || structure == Structure::Rows) &&
+         keeps_rows(*node.computation(), scores);
 }
 
 /// Whether a product's first operand has the shape of the scores, and each of its rows gives one of the
 /// result.
 bool sums_along_rows(const Node& node, const Shape& scores) {
   const Stage* product = product_in(node);
-  if (product == nullptr || !has_same_rows(extents_of(product->axes), scores)) return false;
+  if (product == nullptr || !keeps_rows(*node.computation(), scores)) return false;
   const Tensor& weights = node.computation()->tensors.front();
   std::vector<Axis> point = product->axes;
   point.back() = product->reduction->axes.front();

@@ -7,14 +7,15 @@
 #include <unordered_map>
 
 #include "graph/arena.h"
-#include "graph/commute.h"
 #include "graph/attention.h"
+#include "graph/commute.h"
 #include "graph/fold_scale.h"
 #include "graph/fuse.h"
+#include "graph/fuse_rows.h"
 #include "graph/join.h"
 #include "graph/layout.h"
-#include "graph/prologue.h"
 #include "graph/merge_siblings.h"
+#include "graph/prologue.h"
 #include "graph/sink_views.h"
 #include "ir/printer.h"
 #include "ops/variants.h"
@@ -110,6 +111,7 @@ Plan make_plan(Graph graph, PlanMode mode) {
     // After fusion too, so that it takes only the pointwise nodes that no producer would have.
     nodes = fuse_prologues(graph, std::move(nodes));
     nodes = merge_siblings(graph, nodes);
+    nodes = fuse_rows_after_products(graph, std::move(nodes));
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

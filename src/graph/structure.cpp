@@ -35,6 +35,13 @@ Structure structure_of(const Computation& computation) {
   return in_order ? Structure::Pointwise : Structure::Rearranging;
 }
 
+bool keeps_rows(const Computation& computation, const Shape& shape) {
+  return !shape.empty() && std::ranges::all_of(computation.stages, [&](const Stage& stage) {
+    const Shape own = extents_of(stage.axes);
+    return own.size() == shape.size() && std::equal(shape.begin(), shape.end() - 1, own.begin());
+  });
+}
+
 bool is_contraction(const Stage& stage) {
   if (!stage.reduction || stage.reduction->combiner.builtin() != Op::Add) return false;
   const Expr& term = stage.values.front();

@@ -28,6 +28,7 @@ const Family& register_tiles() {
                              {{{"inline", inline_stage}},
                               {{"skip", skip_stage}},
                               {{"attach", attach_stage}},
+                              {{"attached product", attach_product}},
                               {{"chain", tile_chain}},
                               {{"attention", tile_attention}},
                               {{"rfactor", factor_reduction}, true},

@@ -196,3 +196,57 @@ def test_a_node_that_depends_on_positions_stays_behind_its_view():
     nodes = [node("Relu", ["x"], ["a"]), node("Transpose", ["a"], ["b"]), node("Trilu", ["b"], ["y"])]
     assert_matches_onnx_runtime(nodes, {"x": noise(6, 6)})
     assert calls() == ["Relu", "Trilu"]
+
+
+@pytest.mark.parametrize(("rows", "width", "fused"), [(131, 40, True), (20, 40, False), (100, 300, False)])
+def test_a_normalisation_joins_a_product_that_has_small_weights_and_many_rows(rows, width, fused):
+    nodes = [
+        node("MatMul", ["x", "w"], ["product"]),
+        node("Add", ["product", "x"], ["sum"]),
+        node("LayerNormalization", ["sum", "gain"], ["y"]),
+    ]
+    weights = {"w": noise(width, width), "gain": noise(width)}
+    assert_matches_onnx_runtime(nodes, {"x": noise(2, rows, width)}, weights)
+    assert len(calls()) == (1 if fused else 2)
+    schedule = text_of("show", "model.onnx", "--schedule", "--task", "MatMul", "--threads", "2")
+    assert ("compute t1 at" in schedule) == fused
+
+
+def random_chain(random, length):
+    """Views and nodes in any order, whose further operands are constants, inputs or earlier values."""
+    shape = (2, 3, 4, 5)
+    nodes, inputs, weights = [node("Tanh", ["x"], ["v0"])], {"x": noise(*shape)}, {}
+    earlier = {}
+    for step in range(length):
+        last, result, operand = f"v{step}", f"v{step + 1}", f"w{step}"
+        kind = random.choice(["Reshape", "Transpose", "Softmax", "Add", "Mul"])
+        if kind == "Reshape":
+            shapes = [(120,), (24, 5), (6, 20), (6, 4, 5), (1, 24, 5), (2, 3, 4, 5), (4, 6, 5, 1)]
+            new_shape = shapes[random.integers(len(shapes))]
+            weights[operand] = integers(*new_shape)
+            nodes.append(node(kind, [last, operand], [result]))
+        elif kind == "Transpose":
+            order = random.permutation(len(shape)).tolist()
+            new_shape = tuple(shape[d] for d in order)
+            nodes.append(node(kind, [last], [result], perm=order))
+        elif kind == "Softmax":
+            new_shape = shape
+            nodes.append(node(kind, [last], [result], axis=int(random.choice([-1, -1, 0]))))
+        else:
+            new_shape = shape
+            if shape in earlier and random.random() < 0.5:
+                operand = earlier[shape]
+            else:
+                own = [extent if random.random() < 0.6 else 1 for extent in shape][random.integers(2) :]
+                (inputs if random.random() < 0.5 else weights)[operand] = noise(*own, seed=step)
+            nodes.append(node(kind, [last, operand], [result]))
+        earlier[shape] = last
+        shape = new_shape
+    return nodes, inputs, weights
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_views_can_move_past_any_chain_of_nodes(seed):
+    assert_matches_onnx_runtime(
+        *random_chain(np.random.default_rng(seed), 8), outputs=("v8", f"v{1 + seed % 7}")
+    )

@@ -35,6 +35,9 @@ std::vector<Draft> skip_stage(const Draft& draft, const Block& block);
 /// Computes a stage inside its readers' loops, where that repeats little work.
 std::vector<Draft> attach_stage(const Draft& draft, const Block& block);
 
+/// The same for a product with small weights whose rows are reduced again, as by a normalisation.
+std::vector<Draft> attach_product(const Draft& draft, const Block& block);
+
 /// Runs a product and the transforms around it a batch of rows at a time, so that what passes between them
 /// stays in the cache.
 std::vector<Draft> tile_chain(const Draft& draft, const Block& block);

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "search/rules/access.h"
+#include "search/rules/roles.h"
+#include "search/rules/rules.h"
+
+namespace lw {
+namespace {
+
+// Fewer rows would be mostly remainder.
+constexpr int64_t kFewestRows = 12;
+// The last block may be partly empty.
+constexpr double kMaxRepeats = 1.2;
+
+std::optional<Draft> tiled_at(Draft draft, const Stage& stage, Symbol home) {
+  if (!draft.try_add(step::ComputeAt{stage.name(), home})) return std::nullopt;
+  double points = 1;
+  for (const Loop* loop : draft.tree().find_block(stage.name()).path)
+    points *= static_cast<double>(loop->extent);
+  if (points > kMaxRepeats * points_of(stage.all_axes())) return std::nullopt;
+
+  Stage part = stage;
+  for (Axis& axis : part.axes) axis.extent = draft.tree().path_to(loop_name(stage, axis)).back()->extent;
+  const Roles roles = assign_roles(draft, part, part.axes.back());
+  const auto is_packed_at_load = [&](const Expr& load) {
+    return copy_policy(draft.tree(), roles, load) == Copy::AtLoad;
+  };
+  const bool weights_stay =
+      2 * roles.product.column_operand_bytes <= static_cast<double>(draft.target().l2_bytes);
+  if (roles.columns.extent != stage.axes.back().extent || roles.groups || roles.product.rows < kFewestRows ||
+      !weights_stay || !std::ranges::all_of(roles.column_operands, is_packed_at_load)) {
+    return std::nullopt;
+  }
+  // The threads have their blocks already.
+  const Tiling best = choose_tiling(roles.product, draft.target());
+  tile_product(draft, roles, {.rows = best.rows, .vectors = best.vectors, .cycles = best.cycles});
+  return draft;
+}
+
+}  // namespace
+
+std::vector<Draft> attach_product(const Draft& draft, const Block& block) {
+  const Stage& stage = block.stage;
+  const std::vector<PlacedBlock> readers = draft.tree().readers_of(stage);
+  const auto reduces = [](const PlacedBlock& reader) { return reader.block->stage.reduction.has_value(); };
+  if (!has_reuse(stage) || std::ranges::none_of(readers, reduces) || readers[0].path.empty() ||
+      draft.has_loop_hints(stage) || draft.has_hint(stage.name(), Hint::Kind::Root)) {
+    return {};
+  }
+  const Symbol root = readers[0].path[0]->owner;
+  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
+  if (!draft.homes.contains(root) || draft.tree().find_block(root).block->stage.reduction ||
+      choices.empty() || choices.front().roles.columns.name != stage.axes.back().name) {
+    return {};
+  }
+  for (const std::vector<Home>& place : draft.homes.at(root)) {
+    if (std::optional<Draft> tiled = tiled_at(draft, stage, place.front().loop)) return {std::move(*tiled)};
+  }
+  return {};
+}
+
+}  // namespace lw
