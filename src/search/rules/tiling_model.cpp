@@ -139,7 +139,9 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   // What is reused keeps to half of the cache, and leaves the rest to what streams through.
   const double room = static_cast<double>(target.l2_bytes) / 2;
 
-  if (product.batch * product.column_operand_bytes <= room && row_tiles >= 2 * chunks) {
+  // The first rows wait for all of the column operand. Computed rows keep to their threads either way.
+  const int64_t enough_tiles = (product.computes_rows ? 8 : 2) * chunks;
+  if (product.batch * product.column_operand_bytes <= room && row_tiles >= enough_tiles) {
     // The column operand stays in the cache whole, and the rows stream past it once.
     // Each thread then keeps to its rows from one kernel to the next, and finds them in its own cache.
     tiling.row_blocks =
