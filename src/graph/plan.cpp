@@ -9,6 +9,7 @@
 #include "graph/arena.h"
 #include "graph/attention.h"
 #include "graph/commute.h"
+#include "graph/feed_windows.h"
 #include "graph/fold_scale.h"
 #include "graph/fuse.h"
 #include "graph/fuse_rows.h"
@@ -108,6 +109,7 @@ Plan make_plan(Graph graph, PlanMode mode) {
     nodes = fuse(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
     for (Node& node : nodes) fold_scale_into_weights(graph, node);
+    nodes = feed_windows(graph, std::move(nodes));
     // After fusion too, so that it takes only the pointwise nodes that no producer would have.
     nodes = fuse_prologues(graph, std::move(nodes));
     nodes = merge_siblings(graph, nodes);

@@ -12,6 +12,12 @@ namespace {
 
 constexpr int64_t kMaxLinesPerIteration = 8;
 
+/// Where the next iteration of the innermost loop starts, or of a loop around it if it runs only once.
+Expr start_of_next(const Expr& start, std::span<const Loop* const> loops) {
+  while (loops.size() > 1 && !mentions(start, loops.back()->var)) loops = loops.first(loops.size() - 1);
+  return substitute(start, {{loops.back()->var, Expr::var(loops.back()->var) + 1}});
+}
+
 }  // namespace
 
 Prefetches plan_prefetches(const PlacedBlock& placed, const Addressing& addressing) {
@@ -35,7 +41,7 @@ Prefetches plan_prefetches(const PlacedBlock& placed, const Addressing& addressi
         iteration = iteration * path[inner]->extent + Expr::var(path[inner]->var);
         iterations *= std::max<int64_t>(path[inner]->extent, 1);
       }
-      const Expr next = substitute(read.first, {{path[depth]->var, Expr::var(path[depth]->var) + 1}});
+      const Expr next = start_of_next(read.first, std::span(path).first(depth + 1));
       const int64_t line = LW_ALIGNMENT / size_of(load->type());
       const int64_t share = std::min(ceil_div(read.width, iterations), kMaxLinesPerIteration * line);
       for (int64_t skip = 0; skip < share; skip += line) {

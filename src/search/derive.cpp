@@ -32,6 +32,7 @@ const Family& register_tiles() {
                               {{"chain", tile_chain}},
                               {{"attention", tile_attention}},
                               {{"rfactor", factor_reduction}, true},
+                              {{"fed window", tile_fed_window}, true},
                               {{"window", tile_window}},
                               {{"inner products", tile_inner_products}, true},
                               {{"tile", tile_reduction}},

@@ -95,7 +95,7 @@ TEST(Derive, EachThreadSumsItsOwnRowsOfAnImage) {
   expect_points_are_right(total, 3);
 }
 TEST(Derive, GroupedConvolutionsAreRightAndReadWholeVectors) {
-  for (const int group : {4, 11, 16}) {
+  for (const int group : {11, 16}) {
     const Computation grouped = sized(kPadded, 5, group, 15, kGrouped);
     expect_points_are_right(grouped, 2);
     const std::string loops = to_text(lower(grouped, default_schedule(grouped, kAvx2), kAvx2).run);

@@ -3,10 +3,12 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "codegen/cpu/emit_operation.h"
 #include "ir/linear.h"
+#include "ir/simplify.h"
 #include "ir/traverse.h"
 
 namespace lw {
@@ -24,6 +26,32 @@ bool must_not_speculate(const Expr& root) {
 Value* tagged(llvm::Instruction* access, const Scope::Memory& memory) {
   access->setMetadata(llvm::LLVMContext::MD_tbaa, memory.alias_tag);
   return access;
+}
+
+/// The elements that the lanes read, counted from the first.
+struct LanePattern {
+  Expr first;
+  std::vector<int> places;
+};
+
+/// Nothing unless the lanes' distances are constants, and so short that two vectors span them.
+std::optional<LanePattern> lane_pattern(const Expr& offset, int lanes) {
+  const Linear whole = Linear::of(offset);
+  Linear uniform{.constant = whole.constant};
+  Linear varying;
+  for (const auto& [atom, scale] : whole.terms)
+    (mentions(atom, lane()) ? varying : uniform).add_term(atom, scale);
+  std::vector<int64_t> values;
+  for (int i = 0; i < lanes; ++i) {
+    const std::optional<int64_t> value = simplify(substitute(varying.expr(), {{lane(), i}})).as_integer();
+    if (!value || !Interval{*value, *value}.is_bounded()) return std::nullopt;
+    values.push_back(*value);
+  }
+  const auto [least, most] = std::ranges::minmax(values);
+  if (most - least >= int64_t{2} * lanes) return std::nullopt;
+  LanePattern pattern{uniform.add({.constant = least}).expr()};
+  for (const int64_t value : values) pattern.places.push_back(static_cast<int>(value - least));
+  return pattern;
 }
 
 }  // namespace
@@ -136,6 +164,9 @@ Value* ExprEmitter::load(const Expr& expr) {
     result = tagged(
         ir_.CreateMaskedLoad(vector, first_address(expr.name(), expr.arg(0), 1), alignment, mask, zeros),
         memory);
+  } else if (const auto pattern =
+                 mask_ == nullptr && !stride ? lane_pattern(expr.arg(0), lanes_) : std::nullopt) {
+    result = shuffled_load(expr.name(), pattern->first, pattern->places);
   } else if (mask != nullptr || !stride) {
     result = tagged(
         ir_.CreateMaskedGather(vector, widened(address(expr.name(), expr.arg(0))), alignment, mask, zeros),
@@ -153,6 +184,35 @@ Value* ExprEmitter::load(const Expr& expr) {
     }
   }
   return memory.type == DType::Bool ? ir_.CreateIsNotNull(result) : result;
+}
+
+/// One load and a shuffle, where a gather would take an instruction or more for each lane.
+Value* ExprEmitter::shuffled_load(Symbol buffer, const Expr& first, const std::vector<int>& places) {
+  const Scope::Memory& memory = scope_.buffers.at(buffer);
+  llvm::Type* element = memory_type(ir_, memory.type);
+  const llvm::Align alignment(size_of(memory.type));
+  const auto span = static_cast<unsigned>(std::ranges::max(places) + 1);
+  const unsigned width = std::bit_ceil(span);
+  auto* vector = llvm::FixedVectorType::get(element, width);
+  Value* start = address(buffer, first);
+  if (span == width)
+    return ir_.CreateShuffleVector(tagged(ir_.CreateAlignedLoad(vector, start, alignment), memory), places);
+  if (std::ranges::all_of(places, [&](unsigned place) { return place == 0 || place == span - 1; })) {
+    // Two broadcasts and a blend keep off the ports that shuffle.
+    const auto broadcast = [&](Value* place) {
+      return widened(tagged(ir_.CreateAlignedLoad(element, place, alignment), memory));
+    };
+    std::vector<int> blend(lanes_);
+    for (int i = 0; i < lanes_; ++i) blend[i] = places[i] == 0 ? i : lanes_ + i;
+    Value* low = broadcast(start);
+    return ir_.CreateShuffleVector(low, broadcast(ir_.CreateConstGEP1_64(element, start, span - 1)), blend);
+  }
+  // The buffer may end where the span does.
+  std::vector<llvm::Constant*> wanted(width, ir_.getFalse());
+  for (const int place : places) wanted[place] = ir_.getTrue();
+  return ir_.CreateShuffleVector(
+      tagged(ir_.CreateMaskedLoad(vector, start, alignment, llvm::ConstantVector::get(wanted)), memory),
+      places);
 }
 
 void ExprEmitter::store(const Store& store) {

@@ -43,6 +43,17 @@ bool is_epilogue(const LoopTree& tree, const Stage& stage) {
   });
 }
 
+bool is_padding(const Stage& stage) {
+  return stage.values[0].op() == Op::Select && loads_in(stage.values[0].arg(0)).empty();
+}
+
+bool is_image_of_window(const Block& reader, const Stage& stage) {
+  const Expr read = reader.loads_of(stage).front();
+  return is_padding(reader.stage) || std::ranges::any_of(reader.stage.axes, [&](const Axis& axis) {
+           return slides_along(reader.stage, read, axis);
+         });
+}
+
 bool pays_to_inline(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
@@ -58,12 +69,10 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
     return readers.size() == 1 && !draft.scheduled.contains(readers[0].block->stage.name()) &&
            is_pointwise_reader(*readers[0].block, stage);
   }
-  if (readers.size() > 1 && is_epilogue(tree, stage)) return false;
+  // An epilogue is free on the product's accumulators.
+  if ((readers.size() > 1 || is_image_of_window(*readers[0].block, stage)) && is_epilogue(tree, stage))
+    return false;
   return repeats(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxRepeats : 1);
-}
-
-bool is_padding(const Stage& stage) {
-  return stage.values[0].op() == Op::Select && loads_in(stage.values[0].arg(0)).empty();
 }
 
 /// A reduction that has moved into its reader takes its hints along, under the reader's names for its axes.

@@ -46,7 +46,11 @@ std::vector<Draft> tile_chain(const Draft& draft, const Block& block);
 /// stage before it a few rows at a time.
 std::vector<Draft> tile_attention(const Draft& draft, const Block& block);
 
-/// Tiles a reduction over a small window (depthwise convolution, pooling), with the taps unrolled.
+/// Tiles a window together with the matrix product that makes its image, a band of rows by a block of
+/// channels at a time.
+std::vector<Draft> tile_fed_window(const Draft& draft, const Block& block);
+
+/// Tiles a reduction over a small window (pooling, convolution in small groups), with the taps unrolled.
 std::vector<Draft> tile_window(const Draft& draft, const Block& block);
 
 /// Tiles a reduction for threads, caches and registers, with vectors along a spatial axis.

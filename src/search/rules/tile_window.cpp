@@ -1,106 +1,98 @@
 #include <algorithm>
 
+#include "runtime/memory.h"
 #include "search/rules/access.h"
-#include "search/rules/panels.h"
 #include "search/rules/plain_loops.h"
 #include "search/rules/rules.h"
+#include "search/rules/windows.h"
 
 namespace lw {
 namespace {
 
 using Kind = HoleRole::Kind;
 
-constexpr double kMaxUnrolledTaps = 49;
+// Threads divide an image this small by channels, as they do in the matrix products around it, so that each
+// finds its part in its own cache.
+constexpr double kFewPixelsPerThread = 48;
 
-/// The widest tile, up to `limit`, that leaves little of a row to a narrow remainder.
-int64_t suggested_pixels(int64_t row, int64_t limit) { return ceil_div(row, ceil_div(row, limit)); }
+/// Up to twice as many parts, if that gives the threads more even shares of an extent.
+int64_t fair_parts(int64_t extent, int64_t parts, int64_t threads) {
+  const auto longest_share = [&](int64_t count) {
+    const int64_t each = ceil_div(extent, count);
+    return ceil_div(ceil_div(extent, each), threads) * each;
+  };
+  int64_t best = std::min(extent, parts);
+  for (int64_t count = best + 1; count <= std::min(extent, 2 * parts); ++count) {
+    if (longest_share(count) < longest_share(best)) best = count;
+  }
+  return best;
+}
 
-void tile(Draft& draft, const Stage& stage, std::vector<Axis> outer, const Expr& window) {
-  const Axis channels = outer.back();
-  outer.pop_back();
-  const Axis row = outer.back();
-  outer.pop_back();
-  const Symbol name = stage.name();
-  const std::vector<Axis> taps = reduction_axes(stage);
-  const int64_t lanes = draft.lanes(stage.values[0].type());
-
-  // Each pixel holds its sums, and the inputs that its neighbour's taps will read again.
-  const int64_t registers = std::max<int64_t>(draft.target().vector_registers / registers_per_sum(stage), 4);
-  const int64_t widest = std::min(row.extent, registers / 2);
-  const Expr pixels = draft.hole({Kind::Tile, name}, "pixels", up_to(widest),
-                                 suggested_pixels(row.extent, std::min(widest, registers / 2 - 1)));
-  const Expr vectors =
-      draft.hole({Kind::Vector, name}, "vectors", ladder(std::min<int64_t>(4, channels.extent / lanes)), 1);
-  draft.require(pixels * vectors + 3 <= registers);
-  const Expr row_inside = draft.hole({Kind::Other, name}, "row_inside", {0, 1}, 0);
-
-  const Halves across = split(draft, loop_name(stage, channels), vectors * lanes);
-  const Halves along = split(draft, loop_name(stage, row), pixels);
-  std::vector<Symbol> shared = loop_names(stage, outer);
-  std::vector<Symbol> unrolled = loop_names(stage, taps);
-  unrolled.push_back(along.inner);
-  step::Reorder order{shared};
-  order.loops.insert(order.loops.end(), {along.outer, across.outer});
-  order.loops.insert(order.loops.end(), unrolled.begin(), unrolled.end());
-  order.loops.push_back(across.inner);
+/// Gives each chunk all pixels of some channels, in whole lines of the cache.
+void share_channels(Draft& draft, const Window& window, const WindowLoops& loops, const Expr& vectors,
+                    int64_t chunks) {
+  const Target& target = draft.target();
+  const int64_t vectors_in_line = std::max(1, LW_ALIGNMENT / target.vector_bytes);
+  const int64_t lines =
+      ceil_div(window.channels.extent, vectors_in_line * draft.lanes(window.stage.values[0].type()));
+  const Expr parts =
+      draft.hole({Kind::Parallel, window.stage.name()}, "chunks", ladder(std::min(lines, 4 * chunks)),
+                 fair_parts(lines, chunks, target.threads));
+  const Halves blocks =
+      split(draft, loops.channels, ceil_div(ceil_div(lines, parts) * vectors_in_line, vectors));
+  step::Reorder order{{blocks.outer}};
+  order.loops.insert(order.loops.end(), loops.outer.begin(), loops.outer.end());
+  order.loops.push_back(loops.pixels);
   draft.add(order);
-  draft.add(step::Unroll{unrolled});
-  draft.add(step::Vectorize{across.inner});
+  draft.add(step::Parallel{{blocks.outer}});
+  draft.homes[window.stage.name()] = {{Home{blocks.outer}}};
+}
 
-  const double cycles = points_of(stage.all_axes()) / static_cast<double>(lanes);
-  draft.estimated_cycles += cycles;
-  const int64_t chunks = chunks_for(draft.target(), cycles);
-  draft.add(step::Reorder{{across.outer, along.outer}}, equal(row_inside, 1));
-  if (real_axes(outer).empty()) {
-    if (chunks > 1) draft.add(step::Parallel{{along.outer}}, equal(row_inside, 0));
-    if (chunks > 1) draft.add(step::Parallel{{across.outer}}, equal(row_inside, 1));
-  } else {
-    draft.homes[name] = {{Home{distribute(draft, name, shared, chunks).front()}}};
+/// Gives each chunk whole rows.
+void share_rows(Draft& draft, const Window& window, const WindowLoops& loops, int64_t chunks) {
+  const Symbol name = window.stage.name();
+  const Expr row_inside = draft.flag({Kind::Other, name}, "row_inside", false);
+  draft.add(step::Reorder{{loops.channels, loops.pixels}}, row_inside);
+  const std::vector<Axis> outer = real_axes(window.outer);
+  if (outer.empty()) {
+    if (chunks > 1) draft.add(step::Parallel{{loops.pixels}}, !row_inside);
+    if (chunks > 1) draft.add(step::Parallel{{loops.channels}}, row_inside);
+    return;
   }
-
-  for (const Expr& load : stage.loads()) {
-    if (load != window && is_known_at_load(draft.tree(), load.name()) &&
-        can_read_panels(stage, load, channels)) {
-      read_panels(draft, stage, load, channels, vectors * lanes);
-    }
-  }
+  if (chunks > 1 && outer.size() == 1) chunks = fair_parts(outer[0].extent, chunks, draft.target().threads);
+  draft.homes[name] = {{Home{distribute(draft, name, loops.outer, chunks).front()}}};
 }
 
 }  // namespace
 
 std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
-  const LoopTree& tree = draft.tree();
-  const Stage& stage = block.stage;
-  if (!stage.reduction || points_of(stage.reduction->axes) > kMaxUnrolledTaps ||
-      real_axes(stage.axes).size() < 2)
-    return {};
-  const std::vector<Axis> axes = in_memory_order(tree, written_element(tree, stage), stage.axes);
-  if (!without(draft.hinted_axes(stage, Hint::Kind::Unroll), stage.reduction->axes).empty() ||
-      !without(draft.hinted_axes(stage, Hint::Kind::Vectorize), {axes.back()}).empty()) {
-    return {};
-  }
-  const std::vector<Expr> loads = stage.loads();
-  const auto window = std::ranges::find_if(loads, [&](const Expr& load) {
-    return stride_along(tree, load, axes.back()) == 1 && slides_along(stage, load, axes[axes.size() - 2]);
-  });
-  if (window == loads.end()) return {};
+  const std::optional<Window> window = find_window(draft, block.stage);
+  if (!window) return {};
+  const Symbol name = block.stage.name();
+  const Target& target = draft.target();
+  const int64_t lanes = draft.lanes(block.stage.values[0].type());
 
-  std::vector<Draft> result{draft};
-  tile(result[0], stage, axes, *window);
+  Draft copied = draft;
+  const int64_t all_vectors = window->channels.extent / lanes;
+  const Expr vectors =
+      copied.hole({Kind::Vector, name}, "vectors", ladder(std::min<int64_t>(4, all_vectors)), 1);
+  const WindowLoops loops = tile_registers(copied, *window, vectors);
+  copied.estimated_cycles += cycles_of(draft, *window);
+  const int64_t chunks = chunks_for(target, cycles_of(draft, *window));
+  const double pixels = points_of(window->outer) * static_cast<double>(window->row.extent);
+  if (chunks > 1 && all_vectors >= 2 * chunks && pixels < kFewPixelsPerThread * target.threads) {
+    share_channels(copied, *window, loops, vectors, chunks);
+  } else {
+    share_rows(copied, *window, loops, chunks);
+  }
+  if (!window->is_padded) return {copied};
 
   // Inlined padding costs no copy, but a version of the tile for each edge; which wins depends on the shape.
-  if (tree.storage.contains(window->name())) {
-    const Stage& source = tree.find_block(window->name()).block->stage;
-    if (!draft.has_hint(source.name(), Hint::Kind::Root) && !source.reduction && !source.is_recurrence() &&
-        source.outputs.size() == 1 && tree.readers_of(source).size() == 1 &&
-        source.values[0].op() == Op::Select) {
-      Draft inlined = result[0];
-      if (!inlined.try_add(step::Inline{source.name()})) return result;
-      result.insert(result.begin(), std::move(inlined));
-      result[1].estimated_cycles += points_of(source.axes) / static_cast<double>(draft.lanes(window->type()));
-    }
-  }
-  return result;
+  const Stage& padding = draft.tree().find_block(window->image.name()).block->stage;
+  Draft inlined = copied;
+  if (!inlined.try_add(step::Inline{padding.name()})) return {copied};
+  copied.estimated_cycles += points_of(padding.axes) / static_cast<double>(lanes);
+  return {inlined, copied};
 }
 
 }  // namespace lw

@@ -1,0 +1,62 @@
+#include "graph/feed_windows.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "graph/edit.h"
+#include "graph/merge.h"
+#include "graph/structure.h"
+
+namespace lw {
+namespace {
+
+/// A node's one reduction, if that is a contraction with channels-last results.
+const Stage* only_contraction(const Node& node) {
+  if (node.computation() == nullptr || node.preference != Preference::ChannelsLast) return nullptr;
+  const std::vector<Stage>& stages = node.computation()->stages;
+  const auto reduces = [](const Stage& stage) { return stage.reduction.has_value(); };
+  const auto sum = std::ranges::find_if(stages, is_contraction);
+  return sum != stages.end() && std::ranges::count_if(stages, reduces) == 1 ? &*sum : nullptr;
+}
+
+/// Whether a node is a convolution that sums over all channels and nothing else.
+bool is_pointwise_convolution(const Node& node) {
+  const Stage* sum = only_contraction(node);
+  if (sum == nullptr || sum->axes.size() < 4 || sum->all_axes().size() != sum->axes.size() + 1) return false;
+  const Expr& image = sum->values.front().arg(0);
+  return image.args().size() == sum->axes.size() && image.arg(1) == sum->all_axes().back().var();
+}
+
+/// Whether a node is a depthwise convolution of its first input, and reads that nowhere else.
+bool is_depthwise(const Node& node) {
+  const Stage* sum = only_contraction(node);
+  if (sum == nullptr || sum->axes.size() < 4) return false;
+  const Computation& computation = *node.computation();
+  const Symbol input = computation.arguments().front().name;
+  const auto reads_input = [&](const Stage& stage) { return stage.reads(input); };
+  const Stage& reader = *std::ranges::find_if(computation.stages, reads_input);
+  const Expr& image = sum->values.front().arg(0);
+  return std::ranges::count_if(computation.stages, reads_input) == 1 &&
+         (image.name() == input || image.name() == reader.name()) && image.args().size() > 1 &&
+         image.arg(1) == sum->axes[1].var();
+}
+
+}  // namespace
+
+std::vector<Node> feed_windows(const Graph& graph, std::vector<Node> nodes) {
+  std::vector<int> uses = count_uses(graph, nodes);
+  std::map<ValueId, const Node*> products;
+  for (Node& node : nodes) {
+    if (uses[node.output] == 1 && is_pointwise_convolution(node)) products.emplace(node.output, &node);
+    const auto product = node.inputs.empty() ? products.end() : products.find(node.inputs.front());
+    if (product == products.end() || !is_depthwise(node)) continue;
+    node = merge(std::array<const Node*, 2>{product->second, &node});
+    uses[product->first] = 0;
+  }
+  std::erase_if(nodes,
+                [&](const Node& node) { return products.contains(node.output) && uses[node.output] == 0; });
+  return nodes;
+}
+
+}  // namespace lw
