@@ -16,6 +16,9 @@ constexpr double kWorthTrying = 1.3;
 // A reduction loop this short is unrolled whole.
 constexpr int64_t kShortLoop = 4;
 constexpr int64_t kLongLoop = 64;
+// Claiming a chunk this short takes a good part of its time.
+constexpr double kCrumbCycles = 500;
+constexpr double kEnoughChunksPerThread = 16;
 
 /// The most rows of a tile that leave room for the copies that hints ask for.
 int64_t room_for_rows(const Draft& draft, const Stage& stage) {
@@ -136,8 +139,20 @@ class Tiler {
       draft_.add(step::Unroll{{rows->point}});
     }
     draft_.add(step::Vectorize{columns.point});
-    if (!is_attached_ && suggested_.is_parallel) draft_.add(step::Parallel{blocks});
+    if (!is_attached_ && suggested_.is_parallel) draft_.add(step::Parallel{worth_sharing(blocks)});
     return homes;
+  }
+
+  /// The first of the loops over blocks, without those that would cut the work into crumbs.
+  [[nodiscard]] std::vector<Symbol> worth_sharing(std::vector<Symbol> blocks) const {
+    if (suggested_.cycles >= kCrumbCycles * roles_.product.batch) return blocks;
+    std::vector<Axis> shared;
+    for (const Axis& axis : roles_.batch) {
+      shared.push_back(axis);
+      if (points_of(shared) >= kEnoughChunksPerThread * draft_.target().threads)
+        return loop_names(stage_, shared);
+    }
+    return blocks;
   }
 
   /// Unrolls the innermost reduction loop, and moves part of the outermost out round a block's tiles.
