@@ -6,7 +6,7 @@ namespace lw {
 
 std::vector<Variant> variants_of(const Computation& computation) {
   std::vector<Variant> variants;
-  for (const int64_t size : {6, 4, 10, 8}) {
+  for (const int64_t size : {6, 4, 10, 8, 3}) {
     if (std::optional<Computation> variant = ops::winograd(computation, size)) {
       variants.push_back({"winograd" + std::to_string(size), std::move(*variant)});
     }

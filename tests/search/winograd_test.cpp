@@ -93,7 +93,7 @@ TEST(Winograd, TakesOtherWindows) {
   expect_same_results(
       "input X: f32[5, 28, 16]\nconst W: f32[4, 4, 16, 16]\noutput Y[y < 3, a < 2, x < 26, b < 2, f < 16] = "
       "sum(r < 2, s < 2, c < 16) X[y + a + r, x + b + s, c] * W[3 - a - 2 * r, 3 - b - 2 * s, c, f]",
-      1);
+      2);
   expect_same_results(
       "input X: f32[6, 6, 6, 16]\nconst W: f32[3, 3, 3, 16, 16]\noutput Y[z < 4, y < 4, x < 4, f < 16] = "
       "sum(q < 3, r < 3, s < 3, c < 16) X[z + q, y + r, x + s, c] * W[q, r, s, c, f]",
