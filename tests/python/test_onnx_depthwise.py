@@ -48,8 +48,22 @@ def test_an_image_with_another_reader_is_made_whole():
 
 
 @pytest.mark.parametrize(
-    ("channels", "filters", "stride"), [(4, 4, 1), (8, 8, 2), (1, 2, 1), (1, 3, 2), (6, 6, 1)]
+    ("channels", "filters", "stride"),
+    [(4, 4, 1), (8, 8, 2), (1, 2, 1), (1, 3, 2), (6, 6, 1), (3, 3, 1), (12, 12, 2)],
 )
 def test_small_groups_and_channel_multipliers(channels, filters, stride):
     nodes, weights = block(24, 3, stride, channels, filters)
     assert_matches_onnx_runtime(nodes, {"x": noise(1, 5, 12, 11)}, weights)
+
+
+def test_branches_with_one_input_join_in_a_concatenation():
+    nodes, weights = [], {}
+    for n in range(2):
+        nodes += [
+            node("Conv", ["x", f"a{n}"], [f"wide{n}"]),
+            node("Conv", [f"wide{n}", f"w{n}"], [f"d{n}"], group=16, pads=[1] * 4),
+        ]
+        weights |= {f"a{n}": noise(16, 5, 1, 1, seed=n), f"w{n}": noise(16, 1, 3, 3, seed=2 + n)}
+    for parts in (["d0", "d1"], ["wide0", "d0", "d1"]):
+        ending = [node("Concat", parts, ["all"], axis=1), node("Relu", ["all"], ["y"])]
+        assert_matches_onnx_runtime(nodes + ending, {"x": noise(1, 5, 6, 6)}, weights)

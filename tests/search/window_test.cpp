@@ -62,7 +62,7 @@ TEST(Windows, SmallGroupsAreRight) {
 
 TEST(Windows, AVectorSpansSeveralSmallGroups) {
   for (const Target& target : {kAvx2, kAvx512}) {
-    for (const auto& [channels, filters] : {std::pair(4, 4), {8, 8}, {1, 2}}) {
+    for (const auto& [channels, filters] : {std::pair(4, 4), {8, 8}, {1, 2}, {1, 3}, {6, 6}}) {
       const std::string loops = to_text(lowered(grouped(14, 1, 16, channels, filters), target).run);
       EXPECT_THAT(loops, HasSubstr(fmt::format("<{}> Y[", target.lanes(4))));
       EXPECT_THAT(loops, Not(HasSubstr(fmt::format("<{}> Y[", std::min(filters, 4)))));

@@ -166,7 +166,7 @@ class FedTiler {
 
 std::vector<Draft> tile_fed_window(const Draft& draft, const Block& block) {
   const std::optional<Window> window = find_window(draft, block.stage);
-  if (!window || !window->depth.empty() || real_axes(window->outer).empty()) return {};
+  if (!window || !window->depth.empty() || window->period > 1 || real_axes(window->outer).empty()) return {};
   Draft next = draft;
   if (window->is_padded && !next.try_add(step::Inline{window->image.name()})) return {};
   const std::optional<Feeder> feeder = find_feeder(next, *window);

@@ -74,8 +74,10 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
 
   Draft copied = draft;
   const int64_t all_vectors = window->channels.extent / lanes;
-  const Expr vectors =
-      copied.hole({Kind::Vector, name}, "vectors", ladder(std::min<int64_t>(4, all_vectors)), 1);
+  const int64_t period = window->period;
+  const Expr vectors = copied.hole({Kind::Vector, name}, "vectors",
+                                   ladder(period > 1 ? 1 : std::min<int64_t>(4, all_vectors)), 1) *
+                       period;
   const WindowLoops loops = tile_registers(copied, *window, vectors);
   copied.estimated_cycles += cycles_of(draft, *window);
   const int64_t chunks = chunks_for(target, cycles_of(draft, *window));

@@ -1,6 +1,7 @@
 #include "search/rules/windows.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "search/rules/access.h"
 #include "search/rules/panels.h"
@@ -13,18 +14,24 @@ constexpr double kMaxUnrolledTaps = 49;
 constexpr int64_t kMaxPixels = 16;
 // For the weights of a row of taps, and the cells under them.
 constexpr int64_t kSpareRegisters = 6;
+// A tile is a whole period wide, and must have room for several pixels.
+constexpr int64_t kMaxPeriod = 3;
 
-/// Whether a load gives runs of neighbouring channels one element each, and a vector's elements lie together.
-bool reads_small_groups(const LoopTree& tree, const Expr& load, const Axis& channels, int64_t lanes) {
-  for (int64_t size = 2; size <= lanes; size *= 2) {
+/// If a load gives runs of neighbouring channels one element each, and a vector's elements lie together: the
+/// vectors after which the runs start with a vector again.
+std::optional<int64_t> period_of_groups(const LoopTree& tree, const Expr& load, const Axis& channels,
+                                        int64_t lanes) {
+  for (int64_t size = 2; size < 2 * lanes; ++size) {
     const Axis groups{channels.name.dot("group"), channels.extent / size};
     const Expr by_groups =
         rewrite(load, [&](const Expr& expr) { return expr == channels.var() / size ? groups.var() : expr; });
     if (by_groups == load || mentions(by_groups, channels.name)) continue;
     const int64_t stride = stride_along(tree, by_groups, groups).value_or(0);
-    return size == lanes || (stride > 0 && stride <= 2 * size);
+    const int64_t period = size / std::gcd(size, lanes);
+    const int64_t further_groups = ceil_div(lanes - std::gcd(size, lanes), size);
+    if (stride > 0 && period <= kMaxPeriod && stride * further_groups < 2 * lanes) return period;
   }
-  return false;
+  return std::nullopt;
 }
 
 bool is_own_padding(const Draft& draft, Symbol tensor) {
@@ -50,8 +57,9 @@ std::optional<Window> find_window(const Draft& draft, const Stage& stage) {
   }
   const bool may_reorder = stage.reduction->combiner.builtin() && !draft.has_loop_hints(stage);
   for (const Expr& load : stage.loads()) {
-    const bool is_grouped =
-        may_reorder && reads_small_groups(tree, load, channels, draft.lanes(stage.values[0].type()));
+    const std::optional<int64_t> period =
+        period_of_groups(tree, load, channels, draft.lanes(stage.values[0].type()));
+    const bool is_grouped = may_reorder && period;
     if ((!is_grouped && stride_along(tree, load, channels) != 1) || !slides_along(stage, load, row)) continue;
     Window window{stage, load, {axes.begin(), axes.end() - 2}, row, channels};
     for (const Axis& axis : stage.reduction->axes) {
@@ -60,6 +68,7 @@ std::optional<Window> find_window(const Draft& draft, const Stage& stage) {
                             });
       (is_depth ? window.depth : window.taps).push_back(axis);
     }
+    window.period = period.value_or(1);
     window.is_padded = is_own_padding(draft, load.name());
     if (!window.taps.empty() && points_of(window.taps) <= kMaxUnrolledTaps) return window;
   }
@@ -76,7 +85,7 @@ WindowLoops tile_registers(Draft& draft, const Window& window, const Expr& vecto
   const int64_t widest =
       std::min({window.row.extent, std::max(registers - kSpareRegisters, registers / 2 - 1), kMaxPixels});
   const Expr pixels = draft.hole({HoleRole::Kind::Tile, stage.name()}, "pixels", up_to(widest),
-                                 even_part(window.row.extent, widest));
+                                 even_part(window.row.extent, std::max<int64_t>(widest / window.period, 1)));
   draft.require(pixels * vectors + 3 <= registers);
 
   const Expr width = vectors * draft.lanes(stage.values[0].type());

@@ -5,7 +5,7 @@
 namespace lw {
 
 /// A reduction whose window slides along a row of pixels, each with contiguous channels that a vector can
-/// read at once: a pool, or a convolution that is depthwise or has groups no wider than a vector.
+/// read at once: a pool, or a convolution that is depthwise or has groups narrower than two vectors.
 struct Window {
   Stage stage;
   /// What the window reads.
@@ -17,6 +17,8 @@ struct Window {
   /// The reduction's axes, apart from `depth`, which count the image's channels in a group.
   std::vector<Axis> taps;
   std::vector<Axis> depth;
+  /// The fewest vectors that hold whole groups.
+  int64_t period = 1;
   /// Whether the image is padding, which the window alone reads.
   bool is_padded = false;
 };
