@@ -1,5 +1,6 @@
 #include "codegen/cpu/emit_math.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace lw {
@@ -38,33 +39,27 @@ Value* saturating_ratio(llvm::IRBuilder<>& ir, Value* x, double limit, Coefficie
 
 Value* emit_exp(llvm::IRBuilder<>& ir, Value* x) {
   constexpr double kUnderflow = -87.3365;
-  constexpr double kOverflow = 89;
+  constexpr double kLargestFinite = 88.72283172607422;
   // Adding this rounds to an integer, and leaves that in the low bits.
   constexpr int kRounder = 3 << 22;
-  constexpr int kRounderBits = 0x4b400000;
   // So short that its product with any exponent is exact.
   constexpr double kLn2High = 2839.0 / 4096;
-  constexpr int kBias = 127;
   constexpr int kMantissaBits = 23;
 
   // exp(x) = 2^n exp(r), with |r| <= ln(2) / 2.
-  Value* tame = clamped(ir, x, kUnderflow, kOverflow);
-  Value* shifted = ir.CreateFAdd(ir.CreateFMul(tame, like(x, std::numbers::log2e)), like(x, kRounder));
+  Value* shifted = ir.CreateFAdd(ir.CreateFMul(x, like(x, std::numbers::log2e)), like(x, kRounder));
   Value* n = ir.CreateFSub(shifted, like(x, kRounder));
-  Value* r = ir.CreateFAdd(ir.CreateFMul(n, like(x, -kLn2High)), tame);
+  Value* r = ir.CreateFAdd(ir.CreateFMul(n, like(x, -kLn2High)), x);
   r = ir.CreateFAdd(ir.CreateFMul(n, like(x, kLn2High - std::numbers::ln2)), r);
   Value* result = polynomial(ir, r, {1, 1, 0.5, 0.166665772, 0.041666854, 0.00836316081, 0.00139012566});
 
-  // In two factors, since 2^128 is not a float.
+  // Adds n to the exponent. Where that leaves the normal numbers, the result is replaced.
   llvm::Type* integers = x->getType()->getWithNewType(ir.getInt32Ty());
-  Value* exponent =
-      ir.CreateSub(ir.CreateBitCast(shifted, integers), llvm::ConstantInt::get(integers, kRounderBits));
-  Value* half = ir.CreateAShr(exponent, 1);
-  for (Value* part : {half, ir.CreateSub(exponent, half)}) {
-    Value* bits = ir.CreateShl(ir.CreateAdd(part, llvm::ConstantInt::get(integers, kBias)), kMantissaBits);
-    result = ir.CreateFMul(result, ir.CreateBitCast(bits, x->getType()));
-  }
-  return ir.CreateSelect(ir.CreateFCmpOLT(x, like(x, kUnderflow)), like(x, 0), result);
+  Value* scale = ir.CreateShl(ir.CreateBitCast(shifted, integers), kMantissaBits);
+  result = ir.CreateBitCast(ir.CreateAdd(ir.CreateBitCast(result, integers), scale), x->getType());
+  result = ir.CreateSelect(ir.CreateFCmpOLT(x, like(x, kUnderflow)), like(x, 0), result);
+  Value* infinity_or_nan = ir.CreateFAdd(x, like(x, HUGE_VAL));
+  return ir.CreateSelect(ir.CreateFCmpOLE(x, like(x, kLargestFinite)), result, infinity_or_nan);
 }
 
 Value* emit_tanh(llvm::IRBuilder<>& ir, Value* x) {
