@@ -100,6 +100,12 @@ class AttentionTiler {
     if (widths.empty()) return false;
     const Halves rows = split(draft_, loop_name(stage, roles.rows.back()), rows_);
     tile_registers(roles, loop_names(stage, others(roles)), {rows.outer, rows.inner}, widths.back());
+    // Along the rows, a mask is read in long runs that the hardware prefetches, but each tile sweeps all
+    // panels.
+    const bool panels_stay =
+        2 * roles.product.column_operand_bytes <= static_cast<double>(draft_.target().l2_bytes);
+    const Expr along_rows = draft_.flag({Kind::Other, stage.name()}, "row_tiles_outer", panels_stay);
+    draft_.add(step::Reorder{{rows.outer, loop_name(stage, roles.columns).dot("o")}}, along_rows);
     return true;
   }
 
@@ -193,7 +199,7 @@ std::vector<Draft> tile_attention(const Draft& draft, const Block& block) {
     return {};
   }
   const std::optional<RatedRoles> last = product_roles(draft, block.stage);
-  if (!last) return {};
+  if (!last || last->roles.rows.back().extent < kRowsToPack) return {};
 
   const double rows = points_of(block.stage.axes) / static_cast<double>(last->roles.columns.extent);
   double row_bytes = 0;
