@@ -131,6 +131,8 @@ std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choi
   }
 
   prepared_.prepare(executable, between_jobs);
+  executable.memory = map_memory(executable);
+  executable.network = Network(executable.memory.calls, executable.kernels, target_);
   return std::make_shared<const Executable>(std::move(executable));
 }
 

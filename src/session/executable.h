@@ -3,8 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "codegen/cpu/kernel.h"
+#include "codegen/cpu/network.h"
 #include "schedule/step.h"
+#include "session/memory_map.h"
 #include "session/model.h"
 #include "session/thread_pool.h"
 
@@ -35,6 +36,9 @@ struct Executable {
   std::vector<Kernel> kernels;
   /// One for each call. Null where the kernel prepares nothing, or its constants arrive with the inputs.
   std::vector<std::shared_ptr<const Prepared>> prepared;
+  MemoryMap memory;
+  /// Makes all the calls of `memory`.
+  Network network;
 
   [[nodiscard]] const Plan& plan() const { return source.plan; }
   [[nodiscard]] const Computation& computation(size_t task) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -31,45 +32,16 @@ Array new_output(const OutputArray& output, std::vector<std::shared_ptr<void>>& 
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<const Executable> executable) : executable_(std::move(executable)) {
-  const Plan& plan = executable_->plan();
-  size_t workspace_bytes = 0;
-  size_t prepared_bytes = 0;
-  for (size_t call = 0; call < plan.calls.size(); ++call) {
-    const Kernel& kernel = executable_->kernels[plan.calls[call].task];
-    workspace_bytes =
-        std::max(workspace_bytes, kernel.signature().workspace_bytes(executable_->pool->threads()));
-    steps_.push_back(
-        {&kernel, {}, !kernel.signature().prepared_bytes.empty() && !executable_->prepared[call]});
-    if (!steps_.back().prepares_on_bind) continue;
-    for (const size_t bytes : kernel.signature().prepared_bytes) prepared_bytes += padded(bytes);
-  }
-
-  scratch_bytes_ = padded(plan.arena_bytes) + padded(workspace_bytes) + prepared_bytes;
-  scratch_ = allocate(scratch_bytes_);
-  kept_outputs_.resize(executable_->source.outputs.size());
+Runner::Runner(std::shared_ptr<const Executable> executable)
+    : executable_(std::move(executable)),
+      scratch_bytes_(executable_->memory.scratch_bytes),
+      scratch_(allocate(scratch_bytes_)),
+      workspace_(static_cast<std::byte*>(scratch_.get()) + executable_->memory.workspace_offset),
+      kept_outputs_(executable_->source.outputs.size()) {
   for (const OutputArray& output : executable_->source.outputs)
     scratch_bytes_ += kKeptPerOutput * bytes_of(output);
-  auto* next = static_cast<std::byte*>(scratch_.get());
-  const auto take = [&](size_t bytes) { return std::exchange(next, next + padded(bytes)); };
-  std::byte* arena = take(plan.arena_bytes);
-  workspace_ = take(workspace_bytes);
-
-  for (size_t call = 0; call < plan.calls.size(); ++call) {
-    Step& step = steps_[call];
-    for (const Operand& operand : plan.calls[call].operands) {
-      if (operand.space == Operand::Space::Input || operand.space == Operand::Space::Output) {
-        patches_.push_back({call, step.buffers.size(), operand});
-      }
-      const bool in_arena = operand.space == Operand::Space::Arena;
-      step.buffers.push_back(in_arena ? arena + operand.offset : constant_address(plan, operand));
-    }
-    if (const auto& prepared = executable_->prepared[call]) {
-      step.buffers.insert(step.buffers.end(), prepared->buffers.begin(), prepared->buffers.end());
-    } else {
-      for (const size_t bytes : step.kernel->signature().prepared_bytes) step.buffers.push_back(take(bytes));
-    }
-  }
+  for (const Region& region : executable_->memory.regions)
+    regions_.push_back(region.space == Operand::Space::Arena ? scratch_.get() : region.constant);
 }
 
 std::vector<Array> Runner::bind(std::span<const Array* const> inputs) {
@@ -79,49 +51,66 @@ std::vector<Array> Runner::bind(std::span<const Array* const> inputs) {
     outputs.push_back(new_output(output, kept_outputs_[outputs.size()]));
   }
 
-  for (const auto& [call, position, operand] : patches_) {
-    const Array& array =
-        operand.space == Operand::Space::Input ? *inputs[operand.index] : outputs[operand.index];
-    steps_[call].buffers[position] = array.data<std::byte>() + operand.offset;
+  const MemoryMap& memory = executable_->memory;
+  for (size_t i = 0; i < regions_.size(); ++i) {
+    const Region& region = memory.regions[i];
+    if (region.space == Operand::Space::Input) regions_[i] = inputs[region.index]->data();
+    if (region.space == Operand::Space::Output) regions_[i] = outputs[region.index].data();
   }
-  for (size_t call = 0; call < steps_.size(); ++call) {
-    if (steps_[call].prepares_on_bind) prepare_if_changed(call);
-  }
+  for (const size_t call : memory.prepared_from_inputs) prepare_if_changed(call);
   return outputs;
 }
 
 void Runner::prepare_if_changed(size_t call) {
-  Step& step = steps_[call];
-  const std::vector<Tensor> tensors =
-      executable_->computation(executable_->plan().calls[call].task).arguments();
+  const size_t task = executable_->plan().calls[call].task;
+  const std::vector<Tensor> tensors = executable_->computation(task).arguments();
+  const std::vector<void*> addresses = buffers(call);
   std::vector<std::string_view> constants;
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i].role != Role::Constant) continue;
-    constants.emplace_back(static_cast<const char*>(step.buffers[i]),
+    constants.emplace_back(static_cast<const char*>(addresses[i]),
                            tensors[i].footprint() * size_of(tensors[i].type));
   }
-  if (step.prepared_from && std::ranges::equal(constants, *step.prepared_from)) return;
-  step.prepared_from.reset();
-  step.kernel->prepare(step.buffers, workspace_, executable_->pool->get());
-  step.prepared_from.emplace(constants.begin(), constants.end());
+  const auto last = prepared_from_.find(call);
+  if (last != prepared_from_.end() && std::ranges::equal(constants, last->second)) return;
+  prepared_from_.erase(call);
+  executable_->kernels[task].prepare(addresses, workspace_, executable_->pool->get());
+  prepared_from_.try_emplace(call, constants.begin(), constants.end());
 }
 
 void Runner::run() const {
-  for (size_t call = 0; call < steps_.size(); ++call) run(call);
+  const std::optional<Network::Failure> failure =
+      executable_->network.run(regions_, workspace_, executable_->pool->get());
+  if (failure) fail_in(failure->call, describe(failure->fault));
 }
 
 void Runner::run(size_t call) const {
+  const Kernel& kernel = executable_->kernels[executable_->plan().calls[call].task];
   try {
-    steps_[call].kernel->run(steps_[call].buffers, workspace_, executable_->pool->get());
+    kernel.run(buffers(call), workspace_, executable_->pool->get());
   } catch (const Error& error) {
-    const Call& failed = executable_->plan().calls[call];
-    fail("in {} ({}): {}", executable_->plan().tasks[failed.task].name, fmt::join(failed.nodes, ", "),
-         error.what());
+    fail_in(call, error.what());
   }
 }
 
-std::span<void* const> Runner::arguments(size_t call) const {
-  return std::span(steps_[call].buffers).first(executable_->plan().calls[call].operands.size());
+std::vector<void*> Runner::arguments(size_t call) const {
+  std::vector<void*> addresses = buffers(call);
+  addresses.resize(executable_->plan().calls[call].operands.size());
+  return addresses;
+}
+
+std::vector<void*> Runner::buffers(size_t call) const {
+  const std::vector<Address>& places = executable_->memory.calls[call].buffers;
+  std::vector<void*> addresses;
+  addresses.reserve(places.size());
+  for (const auto& [region, offset] : places)
+    addresses.push_back(static_cast<std::byte*>(regions_[region]) + offset);
+  return addresses;
+}
+
+void Runner::fail_in(size_t call, std::string_view reason) const {
+  const Call& failed = executable_->plan().calls[call];
+  fail("in {} ({}): {}", executable_->plan().tasks[failed.task].name, fmt::join(failed.nodes, ", "), reason);
 }
 
 }  // namespace lw

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,7 +10,7 @@
 
 namespace lw {
 
-/// One caller's memory for running an executable, with every address that is known ahead filled in.
+/// One caller's memory for running an executable.
 class Runner {
  public:
   explicit Runner(std::shared_ptr<const Executable> executable);
@@ -23,37 +23,28 @@ class Runner {
   /// the inputs. The caller keeps all these arrays alive for as long as it runs.
   [[nodiscard]] std::vector<Array> bind(std::span<const Array* const> inputs);
 
+  /// Makes every call, through the network's entry point. Allocates nothing.
   void run() const;
   /// Makes one call. The earlier ones must have been made.
   void run(size_t call) const;
-  [[nodiscard]] std::span<void* const> arguments(size_t call) const;
+  [[nodiscard]] std::vector<void*> arguments(size_t call) const;
 
  private:
-  struct Step {
-    const Kernel* kernel;
-    std::vector<void*> buffers;
-    bool prepares_on_bind;
-    /// A copy of the constants that it last prepared: comparing them is far quicker than preparing again.
-    std::optional<std::vector<std::string>> prepared_from;
-  };
-
-  /// An entry of some step's `buffers` that lies in an input or an output.
-  struct Patch {
-    size_t call;
-    size_t position;
-    Operand operand;
-  };
-
+  /// A call's arguments, then its prepared buffers.
+  [[nodiscard]] std::vector<void*> buffers(size_t call) const;
   void prepare_if_changed(size_t call);
+  [[noreturn]] void fail_in(size_t call, std::string_view reason) const;
 
   std::shared_ptr<const Executable> executable_;
   size_t scratch_bytes_ = 0;
   std::shared_ptr<void> scratch_;
+  void* workspace_ = nullptr;
+  /// The start of each region of the memory map.
+  std::vector<void*> regions_;
   /// For each output, the memory of its latest results.
   std::vector<std::vector<std::shared_ptr<void>>> kept_outputs_;
-  void* workspace_ = nullptr;
-  std::vector<Step> steps_;
-  std::vector<Patch> patches_;
+  /// By call, a copy of the constants that it last prepared: comparing is far quicker than preparing again.
+  std::map<size_t, std::vector<std::string>> prepared_from_;
 };
 
 }  // namespace lw

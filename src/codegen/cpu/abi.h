@@ -15,6 +15,10 @@ struct Fault {
 
 using EntryPoint = void(void* const* buffers, void* workspace, lw_pool* pool, Fault* fault);
 
+/// Runs a whole network. Returns how many calls succeeded: all, unless the next one has filled in `fault`.
+using NetworkEntryPoint = std::int64_t(void* const* regions, void* workspace, lw_pool* pool, Fault* fault);
+
+inline constexpr const char* kNetworkSymbol = "run_network";
 inline constexpr const char* kPrepareSymbol = "prepare";
 inline constexpr const char* kRunSymbol = "run";
 inline constexpr const char* kParallelForSymbol = "lw_parallel_for";

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
+#include "codegen/cpu/abi.h"
 #include "lower/program.h"
-#include "runtime/thread_pool.h"
 #include "target/target.h"
 
 namespace lw {
@@ -28,10 +28,15 @@ class Kernel {
   void prepare(std::span<void* const> buffers, void* workspace, lw_pool* pool) const;
   void run(std::span<void* const> buffers, void* workspace, lw_pool* pool) const;
 
+  /// What `run` calls, for generated code to call too.
+  [[nodiscard]] EntryPoint* entry_point() const;
+
  private:
   struct Code;
   std::shared_ptr<const Code> code_;
 };
+
+std::string describe(const Fault& fault);
 
 std::string assembly_text(const Program& program, const Target& target);
 

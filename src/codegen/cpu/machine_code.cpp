@@ -9,9 +9,11 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
+#include <functional>
 #include <map>
 
 #include "base/error.h"
+#include "codegen/cpu/emit_network.h"
 #include "codegen/cpu/emit_program.h"
 
 namespace lw {
@@ -70,15 +72,13 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.run(module, modules);
 }
 
-}  // namespace
-
-std::string machine_code(const Program& program, const Target& target, CodeFormat format) {
+std::string compile(const std::function<void(llvm::Module&)>& emit, const Target& target, CodeFormat format) {
   llvm::TargetMachine& machine = machine_for(target);
   llvm::LLVMContext context;
   llvm::Module module("kernel", context);
   module.setTargetTriple(machine.getTargetTriple().str());
   module.setDataLayout(machine.createDataLayout());
-  emit_program(program, module);
+  emit(module);
   set_attributes(module, target);
 
   std::string problems;
@@ -95,6 +95,16 @@ std::string machine_code(const Program& program, const Target& target, CodeForma
             "LLVM cannot write this kind of file");
   emission.run(module);
   return std::string(code);
+}
+
+}  // namespace
+
+std::string machine_code(const Program& program, const Target& target, CodeFormat format) {
+  return compile([&](llvm::Module& module) { emit_program(program, module); }, target, format);
+}
+
+std::string machine_code(std::span<const CallSite> calls, const Target& target, CodeFormat format) {
+  return compile([&](llvm::Module& module) { emit_network(calls, module); }, target, format);
 }
 
 }  // namespace lw

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lw {
+
+/// A place in one of the regions of memory whose starts a network's entry point is given.
+struct Address {
+  std::size_t region;
+  /// In bytes.
+  std::size_t offset;
+};
+
+/// One of the calls that a network makes.
+struct CallSite {
+  std::size_t kernel;
+  /// Its arguments, then its prepared buffers.
+  std::vector<Address> buffers;
+};
+
+/// The name under which a network's code calls a kernel's `run`.
+inline std::string kernel_symbol(std::size_t kernel) { return "kernel_" + std::to_string(kernel); }
+
+}  // namespace lw

@@ -1,0 +1,30 @@
+#include "codegen/cpu/network.h"
+
+#include "codegen/cpu/linked_code.h"
+#include "codegen/cpu/machine_code.h"
+
+namespace lw {
+
+struct Network::Code {
+  std::vector<Kernel> kernels;
+  LinkedCode linked;
+  NetworkEntryPoint* run;
+};
+
+Network::Network(std::span<const CallSite> calls, std::span<const Kernel> kernels, const Target& target) {
+  std::map<std::string, EntryPoint*> imports;
+  for (size_t i = 0; i < kernels.size(); ++i) imports.emplace(kernel_symbol(i), kernels[i].entry_point());
+  LinkedCode linked(machine_code(calls, target, CodeFormat::Object), imports);
+  auto* entry = linked.function<NetworkEntryPoint>(kNetworkSymbol);
+  code_ = std::make_shared<Code>(Code{{kernels.begin(), kernels.end()}, std::move(linked), entry});
+}
+
+std::optional<Network::Failure> Network::run(std::span<void* const> regions, void* workspace,
+                                             lw_pool* pool) const {
+  Fault fault;
+  const int64_t succeeded = code_->run(regions.data(), workspace, pool, &fault);
+  if (fault.extent == 0) return std::nullopt;
+  return Failure{static_cast<size_t>(succeeded), fault};
+}
+
+}  // namespace lw
