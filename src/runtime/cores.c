@@ -81,3 +81,13 @@ int lw_available_cores(void) {
   if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
   return least(CPU_COUNT_S(sizeof allowed, allowed), lw_quota_cores("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
+
+void lw_leave_core(int core) {
+  if (core < 0 || sched_getcpu() != core) return;
+  cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+  if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return;
+  CPU_CLR_S(core, sizeof allowed, allowed);
+  if (sched_setaffinity(0, sizeof allowed, allowed) != 0) return;
+  CPU_SET_S(core, sizeof allowed, allowed);
+  sched_setaffinity(0, sizeof allowed, allowed);
+}

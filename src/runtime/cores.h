@@ -9,6 +9,10 @@ extern "C" {
  * `membership` is the process's list of cgroups (version 1 or 2), and `mount` is where they are mounted. */
 int lw_quota_cores(const char* membership, const char* mount);
 
+/* Moves the calling thread if it runs on `core` and may use another. It stays free to use all that it could.
+ */
+void lw_leave_core(int core);
+
 #ifdef __cplusplus
 }
 #endif

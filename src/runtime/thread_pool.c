@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/cores.h"
 #include "runtime/memory.h"
 
 /* Each worker has a range of chunks in one atomic word, and a chunk belongs to whoever removes it from a
@@ -47,6 +48,7 @@ struct worker {
 struct lw_pool {
   int threads;
   struct loop loop;
+  atomic_int callers_core;
   atomic_bool stopping;
 
   /* The process, by `generation`, in which a caller holds the pool; 0 if it is free. */
@@ -167,6 +169,9 @@ static void* work(void* argument) {
   struct lw_pool* pool = worker->pool;
   while (!atomic_load(&pool->stopping)) {
     wait_for_work(worker);
+    /* When the other cores have something to do, Linux leaves a worker on the caller's, where it adds
+     * nothing. Half of a busy core is worth more. */
+    lw_leave_core(atomic_load_explicit(&pool->callers_core, memory_order_relaxed));
     run_chunks(pool, (int)(worker - pool->workers));
   }
   return NULL;
@@ -205,6 +210,7 @@ static bool try_to_hold(struct lw_pool* pool) {
 
 static void run_on_pool(struct lw_pool* pool, struct loop loop, uint64_t chunks) {
   pool->loop = loop;
+  atomic_store_explicit(&pool->callers_core, sched_getcpu(), memory_order_relaxed);
   atomic_store_explicit(&pool->unfinished, (unsigned)chunks * ONE, memory_order_relaxed);
   const uint64_t shares = chunks < (uint64_t)pool->threads ? chunks : (uint64_t)pool->threads;
   for (uint64_t share = 0; share < shares; ++share) {
@@ -238,6 +244,7 @@ struct lw_pool* lw_pool_create(int threads) {
   if (pool == NULL) return NULL;
   memset(pool, 0, bytes);
   pool->threads = threads;
+  pool->callers_core = -1;
   start_threads(pool);
   return pool;
 }

@@ -133,6 +133,23 @@ TEST(Cores, FollowTheCpuSet) {
   }).join();
 }
 
+TEST(Cores, LeavingOneKeepsTheCpuSet) {
+  std::jthread([] {
+    const auto keeps = [](const cpu_set_t& before) {
+      lw_leave_core(sched_getcpu());
+      cpu_set_t after;
+      return sched_getaffinity(0, sizeof after, &after) == 0 && CPU_EQUAL(&before, &after);
+    };
+    cpu_set_t allowed;
+    ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    EXPECT_TRUE(keeps(allowed));
+    CPU_ZERO(&allowed);
+    CPU_SET(sched_getcpu(), &allowed);
+    ASSERT_EQ(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+    EXPECT_TRUE(keeps(allowed));
+  }).join();
+}
+
 int quota_cores(const ScratchFolder& folder) {
   return lw_quota_cores((folder / "cgroup").c_str(), (folder / "fs").c_str());
 }
