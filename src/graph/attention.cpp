@@ -21,7 +21,8 @@ const Stage* product_in(const Node& node) {
   if (computation == nullptr || computation->stages.size() != 1) return nullptr;
   if (std::ranges::count(computation->tensors, Role::Input, &Tensor::role) != 2) return nullptr;
   const Stage& stage = computation->stages.front();
-  const bool is_plain = is_contraction(stage) && stage.axes.size() >= 2 && stage.reduction->axes.size() == 1;
+  const bool is_plain =
+      is_contraction(stage) && stage.axes.size() >= 2 && stage.all_axes().size() == stage.axes.size() + 1;
   return is_plain ? &stage : nullptr;
 }
 
@@ -40,7 +41,7 @@ bool sums_along_rows(const Node& node, const Shape& scores) {
   if (product == nullptr || !keeps_rows(*node.computation(), scores)) return false;
   const Tensor& weights = node.computation()->tensors.front();
   std::vector<Axis> point = product->axes;
-  point.back() = product->reduction->axes.front();
+  point.back() = product->all_axes().back();
   return weights.shape == scores && product->values.front().arg(0) == weights(vars_of(point));
 }
 
@@ -93,12 +94,12 @@ void divide_last(Computation& computation) {
   Substitution point;
   for (size_t d = 0; d < softmax.axes.size(); ++d) point.emplace_back(softmax.axes[d].name, weight.arg(d));
   const Expr ratio = substitute(softmax.values.front(), point);
-  if (mentions(ratio.arg(1), product.reduction->axes.front().name)) return;
+  const Axis keys = product.all_axes().back();
+  if (mentions(ratio.arg(1), keys.name)) return;
 
   computation.stages.pop_back();
-  const Tensor sums =
-      computation.add_reduction(product.name().dot("sums"), product.axes, Op::Add, product.reduction->axes,
-                                ratio.arg(0) * product.values.front().arg(1));
+  const Tensor sums = computation.add_reduction(product.name().dot("sums"), product.axes, Op::Add, {keys},
+                                                ratio.arg(0) * product.values.front().arg(1));
   computation.stages.push_back({.outputs = product.outputs,
                                 .axes = product.axes,
                                 .values = {sums(vars_of(product.axes)) / ratio.arg(1)}});

@@ -59,6 +59,7 @@ std::optional<Computation> over_shape(Computation computation, const Shape& lead
     const Tensor& tensor = computation.tensor(load.name());
     if (tensor.shape.size() != fresh.size() + kept) return load;
     std::vector<Expr> indices;
+    indices.reserve(tensor.shape.size());
     for (size_t d = 0; d < fresh.size(); ++d)
       indices.push_back(tensor.shape[d] == fresh[d].extent ? fresh[d].var() : Expr(0));
     indices.insert(indices.end(), load.args().end() - static_cast<std::ptrdiff_t>(kept), load.args().end());
@@ -196,6 +197,7 @@ class Sinker {
         over_shape(*node.computation(), Shape(wanted.begin(), wanted.end() - 1), 1, shapes);
     if (!computation) return false;
     std::vector<ValueId> inputs;
+    inputs.reserve(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i)
       inputs.push_back(rearranged(node, node.inputs[i], shapes[i], row_major(shapes[i])));
     emit(node, std::move(*computation), std::move(inputs), viewed->views, wanted);

@@ -25,7 +25,7 @@ bool is_computed_in_run(const LoopTree& tree, Symbol tensor) {
 
 /// The best roles with one axis of rows and with the kernel's inputs as column operands.
 std::optional<RatedRoles> product_roles(const Draft& draft, const Stage& stage) {
-  if (!has_reuse(stage) || stage.reduction->axes.size() != 1) return std::nullopt;
+  if (!has_reuse(stage) || reduction_axes(stage).size() != 1) return std::nullopt;
   const auto is_input = [&](const Expr& load) {
     return draft.tree().tensor(load.name()).role == Role::Input &&
            can_read_panels(stage, load, stage.axes.back());
