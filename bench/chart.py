@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import lineup
 from paired import Comparison, speed_ups
 
-STYLES: dict[str, dict[str, object]] = {
+STYLES: dict[str, dict[str, Any]] = {
     lineup.OPENVINO.name: {"marker": "s", "color": "#7f7f7f"},
     lineup.TORCH_COMPILE: {"marker": "^", "color": "#e69f00"},
     lineup.UNTUNED.name: {"marker": "o", "edgecolors": "#0072b2", "facecolors": "white", "s": 70},
