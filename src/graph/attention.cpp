@@ -53,6 +53,7 @@ std::vector<const Node*> attention_from(const Node& first, const Graph& graph, c
   std::set<const Node*> waiting;
   while (members.size() < kMostNodes && !readers.is_output(members.back()->output)) {
     for (const Node* reader : readers.of(members.back()->output)) waiting.insert(reader);
+    if (waiting.empty()) break;
     const Node* next = waiting.extract(waiting.begin()).value();
     members.push_back(next);
     if (works_on_rows(*next, scores)) continue;

@@ -47,6 +47,8 @@ std::optional<LinearMap> linear_part(Node node) {
 bool keeps_constants(const LinearMap& map, size_t rank) {
   if (map.node().inputs.size() != 1) return false;
   Computation probe = std::get<Computation>(map.resized(Shape(rank, 1), 0, 0).definition);
+  constexpr double kMostInterpreted = 1 << 20;
+  if (probe.flops() > kMostInterpreted) return false;
   Tensor& source = probe.tensor(probe.arguments().front().name);
   source.strides.assign(rank, 0);
   const Array one(source.type, {});

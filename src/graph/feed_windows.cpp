@@ -35,10 +35,10 @@ bool is_depthwise(const Node& node) {
   const Computation& computation = *node.computation();
   const Symbol input = computation.arguments().front().name;
   const auto reads_input = [&](const Stage& stage) { return stage.reads(input); };
+  if (std::ranges::count_if(computation.stages, reads_input) != 1) return false;
   const Stage& reader = *std::ranges::find_if(computation.stages, reads_input);
   const Expr& image = sum->values.front().arg(0);
-  return std::ranges::count_if(computation.stages, reads_input) == 1 &&
-         (image.name() == input || image.name() == reader.name()) && image.args().size() > 1 &&
+  return (image.name() == input || image.name() == reader.name()) && image.args().size() > 1 &&
          image.arg(1) == sum->axes[1].var();
 }
 

@@ -105,7 +105,7 @@ class Builder {
       const Axis position{fmt::format("q{}", d), ceil_div(along.extent, along.stride)};
       const Axis phase{fmt::format("a{}", d), along.stride};
       const Axis tap{fmt::format("k{}", d), along.taps / along.stride};
-      const Expr place = phase.var() + along.crop % along.stride;
+      const Expr place = phase.var() + floor_mod(along.crop, along.stride);
       axes.insert(axes.end(), {position, phase});
       at_result.insert(at_result.end(),
                        {result_position(d) / along.stride, result_position(d) % along.stride});
@@ -185,8 +185,9 @@ class Builder {
       const Dimension& along = dimensions_[d];
       const int64_t reach = ((along.taps / along.stride) - 1) * along.dilation;
       Axis& axis = axes[kFirstSpatial + d];
-      axis.extent = ceil_div(along.extent, along.stride) + reach + (along.crop % along.stride == 0 ? 0 : 1);
-      const Expr cell = axis.var() + (along.crop / along.stride) - reach;
+      axis.extent =
+          ceil_div(along.extent, along.stride) + reach + (floor_mod(along.crop, along.stride) == 0 ? 0 : 1);
+      const Expr cell = axis.var() + floor_div(along.crop, along.stride) - reach;
       indices[kFirstSpatial + d] = cell;
       inside = inside && cell >= 0 && cell < along.cells;
     }

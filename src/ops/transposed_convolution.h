@@ -7,7 +7,7 @@
 namespace lw::ops {
 
 /// Along one spatial dimension, tap `k` adds cell `i` of the image to cell `i * stride + k * dilation - crop`
-/// of the result, if that is among its `extent` cells.
+/// of the result, if that is among its `extent` cells. `crop` may be negative.
 struct Spread {
   int64_t stride = 1;
   int64_t dilation = 1;

@@ -215,8 +215,6 @@ class Rewriter {
     }
     const Expr cell = simplify(select(inside, image(source), constant(image.type, 0)), ranges_over(axes));
     const Tensor transformed = transform(result_.add_map(fresh("tiles"), axes, cell), &ToomCook::input);
-    // Each product reads one point of every tile, whereas the transform makes all points of a tile together.
-    result_.hints.push_back({transformed.name, Hint::Kind::Root});
     return transformed(read);
   }
 

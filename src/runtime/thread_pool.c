@@ -47,6 +47,7 @@ struct worker {
 
 struct lw_pool {
   int threads;
+  bool has_core_for_each;
   struct loop loop;
   atomic_int callers_core;
   atomic_bool stopping;
@@ -171,7 +172,7 @@ static void* work(void* argument) {
     wait_for_work(worker);
     /* When the other cores have something to do, Linux leaves a worker on the caller's, where it adds
      * nothing. Half of a busy core is worth more. */
-    lw_leave_core(atomic_load_explicit(&pool->callers_core, memory_order_relaxed));
+    if (pool->has_core_for_each) lw_leave_core(atomic_load_explicit(&pool->callers_core, memory_order_relaxed));
     run_chunks(pool, (int)(worker - pool->workers));
   }
   return NULL;
@@ -244,6 +245,7 @@ struct lw_pool* lw_pool_create(int threads) {
   if (pool == NULL) return NULL;
   memset(pool, 0, bytes);
   pool->threads = threads;
+  pool->has_core_for_each = threads > 1 && threads <= lw_available_cores();
   pool->callers_core = -1;
   start_threads(pool);
   return pool;

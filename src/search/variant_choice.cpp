@@ -11,15 +11,13 @@ namespace {
 
 // What one core gets from main memory while the others read too. A network's weights do not stay in a cache.
 constexpr double kWeightBytesPerCycle = 4;
-// A vector of any stage but a product: mostly its load and its store.
-constexpr double kCyclesPerVector = 2.5;
 // Writing a vector in one pass over a whole tensor, and reading it in the next, often on another core.
 constexpr double kCyclesBetweenPasses = 12;
 // Another variant rounds differently and loads more slowly, so it must be clearly faster.
 constexpr double kClearGain = 1.1;
 
 bool multiplies(const Draft& draft, const Stage& stage) {
-  return stage.reduction && !draft.has_hint(stage.name(), Hint::Kind::Unroll);
+  return stage.reduction && !draft.is_transform(stage);
 }
 
 double vectors_in(const Draft& draft, const Stage& stage, const std::vector<Axis>& axes) {
@@ -53,7 +51,10 @@ double estimated_cycles(const Computation& computation, const Target& target) {
     const Stage& stage = block->stage;
     if (is_known_at_load(draft.tree(), stage.name())) continue;
     cycles += stage_cycles(draft, stage);
-    const bool is_pass = multiplies(draft, stage) || draft.has_hint(stage.name(), Hint::Kind::Root);
+    const auto is_product = [&](const PlacedBlock& reader) { return multiplies(draft, reader.block->stage); };
+    const bool is_pass =
+        multiplies(draft, stage) ||
+        (draft.is_transform(stage) && std::ranges::any_of(draft.tree().readers_of(stage), is_product));
     if (is_pass && !in_batches && draft.tree().storage.contains(stage.name()))
       cycles += vectors_in(draft, stage, stage.axes) * kCyclesBetweenPasses;
   }

@@ -119,3 +119,16 @@ def test_a_layer_is_one_task_that_multiplies_no_gaps(side, kernel, stride, filte
 def test_a_bad_node_is_refused(weights, attributes, message):
     with pytest.raises(loopwright.Error, match=message):
         run_one("ConvTranspose", noise(1, 2, 4, 4), noise(*weights), **attributes)
+
+
+@pytest.mark.parametrize(("mode", "start"), [("SAME_UPPER", 2), ("SAME_LOWER", 1)])
+def test_same_padding_also_shares_out_cells_that_no_window_reaches(mode, start):
+    x, w = noise(1, 3, 5), noise(3, 4, 1, seed=1)
+    expected = np.zeros((1, 4, 20), np.float32)
+    expected[:, :, start::4] = np.einsum("nci,cf->nfi", x, w[:, :, 0])
+    assert_close(run_one("ConvTranspose", x, w, strides=[4], auto_pad=mode), expected)
+
+
+def test_output_padding_must_be_below_the_stride():
+    with pytest.raises(loopwright.Error, match="output_padding 2 must be below the stride or the dilation"):
+        run_one("ConvTranspose", noise(1, 3, 5), noise(3, 4, 3), strides=[2], output_padding=[2])

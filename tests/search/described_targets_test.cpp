@@ -52,16 +52,16 @@ struct Convolution {
 std::string text_of(const Convolution& layer) {
   const std::string channel = layer.groups == 1                ? "c"
                               : layer.groups == layer.channels ? "f"
-                                                               : "f / N * K + c";
-  return fmt::format(R"(size S = {}, C = {}, F = {}, R = {}, T = {}, N = {}, K = {}
+                                                               : "f / (F / G) * K + c";
+  return fmt::format(R"(size S = {}, C = {}, F = {}, R = {}, T = {}, G = {}, K = {}
 input X: f32[S, S, C]
 const W: f32[F, K, R, R]
 P[y < S + R - 1, x < S + R - 1, c < C] =
   select(y >= R / 2 && y < S + R / 2 && x >= R / 2 && x < S + R / 2, X[y - R / 2, x - R / 2, c], 0)
 Z[y < S / T, x < S / T, f < F] = sum(r < R, s < R, c < K) P[T * y + r, T * x + s, {}] * W[f, c, r, s]
 output Y[y < S / T, x < S / T, f < F] = max(Z[y, x, f], 0))",
-                     layer.side, layer.channels, layer.filters, layer.window, layer.stride,
-                     layer.filters / layer.groups, layer.channels / layer.groups, channel);
+                     layer.side, layer.channels, layer.filters, layer.window, layer.stride, layer.groups,
+                     layer.channels / layer.groups, channel);
 }
 
 std::vector<Layer> typical_layers() {

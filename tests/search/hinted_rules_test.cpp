@@ -74,6 +74,30 @@ TEST(HintedRules, RootKeepsAStageWhole) {
   expect_sketches_are_right(hinted);
 }
 
+TEST(HintedRules, AChainOfTransformsGivesWayToOtherHints) {
+  const std::string chain = R"(input X: f32[2, 32, 8]
+const W: f32[2, 8, 8]
+const B: f32[2, 2]
+V[a < 2, r < 32, c < 8] = sum(b < 2) X[b, r, c] * B[a, b]
+M[a < 2, r < 32, k < 8] = sum(c < 8) V[a, r, c] * W[a, c, k]
+T[a < 2, r < 32, k < 8] = sum(b < 2) M[b, r, k] * B[a, b]
+output Y[r < 32, a < 2, k < 8] = T[1 - a, r, k] * 2
+)";
+  const std::string transforms = "hint V unroll a, b\nhint T unroll a, b\n";
+  const auto is_chained = [&](const std::string& hints) {
+    const Computation computation = parse_computation(chain + hints);
+    const CheckOptions options;
+    const DerivedSketch derived = derive_sketches(computation, options.target).front();
+    EXPECT_TRUE(matches_interpreter(computation, derived.sketch.fill(derived.suggested), options)) << hints;
+    return std::ranges::count(derived.rules, "chain") > 0;
+  };
+  EXPECT_TRUE(is_chained(transforms));
+  for (const std::string other : {"hint V root", "hint M vectorize r", "hint T vectorize r"})
+    EXPECT_FALSE(is_chained(transforms + other)) << other;
+  EXPECT_FALSE(is_chained("hint V unroll r\nhint T unroll a, b"));
+  EXPECT_FALSE(is_chained("hint V unroll a, b\nhint T unroll k"));
+}
+
 TEST(HintedRules, AReductionAndItsReaderEachKeepTheirHints) {
   const std::string schedule = default_text(dense(16) + "hint C vectorize k\nhint D vectorize i");
   EXPECT_THAT(schedule, HasSubstr("vectorize C.k"));

@@ -84,7 +84,7 @@ std::string compile(const std::function<void(llvm::Module&)>& emit, const Target
   std::string problems;
   llvm::raw_string_ostream problem_stream(problems);
   if (llvm::verifyModule(module, &problem_stream)) internal_error("invalid LLVM IR: " + problems);
-  optimise(module, machine);
+  if (std::ranges::none_of(module.functions(), &llvm::Function::hasOptNone)) optimise(module, machine);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

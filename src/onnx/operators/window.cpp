@@ -20,7 +20,7 @@ Shape spatial_extents(const Shape& shape) {
 Shape checked_list(std::string_view name, Shape list, size_t length, int64_t least) {
   if (list.size() != length || std::ranges::min(list) < least ||
       std::ranges::max(list) > std::numeric_limits<int32_t>::max()) {
-    fail("{} must be {} numbers from {} to 2^31, not {}", name, length, least, shape_text(list));
+    fail("{} must be {} numbers from {} to 2^31 - 1, not {}", name, length, least, shape_text(list));
   }
   return list;
 }
@@ -102,14 +102,17 @@ std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
   std::vector<ops::Spread> spreads;
   for (size_t d = 0; d < rank; ++d) {
     const ops::Slide& slide = window[d];
+    if (extra[d] >= std::max(slide.stride, slide.dilation))
+      fail("output_padding {} must be below the stride or the dilation", extra[d]);
     const int64_t whole = ((image[d] - 1) * slide.stride) + slide.span() + extra[d];
     ops::Spread spread{slide.stride, slide.dilation, slide.pad_before,
                        whole - slide.pad_before - slide.pad_after};
     if (wanted || mode.starts_with("SAME")) {
       spread.extent = wanted ? (*wanted)[d] : image[d] * slide.stride;
-      // A result that is longer than the windows reach grows at its end.
-      const int64_t total = std::max<int64_t>(whole - spread.extent, 0);
-      spread.crop = mode == "SAME_UPPER" ? total / 2 : ceil_div(total, 2);
+      // Without auto_pad, a result that is longer than the windows reach grows at its end alone.
+      const int64_t total =
+          mode.starts_with("SAME") ? whole - spread.extent : std::max<int64_t>(whole - spread.extent, 0);
+      spread.crop = mode == "SAME_UPPER" ? floor_div(total, 2) : ceil_div(total, 2);
     }
     if (spread.extent < 1) fail("the pads leave nothing of the result's {} cells", whole);
     spreads.push_back(spread);

@@ -40,6 +40,16 @@ std::vector<Axis> reduction_axes(const Stage& stage) {
   return stage.reduction ? stage.reduction->axes : std::vector<Axis>();
 }
 
+bool is_computed_in_run(const LoopTree& tree, Symbol tensor) {
+  return tree.storage.contains(tensor) && !is_known_at_load(tree, tensor);
+}
+
+double points_on(const Path& path) {
+  double points = 1;
+  for (const Loop* loop : path) points *= static_cast<double>(loop->extent);
+  return points;
+}
+
 std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis) {
   const Shape strides = strides_of(tree, load.name());
   Linear offset;

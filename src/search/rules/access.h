@@ -14,6 +14,12 @@ std::vector<Axis> without(std::vector<Axis> axes, const std::vector<Axis>& unwan
 /// A stage's reduction axes; none for a map.
 std::vector<Axis> reduction_axes(const Stage& stage);
 
+/// Whether a tensor is a temporary that each run computes anew.
+bool is_computed_in_run(const LoopTree& tree, Symbol tensor);
+
+/// The iterations of the innermost loop of a path, guards aside.
+double points_on(const Path& path);
+
 /// The elements between the ones that a load reads for consecutive values of an axis, if that is constant.
 std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis);
 

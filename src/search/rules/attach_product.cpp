@@ -14,9 +14,7 @@ constexpr double kMaxRepeats = 1.2;
 
 std::optional<Draft> tiled_at(Draft draft, const Stage& stage, Symbol home) {
   if (!draft.try_add(step::ComputeAt{stage.name(), home})) return std::nullopt;
-  double points = 1;
-  for (const Loop* loop : draft.tree().find_block(stage.name()).path)
-    points *= static_cast<double>(loop->extent);
+  const double points = points_on(draft.tree().find_block(stage.name()).path);
   if (points > kMaxRepeats * points_of(stage.all_axes())) return std::nullopt;
 
   Stage part = stage;
@@ -44,7 +42,7 @@ std::vector<Draft> attach_product(const Draft& draft, const Block& block) {
   const std::vector<PlacedBlock> readers = draft.tree().readers_of(stage);
   const auto reduces = [](const PlacedBlock& reader) { return reader.block->stage.reduction.has_value(); };
   if (!has_reuse(stage) || std::ranges::none_of(readers, reduces) || readers[0].path.empty() ||
-      draft.has_loop_hints(stage) || draft.has_hint(stage.name(), Hint::Kind::Root)) {
+      draft.is_pinned(stage)) {
     return {};
   }
   const Symbol root = readers[0].path[0]->owner;

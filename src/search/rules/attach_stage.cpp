@@ -18,17 +18,13 @@ using Place = std::vector<Home>;
 /// The points that a stage would compute if it were placed at a loop.
 std::optional<double> work_at(Draft draft, Symbol stage, Symbol loop) {
   if (!draft.try_add(step::ComputeAt{stage, loop})) return std::nullopt;
-  double points = 1;
-  for (const Loop* around : draft.tree().find_block(stage).path)
-    points *= static_cast<double>(around->extent);
-  return points;
+  return points_on(draft.tree().find_block(stage).path);
 }
 
 /// Only such a stage can move without taking others along.
 bool reads_no_stage(const LoopTree& tree, const Stage& stage) {
-  return std::ranges::none_of(stage.loads(), [&](const Expr& load) {
-    return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
-  });
+  return std::ranges::none_of(stage.loads(),
+                              [&](const Expr& load) { return is_computed_in_run(tree, load.name()); });
 }
 
 /// The location after the last of `places` is the root.
@@ -55,6 +51,9 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   if (readers.empty() || readers[0].path.empty() || draft.has_hint(stage.name(), Hint::Kind::Root) ||
       has_reuse(stage) || is_known_at_load(tree, stage.name()))
     return {};
+  // A tile of a product reads one of a transform's results for many rows, but they are made together.
+  const Stage& reader = readers[0].block->stage;
+  if (draft.is_transform(stage) && reader.reduction && !draft.is_transform(reader)) return {};
   const Symbol root = readers[0].path[0]->owner;
   const auto homes = draft.homes.find(root);
   if (homes == draft.homes.end()) return {};

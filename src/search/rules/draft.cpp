@@ -23,6 +23,13 @@ bool Draft::has_loop_hints(const Stage& stage) const {
   return has_hint(stage.name(), Hint::Kind::Vectorize) || has_hint(stage.name(), Hint::Kind::Unroll);
 }
 
+bool Draft::is_transform(const Stage& stage) const {
+  const std::vector<Axis> unrolled = hinted_axes(stage, Hint::Kind::Unroll);
+  return stage.reduction && std::ranges::any_of(unrolled, [&](const Axis& axis) {
+           return std::ranges::count(stage.axes, axis.name, &Axis::name) > 0;
+         });
+}
+
 std::vector<Axis> Draft::hinted_axes(const Stage& stage, Hint::Kind kind) const {
   std::vector<Axis> axes = stage.all_axes();
   std::erase_if(axes, [&](const Axis& axis) {

@@ -33,6 +33,12 @@ class Draft {
   [[nodiscard]] bool has_hint(Symbol stage, Hint::Kind kind) const;
   /// Whether a hint says which axes to vectorise or to unroll.
   [[nodiscard]] bool has_loop_hints(const Stage& stage) const;
+  /// Whether a hint fixes a stage's loops or its place, which a rule for several stages would overrule.
+  [[nodiscard]] bool is_pinned(const Stage& stage) const {
+    return has_loop_hints(stage) || has_hint(stage.name(), Hint::Kind::Root);
+  }
+  /// Whether a stage is a reduction with axes of results that are unrolled, and so made together.
+  [[nodiscard]] bool is_transform(const Stage& stage) const;
   /// Those of a stage's axes that hints of one kind name, in the stage's order.
   [[nodiscard]] std::vector<Axis> hinted_axes(const Stage& stage, Hint::Kind kind) const;
 

@@ -11,6 +11,7 @@ namespace {
 
 // Copying an operand into panels pays if each element is then used by this many rows.
 constexpr int64_t kRowsToRepayCopy = 8;
+constexpr double kScatteredSlowdown = 2;
 
 double bytes_read(const LoopTree& tree, const Roles& roles, const Expr& load) {
   auto bytes = static_cast<double>(element_count(tree.tensor(load.name()).shape) * size_of(load.type()));
@@ -28,9 +29,7 @@ bool shares_index(const Expr& load, const Axis& a, const Axis& b) {
 /// Whether a load reads a map of the arguments, through no window that would make its tiles overlap.
 bool is_prologue(const Draft& draft, const Stage& reader, const Expr& load) {
   const LoopTree& tree = draft.tree();
-  const auto is_computed = [&](const Expr& read) {
-    return tree.storage.contains(read.name()) && !is_known_at_load(tree, read.name());
-  };
+  const auto is_computed = [&](const Expr& read) { return is_computed_in_run(tree, read.name()); };
   if (!is_computed(load) || draft.has_hint(load.name(), Hint::Kind::Root)) return false;
   const Stage& source = tree.find_block(load.name()).block->stage;
   const auto slides = [&](const Axis& axis) { return slides_along(reader, load, axis); };
@@ -99,9 +98,8 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
 
   // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window,
   // or over axes that count through one of its dimensions together.
-  const bool reads_stage = std::ranges::any_of(loads, [&](const Expr& load) {
-    return tree.storage.contains(load.name()) && !is_known_at_load(tree, load.name());
-  });
+  const bool reads_stage =
+      std::ranges::any_of(loads, [&](const Expr& load) { return is_computed_in_run(tree, load.name()); });
   std::vector<Axis> innermost_first = in_memory_order(tree, written, stage.axes);
   std::ranges::reverse(innermost_first);
   for (const Axis& axis : innermost_first) {
@@ -163,7 +161,7 @@ std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction) {
         tiling.cycles +=
             product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
     }
-    if (broadcasts_scattered_weights(draft, roles)) tiling.cycles *= 2;
+    if (broadcasts_scattered_weights(draft, roles)) tiling.cycles *= kScatteredSlowdown;
     choices.push_back({roles, tiling});
   }
   std::ranges::stable_sort(choices, {}, [](const RatedRoles& choice) { return choice.tiling.cycles; });

@@ -19,10 +19,6 @@ constexpr int64_t kRowsToPack = 12;
 constexpr int64_t kMaxTilesInGroup = 8;
 constexpr int64_t kDepthUnrolling = 4;
 
-bool is_computed_in_run(const LoopTree& tree, Symbol tensor) {
-  return tree.storage.contains(tensor) && !is_known_at_load(tree, tensor);
-}
-
 /// The best roles with one axis of rows and with the kernel's inputs as column operands.
 std::optional<RatedRoles> product_roles(const Draft& draft, const Stage& stage) {
   if (!has_reuse(stage) || reduction_axes(stage).size() != 1) return std::nullopt;
@@ -143,18 +139,17 @@ class AttentionTiler {
       return ceil_div(batch * blocks, threads) * ((ceil_div(groups, blocks) * group_rows) + kRowsToPack);
     };
     const int64_t balanced = std::ranges::min(up_to(std::min(groups, 2 * threads)), {}, time_for);
-    return std::max(balanced, std::min(ceil_div(chunks, batch), extent / (32 * kRowsToPack)));
+    constexpr int64_t kRowsToHidePacking = 32 * kRowsToPack;
+    return std::max(balanced, std::min(ceil_div(chunks, batch), extent / kRowsToHidePacking));
   }
 
   [[nodiscard]] bool repeats_work(const Stage& stage) const {
-    const Path path = draft_.tree().find_block(stage.name()).path;
-    const Path own = draft_.tree().find_block(name_).path;
-    double points = 1;
-    for (const Loop* loop : path) points *= static_cast<double>(loop->extent);
+    const auto repeats = [&](const Stage& each) {
+      return points_on(draft_.tree().find_block(each.name()).path) / points_of(each.all_axes());
+    };
     // The last groups and blocks are partly empty, in every stage alike.
-    double padded = 1;
-    for (const Loop* loop : own) padded *= static_cast<double>(loop->extent);
-    return points / points_of(stage.all_axes()) > 1.01 * padded / points_of(last_.stage.all_axes());
+    constexpr double kRoundingSlack = 1.01;
+    return repeats(stage) > kRoundingSlack * repeats(last_.stage);
   }
 
   /// Each panel of the column operands serves all the tiles of a group in turn.
@@ -191,8 +186,7 @@ class AttentionTiler {
 std::vector<Draft> tile_attention(const Draft& draft, const Block& block) {
   const std::vector<Stage> before = stages_before(draft.tree(), block);
   const auto is_spoken_for = [&](const Stage& stage) {
-    return draft.scheduled.contains(stage.name()) || draft.has_loop_hints(stage) ||
-           draft.has_hint(stage.name(), Hint::Kind::Root);
+    return draft.scheduled.contains(stage.name()) || draft.is_pinned(stage);
   };
   if (std::ranges::none_of(before, has_reuse) || std::ranges::any_of(before, is_spoken_for) ||
       draft.has_loop_hints(block.stage)) {

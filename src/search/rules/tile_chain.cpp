@@ -16,8 +16,6 @@ using Kind = HoleRole::Kind;
 constexpr int64_t kMostBatchRows = 32;
 // The points of a transform lie far apart, and the processor fetches ahead only along a run of several lines.
 constexpr int64_t kLinesPerStrip = 4;
-// Loading, transforming and storing one vector.
-constexpr double kCyclesPerVector = 3;
 
 class ChainTiler {
  public:

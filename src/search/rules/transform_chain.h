@@ -10,6 +10,9 @@ namespace lw {
 /// Each batch reads all the weights, which fewer rows would not repay.
 inline constexpr int64_t kFewestBatchRows = 16;
 
+/// Loading, transforming and storing one vector.
+inline constexpr double kCyclesPerVector = 2.5;
+
 /// A product between unrolled transforms, each of which keeps to one of the product's rows. All the stages
 /// can then take a batch of rows at a time. Winograd's algorithm has this form, with a row for each tile.
 struct TransformChain {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/simplify.h"
 #include "search/rules/access.h"
 #include "search/rules/panels.h"
 
@@ -23,8 +24,9 @@ std::optional<int64_t> period_of_groups(const LoopTree& tree, const Expr& load, 
                                         int64_t lanes) {
   for (int64_t size = 2; size < 2 * lanes; ++size) {
     const Axis groups{channels.name.dot("group"), channels.extent / size};
-    const Expr by_groups =
-        rewrite(load, [&](const Expr& expr) { return expr == channels.var() / size ? groups.var() : expr; });
+    const Expr by_groups = rewrite(load, [&](const Expr& expr) {
+      return expr.op() == Op::Div && simplify(expr) == channels.var() / size ? groups.var() : expr;
+    });
     if (by_groups == load || mentions(by_groups, channels.name)) continue;
     const int64_t stride = stride_along(tree, by_groups, groups).value_or(0);
     const int64_t period = size / std::gcd(size, lanes);
