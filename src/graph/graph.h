@@ -56,6 +56,8 @@ struct Node {
   std::vector<ValueId> inputs;
   ValueId output;
   Preference preference = Preference::LikeInput;
+  /// An image that an earlier stage of the computation gives. Its argument comes before that of `output`.
+  std::optional<ValueId> side_output;
 
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
   [[nodiscard]] const View* view() const { return std::get_if<View>(&definition); }

@@ -37,6 +37,7 @@ class Placer {
         views_(graph.values().size()) {
     for (const Node& node : nodes) {
       producers_[node.output] = &node;
+      if (node.side_output) producers_[*node.side_output] = &node;
       if (node.view() != nullptr) views_[node.inputs.front()].push_back(&node);
       if (node.join() != nullptr && node.join()->houses_inputs) add_slots(node);
     }
@@ -98,6 +99,8 @@ class Placer {
     std::vector<Location> arguments;
     arguments.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) arguments.push_back(locate(input));
+    if (const std::optional<ValueId> image = node.side_output)
+      arguments.push_back(find_room(*image, channels_last_strides(shape(*image))));
     arguments.push_back(find_room(node.output, preferred_strides(node)));
     add_call(node.origins, std::get<Computation>(node.definition), arguments, graph_.value(node.output).name);
   }
@@ -204,7 +207,7 @@ class Placer {
   void add_call(std::vector<Origin> origins, Computation computation, const std::vector<Location>& locations,
                 std::string result) {
     const std::vector<Tensor> arguments = computation.arguments();
-    invariant(arguments.size() == locations.size(), "a node has an argument for each input, and one output");
+    invariant(arguments.size() == locations.size(), "a node has an argument for each input and output");
     std::vector<Operand> operands;
     for (const Tensor& argument : arguments) {
       const auto& [space, index, layout] = locations[operands.size()];

@@ -9,6 +9,7 @@
 #include "graph/arena.h"
 #include "graph/attention.h"
 #include "graph/commute.h"
+#include "graph/feed_pools.h"
 #include "graph/feed_windows.h"
 #include "graph/fold_scale.h"
 #include "graph/fuse.h"
@@ -18,6 +19,7 @@
 #include "graph/merge_siblings.h"
 #include "graph/prologue.h"
 #include "graph/sink_views.h"
+#include "graph/squeeze.h"
 #include "ir/printer.h"
 #include "ops/variants.h"
 
@@ -114,6 +116,8 @@ Plan make_plan(Graph graph, PlanMode mode) {
     nodes = fuse_prologues(graph, std::move(nodes));
     nodes = merge_siblings(graph, nodes);
     nodes = fuse_rows_after_products(graph, std::move(nodes));
+    nodes = feed_pools(graph, std::move(nodes));
+    nodes = squeeze_in_passing(std::move(nodes));
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

@@ -38,8 +38,8 @@ struct Call {
   /// The names of the model's nodes that it covers, in order; the last one gives the result.
   std::vector<std::string> nodes;
   /// One for each of `Computation::arguments()`. Arguments of Role::Constant, and only those, lie in
-  /// Space::Constant. The last is the call's only result, and shares no element with the others; an earlier
-  /// call's result may be read from Space::Output.
+  /// Space::Constant. The last is the call's result. No output shares an element with another argument;
+  /// an earlier call's result may be read from Space::Output.
   std::vector<Operand> operands;
   /// The model's name for the result; empty if it has none. The last argument has its shape and strides.
   /// Calls with the same non-empty `result`, in any two plans of one graph, give the same tensor.

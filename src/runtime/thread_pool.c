@@ -172,7 +172,8 @@ static void* work(void* argument) {
     wait_for_work(worker);
     /* When the other cores have something to do, Linux leaves a worker on the caller's, where it adds
      * nothing. Half of a busy core is worth more. */
-    if (pool->has_core_for_each) lw_leave_core(atomic_load_explicit(&pool->callers_core, memory_order_relaxed));
+    if (pool->has_core_for_each)
+      lw_leave_core(atomic_load_explicit(&pool->callers_core, memory_order_relaxed));
     run_chunks(pool, (int)(worker - pool->workers));
   }
   return NULL;

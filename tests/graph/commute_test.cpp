@@ -24,12 +24,12 @@ TEST_F(Commuting, SoDoesAMean) {
 
 TEST_F(Commuting, FewerChannelsArePooledAndThePaddingSparesTheBias) {
   const Plan plan = plan_for({conv(average_pool(input({1, 8, 4, 4}), kPadded), 1)});
-  EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "AveragePool+Conv"));
+  EXPECT_THAT(calls_of(plan), ElementsAre("Conv+AveragePool+Conv"));
 }
 
 TEST_F(Commuting, ABiasThatPaddingDilutesStays) {
   const Plan plan = plan_for({average_pool(conv(input({1, 2, 4, 4}), 8), kPadded)});
-  EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "AveragePool"));
+  EXPECT_THAT(calls_of(plan), ElementsAre("Conv+AveragePool"));
 }
 
 TEST_F(Commuting, TheCheaperOrderStays) {
@@ -42,7 +42,7 @@ TEST_F(Commuting, NeedsLinearNodesOverDifferentDimensionsAndOneReader) {
   const ValueId shared = conv(x, 6);
   const Plan plan = plan_for({average_pool(shared, kHalving), shared, max_pool(conv(x, 6), kHalving),
                               average_pool(conv(x), kHalving)});
-  EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "AveragePool", "Conv", "MaxPool", "Conv", "AveragePool"));
+  EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "AveragePool", "Conv+MaxPool", "Conv+AveragePool"));
 }
 
 }  // namespace

@@ -67,3 +67,43 @@ def test_branches_with_one_input_join_in_a_concatenation():
     for parts in (["d0", "d1"], ["wide0", "d0", "d1"]):
         ending = [node("Concat", parts, ["all"], axis=1), node("Relu", ["all"], ["y"])]
         assert_matches_onnx_runtime(nodes + ending, {"x": noise(1, 5, 6, 6)}, weights)
+
+
+@pytest.mark.parametrize("pool", ["GlobalAveragePool", "GlobalMaxPool"])
+@pytest.mark.parametrize(
+    ("image", "channels", "stride"), [((1, 5, 45, 38), 24, 2), ((2, 5, 7, 7), 136, 1), ((1, 5, 9, 8), 100, 1)]
+)
+def test_a_squeeze_is_taken_as_the_image_is_made(image, channels, stride, pool):
+    nodes, weights = block(channels, 3, stride)
+    nodes[-1:] = [
+        node(pool, ["e"], ["squeezed"]),
+        node("Conv", ["squeezed", "q"], ["gain"]),
+        node("Mul", ["e", "gain"], ["excited"]),
+        node("Conv", ["excited", "p"], ["y"]),
+    ]
+    weights["q"] = noise(channels, channels, 1, 1, seed=5) / channels
+    x = {"x": noise(*image)}
+    assert_matches_onnx_runtime(nodes, x, weights, outputs=("y", "e"))
+    assert_matches_onnx_runtime(nodes, x, weights)
+    assert tasks_of(nodes, x, weights)[1:] == ["Conv", "Mul+Conv"]
+    assert "merge" in json_of("show", "block.onnx", "--schedule")["tasks"][0]["schedule"]
+
+
+@pytest.mark.parametrize(
+    ("pool", "attributes"),
+    [
+        ("MaxPool", {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}),
+        ("AveragePool", {"kernel_shape": [2, 2], "strides": [2, 2], "ceil_mode": 1}),
+        ("GlobalAveragePool", {}),
+    ],
+)
+@pytest.mark.parametrize(("side", "kernel", "filters"), [(27, 7, 24), (13, 1, 136)])
+def test_a_pool_joins_the_convolution_that_makes_its_image(side, kernel, filters, pool, attributes):
+    nodes = [
+        node("Conv", ["x", "w"], ["sums"], strides=[2, 2], pads=[kernel // 2] * 4),
+        node("Relu", ["sums"], ["image"]),
+        node(pool, ["image"], ["y"], **attributes),
+    ]
+    x, weights = {"x": noise(1, 3, side, side + 2)}, {"w": noise(filters, 3, kernel, kernel, seed=1)}
+    assert_matches_onnx_runtime(nodes, x, weights)
+    assert tasks_of(nodes, x, weights) == [f"Conv+Relu+{pool}"]

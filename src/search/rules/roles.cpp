@@ -57,7 +57,7 @@ Expr separate_groups(Roles& roles, Expr written) {
   for (const Expr& value : stage.values) {
     visit(value, [&](const Expr& expr) {
       if (expr.op() == Op::Div && expr.arg(0) == columns.var())
-        size = expr.arg(1).as_integer().value_or(size);
+        size = simplify(expr.arg(1)).as_integer().value_or(size);
     });
   }
   if (size <= 1 || columns.extent % size != 0) return written;

@@ -46,9 +46,15 @@ std::vector<Draft> tile_chain(const Draft& draft, const Block& block);
 /// stage before it a few rows at a time.
 std::vector<Draft> tile_attention(const Draft& draft, const Block& block);
 
-/// Tiles a window together with the matrix product that makes its image, a band of rows by a block of
+/// Tiles a window together with the product that makes its image, a band of rows by a block of
 /// channels at a time.
 std::vector<Draft> tile_fed_window(const Draft& draft, const Block& block);
+
+/// The same for a stage that reduces each row of such a window's results, in the piece that has just made it.
+std::vector<Draft> tile_window_totals(const Draft& draft, const Block& block);
+
+/// The same for a reduction over all the rows of a product, which is made a block of channels at a time.
+std::vector<Draft> tile_fed_total(const Draft& draft, const Block& block);
 
 /// Tiles a reduction over a small window (pooling, convolution in small groups), with the taps unrolled.
 std::vector<Draft> tile_window(const Draft& draft, const Block& block);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace lw {
+
+/// Moves a reduction over all of an image's pixels, such as the mean of a squeeze-and-excite block, into the
+/// depthwise convolution that makes the image. The image becomes that node's side output, which only layout
+/// knows of, so this pass comes last.
+std::vector<Node> squeeze_in_passing(std::vector<Node> nodes);
+
+}  // namespace lw
