@@ -84,7 +84,8 @@ class Pass:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.method = paired.Method(arguments.threads, arguments.rounds, arguments.block)
-        self.progress = Progress(arguments.results / f"{arguments.threads}-threads", arguments.db)
+        conditions = {"block": arguments.block, "processor": paired.processor_name(), **summary.versions()}
+        self.progress = Progress(arguments.results / f"{arguments.threads}-threads", arguments.db, conditions)
 
     def forget(self, job: Job) -> None:
         self.progress.forget(job.scenario.name, job.network)
@@ -185,8 +186,8 @@ def main() -> None:
         details = "\n".join([table.header(), *map(table.rows, standard)])
         (work.progress.folder / "details.md").write_text(details + "\n")
     print(summary.report(found, arguments.threads))
-    if standard and arguments.chart:
-        chart.draw(standard, arguments.chart)
+    if arguments.chart and (right := [comparison for comparison in standard if comparison.outputs_match]):
+        chart.draw(right, arguments.chart)
     if faults:
         sys.exit("\n".join(faults))
 

@@ -35,8 +35,13 @@ def openvino_loader(settings: dict[str, Any]) -> Callable[[], Session]:
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": settings["threads"],
         }
-        request = core.compile_model(model, "CPU", options).create_infer_request()
-        return Session(lambda inputs: list(request.infer(inputs, share_inputs=True).to_tuple()))
+        compiled = core.compile_model(model, "CPU", options)
+        if (threads := compiled.get_property("INFERENCE_NUM_THREADS")) != settings["threads"]:
+            sys.exit(f"OpenVINO would use {threads} threads, not {settings['threads']}")
+        request = compiled.create_infer_request()
+        return Session(
+            lambda inputs: list(request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple())
+        )
 
     return load
 

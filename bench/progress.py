@@ -47,6 +47,8 @@ def read(path: Path) -> dict[str, Any] | None:
 class Progress:
     folder: Path
     db: Path
+    # What else the timings depend on. Those taken under other conditions count as not done.
+    conditions: dict[str, Any]
 
     def tuning_seconds(self, network: str) -> float:
         """How long the network has been tuned into this database."""
@@ -57,9 +59,12 @@ class Progress:
     def save_tuning(self, network: str, seconds: float) -> None:
         write(self.folder / "tuning" / f"{network}.json", {"db": str(self.db.resolve()), "seconds": seconds})
 
+    def stamp(self) -> dict[str, Any]:
+        return {"db": str(self.db.resolve()), **self.conditions}
+
     def measurement(self, scenario: str, network: str) -> Measurement | None:
         fields = read(self.folder / scenario / f"{network}.json")
-        if fields is None:
+        if fields is None or fields.get("conditions") != self.stamp():
             return None
         results = [Result(**result) for result in fields["comparison"].pop("results")]
         parts = [Part(**part) for part in fields["parts"]]
@@ -68,7 +73,7 @@ class Progress:
         )
 
     def save(self, scenario: str, network: str, measurement: Measurement) -> None:
-        write(self.folder / scenario / f"{network}.json", asdict(measurement))
+        write(self.folder / scenario / f"{network}.json", {"conditions": self.stamp(), **asdict(measurement)})
 
     def forget(self, scenario: str, network: str) -> None:
         (self.folder / scenario / f"{network}.json").unlink(missing_ok=True)

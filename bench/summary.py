@@ -1,10 +1,11 @@
 """The benchmark's findings as Markdown: a table for each scenario, with a row for each network."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.metadata import version
+from importlib.metadata import distributions
 from statistics import geometric_mean, median
 
 import lineup
+import loopwright
 import scenarios
 from paired import TOLERANCE, Comparison, Result, processor_name, shares_of_peak, speed_ups
 from progress import Measurement
@@ -16,6 +17,14 @@ REFERENCE, UNTUNED = lineup.ONNX_RUNTIME.name, lineup.UNTUNED.name
 SHORT_NAMES = {UNTUNED: "Untuned", lineup.TUNED: "Tuned"}
 PACKAGES = {REFERENCE: "onnxruntime", lineup.OPENVINO.name: "openvino", lineup.TORCH_COMPILE: "torch"}
 LEAST_SHARE_LISTED = 0.02
+
+
+def versions() -> dict[str, str]:
+    """Of Loopwright, and of the peers that are installed."""
+    peers = {
+        name: found.version for name, package in PACKAGES.items() for found in distributions(name=package)
+    }
+    return {"Loopwright": loopwright.__version__, **peers}
 
 
 def markdown(rows: Sequence[Row]) -> str:
@@ -65,12 +74,15 @@ def standard_row(comparison: Comparison) -> Row:
 
 
 def overall_rows(comparisons: Sequence[Comparison]) -> list[Row]:
-    """Only of the speed-ups that every network has."""
-    each = [leads(comparison) for comparison in comparisons]
+    """Only of the networks whose outputs are right, and of the speed-ups that all of those have."""
+    each = [leads(comparison) for comparison in comparisons if comparison.outputs_match]
+    if not each:
+        return []
     shared = [heading for heading in each[0] if all(heading in network for network in each)]
     medians = {heading: [median(network[heading]) for network in each] for heading in shared}
     return [
-        {"Network": "Geometric mean"} | {name: f"{geometric_mean(of):.2f}x" for name, of in medians.items()},
+        {"Network": f"Geometric mean of {len(each)}"}
+        | {name: f"{geometric_mean(of):.2f}x" for name, of in medians.items()},
         {"Network": "Lowest"} | {name: f"{min(of):.2f}x" for name, of in medians.items()},
     ]
 
@@ -115,7 +127,7 @@ def footer(measurements: Sequence[Measurement], threads: int) -> str:
     if tunings:
         facts.append(f"tuning: {span_text(tunings)} s a network")
     present = {name for comparison in comparisons for name in comparison.by_name}
-    facts += [f"{name} {version(package)}" for name, package in PACKAGES.items() if name in present]
+    facts += [f"{name} {number}" for name, number in versions().items() if name in {"Loopwright", *present}]
     return (
         f"{'; '.join(facts)}.\n"
         "A ratio is the median and range over the rounds.\n"

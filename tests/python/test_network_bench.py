@@ -55,6 +55,8 @@ def test_finished_tuning_and_timing_are_repeated_only_on_request(run_compare):
     assert "Measuring resnet18" in again.stderr
     assert "Tuning" not in again.stderr
 
+    assert "Measuring resnet18" in run_compare(*tuned, "--block", "0.02").stderr
+
 
 def test_each_scenario_has_its_table(run_compare):
     text = run_compare("--scenarios", "batch-8", "one-thread", "busy-core", "accuracy").stdout
@@ -76,8 +78,7 @@ def test_a_damaged_result_is_named(run_compare, tmp_path):
     assert f"{stored} is not a result" in run_compare("--threads", "1", status=1).stderr
 
 
-def test_the_fastest_peer_is_chosen_for_each_network(monkeypatch):
-    monkeypatch.setattr(summary, "version", str)
+def test_the_fastest_peer_is_chosen_for_each_network():
     names = [lineup.ONNX_RUNTIME.name, lineup.OPENVINO.name, lineup.UNTUNED.name]
     found = [
         measurement("a", dict(zip(names, [[8, 8, 8], [4, 4, 6], [2, 2, 2]], strict=True))),
@@ -88,6 +89,15 @@ def test_the_fastest_peer_is_chosen_for_each_network(monkeypatch):
     assert b[5] == "1.00x (1.00-1.00)"
     assert mean[4:6] == ["2.00x", "1.41x"]
     assert lowest[4:6] == ["1.00x", "1.00x"]
+
+
+def test_a_wrong_network_stays_out_of_the_mean():
+    names = [lineup.ONNX_RUNTIME.name, lineup.UNTUNED.name]
+    right = measurement("a", dict(zip(names, [[4] * 3, [2] * 3], strict=True)))
+    wrong = measurement("b", dict(zip(names, [[9] * 3, [1] * 3], strict=True)))
+    wrong.comparison.results[1].error = 0.5
+    *_, mean, _ = table_rows(summary.report({"standard": [right, wrong]}, 2))
+    assert (mean[0], mean[3]) == ("Geometric mean of 1", "2.00x")
 
 
 def test_a_slowdown_compares_each_contender_with_itself():
