@@ -49,7 +49,8 @@ std::string task_name(const PlacedCall& call) {
     operators.resize(kMostOperatorsNamed - 1);
     operators.push_back(fmt::format("{} more", call.origins.size() - operators.size()));
   }
-  const Shape shape = extents_of(call.computation.stages.back().axes);
+  // A side output comes first, and says more about the work.
+  const Shape shape = std::ranges::find(call.computation.tensors, Role::Output, &Tensor::role)->shape;
   return fmt::format("{} {}{}", fmt::join(operators, "+"), fmt::join(shape, "x"),
                      shape.empty() ? "scalar" : "");
 }

@@ -65,6 +65,9 @@ bool is_step_word(std::string_view word) { return std::ranges::count(step_kinds(
 Step read_step(Lexer& lexer, const std::function<Expr()>& number) {
   const StepKinds& kinds = step_kinds();
   const auto word = std::ranges::find(kinds.words, lexer.peek().text);
+  if (lexer.sees("variant"))
+    lexer.fail_at(lexer.peek(),
+                  "a schedule for a variant stands apart from its kernel: give it as a schedule file");
   if (word == kinds.words.end())
     lexer.fail_expected(fmt::format("a step ({})", fmt::join(kinds.words, ", ")));
   Step step = kinds.blanks[word - kinds.words.begin()];

@@ -68,6 +68,9 @@ class KernelFile final : public Model {
         call.nodes.push_back(argument.name.str());
       }
     }
+    plan_.plan.calls.push_back(std::move(call));
+    plain_ = plan_;
+    plain_.plan.tasks.push_back({{{computation}}, task_name, 1});
     // The arguments keep the user's names.
     if (!variant.empty()) {
       source =
@@ -75,8 +78,8 @@ class KernelFile final : public Model {
     }
     Task task = source.schedule ? Task{{computation}} : with_variants(with_canonical_names(computation));
     plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});
-    plan_.plan.calls.push_back(std::move(call));
     plan_.as_written = computation;
+    plan_.written_variant = variant;
     plan_.sketch = std::move(source.schedule);
   }
 
@@ -85,8 +88,8 @@ class KernelFile final : public Model {
   [[nodiscard]] std::span<const size_t> shape_deciding_inputs() const override { return {}; }
   [[nodiscard]] std::set<std::string> dimension_names() const override { return sizes_; }
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& /*shapes*/, const NamedArrays& /*values*/,
-                               PlanMode /*mode*/) const override {
-    return plan_;
+                               PlanMode mode) const override {
+    return mode == PlanMode::Plain ? plain_ : plan_;
   }
 
  private:
@@ -94,6 +97,8 @@ class KernelFile final : public Model {
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
   ModelPlan plan_;
+  /// Without a variant or a schedule.
+  ModelPlan plain_;
 };
 
 }  // namespace

@@ -37,6 +37,8 @@ struct ModelPlan {
   std::optional<Computation> as_written;
   /// The schedule or template written for that task, which then has those names in `plan` too.
   std::optional<Sketch> sketch;
+  /// The variant that it is written for, which then stands in for the task; empty for none.
+  std::string written_variant;
 
   [[nodiscard]] bool has_template() const { return sketch && !sketch->space.parameters().empty(); }
   [[nodiscard]] bool has_fixed_schedule() const { return sketch && !has_template(); }

@@ -1,5 +1,7 @@
 #include "loopwright/session.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 
@@ -118,9 +120,14 @@ VerifyResult Session::verify(const NamedArrays& inputs) const {
     if (verdict.finite > 0) return verdict.result;
     lw::fail("cannot verify the model: on these inputs no element of its outputs is finite");
   }
+  std::vector<std::string> generated;
+  for (const TensorInfo& input : model.inputs()) {
+    if (!inputs.contains(input.name)) generated.push_back(input.name);
+  }
   lw::fail(
       "cannot verify the model: its outputs are not finite on generated inputs; give real ones with --input "
-      "(in C++, as the argument of verify)");
+      "(in C++, as the argument of verify) for {}",
+      fmt::join(generated, ", "));
 }
 
 std::vector<TaskListing> Session::show(Listing listing) const {

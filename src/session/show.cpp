@@ -36,7 +36,9 @@ class ShownTask {
   }
 
   [[nodiscard]] std::string variant_in_use() const {
-    return variant_line(task(), executable_->choices[task_].variant);
+    const std::string& written = executable_->source.written_variant;
+    return written.empty() ? variant_line(task(), executable_->choices[task_].variant)
+                           : variant_line(written);
   }
 
   [[nodiscard]] const Task& task() const { return executable_->plan().tasks[task_].task; }
@@ -57,7 +59,7 @@ class ShownTask {
 };
 
 std::string sketches_text(const ShownTask& task, const Target& target) {
-  if (const std::optional<Sketch>& written = task.sketch()) return to_text(*written);
+  if (const std::optional<Sketch>& written = task.sketch()) return task.variant_in_use() + to_text(*written);
   std::string text;
   int number = 0;
   for (size_t variant = 0; variant < allowed_variants(task.task(), target).size(); ++variant) {

@@ -8,8 +8,7 @@
 namespace lw {
 
 std::string variant_line(const Task& task, size_t variant) {
-  return variant == 0 ? ""
-                      : fmt::format("variant {}\n", variants_of(task.variants.front()).at(variant - 1).name);
+  return variant == 0 ? "" : variant_line(variants_of(task.variants.front()).at(variant - 1).name);
 }
 
 std::string take_variant_name(std::string& schedule) {

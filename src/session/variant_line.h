@@ -8,6 +8,8 @@
 
 namespace lw {
 
+inline std::string variant_line(const std::string& name) { return "variant " + name + "\n"; }
+
 /// Empty for a task's first variant, which is the kernel as written.
 std::string variant_line(const Task& task, size_t variant);
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-from command import call
+from command import call, json_of
 
 CONVOLUTION = """
 input X: f32[34, 16]
@@ -78,3 +78,13 @@ def test_the_command_rules_variants_out(tmp_path):
 def test_variants_must_be_true_or_false():
     with pytest.raises(TypeError, match="variants must be True or False"):
         lw.kernel(CONVOLUTION, variants="no")
+
+
+def test_a_written_variant_is_shown_and_verified_as_one(tmp_path):
+    (tmp_path / "c.lw").write_text(IMAGE_CONVOLUTION)
+    schedule = lw.kernel(IMAGE_CONVOLUTION).schedule
+    (tmp_path / "s.txt").write_text(schedule)
+    assert lw.kernel(IMAGE_CONVOLUTION, schedule=schedule).schedule == schedule
+    assert 0 < json_of("verify", "c.lw", "--schedule-file", "s.txt")["error"] < 1e-4
+    with pytest.raises(lw.Error, match="give it as a schedule file"):
+        lw.kernel(f"{IMAGE_CONVOLUTION}\nschedule:\n{schedule}")
