@@ -5,7 +5,9 @@
 #   make test             runs every test
 #   make lint             checks formatting, and runs the linters and mypy
 #   make format           formats all code
+#   make wheel            builds a wheel that holds every library it needs, in build/dist
 #   make bench            exports the benchmark's networks, tunes them and compares with three other runtimes
+#   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-operators  tunes Ansor's operators, and compares with ONNX Runtime, PyTorch and TVM
 #   make bench-autotune   times search spaces beside pyATF and Kernel Tuner; ARGS may name a folder of T1 files
@@ -23,7 +25,7 @@ unexport MODEL
 export ORT_DISABLE_TELEMETRY := 1
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format bench bench-kernels bench-operators bench-autotune packages lint-packages configure
+.PHONY: build demo test lint format wheel bench bench-pretrained bench-kernels bench-operators bench-autotune packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -36,6 +38,16 @@ demo: configure
 bench: configure .venv/has-bench
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/compare.py $(ARGS)
+
+bench-pretrained: configure .venv/has-bench
+	@tools/install-packages cross
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/pretrained.py $(ARGS)
+
+wheel: .venv/has-wheel
+	rm -rf build/dist build/wheel/*.whl
+	$(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
+	PATH="$$PWD/$(BIN):$$PATH" auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 
 bench-kernels: configure
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
@@ -50,6 +62,7 @@ bench-autotune: configure .venv/has-bench-autotune
 	$(BIN)/python bench/autotune_spaces.py $(ARGS)
 
 test: build
+	@tools/install-packages cross
 	ctest --preset dev --parallel $(JOBS)
 	cmake --preset sanitize -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS)

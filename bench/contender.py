@@ -11,6 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ import numpy as np
 
 import network_peers
 import peers
+import streams
 
 Settings = dict[str, Any]
 
@@ -96,13 +98,15 @@ def main() -> None:
     # The first run counts as loading, so that nothing can be put off until then.
     start = time.perf_counter()
     session = load()
-    outputs = session.run(None, inputs)
+    stream = streams.STREAMS[settings["stream"]] if "stream" in settings else None
+    run = partial(stream, session) if stream else partial(session.run, None, inputs)
+    outputs = run()
     load_seconds = time.perf_counter() - start
     np.savez(settings["outputs"], *outputs)
     answer(load_seconds=load_seconds)
 
     for line in sys.stdin:
-        latency_ms = median_milliseconds(lambda: session.run(None, inputs), float(line))
+        latency_ms = median_milliseconds(run, float(line))
         answer(latency_ms=latency_ms, peak_megabytes=peak_megabytes())
 
 

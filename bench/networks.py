@@ -41,6 +41,15 @@ def from_torch(name: str, *, legacy: bool = False, batch: int = 1) -> Network:
     return Network(write, definition=name, vocabulary=30000)
 
 
+def pretrained(name: str) -> Callable[[Path], None]:
+    def write(path: Path) -> None:
+        import pretrained_exports  # takes seconds
+
+        getattr(pretrained_exports, name)(path)
+
+    return write
+
+
 def download_minilm(path: Path) -> None:
     from huggingface_hub import hf_hub_download
 
@@ -54,6 +63,11 @@ NETWORKS = {
     "matmul-1024": Network(partial(generated.write_matmul, 1024, 1024, 1024)),
     "matmul-1009": Network(partial(generated.write_matmul, 1009, 1013, 1019)),
     "minilm": Network(download_minilm, dims={"batch_size": 1, "sequence_length": 128}),
+    "vit-base": Network(pretrained("vit")),
+    "whisper-tiny-encoder": Network(pretrained("whisper_encoder")),
+    "distilgpt2": Network(
+        pretrained("distilgpt2"), {"length": 64, "past_length": 16, "total_length": 80}, vocabulary=50000
+    ),
 }
 
 

@@ -26,6 +26,10 @@ foreach(file ${files})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/loopwright/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/loopwright ${package}/loopwright SYMBOLIC)
+# PyTorch finds the backend through an installed package's metadata, which this stands in for.
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/loopwright.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: loopwright\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nloopwright = loopwright._torch:compile_graph\n")
 
 if(SKBUILD)
   set(binaries loopwright loopwright-worker loopwright-command loopwright-python)

@@ -9,8 +9,8 @@
 
 namespace loopwright {
 
-/// An element type. Bool takes one byte, which holds 0 or 1.
-enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64 };
+/// An element type. Bool takes one byte, which holds 0 or 1. F16 is IEEE 754's 16-bit float.
+enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, F16 };
 
 using Shape = std::vector<std::int64_t>;
 

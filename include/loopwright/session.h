@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -51,6 +52,17 @@ struct TensorInfo {
   std::string name;
   DType type;
   std::vector<Dimension> shape;
+};
+
+/// What an ONNX model says about itself. Kernel text says nothing.
+struct ModelMetadata {
+  std::string producer_name;
+  std::string graph_name;
+  std::string domain;
+  std::string description;
+  std::string graph_description;
+  std::int64_t version = 0;
+  std::map<std::string, std::string> properties;
 };
 
 using NamedArrays = std::map<std::string, Array>;
@@ -99,12 +111,17 @@ class LOOPWRIGHT_API Session {
   /// Compiles at once if `options` settle every input's shape; any other shape compiles on first use.
   explicit Session(const std::filesystem::path& model, const Options& options = {});
   explicit Session(const KernelText& kernel, const Options& options = {});
+  /// The contents of an ONNX file that holds all of its weights.
+  static Session from_bytes(std::string_view model, const Options& options = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const;
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const;
+  [[nodiscard]] ModelMetadata metadata() const;
+  /// How often it has compiled the model: once for each shape, or range of shapes, that was new to it.
+  [[nodiscard]] std::int64_t compilations() const;
 
   /// Returns the outputs in the order of `outputs()`. Safe to call from several threads.
   [[nodiscard]] std::vector<Array> run(const NamedArrays& inputs) const;
@@ -123,6 +140,8 @@ class LOOPWRIGHT_API Session {
 
  private:
   struct State;
+  explicit Session(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

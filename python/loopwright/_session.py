@@ -1,5 +1,6 @@
 """Running a model, with ONNX Runtime's calls."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._core import Error
 from ._options import Dims, Shapes, StrPath, make_options, model_path, require, require_named
+from ._runtime_options import CPU_PROVIDER, SessionOptions
 
 
 class ThreadOptions(Protocol):
@@ -28,27 +30,54 @@ class NodeArg:
     shape: list[int | str | None]
 
 
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
 def describe(tensor: _core.TensorInfo) -> NodeArg:
     return NodeArg(
         tensor.name, f"tensor({tensor.type})", [None if size == "" else size for size in tensor.shape]
     )
 
 
-def dense(name: str, value: ArrayLike) -> NDArray[Any]:
+def dense(name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
     """Copies only an array that is strided, misaligned or in the other byte order."""
-    array = np.asarray(value)
-    if array.dtype.kind not in "biu" and array.dtype.char not in "fd":
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        array = np.asarray(value)
+    else:
+        try:
+            array = np.from_dlpack(value)  # type: ignore[arg-type]
+        except (BufferError, RuntimeError, TypeError) as error:
+            raise Error(f"the input {name!r} cannot be read through DLPack: {error}") from error
+    if array.dtype.kind not in "biu" and array.dtype.char not in "efd":
         raise Error(f"the input {name!r} has the unsupported type {array.dtype.name}")
     if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
         return array
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
+def warn_of_missing_files(options: object) -> None:
+    for name in ("enable_profiling", "optimized_model_filepath"):
+        if getattr(options, name, None):
+            warnings.warn(f"Loopwright writes no file for {name}", RuntimeWarning, stacklevel=3)
+
+
 class InferenceSession:
     """A model compiled for this machine, with the best schedules that the tuning database holds.
 
-    `path_or_bytes` is the path of an .onnx or a .lw file; bytes are refused. Of `sess_options` only
-    `intra_op_num_threads` counts, and `threads` overrides it. `providers`, `provider_options` and the
+    `path_or_bytes` is the path of an .onnx or a .lw file, or an ONNX model's bytes. `threads` and `dims`
+    override what `sess_options` says of them. `providers`, `provider_options` and the
     `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
     `schedule_file` holds a schedule or a template for a .lw file.
@@ -58,7 +87,7 @@ class InferenceSession:
 
     def __init__(
         self,
-        path_or_bytes: StrPath,
+        path_or_bytes: StrPath | bytes,
         sess_options: ThreadOptions | None = None,
         providers: Sequence[object] | None = None,
         provider_options: Sequence[object] | None = None,
@@ -75,12 +104,16 @@ class InferenceSession:
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
-        self._session = _core.Session(
-            model_path(path_or_bytes),
-            make_options(
-                db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
-            ),
+        if dims is None and isinstance(sess_options, SessionOptions):
+            dims = sess_options._dims
+        warn_of_missing_files(sess_options)
+        options = make_options(
+            db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
         )
+        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+            self._session = _core.Session.from_bytes(bytes(path_or_bytes), options)
+        else:
+            self._session = _core.Session(model_path(path_or_bytes), options)
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 
     def get_inputs(self) -> list[NodeArg]:
@@ -89,10 +122,21 @@ class InferenceSession:
     def get_outputs(self) -> list[NodeArg]:
         return [describe(tensor) for tensor in self._session.outputs()]
 
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata(**self._session.metadata())
+
+    def get_providers(self) -> list[str]:
+        return [CPU_PROVIDER]
+
+    @property
+    def compilations(self) -> int:
+        """How often the model has been compiled: once for each new shape, or range of shapes."""
+        return self._session.compilations()
+
     def run(
         self,
         output_names: Sequence[str] | None,
-        input_feed: Mapping[str, ArrayLike],
+        input_feed: Mapping[str, ArrayLike | SupportsDLPack],
         run_options: object = None,
     ) -> list[NDArray[Any]]:
         """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""

@@ -15,7 +15,9 @@ struct ElementType {
   const char* onnx_name;
 };
 
-constexpr std::array<ElementType, 11> kTypes{{{DType::Bool, nb::dtype<bool>(), "bool"},
+constexpr nb::dlpack::dtype kHalf{.code = nb::dtype<float>().code, .bits = 16, .lanes = 1};
+
+constexpr std::array<ElementType, 12> kTypes{{{DType::Bool, nb::dtype<bool>(), "bool"},
                                               {DType::I8, nb::dtype<std::int8_t>(), "int8"},
                                               {DType::I16, nb::dtype<std::int16_t>(), "int16"},
                                               {DType::I32, nb::dtype<std::int32_t>(), "int32"},
@@ -24,6 +26,7 @@ constexpr std::array<ElementType, 11> kTypes{{{DType::Bool, nb::dtype<bool>(), "
                                               {DType::U16, nb::dtype<std::uint16_t>(), "uint16"},
                                               {DType::U32, nb::dtype<std::uint32_t>(), "uint32"},
                                               {DType::U64, nb::dtype<std::uint64_t>(), "uint64"},
+                                              {DType::F16, kHalf, "float16"},
                                               {DType::F32, nb::dtype<float>(), "float"},
                                               {DType::F64, nb::dtype<double>(), "double"}}};
 

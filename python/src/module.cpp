@@ -83,6 +83,31 @@ nb::tuple write_report(const Path& model, const Path& file, const Options& optio
   return nb::make_tuple(result.latency_ms, result.speedup, result.trials);
 }
 
+Session from_bytes(const nb::bytes& model, const Options& options) {
+  const std::string_view bytes(model.c_str(), model.size());
+  const nb::gil_scoped_release released;
+  return Session::from_bytes(bytes, options);
+}
+
+/// As ONNX Runtime names them. Writers put any bytes in these.
+nb::dict metadata_of(const Session& session) {
+  const auto text = [](const std::string& bytes) {
+    return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
+  };
+  const loopwright::ModelMetadata metadata = session.metadata();
+  const nb::dict properties;
+  for (const auto& [key, value] : metadata.properties) properties[text(key)] = text(value);
+  nb::dict fields;
+  fields["producer_name"] = text(metadata.producer_name);
+  fields["graph_name"] = text(metadata.graph_name);
+  fields["domain"] = text(metadata.domain);
+  fields["description"] = text(metadata.description);
+  fields["graph_description"] = text(metadata.graph_description);
+  fields["version"] = metadata.version;
+  fields["custom_metadata_map"] = properties;
+  return fields;
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<Options>(module, "Options")
       .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
@@ -98,6 +123,9 @@ void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Path&, const Options&>(), WithoutGil())
       .def(nb::init<const KernelText&, const Options&>(), WithoutGil())
+      .def_static("from_bytes", from_bytes)
+      .def("metadata", metadata_of)
+      .def("compilations", &Session::compilations)
       .def("schedule", listing_text<Listing::Schedule>, WithoutGil())
       .def("loops", listing_text<Listing::Loops>, WithoutGil())
       .def("inputs", &Session::inputs)

@@ -18,7 +18,7 @@ struct TypeFacts {
 };
 
 // In the order of DType.
-constexpr std::array<TypeFacts, 11> kTypes{{{"bool", 1},
+constexpr std::array<TypeFacts, 12> kTypes{{{"bool", 1},
                                             {"i8", 1},
                                             {"i16", 2},
                                             {"i32", 4},
@@ -28,7 +28,8 @@ constexpr std::array<TypeFacts, 11> kTypes{{{"bool", 1},
                                             {"u32", 4},
                                             {"u64", 8},
                                             {"f32", 4},
-                                            {"f64", 8}}};
+                                            {"f64", 8},
+                                            {"f16", 2}}};
 
 }  // namespace
 
@@ -61,6 +62,12 @@ Shape row_major_strides(const Shape& shape) {
 }
 
 std::string shape_text(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+Array copy_of(const Array& array) {
+  Array copy(array.type(), array.shape(), allocate(array.bytes()));
+  std::copy_n(array.data<std::byte>(), array.bytes(), copy.data<std::byte>());
+  return copy;
+}
 
 std::shared_ptr<void> allocate(size_t bytes) {
   void* memory = lw_allocate(bytes);

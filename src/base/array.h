@@ -19,12 +19,18 @@ using std::size_t;
 /// No tensor has more elements, so index arithmetic has room to spare in 64 bits.
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 
+#if defined(__aarch64__)
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
+
 int size_of(DType type);
 /// "f32", "i64", "bool": the name in kernel text.
 std::string_view name_of(DType type);
 std::optional<DType> dtype_named(std::string_view name);
 
-inline bool is_float(DType type) { return type == DType::F32 || type == DType::F64; }
+inline bool is_float(DType type) { return type >= DType::F32; }
 inline bool is_signed_integer(DType type) { return type >= DType::I8 && type <= DType::I64; }
 inline bool is_integer(DType type) { return type >= DType::I8 && type <= DType::U64; }
 
@@ -33,6 +39,9 @@ int64_t element_count(const Shape& shape);
 Shape row_major_strides(const Shape& shape);
 /// "[1, 3, 224, 224]"
 std::string shape_text(const Shape& shape);
+
+/// An array with elements of its own.
+Array copy_of(const Array& array);
 
 /// Uninitialised, aligned memory from the runtime's allocator.
 std::shared_ptr<void> allocate(size_t bytes);

@@ -6,12 +6,12 @@
 
 namespace lw {
 
-std::filesystem::path library_folder() {
+std::filesystem::path library_file() {
   static const char inside_this_library = 0;
   Dl_info library{};
   invariant(dladdr(&inside_this_library, &library) != 0, "the library cannot find its own file");
   std::error_code ignored;
-  return std::filesystem::weakly_canonical(library.dli_fname, ignored).parent_path();
+  return std::filesystem::weakly_canonical(library.dli_fname, ignored);
 }
 
 std::filesystem::path worker_program() {

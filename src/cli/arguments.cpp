@@ -108,6 +108,7 @@ class CommandLine {
     add_bench();
     add_inputs(model_verb("verify", "Compare a model's results with its unoptimised graph's", verify));
     add_show();
+    add_compile();
     add_report();
     add_db();
     add_autotune();
@@ -248,6 +249,18 @@ class CommandLine {
            "Print the loops after this pass of lowering; a wrong name lists them",
            [this](Text name) { arguments_.after_pass = name; })
         ->excludes(after_step);
+  }
+
+  void add_compile() {
+    CLI::App& verb = model_verb("compile", "Write a standalone library and its C header", compile);
+    verb.get_option("--target")->description("host (default), sse2, avx2, avx512 or neon");
+    option(verb, "-o,--output", "FILE", "The library to write: libNAME.so or libNAME.a",
+           into(arguments_.library_file))
+        ->required();
+    option(verb, "--prefix", "NAME", "What its symbols start with (default: the library's NAME)",
+           into(arguments_.library.prefix));
+    option(verb, "--cc", "PROGRAM", "The C compiler (default: cc, or GNU's for another architecture)",
+           into(arguments_.library.c_compiler));
   }
 
   void add_report() {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "listings.h"
-#include "loopwright/session.h"
+#include "loopwright/library.h"
 #include "loopwright/tune.h"
 
 namespace lw::cli {
@@ -50,6 +50,8 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::filesystem::path output_dir = ".";
   std::filesystem::path report_file = "report.html";
+  std::filesystem::path library_file;
+  loopwright::LibraryOptions library;
   double bench_seconds = 2;
   std::vector<ListingName> listings;
   std::optional<std::string> task;

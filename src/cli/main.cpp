@@ -26,7 +26,7 @@ ExitStatus complain(ExitStatus status, std::string_view message) {
 void warn_of_missing_database(const Arguments& arguments, Report& report) {
   const auto verb = arguments.verb;
   const bool reads = verb == run || verb == bench || verb == verify || verb == show || verb == write_report ||
-                     verb == db_list;
+                     verb == compile || verb == db_list;
   const std::filesystem::path& db = arguments.options.db;
   if (!reads || db.empty() || std::filesystem::exists(db)) return;
   report.warnings.push_back("the database " + db.string() + " does not exist, so nothing is tuned");

@@ -25,7 +25,7 @@ struct TypeCode {
   std::string_view code;
 };
 
-constexpr std::array<TypeCode, 11> kTypeCodes{{{DType::Bool, "b1"},
+constexpr std::array<TypeCode, 12> kTypeCodes{{{DType::Bool, "b1"},
                                                {DType::I8, "i1"},
                                                {DType::I16, "i2"},
                                                {DType::I32, "i4"},
@@ -34,6 +34,7 @@ constexpr std::array<TypeCode, 11> kTypeCodes{{{DType::Bool, "b1"},
                                                {DType::U16, "u2"},
                                                {DType::U32, "u4"},
                                                {DType::U64, "u8"},
+                                               {DType::F16, "f2"},
                                                {DType::F32, "f4"},
                                                {DType::F64, "f8"}}};
 

@@ -9,6 +9,7 @@ Report run(const Arguments& arguments);
 Report bench(const Arguments& arguments);
 Report verify(const Arguments& arguments);
 Report show(const Arguments& arguments);
+Report compile(const Arguments& arguments);
 Report write_report(const Arguments& arguments);
 
 Report autotune(const Arguments& arguments);

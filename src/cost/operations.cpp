@@ -22,8 +22,7 @@ Operations::Kind kind_of(Op op) {
     case Op::Ne:
     case Op::Lt:
     case Op::Le: return Operations::Compare;
-    case Op::Pow: return Operations::Math;
-    default: return op >= Op::Sqrt && op <= Op::Cos ? Operations::Math : Operations::Other;
+    default: return is_math_function(op) ? Operations::Math : Operations::Other;
   }
 }
 

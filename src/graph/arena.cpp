@@ -1,11 +1,28 @@
 #include "graph/arena.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace lw {
 
 using std::size_t;
+
+namespace {
+
+/// A stretch of memory, as long as the first of the buffers that take turns in it.
+struct Slot {
+  size_t offset;
+  size_t bytes;
+  std::map<size_t, size_t> last_by_first_call;
+
+  [[nodiscard]] bool is_free_for(const Lifetime& buffer) const {
+    const auto later = last_by_first_call.upper_bound(buffer.last_call);
+    return later == last_by_first_call.begin() || std::prev(later)->second < buffer.first_call;
+  }
+};
+
+}  // namespace
 
 Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
   const auto padded_bytes = [&](size_t buffer) {
@@ -16,25 +33,16 @@ Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
   std::ranges::stable_sort(largest_first, std::ranges::greater(), padded_bytes);
 
   Arena arena{.offsets = std::vector<size_t>(buffers.size())};
-  // Each is a stretch of memory, as long as the first of the buffers that take turns in it.
-  std::vector<std::vector<size_t>> slots;
+  std::vector<Slot> slots;
   for (const size_t buffer : largest_first) {
-    const auto in_use_together = [&](size_t other) {
-      return buffers[other].first_call <= buffers[buffer].last_call &&
-             buffers[buffer].first_call <= buffers[other].last_call;
-    };
-    const auto slot = std::ranges::find_if(slots, [&](const std::vector<size_t>& tenants) {
-      return std::ranges::none_of(tenants, in_use_together);
-    });
+    auto slot =
+        std::ranges::find_if(slots, [&](const Slot& each) { return each.is_free_for(buffers[buffer]); });
     if (slot == slots.end()) {
-      slots.push_back({buffer});
-      arena.offsets[buffer] = arena.bytes;
-      arena.bytes += padded_bytes(buffer);
-    } else {
-      const size_t spare = padded_bytes(slot->front()) - padded_bytes(buffer);
-      arena.offsets[buffer] = arena.offsets[slot->front()] + (spare / 2 / alignment * alignment);
-      slot->push_back(buffer);
+      slot = slots.insert(slot, {arena.bytes, padded_bytes(buffer)});
+      arena.bytes += slot->bytes;
     }
+    arena.offsets[buffer] = slot->offset + ((slot->bytes - padded_bytes(buffer)) / 2 / alignment * alignment);
+    slot->last_by_first_call.emplace(buffers[buffer].first_call, buffers[buffer].last_call);
   }
   return arena;
 }

@@ -50,7 +50,8 @@ std::unordered_set<Symbol> varying_tensors(const Computation& computation) {
     if (tensor.role == Role::Input) varying.insert(tensor.name);
   }
   for (const Stage& stage : computation.stages) {
-    if (std::ranges::any_of(stage.loads(), [&](const Expr& load) { return varying.contains(load.name()); }))
+    const auto varies = [&](const Expr& load) { return varying.contains(load.name()); };
+    if (stage.reads_open_size() || std::ranges::any_of(stage.loads(), varies))
       varying.insert(stage.outputs.begin(), stage.outputs.end());
   }
   return varying;
@@ -58,6 +59,7 @@ std::unordered_set<Symbol> varying_tensors(const Computation& computation) {
 
 Computation copy_of(const Value& value) {
   Computation computation = ops::copy({value.type, value.shape});
+  computation.stages.front().axes = axes_over(value.tensor_type());
   if (value.constant) computation.tensors.front().role = Role::Constant;
   computation.tensors.back().role = Role::Output;
   return computation;

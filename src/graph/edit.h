@@ -16,7 +16,7 @@ void remove_unused(Computation& computation);
 /// The same for a computing node, which also forgets the values that it no longer reads.
 void remove_unused(Node& node);
 
-/// The tensors that depend on an input that is not constant.
+/// The tensors that depend on an input that is not constant, or on an open size.
 std::unordered_set<Symbol> varying_tensors(const Computation& computation);
 
 /// A computation whose one output is a copy of its one argument.

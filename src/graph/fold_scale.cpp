@@ -32,9 +32,9 @@ struct Affine {
   std::optional<Expr> shift;
 };
 
-class Folder {
+class ScaleFolder {
  public:
-  Folder(const Graph& graph, Node& node, size_t position, size_t weight_side)
+  ScaleFolder(const Graph& graph, Node& node, size_t position, size_t weight_side)
       : graph_(graph),
         computation_(std::get<Computation>(node.definition)),
         position_(position),
@@ -91,7 +91,8 @@ class Folder {
       return computation_.tensor(load.name()).role == Role::Constant;
     };
     const auto varies_along = [&](const Axis& axis) { return axis.extent > 1 && mentions(expr, axis.name); };
-    return std::ranges::all_of(loads_in(expr), is_constant) && std::ranges::none_of(others_, varies_along);
+    return std::ranges::all_of(loads_in(expr), is_constant) && std::ranges::none_of(others_, varies_along) &&
+           !contains(expr, Op::Size);
   }
 
   /// `expr` in terms of the sum, given that the tensor `previous` is `so_far`.
@@ -184,10 +185,12 @@ void fold_scale_into_weights(const Graph& graph, Node& node) {
   if (node.computation() == nullptr) return;
   const Computation& computation = *node.computation();
   const auto sum = std::ranges::find_if(computation.stages, is_contraction);
-  if (sum == computation.stages.end() || !is_float(sum->values.front().type())) return;
+  if (sum == computation.stages.end() || !is_float(sum->values.front().type()) ||
+      sum->values.front().type() == DType::F16)
+    return;
   for (const size_t side : {1, 0}) {
     if (computation.tensor(sum->values.front().arg(side).name()).role != Role::Constant) continue;
-    Folder(graph, node, static_cast<size_t>(sum - computation.stages.begin()), side).run();
+    ScaleFolder(graph, node, static_cast<size_t>(sum - computation.stages.begin()), side).run();
     return;
   }
 }

@@ -4,39 +4,61 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "graph/bound_axes.h"
 #include "graph/edit.h"
+#include "graph/formulas.h"
+#include "ir/choose.h"
 #include "ir/interpreter.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
 #include "ops/elementwise.h"
 
 namespace lw {
 namespace {
 
-/// The interpreter takes about a second for this many points. A larger computation is compiled instead.
-constexpr double kMostPointsToFold = 1 << 24;
+/// The interpreter takes about a second for this many points.
+constexpr double kMostInterpreted = 1 << 24;
+/// Beyond this, compiling is quicker than interpreting.
+constexpr double kWorthCompiling = 1 << 17;
+/// A larger constant may be this many times as large as what it is made from, as converted weights are.
+constexpr double kMostGrowth = 4;
+constexpr double kMostPointsForEachElement = 64;
+/// Passes follow views by recursion, so a longer run of them is broken by a copy.
+constexpr int kMostViewsInARow = 32;
 
-bool is_quick_to_interpret(const Computation& computation) {
+double all_points(const Computation& computation) {
   double points = 0;
   for (const Stage& stage : computation.stages) points += points_of(stage.all_axes());
-  return points <= kMostPointsToFold;
+  return points;
 }
 
-/// The one number that a constant holds, however often it repeats it.
-std::optional<Scalar> as_literal(const Value& value) {
+/// The one number that a value holds, however often it repeats it.
+std::optional<Expr> as_literal(const Value& value) {
+  if (value.formulas.size() == 1) return value.formulas.front();
   if (!value.constant) return std::nullopt;
   // Nothing reads an element of an empty tensor, so any number will do.
-  if (element_count(value.shape) == 0) return Scalar::from_integer(value.type, 0);
+  if (element_count(value.shape) == 0) return constant(value.type, 0);
   const auto& [buffer, layout] = *value.constant;
   for (size_t d = 0; d < value.shape.size(); ++d) {
     if (value.shape[d] > 1 && layout.strides[d] != 0) return std::nullopt;
   }
-  return Scalar::read(value.type, buffer.data(), layout.offset);
+  return Expr(Scalar::read(value.type, buffer.data(), layout.offset));
+}
+
+Value value_of(DType type, const Sizes& sizes) {
+  TensorType tensor = TensorType::of(type, sizes);
+  return {.type = type, .shape = std::move(tensor.shape), .open = std::move(tensor.open)};
+}
+
+Constant row_major(Array data) {
+  Layout layout{0, row_major_strides(data.shape())};
+  return {std::move(data), std::move(layout)};
 }
 
 }  // namespace
 
-ValueId Graph::add_input(std::string name, DType type, Shape shape) {
-  const ValueId id = element_count(shape) == 0 ? add_constant(Array(type, std::move(shape)))
-                                               : add_value({.type = type, .shape = std::move(shape)});
+ValueId Graph::add_input(std::string name, const TensorType& tensor) {
+  const ValueId id = add_value(value_of(tensor.type, tensor.sizes()));
   values_[id].name = std::move(name);
   inputs_.push_back(id);
   return id;
@@ -44,29 +66,46 @@ ValueId Graph::add_input(std::string name, DType type, Shape shape) {
 
 ValueId Graph::add_constant(Array data) {
   Value value{.type = data.type(), .shape = data.shape()};
-  value.constant = Constant{std::move(data), {0, row_major_strides(value.shape)}};
+  value.constant = row_major(std::move(data));
   return add_value(std::move(value));
+}
+
+ValueId Graph::add_formulas(Origin origin, const Shape& shape, std::vector<Expr> elements) {
+  const DType type = elements.front().type();
+  if (!is_open(elements)) {
+    Array array(type, shape);
+    for (int64_t i = 0; i < array.size(); ++i) elements[i].value().write(array.data(), i);
+    return add_constant(std::move(array));
+  }
+  const std::vector<Axis> axes = axes_over(shape);
+  Expr position = 0;
+  for (const Axis& axis : axes) position = position * axis.extent + axis.var();
+  Computation computation;
+  computation.add_map("y", axes, choose(simplify(position), elements), Role::Output);
+  return add_node(std::move(origin), std::move(computation), {},
+                  {.type = type, .shape = shape, .formulas = std::move(elements)}, Preference::RowMajor);
 }
 
 ValueId Graph::add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                                Preference preference) {
   std::unordered_map<Symbol, ValueId> sources;
+  std::unordered_map<Symbol, Sizes> open;
   for (const Tensor& tensor : computation.tensors) {
-    if (tensor.role == Role::Input) sources.emplace(tensor.name, inputs.at(sources.size()));
+    if (tensor.role != Role::Input) continue;
+    const ValueId source = sources.emplace(tensor.name, inputs.at(sources.size())).first->second;
+    if (!value(source).open.empty()) open.emplace(tensor.name, value(source).open);
   }
+  bound_axes(computation, std::move(open));
   Tensor& output = computation.tensor(computation.stages.back().name());
   output.role = Role::Output;
-  Value result{.type = output.type, .shape = output.shape};
-  if (element_count(result.shape) == 0) return add_constant(Array(result.type, result.shape));
+  Value result = value_of(output.type, sizes_of(computation.stages.back().axes));
+  if (element_count(result.shape) == 0) return add_value(std::move(result));
 
   rewrite_loads(computation, [&](const Expr& load) {
     const auto source = sources.find(load.name());
     // A checked index must still be checked.
-    const bool plain =
-        std::ranges::none_of(load.args(), [](const Expr& e) { return e.op() == Op::CheckIndex; });
-    const std::optional<Scalar> literal =
-        source != sources.end() && plain ? as_literal(value(source->second)) : std::nullopt;
-    return literal ? Expr(*literal) : load;
+    if (source == sources.end() || contains(load, Op::CheckIndex)) return load;
+    return as_literal(value(source->second)).value_or(load);
   });
   remove_unused(computation);
 
@@ -76,25 +115,47 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
     read.push_back(sources.at(tensor.name));
     if (value(read.back()).constant) tensor.role = Role::Constant;
   }
-  const bool known = std::ranges::count(computation.tensors, Role::Input, &Tensor::role) == 0;
-  if (known && is_quick_to_interpret(computation)) {
-    return add_constant(evaluate(std::move(computation), read));
+  if (varying_tensors(computation).empty()) {
+    if (is_quick_to_fold(computation, read)) {
+      result.constant = row_major(evaluate(std::move(computation), read));
+      return add_value(std::move(result));
+    }
+  } else if (std::optional<std::vector<Expr>> elements = formulas_of(*this, computation, read)) {
+    return add_formulas(std::move(origin), result.shape, std::move(*elements));
   }
+  return add_node(std::move(origin), std::move(computation), std::move(read), std::move(result), preference);
+}
+
+ValueId Graph::add_node(Origin origin, Computation computation, std::vector<ValueId> inputs, Value result,
+                        Preference preference) {
   const ValueId id = add_value(std::move(result));
-  nodes_.push_back({{std::move(origin)}, std::move(computation), std::move(read), id, preference});
+  nodes_.push_back({{std::move(origin)}, std::move(computation), std::move(inputs), id, preference});
   return id;
 }
 
-ValueId Graph::add_view(Origin origin, View view, ValueId source) {
-  if (view.is_identity()) return source;
-  Value result{.type = value(source).type, .shape = view.shape()};
-  if (element_count(result.shape) == 0) return add_constant(Array(result.type, result.shape));
-  if (const std::optional<Constant>& constant = value(source).constant) {
-    std::optional<Layout> layout = view.apply(constant->layout);
-    result.constant = layout ? Constant{constant->buffer, std::move(*layout)}
-                             : Constant{elements(source), {0, row_major_strides(result.shape)}};
+ValueId Graph::add_view(Origin origin, View view, ValueId source, Sizes sizes) {
+  const TensorType from = value(source).tensor_type();
+  if (sizes.empty()) sizes = view.apply(from.open);
+  Value result = value_of(from.type, sizes);
+  invariant(result.shape == view.shape(), "a view has room for its sizes");
+  if (view.is_identity() && result.open == from.open) return source;
+  if (element_count(result.shape) == 0) return add_value(std::move(result));
+  if (std::optional<std::vector<Expr>> elements =
+          result.open.empty() ? formulas_of(value(source), view) : std::nullopt)
+    return add_formulas(std::move(origin), result.shape, std::move(*elements));
+
+  const auto layout_in_constant = [&] {
+    const std::optional<Constant>& constant = value(source).constant;
+    return constant ? view.apply(constant->layout) : std::nullopt;
+  };
+  if (value(source).constant ? !layout_in_constant() : value(source).view_depth == kMostViewsInARow)
+    source = add_computation(origin, ops::copy(from), {source}, Preference::RowMajor);
+  if (std::optional<Layout> layout = layout_in_constant()) {
+    result.constant = value(source).constant;
+    result.constant->layout = std::move(*layout);
     return add_value(std::move(result));
   }
+  result.view_depth = value(source).view_depth + 1;
   const ValueId id = add_value(std::move(result));
   nodes_.push_back({{std::move(origin)}, std::move(view), {source}, id});
   return id;
@@ -109,21 +170,37 @@ Array Graph::elements(ValueId id) const {
   if (!source.constant) internal_error("only a constant has elements");
   const auto& [buffer, layout] = *source.constant;
   if (buffer.shape() == source.shape && layout == Layout{0, row_major_strides(source.shape)}) return buffer;
-  Computation copy = ops::copy({source.type, source.shape});
-  copy.tensors.back().role = Role::Output;
-  return evaluate(std::move(copy), {id});
+  return evaluate(copy_of(source), {id});
+}
+
+bool Graph::is_quick_to_fold(const Computation& computation, const std::vector<ValueId>& inputs) const {
+  if (all_points(computation) <= kMostInterpreted) return true;
+  double largest = kMostInterpreted;
+  for (const ValueId input : inputs) {
+    if (const std::optional<Constant>& constant = value(input).constant)
+      largest = std::max(largest, kMostGrowth * static_cast<double>(constant->buffer.size()));
+  }
+  const auto is_small = [&](const Stage& stage) { return points_of(stage.axes) <= largest; };
+  return folder_ && std::ranges::all_of(computation.stages, is_small) &&
+         all_points(computation) <= kMostPointsForEachElement * largest;
 }
 
 Array Graph::evaluate(Computation computation, const std::vector<ValueId>& inputs) const {
+  std::vector<Constant> constants;
   std::vector<void*> arguments;
   for (Tensor& tensor : computation.tensors) {
     if (tensor.role != Role::Input && tensor.role != Role::Constant) continue;
     const std::optional<Constant>& constant = value(inputs[arguments.size()]).constant;
     if (!constant) internal_error("only constants can be folded");
-    tensor.strides = constant->layout.strides;
+    tensor.strides = constants.emplace_back(*constant).layout.strides;
     arguments.push_back(constant->buffer.data<std::byte>() +
                         (constant->layout.offset * size_of(tensor.type)));
   }
+  // A constant fills all of its room.
+  for (Stage& stage : computation.stages) {
+    for (Axis& axis : stage.axes) axis.bound.reset();
+  }
+  if (folder_ && all_points(computation) > kWorthCompiling) return folder_(computation, constants);
   const Tensor& output = computation.tensor(computation.stages.back().name());
   Array result(output.type, output.shape);
   arguments.push_back(result.data());
@@ -132,6 +209,9 @@ Array Graph::evaluate(Computation computation, const std::vector<ValueId>& input
 }
 
 ValueId Graph::add_value(Value value) {
+  if (value.shape.size() > kMaxDimensions)
+    fail("a tensor has {} dimensions, but the limit is {}", value.shape.size(), kMaxDimensions);
+  if (element_count(value.shape) == 0) value.constant = row_major(Array(value.type, value.shape));
   values_.push_back(std::move(value));
   return values_.size() - 1;
 }

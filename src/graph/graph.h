@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "ir/computation.h"
+#include "ops/build.h"
 #include "ops/view.h"
 
 namespace lw {
@@ -13,11 +14,16 @@ namespace lw {
 /// A position in `Graph::values()`.
 using ValueId = size_t;
 
+inline constexpr size_t kMaxDimensions = 32;
+
 /// Elements known at load time: a weight, a folded result, or a view of either.
 struct Constant {
   Array buffer;
   Layout layout;
 };
+
+/// Runs a large computation of constants, which has their strides, faster than the interpreter would.
+using Folder = std::function<Array(const Computation&, const std::vector<Constant>&)>;
 
 /// A tensor that flows between nodes. It has a logical shape, and no layout until the graph is planned.
 struct Value {
@@ -27,6 +33,14 @@ struct Value {
   Shape shape;
   /// Every value without elements is constant.
   std::optional<Constant> constant;
+  /// As in TensorType.
+  Sizes open;
+  /// If it is small and depends on open sizes alone, its elements in row-major order.
+  std::vector<Expr> formulas;
+  /// How many views in a row lead to it.
+  int view_depth = 0;
+
+  [[nodiscard]] TensorType tensor_type() const { return {type, shape, open}; }
 };
 
 /// What a node stands for in the model.
@@ -68,14 +82,18 @@ struct Node {
 /// Copies share their weights.
 class Graph {
  public:
-  ValueId add_input(std::string name, DType type, Shape shape);
+  explicit Graph(Folder folder = {}) : folder_(std::move(folder)) {}
+
+  ValueId add_input(std::string name, const TensorType& tensor);
   ValueId add_constant(Array data);
+  /// A constant, unless an element has an open size.
+  ValueId add_formulas(Origin origin, const Shape& shape, std::vector<Expr> elements);
   /// The last stage of `computation` is the result. Scalar constants become literals, and a computation of
-  /// constants alone is folded instead of added.
+  /// constants alone is folded instead of added. Refuses one that would mix up an open size with its room.
   ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                           Preference preference = Preference::LikeInput);
-  /// A view of a constant is a constant, and adds no node.
-  ValueId add_view(Origin origin, View view, ValueId source);
+  /// A view of a constant is a constant, and adds no node. `sizes`, if given, are those of the result.
+  ValueId add_view(Origin origin, View view, ValueId source, Sizes sizes = {});
   /// For a pass, which keeps its own list of nodes and defines the value there.
   ValueId add_value(Value value);
   void add_output(ValueId value) { outputs_.push_back(value); }
@@ -91,10 +109,16 @@ class Graph {
 
   /// The elements of a constant value, in row-major order.
   [[nodiscard]] Array elements(ValueId id) const;
-  /// Interprets a computation whose one output is its last stage, and whose `inputs` are all constant.
+  /// Works out a computation whose one output is its last stage, and whose `inputs` are all constant.
   [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
 
  private:
+  ValueId add_node(Origin origin, Computation computation, std::vector<ValueId> inputs, Value result,
+                   Preference preference);
+  [[nodiscard]] bool is_quick_to_fold(const Computation& computation,
+                                      const std::vector<ValueId>& inputs) const;
+
+  Folder folder_;
   std::vector<Value> values_;
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;

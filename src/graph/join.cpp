@@ -144,7 +144,8 @@ class Joiner {
 
   ValueId copy(ValueId part, const Node& on_behalf_of) {
     const Value source = graph_.value(part);
-    const ValueId result = graph_.add_value({.type = source.type, .shape = source.shape});
+    const ValueId result =
+        graph_.add_value({.type = source.type, .shape = source.shape, .open = source.open});
     copies_.emplace(result, Node{on_behalf_of.origins, copy_of(source), {part}, result});
     return result;
   }

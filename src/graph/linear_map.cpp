@@ -32,7 +32,7 @@ std::optional<LinearMap> LinearMap::of(Node node) {
     if (!map.varying_.contains(stage.name())) continue;
     const Expr& value = stage.values.front();
     if (stage.values.size() != 1 || stage.axes.size() != rank || stage.is_recurrence() ||
-        !is_float(value.type()) || !map.is_linear(value) ||
+        stage.has_bounds() || stage.reads_open_size() || !is_float(value.type()) || !map.is_linear(value) ||
         (stage.reduction && stage.reduction->combiner.builtin() != Op::Add))
       return std::nullopt;
   }

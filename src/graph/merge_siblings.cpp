@@ -59,7 +59,8 @@ std::optional<Columns> columns_along(const Computation& computation, size_t dime
     const std::optional<size_t> own = columns[tensor.name];
     return !own || (tensor.role != Role::Input && tensor.shape[*own] == extent);
   });
-  return extent > 1 && only_constants_vary ? std::optional(columns) : std::nullopt;
+  return extent > 1 && !last.axes[dimension].bound && only_constants_vary ? std::optional(columns)
+                                                                          : std::nullopt;
 }
 
 std::optional<Sibling> as_sibling(const Node& node) {

@@ -19,9 +19,7 @@ constexpr double kMostOperations = 8;
 bool is_cheap_and_pointwise(const Computation& computation) {
   bool is_slow = false;
   for (const Stage& stage : computation.stages) {
-    visit(stage.values.front(), [&](const Expr& expr) {
-      is_slow = is_slow || (expr.op() >= Op::Sqrt && expr.op() <= Op::Cos) || expr.op() == Op::Pow;
-    });
+    visit(stage.values.front(), [&](const Expr& expr) { is_slow = is_slow || is_math_function(expr.op()); });
   }
   return !is_slow && structure_of(computation) == Structure::Pointwise &&
          computation.flops() <= kMostOperations * points_of(computation.stages.back().axes);
@@ -75,7 +73,7 @@ void read_as_matrix(Computation& computation) {
   std::vector<Expr> factors = sum->values.front().args();
   const Expr operand = factors[side];
   const std::vector<Axis> rows = axes_in(operand, sum->axes);
-  if (rows.size() < 2 || slides(*sum, operand)) return;
+  if (rows.size() < 2 || slides(*sum, operand) || sum->has_bounds()) return;
 
   const Axis row{"row", element_count(extents_of(rows))};
   Substitution from_row;

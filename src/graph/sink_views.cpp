@@ -35,11 +35,12 @@ bool have_same_steps(const Shape& shape, const Layout& a, const Layout& b) {
                              [&](size_t d) { return shape[d] == 1 || a.strides[d] == b.strides[d]; });
 }
 
-/// The computation over `leading` in place of all but the last `kept` dimensions of its result. Its inputs
-/// get the shapes `inputs`. Nothing if it does more with those dimensions than to run along them.
-std::optional<Computation> over_shape(Computation computation, const Shape& leading, size_t kept,
+/// The computation with the dimensions of `wanted` in place of all but the last `kept` of its result. Its
+/// inputs get the shapes `inputs`. Nothing if it does more with those dimensions than to run along them.
+std::optional<Computation> over_shape(Computation computation, const TensorType& wanted, size_t kept,
                                       const std::vector<Shape>& inputs) {
-  const std::vector<Axis> fresh = axes_over(leading, "lead");
+  const std::vector<Axis> fresh = part(axes_over(wanted, "lead"), 0, wanted.shape.size() - kept);
+  const Shape leading = extents_of(fresh);
   const Shape old = extents_of(computation.stages.back().axes);
   const auto cut = static_cast<std::ptrdiff_t>(old.size() - kept);
   auto input = inputs.begin();
@@ -162,14 +163,15 @@ class Sinker {
       for (size_t d = 0; d < wanted.size(); ++d) shapes[i][d] = layout->strides[d] == 0 ? 1 : wanted[d];
       layouts[i] = layout;
     }
-    std::optional<Computation> computation = over_shape(*node.computation(), wanted, 0, shapes);
+    std::optional<Computation> computation =
+        over_shape(*node.computation(), graph_.value(viewed->source).tensor_type(), 0, shapes);
     if (!computation) return false;
     std::vector<ValueId> inputs = node.inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::optional<Layout>& layout = layouts[i];
       inputs[i] = layout ? rearranged(node, inputs[i], shapes[i], *layout) : viewed_.at(inputs[i]).source;
     }
-    emit(node, std::move(*computation), std::move(inputs), viewed->views, wanted);
+    emit(node, std::move(*computation), std::move(inputs), *viewed);
     return true;
   }
 
@@ -194,13 +196,13 @@ class Sinker {
       shapes.push_back(shape(input) == own ? wanted : shape(input));
     }
     std::optional<Computation> computation =
-        over_shape(*node.computation(), Shape(wanted.begin(), wanted.end() - 1), 1, shapes);
+        over_shape(*node.computation(), graph_.value(viewed->source).tensor_type(), 1, shapes);
     if (!computation) return false;
     std::vector<ValueId> inputs;
     inputs.reserve(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i)
       inputs.push_back(rearranged(node, node.inputs[i], shapes[i], row_major(shapes[i])));
-    emit(node, std::move(*computation), std::move(inputs), viewed->views, wanted);
+    emit(node, std::move(*computation), std::move(inputs), *viewed);
     return true;
   }
 
@@ -221,15 +223,18 @@ class Sinker {
 
   ValueId add_view(const Node& reader, const View& view, ValueId source) {
     const size_t before = graph_.nodes().size();
-    const ValueId value = graph_.add_view(reader.origins.front(), view, source);
-    if (graph_.nodes().size() > before) result_.push_back(graph_.nodes().back());
+    // Only a reader's own axes need open sizes, and it has them.
+    const ValueId value = graph_.add_view(reader.origins.front(), view, source, sizes_of(view.shape()));
+    std::ranges::copy(std::span(graph_.nodes()).subspan(before), std::back_inserter(result_));
     return value;
   }
 
   /// The moved node, and then the views, which define the value that it did.
-  void emit(const Node& node, Computation computation, std::vector<ValueId> inputs,
-            const std::vector<const View*>& views, const Shape& wanted) {
-    ValueId value = graph_.add_value({.type = graph_.value(node.output).type, .shape = wanted});
+  void emit(const Node& node, Computation computation, std::vector<ValueId> inputs, const Viewed& viewed) {
+    const std::vector<const View*>& views = viewed.views;
+    const TensorType source = graph_.value(viewed.source).tensor_type();
+    ValueId value = graph_.add_value(
+        {.type = graph_.value(node.output).type, .shape = source.shape, .open = source.open});
     result_.push_back({node.origins, std::move(computation), std::move(inputs), value, node.preference});
     if (!readers_.is_output(node.output)) {
       viewed_.emplace(value, Viewed{value});

@@ -34,6 +34,8 @@ double apply_real(Op op, double a, double b) {
     case Op::Erf: return std::erf(a);
     case Op::Sin: return std::sin(a);
     case Op::Cos: return std::cos(a);
+    case Op::Atan: return std::atan(a);
+    case Op::Fmod: return std::fmod(a, b);
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;
@@ -59,6 +61,11 @@ std::uint64_t apply_unsigned(Op op, std::uint64_t a, std::uint64_t b) {
     case Op::And: return std::min(a, b);
     case Op::Max:
     case Op::Or: return std::max(a, b);
+    case Op::BitAnd: return a & b;
+    case Op::BitOr: return a | b;
+    case Op::BitXor: return a ^ b;
+    case Op::ShiftLeft: return b < 64 ? a << b : 0;
+    case Op::ShiftRight: return b < 64 ? a >> b : 0;
     default: internal_error("not an operation on integers");
   }
 }
@@ -73,6 +80,7 @@ int64_t apply_signed(Op op, int64_t a, int64_t b) {
     case Op::Mod: return b == 0 || b == -1 ? 0 : floor_mod(a, b);
     case Op::Min: return std::min(a, b);
     case Op::Max: return std::max(a, b);
+    case Op::ShiftRight: return a >> std::min<std::uint64_t>(b, 63);
     default: return wrapping(op);
   }
 }

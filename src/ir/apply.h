@@ -4,7 +4,7 @@
 
 namespace lw {
 
-/// The value of a unary or binary operation, from Op::Neg to Op::Or. A unary one ignores `b`.
+/// The value of a unary or binary operation, from Op::Neg on. A unary one ignores `b`.
 Scalar apply(Op op, Scalar a, Scalar b = {});
 
 }  // namespace lw

@@ -6,6 +6,11 @@
 #include "ir/traverse.h"
 
 namespace lw {
+namespace {
+
+bool is_bounded(const Axis& axis) { return axis.bound.has_value(); }
+
+}  // namespace
 
 Expr Tensor::operator()(std::vector<Expr> indices) const {
   if (indices.size() != shape.size()) {
@@ -85,6 +90,16 @@ bool Stage::reads(Symbol tensor) const {
 
 bool Stage::is_recurrence() const {
   return std::ranges::any_of(outputs, [&](Symbol output) { return reads(output); });
+}
+
+bool Stage::reads_open_size() const {
+  return (reduction && std::ranges::any_of(reduction->axes, is_bounded)) ||
+         std::ranges::any_of(values, [](const Expr& value) { return contains(value, Op::Size); });
+}
+
+bool Stage::has_bounds() const {
+  return std::ranges::any_of(axes, is_bounded) ||
+         (reduction && std::ranges::any_of(reduction->axes, is_bounded));
 }
 
 Tensor Computation::add_input(Symbol name, DType type, Shape shape, Role role) {
@@ -167,7 +182,8 @@ double Computation::flops() const {
     }
     double each_point = 0;
     const auto count = [&](const Expr& expr) {
-      if (expr.op() >= Op::Neg && expr.op() <= Op::Pow && is_float(expr.type())) each_point += 1;
+      const bool computes = (expr.op() >= Op::Neg && expr.op() <= Op::Pow) || is_math_function(expr.op());
+      if (computes && is_float(expr.type())) each_point += 1;
     };
     for (const Expr& value : stage.values) visit(value, count);
     if (stage.reduction) {

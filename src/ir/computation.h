@@ -34,6 +34,9 @@ struct Tensor {
 struct Axis {
   Symbol name;
   int64_t extent;
+  /// An open size, at most `extent`. A reduction leaves out the points from there on, and a map leaves their
+  /// elements unspecified.
+  std::optional<Expr> bound;
 
   [[nodiscard]] Expr var() const { return Expr::var(name); }
 };
@@ -81,6 +84,9 @@ struct Stage {
   [[nodiscard]] std::vector<Expr> loads() const;
   [[nodiscard]] bool reads(Symbol tensor) const;
   [[nodiscard]] bool is_recurrence() const;
+  /// Whether the elements that it specifies depend on an open size.
+  [[nodiscard]] bool reads_open_size() const;
+  [[nodiscard]] bool has_bounds() const;
 };
 
 /// What a kernel's author asks of the rules that derive schedules. No hint changes a value.

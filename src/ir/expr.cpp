@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "ir/apply.h"
+#include "ir/traverse.h"
 
 namespace lw {
 namespace {
@@ -41,6 +42,14 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::And, "&&", 2, Bool, 2},
     {Op::Or, "||", 2, Bool, 1},
     {Op::Select, "select", 3, Any, 0},
+    {Op::Atan, "atan", 1, Float, 0},
+    {Op::Fmod, "fmod", 2, Float, 0},
+    {Op::BitAnd, "bit_and", 2, Integer, 0},
+    {Op::BitOr, "bit_or", 2, Integer, 0},
+    {Op::BitXor, "bit_xor", 2, Integer, 0},
+    {Op::ShiftLeft, "shift_left", 2, Integer, 0},
+    {Op::ShiftRight, "shift_right", 2, Integer, 0},
+    {Op::Size, "open_size", 3, Integer, 0},
 });
 
 void require_domain(const OpInfo& operation, DType type) {
@@ -60,7 +69,7 @@ size_t mix(size_t seed, size_t value) { return (seed ^ value ^ (seed >> 29)) * 0
 
 }  // namespace
 
-std::span<const OpInfo> operations() { return kOperations; }
+std::span<const OpInfo> operations() { return std::span(kOperations).first(kOperations.size() - 1); }
 
 const OpInfo& info(Op op) {
   invariant(op == Op::CheckIndex || op > Op::Cast, "this node is not an operation");
@@ -112,7 +121,8 @@ Expr Expr::make(Op op, std::vector<Expr> args) {
          name_of(args[args.size() - 2].type()), name_of(type));
   }
   require_domain(operation, type);
-  if (op == Op::CheckIndex && (type != DType::I64 || args[1].as_integer().value_or(0) < 1)) {
+  if (op == Op::CheckIndex &&
+      (type != DType::I64 || (args[1].as_integer().value_or(0) < 1 && !contains(args[1], Op::Size)))) {
     fail("checked takes an i64 index and a positive constant extent, as in checked(i64(I[i]), 30)");
   }
   // A negative literal has one form, so that text and expression correspond.
@@ -157,6 +167,8 @@ Expr select(const Expr& condition, const Expr& then, const Expr& otherwise) {
   return Expr::make(Op::Select, {condition, then, otherwise});
 }
 
-Expr check_index(const Expr& index, int64_t extent) { return Expr::make(Op::CheckIndex, {index, extent}); }
+Expr check_index(const Expr& index, const Expr& extent) {
+  return Expr::make(Op::CheckIndex, {index, extent});
+}
 
 }  // namespace lw

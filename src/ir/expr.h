@@ -18,6 +18,7 @@ namespace lw {
 /// - Floats follow IEEE 754. Min and Max give NaN if either side is NaN, and either zero for -0 and 0.
 ///   Round ties to even.
 /// - A cast from float to integer truncates and saturates, with 0 for NaN; a cast to bool is `!= 0`.
+/// - A shift by a negative count, or by the width or more, leaves only the sign's extension.
 /// - Select evaluates only the side it takes. And and Or evaluate both.
 enum class Op : std::uint8_t {
   Const,
@@ -56,7 +57,23 @@ enum class Op : std::uint8_t {
   And,
   Or,
   Select,
+  // The numbers decide the order of a sum's terms, and so the keys of stored records: add only at the end.
+  Atan,
+  /// The remainder of floats, with the sign of the dividend.
+  Fmod,
+  BitAnd,
+  BitOr,
+  BitXor,
+  ShiftLeft,
+  ShiftRight,
+  /// (slot, least, most): a size that each run is given; see ir/open_sizes.h. Kernel text cannot spell it.
+  Size,
 };
+
+/// Whether an operation on floats takes many instructions, or a call.
+inline bool is_math_function(Op op) {
+  return (op >= Op::Sqrt && op <= Op::Cos) || op == Op::Pow || op == Op::Atan || op == Op::Fmod;
+}
 
 /// How an operation is written, and what it accepts.
 struct OpInfo {
@@ -71,7 +88,7 @@ struct OpInfo {
   int precedence;
 };
 
-/// Every operation from CheckIndex on, except Cast, which is written as a call of the type's name.
+/// Every operation from CheckIndex on, except Size, and Cast, which is written as a call of the type's name.
 std::span<const OpInfo> operations();
 const OpInfo& info(Op op);
 
@@ -152,7 +169,8 @@ Expr equal(const Expr& a, const Expr& b);
 Expr minimum(const Expr& a, const Expr& b);
 Expr maximum(const Expr& a, const Expr& b);
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
-Expr check_index(const Expr& index, int64_t extent);
+/// `extent` is a constant or an open size.
+Expr check_index(const Expr& index, const Expr& extent);
 
 }  // namespace lw
 

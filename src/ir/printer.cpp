@@ -75,7 +75,8 @@ class Printer {
       case DType::I64: return size(value.integer());
       case DType::U64: return fmt::format("u64({})", static_cast<std::uint64_t>(value.integer()));
       case DType::F32: return real_text(static_cast<float>(value.real()));
-      case DType::F64: return fmt::format("f64({})", real_text(value.real()));
+      case DType::F16:
+      case DType::F64: return fmt::format("{}({})", name_of(value.type()), real_text(value.real()));
       default: return fmt::format("{}({})", name_of(value.type()), value.integer());
     }
   }
@@ -85,8 +86,10 @@ class Printer {
   }
 
   [[nodiscard]] std::string axes(const std::vector<Axis>& list) const {
-    return joined(list,
-                  [&](const Axis& axis) { return fmt::format("{} < {}", axis.name, size(axis.extent)); });
+    return joined(list, [&](const Axis& axis) {
+      const bool shows_bound = with_sizes_ && axis.bound;
+      return fmt::format("{} < {}", axis.name, shows_bound ? expr(*axis.bound) : size(axis.extent));
+    });
   }
 
   [[nodiscard]] std::string strides(const Tensor& tensor) const {

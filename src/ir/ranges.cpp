@@ -97,6 +97,9 @@ bool Ranges::assume_not_negative(const Linear& sum) {
 Interval Ranges::of(const Expr& expr) const { return of(Linear::of(expr)); }
 
 Interval Ranges::of(const Linear& sum) const {
+  // Arithmetic would lose the one bound of `max(x, 0)`.
+  if (sum.constant == 0 && sum.terms.size() == 1 && sum.terms[0].scale == 1)
+    return of_atom(sum.terms[0].atom);
   Interval result{sum.constant, sum.constant};
   for (const auto& [atom, scale] : sum.terms) result = result + of_atom(atom) * Interval{scale, scale};
   if (sum.terms.size() < 2 || !result.is_bounded()) return result;
@@ -118,7 +121,8 @@ Interval Ranges::of_atom(const Expr& atom) const {
 }
 
 Interval Ranges::of_operation(const Expr& atom) const {
-  if (atom.op() == Op::CheckIndex) return {0, atom.arg(1).value().integer() - 1};
+  if (atom.op() == Op::CheckIndex) return {0, of(atom.arg(1)).hi - 1};
+  if (atom.op() == Op::Size) return {atom.arg(1).value().integer(), atom.arg(2).value().integer()};
   if (atom.op() == Op::Cast) {
     const DType from = atom.arg(0).type();
     if (is_float(from) || size_of(from) == 8) return {};

@@ -20,6 +20,7 @@ auto with_storage_type(DType type, Action action) {
     case DType::U16: return action(std::uint16_t{});
     case DType::U32: return action(std::uint32_t{});
     case DType::U64: return action(std::uint64_t{});
+    case DType::F16: return action(Half{});
     case DType::F32: return action(float{});
     case DType::F64: return action(double{});
     default: return action(std::int64_t{});
@@ -28,7 +29,7 @@ auto with_storage_type(DType type, Action action) {
 
 template <typename T>
 int64_t bits_of(T value) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (!std::is_integral_v<T>) {
     return std::bit_cast<int64_t>(static_cast<double>(value));
   } else {
     return static_cast<int64_t>(value);
@@ -52,14 +53,14 @@ Scalar Scalar::from_real(DType type, double value) {
 
 Scalar Scalar::lowest(DType type) {
   if (is_float(type)) return from_real(type, -std::numeric_limits<double>::infinity());
-  return {type,
-          with_storage_type(type, []<typename T>(T) { return bits_of(std::numeric_limits<T>::min()); })};
+  const int bits = 8 * size_of(type);
+  return from_integer(type,
+                      is_signed_integer(type) ? static_cast<int64_t>(std::uint64_t{1} << (bits - 1)) : 0);
 }
 
 Scalar Scalar::highest(DType type) {
   if (is_float(type)) return from_real(type, std::numeric_limits<double>::infinity());
-  return {type,
-          with_storage_type(type, []<typename T>(T) { return bits_of(std::numeric_limits<T>::max()); })};
+  return from_integer(type, ~lowest(type).integer());
 }
 
 Scalar Scalar::read(DType type, const void* elements, int64_t offset) {
@@ -70,7 +71,7 @@ Scalar Scalar::read(DType type, const void* elements, int64_t offset) {
 
 void Scalar::write(void* elements, int64_t offset) const {
   with_storage_type(type_, [&]<typename T>(T) {
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (!std::is_integral_v<T>) {
       static_cast<T*>(elements)[offset] = static_cast<T>(real());
     } else {
       static_cast<T*>(elements)[offset] = static_cast<T>(bits_);

@@ -36,7 +36,7 @@ class Simplifier {
   explicit Simplifier(const Ranges& ranges) : ranges_(ranges) {}
 
   Expr operator()(const Expr& expr) {
-    if (expr.op() == Op::Const) return expr;
+    if (expr.op() == Op::Const || expr.op() == Op::Size) return expr;
     if (expr.op() == Op::Var) return expr.type() == DType::I64 ? finish(Linear::of(expr)) : expr;
     if (const auto found = done_.find(expr.id()); found != done_.end()) return found->second;
     return done_.emplace(expr.id(), simplify_node(expr)).first->second;
@@ -63,7 +63,7 @@ class Simplifier {
     if (op == Op::Cast) return Expr::cast(expr.type(), expr.arg(0));
     if (op == Op::CheckIndex) {
       const Interval index = ranges_.of(expr.arg(0));
-      return index.lo >= 0 && index.hi < expr.arg(1).value().integer() ? expr.arg(0) : expr;
+      return index.lo >= 0 && index.hi < ranges_.of(expr.arg(1)).lo ? expr.arg(0) : expr;
     }
     if (std::ranges::all_of(expr.args(), [](const Expr& arg) { return arg.op() == Op::Const; })) {
       return Expr(apply(op, expr.args().front().value(), expr.args().back().value()));
@@ -126,7 +126,9 @@ class Simplifier {
       case Op::Le: return decided(hi <= 0, lo > 0);
       case Op::Eq: return decided(lo == 0 && hi == 0, lo > 0 || hi < 0);
       case Op::Ne: return decided(lo > 0 || hi < 0, lo == 0 && hi == 0);
-      default: break;
+      case Op::Min:
+      case Op::Max: break;
+      default: return expr;
     }
     if (hi > 0 && lo < 0) return expr;
     return expr.arg((hi <= 0) == (op == Op::Min) ? 0 : 1);

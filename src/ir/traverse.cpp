@@ -88,6 +88,13 @@ bool contains(const Expr& root, Op op) {
   return any_node(root, [&](const Expr& expr) { return expr.op() == op; });
 }
 
+std::vector<Expr> conjuncts_of(const Expr& condition) {
+  if (condition.op() != Op::And) return {condition};
+  std::vector<Expr> all = conjuncts_of(condition.arg(0));
+  std::ranges::move(conjuncts_of(condition.arg(1)), std::back_inserter(all));
+  return all;
+}
+
 std::vector<Expr> loads_in(const Expr& root) {
   std::vector<Expr> loads;
   visit(root, [&](const Expr& expr) {

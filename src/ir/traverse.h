@@ -25,6 +25,9 @@ bool mentions(const Expr& root, Symbol variable);
 /// Whether any node is this operation.
 bool contains(const Expr& root, Op op);
 
+/// The conditions that `&&` joins.
+std::vector<Expr> conjuncts_of(const Expr& condition);
+
 /// The distinct loads in an expression, those inside indices included.
 std::vector<Expr> loads_in(const Expr& root);
 

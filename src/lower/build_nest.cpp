@@ -4,6 +4,7 @@
 
 #include "ir/traverse.h"
 #include "lower/accumulators.h"
+#include "lower/live_points.h"
 #include "lower/prefetch.h"
 
 namespace lw {
@@ -35,12 +36,15 @@ class NestBuilder {
         placed_(owner_of(tree, nest)),
         block_(*placed_.block),
         ranges_(ranges_of(placed_.path)),
-        prefetches_(plan_prefetches(placed_, addressing)) {}
+        prefetches_(plan_prefetches(placed_, addressing)),
+        live_(live_points(tree, placed_)) {}
 
   Body build() {
     const Loops own = Loops(placed_.path).subspan(attach_depth(placed_));
     const auto shared = static_cast<size_t>(std::ranges::count_if(own, &Loop::is_shared));
-    if (shared == 0) return until_reduction(BoundedLoops(own, block_.guards, ranges_));
+    std::vector<Expr> rest = block_.guards;
+    rest.insert(rest.end(), live_.guards.begin(), live_.guards.end());
+    if (shared == 0) return until_reduction(BoundedLoops(own, rest, ranges_));
 
     // A guard may bound a shared loop only if every stage in the loop has it.
     std::vector<Expr> common = block_.guards;
@@ -49,7 +53,6 @@ class NestBuilder {
       std::erase_if(common,
                     [&](const Expr& guard) { return std::ranges::count(other.block->guards, guard) == 0; });
     }
-    std::vector<Expr> rest = block_.guards;
     std::erase_if(rest, [&](const Expr& guard) { return std::ranges::count(common, guard) > 0; });
     return through_shared(BoundedLoops(own.first(shared), common, ranges_),
                           BoundedLoops(own.subspan(shared), rest, ranges_));
@@ -129,7 +132,10 @@ class NestBuilder {
   /// Folds values into `sums`. Sums in memory pass through registers round the innermost reduction loops.
   Body update(const BoundedLoops& loops, const Combiner& combiner, const Places& sums, bool in_registers) {
     if (loops.loops().empty()) {
-      return loops.around({assign(sums, combine(combiner, sums, flattened(block_.stage.values)))});
+      std::vector<Expr> next = block_.stage.values;
+      // Only a built-in combiner has lanes, and its initial value changes nothing.
+      if (live_.mask) next = {select(*live_.mask, next.front(), combiner.initial.front())};
+      return loops.around({assign(sums, combine(combiner, sums, flattened(next)))});
     }
     if (in_registers || !is_register_tile(loops.loops())) {
       return enter(loops,
@@ -149,6 +155,7 @@ class NestBuilder {
   const Block& block_;
   Ranges ranges_;
   Prefetches prefetches_;
+  LivePoints live_;
 };
 
 }  // namespace

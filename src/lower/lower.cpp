@@ -22,7 +22,11 @@ struct Pass {
 
 // Simplifying in between gives each pass the constant extents and decided conditions that the last revealed.
 constexpr auto kPasses = std::to_array<Pass>({
-    {"build", [](Body& body, const Context&) { simplify_stmts(body); }},
+    {"build",
+     [](Body& body, const Context&) {
+       pin_loops(body);
+       simplify_stmts(body);
+     }},
     {"specialise", [](Body& body, const Context&) { specialise_tiles(body); }},
     {"partition",
      [](Body& body, const Context&) {

@@ -12,6 +12,10 @@ namespace lw {
 /// Declares the buffers, and parts the stages that run at load time from the rest.
 Program build_program(const Computation& computation, const LoopTree& tree);
 
+/// Replaces a loop with its one iteration that can change a sum, where a `select` names that iteration. A
+/// reduction that asks of each update whether it is meant for this element thus becomes a scatter.
+void pin_loops(Body& body);
+
 /// Simplifies every expression with what the loops and conditions around it establish, and drops what
 /// never runs, and loops that run once.
 void simplify_stmts(Body& body, const Ranges& ranges = {});

@@ -17,6 +17,8 @@ constexpr double kTolerance = 1e-4;
 // The interpreter takes roughly a second for a few million points.
 constexpr double kSpotCheckPoints = 1e5;
 constexpr double kMostPointsPerElement = 4e6;
+// The least difference in a sum can round to the neighbouring f16.
+constexpr double kHalfTolerance = 2e-3;
 constexpr double kMostSpotChecks = 8;
 
 bool is_close(double actual, double expected, double tolerance) {
@@ -32,8 +34,8 @@ template <typename Float>
 double largest_finite(const Array& array, int64_t& non_finite) {
   Float untouched = 0;
   poison(&untouched, sizeof untouched);
-  Float largest = 0;
-  for (const Float value : std::span(array.data<Float>(), array.size())) {
+  double largest = 0;
+  for (const double value : std::span(array.data<Float>(), array.size())) {
     if (!std::isfinite(value)) {
       ++non_finite;
     } else if (value != untouched) {
@@ -70,6 +72,7 @@ int64_t mismatch_offset(const Array& actual, const Array& expected, double toler
   if (actual.type() == DType::F32 && all_near<float>(actual, expected, tolerance)) return actual.size();
   if (actual.type() == DType::F32) return first_mismatch<float>(actual, expected, tolerance);
   if (actual.type() == DType::F64) return first_mismatch<double>(actual, expected, tolerance);
+  if (actual.type() == DType::F16) return first_mismatch<Half>(actual, expected, tolerance);
   return first_mismatch<std::uint8_t>(actual, expected, 0);
 }
 
@@ -86,13 +89,13 @@ Answer::Answer(const Computation& computation, std::span<const Array> arguments)
   const std::vector<Tensor> tensors = computation.arguments();
   for (size_t argument = 0; argument < tensors.size(); ++argument) {
     if (tensors[argument].role != Role::Output) continue;
-    const Array& source = arguments[argument];
-    const Array copy(source.type(), source.shape(), allocate(source.bytes()));
-    std::memcpy(copy.data(), source.data(), source.bytes());
+    const Array copy = copy_of(arguments[argument]);
     double largest = 0;
     if (copy.type() == DType::F32) largest = largest_finite<float>(copy, non_finite_);
     if (copy.type() == DType::F64) largest = largest_finite<double>(copy, non_finite_);
-    outputs_.push_back({tensors[argument], argument, copy, kTolerance * largest});
+    if (copy.type() == DType::F16) largest = largest_finite<Half>(copy, non_finite_);
+    const double tolerance = copy.type() == DType::F16 ? kHalfTolerance : kTolerance;
+    outputs_.push_back({tensors[argument], argument, copy, tolerance * largest});
   }
 }
 

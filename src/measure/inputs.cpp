@@ -92,7 +92,9 @@ std::vector<Array> generate_arguments(const Computation& computation, DataKind k
     }
     const double high = magnitude_of(computation, tensor);
     const double low = kind == DataKind::Positive ? high / 8 : -high;
-    (tensor.type == DType::F32 ? fill_floats<float> : fill_floats<double>)(array, low, high, uniform);
+    if (tensor.type == DType::F16) fill_floats<Half>(array, low, high, uniform);
+    if (tensor.type == DType::F32) fill_floats<float>(array, low, high, uniform);
+    if (tensor.type == DType::F64) fill_floats<double>(array, low, high, uniform);
   }
   return arguments;
 }

@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <fstream>
 #include <limits>
-#include <set>
 
+#include "graph/graph.h"
 #include "onnx/context.h"
-#include "onnx/operators.h"
-#include "onnx/tensor_proto.h"
+#include "onnx/flatten.h"
+#include "onnx/graph_proto.h"
 
 namespace lw::importer {
 namespace {
@@ -22,95 +22,32 @@ namespace fs = std::filesystem;
 constexpr int kFirstByteOfAModel = 0x08;
 constexpr int kReadBlockBytes = 1 << 18;
 
-/// Reads from a stream, so that the weights are never in memory twice.
-onnx::ModelProto parse(const fs::path& file) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(file, error);
-  if (error) fail("cannot open {}: {}", file.string(), error.message());
-  if (size == 0) fail("{} is empty, not an ONNX model", file.string());
-  if (size > std::numeric_limits<int>::max()) {
-    fail("{} is not an ONNX model: one of over 2 GB keeps its weights in another file", file.string());
-  }
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) fail("cannot open {}: {}", file.string(), std::generic_category().message(errno));
+void check_size(std::string_view name, std::uintmax_t bytes) {
+  if (bytes == 0) fail("{} is empty, not an ONNX model", name);
+  if (bytes > std::numeric_limits<int>::max())
+    fail("{} is not an ONNX model: one of over 2 GB keeps its weights in another file", name);
+}
 
-  const bool starts_well = stream.peek() == kFirstByteOfAModel;
-  google::protobuf::io::IstreamInputStream input(&stream, kReadBlockBytes);
+onnx::ModelProto parse(google::protobuf::io::ZeroCopyInputStream& input, int first_byte,
+                       std::string_view name, std::string_view hint) {
   onnx::ModelProto model;
   if (model.ParseFromZeroCopyStream(&input) && model.has_graph() && model.opset_import_size() > 0)
     return model;
-  const char* hint = file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw";
-  if (starts_well) fail("{} is truncated or damaged: it is not a complete ONNX model{}", file.string(), hint);
-  fail("{} is not an ONNX model{}", file.string(), hint);
-}
-
-bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
-
-std::string qualified_op(const onnx::NodeProto& node) {
-  return is_standard(node.domain()) ? node.op_type() : fmt::format("{}.{}", node.domain(), node.op_type());
-}
-
-/// A model that declares none can use no standard operator.
-int standard_opset(const onnx::ModelProto& model) {
-  for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
-    if (!is_standard(opset.domain())) continue;
-    if (opset.version() < kOldestOpset || opset.version() > kNewestOpset) {
-      fail("opset {} is not supported; convert the model to one from {} to {}", opset.version(), kOldestOpset,
-           kNewestOpset);
-    }
-    return static_cast<int>(opset.version());
-  }
-  return 0;
-}
-
-void check_operators(const onnx::GraphProto& graph, int opset) {
-  std::set<std::string> unsupported;
-  for (const onnx::NodeProto& node : graph.node()) {
-    const std::string name = qualified_op(node);
-    const Operator* found = find_operator(name);
-    if (found == nullptr) {
-      unsupported.insert(name);
-    } else if (found->since > opset) {
-      unsupported.insert(fmt::format("{} (not in opset {})", name, opset));
-    }
-  }
-  if (!unsupported.empty()) fail("unsupported operators: {}", fmt::join(unsupported, ", "));
-}
-
-Attribute take_attribute(onnx::AttributeProto& attribute, const fs::path& file) {
-  switch (attribute.type()) {
-    case onnx::AttributeProto::INT: return attribute.i();
-    case onnx::AttributeProto::FLOAT: return attribute.f();
-    case onnx::AttributeProto::STRING: return attribute.s();
-    case onnx::AttributeProto::INTS: return Shape(attribute.ints().begin(), attribute.ints().end());
-    case onnx::AttributeProto::FLOATS:
-      return std::vector(attribute.floats().begin(), attribute.floats().end());
-    case onnx::AttributeProto::TENSOR: return take_tensor(*attribute.mutable_t(), file);
-    default: return {};
-  }
-}
-
-FileNode take_node(onnx::NodeProto& proto, const fs::path& file) {
-  FileNode node{.op = qualified_op(proto),
-                .name = proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name(),
-                .inputs = {proto.input().begin(), proto.input().end()},
-                .outputs = {proto.output().begin(), proto.output().end()}};
-  in_context(describe(node), [&] {
-    for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
-      if (!node.attributes.emplace(attribute.name(), take_attribute(attribute, file)).second) {
-        fail("the attribute {:?} is given twice", attribute.name());
-      }
-    }
-  });
-  return node;
+  if (first_byte != kFirstByteOfAModel) fail("{} is not an ONNX model{}", name, hint);
+  fail("{} is truncated or damaged: it is not a complete ONNX model with graphs nested at most {} deep{}",
+       name, kMaxGraphDepth, hint);
 }
 
 /// Converters write these for any size that they do not know, so two of them need not be equal.
 bool is_placeholder(const std::string& name) { return name == "?" || name == "-1" || name == "None"; }
 
 loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
+  if (value.type().has_sequence_type()) fail("sequences are not supported");
+  if (value.type().has_optional_type()) fail("optional values are not supported");
   if (!value.type().has_tensor_type()) fail("values other than tensors are not supported");
   const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
+  if (static_cast<size_t>(tensor.shape().dim_size()) > kMaxDimensions)
+    fail("it has {} dimensions, but the limit is {}", tensor.shape().dim_size(), kMaxDimensions);
   loopwright::TensorInfo info{value.name(), element_type(tensor.elem_type()), {}};
   for (const auto& dimension : tensor.shape().dim()) {
     if (dimension.has_dim_value() && dimension.dim_value() >= 0) {
@@ -122,28 +59,30 @@ loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
   return info;
 }
 
-ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
-  onnx::GraphProto& graph = *proto.mutable_graph();
-  ModelFile model{.opset = standard_opset(proto)};
-  // First, so that the whole list is reported whatever else is wrong.
-  check_operators(graph, model.opset);
-  if (graph.sparse_initializer_size() > 0) fail("sparse initializers are not supported");
+loopwright::ModelMetadata metadata_of(const onnx::ModelProto& proto) {
+  loopwright::ModelMetadata metadata{.producer_name = proto.producer_name(),
+                                     .graph_name = proto.graph().name(),
+                                     .domain = proto.domain(),
+                                     .description = proto.doc_string(),
+                                     .graph_description = proto.graph().doc_string(),
+                                     .version = proto.model_version()};
+  for (const onnx::StringStringEntryProto& entry : proto.metadata_props())
+    metadata.properties[entry.key()] = entry.value();
+  return metadata;
+}
 
-  for (onnx::NodeProto& node : *graph.mutable_node()) model.nodes.push_back(take_node(node, file));
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {
-    in_context(fmt::format("initializer {:?}", tensor.name()), [&] {
-      if (!model.initializers.emplace(tensor.name(), take_tensor(tensor, file)).second)
-        fail("it is defined twice");
-    });
-  }
-  for (const onnx::ValueInfoProto& input : graph.input()) {
+ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
+  const Definitions definitions = take_definitions(proto, file);
+  ModelFile model = flatten(definitions);
+  model.metadata = metadata_of(proto);
+  for (const onnx::ValueInfoProto& input : proto.graph().input()) {
     if (model.initializers.contains(input.name())) continue;
     in_context(fmt::format("input {:?}", input.name()), [&] {
       model.inputs.push_back(declaration(input));
       if (!input.type().tensor_type().has_shape()) fail("an input of unknown rank is not supported");
     });
   }
-  for (const onnx::ValueInfoProto& output : graph.output()) {
+  for (const onnx::ValueInfoProto& output : proto.graph().output()) {
     in_context(fmt::format("output {:?}", output.name()),
                [&] { model.outputs.push_back(declaration(output)); });
   }
@@ -154,8 +93,26 @@ ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
 }  // namespace
 
 ModelFile read_model_file(const fs::path& file) {
-  onnx::ModelProto proto = parse(file);
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(file, error);
+  if (error) fail("cannot open {}: {}", file.string(), error.message());
+  check_size(file.string(), size);
+  // From a stream, so that the weights are never in memory twice.
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) fail("cannot open {}: {}", file.string(), std::generic_category().message(errno));
+  const int first_byte = stream.peek();
+  const char* hint = file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw";
+  google::protobuf::io::IstreamInputStream input(&stream, kReadBlockBytes);
+  onnx::ModelProto proto = parse(input, first_byte, file.string(), hint);
   return in_context(file.string(), [&] { return take_model(proto, file); });
+}
+
+ModelFile read_model_bytes(std::string_view bytes) {
+  constexpr std::string_view kName = "the model given as bytes";
+  check_size(kName, bytes.size());
+  google::protobuf::io::ArrayInputStream input(bytes.data(), static_cast<int>(bytes.size()));
+  onnx::ModelProto proto = parse(input, bytes.front(), kName, "");
+  return take_model(proto, {});
 }
 
 std::string describe(const FileNode& node) { return fmt::format("{} node {:?}", node.op, node.name); }

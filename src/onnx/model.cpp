@@ -36,45 +36,52 @@ std::vector<size_t> find_shape_deciding_inputs(const ModelFile& file) {
   return positions;
 }
 
-Array copy_of(const Array& array) {
-  Array copy(array.type(), array.shape());
-  std::copy_n(array.data<std::byte>(), array.bytes(), copy.data<std::byte>());
-  return copy;
-}
-
 /// The values of a graph, by their names in the file.
 class Scope {
  public:
-  explicit Scope(Graph& graph) : graph_(graph) {}
+  Scope(const ModelFile& file, Graph& graph) : file_(file), graph_(graph) {}
 
   void define(const std::string& name, ValueId value) {
-    if (!values_.emplace(name, value).second) fail("the value {:?} is defined twice", name);
+    values_.emplace(name, value);
     graph_.name(value, name);
   }
 
-  [[nodiscard]] ValueId operator[](const std::string& name) const {
+  /// Nothing for one that is skipped, or lies in a branch that is not taken.
+  [[nodiscard]] std::optional<ValueId> find(const std::string& name) const {
     const auto found = values_.find(name);
-    if (found == values_.end()) fail("the value {:?} is not defined before it is used", name);
-    return found->second;
+    return found == values_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  void import(const FileNode& node, int opset) {
+  [[nodiscard]] ValueId operator[](const std::string& name) const {
+    if (const std::optional<ValueId> value = find(name)) return *value;
+    fail("the value {:?} is not defined", name);
+  }
+
+  void import(const FileNode& node) {
+    if (!is_taken(node.branch)) return;
     std::vector<std::optional<ValueId>> inputs;
     inputs.reserve(node.inputs.size());
-    for (const std::string& name : node.inputs) {
-      inputs.push_back(name.empty() ? std::nullopt : std::optional((*this)[name]));
-    }
-    importer::NodeReader reader(node, opset, std::move(inputs), graph_);
+    for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? std::nullopt : find(name));
+    importer::NodeReader reader(node, std::move(inputs), graph_);
     auto name = node.outputs.begin();
-    for (const std::optional<ValueId>& output : reader.run(importer::find_operator(node.op)->import)) {
+    for (const std::optional<ValueId>& output : reader.run(*importer::find_operator(node.op), unrounded_)) {
       if (output && !name->empty()) define(*name, *output);
       ++name;
     }
   }
 
  private:
+  [[nodiscard]] bool is_taken(std::optional<size_t> position) const {
+    if (!position) return true;
+    const importer::Branch& branch = file_.branches[*position];
+    return is_taken(branch.parent) &&
+           importer::known_condition(graph_, (*this)[branch.condition]) == branch.when;
+  }
+
+  const ModelFile& file_;
   Graph& graph_;
   std::unordered_map<std::string_view, ValueId> values_;
+  importer::UnroundedHalves unrounded_;
 };
 
 }  // namespace
@@ -84,11 +91,19 @@ struct OnnxModel::State {
   std::vector<size_t> shape_deciding_inputs;
 };
 
-OnnxModel::OnnxModel(const std::filesystem::path& file) {
-  State state{.file = importer::read_model_file(file)};
+OnnxModel::OnnxModel(ModelFile file) {
+  State state{.file = std::move(file)};
   state.shape_deciding_inputs = find_shape_deciding_inputs(state.file);
   state_ = std::make_shared<const State>(std::move(state));
 }
+
+OnnxModel::OnnxModel(const std::filesystem::path& file) : OnnxModel(importer::read_model_file(file)) {}
+
+OnnxModel OnnxModel::from_bytes(std::string_view bytes) {
+  return OnnxModel(importer::read_model_bytes(bytes));
+}
+
+const loopwright::ModelMetadata& OnnxModel::metadata() const { return state_->file.metadata; }
 
 const std::vector<loopwright::TensorInfo>& OnnxModel::inputs() const { return state_->file.inputs; }
 
@@ -96,14 +111,15 @@ const std::vector<loopwright::TensorInfo>& OnnxModel::outputs() const { return s
 
 const std::vector<size_t>& OnnxModel::shape_deciding_inputs() const { return state_->shape_deciding_inputs; }
 
-Graph OnnxModel::graph(const std::vector<Shape>& shapes, const loopwright::NamedArrays& values) const {
+Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedArrays& values,
+                       Folder folder) const {
   const ModelFile& file = state_->file;
-  invariant(shapes.size() == file.inputs.size(), "there is a shape for each input");
-  Graph graph;
-  Scope scope(graph);
-  for (size_t position = 0; position < shapes.size(); ++position) {
+  invariant(sizes.size() == file.inputs.size(), "there is a shape for each input");
+  Graph graph(std::move(folder));
+  Scope scope(file, graph);
+  for (size_t position = 0; position < sizes.size(); ++position) {
     const loopwright::TensorInfo& input = file.inputs[position];
-    ValueId value = graph.add_input(input.name, input.type, shapes[position]);
+    ValueId value = graph.add_input(input.name, TensorType::of(input.type, sizes[position]));
     if (std::ranges::binary_search(shape_deciding_inputs(), position)) {
       const auto given = values.find(input.name);
       if (given == values.end())
@@ -114,7 +130,7 @@ Graph OnnxModel::graph(const std::vector<Shape>& shapes, const loopwright::Named
   }
   for (const auto& [name, data] : file.initializers) scope.define(name, graph.add_constant(data));
   for (const FileNode& node : file.nodes) {
-    importer::in_context(describe(node), [&] { scope.import(node, file.opset); });
+    importer::in_context(describe(node), [&] { scope.import(node); });
   }
   for (const loopwright::TensorInfo& output : file.outputs) {
     const DType type = graph.value(scope[output.name]).type;

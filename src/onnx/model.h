@@ -9,11 +9,18 @@
 
 namespace lw {
 
+namespace importer {
+struct ModelFile;
+}
+
 /// An ONNX file in memory. Copies, and the graphs built from it, share its weights and keep them alive.
 class OnnxModel {
  public:
   /// Refuses a file that is not a readable ONNX model, or that uses unsupported operators.
   explicit OnnxModel(const std::filesystem::path& file);
+  static OnnxModel from_bytes(std::string_view bytes);
+
+  [[nodiscard]] const loopwright::ModelMetadata& metadata() const;
 
   /// Without the inputs that have an initializer: those are weights.
   [[nodiscard]] const std::vector<loopwright::TensorInfo>& inputs() const;
@@ -23,13 +30,16 @@ class OnnxModel {
   /// Reshape. A graph holds only for the elements that it was built with.
   [[nodiscard]] const std::vector<size_t>& shape_deciding_inputs() const;
 
-  /// `shapes` has an entry for each of `inputs()`; the caller has checked them against the declarations.
+  /// `sizes` has an entry for each of `inputs()`; the caller has checked them against the declarations.
+  /// Refuses open ones that an operator cannot follow.
   /// `values` holds at least the shape-deciding inputs, which are copied. Safe to call from several threads.
-  [[nodiscard]] Graph graph(const std::vector<Shape>& shapes,
-                            const loopwright::NamedArrays& values = {}) const;
+  [[nodiscard]] Graph graph(const std::vector<Sizes>& sizes, const loopwright::NamedArrays& values = {},
+                            Folder folder = {}) const;
 
  private:
   struct State;
+  explicit OnnxModel(importer::ModelFile file);
+
   std::shared_ptr<const State> state_;
 };
 

@@ -4,28 +4,67 @@
 
 #include <algorithm>
 
+#include "ops/matmul.h"
+#include "ops/rearrange.h"
+
 namespace lw::importer {
 
-NodeReader::NodeReader(const FileNode& node, int opset, std::vector<std::optional<ValueId>> inputs,
-                       Graph& graph)
+namespace {
+
+/// No list that decides a shape is longer.
+constexpr int64_t kLongestList = 65536;
+
+}  // namespace
+
+NodeReader::NodeReader(const FileNode& node, std::vector<std::optional<ValueId>> inputs, Graph& graph)
     : node_(node),
-      opset_(opset),
       graph_(graph),
       inputs_(std::move(inputs)),
       outputs_(node.outputs.size()),
       inputs_read_(inputs_.size(), false) {}
 
-std::vector<std::optional<ValueId>> NodeReader::run(const Import& import) {
+std::vector<std::optional<ValueId>> NodeReader::run(const Operator& op, UnroundedHalves& unrounded) {
   if (outputs_.empty()) fail("it has no output");
-  outputs_.front() = import(*this);
+  for (const std::optional<ValueId>& input : inputs_) {
+    if (input && !op.follows_open_sizes) require_fixed(*input);
+  }
+  const bool gives_halves = op.widens_halves && widen_halves(op, unrounded);
+  outputs_.front() = op.import(*this);
+  check_all_is_used();
+  for (size_t position = 0; position < outputs_.size() && gives_halves; ++position) {
+    std::optional<ValueId>& output = outputs_[position];
+    if (output && type(*output).type == DType::F32 && std::ranges::count(f32_outputs_, position) == 0) {
+      const ValueId wide = *output;
+      output = cast(wide, DType::F16);
+      unrounded.emplace(*output, wide);
+    }
+  }
+  return outputs_;
+}
+
+bool NodeReader::widen_halves(const Operator& op, const UnroundedHalves& unrounded) {
+  std::optional<DType> first;
+  for (size_t position = 0; position < inputs_.size(); ++position) {
+    std::optional<ValueId>& input = inputs_[position];
+    if (!input || std::ranges::count(op.unread_inputs, position) > 0) continue;
+    const DType own = graph_.value(*input).type;
+    if (!first && is_float(own)) first = own;
+    if (own != DType::F16) continue;
+    const auto wide = unrounded.find(*input);
+    input = wide == unrounded.end() ? cast(*input, DType::F32) : wide->second;
+  }
+  return first == DType::F16;
+}
+
+void NodeReader::check_all_is_used() const {
   for (const auto& [name, value] : node_.attributes) {
     if (std::ranges::count(attributes_read_, name) == 0) {
-      fail("the attribute {:?} is not supported in opset {}", name, opset_);
+      fail("the attribute {:?} is not supported in opset {}", name, opset());
     }
   }
   for (size_t position = 0; position < inputs_.size(); ++position) {
     if (inputs_[position] && !inputs_read_[position]) {
-      fail("input {} ({:?}) is not supported in opset {}", position, node_.inputs[position], opset_);
+      fail("input {} ({:?}) is not supported in opset {}", position, node_.inputs[position], opset());
     }
   }
   for (size_t position = 0; position < outputs_.size(); ++position) {
@@ -33,7 +72,6 @@ std::vector<std::optional<ValueId>> NodeReader::run(const Import& import) {
       fail("output {} ({:?}) is not supported", position, node_.outputs[position]);
     }
   }
-  return outputs_;
 }
 
 std::optional<ValueId> NodeReader::optional_input(size_t position) {
@@ -59,6 +97,9 @@ Array NodeReader::constant_input(size_t position) {
     fail("input {} ({:?}) decides a shape, but takes too long to work out at load", position,
          node_.inputs[position]);
   }
+  require_fixed(value);
+  if (element_count(shape(value)) > kLongestList)
+    fail("input {} decides a shape, but has more elements than the limit of {}", position, kLongestList);
   return graph_.elements(value);
 }
 
@@ -81,8 +122,21 @@ Shape NodeReader::integers_input(size_t position) {
   return integers;
 }
 
+std::vector<double> NodeReader::reals_input(size_t position) {
+  const Array array = constant_input(position);
+  std::vector<double> reals(array.size());
+  for (int64_t i = 0; i < array.size(); ++i) reals[i] = Scalar::read(array.type(), array.data(), i).real();
+  return reals;
+}
+
+Sizes NodeReader::sizes_input(size_t position) {
+  const Value& value = graph_.value(input(position));
+  return value.type == DType::I64 && !value.formulas.empty() ? value.formulas
+                                                             : sizes_of(integers_input(position));
+}
+
 std::optional<Shape> NodeReader::moved_integers(std::string_view name, int opset, size_t position) {
-  if (opset_ < opset) return attribute<Shape>(name);
+  if (node_.opset < opset) return attribute<Shape>(name);
   if (!optional_input(position)) return std::nullopt;
   return integers_input(position);
 }
@@ -123,6 +177,30 @@ std::optional<Scalar> NodeReader::literal(ValueId value) const {
   return Scalar::read(source.type, source.constant->buffer.data(), source.constant->layout.offset);
 }
 
+void NodeReader::set_f32_output(size_t position, ValueId value) {
+  set_output(position, cast(value, DType::F32));
+  f32_outputs_.push_back(position);
+}
+
+bool NodeReader::is_open(ValueId value) const {
+  return !graph_.value(value).open.empty() || !graph_.value(value).formulas.empty();
+}
+
+void NodeReader::require_fixed(ValueId value) const {
+  if (!graph_.value(value).open.empty()) fail("it needs fixed sizes");
+}
+
+bool NodeReader::condition(ValueId value) const { return known_condition(graph_, value); }
+
+ValueId NodeReader::filled(const TensorType& tensor, double value) {
+  return broadcast(constant(Scalar::from_real(tensor.type, value)), tensor.sizes());
+}
+
+ValueId NodeReader::formulas(const Shape& shape, std::vector<Expr> elements) {
+  if (elements.empty()) return constant(Array(DType::I64, shape));
+  return graph_.add_formulas({node_.op, node_.name}, shape, std::move(elements));
+}
+
 ValueId NodeReader::constant(Scalar scalar) {
   Array array(scalar.type(), {});
   scalar.write(array.data(), 0);
@@ -138,17 +216,42 @@ ValueId NodeReader::elementwise(const std::vector<ValueId>& inputs, const ops::E
   return compute(ops::elementwise(types(inputs), function), inputs);
 }
 
-ValueId NodeReader::cast(ValueId value, DType type) {
-  if (graph_.value(value).type == type) return value;
-  return elementwise({value}, [&](const std::vector<Expr>& x) { return Expr::cast(type, x[0]); });
+ValueId NodeReader::map(ValueId value, const std::function<Expr(const Expr&)>& function) {
+  return elementwise({value}, [&](const Elements& x) { return function(x[0]); });
 }
 
-ValueId NodeReader::view(View view, ValueId source) {
-  return graph_.add_view({node_.op, node_.name}, std::move(view), source);
+ValueId NodeReader::binary(Op op, ValueId a, ValueId b) {
+  return elementwise({a, b}, [op](const Elements& x) { return Expr::make(op, x); });
+}
+
+ValueId NodeReader::cast(ValueId value, DType type) {
+  if (graph_.value(value).type == type) return value;
+  return map(value, [&](const Expr& x) { return Expr::cast(type, x); });
+}
+
+ValueId NodeReader::matmul(ValueId a, ValueId b) {
+  return compute(ops::matmul(type(a), type(b)), {a, b}, Preference::RowMajor);
+}
+
+ValueId NodeReader::reduce(ValueId value, ops::Statistic statistic, const Dimensions& reduced, bool keep) {
+  return compute(ops::reduce(type(value), statistic, reduced, keep), {value});
+}
+
+ValueId NodeReader::concatenate(const std::vector<ValueId>& parts, size_t dimension) {
+  return parts.size() == 1 ? parts.front() : compute(ops::concatenate(types(parts), dimension), parts);
+}
+
+ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t rank) {
+  return reshape(compute(ops::count_up(size), {}), replaced(Shape(rank, 1), dimension, room_for(size)));
+}
+
+ValueId NodeReader::view(View view, ValueId source, Sizes sizes) {
+  return graph_.add_view({node_.op, node_.name}, std::move(view), source, std::move(sizes));
 }
 
 ValueId NodeReader::slice(ValueId source, size_t dimension, int64_t start, int64_t extent, int64_t step) {
   const Shape from = shape(source);
+  if (extent != from[dimension] && lw::is_open(type(source).size(dimension))) fail("it needs a fixed size");
   Shape starts(from.size(), 0);
   Shape steps(from.size(), 1);
   Shape extents = from;
@@ -156,6 +259,14 @@ ValueId NodeReader::slice(ValueId source, size_t dimension, int64_t start, int64
   steps[dimension] = step;
   extents[dimension] = extent;
   return view(View::slice(from, std::move(starts), steps, std::move(extents)), source);
+}
+
+bool known_condition(const Graph& graph, ValueId value) {
+  const Value& condition = graph.value(value);
+  if (condition.type != DType::Bool || element_count(condition.shape) != 1)
+    fail("a condition must be one bool, not {}{}", name_of(condition.type), shape_text(condition.shape));
+  if (!condition.constant) fail("the condition {:?} is not known before the run", condition.name);
+  return *graph.elements(value).data<std::uint8_t>() != 0;
 }
 
 size_t dimension_of(int64_t axis, size_t rank) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/error.h"
@@ -9,19 +10,24 @@
 #include "onnx/file.h"
 #include "onnx/operators.h"
 #include "ops/elementwise.h"
+#include "ops/reduce.h"
 
 namespace lw::importer {
+
+/// For each f16 result, the f32 value that it was rounded from. The next operator computes from that, as in
+/// ONNX Runtime.
+using UnroundedHalves = std::unordered_map<ValueId, ValueId>;
 
 /// One node of the file, as an operator's import sees it. It notes which inputs and attributes the import
 /// reads and which outputs it defines, so that none is ignored.
 class NodeReader {
  public:
-  NodeReader(const FileNode& node, int opset, std::vector<std::optional<ValueId>> inputs, Graph& graph);
+  NodeReader(const FileNode& node, std::vector<std::optional<ValueId>> inputs, Graph& graph);
 
   /// Runs an import, and gives a value for each output that the node names.
-  std::vector<std::optional<ValueId>> run(const Import& import);
+  std::vector<std::optional<ValueId>> run(const Operator& op, UnroundedHalves& unrounded);
 
-  [[nodiscard]] int opset() const { return opset_; }
+  [[nodiscard]] int opset() const { return node_.opset; }
 
   ValueId input(size_t position);
   std::optional<ValueId> optional_input(size_t position);
@@ -30,6 +36,9 @@ class NodeReader {
   /// The elements of one of the operator's `constant_inputs`.
   Scalar scalar_input(size_t position);
   Shape integers_input(size_t position);
+  std::vector<double> reals_input(size_t position);
+  /// The same for integers that may be open sizes.
+  Sizes sizes_input(size_t position);
   /// A list that was an attribute until `opset`, and has been an input since.
   std::optional<Shape> moved_integers(std::string_view name, int opset, size_t position);
 
@@ -59,21 +68,46 @@ class NodeReader {
   [[nodiscard]] bool wants_output(size_t position) const;
   void set_output(size_t position, ValueId value) { outputs_.at(position) = value; }
 
-  [[nodiscard]] TensorType type(ValueId value) const { return {graph_.value(value).type, shape(value)}; }
+  /// An output that is f32 even where the node computes on f16.
+  void set_f32_output(size_t position, ValueId value);
+
+  [[nodiscard]] TensorType type(ValueId value) const { return graph_.value(value).tensor_type(); }
   [[nodiscard]] std::vector<TensorType> types(const std::vector<ValueId>& values) const;
+  /// With the room of an open size.
   [[nodiscard]] Shape shape(ValueId value) const { return graph_.value(value).shape; }
   [[nodiscard]] size_t rank(ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
   [[nodiscard]] std::optional<Scalar> literal(ValueId value) const;
+  /// Whether its sizes or its elements depend on an open size.
+  [[nodiscard]] bool is_open(ValueId value) const;
+  /// Refuses a value of open sizes, for an import that would mistake their room for them.
+  void require_fixed(ValueId value) const;
+  [[nodiscard]] bool condition(ValueId value) const;
 
   // These add to the graph.
   ValueId constant(Array data) { return graph_.add_constant(std::move(data)); }
   ValueId constant(Scalar scalar);
+  /// `value` in the type and in every element of `tensor`.
+  ValueId filled(const TensorType& tensor, double value);
+  ValueId formulas(const Shape& shape, std::vector<Expr> elements);
   ValueId compute(Computation computation, const std::vector<ValueId>& inputs,
                   Preference preference = Preference::LikeInput);
   ValueId elementwise(const std::vector<ValueId>& inputs, const ops::ElementFunction& function);
+  ValueId map(ValueId value, const std::function<Expr(const Expr&)>& function);
+  ValueId binary(Op op, ValueId a, ValueId b);
   ValueId cast(ValueId value, DType type);
-  ValueId view(View view, ValueId source);
+  ValueId matmul(ValueId a, ValueId b);
+  ValueId reduce(ValueId value, ops::Statistic statistic, const Dimensions& reduced, bool keep = true);
+  ValueId concatenate(const std::vector<ValueId>& parts, size_t dimension);
+  /// 0, 1, 2, ... along one dimension of `rank`, to broadcast over the others.
+  ValueId count_up(const Expr& size, size_t dimension = 0, size_t rank = 1);
+  ValueId view(View view, ValueId source, Sizes sizes = {});
+  ValueId transpose(ValueId source, const std::vector<size_t>& order) {
+    return view(View::transpose(shape(source), order), source);
+  }
+  ValueId broadcast(ValueId source, const Sizes& sizes) {
+    return view(View::broadcast(shape(source), room_for(sizes)), source, sizes);
+  }
   ValueId reshape(ValueId source, Shape to) {
     return view(View::reshape(shape(source), std::move(to)), source);
   }
@@ -83,15 +117,23 @@ class NodeReader {
  private:
   const Attribute* take_attribute(std::string_view name);
   Array constant_input(size_t position);
+  /// Returns whether the first input of floats was f16.
+  bool widen_halves(const Operator& op, const UnroundedHalves& unrounded);
+  void check_all_is_used() const;
 
   const FileNode& node_;
-  int opset_;
   Graph& graph_;
   std::vector<std::optional<ValueId>> inputs_;
   std::vector<std::optional<ValueId>> outputs_;
   std::vector<bool> inputs_read_;
+  std::vector<size_t> f32_outputs_;
   std::vector<std::string_view> attributes_read_;
 };
+
+using Elements = std::vector<Expr>;
+
+/// Refuses a condition that is not known before the run.
+bool known_condition(const Graph& graph, ValueId value);
 
 /// An axis of ONNX, which counts from the end if it is negative.
 size_t dimension_of(int64_t axis, size_t rank);

@@ -1,16 +1,52 @@
 #include "onnx/operators.h"
 
+#include <array>
 #include <unordered_map>
 
 namespace lw::importer {
+namespace {
+
+enum class Shapes : std::uint8_t { Fixed, MayBeOpen };
+enum class Halves : std::uint8_t { Kept, Widened };
+
+struct Family {
+  std::vector<Operator> (*members)();
+  Shapes shapes;
+  Halves halves;
+};
+
+constexpr auto kFamilies = std::to_array<Family>({
+    {activation_operators, Shapes::MayBeOpen, Halves::Widened},
+    {arithmetic_operators, Shapes::MayBeOpen, Halves::Widened},
+    {attention_operators, Shapes::MayBeOpen, Halves::Widened},
+    {block_operators, Shapes::Fixed, Halves::Kept},
+    {constant_operators, Shapes::MayBeOpen, Halves::Widened},
+    {conversion_operators, Shapes::MayBeOpen, Halves::Kept},
+    {gather_operators, Shapes::MayBeOpen, Halves::Kept},
+    {loss_operators, Shapes::Fixed, Halves::Widened},
+    {matrix_operators, Shapes::MayBeOpen, Halves::Widened},
+    {normalization_operators, Shapes::MayBeOpen, Halves::Widened},
+    {ranking_operators, Shapes::Fixed, Halves::Widened},
+    {rearranging_operators, Shapes::MayBeOpen, Halves::Kept},
+    {recurrent_operators, Shapes::Fixed, Halves::Widened},
+    {reduction_operators, Shapes::MayBeOpen, Halves::Widened},
+    {resampling_operators, Shapes::Fixed, Halves::Widened},
+    {scatter_operators, Shapes::Fixed, Halves::Widened},
+    {view_operators, Shapes::MayBeOpen, Halves::Kept},
+    {window_operators, Shapes::Fixed, Halves::Widened},
+});
+
+}  // namespace
 
 const Operator* find_operator(std::string_view name) {
   static const auto table = [] {
     std::unordered_map<std::string_view, Operator> operators;
-    for (const auto family : {activation_operators, arithmetic_operators, constant_operators,
-                              gather_operators, matrix_operators, normalization_operators,
-                              rearranging_operators, reduction_operators, view_operators, window_operators}) {
-      for (const Operator& member : family()) operators.emplace(member.name, member);
+    for (const Family& family : kFamilies) {
+      for (Operator& member : family.members()) {
+        member.follows_open_sizes = family.shapes == Shapes::MayBeOpen;
+        member.widens_halves = family.halves == Halves::Widened;
+        operators.emplace(member.name, member);
+      }
     }
     return operators;
   }();

@@ -26,6 +26,10 @@ struct Operator {
   std::vector<size_t> constant_inputs;
   /// The inputs of which only the type and the shape matter.
   std::vector<size_t> unread_inputs;
+  /// Whether its import is right for inputs of open sizes, or else refuses them. Its family says.
+  bool follows_open_sizes = false;
+  /// Whether it computes on f16 in f32, and rounds its results once. Its family says.
+  bool widens_halves = false;
 };
 
 /// Null for one that is not supported.
@@ -34,12 +38,20 @@ const Operator* find_operator(std::string_view name);
 // The families, each in its own file under operators/.
 std::vector<Operator> activation_operators();
 std::vector<Operator> arithmetic_operators();
+std::vector<Operator> attention_operators();
+std::vector<Operator> block_operators();
 std::vector<Operator> constant_operators();
+std::vector<Operator> conversion_operators();
 std::vector<Operator> gather_operators();
+std::vector<Operator> loss_operators();
 std::vector<Operator> matrix_operators();
 std::vector<Operator> normalization_operators();
+std::vector<Operator> ranking_operators();
 std::vector<Operator> rearranging_operators();
+std::vector<Operator> recurrent_operators();
 std::vector<Operator> reduction_operators();
+std::vector<Operator> resampling_operators();
+std::vector<Operator> scatter_operators();
 std::vector<Operator> view_operators();
 std::vector<Operator> window_operators();
 

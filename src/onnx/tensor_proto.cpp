@@ -30,6 +30,9 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 
 /// A model may not name a file elsewhere on the machine.
 fs::path external_file(const std::string& location, const fs::path& model_file) {
+  if (model_file.empty())
+    fail("its data is in the file {:?}, so the model must be given by its path", location);
+  if (location.find('\0') != std::string::npos) fail("its data file {:?} is missing", location);
   const fs::path folder = fs::canonical(fs::absolute(model_file).parent_path());
   std::error_code error;
   fs::path path = fs::weakly_canonical(folder / location, error);
@@ -92,7 +95,9 @@ Array take_list(google::protobuf::RepeatedField<Number>& field, DType type, cons
   }
   Array array(type, shape);
   for (int i = 0; i < list->size(); ++i) {
-    Scalar::from_integer(type, static_cast<int64_t>(list->Get(i))).write(array.data(), i);
+    // An f16 is listed as its bits.
+    Scalar::from_integer(type == DType::F16 ? DType::U16 : type, static_cast<int64_t>(list->Get(i)))
+        .write(array.data(), i);
   }
   return array;
 }
@@ -125,6 +130,7 @@ DType element_type(int64_t code) {
     case TensorProto::UINT16: return DType::U16;
     case TensorProto::UINT32: return DType::U32;
     case TensorProto::UINT64: return DType::U64;
+    case TensorProto::FLOAT16: return DType::F16;
     case TensorProto::FLOAT: return DType::F32;
     case TensorProto::DOUBLE: return DType::F64;
     default: break;

@@ -9,6 +9,10 @@
 
 namespace lw {
 
+TensorType TensorType::of(DType type, const Sizes& sizes) {
+  return {type, room_for(sizes), is_open(sizes) ? sizes : Sizes()};
+}
+
 Dimensions dimensions(size_t begin, size_t end) {
   Dimensions result(end - begin);
   std::iota(result.begin(), result.end(), begin);
@@ -38,7 +42,14 @@ void check_same_type(const TensorType& a, const TensorType& b) {
 }
 
 void check_float(const TensorType& operand) {
-  if (!is_float(operand.type)) fail("the operand must be f32 or f64, not {}", name_of(operand.type));
+  if (!is_float(operand.type)) fail("the operand must be a float, not {}", name_of(operand.type));
+}
+
+void check_bias(const TensorType& image, const std::optional<TensorType>& bias, int64_t filters) {
+  if (!bias) return;
+  check_same_type(image, *bias);
+  if (bias->shape != Shape{filters})
+    fail("the bias has shape {}, not [{}]", shape_text(bias->shape), filters);
 }
 
 std::vector<Axis> axes_over(const Shape& shape, std::string_view prefix) {
@@ -46,6 +57,28 @@ std::vector<Axis> axes_over(const Shape& shape, std::string_view prefix) {
   axes.reserve(shape.size());
   for (const int64_t extent : shape) axes.push_back({fmt::format("{}{}", prefix, axes.size()), extent});
   return axes;
+}
+
+std::vector<Axis> axes_over(const TensorType& tensor, std::string_view prefix) {
+  std::vector<Axis> axes = axes_over(tensor.shape, prefix);
+  for (size_t d = 0; d < tensor.open.size(); ++d) axes[d] = axis_over(axes[d].name, tensor.open[d]);
+  return axes;
+}
+
+Expr clamped(const Expr& index, int64_t extent) { return minimum(maximum(index, 0), extent - 1); }
+
+Expr checked_position(const Expr& stored, const Expr& size) {
+  if (!is_signed_integer(stored.type()))
+    fail("indices must be signed integers, not {}", name_of(stored.type()));
+  if (size == 0) fail("an empty dimension cannot be indexed");
+  const Expr index = Expr::cast(DType::I64, stored);
+  return check_index(select(index < 0, index + size, index), size);
+}
+
+Expr count_over(const TensorType& tensor, const Dimensions& counted) {
+  Expr count = 1;
+  for (const size_t d : counted) count = count * tensor.size(d);
+  return simplify(count);
 }
 
 Expr read_broadcast(const Tensor& tensor, const std::vector<Axis>& point) {

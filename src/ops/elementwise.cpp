@@ -32,6 +32,13 @@ Computation elementwise(const std::vector<TensorType>& operands, const ElementFu
   return computation;
 }
 
+Computation count_up(const Expr& size) {
+  Computation computation;
+  const Axis index = axis_over("i", size);
+  computation.add_map("y", {index}, index.var());
+  return computation;
+}
+
 Computation copy(const TensorType& x) {
   return elementwise({x}, [](const std::vector<Expr>& elements) { return elements.front(); });
 }
@@ -54,10 +61,26 @@ Expr hard_sigmoid(const Expr& x, double slope, double offset) {
   return minimum(maximum(x * like(x, slope) + like(x, offset), like(x, 0)), like(x, 1));
 }
 
+Expr log1p(const Expr& x) {
+  // Corrected for the digits of x that the sum rounds away.
+  const Expr one = like(x, 1);
+  const Expr sum = one + x;
+  const Expr infinity = like(x, std::numeric_limits<double>::infinity());
+  return select(equal(sum, one) || equal(x, infinity), x, Expr::make(Op::Log, {sum}) * (x / (sum - one)));
+}
+
+Expr expm1(const Expr& x) {
+  const Expr one = like(x, 1);
+  const Expr magnitude = Expr::make(Op::Abs, {x});
+  const Expr half = Expr::make(Op::Tanh, {x * like(x, 0.5)});
+  const Expr near_zero = select(magnitude < like(x, 1e-17), x, (half + half) / (one - half));
+  return select(magnitude < like(x, 0.5), near_zero, Expr::make(Op::Exp, {x}) - one);
+}
+
 Expr softplus(const Expr& x) {
   // The exponent is never positive, so that a large x does not overflow.
   const Expr small = Expr::make(Op::Exp, {-Expr::make(Op::Abs, {x})});
-  // log(1 + small), corrected for the digits of `small` that the sum rounds away.
+  // log1p(small), without its test for infinity.
   const Expr one = like(x, 1);
   const Expr sum = one + small;
   return maximum(x, like(x, 0)) +
@@ -78,6 +101,22 @@ Expr truncating_divide(const Expr& a, const Expr& b) {
   if (!is_signed_integer(a.type())) return quotient;
   const Expr zero = like(a, 0);
   return select(quotient < zero && !equal(a % b, zero), quotient + like(a, 1), quotient);
+}
+
+Expr floor_remainder(const Expr& a, const Expr& b) {
+  if (!is_float(a.type())) return a % b;
+  const Expr rest = truncating_remainder(a, b);
+  const Expr zero = like(a, 0);
+  const Expr signed_zero = select(b < zero, like(a, -0.0), zero);
+  return select(equal(rest, zero), signed_zero, select(equal(rest < zero, b < zero), rest, rest + b));
+}
+
+Expr truncating_remainder(const Expr& a, const Expr& b) {
+  return is_float(a.type()) ? Expr::make(Op::Fmod, {a, b}) : a - truncating_divide(a, b) * b;
+}
+
+Expr outranks(const Expr& a, const Expr& b, bool largest) {
+  return largest ? a > b || (is_nan(a) && !is_nan(b)) : outranks(b, a, true);
 }
 
 Expr power(const Expr& base, const Expr& exponent) {

@@ -7,23 +7,9 @@
 namespace lw::ops {
 namespace {
 
-Expr checked(const Expr& stored, int64_t extent) {
-  if (!is_signed_integer(stored.type()))
-    fail("indices must be signed integers, not {}", name_of(stored.type()));
-  const Expr index = Expr::cast(DType::I64, stored);
-  return check_index(select(index < 0, index + extent, index), extent);
-}
-
-template <typename T>
-std::vector<T> part(const std::vector<T>& items, size_t begin, size_t end) {
-  return {items.begin() + static_cast<std::ptrdiff_t>(begin),
-          items.begin() + static_cast<std::ptrdiff_t>(end)};
-}
-
-template <typename T>
-std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+Expr checked(const Expr& stored, const Expr& size) {
+  // add_result refuses an empty source, unless nothing is taken from it.
+  return checked_position(stored, size == 0 ? Expr(1) : size);
 }
 
 void add_result(Computation& computation, const std::vector<Axis>& axes, const Tensor& data,
@@ -42,7 +28,7 @@ Computation gather(const TensorType& data, const TensorType& indices, size_t dim
   const std::vector<Axis> picks = axes_over(indices.shape, "j");
   const std::vector<Axis> own = axes_over(data.shape);
   std::vector<Expr> point = vars_of(own);
-  point[dimension] = checked(add_operand(computation, indices)(vars_of(picks)), data.shape[dimension]);
+  point[dimension] = checked(add_operand(computation, indices)(vars_of(picks)), data.size(dimension));
   add_result(computation,
              joined(joined(part(own, 0, dimension), picks), part(own, dimension + 1, own.size())), source,
              std::move(point));
@@ -59,7 +45,7 @@ Computation gather_elements(const TensorType& data, const TensorType& indices, s
   const Tensor source = add_operand(computation, data);
   const std::vector<Axis> axes = axes_over(indices.shape);
   std::vector<Expr> point = vars_of(axes);
-  point[dimension] = checked(add_operand(computation, indices)(point), data.shape[dimension]);
+  point[dimension] = checked(add_operand(computation, indices)(point), data.size(dimension));
   add_result(computation, axes, source, std::move(point));
   return computation;
 }
@@ -76,7 +62,7 @@ Computation gather_slices(const TensorType& data, const TensorType& indices, siz
   const std::vector<Axis> picks = axes_over(part(indices.shape, 0, indices.shape.size() - 1), "j");
   std::vector<Expr> point = vars_of(part(picks, 0, batch));
   for (int64_t coordinate = 0; coordinate < indices.shape.back(); ++coordinate) {
-    point.push_back(checked(coordinates(joined(vars_of(picks), {coordinate})), data.shape[point.size()]));
+    point.push_back(checked(coordinates(joined(vars_of(picks), {coordinate})), data.size(point.size())));
   }
   const std::vector<Axis> rest = axes_over(part(data.shape, point.size(), rank));
   add_result(computation, joined(picks, rest), source, joined(point, vars_of(rest)));

@@ -14,12 +14,13 @@ class Rows {
   Rows(const TensorType& x, const Dimensions& over)
       : elements_(axes_over(x.shape)),
         rows_(x.shape, over, true),
-        x_(field_of(add_operand(computation_, x))) {
+        x_(field_of(add_operand(computation_, x))),
+        length_(Expr::cast(x.type, count_over(x, over))) {
     check_float(x);
   }
 
   [[nodiscard]] const Field& x() const { return x_; }
-  [[nodiscard]] double length() const { return static_cast<double>(element_count(extents_of(rows_.over))); }
+  [[nodiscard]] const Expr& length() const { return length_; }
 
   Field operand(const TensorType& operand) { return field_of(add_operand(computation_, operand)); }
   Field per_element(Symbol name, const Field& value) {
@@ -45,6 +46,7 @@ class Rows {
   std::vector<Axis> elements_;
   ReductionAxes rows_;
   Field x_;
+  Expr length_;
 };
 
 Field minus(const Field& a, const Field& b) {
@@ -59,8 +61,7 @@ Field centred(Rows& rows, const Normalization& how) {
   if (!how.centre) return rows.x();
   const Field total = rows.fold("total", Op::Add, rows.x());
   return minus(rows.x(), rows.per_row("mean", [&](const std::vector<Axis>& point) {
-    const Expr sum = total(point);
-    return sum / like(sum, rows.length());
+    return total(point) / rows.length();
   }));
 }
 
@@ -72,7 +73,7 @@ Field add_inverse_deviation(Rows& rows, const Field& deviation, double epsilon) 
   });
   return rows.per_row("inverse", [&](const std::vector<Axis>& point) {
     const Expr sum = squares(point);
-    return like(sum, 1) / Expr::make(Op::Sqrt, {sum / like(sum, rows.length()) + like(sum, epsilon)});
+    return like(sum, 1) / Expr::make(Op::Sqrt, {sum / rows.length() + like(sum, epsilon)});
   });
 }
 
@@ -90,8 +91,20 @@ Computation softmax(const TensorType& x, const Dimensions& over) {
 Computation log_softmax(const TensorType& x, const Dimensions& over) {
   Rows rows(x, over);
   const Field shifted = minus(rows.x(), rows.fold("largest", Op::Max, rows.x()));
-  const Field total = rows.fold("total", Op::Add, applied(Op::Exp, shifted));
-  rows.per_element("y", minus(shifted, rows.per_row("logarithm", applied(Op::Log, total))));
+  // The largest element adds 1 to the sum, which would swallow the others: it is counted apart.
+  const Field others = rows.fold("others", Op::Add, [&](const std::vector<Axis>& point) {
+    const Expr x = shifted(point);
+    return select(equal(x, like(x, 0)), like(x, 0), Expr::make(Op::Exp, {x}));
+  });
+  const Field ties = rows.fold("ties", Op::Add, [&](const std::vector<Axis>& point) {
+    const Expr x = shifted(point);
+    return select(equal(x, like(x, 0)), like(x, 1), like(x, 0));
+  });
+  const Field logarithm = rows.per_row("logarithm", [&](const std::vector<Axis>& point) {
+    const Expr count = ties(point);
+    return log1p(others(point) + (count - like(count, 1)));
+  });
+  rows.per_element("y", minus(shifted, logarithm));
   return rows.finish();
 }
 

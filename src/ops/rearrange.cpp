@@ -11,7 +11,7 @@ namespace {
 
 /// One operand of a concatenation, read as if the result's point lay in it.
 struct Piece {
-  int64_t start;
+  Expr start;
   Expr element;
 };
 
@@ -42,7 +42,7 @@ Shape padded_shape(Shape shape, const Shape& before, const Shape& after) {
 Expr within(const Expr& index, int64_t extent, Border border) {
   if (extent == 0) fail("an empty dimension has no elements to pad with");
   if (extent == 1) return 0;
-  if (border == Border::Edge) return minimum(maximum(index, 0), extent - 1);
+  if (border == Border::Edge) return clamped(index, extent);
   if (border == Border::Wrap) return index % extent;
   const int64_t period = 2 * (extent - 1);
   const Expr phase = index % period;
@@ -53,32 +53,70 @@ Expr within(const Expr& index, int64_t extent, Border border) {
 }  // namespace
 
 Computation concatenate(const std::vector<TensorType>& parts, size_t dimension) {
-  Shape shape = parts.front().shape;
-  int64_t length = 0;
+  const TensorType& first = parts.front();
+  Expr length = 0;
   for (const TensorType& part : parts) {
-    check_same_type(parts.front(), part);
-    if (part.shape.size() == shape.size()) shape[dimension] = part.shape[dimension];
-    if (part.shape != shape) {
-      fail("cannot join {} and {} along dimension {}", shape_text(parts.front().shape),
-           shape_text(part.shape), dimension);
+    check_same_type(first, part);
+    if (part.shape.size() != first.shape.size() ||
+        replaced(part.sizes(), dimension, 0) != replaced(first.sizes(), dimension, 0)) {
+      fail("cannot join {} and {} along dimension {}", shape_text(first.shape), shape_text(part.shape),
+           dimension);
     }
-    length += part.shape[dimension];
+    length = simplify(length + part.size(dimension));
   }
-  shape[dimension] = length;
 
   Computation computation;
-  const std::vector<Axis> axes = axes_over(shape);
+  const std::vector<Axis> axes =
+      axes_over(TensorType::of(first.type, replaced(first.sizes(), dimension, length)));
   const Expr position = axes[dimension].var();
   std::vector<Piece> pieces;
-  int64_t start = 0;
+  Expr start = 0;
   for (const TensorType& part : parts) {
     const Tensor operand = add_operand(computation, part);
-    std::vector<Expr> indices = vars_of(axes);
-    indices[dimension] = simplify(position - start);
-    if (part.shape[dimension] > 0) pieces.push_back({start, operand(std::move(indices))});
-    start += part.shape[dimension];
+    const int64_t extent = part.shape[dimension];
+    if (extent == 0) continue;
+    // Beyond an open length, the position lies in no part.
+    const Expr index = is_open(length) ? clamped(position - start, extent) : position - start;
+    pieces.push_back({start, operand(replaced(vars_of(axes), dimension, simplify(index)))});
+    start = simplify(start + part.size(dimension));
   }
-  computation.add_map("y", axes, pieces.empty() ? constant(parts.front().type, 0) : choose(pieces, position));
+  computation.add_map("y", axes, pieces.empty() ? constant(first.type, 0) : choose(pieces, position));
+  return computation;
+}
+
+Computation run_along(const TensorType& x, size_t dimension, const Expr& start, const Expr& count) {
+  Computation computation;
+  const std::vector<Axis> axes = axes_over(TensorType::of(x.type, replaced(x.sizes(), dimension, count)));
+  const Expr index = clamped(start + axes[dimension].var(), x.shape[dimension]);
+  computation.add_map("y", axes, add_operand(computation, x)(replaced(vars_of(axes), dimension, index)));
+  return computation;
+}
+
+Computation regroup(const TensorType& x, const Sizes& sizes) {
+  Computation computation;
+  const std::vector<Axis> axes = axes_over(TensorType::of(x.type, sizes));
+  Expr position = 0;
+  for (size_t d = 0; d + 1 < axes.size(); ++d) position = position * sizes[d] + axes[d].var();
+  std::vector<Expr> indices(x.shape.size(), axes.back().var());
+  for (size_t d = indices.size() - 1; d-- > 0;) {
+    indices[d] = position % x.size(d);
+    position = position / x.size(d);
+  }
+  computation.add_map("y", axes, add_operand(computation, x)(std::move(indices)));
+  return computation;
+}
+
+Computation reverse_prefixes(const TensorType& x, const TensorType& lengths, size_t batch, size_t time) {
+  if (lengths.shape != Shape{x.shape[batch]})
+    fail("the lengths have shape {}, not [{}]", shape_text(lengths.shape), x.shape[batch]);
+  Computation computation;
+  const Tensor source = add_operand(computation, x);
+  const std::vector<Axis> axes = axes_over(x.shape);
+  const Expr step = axes[time].var();
+  const Expr stored = Expr::cast(DType::I64, add_operand(computation, lengths)({axes[batch].var()}));
+  const Expr length = check_index(stored, x.shape[time] + 1);
+  const Expr index = clamped(select(step < length, length - 1 - step, step), x.shape[time]);
+  computation.add_map("y", axes, source(replaced(vars_of(axes), time, index)));
   return computation;
 }
 
@@ -86,6 +124,11 @@ Computation reverse(const TensorType& x, const Dimensions& reversed) {
   return remap(x, x.shape, [&](size_t d, const Expr& index) {
     return std::ranges::binary_search(reversed, d) ? Expr(x.shape[d] - 1) - index : index;
   });
+}
+
+Computation stretch(const TensorType& x, size_t dimension, int64_t count, int64_t extent) {
+  return remap(x, replaced(x.shape, dimension, extent),
+               [&](size_t d, const Expr& index) { return d == dimension ? index / count : index; });
 }
 
 Computation tile(const TensorType& x, const Shape& repeats) {

@@ -8,7 +8,19 @@ namespace lw::ops {
 
 Computation concatenate(const std::vector<TensorType>& parts, size_t dimension);
 
+/// `count` positions from `start` on, where either is open.
+Computation run_along(const TensorType& x, size_t dimension, const Expr& start, const Expr& count);
+
+/// A reshape that keeps the last dimension, for open sizes whose unused room would get in a view's way.
+Computation regroup(const TensorType& x, const Sizes& sizes);
+
+/// Reverses as many steps along `time` as `lengths` has for each position along `batch`.
+Computation reverse_prefixes(const TensorType& x, const TensorType& lengths, size_t batch, size_t time);
+
 Computation reverse(const TensorType& x, const Dimensions& reversed);
+
+/// Repeats each element `count` times along a dimension, up to an extent of `extent`.
+Computation stretch(const TensorType& x, size_t dimension, int64_t count, int64_t extent);
 
 Computation tile(const TensorType& x, const Shape& repeats);
 

@@ -30,11 +30,9 @@ Computation reduce(const TensorType& x, Statistic statistic, const Dimensions& r
     case Statistic::SumOfSquares: sum(element * element); break;
     case Statistic::EuclideanNorm: finish(square_root(sum(element * element))); break;
     case Statistic::LogOfSum: finish(Expr::make(Op::Log, {sum(element)})); break;
-    case Statistic::Mean: {
-      const auto count = static_cast<double>(element_count(extents_of(axes.over)));
-      finish(truncating_divide(sum(element), like(element, count)));
+    case Statistic::Mean:
+      finish(truncating_divide(sum(element), Expr::cast(x.type, count_over(x, reduced))));
       break;
-    }
     case Statistic::Maximum:
     case Statistic::Minimum: {
       const Op combine = statistic == Statistic::Maximum ? Op::Max : Op::Min;

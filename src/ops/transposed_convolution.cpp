@@ -222,11 +222,7 @@ Computation transposed_convolution(const TensorType& image, const TensorType& we
          shape_text(image.shape), groups);
   }
   const int64_t filters = weights.shape[1] * groups;
-  if (bias) {
-    check_same_type(image, *bias);
-    if (bias->shape != Shape{filters})
-      fail("the bias has shape {}, not [{}]", shape_text(bias->shape), filters);
-  }
+  check_bias(image, bias, filters);
 
   Computation computation;
   const Tensor x = add_operand(computation, image);

@@ -118,4 +118,22 @@ std::optional<Layout> View::apply(const Layout& source) const {
   return layout;
 }
 
+Sizes View::apply(const Sizes& source) const {
+  Sizes sizes = sizes_of(shape_);
+  const auto elements_before = [](const Shape& shape, size_t d) { return element_count(part(shape, 0, d)); };
+  for (const size_t open : dimensions(0, source.size())) {
+    if (!is_open(source[open])) continue;
+    const auto is_same = [&](size_t d) {
+      return shape_[d] == from_[open] &&
+             (reshapes_ ? elements_before(shape_, d) == elements_before(from_, open)
+                        : walks_[d].source == open && walks_[d].step == 1);
+    };
+    const Dimensions all = dimensions(0, shape_.size());
+    const auto same = std::ranges::find_if(all, is_same);
+    if (same == all.end()) fail("a view changes a dimension of open size");
+    sizes[*same] = source[open];
+  }
+  return sizes;
+}
+
 }  // namespace lw

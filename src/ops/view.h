@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/array.h"
+#include "ir/open_sizes.h"
 
 namespace lw {
 
@@ -33,6 +33,8 @@ class View {
   [[nodiscard]] View inverse() const;
   /// The result's layout, given the source's. Nothing for a reshape that strides cannot express.
   [[nodiscard]] std::optional<Layout> apply(const Layout& source) const;
+  /// The result's sizes, given the source's. Refuses to cut an open dimension, or to merge it with others.
+  [[nodiscard]] Sizes apply(const Sizes& source) const;
 
  private:
   /// One step along a dimension of the result is `step` steps along `source`; 0 repeats an element.

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "ir/simplify.h"
+#include "ops/elementwise.h"
 
 namespace lw::ops {
 namespace {
@@ -105,11 +106,7 @@ Computation convolution(const TensorType& image, const TensorType& weights,
     fail("weights of shape {} do not fit an image of shape {} in {} group(s)", shape_text(weights.shape),
          shape_text(image.shape), groups);
   }
-  if (bias) {
-    check_same_type(image, *bias);
-    if (bias->shape != Shape{filters})
-      fail("the bias has shape {}, not [{}]", shape_text(bias->shape), filters);
-  }
+  check_bias(image, bias, filters);
 
   Computation computation;
   const Tensor x = add_operand(computation, image);
@@ -138,6 +135,44 @@ Computation max_pool(const TensorType& image, const Window& window) {
   const Sweep sweep(image.shape, window, image.shape[1]);
   const Expr cell = sweep.read(computation, x, sweep.channel().var(), Expr(Scalar::lowest(x.type)));
   add_fold(computation, "y", sweep.axes(), Op::Max, sweep.taps(), cell);
+  return computation;
+}
+
+Computation max_pool_positions(const TensorType& image, const Window& window, const Shape& strides) {
+  Computation computation;
+  const Tensor x = add_operand(computation, image);
+  const Sweep sweep(image.shape, window, image.shape[1]);
+  const std::vector<Axis>& axes = sweep.axes();
+  const Expr cell = sweep.read(computation, x, sweep.channel().var(), Expr(Scalar::lowest(x.type)));
+  const Expr largest = add_fold(computation, "largest", axes, Op::Max, sweep.taps(), cell)(vars_of(axes));
+
+  // The first such cell in row-major order, whichever order the result counts in.
+  const Shape steps = row_major_strides(image.shape);
+  Expr offset = axes[0].var() * steps[0] + axes[1].var() * steps[1];
+  Expr is_it = equal(cell, largest) || is_nan(cell);
+  for (size_t d = 0; d < window.size(); ++d) {
+    const Slide& slide = window[d];
+    const Expr index = axes[kFirstSpatial + d].var() * slide.stride + sweep.taps()[d].var() * slide.dilation -
+                       slide.pad_before;
+    is_it = is_it && index >= 0 && index < image.shape[kFirstSpatial + d];
+    offset = offset + index * steps[kFirstSpatial + d];
+  }
+  const Expr none(Scalar::highest(DType::I64));
+  const Expr first =
+      add_fold(computation, "first", axes, Op::Min, sweep.taps(), select(is_it, offset, none))(vars_of(axes));
+  Expr position = 0;
+  for (size_t d = 0; d < steps.size(); ++d)
+    position = position + first / steps[d] % image.shape[d] * strides[d];
+  computation.add_map("y", axes, position);
+  return computation;
+}
+
+Computation sum_pool(const TensorType& image, const Window& window) {
+  Computation computation;
+  const Tensor x = add_operand(computation, image);
+  const Sweep sweep(image.shape, window, image.shape[1]);
+  const Expr cell = sweep.read(computation, x, sweep.channel().var(), constant(x.type, 0));
+  add_fold(computation, "y", sweep.axes(), Op::Add, sweep.taps(), cell);
   return computation;
 }
 

@@ -32,6 +32,11 @@ Computation convolution(const TensorType& image, const TensorType& weights,
 
 Computation max_pool(const TensorType& image, const Window& window);
 
+/// Where each window's largest cell lies: the sum of its indices in the image times `strides`.
+Computation max_pool_positions(const TensorType& image, const Window& window, const Shape& strides);
+
+Computation sum_pool(const TensorType& image, const Window& window);
+
 /// Divides by the cells that lie in the image, and with `count_padding` also by those in its padding.
 Computation average_pool(const TensorType& image, const Window& window, bool count_padding);
 

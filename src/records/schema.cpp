@@ -1,9 +1,9 @@
 #include "records/schema.h"
 
 #include <array>
-#include <cstdlib>
 #include <sstream>
 
+#include "base/cache_folder.h"
 #include "base/error.h"
 #include "records/json_lines.h"
 
@@ -77,11 +77,8 @@ bool has_tables(Connection& connection) {
 }  // namespace
 
 fs::path default_database_path() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return fs::path(cache) / "loopwright/records.db";
-  const char* home = std::getenv("HOME");
-  if (home != nullptr && *home != '\0') return fs::path(home) / ".cache/loopwright/records.db";
-  return {};
+  const fs::path folder = cache_folder();
+  return folder.empty() ? folder : folder / "records.db";
 }
 
 std::unique_ptr<Connection> open_for_reading(const fs::path& path) {

@@ -134,6 +134,24 @@ std::optional<Record> RecordStore::best(const RecordKey& key) const {
   return best;
 }
 
+bool RecordStore::has(const RecordKey& key) const {
+  bool found = false;
+  if (!connection_) return found;
+  connection_->query(fmt::format("SELECT 1 FROM records {} LIMIT 1", kUnderKey),
+                     {key.task, key.target, key.threads}, [&](const Row&) { found = true; });
+  return found;
+}
+
+std::vector<RecordStore::TunedTask> RecordStore::tuned_tasks(const std::string& target, int threads) const {
+  std::vector<TunedTask> tasks;
+  if (!connection_) return tasks;
+  connection_->query(
+      "SELECT family, text FROM computations JOIN records ON task = key "
+      "WHERE target = ? AND threads = ? AND status = 'accepted' GROUP BY key",
+      {target, threads}, [&](const Row& row) { tasks.push_back({row.text(0), row.text(1)}); });
+  return tasks;
+}
+
 std::vector<Record> RecordStore::since(const RecordKey& key, std::int64_t& cursor) const {
   std::vector<Record> records;
   if (!connection_) return records;

@@ -52,6 +52,17 @@ class RecordStore {
   /// The accepted record with the highest gain, of those not withdrawn. Other compiler versions count only
   /// until this one has a trial under the key, since their gains are over other defaults.
   [[nodiscard]] std::optional<Record> best(const RecordKey& key) const;
+  /// Whether there is any record under a key.
+  [[nodiscard]] bool has(const RecordKey& key) const;
+
+  struct TunedTask {
+    std::string family;
+    /// The text whose hash is the task's key.
+    std::string computation;
+  };
+  /// The tasks that have an accepted record for a target and a number of threads.
+  [[nodiscard]] std::vector<TunedTask> tuned_tasks(const std::string& target, int threads) const;
+
   /// The records under a key that were added after `cursor`, oldest first. Start it at 0; it is moved on.
   [[nodiscard]] std::vector<Record> since(const RecordKey& key, std::int64_t& cursor) const;
   /// The cursor from which `since` gives only the records that are yet to be added.

@@ -200,6 +200,8 @@ bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
     if (role == Role::Constant) continue;
     if (role != Role::Temporary) return false;
     const Block& block = *tree.find_block(next).block;
+    const auto has_size = [](const Expr& result) { return contains(result, Op::Size); };
+    if (block.stage.reads_open_size() || std::ranges::any_of(block.results, has_size)) return false;
     std::ranges::for_each(block.stage.outputs, add);
     std::ranges::for_each(block.loads(), add, &Expr::name);
   }

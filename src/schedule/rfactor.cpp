@@ -22,6 +22,7 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor) {
 
   const size_t which = position - total.stage.axes.size();
   const Axis whole = reduction.axes[which];
+  if (whole.bound) fail("the length of {} is not known until the run", rfactor.loop);
   const int64_t run = std::max<int64_t>(
       ceil_div(whole.extent, number_in(rfactor.parts, 1, kMaxElements, "the number of parts")), 1);
   const Axis part{part_name, ceil_div(whole.extent, run)};

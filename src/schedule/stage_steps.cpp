@@ -119,6 +119,17 @@ std::vector<Span> region_read(const LoopTree& tree, const Stage& stage, Symbol l
   return region;
 }
 
+/// The bound of the axis by which a block indexes one dimension of a tensor, if it always uses that axis.
+std::optional<Expr> bound_of_reads(const Block& reader, Symbol tensor, size_t dimension) {
+  if (!reader.stage.has_bounds()) return std::nullopt;
+  const std::vector<Expr> reads = reader.loads_of({.outputs = {tensor}});
+  for (const Axis& axis : reader.stage.all_axes()) {
+    if (std::ranges::all_of(reads, [&](const Expr& read) { return read.arg(dimension) == axis.var(); }))
+      return axis.bound;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void apply(LoopTree& tree, const step::Inline& inlining) {
@@ -190,7 +201,8 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
                 [&](const Expr& read, size_t) { return copy(read.args()); });
   Stage stage{.outputs = {copy.name}};
   for (const int64_t extent : source.shape)
-    stage.axes.push_back({fmt::format("d{}", stage.axes.size()), extent});
+    stage.axes.push_back({fmt::format("d{}", stage.axes.size()), extent,
+                          bound_of_reads(reader, copy.name, stage.axes.size())});
   stage.values = {source(vars_of(stage.axes))};
 
   TreeNode nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);

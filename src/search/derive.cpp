@@ -27,6 +27,7 @@ const Family& register_tiles() {
   static const Family family{{"inline", inline_stage},
                              {{{"inline", inline_stage}},
                               {{"skip", skip_stage}},
+                              {{"scatter", order_scatter}},
                               {{"window totals", tile_window_totals}},
                               {{"attach", attach_stage}},
                               {{"attached product", attach_product}},
@@ -106,8 +107,10 @@ Draft first_draft(const Family& family, const Computation& computation, const Ta
   return draft;
 }
 
-std::vector<Draft> derive(const Family& family, const Computation& computation, const Target& target) {
+std::vector<Draft> derive(const Family& family, const Computation& computation, const Target& target,
+                          int64_t panel_width = 0) {
   std::vector<Draft> drafts{first_draft(family, computation, target)};
+  drafts.front().panel_width = panel_width;
   while (std::ranges::any_of(drafts, next_stage)) {
     std::vector<Draft> next;
     for (Draft& draft : drafts) {
@@ -157,8 +160,8 @@ Draft prepared_draft(const Computation& computation, const Target& target) {
   return first_draft(register_tiles(), computation, target);
 }
 
-Schedule default_schedule(const Computation& computation, const Target& target) {
-  return derive(register_tiles(), computation, target).front().suggested_schedule();
+Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
+  return derive(register_tiles(), computation, target, panel_width).front().suggested_schedule();
 }
 
 }  // namespace lw

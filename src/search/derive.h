@@ -55,7 +55,8 @@ std::vector<DerivedSketch> derive_sketches(const Computation& computation, const
 /// The stages that the default schedule has left once it has inlined and folded tables.
 Draft prepared_draft(const Computation& computation, const Target& target);
 
-/// What runs when nothing is tuned: the suggested point of the first sketch.
-Schedule default_schedule(const Computation& computation, const Target& target);
+/// What runs when nothing is tuned: the suggested point of the first sketch. It keeps to panels of
+/// `panel_width`, in which another shape has packed the weights, unless that costs much.
+Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width = 0);
 
 }  // namespace lw

@@ -1,4 +1,5 @@
 loopwright_room(session USES search onnx)
+include(export/Embed.cmake)
 
 # The one shared library. The rooms that define public API go in whole. Everything else is made local, so
 # that a second LLVM in the process never binds to ours. --exclude-libs would do that too, but mold then
@@ -8,6 +9,8 @@ add_library(loopwright SHARED $<TARGET_OBJECTS:lw_base> $<TARGET_OBJECTS:lw_auto
                               $<TARGET_OBJECTS:lw_records> $<TARGET_OBJECTS:lw_session>)
 target_link_libraries(loopwright PRIVATE lw_session)
 target_include_directories(loopwright INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(loopwright INTERFACE cxx_std_20)
+add_library(loopwright::loopwright ALIAS loopwright)
 target_link_options(loopwright PRIVATE LINKER:--version-script=${exports})
 set_target_properties(loopwright PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

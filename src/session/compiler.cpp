@@ -1,9 +1,14 @@
 #include "session/compiler.h"
 
+#include <atomic>
+
 #include "base/error.h"
+#include "codegen/cpu/machine_code.h"
+#include "ir/printer.h"
 #include "lower/lower.h"
 #include "measure/caps.h"
 #include "search/derive.h"
+#include "search/nearest.h"
 #include "search/stored.h"
 #include "search/template.h"
 #include "search/variant_choice.h"
@@ -16,20 +21,21 @@ struct BuiltTask {
   Kernel kernel;
 };
 
-BuiltTask build(const Task& task, std::optional<Choice> choice, const Target& target) {
-  if (choice) {
-    try {
-      Kernel kernel(lower(task.variants[choice->variant], choice->schedule, target), target);
-      return {std::move(*choice), std::move(kernel)};
-    } catch (const Error&) {
-      // A record from another version may hold a schedule that this one refuses. The model must still run.
-      if (!choice->tuned) throw;
-    }
+/// All that a task's code depends on, apart from the target.
+std::string request_for(const Task& task, const std::optional<Choice>& choice, int64_t panel_width) {
+  const std::string how =
+      choice ? fmt::format("{} {}\n{}", choice->variant, choice->tuned, to_text(choice->schedule))
+             : "default";
+  return fmt::format("{} {} {}\n{}", task.variants.size(), panel_width, how, to_text(task.variants.front()));
+}
+
+int64_t widest_panel(const Schedule& schedule) {
+  int64_t widest = 0;
+  for (const Step& step : schedule) {
+    if (const auto* pack = std::get_if<step::Pack>(&step))
+      widest = std::max(widest, pack->width.as_integer().value_or(0));
   }
-  const size_t variant = default_variant(task, target);
-  Schedule schedule = default_schedule(task.variants[variant], target);
-  Kernel kernel(lower(task.variants[variant], schedule, target), target);
-  return {Choice{variant, std::move(schedule)}, std::move(kernel)};
+  return widest;
 }
 
 std::optional<BuiltTask> borrow(const std::vector<const Executable*>& lenders, size_t task,
@@ -79,12 +85,46 @@ Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const
   return choices;
 }
 
+Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& store, const Target& target) {
+  Choices choices = choose_schedules(model, store, target);
+  // A schedule that keeps to a cap at one size need not at another.
+  if (target.max_scratch_bytes || target.max_code_bytes) return choices;
+  const NearestSchedules nearest(store, target);
+  for (size_t task = 0; task < choices.size(); ++task) {
+    if (choices[task]) continue;
+    if (std::optional<StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))
+      choices[task] = Choice{lent->variant, std::move(lent->schedule), true};
+  }
+  return choices;
+}
+
+LoweredTask lower_task(const WeightedTask& task, std::optional<Choice> choice, const Target& target,
+                       int64_t panel_width) {
+  const std::vector<Computation>& variants = task.task.variants;
+  const auto lowered = [&](Choice chosen) {
+    Program program = lower(variants[chosen.variant], chosen.schedule, target);
+    return LoweredTask{std::move(chosen), std::move(program)};
+  };
+  try {
+    if (choice) return lowered(*choice);
+    const size_t variant = default_variant(task.task, target);
+    return lowered({variant, default_schedule(variants[variant], target, panel_width)});
+  } catch (const Error& error) {
+    // A schedule from another version or another size may be refused. The model must still run.
+    if (choice && choice->tuned) return lower_task(task, std::nullopt, target, panel_width);
+    fail("cannot compile {}: {}", task.name, error.what());
+  }
+}
+
 bool run_alike(const Choice& a, const Choice& b) {
   return a.variant == b.variant && to_text(a.schedule) == to_text(b.schedule);
 }
 
 Target target_of(const loopwright::Options& options) {
-  Target target = find_target(options.target, options.threads);
+  return with_caps(find_target(options.target, options.threads), options);
+}
+
+Target with_caps(Target target, const loopwright::Options& options) {
   target.max_scratch_bytes = checked_cap(options.max_scratch_bytes, "scratch memory");
   target.max_code_bytes = checked_cap(options.max_code_bytes, "code");
   target.allows_variants = options.variants;
@@ -105,7 +145,25 @@ std::vector<std::string> broken_caps(const Executable& executable, const Target&
 }
 
 Compiler::Compiler(Target target)
-    : target_(std::move(target)), pool_(std::make_shared<const ThreadPool>(target_.threads)) {}
+    : target_(std::move(target)),
+      code_(target_),
+      pool_(std::make_shared<const ThreadPool>(target_.threads)) {}
+
+std::vector<const void*> Compiler::weights_of(const Plan& plan) {
+  constexpr size_t kSmallBytes = 64 << 10;
+  std::vector<const void*> weights(plan.tasks.size(), nullptr);
+  std::vector<size_t> largest(plan.tasks.size(), kSmallBytes);
+  for (const Call& call : plan.calls) {
+    for (const Operand& operand : call.operands) {
+      if (operand.space != Operand::Space::Constant ||
+          plan.constants[operand.index].bytes() <= largest[call.task])
+        continue;
+      largest[call.task] = plan.constants[operand.index].bytes();
+      weights[call.task] = constant_address(plan, operand);
+    }
+  }
+  return weights;
+}
 
 std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choices,
                                                     const std::function<void()>& between_jobs,
@@ -115,19 +173,31 @@ std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choi
   const std::vector<WeightedTask>& tasks = executable.plan().tasks;
 
   std::vector<std::optional<BuiltTask>> built(tasks.size());
+  const std::vector<const void*> weights = weights_of(executable.plan());
+  std::atomic<bool> has_stored = false;
   const auto build_task = [&](size_t task) {
-    try {
-      built[task] = borrow(earlier, task, choices[task]);
-      if (!built[task]) built[task] = build(tasks[task].task, std::move(choices[task]), target_);
-    } catch (const Error& error) {
-      fail("cannot compile {}: {}", tasks[task].name, error.what());
+    built[task] = borrow(earlier, task, choices[task]);
+    if (built[task]) return;
+    const auto packed = panel_widths_.find(weights[task]);
+    const int64_t panel_width = packed == panel_widths_.end() ? 0 : packed->second;
+    const std::string request = request_for(tasks[task].task, choices[task], panel_width);
+    std::optional<CompiledTask> compiled = code_.find(request);
+    if (!compiled) {
+      auto [choice, program] = lower_task(tasks[task], std::move(choices[task]), target_, panel_width);
+      compiled = {std::move(choice), program.signature, machine_code(program, target_, CodeFormat::Object)};
+      code_.store(request, *compiled);
+      has_stored = true;
     }
+    built[task] = {std::move(compiled->choice), Kernel(std::move(compiled->signature), compiled->object)};
   };
   pool_->for_each(tasks.size(), build_task, between_jobs);
-  for (std::optional<BuiltTask>& task : built) {
-    if (!task) internal_error("a task was left uncompiled");
-    executable.choices.push_back(std::move(task->choice));
-    executable.kernels.push_back(std::move(task->kernel));
+  if (has_stored) code_.trim();
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    std::optional<BuiltTask>& one = built[task];
+    if (!one) internal_error("a task was left uncompiled");
+    if (weights[task] != nullptr) panel_widths_[weights[task]] = widest_panel(one->choice.schedule);
+    executable.choices.push_back(std::move(one->choice));
+    executable.kernels.push_back(std::move(one->kernel));
   }
 
   prepared_.prepare(executable, between_jobs);

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "records/store.h"
+#include "session/code_cache.h"
 #include "session/executable.h"
 #include "session/prepared_cache.h"
 
@@ -19,10 +21,24 @@ using Choices = std::vector<std::optional<Choice>>;
 /// without one gets its first legal point.
 Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const Target& target);
 
+/// The same, but a task without records borrows from the nearest size that was tuned.
+Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& store, const Target& target);
+
+struct LoweredTask {
+  Choice choice;
+  Program program;
+};
+
+/// Without a choice, or if a stored one is refused, it takes the default schedule for weights packed in
+/// panels of `panel_width`.
+LoweredTask lower_task(const WeightedTask& task, std::optional<Choice> choice, const Target& target,
+                       int64_t panel_width = 0);
+
 bool run_alike(const Choice& a, const Choice& b);
 
 /// The machine that `options` name, with their caps.
 Target target_of(const loopwright::Options& options);
+Target with_caps(Target target, const loopwright::Options& options);
 
 /// A line for each kernel that is over one of the target's caps.
 std::vector<std::string> broken_caps(const Executable& executable, const Target& target);
@@ -41,7 +57,13 @@ class Compiler {
                                             const std::vector<const Executable*>& earlier = {});
 
  private:
+  /// For each task, where its largest constant lies; null if that is small.
+  [[nodiscard]] static std::vector<const void*> weights_of(const Plan& plan);
+
   Target target_;
+  CodeCache code_;
+  /// By the place of some weights, the panels that they were last packed in.
+  std::map<const void*, int64_t> panel_widths_;
   std::shared_ptr<const ThreadPool> pool_;
   std::mutex mutex_;
   PreparedCache prepared_;

@@ -3,133 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <optional>
-#include <utility>
 
-#include "base/array.h"
-#include "base/error.h"
+#include "ops/einsum.h"
 
 namespace lw {
 namespace {
 
 using loopwright::EinsumOperand;
-
-/// Names of axes: a letter of the subscripts, or `e0`, `e1`, ... for an ellipsis, counted from its end.
-using Labels = std::vector<std::string>;
-
-constexpr size_t kMaxOperands = 64;
-constexpr std::string_view kEllipsis = "...";
-
-bool has(const Labels& labels, const std::string& label) { return std::ranges::count(labels, label) > 0; }
-
-/// The subscripts of one operand, or of the output.
-struct Subscripts {
-  explicit Subscripts(std::string_view text) {
-    while (!text.empty()) {
-      const char next = text.front();
-      if (text.starts_with(kEllipsis)) {
-        if (ellipsis) fail("einsum: an operand or the output has more than one '...'");
-        ellipsis = letters.size();
-        text.remove_prefix(kEllipsis.size());
-        continue;
-      }
-      if ((next >= 'a' && next <= 'z') || (next >= 'A' && next <= 'Z')) {
-        letters.emplace_back(1, next);
-      } else if (next != ' ') {
-        fail("einsum: subscripts are letters or '...', and cannot go on with {:?}", text);
-      }
-      text.remove_prefix(1);
-    }
-  }
-
-  [[nodiscard]] Labels labels(size_t ellipsis_rank) const {
-    Labels all = letters;
-    const auto place = static_cast<std::ptrdiff_t>(ellipsis.value_or(0));
-    for (size_t d = 0; d < ellipsis_rank; ++d) all.insert(all.begin() + place, fmt::format("e{}", d));
-    return all;
-  }
-
-  Labels letters;
-  /// How many letters come before it.
-  std::optional<size_t> ellipsis;
-};
-
-std::vector<Subscripts> parse_operands(std::string_view text) {
-  std::vector<Subscripts> all;
-  while (true) {
-    const size_t comma = text.find(',');
-    all.emplace_back(text.substr(0, comma));
-    if (comma == std::string_view::npos) return all;
-    text.remove_prefix(comma + 1);
-  }
-}
-
-/// Subscripts matched with shapes.
-class Equation {
- public:
-  Equation(std::string_view text, const std::vector<EinsumOperand>& operands) {
-    const size_t arrow = text.find("->");
-    const std::vector<Subscripts> terms = parse_operands(text.substr(0, arrow));
-    if (terms.size() != operands.size()) {
-      fail("einsum: the subscripts are for {} operands, not {}", terms.size(), operands.size());
-    }
-    if (operands.size() > kMaxOperands) fail("einsum: more operands than the limit of {}", kMaxOperands);
-    for (size_t i = 0; i < terms.size(); ++i) add_input(terms[i], operands[i].shape);
-    output = arrow == std::string_view::npos ? implicit_output()
-                                             : explicit_output(Subscripts(text.substr(arrow + 2)));
-  }
-
-  std::vector<Labels> inputs;
-  Labels output;
-  std::map<std::string, int64_t> extents;
-
- private:
-  void add_input(const Subscripts& term, const Shape& shape) {
-    const size_t named = term.letters.size();
-    if (term.ellipsis ? shape.size() < named : shape.size() != named) {
-      fail("einsum: operand {} has the shape {}, but {} subscripts", inputs.size(), shape_text(shape), named);
-    }
-    ellipsis_rank_ = std::max(ellipsis_rank_, shape.size() - named);
-    for (const std::string& letter : term.letters) ++uses_[letter];
-
-    Labels labels = term.labels(shape.size() - named);
-    std::map<std::string, int64_t> own;
-    for (size_t d = 0; d < shape.size(); ++d) {
-      if (own.try_emplace(labels[d], shape[d]).first->second != shape[d]) {
-        fail("einsum: operand {} repeats {} with the extents {} and {}", inputs.size(), labels[d],
-             own.at(labels[d]), shape[d]);
-      }
-      int64_t& extent = extents.try_emplace(labels[d], 1).first->second;
-      if (extent == 1) extent = shape[d];
-      if (shape[d] != 1 && shape[d] != extent) {
-        fail("einsum: {} has the extent {} in operand {}, but {} in an earlier one",
-             uses_.contains(labels[d]) ? labels[d] : "an axis of '...'", shape[d], inputs.size(), extent);
-      }
-    }
-    inputs.push_back(std::move(labels));
-  }
-
-  [[nodiscard]] Labels implicit_output() const {
-    Labels labels = Subscripts(kEllipsis).labels(ellipsis_rank_);
-    for (const auto& [letter, uses] : uses_) {
-      if (uses == 1) labels.push_back(letter);
-    }
-    return labels;
-  }
-
-  [[nodiscard]] Labels explicit_output(const Subscripts& term) const {
-    for (const std::string& letter : term.letters) {
-      if (!uses_.contains(letter)) fail("einsum: the output has {}, which no operand has", letter);
-      if (std::ranges::count(term.letters, letter) > 1) fail("einsum: the output repeats {}", letter);
-    }
-    if (ellipsis_rank_ > 0 && !term.ellipsis) fail("einsum: the output needs '...', as an operand has it");
-    return term.labels(ellipsis_rank_);
-  }
-
-  std::map<std::string, int> uses_;
-  size_t ellipsis_rank_ = 0;
-};
 
 /// The narrowest type that holds every value of the operands' types, or else f64.
 DType promoted_type(const std::vector<EinsumOperand>& operands) {
@@ -139,7 +19,7 @@ DType promoted_type(const std::vector<EinsumOperand>& operands) {
     return is_float(wide) || (is_integer(type) && (is_signed_integer(wide) || !is_signed_integer(type)));
   };
   using enum DType;
-  for (const DType wide : {Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32}) {
+  for (const DType wide : {Bool, I8, U8, I16, U16, F16, I32, U32, I64, U64, F32}) {
     if (std::ranges::all_of(operands, [&](const EinsumOperand& x) { return holds(wide, x.type); })) {
       return wide;
     }
@@ -147,132 +27,49 @@ DType promoted_type(const std::vector<EinsumOperand>& operands) {
   return F64;
 }
 
-/// Writes the stages, each of which replaces one or two factors of the product by their contraction.
-class Contraction {
- public:
-  Contraction(Equation equation, const std::vector<EinsumOperand>& operands)
-      : equation_(std::move(equation)), type_(promoted_type(operands)) {
-    for (size_t i = 0; i < operands.size(); ++i) add_input(equation_.inputs[i], operands[i]);
-    if (factors_.size() > 1) sum_private_axes();
-    while (factors_.size() > 2) add_temporary(best_pair());
+std::string axes_text(const ops::Einsum& plan, ops::Einsum::Labels labels) {
+  for (std::string& label : labels) label += fmt::format(" < {}", plan.extents.at(label));
+  return fmt::to_string(fmt::join(labels, ", "));
+}
 
-    const std::string value = contract(factors_.size() == 1 ? Group{0} : Group{0, 1}, equation_.output);
-    text_ += fmt::format("output out[{}] = {}\n", axes_text(equation_.output),
-                         type_ == DType::Bool ? fmt::format("bool({})", value) : value);
-  }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  struct Factor {
-    std::string element;
-    /// The axes that it varies along, once each.
-    Labels labels;
+std::string kernel_text(const ops::Einsum& plan, const std::vector<EinsumOperand>& operands) {
+  const DType type = promoted_type(operands);
+  // Bools have no arithmetic, so "any of all" is the largest product of bytes.
+  DType working = type == DType::Bool ? DType::U8 : type;
+  if (type == DType::F16) working = DType::F32;
+  std::string text;
+  std::vector<std::string> elements;
+  const auto element = [&](const std::string& name) {
+    return fmt::format("{}[{}]", name, fmt::join(plan.indices[elements.size()], ", "));
   };
-  /// Positions in `factors_`, in rising order.
-  using Group = std::vector<size_t>;
-
-  void add_input(Labels indices, const EinsumOperand& operand) {
-    const std::string name = fmt::format("x{}", factors_.size());
-    text_ += fmt::format("input {}: {}{}\n", name, name_of(operand.type), shape_text(operand.shape));
-    Factor& factor = factors_.emplace_back();
-    for (size_t d = 0; d < indices.size(); ++d) {
-      if (operand.shape[d] != equation_.extents.at(indices[d])) {
-        indices[d] = "0";
-      } else if (!has(factor.labels, indices[d])) {
-        factor.labels.push_back(indices[d]);
-      }
-    }
-    factor.element = fmt::format("{}[{}]", name, fmt::join(indices, ", "));
-    // Bools have no arithmetic, so "any of all" is the largest product of bytes.
-    const DType working = type_ == DType::Bool ? DType::U8 : type_;
-    if (operand.type != working) factor.element = fmt::format("{}({})", name_of(working), factor.element);
+  const auto converted = [](const std::string& value, DType from, DType to) {
+    return from == to ? value : fmt::format("{}({})", name_of(to), value);
+  };
+  for (const EinsumOperand& operand : operands) {
+    const std::string name = fmt::format("x{}", elements.size());
+    text += fmt::format("input {}: {}{}\n", name, name_of(operand.type), shape_text(operand.shape));
+    elements.push_back(converted(element(name), operand.type, working));
   }
-
-  /// An axis of a single factor is summed before anything multiplies it.
-  void sum_private_axes() {
-    for (size_t i = 0; i < factors_.size(); ++i) {
-      if (size(needed_later({i})) < size(factors_[i].labels)) add_temporary({i});
-    }
+  for (const ops::Einsum::Step& step : plan.steps) {
+    std::string value = elements[step.factors.front()];
+    if (step.factors.size() > 1) value += " * " + elements[step.factors.back()];
+    if (!step.summed.empty())
+      value =
+          fmt::format("{}({}) {}", type == DType::Bool ? "max" : "sum", axes_text(plan, step.summed), value);
+    const bool is_last = &step == &plan.steps.back();
+    const std::string name = is_last ? "output out" : fmt::format("t{}", elements.size() - operands.size());
+    text += fmt::format("{}[{}] = {}\n", name, axes_text(plan, plan.indices[elements.size()]),
+                        is_last ? converted(value, working, type) : value);
+    elements.push_back(element(name));
   }
-
-  /// Greedy: the pair that shrinks the data most, and then the one with the least work.
-  [[nodiscard]] Group best_pair() const {
-    Group best;
-    std::pair<double, double> least;
-    for (size_t a = 0; a < factors_.size(); ++a) {
-      for (size_t b = a + 1; b < factors_.size(); ++b) {
-        const double growth =
-            size(needed_later({a, b})) - size(factors_[a].labels) - size(factors_[b].labels);
-        const std::pair cost{growth, size(labels_of({a, b}))};
-        if (!best.empty() && cost >= least) continue;
-        best = {a, b};
-        least = cost;
-      }
-    }
-    return best;
-  }
-
-  void add_temporary(const Group& group) {
-    const std::string name = fmt::format("t{}", temporaries_++);
-    const Labels kept = needed_later(group);
-    text_ += fmt::format("{}[{}] = {}\n", name, axes_text(kept), contract(group, kept));
-    factors_[group.front()] = {fmt::format("{}[{}]", name, fmt::join(kept, ", ")), kept};
-    if (group.size() > 1) factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(group.back()));
-  }
-
-  [[nodiscard]] std::string contract(const Group& group, const Labels& kept) const {
-    std::string product = factors_[group.front()].element;
-    if (group.size() > 1) product += " * " + factors_[group.back()].element;
-    Labels summed = labels_of(group);
-    std::erase_if(summed, [&](const std::string& label) { return has(kept, label); });
-    if (summed.empty()) return product;
-    return fmt::format("{}({}) {}", type_ == DType::Bool ? "max" : "sum", axes_text(summed), product);
-  }
-
-  [[nodiscard]] Labels labels_of(const Group& group) const {
-    Labels labels;
-    for (const size_t member : group) {
-      for (const std::string& label : factors_[member].labels) {
-        if (!has(labels, label)) labels.push_back(label);
-      }
-    }
-    return labels;
-  }
-
-  /// The group's axes that the output or another factor has.
-  [[nodiscard]] Labels needed_later(const Group& group) const {
-    Labels labels = labels_of(group);
-    std::erase_if(labels, [&](const std::string& label) {
-      for (size_t i = 0; i < factors_.size(); ++i) {
-        if (std::ranges::count(group, i) == 0 && has(factors_[i].labels, label)) return false;
-      }
-      return !has(equation_.output, label);
-    });
-    return labels;
-  }
-
-  [[nodiscard]] double size(const Labels& labels) const {
-    double elements = 1;
-    for (const std::string& label : labels) elements *= static_cast<double>(equation_.extents.at(label));
-    return elements;
-  }
-
-  [[nodiscard]] std::string axes_text(Labels labels) const {
-    for (std::string& label : labels) label += fmt::format(" < {}", equation_.extents.at(label));
-    return fmt::to_string(fmt::join(labels, ", "));
-  }
-
-  Equation equation_;
-  DType type_;
-  std::vector<Factor> factors_;
-  int temporaries_ = 0;
-  std::string text_;
-};
+  return text;
+}
 
 }  // namespace
 }  // namespace lw
 
 std::string loopwright::einsum_text(std::string_view subscripts, const std::vector<EinsumOperand>& operands) {
-  return lw::Contraction(lw::Equation(subscripts, operands), operands).text();
+  std::vector<Shape> shapes(operands.size());
+  std::ranges::transform(operands, shapes.begin(), &EinsumOperand::shape);
+  return lw::kernel_text(lw::ops::Einsum(subscripts, shapes), operands);
 }

@@ -1,7 +1,10 @@
 #include "session/model.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "onnx/model.h"
+#include "session/compiled_folder.h"
 #include "session/kernel_file.h"
 
 namespace lw {
@@ -9,7 +12,7 @@ namespace {
 
 class OnnxFile final : public Model {
  public:
-  explicit OnnxFile(const std::filesystem::path& file) : model_(file) {}
+  explicit OnnxFile(OnnxModel model) : model_(std::move(model)) {}
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return model_.inputs(); }
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return model_.outputs(); }
@@ -30,27 +33,55 @@ class OnnxFile final : public Model {
 
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                PlanMode mode) const override {
-    const Graph graph = model_.graph(shapes, values);
-    ModelPlan result{make_plan(graph, mode), {}};
-    for (size_t position = 0; position < graph.outputs().size(); ++position) {
-      const Value& value = graph.value(graph.outputs()[position]);
-      result.outputs.push_back({outputs()[position].name, value.type, value.shape});
-    }
+    std::vector<Sizes> sizes(shapes.size());
+    std::ranges::transform(shapes, sizes.begin(), [](const Shape& shape) { return sizes_of(shape); });
+    return plan_for(sizes, values, mode);
+  }
+
+  [[nodiscard]] ModelPlan open_plan(const std::vector<Sizes>& sizes,
+                                    const NamedArrays& values) const override {
+    ModelPlan result = plan_for(sizes, values, PlanMode::Optimised);
+    result.open_inputs = sizes;
     return result;
   }
 
+  [[nodiscard]] loopwright::ModelMetadata metadata() const override { return model_.metadata(); }
+
  private:
+  [[nodiscard]] ModelPlan plan_for(const std::vector<Sizes>& sizes, const NamedArrays& values,
+                                   PlanMode mode) const {
+    Graph graph = model_.graph(sizes, values, std::ref(folder_));
+    ModelPlan result;
+    for (size_t position = 0; position < graph.outputs().size(); ++position) {
+      const Value& value = graph.value(graph.outputs()[position]);
+      result.outputs.push_back(
+          {.name = outputs()[position].name, .type = value.type, .shape = value.shape, .open = value.open});
+    }
+    result.plan = make_plan(std::move(graph), mode);
+    return result;
+  }
+
   OnnxModel model_;
+  mutable CompiledFolder folder_;
 };
 
 }  // namespace
+
+ModelPlan Model::open_plan(const std::vector<Sizes>& /*sizes*/, const NamedArrays& /*values*/) const {
+  fail("the model has fixed sizes");
+}
+
+std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {
+  if (!options.schedule_file.empty()) fail("a schedule file is for kernel text, not for an ONNX model");
+  return std::make_unique<OnnxFile>(OnnxModel::from_bytes(bytes));
+}
 
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options) {
   if (file.extension() == ".lw") return open_kernel_file(file, options);
   if (!options.schedule_file.empty()) {
     fail("a schedule file is for kernel text, but {} is not a .lw file", file.string());
   }
-  return std::make_unique<OnnxFile>(file);
+  return std::make_unique<OnnxFile>(OnnxModel(file));
 }
 
 }  // namespace lw

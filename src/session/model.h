@@ -26,6 +26,8 @@ struct OutputArray {
   Shape shape;
   /// Whether the plan may leave elements unwritten, so that they must start as zero.
   bool has_gaps = false;
+  /// As in TensorType.
+  Sizes open;
 };
 
 /// A plan, and the arrays that it fills. In the plan of a kernel file the one call may have several results,
@@ -39,6 +41,8 @@ struct ModelPlan {
   std::optional<Sketch> sketch;
   /// The variant that it is written for, which then stands in for the task; empty for none.
   std::string written_variant;
+  /// For each input, if any has an open size. The plan then reads and writes arrays with room for those.
+  std::vector<Sizes> open_inputs;
 
   [[nodiscard]] bool has_template() const { return sketch && !sketch->space.parameters().empty(); }
   [[nodiscard]] bool has_fixed_schedule() const { return sketch && !has_template(); }
@@ -62,10 +66,14 @@ class Model {
   /// `shapes` fit the declarations, and `values` holds at least the shape-deciding inputs.
   [[nodiscard]] virtual ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                        PlanMode mode) const = 0;
+  /// The same for open sizes. Throws Error if the model cannot keep them open.
+  [[nodiscard]] virtual ModelPlan open_plan(const std::vector<Sizes>& sizes, const NamedArrays& values) const;
+  [[nodiscard]] virtual loopwright::ModelMetadata metadata() const { return {}; }
 };
 
 /// A name that ends in `.lw` is kernel text, whose sizes are set by those of `options.dims` that it declares.
 /// Any other is ONNX.
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options);
+std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options);
 
 }  // namespace lw

@@ -14,14 +14,8 @@ constexpr size_t kMaxComparedBytes = 64 << 10;
 std::string key_of(const Plan& plan, const Call& call, const Signature& signature) {
   std::string key = fmt::format("{}:{}", signature.prepared_key.size(), signature.prepared_key);
   for (const Operand& operand : call.operands) {
-    if (operand.space != Operand::Space::Constant) continue;
-    const Array& array = plan.constants[operand.index];
-    key += fmt::format(" {} of {} ", operand.offset, array.bytes());
-    if (array.bytes() <= kMaxComparedBytes) {
-      key += std::string_view(array.data<char>(), array.bytes());
-    } else {
-      key += fmt::to_string(array.data());
-    }
+    if (operand.space == Operand::Space::Constant)
+      key += identity_of(plan.constants[operand.index], operand.offset);
   }
   return key;
 }
@@ -61,6 +55,12 @@ void run(const Job& job, const Plan& plan, lw_pool* pool) {
 }
 
 }  // namespace
+
+std::string identity_of(const Array& array, size_t offset) {
+  const std::string mark = array.bytes() <= kMaxComparedBytes ? std::string(array.data<char>(), array.bytes())
+                                                              : fmt::to_string(array.data());
+  return fmt::format(" {} of {} {}", offset, array.bytes(), mark);
+}
 
 void PreparedCache::prepare(Executable& executable, const std::function<void()>& between_jobs) {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });

@@ -9,6 +9,9 @@
 
 namespace lw {
 
+/// Text that is equal for equal constants, read from `offset` bytes on, as long as the array lives.
+std::string identity_of(const Array& array, size_t offset);
+
 /// Prepares constants, and shares the results among the executables that are alive.
 class PreparedCache {
  public:

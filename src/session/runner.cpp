@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "session/corner.h"
 
 namespace lw {
 namespace {
@@ -78,9 +79,34 @@ void Runner::prepare_if_changed(size_t call) {
   prepared_from_.try_emplace(call, constants.begin(), constants.end());
 }
 
-void Runner::run() const {
+std::vector<Array> Runner::run_on(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes) {
+  const ModelPlan& plan = executable_->source;
+  std::vector<const Array*> arrays;
+  for (size_t input = 0; input < plan.open_inputs.size(); ++input) {
+    arrays.push_back(inputs[input]);
+    if (!is_open(plan.open_inputs[input])) continue;
+    arrays.back() =
+        &roomy_inputs_.try_emplace(input, inputs[input]->type(), room_for(plan.open_inputs[input]))
+             .first->second;
+    copy_corner(*inputs[input], *arrays.back());
+  }
+  std::vector<Array> outputs = bind(arrays.empty() ? inputs : arrays);
+  run_network(open_sizes);
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    if (plan.outputs[output].open.empty()) continue;
+    const OutputArray exact{.type = outputs[output].type(),
+                            .shape = shape_at(plan.outputs[output].open, open_sizes)};
+    const Array roomy = std::exchange(outputs[output], {exact.type, exact.shape, allocate(bytes_of(exact))});
+    copy_corner(roomy, outputs[output]);
+  }
+  return outputs;
+}
+
+void Runner::run() const { run_network({}); }
+
+void Runner::run_network(std::span<const int64_t> open_sizes) const {
   const std::optional<Network::Failure> failure =
-      executable_->network.run(regions_, workspace_, executable_->pool->get());
+      executable_->network.run(regions_, workspace_, executable_->pool->get(), open_sizes);
   if (failure) fail_in(failure->call, describe(failure->fault));
 }
 

@@ -23,6 +23,10 @@ class Runner {
   /// the inputs. The caller keeps all these arrays alive for as long as it runs.
   [[nodiscard]] std::vector<Array> bind(std::span<const Array* const> inputs);
 
+  /// Binds and runs. `open_sizes` has a value for each slot of a plan that has any.
+  [[nodiscard]] std::vector<Array> run_on(std::span<const Array* const> inputs,
+                                          std::span<const int64_t> open_sizes = {});
+
   /// Makes every call, through the network's entry point. Allocates nothing.
   void run() const;
   /// Makes one call. The earlier ones must have been made.
@@ -32,6 +36,7 @@ class Runner {
  private:
   /// A call's arguments, then its prepared buffers.
   [[nodiscard]] std::vector<void*> buffers(size_t call) const;
+  void run_network(std::span<const int64_t> open_sizes) const;
   void prepare_if_changed(size_t call);
   [[noreturn]] void fail_in(size_t call, std::string_view reason) const;
 
@@ -43,6 +48,8 @@ class Runner {
   std::vector<void*> regions_;
   /// For each output, the memory of its latest results.
   std::vector<std::vector<std::shared_ptr<void>>> kept_outputs_;
+  /// By input of open size: an array with room for it.
+  std::map<size_t, Array> roomy_inputs_;
   /// By call, a copy of the constants that it last prepared: comparing is far quicker than preparing again.
   std::map<size_t, std::vector<std::string>> prepared_from_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 
 #include "base/error.h"
@@ -11,7 +12,7 @@
 #include "session/compiler.h"
 #include "session/generated_inputs.h"
 #include "session/kernel_file.h"
-#include "session/shape_cache.h"
+#include "session/range_cache.h"
 #include "session/show.h"
 #include "session/verify.h"
 
@@ -48,17 +49,32 @@ struct Session::State {
     return {options.db, lw::RecordStore::Access::Consult};
   }
 
+  std::shared_ptr<const lw::Executable> compile(lw::ModelPlan plan) {
+    lw::Choices choices = lw::choose_or_borrow_schedules(plan, open_database(), compiler.target());
+    auto executable = compiler.compile(std::move(plan), std::move(choices));
+    const std::vector<std::string> broken = lw::broken_caps(*executable, compiler.target());
+    if (!broken.empty()) lw::fail("{}", broken.front());
+    ++compilations;
+    return executable;
+  }
+
   std::shared_ptr<lw::SharedExecutable> for_key(const lw::ShapeKey& key, const NamedArrays& inputs) {
     return cache.get(key, [&] {
-      // Shapes are checked only here, since a key that is in the cache has passed.
-      lw::ModelPlan plan =
-          model->plan(lw::bind_shapes(*model, options, inputs), inputs, lw::PlanMode::Optimised);
-      lw::Choices choices = lw::choose_schedules(plan, open_database(), compiler.target());
-      auto executable = compiler.compile(std::move(plan), std::move(choices));
-      const std::vector<std::string> broken = lw::broken_caps(*executable, compiler.target());
-      if (!broken.empty()) lw::fail("{}", broken.front());
-      return executable;
+      return compile(model->plan(lw::bind_shapes(*model, options, inputs), inputs, lw::PlanMode::Optimised));
     });
+  }
+
+  std::vector<Array> run(const NamedArrays& inputs) {
+    const std::vector<const Array*> arrays = lw::arrange_inputs(*model, inputs);
+    const lw::ShapeKey key = lw::key_of(*model, arrays);
+    std::shared_ptr<lw::SharedExecutable> exact = cache.find(key);
+    // A key that is in the cache has passed this check.
+    if (!exact) lw::bind_shapes(*model, options, inputs);
+    ranges.note(key);
+    if (exact) return exact->run(arrays);
+    const auto open = ranges.get(
+        key, [&](const lw::ShapeRange& range) { return compile(model->open_plan(range.sizes, inputs)); });
+    return open ? open->executable->run(arrays, open->open_sizes) : for_key(key, inputs)->run(arrays);
   }
 
   std::shared_ptr<lw::SharedExecutable> for_options() {
@@ -73,6 +89,8 @@ struct Session::State {
   lw::Compiler compiler;
   std::unique_ptr<const lw::Model> model;
   lw::ShapeCache cache;
+  lw::RangeCache ranges;
+  std::atomic<std::int64_t> compilations = 0;
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
@@ -80,6 +98,12 @@ Session::Session(const std::filesystem::path& model, const Options& options)
 
 Session::Session(const KernelText& kernel, const Options& options)
     : state_(std::make_unique<State>(lw::open_kernel_text(kernel, options), options)) {}
+
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Session Session::from_bytes(std::string_view model, const Options& options) {
+  return Session(std::make_unique<State>(lw::open_model_bytes(model, options), options));
+}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -89,10 +113,11 @@ const std::vector<TensorInfo>& Session::inputs() const { return state_->model->i
 
 const std::vector<TensorInfo>& Session::outputs() const { return state_->model->outputs(); }
 
-std::vector<Array> Session::run(const NamedArrays& inputs) const {
-  const std::vector<const Array*> arrays = lw::arrange_inputs(*state_->model, inputs);
-  return state_->for_key(lw::key_of(*state_->model, arrays), inputs)->run(arrays);
-}
+ModelMetadata Session::metadata() const { return state_->model->metadata(); }
+
+std::int64_t Session::compilations() const { return state_->compilations; }
+
+std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_->run(inputs); }
 
 BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   if (!std::isfinite(seconds) || seconds < 0) lw::fail("cannot time a model for {} seconds", seconds);

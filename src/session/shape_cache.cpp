@@ -17,14 +17,19 @@ std::unique_ptr<Runner> SharedExecutable::take_runner() {
   return runner;
 }
 
-std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs) {
+std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs,
+                                         std::span<const int64_t> open_sizes) {
   std::unique_ptr<Runner> runner = take_runner();
   if (!runner) runner = std::make_unique<Runner>(executable_);
-  std::vector<Array> outputs = runner->bind(inputs);
-  runner->run();
+  std::vector<Array> outputs = runner->run_on(inputs, open_sizes);
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(runner));
   return outputs;
+}
+
+void SharedExecutable::rest() {
+  const std::lock_guard lock(mutex_);
+  idle_.clear();
 }
 
 std::shared_ptr<SharedExecutable> ShapeCache::get(
@@ -42,6 +47,7 @@ std::shared_ptr<SharedExecutable> ShapeCache::find(const ShapeKey& key) {
   const auto found = std::ranges::find(entries_, key, &Entry::key);
   if (found == entries_.end()) return nullptr;
   entries_.splice(entries_.begin(), entries_, found);
+  rest_oldest_awake();
   return found->executable;
 }
 
@@ -52,6 +58,11 @@ void ShapeCache::insert(Entry entry) {
   for (const Entry& older : entries_) bytes += older.executable->scratch_bytes();
   for (; bytes > kMaxScratchBytes; entries_.pop_back()) bytes -= entries_.back().executable->scratch_bytes();
   entries_.push_front(std::move(entry));
+  rest_oldest_awake();
+}
+
+void ShapeCache::rest_oldest_awake() {
+  if (entries_.size() > kMaxAwake) std::next(entries_.begin(), kMaxAwake)->executable->rest();
 }
 
 }  // namespace lw

@@ -19,7 +19,9 @@ class SharedExecutable {
   [[nodiscard]] const std::shared_ptr<const Executable>& executable() const { return executable_; }
   /// Of one runner.
   [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_; }
-  std::vector<Array> run(std::span<const Array* const> inputs);
+  std::vector<Array> run(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes = {});
+  /// Frees the memory of the runners that are not in use.
+  void rest();
 
  private:
   std::unique_ptr<Runner> take_runner();
@@ -46,6 +48,11 @@ class ShapeCache {
   /// Of all but the newest entry together.
   static constexpr size_t kMaxScratchBytes = size_t{512} << 20;
 
+  /// Older entries keep their code, but must fault their memory in again.
+  static constexpr size_t kMaxAwake = 8;
+
+  /// Null if the key is new.
+  std::shared_ptr<SharedExecutable> find(const ShapeKey& key);
   /// Calls `compile` if the key is new. Callers whose keys are there do not wait for that.
   std::shared_ptr<SharedExecutable> get(const ShapeKey& key,
                                         const std::function<std::shared_ptr<const Executable>()>& compile);
@@ -56,8 +63,8 @@ class ShapeCache {
     std::shared_ptr<SharedExecutable> executable;
   };
 
-  std::shared_ptr<SharedExecutable> find(const ShapeKey& key);
   void insert(Entry entry);
+  void rest_oldest_awake();
 
   /// Held while compiling, so that callers who bring the same new shape compile it once.
   std::mutex compiling_;

@@ -29,6 +29,15 @@ std::string cpu_fact(const std::string& file) {
   return word;
 }
 
+/// Typical machines, the widest of an architecture first.
+std::vector<Target> known_targets() {
+  return {{.isa = "avx512", .vector_bytes = 64, .vector_registers = 32, .l2_bytes = 1 << 20},
+          {.isa = "avx2", .vector_bytes = 32},
+          {.isa = "sse2"},
+          // Wide cores have four units. Narrow ones lose nothing by as many accumulators, with 32 registers.
+          {.isa = "neon", .vector_registers = 32, .fma_in_flight = 16}};
+}
+
 #if defined(__x86_64__)
 
 std::string processor_name() {
@@ -45,21 +54,14 @@ std::string processor_name() {
   return fmt::format("{}-{}-{}", vendor, family, model);
 }
 
-std::vector<Target> instruction_sets() {
-  std::vector<Target> sets;
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
-    sets.push_back({.isa = "avx512", .vector_bytes = 64, .vector_registers = 32});
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    // These have a latency of five cycles, not four.
-    const bool slow_fma =
-        __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") || __builtin_cpu_is("znver2");
-    sets.push_back(
-        {.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .fma_in_flight = slow_fma ? 10 : 8});
-  }
-  sets.push_back({.isa = "sse2", .vector_bytes = 16, .vector_registers = 16});
-  return sets;
+bool host_has(std::string_view isa) {
+  if (isa == "avx512") return __builtin_cpu_supports("x86-64-v4");
+  return isa == "avx2" ? __builtin_cpu_supports("x86-64-v3") : isa == "sse2";
+}
+
+/// A latency of five cycles, not four.
+bool has_slow_fma() {
+  return __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") || __builtin_cpu_is("znver2");
 }
 
 #elif defined(__aarch64__)
@@ -69,10 +71,9 @@ std::string processor_name() {
   return fmt::format("arm-{:x}-{:x}", (id >> 24U) & 0xffU, (id >> 4U) & 0xfffU);
 }
 
-std::vector<Target> instruction_sets() {
-  // Wide cores have four units. Narrow ones lose nothing by as many accumulators, with 32 registers.
-  return {{.isa = "neon", .vector_bytes = 16, .vector_registers = 32, .fma_in_flight = 16}};
-}
+bool host_has(std::string_view isa) { return isa == "neon"; }
+
+bool has_slow_fma() { return false; }
 
 #else
 #error "Loopwright runs on x86-64 and AArch64"
@@ -96,8 +97,10 @@ void read_cache_sizes(Target& target) {
 
 /// The widest instruction set comes first.
 std::vector<Target> host_targets() {
-  std::vector<Target> targets = instruction_sets();
+  std::vector<Target> targets = known_targets();
+  std::erase_if(targets, [](const Target& target) { return !host_has(target.isa); });
   for (Target& target : targets) {
+    if (target.isa == "avx2" && has_slow_fma()) target.fma_in_flight = 10;
     target.processor = processor_name();
     read_cache_sizes(target);
   }
@@ -128,6 +131,18 @@ Target find_target(std::string_view name, int threads) {
   Target target = *found;
   target.threads = threads == 0 ? std::min(lw_available_cores(), kMaxThreads) : threads;
   return target;
+}
+
+Target find_any_target(std::string_view name, int threads) {
+  if (name == "host" || host_has(name)) return find_target(name, threads);
+  std::string names = "host";
+  for (Target& target : known_targets()) {
+    names += ", " + target.isa;
+    if (target.isa != name) continue;
+    target.threads = find_target("host", threads).threads;
+    return target;
+  }
+  fail("there is no target '{}'; the targets are {}", name, names);
 }
 
 }  // namespace lw

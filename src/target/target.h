@@ -11,7 +11,7 @@ namespace lw {
 struct Target {
   /// The instruction set: "sse2", "avx2", "avx512" or "neon".
   std::string isa;
-  /// The processor's vendor, family and model, as one word.
+  /// The processor's vendor, family and model, as one word. Empty for a machine other than this one.
   std::string processor;
   int vector_bytes = 16;
   int vector_registers = 16;
@@ -33,11 +33,18 @@ struct Target {
     return vector_bytes / (element_bytes < 4 ? 4 : element_bytes);
   }
 
+  [[nodiscard]] bool is_foreign() const { return processor.empty(); }
+  /// As a compiler's triple has it.
+  [[nodiscard]] std::string_view architecture() const { return isa == "neon" ? "aarch64" : "x86_64"; }
+
   /// "isa/processor", then the user's restrictions: what records are filed under, with `threads`.
   [[nodiscard]] std::string key() const;
 };
 
 /// `name` is "host", or an instruction set that the host has. 0 threads means every available core.
 Target find_target(std::string_view name = "host", int threads = 0);
+
+/// The same, but an instruction set that the host lacks gives a typical machine that has it.
+Target find_any_target(std::string_view name, int threads);
 
 }  // namespace lw

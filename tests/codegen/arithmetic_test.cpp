@@ -58,7 +58,7 @@ TEST_P(EveryOperation, AgreesWithTheInterpreterOnAwkwardValues) {
   EXPECT_TRUE(matches_interpreter(computation, vectors, options));
 }
 
-INSTANTIATE_TEST_SUITE_P(Types, EveryOperation, ::testing::Range(0, static_cast<int>(DType::F64) + 1));
+INSTANTIATE_TEST_SUITE_P(Types, EveryOperation, ::testing::Range(0, static_cast<int>(DType::F16) + 1));
 
 /// Floats of both signs from 1e-6 to 100, evenly spread over their bit patterns.
 ::testing::AssertionResult keeps_error_below(std::string_view function, double relative_error) {

@@ -20,7 +20,7 @@ class Network : public testing::Test {
  protected:
   ValueId input(const Shape& shape) {
     inputs_.push_back(noise(shape));
-    return graph_.add_input("", DType::F32, shape);
+    return graph_.add_input("", {DType::F32, shape});
   }
   ValueId weight(const Shape& shape) { return graph_.add_constant(noise(shape)); }
 

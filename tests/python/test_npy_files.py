@@ -48,7 +48,6 @@ REFUSED = {
     "negative": (GOOD.replace(b"(24,", b"(-4,"), "header is damaged"),
     "huge": (GOOD.replace(b"40), }" + b" " * 12, b"40000000000000), }"), "truncated"),
     "overflow": (GOOD.replace(b"40), }" + b" " * 17, b"4000000000000000000), }"), "shape is too large"),
-    "half": (encoded(np.zeros(2, np.float16)), "type '<f2' is not supported"),
     "complex": (encoded(np.zeros(2, np.complex64)), "type '<c8' is not supported"),
     "pickle": (encoded(np.array([None])), "type '|O' is not supported"),
     "records": (encoded(np.zeros(2, [("a", "f4")])), "structured arrays are not supported"),

@@ -95,15 +95,10 @@ def test_arrays_keep_their_type_and_shape(dtype, shape):
     assert not np.shares_memory(x, y)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "complex64", "object"])
+@pytest.mark.parametrize("dtype", ["complex64", "object"])
 def test_other_types_are_refused(dynamic, dtype):
     with pytest.raises(lw.Error, match=f"the input 'x' has the unsupported type {dtype}"):
         lw.InferenceSession(dynamic).run(None, {"x": np.zeros(DENSE_INPUT, dtype)})
-
-
-def test_a_model_is_a_path(convnet):
-    with pytest.raises(TypeError, match="path of its file, not as bytes"):
-        lw.InferenceSession(convnet.read_bytes())
 
 
 def test_outputs_outlive_later_runs_and_the_session(convnet):

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "ir/open_sizes.h"
 #include "runtime/thread_pool.h"
 
 namespace lw {
@@ -13,10 +15,17 @@ struct Fault {
   std::int64_t index = 0;
 };
 
-using EntryPoint = void(void* const* buffers, void* workspace, lw_pool* pool, Fault* fault);
+/// What one run's kernels share. session/export/library.c.in repeats the layout of `fault`.
+struct RunState {
+  Fault fault;
+  /// By slot.
+  std::array<std::int64_t, kMaxOpenSizes> open_sizes{};
+};
 
-/// Runs a whole network. Returns how many calls succeeded: all, unless the next one has filled in `fault`.
-using NetworkEntryPoint = std::int64_t(void* const* regions, void* workspace, lw_pool* pool, Fault* fault);
+using EntryPoint = void(void* const* buffers, void* workspace, lw_pool* pool, RunState* state);
+
+/// Runs a whole network. Returns how many calls succeeded: all, unless the next one has reported a fault.
+using NetworkEntryPoint = std::int64_t(void* const* regions, void* workspace, lw_pool* pool, RunState* state);
 
 inline constexpr const char* kNetworkSymbol = "run_network";
 inline constexpr const char* kPrepareSymbol = "prepare";

@@ -6,6 +6,8 @@
 #include <bit>
 
 #include "base/error.h"
+#include "codegen/cpu/abi.h"
+#include "codegen/cpu/emit_math.h"
 #include "codegen/cpu/emit_operation.h"
 #include "ir/linear.h"
 #include "ir/simplify.h"
@@ -26,6 +28,17 @@ bool must_not_speculate(const Expr& root) {
 Value* tagged(llvm::Instruction* access, const Scope::Memory& memory) {
   access->setMetadata(llvm::LLVMContext::MD_tbaa, memory.alias_tag);
   return access;
+}
+
+/// The `erf` or `tanh` that an f32 sum adds to 1.
+std::optional<Expr> sigmoid_above_one(const Expr& sum) {
+  if (sum.op() != Op::Add || sum.type() != DType::F32) return std::nullopt;
+  const auto is_one = [](const Expr& term) { return term.op() == Op::Const && term.value().real() == 1; };
+  for (const size_t side : {0, 1}) {
+    const Expr& term = sum.arg(side);
+    if ((term.op() == Op::Erf || term.op() == Op::Tanh) && is_one(sum.arg(1 - side))) return term;
+  }
+  return std::nullopt;
 }
 
 /// The elements that the lanes read, counted from the first.
@@ -80,11 +93,14 @@ Value* ExprEmitter::compute(const Expr& expr) {
     case Op::Load:
     case Op::GuardedLoad: return load(expr);
     case Op::CheckIndex: return checked_index(expr);
+    case Op::Size: return open_size(expr);
     case Op::Cast: return emit_cast(ir_, value(expr.arg(0)), expr.arg(0).type(), expr.type());
     case Op::Select: return select(expr);
     default: break;
   }
   if (expr.type() == DType::I64 && (expr.op() == Op::Add || expr.op() == Op::Sub)) return sum(expr);
+  if (const std::optional<Expr> term = sigmoid_above_one(expr))
+    return (term->op() == Op::Erf ? emit_one_plus_erf : emit_one_plus_tanh)(ir_, value(term->arg(0)));
   Value* a = value(expr.args().front());
   Value* b = value(expr.args().back());
   if (is_vector(a) || is_vector(b))
@@ -284,6 +300,14 @@ Value* ExprEmitter::branching_select(const Expr& expr, Value* condition) {
   return result;
 }
 
+Value* ExprEmitter::open_size(const Expr& expr) {
+  const size_t offset = offsetof(RunState, open_sizes) + (expr.arg(0).value().integer() * sizeof(int64_t));
+  llvm::LoadInst* size =
+      ir_.CreateLoad(ir_.getInt64Ty(), ir_.CreatePtrAdd(scope_.state, ir_.getInt64(offset)));
+  size->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir_.getContext(), {}));
+  return size;
+}
+
 Value* ExprEmitter::checked_index(const Expr& expr) {
   Value* index = value(expr.arg(0));
   if (mask_ != nullptr) index = ir_.CreateSelect(mask_, widened(index), widened(ir_.getInt64(0)));
@@ -296,9 +320,9 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
   ir_.CreateCondBr(is_vector(index) ? ir_.CreateOrReduce(strays) : strays, report, after,
                    llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
   ir_.SetInsertPoint(report);
-  ir_.CreateStore(extent, scope_.fault);
+  ir_.CreateStore(extent, scope_.state);
   ir_.CreateStore(is_vector(index) ? ir_.CreateIntMaxReduce(index) : index,
-                  ir_.CreateConstGEP1_64(ir_.getInt64Ty(), scope_.fault, 1));
+                  ir_.CreateConstGEP1_64(ir_.getInt64Ty(), scope_.state, 1));
   ir_.CreateBr(after);
   ir_.SetInsertPoint(after);
   return ir_.CreateSelect(strays, llvm::Constant::getNullValue(index->getType()), index);

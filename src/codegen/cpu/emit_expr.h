@@ -20,8 +20,8 @@ struct Scope {
   std::unordered_map<Symbol, Memory> buffers;
   /// Loop variables, outermost first.
   std::vector<std::pair<Symbol, llvm::Value*>> variables;
-  /// Points to a Fault.
-  llvm::Value* fault = nullptr;
+  /// Points to a RunState.
+  llvm::Value* state = nullptr;
 };
 
 /// Emits the expressions of one statement. What does not depend on the lane stays scalar.
@@ -43,6 +43,7 @@ class ExprEmitter {
   llvm::Value* select(const Expr& expr);
   llvm::Value* branching_select(const Expr& expr, llvm::Value* condition);
   llvm::Value* checked_index(const Expr& expr);
+  llvm::Value* open_size(const Expr& expr);
 
   llvm::Value* widened(llvm::Value* scalar_or_vector);
   [[nodiscard]] std::optional<int64_t> lane_stride(const Expr& offset) const;

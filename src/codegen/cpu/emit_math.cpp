@@ -35,6 +35,10 @@ Value* saturating_ratio(llvm::IRBuilder<>& ir, Value* x, double limit, Coefficie
   return clamped(ir, ir.CreateSelect(saturated, x, ratio), -1, 1);
 }
 
+Value* two_over_one_plus_exp(llvm::IRBuilder<>& ir, Value* x) {
+  return ir.CreateFDiv(like(x, 2), ir.CreateFAdd(emit_exp(ir, x), like(x, 1)));
+}
+
 }  // namespace
 
 Value* emit_exp(llvm::IRBuilder<>& ir, Value* x) {
@@ -71,6 +75,22 @@ Value* emit_erf(llvm::IRBuilder<>& ir, Value* x) {
   return saturating_ratio(
       ir, x, 3.92, {1.12837915, 0.190408393, 0.0527489569, 0.00376569432, 0.000284883523, 2.05005957e-06},
       {1, 0.502077785, 0.114109889, 0.0149693716, 0.00116255256, 3.80914711e-05});
+}
+
+Value* emit_one_plus_tanh(llvm::IRBuilder<>& ir, Value* x) {
+  return two_over_one_plus_exp(ir, ir.CreateFMul(x, like(x, -2)));
+}
+
+Value* emit_one_plus_erf(llvm::IRBuilder<>& ir, Value* x) {
+  // The fit is of log(2 / (1 + erf(x)) - 1) / x, and ends where the result is 2e-9.
+  Value* end = like(x, 18);
+  Value* square = ir.CreateFMul(x, x);
+  square = ir.CreateSelect(ir.CreateFCmpOLT(square, end), square, end);
+  return two_over_one_plus_exp(
+      ir,
+      ir.CreateFMul(x, polynomial(ir, square,
+                                  {-2.25676065, -0.205517506, 0.00033230505, 0.00128961455, -0.000197575319,
+                                   1.61082885e-05, -7.59513581e-07, 1.92958066e-08, -2.03066451e-10})));
 }
 
 }  // namespace lw

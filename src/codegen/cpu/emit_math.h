@@ -12,5 +12,8 @@ llvm::Value* emit_exp(llvm::IRBuilder<>& ir, llvm::Value* x);
 llvm::Value* emit_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
 /// Relative error below 5e-7.
 llvm::Value* emit_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
+/// `1 + tanh(x)` and `1 + erf(x)`, which keep their leading digits where the sum would cancel, as in GELU.
+llvm::Value* emit_one_plus_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
+llvm::Value* emit_one_plus_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
 
 }  // namespace lw

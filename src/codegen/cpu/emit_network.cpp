@@ -22,7 +22,7 @@ void emit_network(std::span<const CallSite> calls, llvm::Module& module) {
   function->addFnAttr(llvm::Attribute::OptimizeNone);
   function->addFnAttr(llvm::Attribute::NoInline);
   llvm::Value* regions = function->getArg(0);
-  llvm::Value* fault = function->getArg(3);
+  llvm::Value* state = function->getArg(3);
 
   size_t most_buffers = 1;
   for (const CallSite& call : calls) most_buffers = std::max(most_buffers, call.buffers.size());
@@ -37,12 +37,12 @@ void emit_network(std::span<const CallSite> calls, llvm::Module& module) {
       ir.CreateStore(ir.CreatePtrAdd(start, ir.getInt64(offset)), ir.CreateConstGEP1_64(pointer, buffers, i));
     }
     ir.CreateCall(module.getOrInsertFunction(kernel_symbol(call.kernel), kernel_type),
-                  {buffers, function->getArg(1), function->getArg(2), fault});
+                  {buffers, function->getArg(1), function->getArg(2), state});
 
-    static_assert(offsetof(Fault, extent) == 0);
+    static_assert(offsetof(RunState, fault) == 0 && offsetof(Fault, extent) == 0);
     auto* failed = llvm::BasicBlock::Create(context, "", function);
     auto* next = llvm::BasicBlock::Create(context, "", function);
-    ir.CreateCondBr(ir.CreateIsNull(ir.CreateLoad(ir.getInt64Ty(), fault)), next, failed);
+    ir.CreateCondBr(ir.CreateIsNull(ir.CreateLoad(ir.getInt64Ty(), state)), next, failed);
     ir.SetInsertPoint(failed);
     ir.CreateRet(ir.getInt64(position));
     ir.SetInsertPoint(next);

@@ -55,6 +55,8 @@ Value* float_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value
     case Op::Exp: return single ? emit_exp(ir, a) : ir.CreateUnaryIntrinsic(intrinsic::exp, a);
     case Op::Tanh: return single ? emit_tanh(ir, a) : call_libm(ir, "tanh", a);
     case Op::Erf: return single ? emit_erf(ir, a) : call_libm(ir, "erf", a);
+    case Op::Atan: return call_libm(ir, single ? "atanf" : "atan", a);
+    case Op::Fmod: return ir.CreateFRem(a, b);
     case Op::Add: return ir.CreateFAdd(a, b);
     case Op::Sub: return ir.CreateFSub(a, b);
     case Op::Mul: return ir.CreateFMul(a, b);
@@ -94,6 +96,14 @@ Value* floor_quotient(llvm::IRBuilder<>& ir, bool is_signed, Value* a, Value* b)
   return ir.CreateSelect(risky, ir.CreateMul(a, b), ir.CreateSub(truncated, ir.CreateZExt(rounded_up, type)));
 }
 
+Value* shifted(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* count) {
+  Value* most = llvm::ConstantInt::get(a->getType(), a->getType()->getScalarSizeInBits() - 1);
+  Value* limited = ir.CreateBinaryIntrinsic(intrinsic::umin, count, most);
+  if (op == Op::ShiftRight && is_signed) return ir.CreateAShr(a, limited);
+  Value* moved = op == Op::ShiftLeft ? ir.CreateShl(a, limited) : ir.CreateLShr(a, limited);
+  return ir.CreateSelect(ir.CreateICmpULE(count, most), moved, llvm::Constant::getNullValue(a->getType()));
+}
+
 Value* integer_operation(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* b) {
   switch (op) {
     case Op::Neg: return ir.CreateNeg(a);
@@ -113,8 +123,13 @@ Value* integer_operation(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a,
     case Op::Ne: return ir.CreateICmpNE(a, b);
     case Op::Lt: return is_signed ? ir.CreateICmpSLT(a, b) : ir.CreateICmpULT(a, b);
     case Op::Le: return is_signed ? ir.CreateICmpSLE(a, b) : ir.CreateICmpULE(a, b);
-    case Op::And: return ir.CreateAnd(a, b);
-    case Op::Or: return ir.CreateOr(a, b);
+    case Op::And:
+    case Op::BitAnd: return ir.CreateAnd(a, b);
+    case Op::Or:
+    case Op::BitOr: return ir.CreateOr(a, b);
+    case Op::BitXor: return ir.CreateXor(a, b);
+    case Op::ShiftLeft:
+    case Op::ShiftRight: return shifted(ir, op, is_signed, a, b);
     default: internal_error("not an operation on integers");
   }
 }
@@ -122,6 +137,7 @@ Value* integer_operation(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a,
 }  // namespace
 
 llvm::Type* register_type(llvm::IRBuilder<>& ir, DType type) {
+  if (type == DType::F16) return ir.getHalfTy();
   if (is_float(type)) return type == DType::F32 ? ir.getFloatTy() : ir.getDoubleTy();
   return ir.getIntNTy(type == DType::Bool ? 1 : 8 * size_of(type));
 }
@@ -133,6 +149,8 @@ Value* emit_constant(llvm::IRBuilder<>& ir, Scalar value) {
 }
 
 Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
+  if ((from == DType::F16 && !is_float(to)) || (to == DType::F16 && !is_float(from)))
+    return emit_cast(ir, emit_cast(ir, value, from, DType::F32), DType::F32, to);
   llvm::Type* type = value->getType()->getWithNewType(register_type(ir, to));
   if (to == DType::Bool)
     return emit_operation(ir, Op::Ne, from, value, llvm::Constant::getNullValue(value->getType()));
@@ -146,6 +164,11 @@ Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
 }
 
 Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value* b) {
+  if (type == DType::F16) {
+    Value* wide_a = emit_cast(ir, a, type, DType::F32);
+    Value* result = float_operation(ir, op, DType::F32, wide_a, emit_cast(ir, b, type, DType::F32));
+    return result->getType()->isFPOrFPVectorTy() ? emit_cast(ir, result, DType::F32, type) : result;
+  }
   return is_float(type) ? float_operation(ir, op, type, a, b)
                         : integer_operation(ir, op, is_signed_integer(type), a, b);
 }

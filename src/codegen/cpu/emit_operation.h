@@ -13,7 +13,7 @@ llvm::Type* register_type(llvm::IRBuilder<>& ir, DType type);
 
 llvm::Value* emit_constant(llvm::IRBuilder<>& ir, Scalar value);
 llvm::Value* emit_cast(llvm::IRBuilder<>& ir, llvm::Value* value, DType from, DType to);
-/// For Op::Neg to Op::Or on operands of `type`. A unary operation ignores `b`.
+/// For a unary or binary operation on operands of `type`. A unary operation ignores `b`.
 llvm::Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, llvm::Value* a, llvm::Value* b);
 
 }  // namespace lw

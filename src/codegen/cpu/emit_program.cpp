@@ -26,7 +26,7 @@ class FunctionEmitter {
   void emit_entry_point(const Body& body) {
     workspace_ = function_->getArg(1);
     pool_ = function_->getArg(2);
-    scope_.fault = function_->getArg(3);
+    scope_.state = function_->getArg(3);
     worker_ = ir_.getInt64(0);
     for (size_t i = 0; i < program_.buffers.size(); ++i) {
       const Buffer& buffer = program_.buffers[i];
@@ -132,7 +132,7 @@ class FunctionEmitter {
 
   /// Every value that a chunk's function may need from this one.
   std::vector<Value**> captures() {
-    std::vector<Value**> slots{&workspace_, &scope_.fault};
+    std::vector<Value**> slots{&workspace_, &scope_.state};
     for (auto& [name, value] : scope_.variables) slots.push_back(&value);
     for (const Buffer& buffer : program_.buffers) {
       if (const auto live = scope_.buffers.find(buffer.name); live != scope_.buffers.end())
@@ -203,16 +203,13 @@ class FunctionEmitter {
 
 }  // namespace
 
-void emit_program(const Program& program, llvm::Module& module) {
+void emit_entry_point(const Program& program, const Body& body, const std::string& name,
+                      llvm::Module& module) {
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()),
                                        {pointer, pointer, pointer, pointer}, false);
-  const auto add = [&](const char* name, const Body& body) {
-    FunctionEmitter(program, llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module))
-        .emit_entry_point(body);
-  };
-  add(kPrepareSymbol, program.prepare);
-  add(kRunSymbol, program.run);
+  FunctionEmitter(program, llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module))
+      .emit_entry_point(body);
 }
 
 }  // namespace lw

@@ -8,7 +8,8 @@ class Module;
 
 namespace lw {
 
-/// Adds a program's two entry points, as abi.h describes them, to a module.
-void emit_program(const Program& program, llvm::Module& module);
+/// Adds one of a program's two bodies to a module, as an EntryPoint.
+void emit_entry_point(const Program& program, const Body& body, const std::string& name,
+                      llvm::Module& module);
 
 }  // namespace lw

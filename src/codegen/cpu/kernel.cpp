@@ -8,9 +8,9 @@ namespace lw {
 namespace {
 
 void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw_pool* pool) {
-  Fault fault;
-  entry(buffers.data(), workspace, pool, &fault);
-  if (fault.extent != 0) fail("{}", describe(fault));
+  RunState state;
+  entry(buffers.data(), workspace, pool, &state);
+  if (state.fault.extent != 0) fail("{}", describe(state.fault));
 }
 
 }  // namespace
@@ -31,7 +31,10 @@ struct Kernel::Code {
 };
 
 Kernel::Kernel(const Program& program, const Target& target)
-    : code_(std::make_shared<Code>(program.signature, machine_code(program, target, CodeFormat::Object))) {}
+    : Kernel(program.signature, machine_code(program, target, CodeFormat::Object)) {}
+
+Kernel::Kernel(Signature signature, const std::string& object)
+    : code_(std::make_shared<Code>(std::move(signature), object)) {}
 
 const Signature& Kernel::signature() const { return code_->signature; }
 

@@ -15,6 +15,8 @@ namespace lw {
 class Kernel {
  public:
   Kernel(const Program& program, const Target& target);
+  /// From what `machine_code` made of a program.
+  Kernel(Signature signature, const std::string& object);
 
   [[nodiscard]] const Signature& signature() const;
   /// The size of its instructions, those of `prepare` included.
@@ -22,6 +24,7 @@ class Kernel {
 
   // `buffers` holds the arguments, then the prepared buffers; a buffer that is written overlaps no other.
   // `workspace` has `signature().workspace_bytes(threads)` bytes. A null `pool` means one thread.
+  // Only a network can run a kernel that has open sizes.
   // Both throw Error if an index that comes from data is out of range.
 
   /// Fills the prepared buffers. Only they and the constants need be valid.

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "codegen/cpu/backends.h"
 
 namespace lw {
 namespace {
@@ -24,12 +25,16 @@ T require(llvm::Expected<T> result) {
 }
 
 struct Linker {
-  Linker() : jit(require(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())) {
+  Linker() {
+    load_backends();
+    jit = require(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create());
     orc::JITDylib& runtime = jit->getMainJITDylib();
     const orc::ExecutorSymbolDef parallel_for(orc::ExecutorAddr::fromPtr(&lw_parallel_for),
                                               llvm::JITSymbolFlags::Exported);
     require(runtime.define(orc::absoluteSymbols({{jit->mangleAndIntern(kParallelForSymbol), parallel_for}})));
-    runtime.addGenerator(require(orc::DynamicLibrarySearchGenerator::Load("libm.so.6", '\0')));
+    // The second converts f16 where the processor cannot.
+    for (const char* library : {"libm.so.6", "libgcc_s.so.1"})
+      runtime.addGenerator(require(orc::DynamicLibrarySearchGenerator::Load(library, '\0')));
   }
 
   /// Never destroyed, since kernels may live until the process ends.

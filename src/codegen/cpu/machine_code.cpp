@@ -5,7 +5,6 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -13,6 +12,8 @@
 #include <map>
 
 #include "base/error.h"
+#include "codegen/cpu/abi.h"
+#include "codegen/cpu/backends.h"
 #include "codegen/cpu/emit_network.h"
 #include "codegen/cpu/emit_program.h"
 
@@ -31,14 +32,14 @@ const char* cpu_for(const Target& target) {
 
 /// Making one costs as much as compiling a small kernel, and one cannot serve two threads.
 llvm::TargetMachine& machine_for(const Target& target) {
-  static const bool missing = llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  load_backends();
   thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
   std::unique_ptr<llvm::TargetMachine>& machine = machines[target.isa];
   if (!machine) {
-    const std::string triple = llvm::sys::getProcessTriple();
+    const std::string triple = fmt::format("{}-unknown-linux-gnu", target.architecture());
     std::string problem;
     const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, problem);
-    if (missing || backend == nullptr) fail("LLVM cannot generate code for {}: {}", triple, problem);
+    if (backend == nullptr) fail("LLVM cannot generate code for {}: {}", triple, problem);
     machine.reset(backend->createTargetMachine(triple, cpu_for(target), "", {}, llvm::Reloc::PIC_));
   }
   return *machine;
@@ -50,7 +51,7 @@ void set_attributes(llvm::Module& module, const Target& target) {
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     function.setDoesNotThrow();
-    function.addFnAttr("tune-cpu", host);
+    if (!target.is_foreign()) function.addFnAttr("tune-cpu", host);
     function.addFnAttr("prefer-vector-width", vector_bits);
     function.addFnAttr("min-legal-vector-width", vector_bits);
   }
@@ -84,7 +85,10 @@ std::string compile(const std::function<void(llvm::Module&)>& emit, const Target
   std::string problems;
   llvm::raw_string_ostream problem_stream(problems);
   if (llvm::verifyModule(module, &problem_stream)) internal_error("invalid LLVM IR: " + problems);
-  if (std::ranges::none_of(module.functions(), &llvm::Function::hasOptNone)) optimise(module, machine);
+  const auto is_worth_it = [](const llvm::Function& each) {
+    return !each.isDeclaration() && !each.hasOptNone();
+  };
+  if (std::ranges::any_of(module.functions(), is_worth_it)) optimise(module, machine);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
@@ -100,11 +104,33 @@ std::string compile(const std::function<void(llvm::Module&)>& emit, const Target
 }  // namespace
 
 std::string machine_code(const Program& program, const Target& target, CodeFormat format) {
-  return compile([&](llvm::Module& module) { emit_program(program, module); }, target, format);
+  const auto emit = [&](llvm::Module& module) {
+    emit_entry_point(program, program.prepare, kPrepareSymbol, module);
+    emit_entry_point(program, program.run, kRunSymbol, module);
+  };
+  return compile(emit, target, format);
 }
 
 std::string machine_code(std::span<const CallSite> calls, const Target& target, CodeFormat format) {
   return compile([&](llvm::Module& module) { emit_network(calls, module); }, target, format);
+}
+
+std::string network_object(std::span<const Program> programs, std::span<const CallSite> calls,
+                           const std::string& prefix, const Target& target) {
+  const auto emit = [&](llvm::Module& module) {
+    for (size_t i = 0; i < programs.size(); ++i) {
+      emit_entry_point(programs[i], programs[i].run, kernel_symbol(i), module);
+      module.getFunction(kernel_symbol(i))->setLinkage(llvm::Function::InternalLinkage);
+    }
+    emit_network(calls, module);
+    for (const char* name : {kNetworkSymbol, kParallelForSymbol}) {
+      llvm::Function* function = module.getFunction(name);
+      if (function == nullptr) continue;
+      function->setName(prefix + name);
+      function->setVisibility(llvm::Function::HiddenVisibility);
+    }
+  };
+  return compile(emit, target, CodeFormat::Object);
 }
 
 }  // namespace lw

@@ -16,4 +16,9 @@ std::string machine_code(const Program& program, const Target& target, CodeForma
 /// The same for a network's entry point, which leaves each `kernel_symbol` to the linker.
 std::string machine_code(std::span<const CallSite> calls, const Target& target, CodeFormat format);
 
+/// An object file with a whole network: its entry point, and the `run` of each program. The names of that
+/// entry point and of the runtime's functions start with `prefix`, and no other is global.
+std::string network_object(std::span<const Program> programs, std::span<const CallSite> calls,
+                           const std::string& prefix, const Target& target);
+
 }  // namespace lw

@@ -1,5 +1,7 @@
 #include "codegen/cpu/network.h"
 
+#include <algorithm>
+
 #include "codegen/cpu/linked_code.h"
 #include "codegen/cpu/machine_code.h"
 
@@ -19,12 +21,13 @@ Network::Network(std::span<const CallSite> calls, std::span<const Kernel> kernel
   code_ = std::make_shared<Code>(Code{{kernels.begin(), kernels.end()}, std::move(linked), entry});
 }
 
-std::optional<Network::Failure> Network::run(std::span<void* const> regions, void* workspace,
-                                             lw_pool* pool) const {
-  Fault fault;
-  const int64_t succeeded = code_->run(regions.data(), workspace, pool, &fault);
-  if (fault.extent == 0) return std::nullopt;
-  return Failure{static_cast<size_t>(succeeded), fault};
+std::optional<Network::Failure> Network::run(std::span<void* const> regions, void* workspace, lw_pool* pool,
+                                             std::span<const int64_t> open_sizes) const {
+  RunState state;
+  std::ranges::copy(open_sizes, state.open_sizes.begin());
+  const int64_t succeeded = code_->run(regions.data(), workspace, pool, &state);
+  if (state.fault.extent == 0) return std::nullopt;
+  return Failure{static_cast<size_t>(succeeded), state.fault};
 }
 
 }  // namespace lw

@@ -22,8 +22,8 @@ class Network {
   Network(std::span<const CallSite> calls, std::span<const Kernel> kernels, const Target& target);
 
   /// `workspace` is large enough for any one kernel. No call is made after one that fails.
-  [[nodiscard]] std::optional<Failure> run(std::span<void* const> regions, void* workspace,
-                                           lw_pool* pool) const;
+  [[nodiscard]] std::optional<Failure> run(std::span<void* const> regions, void* workspace, lw_pool* pool,
+                                           std::span<const int64_t> open_sizes = {}) const;
 
  private:
   struct Code;

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "onnx/node_reader.h"
+#include "ops/trigonometry.h"
 
 namespace lw::importer {
 namespace {
@@ -10,8 +11,7 @@ using ops::like;
 /// A function of one element, which may read the node's attributes.
 Import unary(std::function<Expr(NodeReader&, const Expr&)> function) {
   return [function = std::move(function)](NodeReader& node) {
-    return node.elementwise({node.input(0)},
-                            [&](const std::vector<Expr>& x) { return function(node, x[0]); });
+    return node.map(node.input(0), [&](const Expr& x) { return function(node, x); });
   };
 }
 
@@ -63,6 +63,28 @@ Expr gelu(NodeReader& node, const Expr& x) {
   return node.choice("approximate", {"none", "tanh"}) == "tanh" ? ops::gelu_by_tanh(x) : ops::gelu(x);
 }
 
+Expr shrink(NodeReader& node, const Expr& x) {
+  const Expr real = Expr::cast(is_float(x.type()) ? x.type() : DType::F64, x);
+  const Expr limit = like(real, node.real("lambd", 0.5F));
+  const Expr bias = like(real, node.real("bias", 0));
+  return Expr::cast(x.type(),
+                    select(real < -limit, real + bias, select(real > limit, real - bias, like(real, 0))));
+}
+
+Expr flip_bits(const Expr& x) {
+  return Expr::make(Op::BitXor, {x, Expr(Scalar::from_integer(x.type(), -1))});
+}
+
+Import gated(Expr (*activation)(NodeReader&, const Expr&)) {
+  return [activation](NodeReader& node) {
+    const ValueId gate = node.input(0);
+    const ValueId value = node.input(1);
+    if (node.shape(gate) != node.shape(value))
+      fail("the shapes {} and {} differ", shape_text(node.shape(gate)), shape_text(node.shape(value)));
+    return node.elementwise({gate, value}, [&](const Elements& x) { return activation(node, x[0]) * x[1]; });
+  };
+}
+
 Expr is_inf(NodeReader& node, const Expr& x) {
   const Expr positive = boolean(node.flag("detect_positive", true));
   const Expr negative = boolean(node.flag("detect_negative", true));
@@ -101,14 +123,24 @@ ValueId import_clip(NodeReader& node) {
 std::vector<Operator> activation_operators() {
   return {
       {"Abs", 1, unary(Op::Abs)},
+      {"Acos", 7, unary(ops::acos)},
+      {"Acosh", 9, unary(ops::acosh)},
+      {"Asin", 7, unary(ops::asin)},
+      {"Asinh", 9, unary(ops::asinh)},
+      {"Atan", 7, unary(Op::Atan)},
+      {"Atanh", 9, unary(ops::atanh)},
+      {"BitwiseNot", 18, unary(flip_bits)},
       {"Ceil", 1, unary(Op::Ceil)},
       {"Celu", 12, unary(celu)},
       {"Clip", 1, import_clip},
       {"Cos", 7, unary(Op::Cos)},
+      {"Cosh", 9, unary(ops::cosh)},
       {"Elu", 1, unary(elu)},
       {"Erf", 9, unary(Op::Erf)},
       {"Exp", 1, unary(Op::Exp)},
+      {"Expm1", 29, unary(ops::expm1)},
       {"Floor", 1, unary(Op::Floor)},
+      {"GeGLU", 29, gated(gelu)},
       {"Gelu", 20, unary(gelu)},
       {"HardSigmoid", 1, unary(hard_sigmoid)},
       {"HardSwish", 14, unary(hard_swish)},
@@ -116,6 +148,7 @@ std::vector<Operator> activation_operators() {
       {"IsNaN", 9, unary(ops::is_nan)},
       {"LeakyRelu", 1, unary(leaky_relu)},
       {"Log", 1, unary(Op::Log)},
+      {"Log1p", 29, unary(ops::log1p)},
       {"Mish", 18, unary(mish)},
       {"Neg", 1, unary(Op::Neg)},
       {"Not", 1, unary(Op::Not)},
@@ -124,13 +157,17 @@ std::vector<Operator> activation_operators() {
       {"Relu", 1, unary(relu)},
       {"Round", 11, unary(Op::Round)},
       {"Selu", 1, unary(selu)},
+      {"Shrink", 9, unary(shrink)},
       {"Sigmoid", 1, unary(ops::sigmoid)},
       {"Sign", 9, unary(ops::sign)},
       {"Sin", 7, unary(Op::Sin)},
+      {"Sinh", 9, unary(ops::sinh)},
       {"Softplus", 1, unary(ops::softplus)},
       {"Softsign", 1, unary(softsign)},
       {"Sqrt", 1, unary(Op::Sqrt)},
+      {"SwiGLU", 28, gated(swish)},
       {"Swish", 24, unary(swish)},
+      {"Tan", 7, unary(ops::tan)},
       {"Tanh", 1, unary(Op::Tanh)},
       {"ThresholdedRelu", 10, unary(thresholded_relu)},
   };

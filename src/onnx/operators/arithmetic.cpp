@@ -3,8 +3,6 @@
 namespace lw::importer {
 namespace {
 
-using Elements = std::vector<Expr>;
-
 Import binary(std::function<Expr(const Expr&, const Expr&)> function) {
   return [function = std::move(function)](NodeReader& node) {
     return node.elementwise({node.input(0), node.input(1)},
@@ -21,6 +19,11 @@ Import swapped(Op op) {
 }
 
 Expr combined(Op op, const Elements& x) {
+  // Halving keeps the expression of many operands shallow.
+  constexpr size_t kMostInTurn = 64;
+  if (x.size() > kMostInTurn)
+    return Expr::make(
+        op, {combined(op, part(x, 0, x.size() / 2)), combined(op, part(x, x.size() / 2, x.size()))});
   Expr result = x.front();
   for (size_t i = 1; i < x.size(); ++i) result = Expr::make(op, {result, x[i]});
   return result;
@@ -39,11 +42,12 @@ ValueId import_mean(NodeReader& node) {
 }
 
 ValueId import_mod(NodeReader& node) {
-  const bool sign_of_dividend = node.flag("fmod");
-  return node.elementwise({node.input(0), node.input(1)}, [&](const Elements& x) {
-    if (is_float(x[0].type())) fail("floating-point operands are not supported");
-    return sign_of_dividend ? x[0] - ops::truncating_divide(x[0], x[1]) * x[1] : x[0] % x[1];
-  });
+  return binary(node.flag("fmod") ? ops::truncating_remainder : ops::floor_remainder)(node);
+}
+
+ValueId import_bit_shift(NodeReader& node) {
+  node.required<std::string>("direction");
+  return binary(node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Op::ShiftLeft : Op::ShiftRight)(node);
 }
 
 ValueId import_pow(NodeReader& node) {
@@ -58,25 +62,16 @@ ValueId import_where(NodeReader& node) {
                           [](const Elements& x) { return select(x[0], x[1], x[2]); });
 }
 
-ValueId convert(NodeReader& node, DType type) {
-  // These two apply only to 8-bit floats.
-  node.has_no_effect("saturate");
-  node.has_no_effect("round_mode");
-  return node.cast(node.input(0), type);
-}
-
-ValueId import_cast(NodeReader& node) { return convert(node, element_type(node.required<int64_t>("to"))); }
-
-ValueId import_cast_like(NodeReader& node) { return convert(node, node.type(node.input(1)).type); }
-
 }  // namespace
 
 std::vector<Operator> arithmetic_operators() {
   return {
       {"Add", 1, binary(Op::Add)},
       {"And", 1, binary(Op::And)},
-      {"Cast", 1, import_cast},
-      {.name = "CastLike", .since = 15, .import = import_cast_like, .unread_inputs = {1}},
+      {"BitShift", 11, import_bit_shift},
+      {"BitwiseAnd", 18, binary(Op::BitAnd)},
+      {"BitwiseOr", 18, binary(Op::BitOr)},
+      {"BitwiseXor", 18, binary(Op::BitXor)},
       {"Div", 1, binary(ops::truncating_divide)},
       {"Equal", 1, binary(Op::Eq)},
       {"Greater", 1, swapped(Op::Lt)},

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "ir/simplify.h"
 #include "onnx/node_reader.h"
 
 namespace lw::importer {
@@ -28,22 +29,42 @@ ValueId import_constant(NodeReader& node) {
 
 ValueId import_constant_of_shape(NodeReader& node) {
   const ValueId fill = node.constant(node.attribute<Array>("value").value_or(Array(DType::F32, {})));
-  return node.view(View::broadcast({}, node.integers_input(0)), node.reshape(fill, {}));
+  return node.broadcast(node.reshape(fill, {}), node.sizes_input(0));
 }
 
 ValueId import_shape(NodeReader& node) {
-  const Shape shape = node.shape(node.input(0));
-  const int64_t rank = std::ssize(shape);
+  const Sizes sizes = node.type(node.input(0)).sizes();
+  const int64_t rank = std::ssize(sizes);
   const auto bound = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
   const int64_t start = bound(node.integer("start", 0));
   const int64_t end = std::max(start, bound(node.integer("end", rank)));
-  return node.constant(list_of(DType::I64, Shape(shape.begin() + start, shape.begin() + end)));
+  return node.formulas({end - start}, Sizes(sizes.begin() + start, sizes.begin() + end));
 }
 
 ValueId import_size(NodeReader& node) {
-  return node.constant(Scalar::from_integer(DType::I64, element_count(node.shape(node.input(0)))));
+  const ValueId x = node.input(0);
+  return node.formulas({}, {count_over(node.type(x), dimensions(0, node.rank(x)))});
+}
+
+ValueId import_eye_like(NodeReader& node) {
+  const TensorType like = node.type(node.input(0));
+  if (like.shape.size() != 2) fail("the input must be a matrix, not of shape {}", shape_text(like.shape));
+  const std::optional<int64_t> code = node.attribute<int64_t>("dtype");
+  const DType type = code ? element_type(*code) : like.type;
+  const int64_t diagonal = node.integer("k", 0);
+  return node.elementwise({node.count_up(like.size(0), 0, 2), node.count_up(like.size(1))},
+                          [&](const Elements& i) { return Expr::cast(type, equal(i[1] - i[0], diagonal)); });
+}
+
+ValueId open_range(NodeReader& node) {
+  const Sizes start = node.sizes_input(0);
+  const Sizes limit = node.sizes_input(1);
+  if (start.size() != 1 || limit.size() != 1 || node.scalar_input(2) != Scalar::from_integer(DType::I64, 1))
+    fail("a range of open size must count up by 1");
+  const ValueId steps = node.count_up(simplify(maximum(limit.front() - start.front(), 0)));
+  return node.map(steps, [&](const Expr& step) { return step + start.front(); });
 }
 
 int64_t range_length(Scalar start, Scalar limit, Scalar delta) {
@@ -61,8 +82,9 @@ int64_t range_length(Scalar start, Scalar limit, Scalar delta) {
 }
 
 ValueId import_range(NodeReader& node) {
-  // It applies only to 16-bit floats.
+  // It applies only to f16, which is always worked out in f32.
   node.has_no_effect("stash_type");
+  if (node.is_open(node.input(0)) || node.is_open(node.input(1))) return open_range(node);
   const Scalar start = node.scalar_input(0);
   const Scalar delta = node.scalar_input(2);
   check_same_type(node.type(node.input(0)), node.type(node.input(1)));
@@ -79,6 +101,7 @@ std::vector<Operator> constant_operators() {
   return {
       {"Constant", 1, import_constant},
       {"ConstantOfShape", 9, import_constant_of_shape, {0}},
+      {.name = "EyeLike", .since = 9, .import = import_eye_like, .unread_inputs = {0}},
       {"Range", 11, import_range, {0, 1, 2}},
       {.name = "Shape", .since = 1, .import = import_shape, .unread_inputs = {0}},
       {.name = "Size", .since = 1, .import = import_size, .unread_inputs = {0}},

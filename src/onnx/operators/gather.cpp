@@ -20,7 +20,8 @@ ValueId import_gather(NodeReader& node) {
   const ValueId data = node.input(0);
   const ValueId indices = node.input(1);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
-  if (const std::optional<Scalar> index = node.literal(indices); index && is_signed_integer(index->type())) {
+  const std::optional<Scalar> index = node.literal(indices);
+  if (index && is_signed_integer(index->type()) && !is_open(node.type(data).size(dimension))) {
     return pick(node, data, dimension, index->integer(), node.shape(indices));
   }
   return node.compute(ops::gather(node.type(data), node.type(indices), dimension), {data, indices},
@@ -44,6 +45,22 @@ ValueId import_gather_nd(NodeReader& node) {
                       {data, indices}, Preference::RowMajor);
 }
 
+ValueId import_one_hot(NodeReader& node) {
+  const ValueId indices = node.cast(node.input(0), DType::I64);
+  const int64_t depth = node.scalar_input(1).cast(DType::I64).integer();
+  const ValueId values = node.input(2);
+  if (node.shape(values) != Shape{2})
+    fail("the values have shape {}, not [2]", shape_text(node.shape(values)));
+  Shape shape = node.shape(indices);
+  const size_t dimension = dimension_of(node.integer("axis", -1), shape.size() + 1);
+  shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(dimension), 1);
+  const int64_t wrap = node.opset() >= 11 ? depth : 0;
+  return node.elementwise(
+      {node.reshape(indices, shape), node.count_up(depth, dimension, shape.size()),
+       node.slice(values, 0, 1, 1), node.slice(values, 0, 0, 1)},
+      [&](const Elements& x) { return select(equal(x[0], x[1]) || equal(x[0], x[1] - wrap), x[2], x[3]); });
+}
+
 }  // namespace
 
 std::vector<Operator> gather_operators() {
@@ -51,6 +68,7 @@ std::vector<Operator> gather_operators() {
       {"Gather", 1, import_gather},
       {"GatherElements", 11, import_gather_elements},
       {"GatherND", 11, import_gather_nd},
+      {"OneHot", 9, import_one_hot, {1}},
   };
 }
 

@@ -1,16 +1,13 @@
+#include <algorithm>
 #include <cmath>
 
 #include "onnx/node_reader.h"
-#include "ops/matmul.h"
+#include "ops/einsum.h"
 
 namespace lw::importer {
 namespace {
 
-ValueId multiply(NodeReader& node, ValueId a, ValueId b) {
-  return node.compute(ops::matmul(node.type(a), node.type(b)), {a, b}, Preference::RowMajor);
-}
-
-ValueId import_matmul(NodeReader& node) { return multiply(node, node.input(0), node.input(1)); }
+ValueId import_matmul(NodeReader& node) { return node.matmul(node.input(0), node.input(1)); }
 
 ValueId gemm_operand(NodeReader& node, size_t position, std::string_view transpose_flag) {
   const ValueId x = node.input(position);
@@ -21,7 +18,7 @@ ValueId gemm_operand(NodeReader& node, size_t position, std::string_view transpo
   if (node.integer(transpose_flag, 0) == 0 || rank < 2) return x;
   std::vector<size_t> order = dimensions(0, rank);
   std::swap(order[rank - 2], order[rank - 1]);
-  return node.view(View::transpose(node.shape(x), order), x);
+  return node.transpose(x, order);
 }
 
 Expr scaled(const Expr& x, double factor) {
@@ -35,7 +32,7 @@ ValueId import_gemm(NodeReader& node) {
   const ValueId b = gemm_operand(node, 1, "transB");
   const double alpha = node.real("alpha", 1);
   const double beta = node.real("beta", 1);
-  std::vector<ValueId> terms{multiply(node, a, b)};
+  std::vector<ValueId> terms{node.matmul(a, b)};
   if (const std::optional<ValueId> c = node.optional_input(2); c && beta != 0) {
     check_broadcasts_to(node.shape(*c), node.shape(terms.front()));
     terms.push_back(*c);
@@ -46,8 +43,24 @@ ValueId import_gemm(NodeReader& node) {
   });
 }
 
+ValueId import_einsum(NodeReader& node) {
+  std::vector<ValueId> values = node.all_inputs();
+  std::vector<Shape> shapes(values.size());
+  std::ranges::transform(values, shapes.begin(), [&](ValueId value) { return node.shape(value); });
+  const ops::Einsum plan(node.required<std::string>("equation"), shapes);
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    std::vector<ValueId> factors = plan.steps[step].factors;
+    for (ValueId& factor : factors) factor = values[factor];
+    values.push_back(
+        node.compute(plan.computation(step, node.types(factors)), factors, Preference::RowMajor));
+  }
+  return values.back();
+}
+
 }  // namespace
 
-std::vector<Operator> matrix_operators() { return {{"Gemm", 1, import_gemm}, {"MatMul", 1, import_matmul}}; }
+std::vector<Operator> matrix_operators() {
+  return {{"Einsum", 12, import_einsum}, {"Gemm", 1, import_gemm}, {"MatMul", 1, import_matmul}};
+}
 
 }  // namespace lw::importer

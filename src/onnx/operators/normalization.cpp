@@ -1,11 +1,8 @@
 #include "onnx/node_reader.h"
 #include "ops/normalize.h"
-#include "ops/reduce.h"
 
 namespace lw::importer {
 namespace {
-
-using Elements = std::vector<Expr>;
 
 constexpr float kDefaultEpsilon = 1e-5F;
 
@@ -46,9 +43,9 @@ ValueId import_batch_normalization(NodeReader& node) {
                           [](const Elements& x) { return x[0] * x[1] + x[2]; });
 }
 
-ValueId normalize(NodeReader& node, ValueId scale, std::optional<ValueId> bias,
+ValueId normalize(NodeReader& node, ValueId x, ValueId scale, std::optional<ValueId> bias,
                   const ops::Normalization& how) {
-  std::vector<ValueId> operands{node.input(0), scale};
+  std::vector<ValueId> operands{x, scale};
   if (bias) operands.push_back(*bias);
   const std::vector<TensorType> types = node.types(operands);
   return node.compute(ops::normalize(types[0], types[1], bias ? std::optional(types[2]) : std::nullopt, how),
@@ -58,14 +55,60 @@ ValueId normalize(NodeReader& node, ValueId scale, std::optional<ValueId> bias,
 ValueId import_instance_normalization(NodeReader& node) {
   const size_t rank = node.rank(node.input(0));
   if (rank < 3) fail("the input needs a spatial dimension");
-  return normalize(node, per_channel(node, 1), per_channel(node, 2),
+  return normalize(node, node.input(0), per_channel(node, 1), per_channel(node, 2),
                    {dimensions(2, rank), node.real("epsilon", kDefaultEpsilon)});
 }
 
-ops::Normalization over_trailing_dimensions(NodeReader& node, bool centre) {
-  // The statistics are in the input's type, which is at least as precise as the f32 that 1 asks for.
+/// The statistics are in the input's type, which is at least as precise as the f32 that 1 asks for.
+void check_stash_type(NodeReader& node) {
   if (const int64_t stash = node.integer("stash_type", 1); stash != 1)
     fail("stash_type={} is not supported", stash);
+}
+
+ValueId import_group_normalization(NodeReader& node) {
+  check_stash_type(node);
+  const ValueId x = node.input(0);
+  const Shape shape = node.shape(x);
+  const auto groups = node.required<int64_t>("num_groups");
+  if (shape.size() < 2 || groups < 1 || shape[1] % groups != 0)
+    fail("the shape {} does not have {} equal groups of channels", shape_text(shape), groups);
+  const Shape grouped = joined({shape[0], groups, shape[1] / groups}, part(shape, 2, shape.size()));
+  // Before opset 21, a group has one scale and one bias.
+  const Shape parameters = joined({groups, node.opset() >= 21 ? grouped[2] : 1}, Shape(shape.size() - 2, 1));
+  const ValueId result = normalize(node, node.reshape(x, grouped), node.reshape(node.input(1), parameters),
+                                   node.reshape(node.input(2), parameters),
+                                   {dimensions(2, grouped.size()), node.real("epsilon", kDefaultEpsilon)});
+  return node.reshape(result, shape);
+}
+
+ValueId import_mean_variance_normalization(NodeReader& node) {
+  const ValueId x = node.input(0);
+  check_float(node.type(x));
+  Dimensions over =
+      sorted_dimensions_of(node.attribute<Shape>("axes").value_or(Shape{0, 2, 3}), node.rank(x));
+  if (over.empty()) over = dimensions(0, node.rank(x));
+  const double epsilon = node.real("epsilon", 1e-9F);
+  const ValueId centred = node.binary(Op::Sub, x, node.reduce(x, ops::Statistic::Mean, over));
+  const ValueId variance = node.reduce(node.binary(Op::Mul, centred, centred), ops::Statistic::Mean, over);
+  return node.elementwise({centred, variance}, [&](const Elements& e) {
+    return e[0] / (Expr::make(Op::Sqrt, {e[1]}) + ops::like(e[1], epsilon));
+  });
+}
+
+ValueId import_lp_normalization(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const int64_t order = node.integer("p", 2);
+  if (order != 1 && order != 2) fail("p must be 1 or 2, not {}", order);
+  const ValueId norm =
+      node.reduce(x, order == 1 ? ops::Statistic::SumOfMagnitudes : ops::Statistic::EuclideanNorm,
+                  {dimension_of(node.integer("axis", -1), node.rank(x))});
+  return node.elementwise({x, norm}, [](const Elements& e) {
+    return select(equal(e[1], ops::like(e[1], 0)), e[1], e[0] / e[1]);
+  });
+}
+
+ops::Normalization over_trailing_dimensions(NodeReader& node, bool centre) {
+  check_stash_type(node);
   const size_t rank = node.rank(node.input(0));
   return {dimensions(dimension_of(node.integer("axis", -1), rank), rank),
           node.real("epsilon", kDefaultEpsilon), centre};
@@ -75,15 +118,15 @@ ValueId import_layer_normalization(NodeReader& node) {
   const ValueId x = node.input(0);
   const ops::Normalization how = over_trailing_dimensions(node, true);
   const auto statistic = [&](size_t position, Computation computation) {
-    node.set_output(position, node.cast(node.compute(std::move(computation), {x}), DType::F32));
+    node.set_f32_output(position, node.compute(std::move(computation), {x}));
   };
   if (node.wants_output(1)) statistic(1, ops::reduce(node.type(x), ops::Statistic::Mean, how.over, true));
   if (node.wants_output(2)) statistic(2, ops::inverse_deviation(node.type(x), how));
-  return normalize(node, node.input(1), node.optional_input(2), how);
+  return normalize(node, node.input(0), node.input(1), node.optional_input(2), how);
 }
 
 ValueId import_rms_normalization(NodeReader& node) {
-  return normalize(node, node.input(1), std::nullopt, over_trailing_dimensions(node, false));
+  return normalize(node, node.input(0), node.input(1), std::nullopt, over_trailing_dimensions(node, false));
 }
 
 }  // namespace
@@ -91,9 +134,12 @@ ValueId import_rms_normalization(NodeReader& node) {
 std::vector<Operator> normalization_operators() {
   return {
       {"BatchNormalization", 1, import_batch_normalization},
+      {"GroupNormalization", 18, import_group_normalization},
       {"InstanceNormalization", 1, import_instance_normalization},
       {"LayerNormalization", 17, import_layer_normalization},
       {"LogSoftmax", 1, softmax(ops::log_softmax)},
+      {"LpNormalization", 1, import_lp_normalization},
+      {"MeanVarianceNormalization", 9, import_mean_variance_normalization},
       {"RMSNormalization", 23, import_rms_normalization},
       {"Softmax", 1, softmax(ops::softmax)},
   };

@@ -10,8 +10,7 @@ namespace {
 ValueId import_concat(NodeReader& node) {
   const std::vector<ValueId> parts = node.all_inputs();
   const size_t dimension = dimension_of(node.required<int64_t>("axis"), node.rank(parts.front()));
-  if (parts.size() == 1) return parts.front();
-  return node.compute(ops::concatenate(node.types(parts), dimension), parts);
+  return node.concatenate(parts, dimension);
 }
 
 ValueId padding_value(NodeReader& node, DType type) {

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
-#include "onnx/node_reader.h"
+#include "onnx/open_views.h"
 #include "ops/rearrange.h"
 
 namespace lw::importer {
@@ -18,13 +18,33 @@ ValueId import_dropout(NodeReader& node) {
   if (node.optional_input(2) && node.scalar_input(2).integer() != 0) fail("training mode is not supported");
   const ValueId x = node.input(0);
   if (node.wants_output(1)) {
-    const Scalar kept = Scalar::from_integer(node.opset() >= 10 ? DType::Bool : node.type(x).type, 1);
-    node.set_output(1, node.view(View::broadcast({}, node.shape(x)), node.constant(kept)));
+    const DType type = node.opset() >= 10 ? DType::Bool : node.type(x).type;
+    node.set_output(1, node.filled(TensorType::of(type, node.type(x).sizes()), 1));
   }
   return x;
 }
 
+/// Its further inputs are the results of both branches, of which only those of one exist.
+ValueId import_if(NodeReader& node) {
+  const size_t count = node.output_count();
+  const size_t first = node.condition(node.input(0)) ? 1 : 1 + count;
+  for (size_t position = 1; position <= 2 * count; ++position) node.optional_input(position);
+  for (size_t i = 1; i < count; ++i) node.set_output(i, node.input(first + i));
+  return node.input(first);
+}
+
+ValueId import_open_reshape(NodeReader& node) {
+  const Sizes from = node.type(node.input(0)).sizes();
+  Sizes wanted = node.sizes_input(1);
+  const bool zero_copies = !node.flag("allowzero");
+  for (size_t d = 0; d < std::min(from.size(), wanted.size()); ++d) {
+    if (zero_copies && wanted[d] == 0) wanted[d] = from[d];
+  }
+  return reshape_open(node, node.input(0), std::move(wanted));
+}
+
 ValueId import_reshape(NodeReader& node) {
+  if (!node.type(node.input(0)).open.empty() || node.is_open(node.input(1))) return import_open_reshape(node);
   const Shape from = node.shape(node.input(0));
   const Shape wanted = node.integers_input(1);
   Shape to = wanted;
@@ -49,15 +69,19 @@ ValueId import_reshape(NodeReader& node) {
 ValueId import_flatten(NodeReader& node) {
   const Shape from = node.shape(node.input(0));
   const int64_t axis = node.integer("axis", 1);
-  const auto cut = from.begin() +
-                   (axis == std::ssize(from) ? axis : static_cast<int64_t>(dimension_of(axis, from.size())));
+  const size_t cut = axis == std::ssize(from) ? from.size() : dimension_of(axis, from.size());
+  const TensorType type = node.type(node.input(0));
+  if (!type.open.empty())
+    return reshape_open(node, node.input(0), {count_over(type, dimensions(0, cut)), -1});
   return node.reshape(node.input(0),
-                      {element_count(Shape(from.begin(), cut)), element_count(Shape(cut, from.end()))});
+                      {element_count(part(from, 0, cut)), element_count(part(from, cut, from.size()))});
 }
 
 ValueId import_squeeze(NodeReader& node) {
   const Shape from = node.shape(node.input(0));
   const std::optional<Shape> axes = node.moved_integers("axes", 13, 1);
+  // An open size might be 1.
+  if (!axes) node.require_fixed(node.input(0));
   const Dimensions named = sorted_dimensions_of(axes.value_or(Shape()), from.size());
   Shape to;
   for (size_t d = 0; d < from.size(); ++d) {
@@ -84,12 +108,23 @@ ValueId import_transpose(NodeReader& node) {
   std::ranges::reverse(order);
   if (const std::optional<Shape> given = node.attribute<Shape>("perm"))
     order = dimensions_of(*given, node.rank(x));
-  return node.view(View::transpose(node.shape(x), order), x);
+  return node.transpose(x, order);
 }
 
 ValueId import_expand(NodeReader& node) {
-  const Shape from = node.shape(node.input(0));
-  return node.view(View::broadcast(from, broadcast_shape(from, node.integers_input(1))), node.input(0));
+  const ValueId x = node.input(0);
+  const Sizes wanted = node.sizes_input(1);
+  Sizes sizes = sizes_of(broadcast_shape(node.shape(x), room_for(wanted)));
+  std::vector<bool> is_set(sizes.size(), false);
+  for (const Sizes& side : {node.type(x).sizes(), wanted}) {
+    for (size_t d = sizes.size() - side.size(); const Expr& size : side) {
+      if (size != 1 && is_set[d] && sizes[d] != size) fail("an open size meets another");
+      if (size != 1) sizes[d] = size;
+      is_set[d] = is_set[d] || size != 1;
+      ++d;
+    }
+  }
+  return node.broadcast(x, sizes);
 }
 
 /// The positions that a slice takes along one dimension, in ascending order.
@@ -112,25 +147,33 @@ Positions slice_positions(int64_t extent, int64_t start, int64_t end, int64_t st
   return {step > 0 ? start : start + ((count - 1) * step), count, std::abs(step)};
 }
 
+Sizes slice_limits(NodeReader& node, std::string_view name, size_t position) {
+  return node.opset() >= 10 ? node.sizes_input(position) : sizes_of(node.required<Shape>(name));
+}
+
 ValueId import_slice(NodeReader& node) {
   ValueId x = node.input(0);
-  const std::optional<Shape> starts = node.moved_integers("starts", 10, 1);
-  const std::optional<Shape> ends = node.moved_integers("ends", 10, 2);
-  if (!starts || !ends) fail("the starts or the ends are missing");
-  Shape leading(starts->size());
+  const Sizes starts = slice_limits(node, "starts", 1);
+  const Sizes ends = slice_limits(node, "ends", 2);
+  Shape leading(starts.size());
   std::iota(leading.begin(), leading.end(), 0);
   const std::vector<size_t> axes =
       dimensions_of(node.moved_integers("axes", 10, 3).value_or(leading), node.rank(x));
   const Shape steps =
       node.opset() >= 10 && node.optional_input(4) ? node.integers_input(4) : Shape(axes.size(), 1);
-  if (starts->size() != axes.size() || ends->size() != axes.size() || steps.size() != axes.size()) {
+  if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
     fail("the starts, ends, axes and steps must be equally long");
   }
 
   Dimensions backwards;
   for (size_t i = 0; i < axes.size(); ++i) {
-    const auto [first, count, step] =
-        slice_positions(node.shape(x)[axes[i]], (*starts)[i], (*ends)[i], steps[i]);
+    if (is_open(Sizes{node.type(x).size(axes[i]), starts[i], ends[i]})) {
+      if (steps[i] != 1) fail("a slice of open size must have a step of 1");
+      x = slice_open(node, x, axes[i], starts[i], ends[i]);
+      continue;
+    }
+    const auto [first, count, step] = slice_positions(node.shape(x)[axes[i]], starts[i].value().integer(),
+                                                      ends[i].value().integer(), steps[i]);
     x = node.slice(x, axes[i], first, count, step);
     if (steps[i] < 0 && count > 1) backwards.push_back(axes[i]);
   }
@@ -153,6 +196,7 @@ ValueId import_split(NodeReader& node) {
   const ValueId x = node.input(0);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
   const int64_t extent = node.shape(x)[dimension];
+  if (is_open(node.type(x).size(dimension))) node.require_fixed(x);
   const std::optional<Shape> given = node.moved_integers("split", 13, 1);
   const Shape parts = given ? *given : even_parts(node, extent);
   if (parts.size() != node.output_count() || std::ranges::min(parts) < 0 ||
@@ -171,11 +215,17 @@ ValueId import_split(NodeReader& node) {
 
 std::vector<Operator> view_operators() {
   return {
-      {"Dropout", 1, import_dropout, {2}}, {"Expand", 8, import_expand, {1}},
-      {"Flatten", 1, import_flatten},      {"Identity", 1, import_identity},
-      {"Reshape", 1, import_reshape, {1}}, {"Slice", 1, import_slice, {1, 2, 3, 4}},
-      {"Split", 1, import_split, {1}},     {"Squeeze", 1, import_squeeze, {1}},
-      {"Transpose", 1, import_transpose},  {"Unsqueeze", 1, import_unsqueeze, {1}},
+      {"Dropout", 1, import_dropout, {2}},
+      {"Expand", 8, import_expand, {1}},
+      {"Flatten", 1, import_flatten},
+      {"Identity", 1, import_identity},
+      {"If", 1, import_if, {0}},
+      {"Reshape", 1, import_reshape, {1}},
+      {"Slice", 1, import_slice, {1, 2, 3, 4}},
+      {"Split", 1, import_split, {1}},
+      {"Squeeze", 1, import_squeeze, {1}},
+      {"Transpose", 1, import_transpose},
+      {"Unsqueeze", 1, import_unsqueeze, {1}},
   };
 }
 

@@ -1,12 +1,12 @@
-#include "ops/window.h"
+#include "onnx/operators/window.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "base/arithmetic.h"
-#include "onnx/node_reader.h"
-#include "ops/reduce.h"
+#include "ops/scatter.h"
 #include "ops/transposed_convolution.h"
+#include "ops/window.h"
 
 namespace lw::importer {
 namespace {
@@ -69,25 +69,22 @@ struct Filters {
   std::optional<TensorType> bias;
 };
 
-Filters read_filters(NodeReader& node) {
-  Filters filters{{node.input(0), node.input(1)}, spatial_extents(node.shape(node.input(1)))};
+Filters read_filters(NodeReader& node, ValueId image, ValueId weights, std::optional<ValueId> bias) {
+  node.require_fixed(image);
+  Filters filters{{image, weights}, spatial_extents(node.shape(weights))};
   const Shape& kernel = filters.kernel;
   if (const Shape stated = node.attribute<Shape>("kernel_shape").value_or(kernel); stated != kernel) {
     fail("kernel_shape is {}, but the weights have {}", shape_text(stated), shape_text(kernel));
   }
-  if (const std::optional<ValueId> given = node.optional_input(2)) {
-    filters.operands.push_back(*given);
-    filters.bias = node.type(*given);
+  if (bias) {
+    filters.operands.push_back(*bias);
+    filters.bias = node.type(*bias);
   }
   return filters;
 }
 
 ValueId import_conv(NodeReader& node) {
-  const auto [operands, kernel, bias] = read_filters(node);
-  const ops::Window window = read_window(node, kernel, false);
-  return node.compute(ops::convolution(node.type(operands[0]), node.type(operands[1]), bias, window,
-                                       node.integer("group", 1)),
-                      operands, Preference::ChannelsLast);
+  return convolve(node, node.input(0), node.input(1), node.optional_input(2));
 }
 
 std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
@@ -121,7 +118,8 @@ std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
 }
 
 ValueId import_conv_transpose(NodeReader& node) {
-  const auto [operands, kernel, bias] = read_filters(node);
+  const auto [operands, kernel, bias] =
+      read_filters(node, node.input(0), node.input(1), node.optional_input(2));
   const std::vector<ops::Spread> spreads = read_spreads(node, kernel);
   return node.compute(ops::transposed_convolution(node.type(operands[0]), node.type(operands[1]), bias,
                                                   spreads, node.integer("group", 1)),
@@ -133,27 +131,121 @@ ops::Window pool_window(NodeReader& node) {
 }
 
 ValueId import_max_pool(NodeReader& node) {
-  // It orders only the second output, which is refused.
-  node.has_no_effect("storage_order");
   const ValueId x = node.input(0);
-  return node.compute(ops::max_pool(node.type(x), pool_window(node)), {x}, Preference::ChannelsLast);
+  const ops::Window window = pool_window(node);
+  const bool counts_down_columns = node.flag("storage_order");
+  if (node.wants_output(1)) {
+    const Shape shape = node.shape(x);
+    Shape strides = row_major_strides(shape);
+    for (size_t d = 2; counts_down_columns && d < shape.size(); ++d)
+      strides[d] = element_count(part(shape, 2, d));
+    node.set_output(1, node.compute(ops::max_pool_positions(node.type(x), window, strides), {x}));
+  }
+  return node.compute(ops::max_pool(node.type(x), window), {x}, Preference::ChannelsLast);
+}
+
+ValueId import_max_unpool(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const ValueId indices = node.input(1);
+  Shape shape = node.shape(x);
+  if (node.shape(indices) != shape)
+    fail("the indices have shape {}, not {}", shape_text(node.shape(indices)), shape_text(shape));
+  const ops::Window window = read_stated_window(node, node.required<Shape>("kernel_shape")).first;
+  checked_list("the image's extents", spatial_extents(shape), window.size(), 1);
+  for (size_t d = 0; d < window.size(); ++d) {
+    const ops::Slide& slide = window[d];
+    shape[d + 2] = ((shape[d + 2] - 1) * slide.stride) + slide.span() - slide.pad_before - slide.pad_after;
+  }
+  if (node.optional_input(2)) shape = node.integers_input(2);
+  const Shape flat{element_count(node.shape(x))};
+  const std::vector<ValueId> operands{node.filled({node.type(x).type, {element_count(shape)}}, 0),
+                                      node.reshape(indices, flat), node.reshape(x, flat)};
+  const std::vector<TensorType> types = node.types(operands);
+  return node.reshape(
+      node.compute(ops::scatter_elements(types[0], types[1], types[2], 0, ops::Update::Last), operands),
+      shape);
+}
+
+/// The p-norm, given what sums the powers.
+ValueId norm(NodeReader& node, const std::function<ValueId(ValueId)>& sum) {
+  const auto order = static_cast<double>(node.integer("p", 2));
+  if (order < 1) fail("p must be positive, not {}", order);
+  check_float(node.type(node.input(0)));
+  const ValueId powers = node.map(node.input(0), [&](const Expr& x) {
+    return ops::power(Expr::make(Op::Abs, {x}), ops::like(x, order));
+  });
+  return node.map(sum(powers), [&](const Expr& x) {
+    return order == 2 ? Expr::make(Op::Sqrt, {x}) : ops::power(x, ops::like(x, 1 / order));
+  });
+}
+
+ValueId import_lp_pool(NodeReader& node) {
+  return norm(node, [&](ValueId x) {
+    return node.compute(ops::sum_pool(node.type(x), pool_window(node)), {x}, Preference::ChannelsLast);
+  });
+}
+
+ValueId over_image(NodeReader& node, ValueId x, ops::Statistic statistic) {
+  return node.reduce(x, statistic, dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
+}
+
+ValueId import_global_lp_pool(NodeReader& node) {
+  return norm(node, [&](ValueId x) { return over_image(node, x, ops::Statistic::Sum); });
+}
+
+ValueId import_local_response(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const Shape shape = node.shape(x);
+  if (shape.size() < 2) fail("the shape {} has no channels", shape_text(shape));
+  const int64_t size = checked_list("size", {node.required<int64_t>("size")}, 1, 1).front();
+  // The channels are one more spatial dimension, along which a window slides.
+  ops::Window window(shape.size() - 1);
+  window.front() = {.size = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
+  const ValueId squares =
+      node.reshape(node.binary(Op::Mul, x, x), joined({shape.front(), 1}, part(shape, 1, shape.size())));
+  const ValueId sums =
+      node.reshape(node.compute(ops::sum_pool(node.type(squares), window), {squares}), shape);
+  const double alpha = node.real("alpha", 1e-4F) / static_cast<double>(size);
+  const double beta = node.real("beta", 0.75F);
+  const double bias = node.real("bias", 1);
+  return node.elementwise({x, sums}, [&](const Elements& e) {
+    return e[0] / Expr::make(Op::Pow,
+                             {ops::like(e[1], bias) + ops::like(e[1], alpha) * e[1], ops::like(e[1], beta)});
+  });
 }
 
 ValueId import_average_pool(NodeReader& node) {
   const ValueId x = node.input(0);
-  return node.compute(ops::average_pool(node.type(x), pool_window(node), node.flag("count_include_pad")), {x},
-                      Preference::ChannelsLast);
+  const bool counts_padding = node.flag("count_include_pad");
+  ops::Window window = pool_window(node);
+  // ONNX counts the cells that `ceil_mode` hangs over an image with no `pads`; ONNX Runtime and PyTorch do
+  // not. Scripts rely on the latter, except for dilated windows, which PyTorch lacks.
+  const bool is_dilated =
+      std::ranges::any_of(window, [](const ops::Slide& slide) { return slide.dilation > 1; });
+  if (counts_padding && is_dilated && !node.attribute<Shape>("pads")) {
+    const Shape extents = spatial_extents(node.shape(x));
+    for (size_t d = 0; d < std::min(window.size(), extents.size()); ++d) {
+      ops::Slide& slide = window[d];
+      const int64_t reach = ((slide.positions(extents[d]) - 1) * slide.stride) + slide.span();
+      slide.pad_after = std::max(slide.pad_after, reach - slide.pad_before - extents[d]);
+    }
+  }
+  return node.compute(ops::average_pool(node.type(x), window, counts_padding), {x}, Preference::ChannelsLast);
 }
 
 Import global_pool(ops::Statistic statistic) {
-  return [statistic](NodeReader& node) {
-    const ValueId x = node.input(0);
-    const Dimensions spatial = dimensions(2, 2 + spatial_extents(node.shape(x)).size());
-    return node.compute(ops::reduce(node.type(x), statistic, spatial, true), {x});
-  };
+  return [statistic](NodeReader& node) { return over_image(node, node.input(0), statistic); };
 }
 
 }  // namespace
+
+ValueId convolve(NodeReader& node, ValueId image, ValueId weights, std::optional<ValueId> bias) {
+  const Filters filters = read_filters(node, image, weights, bias);
+  const ops::Window window = read_window(node, filters.kernel, false);
+  return node.compute(
+      ops::convolution(node.type(image), node.type(weights), filters.bias, window, node.integer("group", 1)),
+      filters.operands, Preference::ChannelsLast);
+}
 
 std::vector<Operator> window_operators() {
   return {
@@ -161,8 +253,12 @@ std::vector<Operator> window_operators() {
       {"Conv", 1, import_conv},
       {"ConvTranspose", 1, import_conv_transpose},
       {"GlobalAveragePool", 1, global_pool(ops::Statistic::Mean)},
+      {"GlobalLpPool", 1, import_global_lp_pool},
       {"GlobalMaxPool", 1, global_pool(ops::Statistic::Maximum)},
+      {"LpPool", 1, import_lp_pool},
+      {"LRN", 1, import_local_response},
       {"MaxPool", 1, import_max_pool},
+      {"MaxUnpool", 9, import_max_unpool, {2}},
   };
 }
 

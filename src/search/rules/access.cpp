@@ -99,7 +99,7 @@ double operation_cost(const std::vector<Expr>& exprs) {
     visit(simplify(root), [&](const Expr& expr) {
       const Op op = expr.op();
       if (op < Op::Cast || expr.type() == DType::I64) return;
-      cost += (op >= Op::Sqrt && op <= Op::Cos) || op == Op::Div || op == Op::Pow ? kSlowOperation : 1;
+      cost += is_math_function(op) || op == Op::Div ? kSlowOperation : 1;
     });
   }
   return cost;
@@ -117,6 +117,23 @@ bool is_pointwise_reader(const Block& reader, const Stage& stage) {
   }
   return points_of(reader.stage.axes) == points_of(stage.axes) &&
          std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
+}
+
+std::vector<Axis> scattered_axes(const Stage& stage) {
+  const Expr& term = stage.values.front();
+  if (!stage.reduction || term.op() != Op::Select || !stage.reduction->combiner.builtin() ||
+      term.arg(2) != stage.reduction->combiner.initial.front()) {
+    return {};
+  }
+  const std::vector<Expr> tests = conjuncts_of(term.arg(0));
+  std::vector<Axis> axes = stage.axes;
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::none_of(tests, [&](const Expr& test) {
+      return test.op() == Op::Eq && test.arg(0) == axis.var() && contains(test.arg(1), Op::Load) &&
+             !mentions(test.arg(1), axis.name);
+    });
+  });
+  return axes;
 }
 
 bool has_reuse(const Stage& stage) {

@@ -44,6 +44,9 @@ double operation_cost(const std::vector<Expr>& exprs);
 /// Whether a map reads each element of a stage once, at indices that are its own axes.
 bool is_pointwise_reader(const Block& reader, const Stage& stage);
 
+/// The axes that a reduction's condition equates with an index from data, as a scatter's does.
+std::vector<Axis> scattered_axes(const Stage& stage);
+
 /// Whether some element is read for several points of the stage, which tiles of its own would exploit.
 bool has_reuse(const Stage& stage);
 

@@ -74,6 +74,8 @@ class Draft {
   /// names.
   std::map<Symbol, std::vector<std::vector<Home>>> homes;
   double estimated_cycles = 0;
+  /// The width in which the weights are packed already, for another shape; 0 if they are not.
+  int64_t panel_width = 0;
 
  private:
   LoopTree tree_;

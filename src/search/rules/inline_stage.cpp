@@ -63,7 +63,7 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
       is_known_at_load(tree, stage.name()) && std::ranges::any_of(readers, [&](const PlacedBlock& reader) {
         return !is_known_at_load(tree, reader.block->stage.name());
       });
-  if (moves_into_run) return false;
+  if (moves_into_run || !scattered_axes(stage).empty()) return false;
   if (stage.reduction) {
     if (draft.has_loop_hints(stage) && draft.has_loop_hints(readers[0].block->stage)) return false;
     return readers.size() == 1 && !draft.scheduled.contains(readers[0].block->stage.name()) &&

@@ -126,6 +126,9 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
   const bool sums = stage.reduction && stage.reduction->combiner.builtin() == Op::Add;
   product.spare_registers = sums && operation_cost(stage.values) <= 1 ? 0 : 2;
   product.lanes = draft.lanes(stage.values[0].type());
+  const auto is_weight = [&](const Expr& load) { return is_known_at_load(tree, load.name()); };
+  if (draft.panel_width > 0 && std::ranges::all_of(roles.column_operands, is_weight))
+    product.packed_vectors = ceil_div(draft.panel_width, product.lanes);
   const auto scattered = static_cast<double>(2 * product.lanes);
   product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
   product.loads_per_vector = 0;

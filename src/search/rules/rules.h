@@ -32,6 +32,9 @@ std::vector<Draft> add_cache_stage(const Draft& draft, const Block& block);
 /// Leaves a recurrence, and a stage with nothing to compute, as written.
 std::vector<Draft> skip_stage(const Draft& draft, const Block& block);
 
+/// Puts a scatter's updates outside the elements that they choose among, so that lowering visits only those.
+std::vector<Draft> order_scatter(const Draft& draft, const Block& block);
+
 /// Computes a stage inside its readers' loops, where that repeats little work.
 std::vector<Draft> attach_stage(const Draft& draft, const Block& block);
 

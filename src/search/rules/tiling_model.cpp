@@ -63,9 +63,9 @@ double product_cycles(const Product& product, const Target& target, int64_t rows
          ((static_cast<double>(whole) * row_of_tiles(rows)) + row_of_tiles(product.rows % rows));
 }
 
-Tiling choose_register_tile(const Product& product, const Target& target) {
+Tiling best_register_tile(const Product& product, const Target& target, const std::vector<int64_t>& widths) {
   Tiling best{.cycles = HUGE_VAL};
-  for (const int64_t vectors : tile_widths(product, target)) {
+  for (const int64_t vectors : widths) {
     for (int64_t rows = 1;
          rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
       const double cycles = product_cycles(product, target, rows, vectors);
@@ -73,6 +73,17 @@ Tiling choose_register_tile(const Product& product, const Target& target) {
     }
   }
   return best;
+}
+
+Tiling choose_register_tile(const Product& product, const Target& target) {
+  // A further copy of the weights must gain this much.
+  constexpr double kWorthPacking = 1.25;
+  std::vector<int64_t> widths = tile_widths(product, target);
+  const Tiling best = best_register_tile(product, target, widths);
+  std::erase_if(widths, [&](int64_t vectors) { return vectors != product.packed_vectors; });
+  const Tiling shared = best_register_tile(product, target, widths);
+  const double waiting = cycles_to_stream(product.batch * product.column_operand_bytes);
+  return shared.cycles <= kWorthPacking * std::max(best.cycles, waiting) ? shared : best;
 }
 
 int64_t parts_to_fit(double bytes, double room) {

@@ -1,0 +1,69 @@
+"""What scripts for ONNX Runtime set up before they make a session."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+CPU_PROVIDER = "CPUExecutionProvider"
+
+
+class GraphOptimizationLevel(IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+@dataclass(slots=True)
+class SessionOptions:
+    """`intra_op_num_threads` and the dimensions count. The rest steer parts that only ONNX Runtime has."""
+
+    intra_op_num_threads: int = 0
+    inter_op_num_threads: int = 0
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    use_deterministic_compute: bool = False
+    log_severity_level: int = 2
+    log_verbosity_level: int = 0
+    logid: str = ""
+    enable_profiling: bool = False
+    profile_file_prefix: str = ""
+    optimized_model_filepath: str = ""
+    _dims: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def add_free_dimension_override_by_name(self, name: str, size: int, /) -> None:
+        self._dims[name] = size
+
+    def add_session_config_entry(self, key: str, value: str, /) -> None:
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str, /) -> str:
+        return self._entries[key]
+
+
+@dataclass(slots=True)
+class RunOptions:
+    log_severity_level: int = 2
+    log_verbosity_level: int = 0
+    logid: str = ""
+
+
+def get_available_providers() -> list[str]:
+    return [CPU_PROVIDER]
+
+
+def get_device() -> str:
+    return "CPU"
+
+
+def set_default_logger_severity(severity: int, /) -> None:
+    """Loopwright logs nothing."""

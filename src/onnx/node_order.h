@@ -1,0 +1,10 @@
+#pragma once
+
+#include "onnx/file.h"
+
+namespace lw::importer {
+
+/// Moves each node behind those that it needs, and otherwise keeps their order. Refuses a cycle.
+void put_in_order(ModelFile& model);
+
+}  // namespace lw::importer

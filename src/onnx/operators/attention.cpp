@@ -1,0 +1,163 @@
+#include "ops/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "onnx/node_reader.h"
+#include "ops/gather.h"
+#include "ops/normalize.h"
+
+namespace lw::importer {
+namespace {
+
+using ops::like;
+
+/// From [batch, positions, heads * size] to [batch, positions, heads, size].
+ValueId split_heads(NodeReader& node, ValueId x, std::string_view attribute) {
+  const Shape shape = node.shape(x);
+  const auto heads = node.required<int64_t>(attribute);
+  if (heads < 1 || shape[2] % heads != 0) fail("a width of {} does not hold {} heads", shape[2], heads);
+  return node.reshape(x, {shape[0], shape[1], heads, shape[2] / heads});
+}
+
+/// An input as [batch, heads, positions, size].
+ValueId by_heads(NodeReader& node, size_t position, std::string_view attribute) {
+  const ValueId x = node.input(position);
+  if (node.rank(x) != node.rank(node.input(0)) || (node.rank(x) != 3 && node.rank(x) != 4))
+    fail("queries, keys and values must all have 3 dimensions, or all 4");
+  if (node.rank(x) == 3) return node.transpose(split_heads(node, x, attribute), {0, 2, 1, 3});
+  if (const int64_t heads = node.shape(x)[1]; node.integer(attribute, heads) != heads)
+    fail("{} is not the {} of input {}", attribute, heads, position);
+  return x;
+}
+
+/// The keys or the values, after the earlier ones in input `past`; they are output `position` too.
+ValueId with_past(NodeReader& node, size_t position, size_t past) {
+  ValueId all = by_heads(node, position, "kv_num_heads");
+  if (const std::optional<ValueId> earlier = node.optional_input(past)) {
+    if (node.rank(*earlier) != 4) fail("input {} must have 4 dimensions", past);
+    all = node.concatenate({*earlier, all}, 2);
+  }
+  if (node.wants_output(position)) node.set_output(position, all);
+  return all;
+}
+
+std::optional<int64_t> window_size(NodeReader& node, std::string_view name) {
+  const int64_t size = node.integer(name, -1);
+  if (size < -1) fail("{} cannot be {}", name, size);
+  return size < 0 ? std::nullopt : std::optional(size);
+}
+
+/// Nothing if every query sees every key.
+std::optional<ValueId> read_bias(NodeReader& node, const TensorType& scores) {
+  const std::optional<ValueId> mask = node.optional_input(3);
+  const std::optional<ValueId> past = node.optional_input(4);
+  const std::optional<ValueId> counts = node.optional_input(6);
+  if (past.has_value() != node.optional_input(5).has_value()) fail("past keys and past values go together");
+  if (past && counts) fail("past keys cannot be given with nonpad_kv_seqlen");
+  ops::Visibility visibility{.past = past ? node.type(*past).size(2) : Expr(0),
+                             .left = window_size(node, "left_window_size"),
+                             .right = window_size(node, "right_window_size")};
+  if (node.flag("is_causal")) visibility.right = 0;
+  std::vector<ValueId> operands;
+  if (mask) visibility.mask = node.type(operands.emplace_back(*mask));
+  if (counts) visibility.key_counts = node.type(operands.emplace_back(*counts));
+  if (operands.empty() && !visibility.left && !visibility.right) return std::nullopt;
+  return node.compute(ops::attention_bias(scores, visibility), operands, Preference::RowMajor);
+}
+
+ValueId weights_of(NodeReader& node, ValueId scores) {
+  const DType type = node.type(scores).type;
+  // Less precision than the scores have is never asked of us, only allowed.
+  constexpr int64_t kDouble = 11;
+  if (node.integer("softmax_precision", 0) == kDouble) scores = node.cast(scores, DType::F64);
+  return node.cast(node.compute(ops::softmax(node.type(scores), {node.rank(scores) - 1}), {scores}), type);
+}
+
+ValueId import_attention(NodeReader& node) {
+  const ValueId queries = by_heads(node, 0, "q_num_heads");
+  const ValueId keys = with_past(node, 1, 4);
+  const ValueId values = with_past(node, 2, 5);
+  const TensorType query = node.type(queries);
+  check_float(query);
+  const int64_t heads = query.shape[1];
+  const int64_t groups = node.shape(keys)[1];
+  if (groups < 1 || heads % groups != 0 || node.shape(values)[1] != groups)
+    fail("{} heads of queries cannot share {} of keys and {} of values", heads, groups,
+         node.shape(values)[1]);
+  // Heads that share their keys and values get a dimension of their own, along which those broadcast.
+  const auto grouped = [&](ValueId x) {
+    const Shape shape = node.shape(x);
+    const int64_t outer = std::min(shape[1], groups);
+    return groups == heads ? x : node.reshape(x, {shape[0], outer, shape[1] / outer, shape[2], shape[3]});
+  };
+  const auto ungrouped = [&](ValueId x) {
+    return node.reshape(x, replaced(query.shape, 3, node.shape(x).back()));
+  };
+
+  const double scale = node.real("scale", 1 / std::sqrt(static_cast<float>(query.shape[3])));
+  const double cap = node.real("softcap", 0);
+  const ValueId products = node.matmul(grouped(queries), grouped(node.transpose(keys, {0, 1, 3, 2})));
+  const ValueId scaled = node.map(products, [&](const Expr& x) { return x * like(x, scale); });
+  const auto soften = [&](const Expr& x) { return like(x, cap) * Expr::make(Op::Tanh, {x / like(x, cap)}); };
+  const ValueId capped = cap > 0 ? node.map(scaled, soften) : scaled;
+  const std::optional<ValueId> bias =
+      read_bias(node, TensorType::of(query.type, replaced(query.sizes(), 3, node.type(keys).size(2))));
+  const ValueId biased = bias ? node.binary(Op::Add, capped, grouped(*bias)) : capped;
+  const ValueId weights = weights_of(node, biased);
+  // A query that sees no key gives zeros.
+  const auto where_seen = [&](ValueId x) {
+    if (!bias) return ungrouped(x);
+    return node.elementwise(
+        {ungrouped(x), node.reduce(*bias, ops::Statistic::Maximum, {3})}, [](const Elements& e) {
+          return select(equal(e[1], Expr(Scalar::lowest(e[1].type()))), like(e[0], 0), e[0]);
+        });
+  };
+
+  const int64_t stage = node.integer("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage > 3) fail("qk_matmul_output_mode must be from 0 to 3, not {}", stage);
+  if (node.wants_output(3))
+    node.set_output(3,
+                    stage == 3 ? where_seen(weights) : ungrouped(std::vector{scaled, capped, biased}[stage]));
+  const ValueId result = where_seen(node.matmul(weights, grouped(values)));
+  if (node.rank(node.input(0)) == 4) return result;
+  return node.reshape(node.transpose(result, {0, 2, 1, 3}),
+                      {query.shape[0], query.shape[2], heads * node.shape(result)[3]});
+}
+
+ValueId import_rotary_embedding(NodeReader& node) {
+  const ValueId input = node.input(0);
+  const bool has_heads = node.rank(input) == 4;
+  if (!has_heads && node.rank(input) != 3) fail("the input must have 3 or 4 dimensions");
+  if (has_heads) node.has_no_effect("num_heads");
+  const ValueId x = has_heads ? input : split_heads(node, input, "num_heads");
+  const std::optional<ValueId> positions = node.optional_input(3);
+  const auto table = [&](size_t position) {
+    const ValueId cache = node.input(position);
+    if (!positions || node.rank(cache) != 2) return cache;
+    return node.compute(ops::gather(node.type(cache), node.type(*positions), 0), {cache, *positions},
+                        Preference::RowMajor);
+  };
+  const ValueId cosines = table(1);
+  const ValueId sines = table(2);
+  const int64_t stated = node.integer("rotary_embedding_dim", 0);
+  const int64_t turned = stated == 0 ? node.shape(x).back() : stated;
+  if (node.rank(cosines) < 2 || node.shape(cosines) != node.shape(sines) ||
+      2 * node.shape(cosines).back() != turned) {
+    fail("cosines of shape {} and sines of shape {} do not turn {} elements", shape_text(node.shape(cosines)),
+         shape_text(node.shape(sines)), turned);
+  }
+  check_same_type(node.type(cosines), node.type(sines));
+  const ValueId result = node.compute(
+      ops::rotate_pairs(node.type(x), node.type(cosines), has_heads ? 2 : 1, node.flag("interleaved")),
+      {x, cosines, sines});
+  return node.reshape(result, node.shape(input));
+}
+
+}  // namespace
+
+std::vector<Operator> attention_operators() {
+  return {{"Attention", 23, import_attention}, {"RotaryEmbedding", 23, import_rotary_embedding}};
+}
+
+}  // namespace lw::importer

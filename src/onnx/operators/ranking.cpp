@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include "onnx/node_reader.h"
+#include "ops/select_best.h"
+
+namespace lw::importer {
+namespace {
+
+/// Each round leaves at most a quarter of a row, and wider groups would compare more.
+constexpr int64_t kCandidatesForEachWinner = 4;
+constexpr int64_t kSmallestGroup = 32;
+
+ValueId take(NodeReader& node, ValueId rows, ValueId positions, const Expr& beyond) {
+  return node.compute(ops::take_from_rows(node.type(rows), node.type(positions), beyond), {rows, positions},
+                      Preference::RowMajor);
+}
+
+/// The best `count` of each row, and their positions: the winners of groups meet again until one group is
+/// left.
+std::pair<ValueId, ValueId> best_of_rows(NodeReader& node, ValueId values, int64_t count, bool largest) {
+  const Expr worst = ops::worst_of(node.type(values).type, largest);
+  const int64_t rows = node.shape(values).front();
+  std::optional<ValueId> positions;
+  while (!positions || node.shape(values).back() > count) {
+    const int64_t group =
+        std::min(node.shape(values).back(), std::max(kCandidatesForEachWinner * count, kSmallestGroup));
+    ValueId winners = node.compute(ops::best_of_groups(node.type(values), group, count, largest), {values},
+                                   Preference::RowMajor);
+    winners = node.reshape(winners, {rows, node.shape(winners)[1] * count});
+    values = take(node, values, winners, worst);
+    positions = positions ? take(node, *positions, winners, 0) : winners;
+  }
+  return {values, *positions};
+}
+
+ValueId import_top_k(NodeReader& node) {
+  const ValueId x = node.input(0);
+  const Shape shape = node.shape(x);
+  const size_t dimension = dimension_of(node.integer("axis", -1), shape.size());
+  const int64_t count =
+      node.opset() >= 10 ? node.scalar_input(1).cast(DType::I64).integer() : node.required<int64_t>("k");
+  if (count < 0 || count > shape[dimension]) fail("cannot take {} of {} elements", count, shape[dimension]);
+  const bool largest = node.flag("largest", true);
+  // The results are sorted either way.
+  node.has_no_effect("sorted");
+
+  const Shape wanted = replaced(shape, dimension, count);
+  if (element_count(wanted) == 0) {
+    if (node.wants_output(1)) node.set_output(1, node.filled({DType::I64, wanted}, 0));
+    return node.filled({node.type(x).type, wanted}, 0);
+  }
+  Dimensions order = dimensions(0, shape.size());
+  std::swap(order[dimension], order.back());
+  const ValueId turned = node.transpose(x, order);
+  const Shape result = replaced(node.shape(turned), shape.size() - 1, count);
+  const auto [values, positions] = best_of_rows(
+      node, node.reshape(turned, {element_count(wanted) / count, shape[dimension]}), count, largest);
+  if (node.wants_output(1)) node.set_output(1, node.transpose(node.reshape(positions, result), order));
+  return node.transpose(node.reshape(values, result), order);
+}
+
+ValueId import_hardmax(NodeReader& node) {
+  ValueId x = node.input(0);
+  const TensorType type = node.type(x);
+  // Before opset 13, every dimension from the axis on is one row.
+  const bool flattens = node.opset() < 13;
+  const size_t rank = type.shape.size();
+  const size_t dimension = dimension_of(node.integer("axis", flattens ? 1 : -1), rank);
+  if (element_count(type.shape) == 0) return x;
+  if (flattens)
+    x = node.reshape(
+        x, joined(part(type.shape, 0, dimension), {element_count(part(type.shape, dimension, rank))}));
+  const ValueId first = node.compute(
+      ops::position_of(node.type(x), ops::Extreme::Largest, ops::Tie::First, dimension, true), {x});
+  const ValueId is_first =
+      node.binary(Op::Eq, first, node.count_up(node.shape(x)[dimension], dimension, node.rank(x)));
+  return node.reshape(node.cast(is_first, type.type), type.shape);
+}
+
+}  // namespace
+
+std::vector<Operator> ranking_operators() {
+  return {{"Hardmax", 1, import_hardmax}, {"TopK", 1, import_top_k, {1}}};
+}
+
+}  // namespace lw::importer

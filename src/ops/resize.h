@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ops/build.h"
+
+// Resizing goes a dimension at a time, through tables of the cells that each result reads and of their
+// weights.
+
+namespace lw::ops {
+
+struct Filter {
+  enum class Kind : std::uint8_t { Linear, Cubic };
+
+  Kind kind = Kind::Linear;
+  double cubic_coefficient = -0.75;
+  /// Widens the filter, to average what a smaller result leaves out.
+  double stretch = 1;
+  /// Whether cells beyond the ends count for nothing, rather than repeating the last.
+  bool excludes_outside = false;
+};
+
+struct Taps {
+  /// Both are [results, taps].
+  Array cells;
+  Array weights;
+};
+
+/// The taps for results that lie at `positions` along a dimension of `extent` cells.
+Taps taps_at(const std::vector<double>& positions, int64_t extent, const Filter& filter, DType type);
+
+/// Its further operands are the two tables.
+Computation interpolate(const TensorType& x, size_t dimension, const Shape& table);
+
+/// Has an operand for each of the `resized` dimensions: a list of the cells to take.
+Computation take_cells(const TensorType& x, const Dimensions& resized, const Shape& shape);
+
+/// The cubic convolution kernel of Keys, for a distance of at most 2.
+Expr cubic_weight(const Expr& distance, double coefficient);
+
+}  // namespace lw::ops

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "search/stored.h"
+
+namespace lw {
+
+/// Lends a task that has no records the best schedule of the same layer at the nearest size that was tuned.
+class NearestSchedules {
+ public:
+  /// Both must outlive this.
+  NearestSchedules(const RecordStore& store, const Target& target);
+
+  /// Nothing unless a tuned task has the same structure and constants, and a size within a factor of 4.
+  [[nodiscard]] std::optional<StoredSchedule> find(const Task& task) const;
+
+ private:
+  const RecordStore* store_;
+  const Target* target_;
+  /// The texts of the tuned tasks, by family.
+  std::multimap<std::string, std::string> tuned_;
+};
+
+}  // namespace lw

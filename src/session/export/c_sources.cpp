@@ -1,0 +1,101 @@
+#include "session/export/c_sources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "embedded_sources.h"
+#include "runtime/memory.h"
+
+namespace lw {
+namespace {
+
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+/// Replaces each `@name@`.
+std::string filled(std::string_view text, const Fields& fields) {
+  std::string result;
+  for (bool is_name = false; !text.empty(); is_name = !is_name) {
+    const std::string_view piece = text.substr(0, text.find('@'));
+    result += is_name ? fields.find(piece)->second : piece;
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  }
+  return result;
+}
+
+/// Nothing in it can end the string, start a trigraph or depend on an encoding.
+std::string c_string(std::string_view text) {
+  std::string literal = "\"";
+  for (const unsigned char byte : text) {
+    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' && byte != '?';
+    literal += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\{:03o}", byte);
+  }
+  return literal + '"';
+}
+
+std::string tensor_table(const std::vector<OutputArray>& tensors) {
+  std::string rows;
+  for (const OutputArray& tensor : tensors) {
+    rows += fmt::format("    {{{}, \"{}\", {}, {}, {{{}}}}},\n", c_string(tensor.name), name_of(tensor.type),
+                        element_count(tensor.shape) * size_of(tensor.type), tensor.shape.size(),
+                        fmt::join(tensor.shape.empty() ? Shape{0} : tensor.shape, ", "));
+  }
+  return rows + "    {NULL, NULL, 0, 0, {0}},\n";
+}
+
+std::string cpu_test(const Target& target) {
+  std::vector<std::string_view> features;
+  if (target.isa.starts_with("avx")) features = {"avx2", "fma", "bmi", "bmi2"};
+  if (target.isa == "avx512")
+    features.insert(features.end(), {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"});
+  std::string test = "true";
+  for (const std::string_view feature : features)
+    test += fmt::format(" && __builtin_cpu_supports(\"{}\")", feature);
+  return test;
+}
+
+std::string renamed_runtime(const std::string& internal) {
+  std::string lines;
+  for (const std::string_view name : kRuntimeFunctions)
+    lines += fmt::format("#define {1} {0}{1}\n", internal, name);
+  return lines;
+}
+
+}  // namespace
+
+size_t workspace_bytes(const Standalone& network) { return network.scratch_bytes + LW_ALIGNMENT; }
+
+std::map<std::string, std::string> c_sources(const Standalone& network,
+                                             const std::vector<OutputArray>& inputs, const Target& target,
+                                             const std::string& prefix) {
+  std::string capitals = prefix;
+  std::ranges::transform(capitals, capitals.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  size_t most_dimensions = 1;
+  for (const OutputArray& tensor : joined(inputs, network.outputs))
+    most_dimensions = std::max(most_dimensions, tensor.shape.size());
+  const Fields fields{{"prefix", prefix},
+                      {"PREFIX", capitals},
+                      {"internal", internal_prefix(prefix)},
+                      {"isa", target.isa},
+                      {"threads", std::to_string(target.threads)},
+                      {"input_count", std::to_string(inputs.size())},
+                      {"output_count", std::to_string(network.outputs.size())},
+                      {"most_dimensions", std::to_string(most_dimensions)},
+                      {"inputs", tensor_table(inputs)},
+                      {"outputs", tensor_table(network.outputs)},
+                      {"workspace_bytes", std::to_string(workspace_bytes(network))},
+                      {"workspace_offset", std::to_string(network.workspace_offset)},
+                      {"cpu_test", cpu_test(target)},
+                      {"renamed_runtime", renamed_runtime(internal_prefix(prefix))}};
+  std::map<std::string, std::string> files;
+  for (const auto& [name, text] : kEmbeddedSources) {
+    const bool is_template = name.ends_with(".in");
+    files.emplace(is_template ? name.substr(0, name.rfind('.')) : name,
+                  is_template ? filled(text, fields) : text);
+  }
+  return files;
+}
+
+}  // namespace lw

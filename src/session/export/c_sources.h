@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "session/export/standalone.h"
+
+namespace lw {
+
+/// The first words of every header that is written.
+inline constexpr std::string_view kHeaderBanner = "/* Written by loopwright compile";
+
+/// What starts the names that a library's own objects share.
+inline std::string internal_prefix(const std::string& prefix) { return prefix + "_internal_"; }
+
+/// By file name: `library.h`, `library.c` and the runtime that it includes.
+std::map<std::string, std::string> c_sources(const Standalone& network,
+                                             const std::vector<OutputArray>& inputs, const Target& target,
+                                             const std::string& prefix);
+
+size_t workspace_bytes(const Standalone& network);
+
+}  // namespace lw

@@ -1,0 +1,102 @@
+#include "loopwright/library.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <fstream>
+
+#include "base/error.h"
+#include "codegen/cpu/archive.h"
+#include "session/binding.h"
+#include "session/compiler.h"
+#include "session/export/c_sources.h"
+#include "session/export/toolchain.h"
+
+namespace lw {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_word_character(unsigned char byte) { return byte < 0x80 && (std::isalnum(byte) != 0 || byte == '_'); }
+
+bool is_prefix(const std::string& word) {
+  return !word.empty() && std::isalpha(static_cast<unsigned char>(word.front())) != 0 &&
+         std::ranges::all_of(word, is_word_character);
+}
+
+std::string prefix_for(const fs::path& library, const std::string& given) {
+  std::string prefix = given;
+  if (prefix.empty()) {
+    prefix = library.stem();
+    if (prefix.starts_with("lib")) prefix.erase(0, 3);
+    std::ranges::replace_if(prefix, std::not_fn(is_word_character), '_');
+  }
+  if (!is_prefix(prefix) || prefix == "lw")
+    fail("'{}' cannot start the library's symbols: give --prefix a letter, then letters, digits or _",
+         prefix);
+  return prefix;
+}
+
+void check_header_is_ours(const fs::path& header) {
+  std::string first_line;
+  if (std::getline(std::ifstream(header), first_line) && !first_line.starts_with(kHeaderBanner))
+    fail("{} exists, and was not written by this command: move it, or name the library differently",
+         header.string());
+}
+
+std::string usual_compiler(const Target& target) {
+  return target.architecture() == find_target().architecture()
+             ? "cc"
+             : fmt::format("{}-linux-gnu-gcc", target.architecture());
+}
+
+/// Leaves `library` in the workshop.
+void link(const Workshop& shop, const fs::path& file_name) {
+  const std::array objects{shop.path("runtime.o"), shop.path("network.o")};
+  shop.run_compiler({"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I", shop.path(""),
+                     shop.path("library.c"), "-o", objects[0]});
+  if (file_name.extension() == ".a") return write_archive(shop.path("library"), objects);
+  shop.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
+                     "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
+                     shop.path("library")});
+}
+
+}  // namespace
+}  // namespace lw
+
+loopwright::LibraryResult loopwright::write_library(const std::filesystem::path& model,
+                                                    const std::filesystem::path& library,
+                                                    const Options& options, const LibraryOptions& how) {
+  if (library.extension() != ".so" && library.extension() != ".a")
+    lw::fail("a library's name ends in .so or .a, unlike {}", library.string());
+  const std::string prefix = lw::prefix_for(library, how.prefix);
+  const std::filesystem::path header = std::filesystem::path(library).replace_extension(".h");
+  lw::check_header_is_ours(header);
+  const lw::Target target = lw::with_caps(lw::find_any_target(options.target, options.threads), options);
+  const lw::Workshop shop(how.c_compiler.empty() ? lw::usual_compiler(target) : how.c_compiler);
+  shop.run_compiler({"--version"});
+  if (options.max_scratch_bytes || options.max_code_bytes) {
+    // It refuses a kernel that is over a cap.
+    const Session session(model, options);
+  }
+
+  const std::unique_ptr<const lw::Model> source = lw::open_model(model, options);
+  lw::check_shape_options(options, std::array{source.get()});
+  const std::vector<Shape> shapes = lw::bind_shapes(*source, options, {});
+  std::vector<lw::OutputArray> inputs;
+  inputs.reserve(shapes.size());
+  for (const TensorInfo& input : source->inputs())
+    inputs.push_back({input.name, input.type, shapes[inputs.size()]});
+  const lw::Standalone network = lw::make_standalone(
+      source->plan(shapes, {}, lw::PlanMode::Optimised), inputs.size(),
+      {options.db, lw::RecordStore::Access::Consult}, target, lw::internal_prefix(prefix));
+
+  for (const auto& [name, text] : lw::c_sources(network, inputs, target, prefix)) shop.write(name, text);
+  shop.write("weights.bin", network.weights);
+  shop.write("network.o", network.object);
+  lw::link(shop, library.filename());
+  shop.deliver("library", library);
+  shop.deliver("library.h", header);
+  return {header, prefix, std::ssize(network.weights),
+          static_cast<std::int64_t>(lw::workspace_bytes(network))};
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace lw {
+
+/// A temporary folder in which the user's C compiler works.
+class Workshop {
+ public:
+  explicit Workshop(std::string c_compiler);
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop();
+
+  [[nodiscard]] std::filesystem::path path(const std::string& name) const { return folder_ / name; }
+  void write(const std::string& name, std::string_view contents) const;
+  /// Throws Error with what the compiler has said.
+  void run_compiler(const std::vector<std::string>& arguments) const;
+  /// Replaces `destination` in one step, so that a program that has it open is not harmed.
+  void deliver(const std::string& name, const std::filesystem::path& destination) const;
+
+ private:
+  std::string c_compiler_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace lw

@@ -1,0 +1,145 @@
+"""`loopwright compile`, and C programs that link what it writes."""
+
+import ctypes
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import loopwright
+from command import error_of, json_of
+from exported import Program
+from onnx_graphs import assert_close, model_of, node, noise
+
+IS_X86 = "x86_64" in subprocess.check_output(["cc", "-dumpmachine"], text=True)
+
+
+def reference(model):
+    session = loopwright.InferenceSession(model, threads=2)
+    feed = {x.name: noise(*x.shape) for x in session.get_inputs()}
+    return feed, session.run(None, feed)
+
+
+def pointers(*arrays):
+    return (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+
+
+@pytest.fixture
+def lookup(tmp_path):
+    feed = {"i": np.zeros(3, np.int64)}
+    onnx.save(model_of([node("Gather", ["table", "i"], ["y"])], feed, {"table": noise(5, 4)}), "lookup.onnx")
+    return tmp_path / "lookup.onnx"
+
+
+@pytest.mark.parametrize("library", ["libnet.so", "libnet.a"])
+def test_a_c_program_gets_the_sessions_outputs(convnet, tmp_path, library):
+    feed, expected = reference(convnet)
+    outputs, _ = Program(convnet, tmp_path, "--threads", "2", library=library).run(feed, expected)
+    np.testing.assert_equal(outputs, expected)
+
+
+@pytest.mark.skipif(not IS_X86, reason="it cross-compiles from x86-64")
+@pytest.mark.parametrize("library", ["libnet.so", "libnet.a"])
+def test_so_does_one_for_aarch64(convnet, tmp_path, library):
+    feed, expected = reference(convnet)
+    outputs, _ = Program(convnet, tmp_path, "--target", "neon", library=library).run(feed, expected)
+    for actual, wanted in zip(outputs, expected, strict=True):
+        assert_close(actual, wanted, 1e-4)
+
+
+def test_kernel_text_with_constants_among_its_inputs(tmp_path):
+    model = tmp_path / "product.lw"
+    model.write_text(
+        "input A: f32[9, 40]\nconst B: f32[40, 33]\noutput C[i < 9, j < 33] = sum(k < 40) A[i, k] * B[k, j]"
+    )
+    feed, expected = reference(model)
+    assert_close(Program(model, tmp_path).run(feed, expected)[0][0], expected[0])
+
+
+def test_it_needs_only_the_c_library_and_shows_only_its_prefix(convnet):
+    assert json_of("compile", convnet, "-o", "out/libmy-net.so")["prefix"] == "my_net"
+    needed = [
+        line.split()[1]
+        for line in subprocess.check_output(["objdump", "-p", "out/libmy-net.so"], text=True).splitlines()
+        if "NEEDED" in line
+    ]
+    assert {name.partition(".")[0] for name in needed} <= {"libc", "libm", "libpthread"}
+    symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", "out/libmy-net.so"], text=True).split()
+    assert symbols == [
+        f"my_net_{name}" for name in ("run", "status_text", "threads_create", "threads_destroy")
+    ]
+
+
+def test_two_static_libraries_meet_in_one_cpp_program(convnet, dense):
+    for model, library in ((convnet, "liba.a"), (dense, "libb.a")):
+        json_of("compile", model, "-o", library)
+    Path("main.cpp").write_text(
+        '#include "liba.h"\n#include "libb.h"\n'
+        "int main() { return a_run(0, 0, 0, 0) * 10 + b_run(0, 0, 0, 0); }"
+    )
+    subprocess.run(["c++", "-Wall", "-Werror", "main.cpp", "liba.a", "libb.a", "-lpthread"], check=True)
+    assert subprocess.run(["./a.out"]).returncode == 22
+
+
+def test_callers_run_at_once_and_a_bad_index_is_a_status(lookup, tmp_path):
+    size = json_of("compile", lookup, "-o", "libnet.so")["workspace_bytes"]
+    library = ctypes.CDLL(tmp_path / "libnet.so")
+    library.net_threads_create.restype = ctypes.c_void_p
+    threads = ctypes.c_void_p(library.net_threads_create(0))
+
+    def call(index):
+        indices, y = np.full(3, index), np.empty((3, 4), np.float32)
+        return library.net_run(pointers(indices), pointers(y), ctypes.create_string_buffer(size), threads), y
+
+    with ThreadPoolExecutor(4) as pool:
+        for index, (status, y) in enumerate(pool.map(call, range(8))):
+            assert (status, index < 5 and (y == noise(5, 4)[index]).all()) == (
+                (0, True) if index < 5 else (3, False)
+            )
+    library.net_threads_destroy(threads)
+
+
+@pytest.mark.skipif(not IS_X86, reason="it emulates an older x86-64")
+@pytest.mark.parametrize("target", ["avx2", "avx512"])
+def test_an_older_processor_gets_an_error(convnet, tmp_path, target):
+    program = Program(convnet, tmp_path, "--target", target)
+    program.command = ["qemu-x86_64", "-cpu", "Nehalem", *program.command]
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        program.run(*reference(convnet))
+    assert (caught.value.returncode, caught.value.stderr) == (
+        1,
+        f"run_library: this processor lacks {target}\n",
+    )
+
+
+def test_names_stay_text_in_the_header():
+    name = '*/ "\\\n#error ??/ @prefix@ é\x011'
+    onnx.save(model_of([node("Neg", [name], ["y"])], {name: np.float32(0)}), "odd.onnx")
+    json_of("compile", "odd.onnx", "-o", "libnet.so")
+    Path("main.c").write_text(
+        '#include <stdio.h>\n#include "libnet.h"\n'
+        "int main(void) { return fputs(net_inputs[0].name, stdout) < 0; }"
+    )
+    subprocess.run(["cc", "-std=c99", "-pedantic", "-Wall", "-Werror", "main.c"], check=True)
+    assert subprocess.check_output(["./a.out"]) == name.encode()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-o", "net.dll"], "ends in .so or .a"),
+        (["-o", "lib3.so"], "--prefix"),
+        (["-o", "libnet.so", "--prefix", "a;b"], "cannot start the library's symbols"),
+        (["-o", "libnet.so", "--cc", "no such cc"], "no such cc, which was not found"),
+        (["-o", "libnet.so", "--target", "riscv"], "host, avx512, avx2, sse2, neon"),
+        (["-o", "mine.so"], "mine.h exists"),
+        (["-o", "libnet.so"], "--dim batch=N"),
+    ],
+)
+def test_refusals_write_nothing(dynamic, tmp_path, options, cause):
+    Path("mine.h").write_text("int mine;")
+    assert cause in error_of("compile", dynamic, *options)
+    assert {file.name for file in tmp_path.iterdir()} == {"mine.h", dynamic.name}

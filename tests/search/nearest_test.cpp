@@ -1,0 +1,62 @@
+#include "search/nearest.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "base/scratch_folder.h"
+#include "ir/printer.h"
+#include "lang/parse.h"
+
+namespace lw {
+namespace {
+
+Task product(int rows, int columns = 64) {
+  return {{with_canonical_names(
+      parse_computation(fmt::format("input A: f32[{0}, 32]\nconst B: f32[32, {1}]\noutput C[i < {0}, j < "
+                                    "{1}] = sum(k < 32) A[i, k] * B[k, j]",
+                                    rows, columns)))}};
+}
+
+struct Nearest : testing::Test {
+  ScratchFolder folder;
+  RecordStore store{folder / "records.db", RecordStore::Access::Write};
+  Target target = find_target();
+
+  /// The schedule tells which size it was tuned for.
+  void tuned(int rows, Record::Status status = Record::Status::Accepted) {
+    const Computation computation = product(rows).variants.front();
+    const Record record{.computation = to_text(computation),
+                        .family = stable_hash(family_text(computation)),
+                        .schedule = schedule_of(rows),
+                        .target = target.key(),
+                        .threads = target.threads,
+                        .status = status,
+                        .seconds = 1,
+                        .incumbent_seconds = 2,
+                        .gain = 2};
+    store.add({&record, 1});
+  }
+  static std::string schedule_of(int rows) { return fmt::format("split y0.i0 by {} into a, b\n", rows); }
+  std::string lent_to(const Task& task) const {
+    const std::optional<StoredSchedule> lent = NearestSchedules(store, target).find(task);
+    return lent ? to_text(lent->schedule) : "";
+  }
+};
+
+TEST_F(Nearest, LendsTheScheduleOfTheNearestSizeWithinAFactorOfFour) {
+  tuned(16);
+  tuned(100);
+  EXPECT_EQ(lent_to(product(20)), schedule_of(16));
+  EXPECT_EQ(lent_to(product(50)), schedule_of(100));
+  EXPECT_EQ(lent_to(product(401)), "");
+}
+
+TEST_F(Nearest, LendsNothingToAnotherLayerOrToASizeWhoseDefaultWon) {
+  tuned(16);
+  tuned(20, Record::Status::Measured);
+  EXPECT_EQ(lent_to(product(16, 128)), "");
+  EXPECT_EQ(lent_to(product(20)), "");
+}
+
+}  // namespace
+}  // namespace lw

@@ -1,0 +1,133 @@
+"""Runs ONNX's node cases through loopwright.backend. As a script, it rewrites the manual's table."""
+
+import re
+import sys
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx.backend.test.case.node import collect_testcases
+from onnx.backend.test.case.test_case import TestCase
+
+import loopwright
+from loopwright import backend
+
+PAGE = Path(__file__).parent.parent / "docs" / "onnx-operators.md"
+
+# The limits that the manual states, each with what it is called there.
+LIMITS = {
+    r"unsupported operators: ": "operator",
+    r"the element type \w+ is not supported": "element type",
+    r"(sequences|optional values) are not supported": "sequence or optional",
+    r"training mode is not supported": "training mode",
+    r"opset \d is not supported": "opset below 7",
+}
+
+# The case misses its stored answer, but ONNX Runtime gives ours.
+DISPUTED = "disputed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    operator: str
+    # The limit that it met, or DISPUTED; empty if it passed.
+    refusal: str = ""
+    # What is wrong, if it neither passed nor met a stated limit.
+    fault: str = ""
+
+
+def all_cases() -> list[TestCase]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return collect_testcases(None)
+
+
+def as_array(value: Any) -> Any:
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
+
+
+def check(case: TestCase, against_runtime: bool = False) -> None:
+    """To the case's own tolerances."""
+    assert case.model
+    prepared = backend.prepare(case.model)
+    for inputs, outputs in case.data_sets or []:
+        arrays = [as_array(value) for value in inputs]
+        expected = runtime_outputs(case.model, arrays) if against_runtime else outputs
+        for actual, output in zip(prepared.run(arrays), expected, strict=True):
+            np.testing.assert_allclose(
+                actual, np.asarray(as_array(output)), case.rtol, case.atol, strict=True
+            )
+
+
+def runtime_outputs(model: onnx.ModelProto, arrays: list[Any]) -> Any:
+    feed = {info.name: np.asarray(array) for info, array in zip(model.graph.input, arrays, strict=True)}
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+
+
+def agrees_with_runtime(case: TestCase) -> bool:
+    try:
+        check(case, against_runtime=True)
+    except Exception:  # ONNX Runtime's refusals have no other common base.
+        return False
+    return True
+
+
+def outcome_of(case: TestCase) -> Outcome:
+    assert case.model
+    nodes = case.model.graph.node
+    operator = nodes[0].op_type if len(nodes) == 1 and "expanded" not in case.name else ""
+    try:
+        check(case)
+    except loopwright.Error as error:
+        limit = next((name for pattern, name in LIMITS.items() if re.search(pattern, str(error))), "")
+        return Outcome(case.name, operator, limit, "" if limit else str(error))
+    except AssertionError as error:
+        if agrees_with_runtime(case):
+            return Outcome(case.name, operator, DISPUTED)
+        return Outcome(case.name, operator, fault=str(error))
+    return Outcome(case.name, operator)
+
+
+def table(outcomes: Iterable[Outcome]) -> str:
+    by_operator: dict[str, Counter[str]] = defaultdict(Counter)
+    for outcome in outcomes:
+        by_operator[outcome.operator][outcome.refusal] += 1
+    everything: Counter[str] = sum(by_operator.values(), Counter())
+
+    def row(title: str, counts: Counter[str]) -> str:
+        refused = ", ".join(f"{limit}: {count}" for limit, count in sorted(counts.items()) if limit)
+        return f"| {title} | {counts['']} of {counts.total()} | {refused} |"
+
+    several = by_operator.pop("")
+    missing = sorted(name for name, counts in by_operator.items() if counts["operator"] and not counts[""])
+    rows = [
+        row(f"`{name}`", by_operator[name]) for name in sorted(by_operator.keys() - missing, key=str.lower)
+    ]
+    return "\n".join(
+        [
+            f"## Cases of onnx {onnx.__version__}\n",
+            "| Operator | Passed | Why not the others |\n|---|---|---|",
+            row("**All cases**", everything),
+            *rows,
+            row("Functions written out as several nodes", several),
+            f"\nNot supported: {', '.join(missing)}.\n",
+        ]
+    )
+
+
+def main() -> None:
+    outcomes = [outcome_of(case) for case in all_cases()]
+    if faults := [f"{outcome.name}: {outcome.fault}" for outcome in outcomes if outcome.fault]:
+        sys.exit("\n".join(faults))
+    PAGE.write_text(PAGE.read_text().partition("## Cases")[0] + table(outcomes))
+
+
+if __name__ == "__main__":
+    main()
