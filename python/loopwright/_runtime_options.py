@@ -52,6 +52,7 @@ class SessionOptions:
 
 @dataclass(slots=True)
 class RunOptions:
+    terminate: bool = False
     log_severity_level: int = 2
     log_verbosity_level: int = 0
     logid: str = ""

@@ -45,6 +45,9 @@ class SupportsDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
+NUMPY_NAMES = {"float": "float32", "double": "float64"}
+
+
 def describe(tensor: _core.TensorInfo) -> NodeArg:
     return NodeArg(
         tensor.name, f"tensor({tensor.type})", [None if size == "" else size for size in tensor.shape]
@@ -53,7 +56,7 @@ def describe(tensor: _core.TensorInfo) -> NodeArg:
 
 def dense(name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
     """Copies only an array that is strided, misaligned or in the other byte order."""
-    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+    if hasattr(value, "__array__") or not hasattr(value, "__dlpack__"):
         array = np.asarray(value)
     else:
         try:
@@ -76,7 +79,7 @@ def warn_of_missing_files(options: object) -> None:
 class InferenceSession:
     """A model compiled for this machine, with the best schedules that the tuning database holds.
 
-    `path_or_bytes` is the path of an .onnx or a .lw file, or an ONNX model's bytes. `threads` and `dims`
+    `path_or_bytes` is the path of an .onnx, .lw or .rise file, or an ONNX model's bytes. `threads` and `dims`
     override what `sess_options` says of them. `providers`, `provider_options` and the
     `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
@@ -101,19 +104,30 @@ class InferenceSession:
         max_scratch_bytes: int | None = None,
         max_code_bytes: int | None = None,
         variants: bool = True,
+        disabled_optimizers: object = None,
     ) -> None:
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
-        if dims is None and isinstance(sess_options, SessionOptions):
-            dims = sess_options._dims
         warn_of_missing_files(sess_options)
-        options = make_options(
-            db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
-        )
-        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            self._session = _core.Session.from_bytes(bytes(path_or_bytes), options)
-        else:
-            self._session = _core.Session(model_path(path_or_bytes), options)
+
+        def load(sizes: Dims | None) -> _core.Session:
+            options = make_options(
+                db, threads, target, shapes, sizes, schedule_file, max_scratch_bytes, max_code_bytes, variants
+            )
+            if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+                return _core.Session.from_bytes(bytes(path_or_bytes), options)
+            return _core.Session(model_path(path_or_bytes), options)
+
+        self._session = load(dims)
+        self._options = sess_options or SessionOptions()
+        if dims is None and isinstance(sess_options, SessionOptions):
+            # ONNX Runtime passes over the names that a model lacks.
+            named = {size for tensor in self._session.inputs() for size in tensor.shape}
+            if overrides := {name: size for name, size in sess_options._dims.items() if name in named}:
+                self._session = load(overrides)
+        self._list_types = {
+            tensor.name: NUMPY_NAMES.get(tensor.type, tensor.type) for tensor in self._session.inputs()
+        }
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 
     def get_inputs(self) -> list[NodeArg]:
@@ -127,6 +141,15 @@ class InferenceSession:
 
     def get_providers(self) -> list[str]:
         return [CPU_PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {CPU_PROVIDER: {}}
+
+    def set_providers(self, providers: object = None, provider_options: object = None) -> None:
+        """`target` decides where the model runs."""
+
+    def get_session_options(self) -> ThreadOptions:
+        return self._options
 
     @property
     def compilations(self) -> int:
@@ -147,5 +170,13 @@ class InferenceSession:
                 raise Error(
                     f"the model has no output {name!r}; it has {', '.join(map(repr, self._positions))}"
                 )
-        outputs = self._session.run({name: dense(name, value) for name, value in input_feed.items()})
+        outputs = self._session.run({name: self._array(name, value) for name, value in input_feed.items()})
         return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
+
+    def _array(self, name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
+        """A list has no type of its own, so it takes the declared one, unless that would drop fractions."""
+        array = dense(name, value)
+        wanted = np.dtype(self._list_types.get(name, array.dtype))
+        if isinstance(value, list) and (array.dtype.kind != "f" or wanted.kind == "f"):
+            return np.array(value, wanted)
+        return array

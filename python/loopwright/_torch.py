@@ -13,6 +13,8 @@ from ._core import Error
 from ._session import InferenceSession
 
 MOST_SESSIONS = 32
+SAMPLES_OF_A_WEIGHT = 16
+FUSED_LAYERS = {"_transformer_encoder_layer_fwd", "_native_multi_head_attention"}
 
 
 def is_weight(value: object) -> bool:
@@ -65,8 +67,10 @@ class Bound(torch.nn.Module):
 
 def check_nothing_is_changed(program: torch.export.ExportedProgram) -> None:
     signature = program.run_decompositions({}).graph_signature
-    if signature.buffers_to_mutate or signature.user_inputs_to_mutate:
-        raise Error("the model changes an input or a buffer in place; for inference, call eval() on it first")
+    if signature.buffers_to_mutate:
+        raise Error("the model changes a buffer in place; for inference, call eval() on it first")
+    if signature.user_inputs_to_mutate:
+        raise Error("the model changes an input in place; have it work on a copy")
 
 
 class Specialised:
@@ -76,7 +80,8 @@ class Specialised:
         self, graph: torch.fx.GraphModule, arguments: Sequence[Any], options: Mapping[str, Any]
     ) -> None:
         # Held so that no other tensor takes the addresses by which this is found.
-        self.weights = [value.detach() for value in arguments if is_weight(value)]
+        self.weights = [value.numpy(force=True) for value in arguments if is_weight(value)]
+        self.exported = self.samples()
         # What the graph returns, with the class in place of each tensor.
         self.results: list[Any] = []
         with torch.inference_mode(False), torch.no_grad(), tempfile.TemporaryDirectory() as folder:
@@ -87,6 +92,10 @@ class Specialised:
             torch.onnx.export(program, (), path, dynamo=True, external_data=True, verbose=False)
             self.session = InferenceSession(path, **options)
         self.names = [declared.name for declared in self.session.get_inputs()]
+
+    def samples(self) -> list[bytes]:
+        """Fused optimisers, batch statistics and `.data` change a weight and leave its version as it was."""
+        return [each.flat[:: each.size // SAMPLES_OF_A_WEIGHT | 1].tobytes() for each in self.weights]
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         inputs = (value.numpy(force=True) for value in arguments if is_fed(value))
@@ -103,6 +112,12 @@ def compile_graph(
     for value in example_inputs:
         if isinstance(value, torch.Tensor) and value.device.type != "cpu":
             raise Error(f"Loopwright runs on the CPU, but a tensor is on {value.device}")
+        if isinstance(value, torch.Tensor) and value.dtype == torch.bfloat16:
+            raise Error("bfloat16 is not supported; convert the model with float()")
+    if any(getattr(node.target, "__name__", "") in FUSED_LAYERS for node in graph.graph.nodes):
+        raise Error(
+            "ONNX has no fused transformer layer; call torch.backends.mha.set_fastpath_enabled(False)"
+        )
     settings = {"threads": torch.get_num_threads(), **(options or {})}
     sessions: OrderedDict[Hashable, Specialised] = OrderedDict()
     lock = threading.Lock()
@@ -110,7 +125,7 @@ def compile_graph(
     def run(*arguments: Any) -> list[Any]:
         key = tuple(map(identity, arguments))
         with lock:
-            if key not in sessions:
+            if key not in sessions or sessions[key].samples() != sessions[key].exported:
                 sessions[key] = Specialised(graph, arguments, settings)
             sessions.move_to_end(key)
             session = sessions[key]

@@ -24,6 +24,15 @@ int64_t offset_of(const Shape& index, const Layout& layout) {
   return std::inner_product(index.begin(), index.end(), layout.strides.begin(), layout.offset);
 }
 
+/// Exporters recover one size from the product of two.
+Expr without_common_factor(const Expr& expr) {
+  if (expr.op() != Op::Div || expr.type() != DType::I64 || expr.arg(0).op() != Op::Mul) return expr;
+  const Expr& product = expr.arg(0);
+  if (Ranges().of(expr.arg(1)).lo < 1 || !Ranges().of(product).is_bounded()) return expr;
+  if (product.arg(0) == expr.arg(1)) return product.arg(1);
+  return product.arg(1) == expr.arg(1) ? product.arg(0) : expr;
+}
+
 class Evaluator {
  public:
   void define(Symbol name, Value value) { tensors_.emplace(name, std::move(value)); }
@@ -43,7 +52,8 @@ class Evaluator {
       const Shape index = index_of(position, extents_of(axes));
       Substitution point;
       for (const Axis& axis : axes) point.emplace_back(axis.name, index[point.size()]);
-      const Expr term = with_elements(simplify(substitute(stage.values.front(), point)));
+      const Expr term =
+          rewrite(with_elements(simplify(substitute(stage.values.front(), point))), without_common_factor);
       if (combine && position % terms != 0) {
         result.formulas.back() = simplify(Expr::make(*combine, {result.formulas.back(), term}));
       } else {

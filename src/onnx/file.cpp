@@ -44,6 +44,7 @@ bool is_placeholder(const std::string& name) { return name == "?" || name == "-1
 loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
   if (value.type().has_sequence_type()) fail("sequences are not supported");
   if (value.type().has_optional_type()) fail("optional values are not supported");
+  if (value.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) fail("it declares no type");
   if (!value.type().has_tensor_type()) fail("values other than tensors are not supported");
   const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
   if (static_cast<size_t>(tensor.shape().dim_size()) > kMaxDimensions)
@@ -101,7 +102,8 @@ ModelFile read_model_file(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) fail("cannot open {}: {}", file.string(), std::generic_category().message(errno));
   const int first_byte = stream.peek();
-  const char* hint = file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw";
+  const char* hint =
+      file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw, and one of RISE *.rise";
   google::protobuf::io::IstreamInputStream input(&stream, kReadBlockBytes);
   onnx::ModelProto proto = parse(input, first_byte, file.string(), hint);
   return in_context(file.string(), [&] { return take_model(proto, file); });

@@ -26,6 +26,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {loss_operators, Shapes::Fixed, Halves::Widened},
     {matrix_operators, Shapes::MayBeOpen, Halves::Widened},
     {normalization_operators, Shapes::MayBeOpen, Halves::Widened},
+    {quantization_operators, Shapes::MayBeOpen, Halves::Kept},
     {ranking_operators, Shapes::Fixed, Halves::Widened},
     {rearranging_operators, Shapes::MayBeOpen, Halves::Kept},
     {recurrent_operators, Shapes::Fixed, Halves::Widened},

@@ -46,6 +46,7 @@ std::vector<Operator> gather_operators();
 std::vector<Operator> loss_operators();
 std::vector<Operator> matrix_operators();
 std::vector<Operator> normalization_operators();
+std::vector<Operator> quantization_operators();
 std::vector<Operator> ranking_operators();
 std::vector<Operator> rearranging_operators();
 std::vector<Operator> recurrent_operators();

@@ -6,10 +6,10 @@
 namespace lw::ops {
 namespace {
 
-Expr square_root(const Expr& x) {
-  if (is_float(x.type())) return Expr::make(Op::Sqrt, {x});
-  return Expr::cast(x.type(), Expr::make(Op::Sqrt, {Expr::cast(DType::F64, x)}));
-}
+/// A sum of integers may overflow where its mean or its root would not.
+Expr widened(const Expr& x, DType wide) { return is_float(x.type()) ? x : Expr::cast(wide, x); }
+
+Expr narrowed(const Expr& x, DType type) { return x.type() == type ? x : Expr::cast(type, x); }
 
 }  // namespace
 
@@ -28,11 +28,17 @@ Computation reduce(const TensorType& x, Statistic statistic, const Dimensions& r
     case Statistic::Product: fold("y", Op::Mul, element); break;
     case Statistic::SumOfMagnitudes: sum(Expr::make(Op::Abs, {element})); break;
     case Statistic::SumOfSquares: sum(element * element); break;
-    case Statistic::EuclideanNorm: finish(square_root(sum(element * element))); break;
-    case Statistic::LogOfSum: finish(Expr::make(Op::Log, {sum(element)})); break;
-    case Statistic::Mean:
-      finish(truncating_divide(sum(element), Expr::cast(x.type, count_over(x, reduced))));
+    case Statistic::EuclideanNorm: {
+      const Expr wide = widened(element, DType::F64);
+      finish(narrowed(Expr::make(Op::Sqrt, {sum(wide * wide)}), x.type));
       break;
+    }
+    case Statistic::LogOfSum: finish(Expr::make(Op::Log, {sum(element)})); break;
+    case Statistic::Mean: {
+      const Expr total = sum(widened(element, is_signed_integer(x.type) ? DType::I64 : DType::U64));
+      finish(narrowed(truncating_divide(total, Expr::cast(total.type(), count_over(x, reduced))), x.type));
+      break;
+    }
     case Statistic::Maximum:
     case Statistic::Minimum: {
       const Op combine = statistic == Statistic::Maximum ? Op::Max : Op::Min;

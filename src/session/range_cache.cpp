@@ -1,6 +1,7 @@
 #include "session/range_cache.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 
@@ -12,6 +13,20 @@ constexpr size_t kCallsRemembered = 12;
 constexpr int kCallsOfRecurringShape = 4;
 constexpr size_t kMostEntries = 4;
 constexpr size_t kMostRefusals = 64;
+
+/// The room of several open dimensions multiplies, and may dwarf the arrays.
+bool is_wasteful(const ShapeRange& range, const ShapeKey& key) {
+  constexpr double kMostRoomForEach = 4;
+  constexpr double kHarmlessElements = 1 << 23;
+  const auto elements = [](const Shape& shape) {
+    return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  };
+  double room = 0;
+  double used = 0;
+  for (const Sizes& sizes : range.sizes) room += elements(room_for(sizes));
+  for (const Shape& shape : key.shapes) used += elements(shape);
+  return room > std::max(kHarmlessElements, kMostRoomForEach * used);
+}
 
 template <typename List, typename Item>
 void push_within(List& list, Item item, size_t most) {
@@ -58,9 +73,10 @@ std::optional<RangeCache::Match> RangeCache::get(const ShapeKey& key, const Comp
   const std::lock_guard compiling(compiling_);
   if (std::optional<Match> known = find(key)) return known;
   for (const ShapeRange& range : ranges_around(*before, key)) {
-    if (std::ranges::count(refused_, range) > 0) continue;
+    if (std::ranges::count(refused_, range) > 0 || is_wasteful(range, key)) continue;
     try {
       auto executable = std::make_shared<SharedExecutable>(compile(range));
+      if (executable->scratch_bytes() > ShapeCache::kMaxScratchBytes) fail("the range needs too much memory");
       const std::lock_guard lock(mutex_);
       push_within(entries_, Entry{range, std::move(executable)}, kMostEntries);
       break;

@@ -143,3 +143,15 @@ def test_refusals_write_nothing(dynamic, tmp_path, options, cause):
     Path("mine.h").write_text("int mine;")
     assert cause in error_of("compile", dynamic, *options)
     assert {file.name for file in tmp_path.iterdir()} == {"mine.h", dynamic.name}
+
+
+def test_files_in_the_current_folder_are_not_taken_for_its_own(dense, tmp_path):
+    Path("weights.bin").write_bytes(bytes(1 << 16))
+    feed, expected = reference(dense)
+    np.testing.assert_equal(Program(dense, tmp_path, "--threads", "2").run(feed, expected)[0], expected)
+
+
+@pytest.mark.skipif(not IS_X86, reason="it cross-compiles from x86-64")
+def test_a_compiler_for_another_architecture_is_named(dense):
+    line = error_of("compile", dense, "-o", "libnet.so", "--target", "neon", "--cc", "cc")
+    assert "cc does not compile for aarch64" in line

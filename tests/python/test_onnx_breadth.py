@@ -237,3 +237,22 @@ def test_gelu_keeps_its_digits_below_zero(approximate):
     y = backend.run_node(node("Gelu", ["x"], ["y"], approximate=approximate), [x]).y
     np.testing.assert_allclose(y, wide * share, rtol=1e-3)
     assert np.all(np.abs(y - wide * share) <= 3e-7 * np.abs(wide))
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "y"), [("ReduceL2", [30000, 40000], 50000), ("ReduceMean", [2e9, 2e9], 2e9)]
+)
+def test_integer_statistics_do_not_overflow_on_the_way(op, x, y):
+    assert run_one(op, np.array(x, np.int32)) == y
+
+
+def test_a_mask_of_one_key_broadcasts_in_opset_23():
+    q, k = noise(1, 2, 3, 4), noise(1, 2, 5, 4, seed=1)
+    masked = run_one("Attention", q, k, k, np.zeros((3, 1), np.float32), opset=23)
+    assert_close(masked, run_one("Attention", q, k, k, opset=23))
+
+
+def test_a_sequence_of_no_steps_ends_in_zeros():
+    weights = {"w": noise(1, 9, 4), "r": noise(1, 9, 3), "n": np.array([0, 2], np.int32), "h": noise(1, 2, 3)}
+    nodes = [node("GRU", ["x", "w", "r", "", "n", "h"], ["", "y"], hidden_size=3)]
+    assert_matches_onnx_runtime(nodes, {"x": noise(2, 2, 4)}, weights)

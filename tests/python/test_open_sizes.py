@@ -148,3 +148,17 @@ def test_many_threads_with_their_own_sizes():
     with ThreadPoolExecutor(6) as pool:
         for feed, [y] in zip(feeds, pool.map(lambda feed: ours.run(None, feed), feeds), strict=True):
             assert_close(y, theirs.run(None, feed)[0], 2e-4)
+
+
+def test_a_range_is_not_taken_if_its_room_would_dwarf_the_arrays():
+    model = parse("(float[a, b, c, d, e] x) => (float[?,?,?,?,?] y)", "y = Relu(x)")
+    compilations_for(model, [{"x": noise(*[n] * 5)} for n in (2, 3, 4, 5, 9)])
+
+
+def test_a_size_that_is_recovered_from_a_product_stays_open():
+    body = (
+        "s = Shape(x) b = Gather(s, s0) n = Gather(s, s1) k = Mul(b, n) d = Div(k, b) r = Range(s0, d, s1)"
+        " f = Cast<to = 1>(r) y = Add(x, f)"
+    )
+    model = parse("(float[b, n] x) => (float[?,?] y)", body)
+    assert compilations_for(model, [{"x": noise(*size)} for size in SIZES]) == 3

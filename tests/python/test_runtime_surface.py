@@ -70,3 +70,13 @@ def test_arrays_come_through_dlpack_with_any_strides(dtype):
     model = model_of([node("Neg", ["x"], ["y"])], {"x": x}, output_type=dtype)
     [y] = loopwright.InferenceSession(model.SerializeToString()).run(None, {"x": Foreign(x)})
     np.testing.assert_array_equal(np.from_dlpack(y), -x, strict=True)
+
+
+def test_lists_and_unknown_overrides_are_taken_as_onnx_runtime_takes_them():
+    x = np.ones(2, np.float32)
+    options = loopwright.SessionOptions()
+    options.add_free_dimension_override_by_name("batch", 1)
+    session = loopwright.InferenceSession(
+        model_of([node("Neg", ["x"], ["y"])], {"x": x}).SerializeToString(), options
+    )
+    np.testing.assert_array_equal(session.run(None, {"x": [1.0, 2]})[0], [-1, -2])

@@ -44,3 +44,12 @@ def test_numbers_among_the_arguments_and_results():
 def test_training_is_refused(model):
     with pytest.raises(loopwright.Error, match="call eval"):
         torch.compile(model.train(), backend="loopwright")(torch.randn(2, 3, 5, 5))
+
+
+def test_a_weight_that_changes_behind_its_version_is_followed(model):
+    compiled = torch.compile(model.eval(), backend="loopwright")
+    x = torch.randn(2, 3, 5, 5)
+    with torch.no_grad():
+        compiled(x)
+        model[0].weight.data.mul_(2)
+        torch.testing.assert_close(compiled(x), model(x), rtol=1e-4, atol=1e-4)

@@ -50,7 +50,7 @@ std::optional<int64_t> window_size(NodeReader& node, std::string_view name) {
 
 /// Nothing if every query sees every key.
 std::optional<ValueId> read_bias(NodeReader& node, const TensorType& scores) {
-  const std::optional<ValueId> mask = node.optional_input(3);
+  std::optional<ValueId> mask = node.optional_input(3);
   const std::optional<ValueId> past = node.optional_input(4);
   const std::optional<ValueId> counts = node.optional_input(6);
   if (past.has_value() != node.optional_input(5).has_value()) fail("past keys and past values go together");
@@ -60,6 +60,9 @@ std::optional<ValueId> read_bias(NodeReader& node, const TensorType& scores) {
                              .right = window_size(node, "right_window_size")};
   if (node.flag("is_causal")) visibility.right = 0;
   std::vector<ValueId> operands;
+  // Before opset 24 a mask only broadcasts; since then it hides the keys beyond its end.
+  if (mask && node.opset() < 24 && node.rank(*mask) > 0 && node.shape(*mask).back() == 1)
+    mask = node.broadcast(*mask, replaced(node.type(*mask).sizes(), node.rank(*mask) - 1, scores.size(3)));
   if (mask) visibility.mask = node.type(operands.emplace_back(*mask));
   if (counts) visibility.key_counts = node.type(operands.emplace_back(*counts));
   if (operands.empty() && !visibility.left && !visibility.right) return std::nullopt;

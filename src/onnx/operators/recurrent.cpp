@@ -193,6 +193,9 @@ ValueId unroll(const Direction& own, const Cell& cell, ValueId x, bool backwards
   }
   const TensorType all{node.type(x).type, {shape[0], 1, shape[1], own.hidden()}};
   if (hidden.empty()) return node.filled(all, 0);
+  // A sequence of no steps ends in zeros, as in ONNX Runtime.
+  for (size_t i = 0; live && i < state.size(); ++i)
+    state[i] = where(node.slice(*live, 0, 0, 1), state[i], node.filled(node.type(state[i]), 0));
   return live ? where(*live, join_steps(node, hidden), node.filled(all, 0)) : join_steps(node, hidden);
 }
 

@@ -31,9 +31,11 @@ std::string prefix_for(const fs::path& library, const std::string& given) {
     if (prefix.starts_with("lib")) prefix.erase(0, 3);
     std::ranges::replace_if(prefix, std::not_fn(is_word_character), '_');
   }
-  if (!is_prefix(prefix) || prefix == "lw")
+  if (!is_prefix(prefix))
     fail("'{}' cannot start the library's symbols: give --prefix a letter, then letters, digits or _",
          prefix);
+  if (prefix == "lw" || prefix.starts_with("lw_"))
+    fail("the runtime's symbols start with lw: give another --prefix");
   return prefix;
 }
 
@@ -53,8 +55,8 @@ std::string usual_compiler(const Target& target) {
 /// Leaves `library` in the workshop.
 void link(const Workshop& shop, const fs::path& file_name) {
   const std::array objects{shop.path("runtime.o"), shop.path("network.o")};
-  shop.run_compiler({"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I", shop.path(""),
-                     shop.path("library.c"), "-o", objects[0]});
+  shop.run_compiler(
+      {"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I.", "library.c", "-o", objects[0]});
   if (file_name.extension() == ".a") return write_archive(shop.path("library"), objects);
   shop.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
                      "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
@@ -73,8 +75,10 @@ loopwright::LibraryResult loopwright::write_library(const std::filesystem::path&
   const std::filesystem::path header = std::filesystem::path(library).replace_extension(".h");
   lw::check_header_is_ours(header);
   const lw::Target target = lw::with_caps(lw::find_any_target(options.target, options.threads), options);
-  const lw::Workshop shop(how.c_compiler.empty() ? lw::usual_compiler(target) : how.c_compiler);
-  shop.run_compiler({"--version"});
+  const std::string compiler = how.c_compiler.empty() ? lw::usual_compiler(target) : how.c_compiler;
+  const lw::Workshop shop(compiler);
+  if (!shop.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
+    lw::fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
   if (options.max_scratch_bytes || options.max_code_bytes) {
     // It refuses a kernel that is over a cap.
     const Session session(model, options);

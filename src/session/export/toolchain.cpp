@@ -32,12 +32,15 @@ void Workshop::write(const std::string& name, std::string_view contents) const {
     fail("cannot write {}: {}", path(name).string(), std::generic_category().message(errno));
 }
 
-void Workshop::run_compiler(const std::vector<std::string>& arguments) const {
+std::string Workshop::run_compiler(const std::vector<std::string>& arguments) const {
   constexpr int kNotFound = 127;
   const Descriptor log(open(path("log").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
                        "write the compiler's log");
-  // `env` searches the path.
-  Spawn request{.command = {"/usr/bin/env", "--", c_compiler_}, .files = {{log.number(), STDERR_FILENO}}};
+  // `env` searches the path. The assembler looks in the current folder first, so that must be the workshop.
+  const fs::path program =
+      fs::path(c_compiler_).has_parent_path() ? fs::absolute(c_compiler_) : fs::path(c_compiler_);
+  Spawn request{.command = {"/usr/bin/env", "-C", folder_, "--", program},
+                .files = {{log.number(), STDOUT_FILENO}, {log.number(), STDERR_FILENO}}};
   request.command.insert(request.command.end(), arguments.begin(), arguments.end());
   pid_t child = 0;
   if (const int error = spawn(request, child); error != 0)
@@ -45,14 +48,14 @@ void Workshop::run_compiler(const std::vector<std::string>& arguments) const {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (status == 0) return;
+  std::string said;
+  std::ifstream lines(path("log"));
+  for (std::string line; std::getline(lines, line);) said += line + " ";
+  if (status == 0) return said;
   if (WIFEXITED(status) && WEXITSTATUS(status) == kNotFound)
     fail("a library needs the C compiler {}, which was not found: install it, or name another with --cc",
          c_compiler_);
-  std::string said;
-  std::ifstream lines(path("log"));
-  for (std::string line; std::getline(lines, line);) said += " " + line;
-  fail("{} ended with {}:{:.600}", c_compiler_, describe_ending(status), said);
+  fail("{} ended with {}: {:.600}", c_compiler_, describe_ending(status), said);
 }
 
 void Workshop::deliver(const std::string& name, const fs::path& destination) const {

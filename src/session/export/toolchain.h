@@ -17,7 +17,8 @@ class Workshop {
   [[nodiscard]] std::filesystem::path path(const std::string& name) const { return folder_ / name; }
   void write(const std::string& name, std::string_view contents) const;
   /// Throws Error with what the compiler has said.
-  void run_compiler(const std::vector<std::string>& arguments) const;
+  /// Returns what it printed.
+  std::string run_compiler(const std::vector<std::string>& arguments) const;
   /// Replaces `destination` in one step, so that a program that has it open is not harmed.
   void deliver(const std::string& name, const std::filesystem::path& destination) const;
 
