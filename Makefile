@@ -7,6 +7,7 @@
 #   make format           formats all code
 #   make wheel            builds a wheel that holds every library it needs, in build/dist
 #   make bench            exports the benchmark's networks, tunes them and compares with three other runtimes
+#   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-operators  tunes Ansor's operators, and compares with ONNX Runtime, PyTorch and TVM
@@ -25,7 +26,7 @@ unexport MODEL
 export ORT_DISABLE_TELEMETRY := 1
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format wheel bench bench-pretrained bench-kernels bench-operators bench-autotune packages lint-packages configure
+.PHONY: build demo test lint format wheel bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -38,6 +39,11 @@ demo: configure
 bench: configure .venv/has-bench
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/compare.py $(ARGS)
+
+bench-rewriting: configure .venv/has-bench
+	@tools/install-packages time
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/rewriting.py $(ARGS)
 
 bench-pretrained: configure .venv/has-bench
 	@tools/install-packages cross

@@ -14,6 +14,7 @@
 #include "loopwright/report.h"
 #include "loopwright/session.h"
 #include "loopwright/tune.h"
+#include "rewrite.h"
 #include "rules.h"
 
 namespace lw::python {
@@ -201,6 +202,7 @@ NB_MODULE(_core, module) {
   lw::python::bind_error(module);
   lw::python::bind_session(module);
   lw::python::bind_rules(module);
+  lw::python::bind_rewrite(module);
   lw::python::bind_goal(module);
   lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,12 +31,20 @@ struct Token {
   int column;
 };
 
+/// What a language adds to the tokens of kernel text.
+struct Dialect {
+  /// Longer ones first.
+  std::span<const std::string_view> punctuation;
+  /// Characters that may start a name, or be one.
+  std::string_view name_starts;
+};
+
 /// A cursor over the tokens of a line-oriented text, which must outlive it. `#` starts a comment. Blank lines
 /// yield nothing, and a line runs on inside brackets and where the break stands next to an operator.
 class Lexer {
  public:
   /// `origin` names the text in errors. Refuses more than kMaxTextBytes.
-  Lexer(std::string_view text, std::string_view origin);
+  Lexer(std::string_view text, std::string_view origin, const Dialect& dialect = {});
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   /// Whether a token is this word or punctuation.
@@ -82,7 +91,7 @@ class Lexer {
   }
 
  private:
-  void scan(std::string_view text);
+  void scan(std::string_view text, const Dialect& dialect);
   [[noreturn]] void refuse(const Token& token, std::string_view message) const;
 
   std::string_view text_;

@@ -102,7 +102,8 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "loopwright " LOOPWRIGHT_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer("MODEL is an .onnx or a .lw file. Exit status: 0 done, 1 the job failed, 2 bad usage.");
+    app_.footer(
+        "MODEL is an .onnx, a .lw or a .rise file. Exit status: 0 done, 1 the job failed, 2 bad usage.");
     add_tune();
     add_run();
     add_bench();
@@ -110,6 +111,7 @@ class CommandLine {
     add_show();
     add_compile();
     add_report();
+    add_rewrite();
     add_db();
     add_autotune();
   }
@@ -161,7 +163,7 @@ class CommandLine {
 
   CLI::App& model_verb(Text name, Text help, Job job) {
     CLI::App& added = verb(app_, name, help, job);
-    files(added, "MODEL", "An .onnx or a .lw file");
+    files(added, "MODEL", "An .onnx, a .lw or a .rise file");
     loopwright::Options& options = arguments_.options;
     option(added, "--threads", "N", "Threads to run on (default: every core)", [&options](Text text) {
       options.threads = static_cast<int>(parse_integer(text, 1, std::numeric_limits<int>::max()));
@@ -173,11 +175,7 @@ class CommandLine {
       const auto [input, shape] = parse_assignment(text);
       options.shapes[input] = parse_shape(shape);
     })->take_all();
-    option(added, "--dim", "NAME=N", "A named dimension's size; repeatable", [&options](Text text) {
-      refuse_list(text, "--dim");
-      const auto [dimension, size] = parse_assignment(text);
-      options.dims[dimension] = parse_integer(size, 0);
-    })->take_all();
+    add_dims(added);
     option(added, "--schedule-file", "FILE", "A schedule or a template for a .lw file, in place of its own",
            [&options](Text file) { options.schedule_file = file; });
     option(added, "--max-scratch", "SIZE", "A cap on each kernel's scratch memory, such as 64k or 1MB",
@@ -188,6 +186,34 @@ class CommandLine {
         "--no-variants", [&options] { options.variants = false; },
         "Use no algorithm that rounds differently, such as Winograd's");
     return added;
+  }
+
+  void add_dims(CLI::App& verb) {
+    option(verb, "--dim", "NAME=N", "A named dimension's size; repeatable", [this](Text text) {
+      refuse_list(text, "--dim");
+      const auto [dimension, size] = parse_assignment(text);
+      arguments_.options.dims[dimension] = parse_integer(size, 0);
+    })->take_all();
+  }
+
+  void add_rewrite() {
+    CLI::App& verb =
+        *app_.add_subcommand("rewrite", "Follow a RISE program's guides to its goal")->callback([this] {
+          arguments_.verb = rewrite;
+        });
+    RewriteArguments& options = arguments_.rewriting;
+    files(verb, "FILE", "A .rise file");
+    add_json(verb);
+    add_dims(verb);
+    verb.add_flag_callback(
+        "--no-guides", [&options] { options.guides = false; }, "Saturate for the goal at once");
+    verb.add_flag_callback("--term", [&options] { options.prints_term = true; }, "Also print the last term");
+    option(verb, "--time", "DURATION", "For each step (default: 10s)",
+           [&options](Text text) { options.limits.seconds = parse_duration(text); });
+    option(verb, "--max-nodes", "N", "In each step's e-graph (default: 1000000)",
+           [&options](Text text) { options.limits.nodes = parse_integer(text, 1); });
+    option(verb, "--max-memory", "SIZE", "For each step's e-graph (default: 1G)",
+           [&options](Text text) { options.limits.bytes = parse_size(text); });
   }
 
   void add_inputs(CLI::App& verb) {

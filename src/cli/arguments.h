@@ -8,6 +8,7 @@
 
 #include "listings.h"
 #include "loopwright/library.h"
+#include "loopwright/saturation.h"
 #include "loopwright/tune.h"
 
 namespace lw::cli {
@@ -37,6 +38,12 @@ struct AutotuneArguments {
   std::filesystem::path log;
 };
 
+struct RewriteArguments {
+  loopwright::SearchLimits limits;
+  bool guides = true;
+  bool prints_term = false;
+};
+
 struct Arguments {
   Report (*verb)(const Arguments&) = nullptr;
   bool json = false;
@@ -46,6 +53,7 @@ struct Arguments {
 
   loopwright::TuneOptions tuning;
   AutotuneArguments autotuning;
+  RewriteArguments rewriting;
   /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
   std::vector<std::string> inputs;
   std::filesystem::path output_dir = ".";

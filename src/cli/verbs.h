@@ -12,6 +12,7 @@ Report show(const Arguments& arguments);
 Report compile(const Arguments& arguments);
 Report write_report(const Arguments& arguments);
 
+Report rewrite(const Arguments& arguments);
 Report autotune(const Arguments& arguments);
 
 Report db_list(const Arguments& arguments);

@@ -1,4 +1,4 @@
-loopwright_room(session USES search onnx)
+loopwright_room(session USES search rewrite onnx)
 include(export/Embed.cmake)
 
 # The one shared library. The rooms that define public API go in whole. Everything else is made local, so

@@ -1,29 +1,13 @@
 #include "session/kernel_file.h"
 
-#include <cerrno>
-#include <fstream>
-#include <system_error>
-
-#include "base/lexer.h"
 #include "ir/printer.h"
 #include "lang/parse.h"
 #include "ops/variants.h"
+#include "session/read_text.h"
 #include "session/variant_line.h"
 
 namespace lw {
 namespace {
-
-/// Reads one byte more than the parser takes, so that a huge file is refused without being loaded.
-std::string read_text(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(kMaxTextBytes + 1, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    fail("cannot read {}: {}", file.string(), std::generic_category().message(errno));
-  }
-  text.resize(static_cast<size_t>(stream.gcount()));
-  return text;
-}
 
 /// Arrays are dense, so a tensor with strides of its own is passed as the flat memory that it spans.
 Shape array_shape(const Tensor& tensor) {
@@ -109,8 +93,9 @@ std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const
                                       separate_schedule("", options.schedule_file), options.dims);
 }
 
-std::unique_ptr<Model> open_kernel_text(const loopwright::KernelText& kernel, const Options& options) {
-  return std::make_unique<KernelFile>("kernel", Text{kernel.text, "kernel"},
+std::unique_ptr<Model> open_kernel_text(const loopwright::KernelText& kernel, const Options& options,
+                                        const std::string& name) {
+  return std::make_unique<KernelFile>(name, Text{kernel.text, "kernel"},
                                       separate_schedule(kernel.schedule, options.schedule_file),
                                       options.dims);
 }

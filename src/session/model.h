@@ -72,7 +72,7 @@ class Model {
 };
 
 /// A name that ends in `.lw` is kernel text, whose sizes are set by those of `options.dims` that it declares.
-/// Any other is ONNX.
+/// One in `.rise` is RISE, and any other is ONNX.
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options);
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options);
 

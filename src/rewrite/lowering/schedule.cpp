@@ -1,0 +1,164 @@
+// A loop's index says which digit of which axis it runs over, and so which splits lead to it.
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "rewrite/lowering/lowered_term.h"
+
+namespace lw::rise {
+namespace {
+
+class StageScheduler {
+ public:
+  StageScheduler(const Indices& indices, const TracedStage& stage, const StageNames& names)
+      : indices_(indices), stage_(stage), name_(names[stage.outputs.front()]) {
+    for (size_t d = 0; d < stage.axes.size(); ++d)
+      cover(stage.axes[d], name_.dot(names.axis(stage, stage.axes[d]).str()), d >= stage.captured);
+    for (const Expr& axis : stage.over) cover(axis, name_.dot(names.axis(stage, axis).str()), true);
+  }
+
+  /// By the loops' ids. A loop of one iteration has none, and nor has one that repeats another's index.
+  [[nodiscard]] const std::map<size_t, Symbol>& loop_names() const { return loop_names_; }
+
+  [[nodiscard]] Nest nest() const {
+    Nest nest{name_};
+    for (const TracedLoop& loop : stage_.loops) {
+      if (loop_names_.contains(loop.id)) nest.loops.push_back({loop.primitive, loop.length});
+    }
+    return nest;
+  }
+
+  /// `number` makes a step's number of a size.
+  void add_steps(Schedule& steps, const std::function<Expr(const Size&)>& number) const {
+    if (stage_.panel)
+      steps.emplace_back(step::Pack{name_, stage_.panel->first, number(stage_.panel->second)});
+    for (const auto& [loop, radix] : splits_)
+      steps.emplace_back(step::Split{loop, number(radix), loop.dot("o"), loop.dot("i")});
+    step::Reorder order;
+    Schedule marks;
+    bool is_in_fold = false;
+    bool has_array_accumulator = false;
+    auto left_over = unwritten_;
+    for (const TracedLoop& loop : stage_.loops) {
+      const auto named = loop_names_.find(loop.id);
+      if (named == loop_names_.end()) continue;
+      const LoopKind kind = loop_kind(loop.primitive);
+      if (kind == LoopKind::Vector)
+        std::ranges::copy(std::exchange(left_over, {}), std::back_inserter(order.loops));
+      order.loops.push_back(named->second);
+      if (kind == LoopKind::Vector) marks.emplace_back(step::Vectorize{named->second});
+      if (kind == LoopKind::Unrolled) marks.emplace_back(step::Unroll{{named->second}});
+      if (kind == LoopKind::Parallel) marks.emplace_back(step::Parallel{{named->second}});
+      // Unrolled and vector loops keep their accumulators in registers anyway.
+      has_array_accumulator =
+          has_array_accumulator || (is_in_fold && !is_fold(loop.primitive) && kind == LoopKind::Serial);
+      is_in_fold = is_in_fold || is_fold(loop.primitive);
+    }
+    std::ranges::copy(left_over, std::back_inserter(order.loops));
+    if (order.loops.size() > 1 && !loop_names_.empty()) steps.emplace_back(order);
+    if (has_array_accumulator) steps.emplace_back(step::CacheWrite{name_});
+    steps.insert(steps.end(), marks.begin(), marks.end());
+  }
+
+ private:
+  void cover(const Expr& index, Symbol name, bool must_be_ordered) {
+    for (const TracedLoop& loop : stage_.loops) {
+      if (loop.index == index) {
+        loop_names_.emplace(loop.id, name);
+        return;
+      }
+      for (Expr digit = loop.index; const std::optional<Size> radix = indices_.radix_of(digit);
+           digit = Expr(digit.arg(0))) {
+        if (digit.arg(0) != index) continue;
+        splits_.emplace_back(name, *radix);
+        cover(index / digit.arg(1), name.dot("o"), true);
+        cover(index % digit.arg(1), name.dot("i"), true);
+        return;
+      }
+    }
+    if (must_be_ordered) unwritten_.push_back(name);
+  }
+
+  const Indices& indices_;
+  const TracedStage& stage_;
+  Symbol name_;
+  std::vector<std::pair<Symbol, Size>> splits_;
+  std::map<size_t, Symbol> loop_names_;
+  /// Loops that the term leaves to a view or a copy. They go inside all others but a vector loop.
+  std::vector<Symbol> unwritten_;
+};
+
+bool reads(const TracedStage& reader, const TracedStage& producer) {
+  const auto reads_it = [&](const Expr& expr) {
+    return std::ranges::count(loads_in(expr), producer.outputs.front(), &Expr::name) > 0;
+  };
+  return std::ranges::any_of(reader.values, reads_it) || (reader.epilogue && reads_it(*reader.epilogue));
+}
+
+autotune::Space space_of(const std::set<Symbol>& used, const Declarations& declarations) {
+  std::vector<autotune::Parameter> holes;
+  for (const auto& [name, values] : declarations.holes) {
+    if (used.contains(name)) holes.push_back(make_hole(name, values));
+  }
+  std::vector<autotune::Constraint> constraints;
+  for (const auto& [left, op, right] : declarations.constraints) {
+    std::set<Symbol> names = left.with(declarations.sizes).names();
+    names.merge(right.with(declarations.sizes).names());
+    if (names.empty() || !std::ranges::includes(used, names)) continue;
+    const Expr condition =
+        Expr::make(op, {left.with(declarations.sizes).expr(), right.with(declarations.sizes).expr()});
+    constraints.push_back(make_constraint(condition, {names.begin(), names.end()}));
+  }
+  return autotune::Space(std::move(holes), std::move(constraints));
+}
+
+}  // namespace
+
+std::string to_text(const Nest& nest) {
+  std::vector<std::string> loops;
+  for (const auto& [primitive, length] : nest.loops) {
+    const LoopKind kind = loop_kind(primitive);
+    const std::string_view fold = kind == LoopKind::Serial ? "reduce" : "unrolled reduce";
+    loops.push_back(fmt::format("{} {}", is_fold(primitive) ? fold : keyword_of(kind), length.text()));
+  }
+  return fmt::format("{}: {}", nest.stage, fmt::join(loops, ", "));
+}
+
+std::vector<Nest> LoweredTerm::nests() const {
+  std::vector<Nest> all;
+  for (const TracedStage& stage : trace_.stages) {
+    Nest nest = StageScheduler(trace_.indices, stage, names_).nest();
+    if (!nest.loops.empty()) all.push_back(std::move(nest));
+  }
+  return all;
+}
+
+Sketch LoweredTerm::sketch() const {
+  Schedule steps;
+  std::set<Symbol> holes;
+  const auto number = [&](const Size& size) {
+    const Size value = size.with(declarations_.sizes);
+    holes.merge(value.names());
+    return value.expr();
+  };
+  // Readers are placed before their producers.
+  std::map<size_t, std::pair<const TracedStage*, Symbol>> placed_loops;
+  for (const TracedStage& stage : std::views::reverse(trace_.stages)) {
+    if (stage.epilogue) steps.emplace_back(step::Inline{names_.total_of(stage)});
+    const auto around = stage.inside ? placed_loops.find(*stage.inside) : placed_loops.end();
+    const auto is_read_elsewhere = [&](const TracedStage& other) {
+      return &other != around->second.first && reads(other, stage);
+    };
+    if (around != placed_loops.end() && std::ranges::none_of(trace_.stages, is_read_elsewhere))
+      steps.emplace_back(step::ComputeAt{names_[stage.outputs.front()], around->second.second});
+    const StageScheduler scheduler(trace_.indices, stage, names_);
+    scheduler.add_steps(steps, number);
+    for (const auto& [id, name] : scheduler.loop_names()) placed_loops[id] = {&stage, name};
+  }
+  Sketch sketch{.space = space_of(holes, declarations_)};
+  for (Step& step : steps) sketch.lines.push_back({std::move(step)});
+  return sketch;
+}
+
+}  // namespace lw::rise

@@ -1,0 +1,83 @@
+#include "rewrite/rewriter.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "ir/printer.h"
+#include "rewrite/guided/derive_guides.h"
+#include "rewrite/guided/extract.h"
+
+namespace lw::rise {
+namespace {
+
+bool is_low_level(const Term& term) {
+  const Primitive primitive = term.primitive();
+  return primitive == Primitive::MapSeq || primitive == Primitive::ToMem ||
+         primitive == Primitive::AsVector || loop_kind(primitive) != LoopKind::Serial;
+}
+
+}  // namespace
+
+Saturation reach(const Source& source, const Term& term, const Guide& guide,
+                 const loopwright::SearchLimits& limits) {
+  Saturation step = saturate(term, guide, source.rules, source.declarations.number, limits);
+  if (!step.term) return step;
+  for (const char* cleaning : {"tidy", "baseline"}) {
+    const std::optional<Term> cleaned =
+        source.strategies.apply({cleaning}, *step.term, source.rules, source.declarations.number).term;
+    if (cleaned && satisfies(*cleaned, guide.sketch)) step.term = cleaned;
+  }
+  return step;
+}
+
+Saturation apply(const Source& source, const Term& term, const WrittenStrategy& strategy) {
+  const auto start = std::chrono::steady_clock::now();
+  auto [result, rewrites] =
+      source.strategies.apply(strategy.strategy, term, source.rules, source.declarations.number);
+  return {{.sketch = strategy.text,
+           .stop = result ? "found" : "failed",
+           .rewrites = std::move(rewrites),
+           .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
+          result};
+}
+
+std::vector<Guide> guides_toward(const Source& source, const Term& term, const Guide& goal) {
+  std::vector<Guide> guides;
+  for (TermSketch& sketch : derive_guides(LoweredTerm(term, source.declarations).nests(), goal.sketch))
+    guides.push_back({std::move(sketch), goal.extra_rules});
+  return guides;
+}
+
+std::vector<Saturation> rewrite(const Source& source, const Term& start,
+                                const loopwright::SearchLimits& limits, bool uses_guides) {
+  std::vector<Saturation> steps;
+  Term term = start;
+  const auto take = [&](Saturation step) {
+    term = step.term.value_or(term);
+    return steps.emplace_back(std::move(step)).term.has_value();
+  };
+  bool has_guides = false;
+  for (const auto& move : source.moves) {
+    const Guide* guide = std::get_if<Guide>(&move);
+    has_guides = has_guides || guide != nullptr;
+    if (guide != nullptr && !uses_guides) continue;
+    if (!take(guide != nullptr ? reach(source, term, *guide, limits)
+                               : apply(source, term, std::get<WrittenStrategy>(move))))
+      return steps;
+  }
+  if (!source.goal) return steps;
+  for (const Guide& guide :
+       uses_guides && !has_guides ? guides_toward(source, term, *source.goal) : std::vector<Guide>()) {
+    if (!take(reach(source, term, guide, limits))) return steps;
+  }
+  take(reach(source, term, {source.goal->sketch, source.goal->extra_rules, !uses_guides}, limits));
+  return steps;
+}
+
+KernelTexts kernel_of(const Source& source, const Term& term, bool is_rewritten) {
+  const LoweredTerm lowered(term, source.declarations);
+  const bool keeps_loops = !source.autoschedule && (is_rewritten || term.any(is_low_level));
+  return {to_text(lowered.computation()), keeps_loops ? to_text(lowered.sketch()) + "\n" : ""};
+}
+
+}  // namespace lw::rise

@@ -1,0 +1,91 @@
+#include "base/error.h"
+#include "loopwright/rewrite.h"
+#include "rewrite/lowering/lowered_term.h"
+#include "rewrite/rewriter.h"
+#include "session/read_text.h"
+
+namespace loopwright {
+
+namespace rise = lw::rise;
+
+struct RiseProgram::State {
+  std::shared_ptr<const rise::Source> source;
+  rise::Term term;
+  bool is_rewritten = false;
+
+  static std::shared_ptr<const State> parse(std::string_view text, std::string_view origin,
+                                            const Dims& dims) {
+    const auto source = std::make_shared<const rise::Source>(rise::parse_source(text, origin, dims));
+    for (const auto& [name, value] : dims) {
+      if (!source->declarations.sizes.contains(name)) lw::fail("{} has no size {:?}", origin, name);
+    }
+    return std::make_shared<const State>(State{source, source->program});
+  }
+
+  [[nodiscard]] RewriteStep step(rise::Saturation done) const {
+    RewriteStep result{std::move(done.record)};
+    if (done.term)
+      result.program = RiseProgram(std::make_shared<const State>(State{source, *done.term, true}));
+    return result;
+  }
+};
+
+namespace {
+
+const SearchLimits& checked(const SearchLimits& limits) {
+  if (limits.nodes < 1 || limits.bytes < 1 || !(limits.seconds > 0))
+    lw::fail("the limits of a search must be positive");
+  return limits;
+}
+
+}  // namespace
+
+RiseProgram::RiseProgram(std::string_view text, const Dims& dims)
+    : state_(State::parse(text, "program", dims)) {}
+
+RiseProgram RiseProgram::open(const std::filesystem::path& file, const Dims& dims) {
+  return RiseProgram(State::parse(lw::read_text(file), file.string(), dims));
+}
+
+RewriteStep RiseProgram::reach(std::string_view sketch, const SearchLimits& limits) const {
+  const rise::Source& source = *state_->source;
+  return state_->step(rise::reach(source, state_->term, rise::parse_guide(sketch, source), checked(limits)));
+}
+
+RewriteStep RiseProgram::apply(std::string_view strategy) const {
+  const rise::Source& source = *state_->source;
+  return state_->step(rise::apply(source, state_->term, rise::parse_strategy(strategy, source)));
+}
+
+std::vector<std::string> RiseProgram::guides_toward(std::string_view goal) const {
+  const rise::Source& source = *state_->source;
+  std::vector<std::string> texts;
+  for (const rise::Guide& guide : rise::guides_toward(source, state_->term, rise::parse_guide(goal, source)))
+    texts.push_back(to_text(guide.sketch));
+  return texts;
+}
+
+std::vector<RewriteStep> RiseProgram::rewrite(const SearchLimits& limits, bool guides) const {
+  std::vector<RewriteStep> steps;
+  for (rise::Saturation& done : rise::rewrite(*state_->source, state_->term, checked(limits), guides))
+    steps.push_back(state_->step(std::move(done)));
+  return steps;
+}
+
+std::string RiseProgram::term() const { return to_text(state_->term); }
+
+std::string RiseProgram::type() const { return state_->term.type().text(); }
+
+std::vector<std::string> RiseProgram::loops() const {
+  std::vector<std::string> lines;
+  for (const rise::Nest& nest : rise::LoweredTerm(state_->term, state_->source->declarations).nests())
+    lines.push_back(to_text(nest));
+  return lines;
+}
+
+KernelText RiseProgram::kernel() const {
+  auto [text, schedule] = rise::kernel_of(*state_->source, state_->term, state_->is_rewritten);
+  return {std::move(text), std::move(schedule)};
+}
+
+}  // namespace loopwright

@@ -1,0 +1,2 @@
+loopwright_room_test(rewrite SOURCES checks.cpp)
+target_link_libraries(rewrite_test PRIVATE kernel_checking)
