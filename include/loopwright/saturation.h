@@ -24,7 +24,7 @@ struct EGraphSize {
 /// How a search for one sketch went.
 struct SearchRecord {
   std::string sketch;
-  /// "found", "saturated", "node limit", "time limit" or "memory limit".
+  /// "found", "saturated", "node limit", "time limit" or "memory limit"; for a strategy, "found" or "failed".
   std::string stop;
   /// Unless it was found: the innermost part of the sketch that never matched.
   std::string unmatched;

@@ -47,6 +47,9 @@ class Step:
     def found(self) -> bool:
         return self._result is not None
 
+    def __bool__(self) -> bool:
+        return self.found
+
     @property
     def program(self) -> "Program":
         """Raises Error if the step found none."""
@@ -79,7 +82,7 @@ def _sizes(dims: Dims | None) -> dict[str, int]:
 
 
 class Program:
-    """A term, with the names and rules of its text. It never changes, so any step can be tried again from it."""
+    """A term, with the names and rules of its text. It never changes, so a step can be tried again."""
 
     def __init__(self, text: str, *, dims: Dims | None = None) -> None:
         """Takes the text of a .rise file, and does not yet follow its guides."""
@@ -124,7 +127,10 @@ class Program:
         return self._native.loops()
 
     def kernel(self, *, autoschedule: bool = False, **options: Any) -> Kernel:
-        """Compiles it with its loops, unless `autoschedule`. `options` go to `loopwright.kernel`."""
+        """Compiles the term as it stands, with its loops unless `autoschedule`; `rewrite` follows the guides.
+
+        `options` go to `loopwright.kernel`.
+        """
         text, schedule = self._native.kernel()
         return kernel(text, schedule=None if autoschedule else schedule or None, **options)
 

@@ -24,7 +24,7 @@ Expr in_cells(const Expr& coordinate, int64_t extent, bool aligns_corners) {
 
 /// Folds a position into the image. With more taps than one, it comes to the same to fold each tap's cell.
 Expr reflected(const Expr& position, int64_t extent, bool aligns_corners) {
-  const Expr low = like(position, aligns_corners ? 0 : -0.5);
+  Expr low = like(position, aligns_corners ? 0 : -0.5);
   const auto span = static_cast<double>(aligns_corners ? extent - 1 : extent);
   if (span == 0) return low;
   const Expr phase = Expr::make(Op::Fmod, {Expr::make(Op::Abs, {position - low}), like(position, 2 * span)});

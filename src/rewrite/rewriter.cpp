@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/error.h"
 #include "ir/printer.h"
 #include "rewrite/guided/derive_guides.h"
 #include "rewrite/guided/extract.h"
@@ -16,24 +17,49 @@ bool is_low_level(const Term& term) {
          primitive == Primitive::AsVector || loop_kind(primitive) != LoopKind::Serial;
 }
 
+/// Nothing if the term is too large to clean within a strategy's limits.
+std::optional<Term> cleaned_by(const char* strategy, const Term& term, const Source& source, double seconds) {
+  try {
+    return source.strategies.apply({strategy}, term, source.rules, source.declarations.number, seconds).term;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// Work around a fold, such as a ReLU, keeps its loops from moving until it has a map of its own. Parting
+/// maps makes graphs grow, so it is a second attempt, and a small one.
+Saturation with_fission(const Source& source, const Term& term, Guide guide,
+                        loopwright::SearchLimits limits) {
+  constexpr std::int64_t kMostNodes = 20'000;
+  guide.extra_rules.insert(guide.extra_rules.end(), {"fission", "fission_reduce"});
+  limits.nodes = std::min(limits.nodes, kMostNodes);
+  return saturate(term, guide, source.rules, source.declarations.number, limits);
+}
+
 }  // namespace
 
 Saturation reach(const Source& source, const Term& term, const Guide& guide,
                  const loopwright::SearchLimits& limits) {
   Saturation step = saturate(term, guide, source.rules, source.declarations.number, limits);
+  if (!step.term && step.record.stop == "saturated") {
+    Saturation second = with_fission(source, term, guide, limits);
+    second.record.seconds += step.record.seconds;
+    step.record.seconds = second.record.seconds;
+    if (second.term) step = std::move(second);
+  }
   if (!step.term) return step;
   for (const char* cleaning : {"tidy", "baseline"}) {
-    const std::optional<Term> cleaned =
-        source.strategies.apply({cleaning}, *step.term, source.rules, source.declarations.number).term;
+    const std::optional<Term> cleaned = cleaned_by(cleaning, *step.term, source, limits.seconds);
     if (cleaned && satisfies(*cleaned, guide.sketch)) step.term = cleaned;
   }
   return step;
 }
 
-Saturation apply(const Source& source, const Term& term, const WrittenStrategy& strategy) {
+Saturation apply(const Source& source, const Term& term, const WrittenStrategy& strategy,
+                 const loopwright::SearchLimits& limits) {
   const auto start = std::chrono::steady_clock::now();
-  auto [result, rewrites] =
-      source.strategies.apply(strategy.strategy, term, source.rules, source.declarations.number);
+  auto [result, rewrites] = source.strategies.apply(strategy.strategy, term, source.rules,
+                                                    source.declarations.number, limits.seconds);
   return {{.sketch = strategy.text,
            .stop = result ? "found" : "failed",
            .rewrites = std::move(rewrites),
@@ -62,7 +88,7 @@ std::vector<Saturation> rewrite(const Source& source, const Term& start,
     has_guides = has_guides || guide != nullptr;
     if (guide != nullptr && !uses_guides) continue;
     if (!take(guide != nullptr ? reach(source, term, *guide, limits)
-                               : apply(source, term, std::get<WrittenStrategy>(move))))
+                               : apply(source, term, std::get<WrittenStrategy>(move), limits)))
       return steps;
   }
   if (!source.goal) return steps;
@@ -70,7 +96,10 @@ std::vector<Saturation> rewrite(const Source& source, const Term& start,
        uses_guides && !has_guides ? guides_toward(source, term, *source.goal) : std::vector<Guide>()) {
     if (!take(reach(source, term, guide, limits))) return steps;
   }
-  take(reach(source, term, {source.goal->sketch, source.goal->extra_rules, !uses_guides}, limits));
+  const bool found =
+      take(reach(source, term, {source.goal->sketch, source.goal->extra_rules, !uses_guides}, limits));
+  // A goal that only the term has, and no kernel, is refused here with the reason.
+  if (found) kernel_of(source, term, true);
   return steps;
 }
 

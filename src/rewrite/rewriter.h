@@ -9,7 +9,8 @@ namespace lw::rise {
 Saturation reach(const Source& source, const Term& term, const Guide& guide,
                  const loopwright::SearchLimits& limits);
 /// Its record has the strategy's text for a sketch, and stops with "found" or "failed".
-Saturation apply(const Source& source, const Term& term, const WrittenStrategy& strategy);
+Saturation apply(const Source& source, const Term& term, const WrittenStrategy& strategy,
+                 const loopwright::SearchLimits& limits = {});
 
 std::vector<Guide> guides_toward(const Source& source, const Term& term, const Guide& goal);
 

@@ -36,9 +36,9 @@ Guide read_guide(Reader& reader, const Source& source) {
 }
 
 WrittenStrategy read_strategy(Reader& reader, const Source& source) {
-  const char* start = reader.peek().text.data();
+  const auto* start = reader.peek().text.begin();
   Strategy strategy = source.strategies.read(reader, names_in(source), source.rules);
-  std::string text(start, reader.peek().text.data());
+  std::string text(start, reader.peek().text.begin());
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   return {std::move(strategy), std::move(text)};
 }
@@ -183,6 +183,7 @@ class SourceReader {
   void rule() {
     const Token& name = reader_.peek();
     if (names_rules(name.text, source_)) reader_.fail_at(name, "{} is already a rule or a group", name.text);
+    if (source_.strategies.has(name.text)) reader_.fail_at(name, "{} is already a strategy", name.text);
     source_.rules.push_back(read_rule(reader_, globals_, Group::User));
   }
 

@@ -132,7 +132,7 @@ def test_a_damaged_database_is_named_and_left_alone(dense, damage):
 
 def test_kernel_text_under_another_name():
     Path("kernel.txt").write_text("input A: f32[4]\noutput B[i < 4] = A[i]\n")
-    assert error_of("show", "kernel.txt").endswith("kernel text must be named *.lw")
+    assert "kernel text must be named *.lw" in error_of("show", "kernel.txt")
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,10 @@ constexpr auto kCases = std::to_array<Case>({
      "0)) (split 2 A))",
      "t0: for k, for 2; Y: for m / 2, for 2, reduce k"},
     {"split 2 (map neg u)", ""},
+    {"let s = reduce add 0 u in let twice = toMem (s * 2) in map (fun x => x - twice) u",
+     "t0: reduce n; Y: for n"},
+    {"let s = reduce add 0 u in reduceSeq (fun a x => a + s) 0 v", "t0: reduce n; Y: reduce n"},
+    {"mapPar (fun r => toMem (mapSeq abs r)) A", "t0: for k; Y: parallel m"},
 });
 
 TEST(RiseLowering, KeepsValuesAndLoops) {
@@ -79,6 +83,34 @@ TEST(RiseLowering, SaysWhatDoesNotFit) {
       refusal(
           "input x: f32[3, 3]\noutput y = reduceSeq (fun a r => map (dot a) x) (map (dot [1, 1, 1]) x) x"),
       HasSubstr("a fold's accumulator may feed an inner fold"));
+  EXPECT_THAT(refusal("input x: f32[8]\noutput y = split 2 (mapPar neg x)"),
+              HasSubstr("the parallel loop over 8 cannot be kept"));
+}
+
+TEST(RiseLowering, RefusesExponentialWork) {
+  const auto repeated = [](std::string_view function, std::string_view start) {
+    std::string text = fmt::format("input x: f32[8]\ndef f xs = {}\noutput y = {}", function, start);
+    for (int i = 0; i < 40; ++i) text += " |> f";
+    const Source source = parse_source(text, "test");
+    return error_text([&] { kernel_of(source, source.program, false); });
+  };
+  EXPECT_THAT(repeated("map (fun v => v * v) xs", "asVector 2 x"), HasSubstr("than the limit"));
+  EXPECT_THAT(repeated("join (transpose (split 2 xs))", "x"), HasSubstr("than the limit"));
+}
+
+TEST(RiseLowering, IntegerLiteralsMustFit) {
+  const auto refusal = [](std::string_view type, std::string_view literal) {
+    return error_text([&] {
+      const Source source = parse_source(
+          fmt::format("input x: {}[600]\noutput y = map (reduce min ({})) (split 300 x)", type, literal),
+          "test");
+      kernel_of(source, source.program, false);
+    });
+  };
+  EXPECT_THAT(refusal("u8", "inf"), HasSubstr("u8, which cannot hold inf"));
+  EXPECT_THAT(refusal("u8", "300"), HasSubstr("u8, which cannot hold 300"));
+  EXPECT_EQ(refusal("u8", "255"), "(no error)");
+  EXPECT_EQ(refusal("i8", "-128"), "(no error)");
 }
 
 }  // namespace

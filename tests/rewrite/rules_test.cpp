@@ -21,6 +21,8 @@ constexpr auto kStarts = std::to_array<const char*>({
     "reduceSeq (fun a r => reduceSeq (fun b x => x - b) a r) 3 (split 2 u)",
     "reduceSeq (fun a x => a + min a x) 1 u",
     "reduce add 1 u",
+    "let s = reduce add 0 u in map (fun x => x * s) v",
+    "dot (join [[3, 0, -3], [10, 0, -10]]) (join (split 3 [1, 2, 3, 4, 5, 7]))",
     "slide2d 2 1 P |> map (map (fun w => dot (join [[1, 2], [3, 6]]) (join w)))",
     "(reduceSeq (fun a p => a + fst p * snd p) 0 (zip (join [[1, 2, 0], [2, 4, 0]]) (join (split 3 [1, 2, 3, "
     "4, 5, 7]))),"
@@ -121,7 +123,9 @@ TEST(RiseRules, WhateverTheyMakeLowersToTheSameValue) {
     try {
       ASSERT_TRUE(lowers_right(term, source, walk % 3 == 0));
     } catch (const Error& error) {
-      ASSERT_TRUE(std::string_view(error.what()).starts_with("a fold's accumulator"))
+      const std::string_view cause = error.what();
+      ASSERT_TRUE(cause.starts_with("a fold's accumulator") ||
+                  cause.find("cannot be kept") != std::string_view::npos)
           << error.what() << to_text(term);
       ++refused;
     }

@@ -124,6 +124,39 @@ TEST(Strategies, TakeSizesAndCannotRunForEver) {
   EXPECT_THAT(error_text([] { outcome("u", "apply: repeat(id)"); }), HasSubstr("does not end"));
   EXPECT_THAT(error_text([] { outcome("u", "strategy again = id; again\napply: again"); }),
               HasSubstr("deeper than"));
+  EXPECT_THAT(error_text([] { outcome("u", "apply: repeat(is(?))", {.seconds = 0.01}); }),
+              HasSubstr("within 0.01 s"));
+  EXPECT_THAT(error_text([] {
+                outcome("u", "strategy f(a, b) = not(mapNest(a / b)); f(a * b, a * b)\napply: f(1, 1)");
+              }),
+              HasSubstr("deeper than"));
+  EXPECT_THAT(error_text([] { outcome("u", "rule swap: ?a + ?b = ?b + ?a"); }),
+              HasSubstr("swap is already a strategy"));
+}
+
+TEST(Guides, ReachLengthsThatAreSums) {
+  EXPECT_EQ(outcome("map neg (join (map (padClamp 1 1) P))", "goal: containsMap(n + 2, containsMap(m))"),
+            "Y: for n + 2, for m");
+}
+
+TEST(Guides, RoundAFactorUpThatIsAFraction) {
+  for (const auto& [parts, factor] : {std::pair(4, "by 2 "), std::pair(8, "by 1 ")}) {
+    const Source source =
+        program("map neg u", fmt::format("goal: containsMap({0}, containsMap(n / {0}))", parts));
+    const Term term = rewrite(source, source.program, {}).back().term.value_or(source.program);
+    EXPECT_THAT(kernel_of(source, term, true).schedule, HasSubstr(factor));
+  }
+}
+
+TEST(Guides, PartAFoldFromTheWorkAroundIt) {
+  EXPECT_THAT(outcome("A |> map (fun r => transpose B |> map (fun c => max 0 (dot r c)))",
+                      "goal: containsMap(m, containsMap(n / 2, containsReduceSeq(k, containsMapVec(2))))"),
+              HasSubstr("t0: reduce k, vector 2; Y: for m, for n / 2"));
+}
+
+TEST(Guides, AreNotFoundUnlessTheKernelHasTheirLoops) {
+  const Source source = program("split 2 (map neg u)", "goal: containsMapPar(n)");
+  EXPECT_THAT(error_text([&] { rewrite(source, source.program, {}); }), HasSubstr("cannot be kept"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lw::rise {
 namespace {
@@ -58,8 +59,9 @@ bool same_type(EGraph& graph, const Condition& condition, Match& match) {
 /// A symbolic length passes: lowering gives its loops a remainder, or refuses.
 bool divides(EGraph& graph, const Condition& condition, Match& match) {
   const Type& type = graph.type(operand(condition, match));
-  if (!is_array(type)) return false;
-  const Size parts = type.length() / match.sizes.at(condition.sizes.front());
+  const Size& factor = match.sizes.at(condition.sizes.front());
+  if (!is_array(type) || !factor.is_product()) return false;
+  const Size parts = type.length() / factor;
   return !parts.is_constant() || parts.as_integer();
 }
 
@@ -87,6 +89,12 @@ bool adds(EGraph& graph, const Condition& condition, Match& match) {
          adds_to(graph, operand(condition, match), parameters[parameters.size() - 2]);
 }
 
+/// Floats have one too, since `fmod` is exact.
+double common_divisor(double a, double b) {
+  while (std::abs(b) > 0) a = std::exchange(b, std::fmod(a, b));
+  return a;
+}
+
 /// Only if every product is exact, so that the factors lose nothing.
 bool outer_product(EGraph& graph, const Condition& condition, Match& match) {
   const Label table = graph.label(graph.smallest(operand(condition, match)));
@@ -99,8 +107,12 @@ bool outer_product(EGraph& graph, const Condition& condition, Match& match) {
 
   std::array<std::vector<double>, 2> factors;
   auto& [column, row] = factors;
-  for (size_t i = pivot % width; i < values.size(); i += width) column.push_back(values[i] / values[pivot]);
-  for (size_t j = 0; j < width; ++j) row.push_back(values[(pivot / width * width) + j]);
+  double divisor = 0;
+  for (size_t i = pivot % width; i < values.size(); i += width) divisor = common_divisor(values[i], divisor);
+  divisor = std::copysign(divisor, values[pivot]);
+  for (size_t i = pivot % width; i < values.size(); i += width) column.push_back(values[i] / divisor);
+  for (size_t j = 0; j < width; ++j)
+    row.push_back(values[(pivot / width * width) + j] / column[pivot / width]);
   const auto stored = [&](double value) { return Scalar::from_real(number.dtype(), value).real(); };
   for (size_t i = 0; i < values.size(); ++i) {
     if (stored(column[i / width]) * stored(row[i % width]) != stored(values[i])) return false;

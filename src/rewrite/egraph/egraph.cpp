@@ -120,10 +120,11 @@ void EGraph::rebuild() {
   }
 }
 
-Term EGraph::smallest_term(ClassId id) const {
+Term EGraph::smallest_term(ClassId id, size_t depth) const {
+  if (depth > kMostTermDepth) fail("the term is nested deeper than the limit of {}", kMostTermDepth);
   const NodeId node = smallest(id);
   std::vector<Term> below;
-  for (const ClassId child : children(node)) below.push_back(smallest_term(child));
+  for (const ClassId child : children(node)) below.push_back(smallest_term(child, depth + 1));
   return Term(label(node), std::move(below));
 }
 

@@ -34,7 +34,7 @@ class EGraph {
   /// `nodes` is of its smallest term, and `computes` of any.
   [[nodiscard]] const Facts& facts(ClassId id) const { return classes_[find(id)].facts; }
   [[nodiscard]] NodeId smallest(ClassId id) const { return classes_[find(id)].smallest; }
-  [[nodiscard]] Term smallest_term(ClassId id) const;
+  [[nodiscard]] Term smallest_term(ClassId id, size_t depth = 0) const;
 
   [[nodiscard]] const Label& label(NodeId node) const { return *labels_[nodes_[node].key.label]; }
   [[nodiscard]] std::span<const ClassId> children(NodeId node) const {

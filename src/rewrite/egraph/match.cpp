@@ -2,6 +2,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/error.h"
 #include "rewrite/egraph/rule.h"
 
 namespace lw::rise {
@@ -34,6 +35,9 @@ class Matcher {
 
   /// Leaves all but `found_` as it was.
   void solve() {
+    constexpr int kMostSteps = 1'000'000;
+    if (++steps_ > kMostSteps)
+      fail("the rule {} takes more steps to match than the limit of {}", match_.rule->name, kMostSteps);
     if (goals_.empty()) return found_.push_back(match_);
     const Goal goal = goals_.back();
     goals_.pop_back();
@@ -110,6 +114,7 @@ class Matcher {
   Match match_;
   std::vector<Goal> goals_;
   std::vector<Match> found_;
+  int steps_ = 0;
 };
 
 }  // namespace

@@ -46,6 +46,7 @@ class RuleReader {
         fail("on the left, a size with '?' must stand alone, unlike {}", size.text());
     }
     std::vector<Term> children;
+    children.reserve(term.children().size());
     for (size_t i = 0; i < term.children().size(); ++i)
       children.push_back(declare(term.child(i), depth + binders_in(label.primitive, i)));
     if (label.primitive != Primitive::Metavariable) return Term(label, children);

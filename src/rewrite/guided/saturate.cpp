@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/error.h"
 #include "rewrite/guided/extract.h"
 
 namespace lw::rise {
@@ -85,10 +86,20 @@ class Search {
     return has_grown;
   }
 
+  /// A built-in rule fails only where its result would pass a limit of the language.
+  std::optional<ClassId> right_side(const Match& match) {
+    try {
+      return instantiate(graph_, match, number_);
+    } catch (const Error&) {
+      if (match.rule->group == Group::User) throw;
+      return std::nullopt;
+    }
+  }
+
   void apply(Match found, std::vector<Equality>& equalities) {
     if (!tried_.insert(fingerprint(found)).second) return;
     for (const Match& match : focus_.admit(graph_, std::move(found))) {
-      const std::optional<ClassId> right = instantiate(graph_, match, number_);
+      const std::optional<ClassId> right = right_side(match);
       // A rule that drops a variable would let a class stand where that variable is not bound.
       if (right && graph_.facts(*right).free == graph_.facts(match.root).free)
         equalities.push_back({match.rule, match.root, *right});

@@ -41,6 +41,7 @@ std::string untyped_text(const TermSketch& sketch) {
                      {sketch.length->text(), to_text(sketch.parts.front()), to_text(sketch.parts.back())});
   }
   if (const TermSketch* loop = as_loop(sketch)) return untyped_text(*loop);
+  arguments.reserve(sketch.sizes.size());
   for (const std::optional<Size>& size : sketch.sizes) arguments.push_back(size ? size->text() : "?");
   for (const TermSketch& part : sketch.parts) arguments.push_back(to_text(part));
   switch (sketch.kind) {

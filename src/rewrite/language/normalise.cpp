@@ -45,6 +45,8 @@ struct Value {
   /// Null for a function.
   Data data;
   std::shared_ptr<const Function> function;
+  /// Of a function, the primitive or the parameter that waits for an argument.
+  std::string_view waiting;
 };
 
 Value data_of(Label label, std::vector<Data> children = {}, size_t first_bound = 0) {
@@ -54,8 +56,8 @@ Value data_of(Label label, std::vector<Data> children = {}, size_t first_bound =
   return {.data = std::make_shared<const Draft>(std::move(draft))};
 }
 
-Value function_of(Function function) {
-  return {.function = std::make_shared<const Function>(std::move(function))};
+Value function_of(std::string_view waiting, Function function) {
+  return {.function = std::make_shared<const Function>(std::move(function)), .waiting = waiting};
 }
 
 struct Local {
@@ -143,7 +145,7 @@ class Normaliser {
       case Syntax::Kind::Number: return number(syntax.token);
       case Syntax::Kind::List: return table(syntax, place);
       case Syntax::Kind::Function:
-        return function_of([this, &syntax, place](const Value& argument) {
+        return function_of(syntax.name, [this, &syntax, place](const Value& argument) {
           const auto local = std::make_shared<const Local>(Local{syntax.name, argument, place.locals});
           return evaluate(syntax.parts.front(), {place.reader, place.globals, local});
         });
@@ -198,7 +200,11 @@ class Normaliser {
   }
 
   static Data data(const Value& value, std::string_view what) {
-    if (!value.data) fail("{} is a function, which lacks an argument", what);
+    if (!value.data)
+      fail(
+          "{} is a function, which lacks an argument for {}; functions are applied as in `map f xs` and `dot "
+          "xs ys`",
+          what, value.waiting);
     return value.data;
   }
 
@@ -206,7 +212,7 @@ class Normaliser {
                   const Place& place) {
     if (arguments.size() == kind.sizes + kind.children)
       return at(syntax, place, [&] { return saturated(kind, arguments); });
-    return function_of([this, &kind, arguments, &syntax, place](const Value& next) {
+    return function_of(kind.name, [this, &kind, arguments, &syntax, place](const Value& next) {
       std::vector<Value> more = arguments;
       more.push_back(next);
       return primitive(kind, more, syntax, place);
@@ -259,7 +265,8 @@ class Normaliser {
   void check_whole(const Size& size, int64_t least) const {
     const Size value = size.with(sizes_);
     if (value.is_constant() && value.as_integer().value_or(-1) < least)
-      fail("the size {} must be a whole number from {} up, but is {}", size.text(), least, value.text());
+      fail("the size {} must be a whole number from {} up, but is {}", size.text(), least,
+           value.as_integer() ? std::to_string(value.as_integer().value_or(0)) : value.text());
   }
 
   Size size_of(const Draft& draft) {

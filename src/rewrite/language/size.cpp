@@ -109,14 +109,19 @@ Size Size::with(const SizeValues& values) const {
   return sum;
 }
 
-Expr Size::expr() const {
+Size Size::denominator() const {
   for (const auto& [powers, coefficient] : terms_) {
     Size divisor = coefficient.denominator;
     for (const auto& [name, power] : powers) {
       for (int i = power; i < 0; ++i) divisor = divisor * named(name);
     }
-    if (divisor != 1) return (*this * divisor).expr() / divisor.expr();
+    if (divisor != 1) return divisor * (*this * divisor).denominator();
   }
+  return 1;
+}
+
+Expr Size::expr() const {
+  if (const Size divisor = denominator(); divisor != 1) return (*this * divisor).expr() / divisor.expr();
   Expr sum = 0;
   for (const auto& [powers, coefficient] : terms_) {
     Expr term = coefficient.numerator;
@@ -126,6 +131,11 @@ Expr Size::expr() const {
     sum = sum + term;
   }
   return simplify(sum);
+}
+
+Expr Size::ceiling() const {
+  const Size divisor = denominator();
+  return divisor == 1 ? expr() : simplify(((*this * divisor) + divisor - 1).expr() / divisor.expr());
 }
 
 std::string Size::text() const {

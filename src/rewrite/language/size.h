@@ -34,6 +34,8 @@ class Size {
 
   /// An expression of its names, which is exact wherever the size is whole.
   [[nodiscard]] Expr expr() const;
+  /// The same, for the least whole number that is no less.
+  [[nodiscard]] Expr ceiling() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] size_t hash() const;
 
@@ -47,6 +49,8 @@ class Size {
   using Powers = std::map<Symbol, int>;
 
   void add(const Powers& powers, Ratio coefficient);
+  /// What it must be multiplied by to have no fraction.
+  [[nodiscard]] Size denominator() const;
 
   /// No coefficient and no power is 0.
   std::map<Powers, Ratio> terms_;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "ir/scalar.h"
 
 namespace lw::rise {
 namespace {
@@ -89,6 +90,7 @@ class Typing {
     const auto is_whole = [](double value) { return value == std::round(value); };
     if (!is_float(number) && !std::ranges::all_of(label_.values, is_whole))
       fail("the program's numbers are {}, which has no fractions", name_of(number));
+    for (const double value : label_.values) check_fits(number, value);
     Type type = Type::number(number);
     if (label_.primitive == Primitive::Size) return type;
     for (const Size& length : std::views::reverse(label_.sizes)) type = Type::array(length, type);
@@ -138,6 +140,11 @@ class Typing {
 };
 
 }  // namespace
+
+void check_fits(DType number, double literal) {
+  if (!is_float(number) && Scalar::from_real(number, literal).real() != literal)
+    fail("the program's numbers are {}, which cannot hold {}", name_of(number), literal);
+}
 
 std::vector<Type> parameter_types(const Label& label, std::span<const Type> data) {
   return Typing(label).parameters(data);

@@ -13,4 +13,7 @@ std::vector<Type> parameter_types(const Label& label, std::span<const Type> data
 /// Of any node but a variable or an input. `number` is the type of the program's numbers.
 Type result_type(const Label& label, std::span<const Type> children, DType number);
 
+/// Throws Error if an integer type cannot hold the literal.
+void check_fits(DType number, double literal);
+
 }  // namespace lw::rise

@@ -25,7 +25,10 @@ int64_t extent_of(const Size& length, const SizeValues& sizes) {
   if (!value.is_constant()) refuse_hole(*value.names().begin());
   const std::optional<int64_t> extent = value.as_integer();
   if (!extent || *extent < 1)
-    fail("the size {} must be a whole number from 1 up, but is {}", length.text(), value.text());
+    fail(
+        "the size {} must be a whole number from 1 up, but is {}: a split may leave a remainder only in the "
+        "loops of maps and reductions, not around a recurrence or in a first value",
+        length.text(), value.text());
   return *extent;
 }
 

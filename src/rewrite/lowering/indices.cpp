@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace lw::rise {
 
 Expr Indices::fresh(const Size& length) {
@@ -49,6 +51,9 @@ Expr Indices::combine(const Expr& high, const Expr& low, const Size& radix) {
   if (high == 0) return low;
   const Expr variable = radix_variable(radix);
   if (high.op() == Op::Div && high.arg(1) == variable && low == high.arg(0) % variable) return high.arg(0);
+  constexpr int64_t kMostIndexNodes = 10'000;
+  if (high.tree_size() + low.tree_size() > kMostIndexNodes)
+    fail("the views make an index of more nodes than the limit of {}; use toMem", kMostIndexNodes);
   return high * variable + low;
 }
 

@@ -29,6 +29,7 @@ class LoweredTerm {
   /// Refuses a term whose values or shapes depend on a hole, or on a split that does not divide.
   [[nodiscard]] Computation computation() const;
   /// The term's loops as steps over `computation()`. Its holes are the declared ones that those use.
+  /// Refuses a term with a parallel, unrolled or vector loop that no steps can give.
   [[nodiscard]] Sketch sketch() const;
   /// Of the stages that have loops.
   [[nodiscard]] std::vector<Nest> nests() const;

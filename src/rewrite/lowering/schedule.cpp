@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/error.h"
 #include "rewrite/lowering/lowered_term.h"
 
 namespace lw::rise {
@@ -27,6 +28,22 @@ class StageScheduler {
       if (loop_names_.contains(loop.id)) nest.loops.push_back({loop.primitive, loop.length});
     }
     return nest;
+  }
+
+  /// A loop whose elements a view deals out anew, as `split` does, runs over no digit of an axis.
+  void refuse_lost_marks() const {
+    for (const TracedLoop& loop : stage_.loops) {
+      const auto stands_for_it = [&](const TracedLoop& other) {
+        return other.index == loop.index && loop_names_.contains(other.id);
+      };
+      const LoopKind kind = loop_kind(loop.primitive);
+      if (kind == LoopKind::Serial || loop.index == 0 || std::ranges::any_of(stage_.loops, stands_for_it))
+        continue;
+      fail(
+          "the {} loop over {} cannot be kept, since its result is reshaped: reshape its input instead, or "
+          "store the result with toMem",
+          keyword_of(kind), loop.length.text());
+    }
   }
 
   /// `number` makes a step's number of a size.
@@ -140,7 +157,7 @@ Sketch LoweredTerm::sketch() const {
   const auto number = [&](const Size& size) {
     const Size value = size.with(declarations_.sizes);
     holes.merge(value.names());
-    return value.expr();
+    return value.ceiling();
   };
   // Readers are placed before their producers.
   std::map<size_t, std::pair<const TracedStage*, Symbol>> placed_loops;
@@ -153,6 +170,7 @@ Sketch LoweredTerm::sketch() const {
     if (around != placed_loops.end() && std::ranges::none_of(trace_.stages, is_read_elsewhere))
       steps.emplace_back(step::ComputeAt{names_[stage.outputs.front()], around->second.second});
     const StageScheduler scheduler(trace_.indices, stage, names_);
+    scheduler.refuse_lost_marks();
     scheduler.add_steps(steps, number);
     for (const auto& [id, name] : scheduler.loop_names()) placed_loops[id] = {&stage, name};
   }

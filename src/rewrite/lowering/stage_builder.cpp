@@ -111,10 +111,15 @@ Expr StageBuilder::absorb(TracedStage& stage, const Expr& load) {
   return indices().substitute(inner.values.front(), outer);
 }
 
-void StageBuilder::absorb_only_reduction(TracedStage& stage) {
+bool StageBuilder::may_absorb(const Expr& load, size_t mark) {
+  // The variables of an earlier sum would pass for those of loops around the stage.
+  return bare_reductions_.contains(load) && !indices().length(producer(load.name())->over.front(), mark);
+}
+
+void StageBuilder::absorb_only_reduction(TracedStage& stage, size_t mark) {
   const Expr value = stage.values.front();
   std::vector<Expr> sums = loads_in(value);
-  std::erase_if(sums, [&](const Expr& load) { return !bare_reductions_.contains(load); });
+  std::erase_if(sums, [&](const Expr& load) { return !may_absorb(load, mark); });
   if (sums.size() != 1) return;
   // Otherwise it would be computed again for each point of an axis.
   const auto is_spanned = [&](const Expr& axis) {
@@ -137,7 +142,7 @@ Symbolic StageBuilder::store(const Type& type, const std::function<Symbolic()>& 
     std::vector<TracedLoop> around = std::exchange(open_loops_, {});
     stage.values = {evaluate().follow(leaf.path(stage.axes))};
     stage.loops = std::exchange(open_loops_, std::move(around));
-    absorb_only_reduction(stage);
+    absorb_only_reduction(stage, mark);
     outer.push_back(capture(stage, mark));
     names.push_back(stage.outputs.front());
     trace_.stages.push_back(std::move(stage));
@@ -179,7 +184,7 @@ std::optional<Expr> StageBuilder::reduction(const Fold& fold, const Symbolic::Pa
   Expr value = terms.front();
   for (const Expr& term : terms | std::views::drop(1)) value = Expr::make(op, {value, term});
   if (depends_on(value, so_far)) return std::nullopt;
-  const bool continues = bare_reductions_.contains(value) && producer(value.name())->combine == op;
+  const bool continues = may_absorb(value, mark) && producer(value.name())->combine == op;
   stage.values = {continues ? absorb(stage, value) : value};
 
   const Expr total = Expr::load(stage.outputs.front(), value.type(), capture(stage, mark));

@@ -44,7 +44,9 @@ class StageBuilder {
   std::vector<Expr> capture(TracedStage& stage, size_t mark);
   /// Moves the reduction that `load` reads into a stage, and returns its terms.
   Expr absorb(TracedStage& stage, const Expr& load);
-  void absorb_only_reduction(TracedStage& stage);
+  void absorb_only_reduction(TracedStage& stage, size_t mark);
+  /// Whether it reads a plain reduction that was made after `mark`.
+  bool may_absorb(const Expr& load, size_t mark);
 
   Trace trace_;
   std::vector<TracedLoop> open_loops_;

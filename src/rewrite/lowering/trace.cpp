@@ -4,11 +4,21 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "rewrite/language/typing.h"
 #include "rewrite/lowering/stage_builder.h"
 #include "rewrite/lowering/views.h"
 
 namespace lw::rise {
 namespace {
+
+/// Only here is it known that a whole number is no length.
+Expr number_of(const Term& size) {
+  const DType type = size.type().dtype();
+  const auto literal = static_cast<double>(size.size(0).as_integer().value_or(0));
+  // The least number is written as the negation of one that is too large.
+  if (-literal != Scalar::lowest(type).real()) check_fits(type, literal);
+  return Expr::cast(type, size.size(0).expr());
+}
 
 /// The maps on the way from a stage's result to its arithmetic are its loops. Any other map is only read.
 enum class Use : std::uint8_t { Written, Read };
@@ -60,10 +70,14 @@ class Tracer {
   }
 
  private:
-  Symbolic value(const Term& term, const Scope& scope, Use use) {
+  void count_step() {
     constexpr int kMostSteps = 300'000;
     if (++steps_ > kMostSteps)
       fail("the term takes more steps to lower than the limit of {}; use toMem", kMostSteps);
+  }
+
+  Symbolic value(const Term& term, const Scope& scope, Use use) {
+    count_step();
     const Primitive primitive = term.primitive();
     if (primitive == Primitive::ToMem || primitive == Primitive::Table ||
         (use == Use::Read && needs_memory(term)))
@@ -74,7 +88,7 @@ class Tracer {
     switch (primitive) {
       case Primitive::Variable: return scope[scope.size() - 1 - term.label().index];
       case Primitive::Input: return in_tensors(term.type(), {term.label().name}, {{}});
-      case Primitive::Size: return Expr::cast(term.type().dtype(), term.size(0).expr());
+      case Primitive::Size: return number_of(term);
       case Primitive::Copy: return value(term.child(0), scope, Use::Read);
       case Primitive::Let: {
         const Term& bound = term.child(1);
@@ -106,8 +120,9 @@ class Tracer {
     const Symbolic source = term.primitive() == Primitive::Generate
                                 ? Symbolic::of([](const Expr& index) { return index; })
                                 : value(term.child(1), scope, is_view ? use : Use::Read);
+    const bool is_loop = !is_view || term.primitive() == Primitive::MapPar;
     return Symbolic::of([=, this](const Expr& index) {
-      if (use == Use::Written && !is_view) builder_.enter_loop(index, term.type().length(), term.primitive());
+      if (use == Use::Written && is_loop) builder_.enter_loop(index, term.type().length(), term.primitive());
       return value(term.child(0), with(scope, {source.at(index)}), use);
     });
   }
@@ -152,6 +167,7 @@ class Tracer {
     std::vector<Symbolic> operands;
     for (const Term& child : term.children()) operands.push_back(value(child, scope, Use::Read));
     return Symbolic::lazily(term.type(), [=, this](const Symbolic::Path& lane) {
+      count_step();
       if (use == Use::Written && !lane.empty())
         builder_.enter_loop(lane.front(), term.type().length(), Primitive::MapVec);
       std::vector<Expr> numbers;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 #include <numeric>
 
 #include "base/error.h"
@@ -18,6 +19,8 @@ struct Frame {
   const Strategies::Definition* definition;
   const Strategy* call;
   const Frame* caller;
+  /// The arguments that have been read as sizes. Each may use the caller's many times.
+  mutable std::map<const Strategy*, Size> sizes;
 
   [[nodiscard]] const Strategy* find(std::string_view name) const {
     const auto found = std::ranges::find(definition->parameters, name);
@@ -27,14 +30,19 @@ struct Frame {
 };
 
 Size size_of(const Strategy& argument, const Frame* frame) {
-  const auto passed = [&](std::string_view name) { return frame == nullptr ? nullptr : frame->find(name); };
+  const auto passed = [&](std::string_view name) -> std::optional<Size> {
+    const Strategy* outer = frame == nullptr ? nullptr : frame->find(name);
+    if (outer == nullptr) return std::nullopt;
+    if (!frame->sizes.contains(outer)) frame->sizes.emplace(outer, size_of(*outer, frame->caller));
+    return frame->sizes.at(outer);
+  };
   if (!argument.size) {
-    if (const Strategy* outer = passed(argument.name)) return size_of(*outer, frame->caller);
+    if (const std::optional<Size> size = passed(argument.name)) return *size;
     fail("a size is needed in place of the strategy {}", argument.name);
   }
   SizeValues values;
   for (const Symbol name : argument.size->names()) {
-    if (const Strategy* outer = passed(name.str())) values[name] = size_of(*outer, frame->caller);
+    if (const std::optional<Size> size = passed(name.str())) values[name] = *size;
   }
   return argument.size->with(values);
 }
@@ -75,8 +83,9 @@ Strategy reorder(const Strategy& call, const Frame* frame) {
 /// Terms live in an e-graph that never merges, so that rules apply just as they do in saturation.
 class Runner {
  public:
-  Runner(const Strategies::Definitions& definitions, std::span<const Rule> rules, DType number)
-      : definitions_(definitions), rules_(rules), number_(number) {}
+  Runner(const Strategies::Definitions& definitions, std::span<const Rule> rules, DType number,
+         double seconds)
+      : definitions_(definitions), rules_(rules), number_(number), seconds_(seconds) {}
 
   Strategies::Outcome outcome(const Strategy& strategy, const Term& term) && {
     const Result result = run(strategy, nullptr, graph_.add(term));
@@ -90,6 +99,8 @@ class Runner {
     if (++steps_ > kMostSteps || graph_.node_count() > kMostNodes ||
         graph_.facts(term).nodes > kMostTermNodes)
       fail("the strategy does not end within the limits on steps and nodes");
+    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() > seconds_)
+      fail("the strategy does not end within {} s", seconds_);
     if (++depth_ > kMostDepth) fail("the strategy calls itself deeper than the limit of {}", kMostDepth);
     const Result result = call(strategy, frame, term);
     --depth_;
@@ -179,6 +190,8 @@ class Runner {
   const Strategies::Definitions& definitions_;
   std::span<const Rule> rules_;
   DType number_;
+  double seconds_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   EGraph graph_;
   std::map<std::string, int64_t> rewrites_;
   int steps_ = 0;
@@ -188,8 +201,8 @@ class Runner {
 }  // namespace
 
 Strategies::Outcome Strategies::apply(const Strategy& strategy, const Term& term, std::span<const Rule> rules,
-                                      DType number) const {
-  return Runner(definitions_, rules, number).outcome(strategy, term);
+                                      DType number, double seconds) const {
+  return Runner(definitions_, rules, number, seconds).outcome(strategy, term);
 }
 
 }  // namespace lw::rise

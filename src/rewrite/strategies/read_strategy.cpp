@@ -109,7 +109,8 @@ class StrategyReader {
     if (reader_.sees("(")) reader_.list("(", ")", [&] { result.arguments.push_back(argument()); });
     if (last) result.arguments.push_back(std::move(*last));
     if (*wanted != kAnyNumber && *wanted != result.arguments.size())
-      reader_.fail_at(name, "{} takes {} arguments, not {}", name.text, *wanted, result.arguments.size());
+      reader_.fail_at(name, "{} takes {} argument{}, not {}", name.text, *wanted, *wanted == 1 ? "" : "s",
+                      result.arguments.size());
     return result;
   }
 
@@ -150,6 +151,11 @@ void Strategies::read_definition(Reader& reader, const SketchNames& names, std::
                 [&] { definition.parameters.emplace_back(reader.expect_name("a parameter").text); });
   reader.expect("=");
   definition.body = StrategyReader(reader, names, rules, definitions_, definition.parameters).sequence();
+}
+
+bool Strategies::has(std::string_view name) const {
+  const auto is_it = [&](const auto& combinator) { return combinator.first == name; };
+  return name == "is" || definitions_.contains(name) || std::ranges::any_of(kCombinators, is_it);
 }
 
 Strategy Strategies::read(Reader& reader, const SketchNames& names, std::span<const Rule> rules) const {

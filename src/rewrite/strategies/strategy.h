@@ -28,6 +28,9 @@ class Strategies {
   void read_definition(Reader& reader, const SketchNames& names, std::span<const Rule> rules);
   [[nodiscard]] Strategy read(Reader& reader, const SketchNames& names, std::span<const Rule> rules) const;
 
+  /// Whether it is a strategy or a combinator.
+  [[nodiscard]] bool has(std::string_view name) const;
+
   struct Outcome {
     std::optional<Term> term;
     /// How often each rule was applied, in attempts that failed later too.
@@ -35,7 +38,7 @@ class Strategies {
   };
   /// Throws Error if it runs for too long or calls itself too deeply.
   [[nodiscard]] Outcome apply(const Strategy& strategy, const Term& term, std::span<const Rule> rules,
-                              DType number) const;
+                              DType number, double seconds) const;
 
   struct Definition {
     std::vector<std::string> parameters;
