@@ -83,7 +83,7 @@ std::vector<Expr> StageBuilder::capture(TracedStage& stage, size_t mark) {
     if (const std::optional<Size> length = indices().length(part, mark)) {
       outer.push_back(part);
       const auto axis =
-          stage.axes.insert(stage.axes.begin() + std::ssize(outer) - 1, indices().fresh(*length));
+          stage.axes.insert(stage.axes.begin() + (std::ssize(outer) - 1), indices().fresh(*length));
       return done.emplace(part, *axis).first->second;
     }
     std::vector<Expr> args = part.args();
