@@ -6,6 +6,7 @@
 #   make lint             checks formatting, and runs the linters and mypy
 #   make format           formats all code
 #   make wheel            builds a wheel that holds every library it needs, in build/dist
+#   make cost-model       trains and scores the four cost models, and puts the best in data/
 #   make bench            exports the benchmark's networks, tunes them and compares with three other runtimes
 #   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
@@ -26,7 +27,7 @@ unexport MODEL
 export ORT_DISABLE_TELEMETRY := 1
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format wheel bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune packages lint-packages configure
+.PHONY: build demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -39,6 +40,10 @@ demo: configure
 bench: configure .venv/has-bench
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/compare.py $(ARGS)
+
+cost-model: configure .venv/has-train
+	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+	$(BIN)/python bench/cost_models.py --ship $(ARGS)
 
 bench-rewriting: configure .venv/has-bench
 	@tools/install-packages time

@@ -2,9 +2,9 @@
 add_executable(fma_peak EXCLUDE_FROM_ALL fma_peak.c)
 
 # These look inside the compiler, so they link its rooms.
-foreach(program ranking cost_model search)
+foreach(program ranking cost_model search transfer)
   add_executable(bench-${program} EXCLUDE_FROM_ALL ${program}.cpp)
-  target_link_libraries(bench-${program} PRIVATE lw_session)
+  target_link_libraries(bench-${program} PRIVATE lw_dataset)
   set_target_properties(bench-${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
 add_dependencies(bench-search loopwright-worker)

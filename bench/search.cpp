@@ -1,6 +1,7 @@
 // One run of the search with parts of it turned off, for search.py:
 //   bench-search MODEL DATABASE TRIALS SEED [PART...]
-// It prints, as JSON, the winners' speed-up over the default schedules in races of their own.
+// It prints, as JSON, the winners' speed-up over the default schedules in races of their own, and what the
+// speed-up was after each trial. Beside those of SearchMethod, one part is pretraining.
 
 #include <fmt/format.h>
 
@@ -18,7 +19,8 @@
 #include "search/stored.h"
 #include "search/tuner.h"
 #include "search/variant_choice.h"
-#include "session/tuned_model.h"
+#include "session/cost_model_file.h"
+#include "session/tuning_tasks.h"
 
 namespace lw {
 namespace {
@@ -30,6 +32,7 @@ SearchMethod method_without(std::span<const std::string> parts) {
       {"descent", &SearchMethod::descent},         {"task_scheduler", &SearchMethod::task_scheduler}};
   SearchMethod method;
   for (const std::string& part : parts) {
+    if (part == "pretraining") continue;
     if (!switches.contains(part)) fail("the search has no part '{}'", part);
     method.*switches.at(part) = false;
   }
@@ -62,34 +65,62 @@ Measurement race(Measurer& measurer, const Problem& problem, const Candidate& in
   return *measurement;
 }
 
+/// A task's trials, and its time in the network with the winner.
+struct Outcome {
+  std::vector<Record> records;
+  double seconds;
+};
+
+/// The network's time after each trial, worked back from the end by the gains of the winners.
+std::vector<double> seconds_by_trial(std::span<const Outcome> outcomes) {
+  std::multimap<std::int64_t, double> savings;
+  double total = 0;
+  for (const auto& [records, seconds] : outcomes) {
+    double final_gain = 1;
+    for (const Record& record : records) {
+      if (record.status == Record::Status::Accepted) final_gain = record.gain;
+    }
+    const double first = seconds * final_gain;
+    total += first;
+    double gain = 1;
+    for (const Record& record : records) {
+      const double next = record.status == Record::Status::Accepted ? record.gain : gain;
+      savings.emplace(record.measured_at, (first / gain) - (first / next));
+      gain = next;
+    }
+  }
+  std::vector<double> curve;
+  curve.reserve(savings.size());
+  for (const auto& [time, saved] : savings) curve.push_back(total -= saved);
+  return curve;
+}
+
 void run(std::span<const std::string> arguments) {
   if (arguments.size() < 4) fail("usage: bench-search MODEL DATABASE TRIALS SEED [PART...]");
   const SearchMethod method = method_without(arguments.subspan(4));
   const Options options;
-  Compiler compiler(find_target(options.target, options.threads));
-  const Target& target = compiler.target();
+  const Target target = find_target(options.target, options.threads);
   RecordStore store(arguments[1], RecordStore::Access::Write);
   if (!store.tallies().empty()) fail("{} has records: a run needs a database of its own", arguments[1]);
-  const std::unique_ptr<Model> source = open_model(arguments[0], options);
-  const TunedModel model(*source, options, compiler, store, [] {});
-  const bool cold_weights = model.constant_bytes() > target.l3_bytes / 2;
-  std::vector<TuningTask> tasks;
-  for (const WeightedTask& task : model.plan().tasks) {
-    tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights});
-  }
+  std::vector<std::string> warnings;
+  const std::vector<TuningTask> tasks =
+      tuning_tasks(optimised_plan(*open_model(arguments[0], options), options), target, 0, warnings);
 
   LocalMeasurer measurer(worker_program());
+  const std::uint64_t seed = std::stoull(arguments[3]);
+  const bool is_cold = std::ranges::count(arguments.subspan(4), "pretraining") > 0;
   const TuningSummary summary =
-      tune_tasks(tasks, target, measurer, store,
-                 {.trials = std::stoll(arguments[2]), .seed = std::stoull(arguments[3])}, 1, method);
+      tune_tasks(tasks, target, measurer, store, {.trials = std::stoll(arguments[2]), .seed = seed}, 1,
+                 method, open_cost_model(is_cold ? "none" : "", seed));
 
   // A race ends early for a candidate that is behind, so the two take turns at being the candidate.
   // In a network, the errors of the tasks' races average out.
   const int turns = tasks.size() == 1 ? 5 : 1;
   double untuned_seconds = 0;
   double tuned_seconds = 0;
+  std::vector<Outcome> outcomes;
   for (const TuningTask& task : tasks) {
-    Problem problem{.isa = target.isa, .threads = target.threads, .cold_weights = cold_weights};
+    Problem problem{.isa = target.isa, .threads = target.threads, .cold_weights = task.cold_weights};
     for (const Computation& variant : task.task.variants) problem.variants.push_back(to_text(variant));
     const size_t variant = default_variant(task.task, target);
     const Candidate untuned{variant, to_text(default_schedule(task.task.variants[variant], target))};
@@ -104,12 +135,18 @@ void run(std::span<const std::string> arguments) {
           std::sqrt(there.incumbent_seconds / there.seconds * back.seconds / back.incumbent_seconds));
     }
     untuned_seconds += task.weight * median(seconds);
-    tuned_seconds += task.weight * median(seconds) / median(speedups);
+    std::int64_t cursor = 0;
+    outcomes.push_back({store.since(record_key(task.task, target), cursor),
+                        task.weight * median(seconds) / median(speedups)});
+    tuned_seconds += outcomes.back().seconds;
   }
-  fmt::print(R"({{"speedup": {}, "default_ms": {}, "trials": {}, "failed_trials": {}, "seconds": {}}})"
+  std::vector<double> by_trial = seconds_by_trial(outcomes);
+  for (double& value : by_trial) value = untuned_seconds / value;
+  fmt::print(R"({{"speedup": {}, "default_ms": {}, "trials": {}, "failed_trials": {}, "seconds": {}, )"
+             R"("by_trial": [{:.4f}]}})"
              "\n",
              untuned_seconds / tuned_seconds, untuned_seconds * 1e3, summary.trials, summary.failed_trials,
-             summary.seconds);
+             summary.seconds, fmt::join(by_trial, ", "));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 from operator_cases import SEARCH_CASES
 
@@ -23,6 +24,7 @@ FULL = ("suggestions",)
 RANDOM = (*FULL, "evolution", "cost_model", "descent")
 ABLATION = {
     "Whole search": FULL,
+    "No pretraining": (*FULL, "pretraining"),
     "No evolution": (*FULL, "evolution"),
     "No crossover": (*FULL, "crossover"),
     "No cost model": (*FULL, "cost_model"),
@@ -38,7 +40,7 @@ class Runs:
     results: Path
     seeds: int
 
-    def speedup(self, model: Path, trials: int, seed: int, without: tuple[str, ...]) -> float:
+    def result(self, model: Path, trials: int, seed: int, without: tuple[str, ...]) -> Any:
         key = " ".join([model.name, str(trials), str(seed), *without])
         known = json.loads(self.results.read_text()) if self.results.exists() else {}
         if key not in known:
@@ -48,14 +50,17 @@ class Runs:
             if done.returncode != 0:
                 sys.exit(f"the run '{key}' failed")
             known[key] = json.loads(done.stdout)
-            print(key, known[key], file=sys.stderr)
+            print(key, known[key]["speedup"], file=sys.stderr)
             draft = self.results.with_suffix(".new")
-            draft.write_text(json.dumps(known, indent=1))
+            draft.write_text(json.dumps(known))
             draft.replace(self.results)
-        return float(known[key]["speedup"])
+        return known[key]
 
     def speedups(self, model: Path, trials: int, without: tuple[str, ...]) -> list[float]:
-        return [self.speedup(model, trials, seed, without) for seed in range(1, self.seeds + 1)]
+        return [self.result(model, trials, seed, without)["speedup"] for seed in range(1, self.seeds + 1)]
+
+    def curves(self, model: Path, trials: int, without: tuple[str, ...]) -> list[list[float]]:
+        return [self.result(model, trials, seed, without)["by_trial"] for seed in range(1, self.seeds + 1)]
 
 
 def cell(speedups: list[float]) -> str:
@@ -92,18 +97,50 @@ def compare_schedulers(runs: Runs, network: Path, trials: int) -> None:
     print_table(f"{trials} trials from the default schedules", ["Task scheduler", network.stem], rows)
 
 
+def trials_to(bar: float, curve: list[float]) -> str:
+    return next(
+        (str(trial) for trial, speedup in enumerate(curve, 1) if speedup >= bar), f"over {len(curve)}"
+    )
+
+
+def compare_with_cold(runs: Runs, networks: list[Path], trials: int, cold_trials: int) -> None:
+    rows = []
+    for network in networks:
+        methods = {
+            "Pretrained": runs.curves(network, trials, FULL),
+            "Cold": runs.curves(network, cold_trials, (*FULL, "pretraining")),
+        }
+        # The default schedules are known too.
+        best = max(1, *(curve[-1] for curves in methods.values() for curve in curves))
+        for name, curves in methods.items():
+            needs = [
+                ", ".join(trials_to(best / slack, curve) for curve in curves) for slack in (1.2, 1.1, 1.05)
+            ]
+            rows.append([network.stem, name, *needs, cell([curve[-1] for curve in curves])])
+    heads = ["Network", "Search", "Within 20%", "Within 10%", "Within 5%", "At the end"]
+    print_table("Trials to come near the best known latency, by seed, with the default withheld", heads, rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="*", choices=KERNELS, default=list(KERNELS))
     parser.add_argument("--ablation-cases", nargs="*", choices=KERNELS, default=["GMM", "C2D"])
     parser.add_argument("--network", type=Path, help="an .onnx file, on which to compare the task schedulers")
+    parser.add_argument(
+        "--pretraining",
+        nargs="+",
+        type=Path,
+        default=[],
+        help=".onnx files, on which to compare with a cold search",
+    )
+    parser.add_argument("--cold-trials", type=int, default=3000)
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--network-trials", type=int, default=600)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--program", type=Path, default=ROOT / "build/dev/bin/bench-search")
     parser.add_argument("--results", type=Path, default=ROOT / "build/search.json")
     arguments = parser.parse_args()
-    if min(arguments.trials, arguments.network_trials, arguments.seeds) < 1:
+    if min(arguments.trials, arguments.network_trials, arguments.cold_trials, arguments.seeds) < 1:
         parser.error("the numbers of trials and seeds must be positive")
     if not arguments.program.exists():
         parser.error(f"{arguments.program} is missing: build the target bench-search")
@@ -116,6 +153,8 @@ def main() -> None:
         ablate(runs, arguments.ablation_cases, arguments.trials)
     if arguments.network:
         compare_schedulers(runs, arguments.network, arguments.network_trials)
+    if arguments.pretraining:
+        compare_with_cold(runs, arguments.pretraining, arguments.network_trials, arguments.cold_trials)
 
 
 if __name__ == "__main__":

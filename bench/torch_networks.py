@@ -138,3 +138,15 @@ def export(name: str, path: Path, *, legacy: bool, batch: int = 1) -> None:
         dynamo=not legacy,
         verbose=False,
     )
+
+
+def export_with_open_sizes(name: str, path: Path) -> None:
+    """With the dimension `batch`, and `size` for a sequence's length or an image's sides."""
+    model, inputs = build(name)
+    axes = {
+        key: {0: "batch", value.ndim - 1: "size"} | ({value.ndim - 2: "size"} if value.ndim > 2 else {})
+        for key, value in inputs.items()
+    }
+    torch.onnx.export(
+        model, tuple(inputs.values()), path, input_names=list(inputs), dynamic_axes=axes, dynamo=False
+    )

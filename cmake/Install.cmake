@@ -8,7 +8,8 @@ set_target_properties(loopwright-worker PROPERTIES INSTALL_RPATH $ORIGIN)
 
 install(TARGETS loopwright EXPORT loopwright INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS loopwright-command)
-# The library looks for the worker in its own folder.
+# The library looks for its data and for the worker in its own folder.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/data/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/loopwright-data)
 install(TARGETS loopwright-worker DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 

@@ -48,6 +48,9 @@ struct TuneOptions {
   std::vector<double> required_ms;
   /// A task gets no more time after so many trials without a gain, those of earlier runs included.
   std::optional<std::int64_t> patience;
+  /// A file from `dataset::train`, which ranks the candidates. Empty means the model that ships with
+  /// Loopwright, and "none" one that is learnt from nothing.
+  std::filesystem::path cost_model;
 };
 
 struct TuneResult {

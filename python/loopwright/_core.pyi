@@ -58,9 +58,32 @@ class Goal:
     objective: Objective | Callable[[list[float]], float]
     required_ms: list[float]
     patience: int | None
+    cost_model: str | PathLike[str]
 
+class JobRunner:
+    def run(self, job: list[bytes], /) -> list[tuple[int, float, float, str]]: ...
+
+class CollectOptions:
+    def __init__(
+        self,
+        target: str,
+        threads: int,
+        tasks: int,
+        programs: int,
+        held_out_programs: int,
+        max_gflop: float,
+        shard: int,
+        shards: int,
+        seed: int,
+        /,
+    ) -> None: ...
+
+def describe_hardware(target: str, threads: int, /) -> tuple[str, list[bytes]]: ...
+def collect(
+    folder: str, options: CollectOptions, progress: Callable[[int, int, int, float], bool], group: object, /
+) -> tuple[int, int, int, float, list[str]]: ...
 def tune(
-    models: Sequence[str | PathLike[str]],
+    models_and_group: tuple[Sequence[str | PathLike[str]], object],
     options: Options,
     goal: Goal,
     seconds: float | None,

@@ -10,7 +10,7 @@ from . import _core
 from ._options import Dims, StrPath, make_options, require
 from ._rules import DerivationRule
 from ._session import dense
-from ._tuning import Progress, TuneResult, run_tuner
+from ._tuning import Progress, TuneResult, cost_model_path, run_tuner, with_warnings
 
 
 class Kernel:
@@ -57,11 +57,14 @@ class Kernel:
         seed: int = 0,
         progress: Progress = True,
         rules: Iterable[DerivationRule] = (),
+        cost_model: StrPath | None = None,
     ) -> TuneResult:
         """Searches as `loopwright.tune` does, in the template if there is one. Later calls run the winner."""
-        tuner = partial(_core.tune_kernel, self._source, self._options, _core.Goal())
+        goal = _core.Goal()
+        goal.cost_model = cost_model_path(cost_model)
+        tuner = partial(_core.tune_kernel, self._source, self._options, goal)
         try:
-            return run_tuner(tuner, time, trials, seed, progress, rules)
+            return with_warnings(run_tuner(tuner, time, trials, seed, progress, rules))
         finally:
             # Also after Ctrl-C, since the finished trials may hold a winner.
             self._compile()

@@ -2,14 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
 from os import PathLike
+from os.path import expanduser
+from threading import Event
 from typing import Any
 
-from . import _core
+from . import _cluster, _core
 from ._objective import Objective, make_goal
 from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
 from ._rules import DerivationRule, RuleResult, native_rules
@@ -32,6 +34,8 @@ class TuneResult:
     They are None if tuning was stopped before they were known.
     `winners` has the `name` and the best `schedule` of each kernel with a template.
     `rules` says what became of each derivation rule that was added.
+    After tuning on a cluster, `hardware` has the result for each kind of machine. The trials here are then
+    those of all kinds, and the rest is that of the most numerous.
     """
 
     trials: int
@@ -43,6 +47,7 @@ class TuneResult:
     warnings: list[str]
     winners: list[dict[str, str]] = field(default_factory=list)
     rules: list[RuleResult] = field(default_factory=list)
+    hardware: dict[str, "TuneResult"] = field(default_factory=dict)
 
 
 def clock_text(seconds: float) -> str:
@@ -100,6 +105,8 @@ def tune(
     patience: int | None = None,
     progress: Progress = True,
     rules: Iterable[DerivationRule] = (),
+    cost_model: StrPath | None = None,
+    client: _cluster.Client | None = None,
 ) -> TuneResult:
     """Searches for faster schedules, resuming from `db` and recording every trial there.
 
@@ -111,6 +118,9 @@ def tune(
     `objective` is "latency" (the models' sum), "speedup" (their geometric mean), or a function to minimise of
     the list of their latencies in ms. A model gets no more time once it is within its `required_ms`, nor a
     task after `patience` trials without a gain.
+    `cost_model` is a file from `loopwright dataset train` in place of the shipped one, or "none" to learn
+    from nothing. With a Dask `client` its workers measure, and each kind of machine among them is tuned for,
+    within the limits; `target` and `threads` are then theirs.
     """
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
@@ -118,8 +128,42 @@ def tune(
         db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
     )
     goal = make_goal(objective, required_ms, patience)
-    tuner = partial(_core.tune, [model_path(path) for path in paths], options, goal)
-    return run_tuner(tuner, time, trials, seed, progress, rules)
+    goal.cost_model = cost_model_path(cost_model)
+    files = [model_path(path) for path in paths]
+    rules = list(rules) if isinstance(rules, Iterator) else rules
+
+    def tune_on(group: _cluster.Group | None, progress: Progress, stop: Event | None = None) -> TuneResult:
+        tuner = partial(_core.tune, (files, group), options, goal)
+        return run_tuner(tuner, time, trials, seed, progress, rules, stop)
+
+    if client is None:
+        return with_warnings(tune_on(None, progress))
+    groups, notes = _cluster.groups_of(client, target, threads or 0)
+    results = _cluster.on_each(
+        groups, lambda group, stop: tune_on(group, group is groups[0] and progress, stop)
+    )
+    return with_warnings(
+        replace(
+            results[groups[0].name],
+            trials=sum(result.trials for result in results.values()),
+            failed_trials=sum(result.failed_trials for result in results.values()),
+            warnings=list(
+                dict.fromkeys(notes + [note for result in results.values() for note in result.warnings])
+            ),
+            hardware=results,
+        )
+    )
+
+
+def cost_model_path(cost_model: StrPath | None) -> str:
+    require("cost_model", cost_model, isinstance(cost_model, str | PathLike | None), "a path")
+    return expanduser(cost_model or "")
+
+
+def with_warnings(result: TuneResult) -> TuneResult:
+    for warning in result.warnings:
+        warnings.warn(warning, RuntimeWarning, stacklevel=3)
+    return result
 
 
 def run_tuner(
@@ -131,7 +175,10 @@ def run_tuner(
     seed: int,
     progress: Progress,
     rules: Iterable[DerivationRule],
+    stop: Event | None = None,
 ) -> TuneResult:
+    """Tuners that share `stop` stop together."""
+    stop = stop or Event()
     require("time", time, time is None or isinstance(time, Real), "a number of seconds")
     require(
         "progress", progress, not progress or progress is True or callable(progress), "a bool or a function"
@@ -143,7 +190,9 @@ def run_tuner(
 
     # Also with no listener, since Python acts on Ctrl-C only while Python code runs.
     def go_on(seconds: float, seconds_left: float | None, trials: int, latency_ms: float) -> bool:
-        return not listener or listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is not False
+        if listener and listener(TuneProgress(seconds, seconds_left, trials, latency_ms)) is False:
+            stop.set()
+        return not stop.is_set()
 
     try:
         with native_rules(rules) as native:
@@ -154,9 +203,4 @@ def run_tuner(
         if progress is True:
             line.erase()
     tallies = [RuleResult(*rule) for rule in by_rule]
-    result = TuneResult(
-        done, failed, seconds, before or None, after or None, stopped, notes, winners, tallies
-    )
-    for warning in result.warnings:
-        warnings.warn(warning, RuntimeWarning, stacklevel=3)
-    return result
+    return TuneResult(done, failed, seconds, before or None, after or None, stopped, notes, winners, tallies)

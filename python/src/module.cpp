@@ -3,6 +3,7 @@
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +11,7 @@
 #include <exception>
 
 #include "arrays.h"
+#include "cluster.h"
 #include "loopwright/einsum.h"
 #include "loopwright/report.h"
 #include "loopwright/session.h"
@@ -134,7 +136,7 @@ void bind_session(nb::module_& module) {
       .def("run", run);
 }
 
-/// The objective's part of TuneOptions. What its function raises passes through the tuner.
+/// The objective's and the cost model's part of TuneOptions. What a function raises passes through the tuner.
 void bind_goal(nb::module_& module) {
   using loopwright::TuneOptions;
   nb::enum_<loopwright::Objective>(module, "Objective")
@@ -144,7 +146,22 @@ void bind_goal(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("objective", &TuneOptions::objective)
       .def_rw("required_ms", &TuneOptions::required_ms)
-      .def_rw("patience", &TuneOptions::patience, nb::arg().none());
+      .def_rw("patience", &TuneOptions::patience, nb::arg().none())
+      .def_rw("cost_model", &TuneOptions::cost_model);
+}
+
+/// Models, and any `_cluster.Group` that is to measure them.
+using Files = std::pair<std::vector<Path>, std::optional<nb::handle>>;
+
+loopwright::TuneResult tune_files(const Files& what, const Options& options,
+                                  const loopwright::TuneOptions& tuning) {
+  const auto& [models, group] = what;
+  if (!group) return loopwright::tune(models, options, tuning);
+  const loopwright::internal::Cluster cluster = [group = *group] {
+    const nb::gil_scoped_acquire held;
+    return cluster_of(group);
+  }();
+  return loopwright::internal::tune_on(cluster, models, options, tuning);
 }
 
 /// Whatever `progress` raises, KeyboardInterrupt above all, stops the tuner in good order and is raised then.
@@ -172,7 +189,8 @@ nb::tuple tune(const Models& models, const Options& options, const loopwright::T
                   .rules = rules,
                   .objective = goal.objective,
                   .required_ms = goal.required_ms,
-                  .patience = goal.patience});
+                  .patience = goal.patience,
+                  .cost_model = goal.cost_model});
   }();
   if (raised) std::rethrow_exception(raised);
   nb::list winners;
@@ -204,7 +222,8 @@ NB_MODULE(_core, module) {
   lw::python::bind_rules(module);
   lw::python::bind_rewrite(module);
   lw::python::bind_goal(module);
-  lw::python::bind_tuner<std::vector<std::filesystem::path>, loopwright::tune>(module, "tune");
+  lw::python::bind_cluster(module);
+  lw::python::bind_tuner<lw::python::Files, lw::python::tune_files>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
   module.def("write_report", lw::python::write_report);
   module.def("einsum_text", lw::python::einsum_text);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/first_line.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -37,6 +38,7 @@ Handle booster_for(DMatrixHandle matrix, const TreeOptions& options) {
   set("eta", options.learning_rate);
   set("min_child_weight", options.least_leaf_weight);
   set("lambda", options.l2_penalty);
+  set("gamma", options.least_gain);
   set("subsample", options.row_share);
   set("colsample_bytree", options.feature_share);
   set("max_bin", options.bins);
@@ -83,6 +85,25 @@ Trees::Trees(const FeatureRows& rows, const Loss& loss, const TreeOptions& optio
 
 Trees::Trees(const FeatureRows& rows, std::span<const float> targets, const TreeOptions& options)
     : Trees(rows, squared_error(targets), options) {}
+
+Trees::Trees(std::string_view saved, std::size_t width) : width_(width), booster_(nullptr, XGBoosterFree) {
+  BoosterHandle booster = nullptr;
+  check(XGBoosterCreate(nullptr, 0, &booster));
+  booster_.reset(booster);
+  if (XGBoosterLoadModelFromBuffer(booster, saved.data(), saved.size()) != 0)
+    lw::fail("XGBoost cannot read the trees: {}", lw::first_line(XGBGetLastError()));
+  check(XGBoosterSetParam(booster, "nthread", "1"));
+  bst_ulong columns = 0;
+  check(XGBoosterGetNumFeature(booster, &columns));
+  if (columns != width) lw::fail("the trees read {} columns, not {}", columns, width);
+}
+
+std::string Trees::save() const {
+  bst_ulong size = 0;
+  const char* text = nullptr;
+  check(XGBoosterSaveModelToBuffer(booster_.get(), R"({"format": "json"})", &size, &text));
+  return {text, size};
+}
 
 std::vector<float> Trees::predict(const FeatureRows& rows) const {
   if (rows.count() == 0) return {};

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace loopwright::autotune {
@@ -24,6 +26,8 @@ struct TreeOptions {
   /// The least sum of hessians in a leaf.
   double least_leaf_weight = 1;
   double l2_penalty = 1;
+  /// The least fall in the loss that a split must bring.
+  double least_gain = 0;
   /// What each tree sees, drawn at random.
   double row_share = 1;
   double feature_share = 1;
@@ -42,8 +46,12 @@ class Trees {
   Trees(const FeatureRows& rows, const Loss& loss, const TreeOptions& options);
   /// Minimises the squared error.
   Trees(const FeatureRows& rows, std::span<const float> targets, const TreeOptions& options);
+  /// Throws Error unless `saved` comes from `save`, for rows of this width.
+  Trees(std::string_view saved, std::size_t width);
 
   [[nodiscard]] std::vector<float> predict(const FeatureRows& rows) const;
+  /// In XGBoost's JSON format, which its later versions read.
+  [[nodiscard]] std::string save() const;
 
  private:
   std::size_t width_;

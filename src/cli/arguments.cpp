@@ -6,25 +6,12 @@
 #include <limits>
 
 #include "loopwright/autotune/problem.h"
+#include "option.h"
 #include "values.h"
 #include "verbs.h"
 
 namespace lw::cli {
 namespace {
-
-using Text = const std::string&;
-using Take = std::function<void(Text)>;
-
-/// Adds an option whose value `take` parses and stores.
-CLI::Option* option(CLI::App& verb, Text name, Text value_name, Text help, const Take& take) {
-  return verb.add_option(name, help)->type_name(value_name)->each([name, take](Text text) {
-    try {
-      take(text);
-    } catch (const UsageError& error) {
-      throw UsageError(name + ": " + error.what());
-    }
-  });
-}
 
 /// Catches `M=3,N=4`, which would otherwise read as a value for the name `M=3,N`.
 void refuse_list(Text text, Text option_name) {
@@ -48,14 +35,6 @@ void refuse_unknown_verb(const CLI::App& app) {
     if (!rest.empty() && !rest.front().starts_with('-'))
       throw UsageError("unknown verb '" + rest.front() + "'");
   }
-}
-
-/// Stores a path or a command. An empty one is most likely an unset variable of the shell.
-Take into(auto& place) {
-  return [&place](Text text) {
-    if (text.empty()) throw UsageError("the value is empty");
-    place = text;
-  };
 }
 
 void add_autotune_costs(CLI::App& verb, AutotuneArguments& options) {
@@ -114,6 +93,7 @@ class CommandLine {
     add_rewrite();
     add_db();
     add_autotune();
+    add_dataset_verbs(app_, arguments_);
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
@@ -243,6 +223,9 @@ class CommandLine {
         ->take_all();
     option(verb, "--patience", "N", "Leave a task after this many trials without a gain",
            [&tuning](Text text) { tuning.patience = parse_integer(text, 1); });
+    option(verb, "--cost-model", "FILE",
+           "From `dataset train`, or none to learn from nothing (default: the shipped one)",
+           into(tuning.cost_model));
   }
 
   void add_run() {

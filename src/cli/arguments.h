@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "listings.h"
+#include "loopwright/dataset.h"
 #include "loopwright/library.h"
 #include "loopwright/saturation.h"
 #include "loopwright/tune.h"
@@ -44,6 +45,18 @@ struct RewriteArguments {
   bool prints_term = false;
 };
 
+/// An empty path means what ships with Loopwright.
+struct DatasetArguments {
+  std::filesystem::path folder;
+  std::map<std::string, std::vector<std::int64_t>> dims;
+  loopwright::dataset::CollectOptions collecting;
+  std::optional<double> seconds;
+  loopwright::dataset::TrainOptions training;
+  /// The cost model to write, or to score.
+  std::filesystem::path model;
+  bool on_validation = false;
+};
+
 struct Arguments {
   Report (*verb)(const Arguments&) = nullptr;
   bool json = false;
@@ -54,6 +67,7 @@ struct Arguments {
   loopwright::TuneOptions tuning;
   AutotuneArguments autotuning;
   RewriteArguments rewriting;
+  DatasetArguments dataset;
   /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
   std::vector<std::string> inputs;
   std::filesystem::path output_dir = ".";

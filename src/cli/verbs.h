@@ -15,6 +15,11 @@ Report write_report(const Arguments& arguments);
 Report rewrite(const Arguments& arguments);
 Report autotune(const Arguments& arguments);
 
+Report dataset_add(const Arguments& arguments);
+Report dataset_collect(const Arguments& arguments);
+Report dataset_train(const Arguments& arguments);
+Report dataset_eval(const Arguments& arguments);
+
 Report db_list(const Arguments& arguments);
 Report db_export(const Arguments& arguments);
 Report db_import(const Arguments& arguments);

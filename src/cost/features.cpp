@@ -57,6 +57,7 @@ std::vector<std::string> name_features() {
   Row row(values, &names);
   const Estimate estimate = add_statement(row, statements_of(tree).front(), Target(), false);
   add_program(row, estimate, estimate, 1);
+  add_graph(row, tree);
   return names;
 }
 
@@ -83,12 +84,16 @@ Features extract_features(const LoopTree& tree, const Target& target, bool cold_
     whole.ideal_cycles += own.ideal_cycles;
     whole.scratch_bytes += own.scratch_bytes;
   }
+  std::vector<float> graph;
+  Row graph_row(graph);
+  add_graph(graph_row, tree);
   Features features;
   features.rows.reserve(statements.size() * width);
   for (size_t i = 0; i < statements.size(); ++i) {
     features.rows.insert(features.rows.end(), rows[i].begin(), rows[i].end());
     Row row(features.rows);
     add_program(row, estimates[i], whole, statements.size());
+    features.rows.insert(features.rows.end(), graph.begin(), graph.end());
   }
   return features;
 }

@@ -44,6 +44,17 @@ double r_squared(std::span<const Prediction> predictions) {
   return 1 - (squared_error(predictions) / variation);
 }
 
+double mean_absolute_percentage_error(std::span<const Prediction> predictions) {
+  double sum = 0;
+  double count = 0;
+  for (const Prediction& one : predictions) {
+    if (one.measured == 0) continue;
+    sum += std::abs(one.predicted - one.measured) / one.measured;
+    ++count;
+  }
+  return count == 0 ? 0 : 100 * sum / count;
+}
+
 double pairwise_accuracy(std::span<const Prediction> predictions) {
   double pairs = 0;
   double right = 0;
@@ -59,9 +70,10 @@ double pairwise_accuracy(std::span<const Prediction> predictions) {
   return pairs == 0 ? 0.5 : right / pairs;
 }
 
-double top_k_score(std::span<const Prediction> predictions, std::size_t k) {
+double top_k_score(std::span<const Prediction> predictions, std::size_t k,
+                   std::span<const double> least_times) {
   invariant(k > 0, "a top-k score picks some program");
-  double tasks = 0;
+  double least = 0;
   double time = 0;
   for (auto& [task, programs] : by_task(predictions)) {
     const double best = best_measured(programs);
@@ -69,10 +81,11 @@ double top_k_score(std::span<const Prediction> predictions, std::size_t k) {
     std::ranges::stable_sort(programs, std::greater(), &Prediction::predicted);
     const double picked = best_measured(std::span(programs).first(std::min(k, programs.size())));
     if (picked == 0) return 0;
-    ++tasks;
-    time += best / picked;
+    const double own = least_times.empty() ? 1 : least_times[task];
+    least += own;
+    time += own * best / picked;
   }
-  return tasks == 0 ? 0 : tasks / time;
+  return least == 0 ? 0 : least / time;
 }
 
 std::vector<Prediction> out_of_fold_predictions(CostModel& model, std::span<const Sample> samples,

@@ -21,13 +21,17 @@ double root_mean_square_error(std::span<const Prediction> predictions);
 /// The share of the measurements' variance that the predictions explain; 0 if they do not vary.
 double r_squared(std::span<const Prediction> predictions);
 
+/// In percent, over the programs that ran; 0 without any.
+double mean_absolute_percentage_error(std::span<const Prediction> predictions);
+
 /// Of the pairs within a task that measured differently, the share predicted in the right order. A predicted
 /// tie counts as half, and so does having no pair.
 double pairwise_accuracy(std::span<const Prediction> predictions);
 
-/// The tasks' least times over the least times among the `k` programs of each that are predicted fastest,
-/// with every task's least time taken as 1. That is TenSet's score, for tasks of equal weight.
-double top_k_score(std::span<const Prediction> predictions, std::size_t k);
+/// TenSet's score: the tasks' least times over the least times among the `k` programs of each that are
+/// predicted fastest. `least_times` has each task's, times its calls; without it they are all 1.
+double top_k_score(std::span<const Prediction> predictions, std::size_t k,
+                   std::span<const double> least_times = {});
 
 /// Predicts each sample, in order, after training `model` on the folds that do not hold it. Each task's
 /// samples are dealt to the folds in turn. Gives nothing if some fold leaves too little to learn from.

@@ -26,6 +26,9 @@ constexpr double kHangFactor = 10;
 constexpr double kRaceAllowance = 200;
 /// The slack covers cold code and data, or else a time slice lost to another process.
 constexpr double kHopelessFactor = 2;
+constexpr double kHopelessFactorWithoutRace = 8;
+/// Whoever asks for more wants them all, whatever one run suggests.
+constexpr int kFewPairs = 3;
 constexpr double kColdSlackSeconds = 5e-4;
 constexpr double kPreemptedSlackSeconds = 5e-3;
 
@@ -78,7 +81,7 @@ Measurement Judge::measure(const Trial& trial) {
   } catch (const std::exception& error) {
     return refusal_for(error.what());
   }
-  return challenge(trial.candidate, std::move(*loaded));
+  return challenge(trial, std::move(*loaded));
 }
 
 Kernel Judge::build(const Candidate& candidate, const Target& target) const {
@@ -177,7 +180,7 @@ Measurement Judge::time_incumbent() {
   return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = seconds};
 }
 
-Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
+Measurement Judge::challenge(const Trial& trial, LoadedKernel loaded) {
   Rig& rig = bench_.rig;
   double seconds = 0;
   const long preempted = preemptions();
@@ -189,14 +192,19 @@ Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
   if (difference) return reject(*difference);
   const bool wins_by_default = broken_cap(bench_.incumbent_kernel.kernel, capped_target_).has_value();
   const double slack = preemptions() == preempted ? kColdSlackSeconds : kPreemptedSlackSeconds;
-  if (!wins_by_default && seconds > (kHopelessFactor * bench_.incumbent_seconds) + slack) {
+  const double hopeless = trial.pairs == 0 ? kHopelessFactor : kHopelessFactorWithoutRace;
+  const bool may_cut_short = !wins_by_default && trial.pairs <= kFewPairs;
+  const bool seems_slow = may_cut_short && seconds > kHopelessFactor * bench_.incumbent_seconds;
+  if (may_cut_short && seconds > (hopeless * bench_.incumbent_seconds) + slack) {
     return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = bench_.incumbent_seconds};
   }
 
   announce_candidate("being timed",
                      limits_.compile_seconds + (kRaceAllowance * (seconds + bench_.incumbent_seconds)));
+  const TimedRun theirs = [&] { return rig.time(bench_.incumbent_kernel); };
+  const TimedRun own = [&] { return rig.time(loaded); };
   Measurement result =
-      race([&] { return rig.time(bench_.incumbent_kernel); }, [&] { return rig.time(loaded); });
+      trial.pairs == 0 ? race(theirs, own) : time_pairs(theirs, own, trial.pairs, seems_slow);
   bench_.incumbent_seconds = result.incumbent_seconds;
   if (wins_by_default) result.verdict = Verdict::Faster;
   if (result.verdict != Verdict::Faster) return result;
@@ -207,7 +215,7 @@ Measurement Judge::challenge(const Candidate& candidate, LoadedKernel loaded) {
   loaded = rig.load(loaded.kernel);
   difference = check(loaded, seconds);
   if (difference) return reject(*difference);
-  bench_.incumbent = candidate;
+  bench_.incumbent = trial.candidate;
   bench_.incumbent_kernel = std::move(loaded);
   bench_.incumbent_seconds = result.seconds;
   return result;

@@ -62,7 +62,7 @@ class Judge {
   void replace_incumbent(const Candidate& incumbent);
   void consult_reference();
   Measurement time_incumbent();
-  Measurement challenge(const Candidate& candidate, LoadedKernel loaded);
+  Measurement challenge(const Trial& trial, LoadedKernel loaded);
   /// Runs a kernel once, and says how its answer is wrong, if it is.
   std::optional<std::string> check(const LoadedKernel& loaded, double& seconds);
   Measurement reject(const std::string& difference);

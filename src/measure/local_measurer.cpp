@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 
@@ -35,11 +36,13 @@ std::optional<Measurement> LocalMeasurer::next(std::chrono::milliseconds wait) {
     const std::optional<Message> message = worker_.receive(left);
     if (!message) {
       if (!worker_.has_ended() && Clock::now() < deadline_) break;
-      if (phase_.blame != Phase::Blame::OneOfSeveral) {
+      if (phase_.blame == Phase::Blame::OneOfSeveral) {
+        compiles_singly_ = true;
+      } else if (phase_.blame == Phase::Blame::Candidate || !worker_.has_ended() ||
+                 std::exchange(has_retried_, true)) {
         return abort_trial(worker_.has_ended() ? Verdict::Crashed : Verdict::TimedOut);
       }
       worker_.stop();
-      compiles_singly_ = true;
       in_trial_ = false;
       continue;
     }
@@ -54,6 +57,7 @@ void LocalMeasurer::cancel() {
   if (!batches_.empty()) worker_.stop();
   batches_.clear();
   in_trial_ = false;
+  has_retried_ = false;
   compiles_singly_ = false;
   position_ = 0;
 }
@@ -66,7 +70,8 @@ void LocalMeasurer::start_trial() {
                             .incumbent = batch.incumbent,
                             .candidate = batch.candidates[position_],
                             .upcoming = {later.begin(), later.begin() + upcoming},
-                            .limits = limits_}));
+                            .limits = limits_,
+                            .pairs = batch.pairs}));
   in_trial_ = true;
   enter({.activity = "starting", .allowed_seconds = limits_.compile_seconds});
 }
@@ -79,6 +84,7 @@ void LocalMeasurer::enter(Phase phase) {
 
 Measurement LocalMeasurer::finish_trial(Measurement measurement) {
   Batch& batch = batches_.front();
+  measurement.batch = batch.id;
   if (measurement.verdict == Verdict::Faster) batch.incumbent = batch.candidates[position_];
   if (++position_ == batch.candidates.size()) {
     batches_.pop_front();
@@ -86,6 +92,7 @@ Measurement LocalMeasurer::finish_trial(Measurement measurement) {
     compiles_singly_ = false;
   }
   in_trial_ = false;
+  has_retried_ = false;
   return measurement;
 }
 

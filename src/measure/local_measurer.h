@@ -34,6 +34,8 @@ class LocalMeasurer final : public Measurer {
   std::deque<Batch> batches_;
   std::size_t position_ = 0;
   bool in_trial_ = false;
+  /// Someone may have killed the worker, so one death alone does not cost a whole task.
+  bool has_retried_ = false;
   /// Set from a failure among several compilations until the guilty one has failed alone.
   bool compiles_singly_ = false;
   Phase phase_;

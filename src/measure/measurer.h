@@ -37,6 +37,11 @@ struct Batch {
   Problem problem;
   Candidate incumbent;
   std::vector<Candidate> candidates;
+  /// If not 0, there is no race and no winner: each candidate gets so many pairs of runs, unless it is
+  /// hopeless.
+  int pairs = 0;
+  /// The caller's number for the batch, which its measurements bear.
+  std::int64_t id = 0;
 };
 
 struct Measurement {
@@ -60,6 +65,7 @@ struct Measurement {
   double incumbent_seconds = 0;
   /// For the other verdicts: what went wrong.
   std::string failure;
+  std::int64_t batch = 0;
 
   [[nodiscard]] bool timed() const { return verdict == Verdict::Faster || verdict == Verdict::NotFaster; }
 };
@@ -73,9 +79,11 @@ class Measurer {
   Measurer& operator=(const Measurer&) = delete;
   virtual ~Measurer() = default;
 
+  /// How many batches it takes to keep it busy.
+  [[nodiscard]] virtual std::size_t capacity() const { return 1; }
   /// Queues a batch behind any earlier ones.
   virtual void submit(Batch batch) = 0;
-  /// The next candidate's measurement, in the order submitted; nothing if it is not ready within `wait`.
+  /// The next measurement of some batch, in its candidates' order; nothing if none is ready within `wait`.
   virtual std::optional<Measurement> next(std::chrono::milliseconds wait) = 0;
   /// Abandons, at once, every candidate whose measurement has not been returned.
   virtual void cancel() = 0;

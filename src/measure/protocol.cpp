@@ -9,16 +9,36 @@ namespace {
 
 void fields(auto& io, Candidate& candidate) { io(candidate.variant, candidate.schedule); }
 
+void fields(auto& io, std::vector<Candidate>& candidates) {
+  size_t count = candidates.size();
+  io(count);
+  candidates.resize(count);
+  for (Candidate& candidate : candidates) fields(io, candidate);
+}
+
+void fields(auto& io, Problem& problem) {
+  io(problem.variants, problem.isa, problem.threads, problem.cold_weights);
+  io(problem.max_scratch_bytes, problem.max_code_bytes);
+}
+
 void fields(auto& io, Trial& trial) {
-  io(trial.problem.variants, trial.problem.isa, trial.problem.threads, trial.problem.cold_weights);
-  io(trial.problem.max_scratch_bytes, trial.problem.max_code_bytes);
+  fields(io, trial.problem);
   fields(io, trial.incumbent);
   fields(io, trial.candidate);
-  size_t upcoming = trial.upcoming.size();
-  io(upcoming);
-  trial.upcoming.resize(upcoming);
-  for (Candidate& candidate : trial.upcoming) fields(io, candidate);
-  io(trial.limits.compile_seconds, trial.limits.run_seconds);
+  fields(io, trial.upcoming);
+  io(trial.limits.compile_seconds, trial.limits.run_seconds, trial.pairs);
+}
+
+void fields(auto& io, Batch& batch) {
+  fields(io, batch.problem);
+  fields(io, batch.incumbent);
+  fields(io, batch.candidates);
+  io(batch.pairs);
+}
+
+void fields(auto& io, Target& target) {
+  io(target.isa, target.processor, target.vector_bytes, target.vector_registers, target.fma_in_flight);
+  io(target.l1_bytes, target.l2_bytes, target.l3_bytes, target.threads);
 }
 
 void fields(auto& io, Phase& phase) { io(phase.activity, phase.allowed_seconds, phase.blame); }
@@ -27,13 +47,25 @@ void fields(auto& io, Measurement& measurement) {
   io(measurement.verdict, measurement.seconds, measurement.incumbent_seconds, measurement.failure);
 }
 
-}  // namespace
-
-Message encode(Trial trial) {
+Message written(auto& content) {
   FieldWriter writer;
-  fields(writer, trial);
+  fields(writer, content);
   return std::move(writer).finish();
 }
+
+template <typename Content>
+Content read(const Message& message) {
+  FieldReader reader(message);
+  Content content;
+  fields(reader, content);
+  return content;
+}
+
+}  // namespace
+
+Message encode(Trial trial) { return written(trial); }
+Message encode(Batch batch) { return written(batch); }
+Message encode(Target hardware) { return written(hardware); }
 
 Message encode(WorkerReport report) {
   FieldWriter writer;
@@ -42,12 +74,9 @@ Message encode(WorkerReport report) {
   return std::move(writer).finish();
 }
 
-Trial decode_trial(const Message& message) {
-  FieldReader reader(message);
-  Trial trial;
-  fields(reader, trial);
-  return trial;
-}
+Trial decode_trial(const Message& message) { return read<Trial>(message); }
+Batch decode_batch(const Message& message) { return read<Batch>(message); }
+Target decode_hardware(const Message& message) { return read<Target>(message); }
 
 WorkerReport decode_report(const Message& message) {
   FieldReader reader(message);

@@ -5,6 +5,7 @@
 
 #include "base/worker_process.h"
 #include "measure/measurer.h"
+#include "target/target.h"
 
 // What a measurer and its worker say to each other. The worker answers each Trial with some Phases and then
 // one Measurement. Both sides are built together, so the encoding is free to change.
@@ -25,6 +26,8 @@ struct Trial {
   /// Those of the next trials, which the worker may compile along with it.
   std::vector<Candidate> upcoming;
   TimeLimits limits;
+  /// As in Batch.
+  int pairs = 0;
 };
 
 /// What the worker is about to do.
@@ -44,5 +47,12 @@ Message encode(Trial trial);
 Message encode(WorkerReport report);
 Trial decode_trial(const Message& message);
 WorkerReport decode_report(const Message& message);
+
+// What a client and the machines of its cluster say to each other. They have one version of Loopwright.
+
+Message encode(Batch batch);
+Message encode(Target hardware);
+Batch decode_batch(const Message& message);
+Target decode_hardware(const Message& message);
 
 }  // namespace lw

@@ -15,6 +15,9 @@ constexpr double kLeastSpeedup = 1.015;
 /// After each screening round, the speed-up that the candidate's best round must have reached.
 constexpr std::array<double, 5> kScreeningBars{0.7, 0.92, 1.0, 1.0, 1.0};
 
+/// Nobody needs to know just how slow a candidate below this is.
+constexpr double kFarBehind = 0.35;
+
 struct Look {
   int rounds;
   int wins_needed;
@@ -75,6 +78,14 @@ Measurement race(const TimedRun& incumbent, const TimedRun& candidate) {
     if (confirmation.wins() >= look.wins_needed) return confirmation.result(Faster);
   }
   return confirmation.result(NotFaster);
+}
+
+Measurement time_pairs(const TimedRun& incumbent, const TimedRun& candidate, int pairs, bool seems_slow) {
+  Series series(incumbent, candidate);
+  do {
+    series.add_round();
+  } while (series.rounds() < pairs && (!seems_slow || series.best_speedup() >= kFarBehind));
+  return series.result(Measurement::Verdict::NotFaster);
 }
 
 }  // namespace lw

@@ -14,4 +14,8 @@ using TimedRun = std::function<double()>;
 /// got one that far counts neither towards the verdict nor towards the speed-up reported.
 Measurement race(const TimedRun& incumbent, const TimedRun& candidate);
 
+/// The median of so many pairs of runs, or of fewer if a candidate that already `seems_slow` is far behind.
+/// Never a win.
+Measurement time_pairs(const TimedRun& incumbent, const TimedRun& candidate, int pairs, bool seems_slow);
+
 }  // namespace lw

@@ -16,6 +16,7 @@
 #include "session/compiler.h"
 #include "session/generated_inputs.h"
 #include "session/show.h"
+#include "session/tuning_tasks.h"
 
 namespace lw::report {
 namespace {
@@ -95,17 +96,6 @@ double gain_of(const Choice& choice, std::span<const Record> records, std::span<
   return gain > 0 ? gain : best;
 }
 
-/// As the tuner decides it.
-bool has_cold_weights(const Plan& plan, const Target& target) {
-  double bytes = 0;
-  for (const WeightedTask& task : plan.tasks) {
-    for (const Tensor& argument : task.task.variants.front().arguments()) {
-      if (argument.role == Role::Constant) bytes += bytes_of(argument) * task.weight;
-    }
-  }
-  return 2 * bytes > static_cast<double>(target.l3_bytes);
-}
-
 }  // namespace
 
 Findings gather(const std::filesystem::path& model, const Options& options, const RecordStore& store) {
@@ -149,8 +139,8 @@ Findings gather(const std::filesystem::path& model, const Options& options, cons
     samples.push_back(sample_trials(task, records));
   }
   findings.curve = tuning_curve(histories);
-  findings.predictions =
-      predict_out_of_fold(samples, target, has_cold_weights(executable.plan(), target), *executable.pool);
+  findings.predictions = predict_out_of_fold(
+      samples, target, are_cold(weight_bytes(executable.plan()), target), *executable.pool);
   findings.tuned_elsewhere = std::ranges::any_of(store.tallies(), [&](const RecordStore::Tally& tally) {
     return keys.contains(tally.key.task) &&
            (tally.key.target != findings.target || tally.key.threads != findings.threads);

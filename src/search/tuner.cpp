@@ -5,7 +5,9 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <random>
+#include <utility>
 
 #include "base/error.h"
 #include "measure/effort.h"
@@ -24,6 +26,8 @@ using loopwright::TuneOptions;
 constexpr double kDefaultSeconds = 60;
 /// Of the budget, what goes before the search turns to descent alone.
 constexpr double kSearchingShare = 0.88;
+constexpr size_t kBatchesPerLargerRound = 8;
+constexpr std::int64_t kLargestRoundMultiple = 4;
 constexpr std::chrono::milliseconds kProgressInterval(100);
 
 double seconds_since(Clock::time_point start) {
@@ -38,6 +42,7 @@ struct TaskState {
   /// measurements on a noisy machine would.
   double default_seconds = 0;
   TaskStanding standing;
+  bool is_unmeasurable = false;
 
   void update_standing() {
     standing.seconds = default_seconds / search.gain();
@@ -47,12 +52,24 @@ struct TaskState {
   }
 };
 
+/// Trials of one task that a measurer has in hand.
+struct Round {
+  TaskState* task;
+  std::vector<Proposal> proposals;
+  /// Follows the batch's incumbent, whatever other rounds and tuners find meanwhile.
+  double incumbent_gain;
+  Clock::time_point start;
+  size_t finished = 0;
+  double saved_seconds = 0;
+};
+
 class Tuner {
  public:
   Tuner(const Target& target, Measurer& measurer, RecordStore& store, const TuneOptions& options,
-        const SearchMethod& method)
+        const SearchMethod& method, std::unique_ptr<CostModel> model)
       : measurer_(&measurer),
         options_(with_checked_limits(options)),
+        learner_(model ? std::move(model) : make_tree_model(options.seed)),
         context_{target, &store, &learner_, rules_.rules(), method} {}
   Tuner(const Tuner&) = delete;
   Tuner& operator=(const Tuner&) = delete;
@@ -87,44 +104,43 @@ class Tuner {
   }
 
   TuningSummary run() {
-    for (TaskState& task : tasks_) {
-      if (may_go_on()) time_incumbent(task);
-    }
+    time_incumbents();
+    const double latency_before = latency_ms();
     while (may_go_on()) {
-      const std::optional<size_t> next =
-          context_.method.task_scheduler ? next_task(standings(), options_) : next_task_in_turn(standings());
-      if (!next) break;
-      TaskState& task = tasks_[*next];
-      task.search.catch_up();
-      train();
-      if (!may_go_on()) break;
-      task.update_standing();
-      const double seconds_before = task.standing.seconds;
-      const Clock::time_point round_start = Clock::now();
-      run_round(task);
-      task.standing.rounds.push_back({seconds_since(round_start), seconds_before - task.standing.seconds});
+      while (rounds_.size() < measurer_->capacity() && start_round()) {
+      }
+      if (rounds_.empty()) break;
+      if (const std::optional<Measurement> measurement = await()) take(*measurement);
     }
     if (!tasks_.empty() && summary_.trials == 0 && summary_.unmeasurable.size() == tasks_.size()) {
       fail("no task can be measured: {}", summary_.unmeasurable.front());
     }
     summary_.seconds = seconds_since(start_);
     summary_.rules = rules_.results();
+    summary_.latency_ms_before = latency_before;
+    summary_.latency_ms_after = latency_ms();
     return summary_;
   }
 
  private:
-  void time_incumbent(TaskState& task) {
-    measurer_->submit({task.problem, task.search.incumbent(), {task.search.incumbent()}});
-    const std::optional<Measurement> measurement = await();
-    if (!measurement) return;
-    if (!measurement->timed()) give_up(task, *measurement);
-    task.default_seconds = measurement->seconds * task.search.gain();
-    task.update_standing();
-    ++timed_tasks_;
-    report_progress();
+  void time_incumbents() {
+    for (size_t submitted = 0; timed_tasks_ < tasks_.size() && may_go_on();) {
+      for (; submitted < std::min(tasks_.size(), timed_tasks_ + measurer_->capacity()); ++submitted) {
+        const TaskState& task = tasks_[submitted];
+        measurer_->submit({task.problem, task.search.incumbent(), {task.search.incumbent()}, 0, batches_++});
+      }
+      const std::optional<Measurement> measurement = await();
+      if (!measurement) return;
+      TaskState& task = tasks_.at(measurement->batch);
+      if (!measurement->timed()) give_up(task, *measurement);
+      task.default_seconds = measurement->seconds * task.search.gain();
+      task.update_standing();
+      ++timed_tasks_;
+      report_progress();
+    }
   }
 
-  /// Between rounds, when nothing is being timed.
+  /// Between rounds, when this machine times nothing.
   void train() {
     for (TaskState& task : tasks_) {
       if (!may_go_on()) return;
@@ -134,37 +150,67 @@ class Tuner {
     learner_.refresh();
   }
 
-  void run_round(TaskState& task) {
-    const std::vector<Proposal> proposals =
-        task.search.propose(std::min(kTrialsPerRound, trials_left()), phase());
-    task.standing.finished = proposals.empty();
-    Batch batch{task.problem, task.search.incumbent()};
-    for (const Proposal& proposal : proposals) batch.candidates.push_back(proposal.candidate);
-    measurer_->submit(std::move(batch));
+  /// Returns false if there is nothing to start. A task whose space turns out exhausted counts as a start.
+  bool start_round() {
+    const std::int64_t trials = std::min(round_size(), unassigned_trials());
+    if (trials <= 0 || !may_go_on()) return false;
+    const std::optional<size_t> next =
+        context_.method.task_scheduler ? next_task(standings(), options_) : next_task_in_turn(standings());
+    if (!next) return false;
+    TaskState& task = tasks_[*next];
+    task.search.catch_up();
+    train();
+    if (!may_go_on()) return false;
 
-    // Follows the batch's incumbent, whatever another tuner adds to the store meanwhile.
-    double incumbent_gain = task.search.gain();
-    for (const Proposal& proposal : proposals) {
-      const std::optional<Measurement> measurement = await();
-      if (!measurement) return;
-      if (measurement->verdict == Measurement::Verdict::Unmeasurable) {
-        give_up(task, *measurement);
-        return;
-      }
-      const Record record = task.search.record(proposal, *measurement, incumbent_gain);
-      if (record.status == Record::Status::Accepted) incumbent_gain = record.gain;
-      if (record.status == Record::Status::Failed) ++summary_.failed_trials;
-      ++summary_.trials;
-      task.update_standing();
-      rules_.count_trial(proposal.rules, record.status);
-      report_progress();
+    const Clock::time_point start = Clock::now();
+    std::vector<Proposal> proposals = task.search.propose(trials, phase());
+    task.standing.finished = proposals.empty();
+    task.update_standing();
+    if (proposals.empty()) return true;
+    Batch batch{.problem = task.problem, .incumbent = task.search.incumbent(), .id = batches_++};
+    for (const Proposal& proposal : proposals) batch.candidates.push_back(proposal.candidate);
+    rounds_.emplace(batch.id, Round{&task, std::move(proposals), task.search.gain(), start});
+    measurer_->submit(std::move(batch));
+    return true;
+  }
+
+  /// Choosing a round costs about the same whatever its size, and one client chooses for a whole cluster.
+  [[nodiscard]] std::int64_t round_size() const {
+    const auto multiple = static_cast<std::int64_t>(measurer_->capacity() / kBatchesPerLargerRound);
+    return kTrialsPerRound * std::clamp<std::int64_t>(multiple, 1, kLargestRoundMultiple);
+  }
+
+  void take(const Measurement& measurement) {
+    const auto entry = rounds_.find(measurement.batch);
+    if (entry == rounds_.end()) return;
+    Round& round = entry->second;
+    TaskState& task = *round.task;
+    if (measurement.verdict == Measurement::Verdict::Unmeasurable) {
+      give_up(task, measurement);
+      rounds_.erase(entry);
+      if (rounds_.empty()) measurer_->cancel();
+      return;
     }
+    const Proposal& proposal = round.proposals[round.finished++];
+    const Record record = task.search.record(proposal, measurement, round.incumbent_gain);
+    if (record.status == Record::Status::Accepted) round.incumbent_gain = record.gain;
+    if (record.status == Record::Status::Failed) ++summary_.failed_trials;
+    ++summary_.trials;
+    const double seconds_before = task.standing.seconds;
+    task.update_standing();
+    round.saved_seconds += seconds_before - task.standing.seconds;
+    rules_.count_trial(proposal.rules, record.status);
+    if (round.finished == round.proposals.size()) {
+      task.standing.rounds.push_back({seconds_since(round.start), round.saved_seconds});
+      rounds_.erase(entry);
+    }
+    report_progress();
   }
 
   void give_up(TaskState& task, const Measurement& measurement) {
-    measurer_->cancel();
     task.standing.finished = true;
-    summary_.unmeasurable.push_back(fmt::format("task {}: {}", task.key, measurement.failure));
+    if (!std::exchange(task.is_unmeasurable, true))
+      summary_.unmeasurable.push_back(fmt::format("task {}: {}", task.key, measurement.failure));
   }
 
   /// Nothing if tuning must end first.
@@ -181,11 +227,15 @@ class Tuner {
     if (!options_.progress) return;
     loopwright::TuneProgress progress{.seconds = seconds_since(start_), .trials = summary_.trials};
     if (options_.seconds) progress.seconds_left = std::max(0.0, *options_.seconds - progress.seconds);
-    // A sum over only some of the tasks would mislead.
-    if (timed_tasks_ == tasks_.size()) {
-      for (const double latency : latencies_ms(standings())) progress.latency_ms += latency;
-    }
+    progress.latency_ms = latency_ms();
     if (!options_.progress(progress)) summary_.stopped = true;
+  }
+
+  /// 0 until every task is timed, since a sum over only some would mislead.
+  [[nodiscard]] double latency_ms() const {
+    if (tasks_.empty() || timed_tasks_ < tasks_.size()) return 0;
+    const std::vector<double> latencies = latencies_ms(standings());
+    return std::accumulate(latencies.begin(), latencies.end(), 0.0);
   }
 
   [[nodiscard]] std::vector<TaskStanding> standings() const {
@@ -196,6 +246,13 @@ class Tuner {
 
   [[nodiscard]] std::int64_t trials_left() const {
     return options_.trials.value_or(std::numeric_limits<std::int64_t>::max()) - summary_.trials;
+  }
+
+  [[nodiscard]] std::int64_t unassigned_trials() const {
+    std::int64_t trials = trials_left();
+    for (const auto& [id, round] : rounds_)
+      trials -= static_cast<std::int64_t>(round.proposals.size() - round.finished);
+    return trials;
   }
 
   [[nodiscard]] Policy::Phase phase() const {
@@ -215,13 +272,16 @@ class Tuner {
   Measurer* measurer_;
   TuneOptions options_;
   UserRules rules_{options_.rules};
-  Learner learner_{make_tree_model(options_.seed)};
+  Learner learner_;
   SearchContext context_;
   std::mt19937_64 seeds_{options_.seed};
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_report_ = start_;
   std::vector<TaskState> tasks_;
   size_t timed_tasks_ = 0;
+  /// By their batches' numbers. The first of those go to the tasks' incumbents, in order.
+  std::map<std::int64_t, Round> rounds_;
+  std::int64_t batches_ = 0;
   TuningSummary summary_;
 };
 
@@ -238,9 +298,9 @@ TuneOptions with_checked_limits(TuneOptions options) {
 
 TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
                          RecordStore& store, const TuneOptions& options, std::size_t networks,
-                         const SearchMethod& method) {
+                         const SearchMethod& method, std::unique_ptr<CostModel> model) {
   check_objective(options, networks);
-  Tuner tuner(target, measurer, store, options, method);
+  Tuner tuner(target, measurer, store, options, method, std::move(model));
   std::map<std::string, std::vector<const TuningTask*>> uses;
   std::vector<std::string> keys;
   for (const TuningTask& task : tasks) {

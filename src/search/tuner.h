@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cost/model.h"
 #include "ir/computation.h"
 #include "loopwright/tune.h"
 #include "measure/measurer.h"
@@ -39,6 +40,9 @@ struct TuningSummary {
   /// For each task that had to be left untuned, the reason.
   std::vector<std::string> unmeasurable;
   std::vector<loopwright::RuleResult> rules;
+  /// The sum of the kernels' times, each measured alone; 0 if not all were.
+  double latency_ms_before = 0;
+  double latency_ms_after = 0;
 };
 
 /// Refuses a limit that is negative or not finite, and sets the default one if there is none.
@@ -46,8 +50,9 @@ loopwright::TuneOptions with_checked_limits(loopwright::TuneOptions options);
 
 /// Searches until a limit of `options` is reached or no task is worth a trial, and commits each trial as
 /// it finishes. Equal tasks are tuned as one. Throws Error if there are tasks but none can be measured.
+/// Without a `model`, one is learnt from nothing.
 TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
                          RecordStore& store, const loopwright::TuneOptions& options, std::size_t networks = 1,
-                         const SearchMethod& method = {});
+                         const SearchMethod& method = {}, std::unique_ptr<CostModel> model = nullptr);
 
 }  // namespace lw

@@ -1,4 +1,5 @@
-loopwright_room(session USES search rewrite onnx)
+find_package(nlohmann_json REQUIRED)
+loopwright_room(session USES search rewrite onnx LIBRARIES nlohmann_json::nlohmann_json)
 include(export/Embed.cmake)
 
 # The one shared library. The rooms that define public API go in whole. Everything else is made local, so
@@ -15,7 +16,9 @@ target_link_options(loopwright PRIVATE LINKER:--version-script=${exports})
 set_target_properties(loopwright PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# The library looks for the worker in its own folder.
+# The library looks for its data and for the worker in its own folder.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/data ${PROJECT_BINARY_DIR}/bin/loopwright-data SYMBOLIC)
 add_executable(loopwright-worker ${PROJECT_SOURCE_DIR}/src/worker/main.cpp)
 target_include_directories(loopwright-worker PRIVATE $<TARGET_PROPERTY:lw_session,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(loopwright-worker PRIVATE loopwright)

@@ -10,9 +10,10 @@
 #include "search/objective.h"
 #include "search/tuner.h"
 #include "session/bench.h"
-#include "session/binding.h"
+#include "session/cost_model_file.h"
 #include "session/kernel_file.h"
 #include "session/tuned_model.h"
+#include "session/tuning_tasks.h"
 
 namespace lw {
 namespace {
@@ -57,18 +58,6 @@ class Reporter {
   TuneProgress progress_;
 };
 
-using Models = std::vector<std::unique_ptr<Model>>;
-
-Models with_checked_shapes(Models models, const Options& options) {
-  if (models.empty()) fail("there is no model to tune");
-  std::vector<const Model*> all;
-  all.reserve(models.size());
-  for (const std::unique_ptr<Model>& model : models) all.push_back(model.get());
-  check_shape_options(options, all);
-  for (const Model* model : all) bind_shapes(*model, options, {});
-  return models;
-}
-
 /// One call of `tune`.
 class Tuning {
  public:
@@ -78,6 +67,7 @@ class Tuning {
         limits_(with_checked_limits(std::move(limits))),
         compiler_(target_of(options)),
         sources_(with_checked_shapes(open(), options)),
+        cost_model_(open_cost_model(limits_.cost_model, limits_.seed)),
         store_(options.db, RecordStore::Access::Write) {}
 
   TuneResult run() {
@@ -99,7 +89,8 @@ class Tuning {
       }
     }
     for (const TunedModel& model : models_) {
-      if (model.source().has_template()) result_.winners.push_back(winner_of(model));
+      if (model.source().has_template())
+        result_.winners.push_back(winner_of(model.source(), store_, compiler_.target()));
     }
     result_.seconds = reporter_.seconds();
     return result_;
@@ -123,20 +114,11 @@ class Tuning {
     double reserved = 0;
     for (size_t network = 0; network < models_.size(); ++network) {
       const TunedModel& model = models_[network];
-      const bool cold_weights = model.constant_bytes() > compiler_.target().l3_bytes / 2;
-      for (size_t index = 0; index < model.plan().tasks.size(); ++index) {
-        const WeightedTask& task = model.plan().tasks[index];
-        if (model.source().has_fixed_schedule()) {
-          result_.warnings.push_back(
-              fmt::format("{} has a schedule without holes, so there is nothing to search: remove the "
-                          "schedule, or make a number a hole, as in `hole T in 1..64`",
-                          task.name));
-        } else {
-          tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.source().sketch,
-                           network,
-                           broken_cap(model.latest().kernels[index], compiler_.target()).has_value()});
-        }
-      }
+      std::vector<TuningTask> own =
+          tuning_tasks(model.source(), compiler_.target(), network, result_.warnings);
+      for (size_t index = 0; index < own.size(); ++index)
+        own[index].is_over_cap = broken_cap(model.latest().kernels[index], compiler_.target()).has_value();
+      std::ranges::move(own, std::back_inserter(tasks));
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
     }
     if (tasks.empty()) return;
@@ -151,15 +133,9 @@ class Tuning {
     };
     LocalMeasurer measurer(worker_program());
     const Stopwatch watch;
-    TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits, models_.size());
-    result_.trials = summary.trials;
-    result_.failed_trials = summary.failed_trials;
-    std::ranges::move(summary.unmeasurable, std::back_inserter(result_.warnings));
-    result_.rules = std::move(summary.rules);
-    for (const loopwright::RuleResult& rule : result_.rules) {
-      if (rule.sketches == 0)
-        result_.warnings.push_back(fmt::format("the rule '{}' fitted no stage", rule.name));
-    }
+    const TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits,
+                                             models_.size(), {}, std::move(cost_model_));
+    add_summary(summary, result_);
     if (summary.stopped) throw StopRequest();
     if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
       result_.warnings.emplace_back(
@@ -189,16 +165,6 @@ class Tuning {
     }
   }
 
-  [[nodiscard]] loopwright::TaskListing winner_of(const TunedModel& model) const {
-    const Choice best =
-        choose_schedules(model.source(), store_, compiler_.target()).front().value_or(Choice{});
-    return {.name = model.plan().tasks.front().name,
-            .calls = 1,
-            .tuned = best.tuned,
-            .text = to_text(best.schedule),
-            .written = true};
-  }
-
   void add(const Latencies& latencies) {
     result_.latency_ms_before += latencies.before_ms;
     result_.latency_ms_after += latencies.after_ms;
@@ -209,6 +175,7 @@ class Tuning {
   Reporter reporter_{limits_};
   Compiler compiler_;
   Models sources_;
+  std::unique_ptr<CostModel> cost_model_;
   RecordStore store_;
   std::vector<TunedModel> models_;
   TuneResult result_;
@@ -219,13 +186,7 @@ class Tuning {
 
 loopwright::TuneResult loopwright::tune(const std::vector<std::filesystem::path>& models,
                                         const Options& options, const TuneOptions& tuning) {
-  const auto open = [&] {
-    lw::Models opened;
-    opened.reserve(models.size());
-    for (const std::filesystem::path& file : models) opened.push_back(lw::open_model(file, options));
-    return opened;
-  };
-  return lw::Tuning(open, options, tuning).run();
+  return lw::Tuning([&] { return lw::open_models(models, options); }, options, tuning).run();
 }
 
 loopwright::TuneResult loopwright::tune_kernel(const KernelText& kernel, const Options& options,

@@ -62,17 +62,6 @@ TunedModel::TunedModel(const Model& model, const Options& options, Compiler& com
   first_times_ = time_runs(runner, 2 * kShortestTurnSeconds);
 }
 
-int64_t TunedModel::constant_bytes() const {
-  int64_t bytes = 0;
-  for (const WeightedTask& task : plan().tasks) {
-    for (const Tensor& argument : task.task.variants.front().arguments()) {
-      if (argument.role == Role::Constant)
-        bytes += argument.footprint() * size_of(argument.type) * task.weight;
-    }
-  }
-  return bytes;
-}
-
 void TunedModel::compare(const RecordStore& store, double seconds, const std::function<void()>& pulse,
                          Comparison& comparison) {
   const Target& target = compiler_->target();

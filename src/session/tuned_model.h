@@ -18,8 +18,6 @@ class TunedModel {
 
   [[nodiscard]] const ModelPlan& source() const { return before_->source; }
   [[nodiscard]] const Plan& plan() const { return before_->plan(); }
-  /// What the calls of one run read as constants.
-  [[nodiscard]] int64_t constant_bytes() const;
 
   /// Compiles with the schedules that `store` has now, times both in alternation for about `seconds`, and
   /// adds its tasks to `comparison`.

@@ -17,6 +17,12 @@ TEST(Metrics, ErrorAndExplainedVariance) {
   EXPECT_NEAR(r_squared(kTwoTasks), 1 - (0.375 / 0.45), 1e-12);
 }
 
+TEST(Metrics, PercentageErrorLeavesOutFailures) {
+  EXPECT_DOUBLE_EQ(mean_absolute_percentage_error(kTwoTasks), (50.0 + 50 + 0 + 0 + 50) / 5);
+  const std::vector<Prediction> with_failure = {{0, 0.5, 0}, {0, 0.75, 1}};
+  EXPECT_DOUBLE_EQ(mean_absolute_percentage_error(with_failure), 25);
+}
+
 TEST(Metrics, PairsCountOnlyWithinATask) {
   EXPECT_DOUBLE_EQ(pairwise_accuracy(kTwoTasks), 0.75);
   // One tied prediction and one right one; the pair that measured alike does not count.

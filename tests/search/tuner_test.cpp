@@ -37,6 +37,7 @@ class ImaginaryMeasurer final : public Measurer {
         result.verdict = Verdict::Faster;
         batch.incumbent = candidate;
       }
+      result.batch = batch.id;
       results_.push_back(result);
     }
   }

@@ -21,14 +21,14 @@ std::string last_system_error() { return std::generic_category().message(errno);
 /// What `file` leads to, so that a link stays one.
 fs::path destination_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file)); }
 
+}  // namespace
+
 bool sync_to_disk(const std::string& file) {
   const int descriptor = ::open(file.c_str(), O_WRONLY | O_CLOEXEC);
   if (descriptor < 0) return false;
   const bool synced = ::fsync(descriptor) == 0;
   return ::close(descriptor) == 0 && synced;
 }
-
-}  // namespace
 
 std::string read_file(const fs::path& file, std::size_t most_mebibytes) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> in(gzopen(file.c_str(), "rbe"), gzclose);

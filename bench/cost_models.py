@@ -1,0 +1,127 @@
+"""Trains each cost model on the shipped dataset, chooses one on the validation tasks, and scores them all."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from search import print_table
+
+ROOT = Path(__file__).parent.parent
+MODELS = {
+    "xgboost": "XGBoost, MSE",
+    "mlp-mse": "MLP, MSE",
+    "mlp-rank": "MLP, LambdaRank",
+    "lstm": "LSTM, MSE",
+}
+BASELINES = {
+    "analytic": "Count of cycles",
+    "random": "Random choice",
+    "ceiling": "The ceiling that noise sets",
+}
+SHARES = (0.0625, 0.125, 0.25, 0.5)
+
+Scores = dict[str, Any]
+
+
+def dataset(*arguments: object) -> Scores:
+    command = [sys.executable, "-m", "loopwright", "dataset", *map(str, arguments), "--json"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+    return dict(json.loads(done.stdout))
+
+
+def trained(arguments: argparse.Namespace, model: str, share: float = 1) -> Scores:
+    file = arguments.folder / f"{model}-{share}.{'json' if model == 'xgboost' else 'onnx'}"
+    receipt = file.with_suffix(".size")
+    if not (arguments.resume and receipt.exists()):
+        receipt.write_text(json.dumps(dataset("train", "--model", model, "--share", share, "-o", file)))
+    size = json.loads(receipt.read_text())
+    validation = dataset("eval", "--cost-model", file, "--validation")
+    return dataset("eval", "--cost-model", file) | {"file": file, "size": size, "validation": validation}
+
+
+def top(scores: Scores) -> str:
+    return f"{scores['top1']:.3f} / {scores['top5']:.3f}"
+
+
+def print_scores(results: dict[str, Scores], chosen: Scores) -> None:
+    rankings = {MODELS[model]: scores for model, scores in results.items()}
+    baselines = {title: chosen["baselines"][name] for name, title in BASELINES.items()}
+    rows = [[name, *map(top, scores["networks"].values())] for name, scores in (rankings | baselines).items()]
+    print_table("Top-1 / top-5 on the held-out networks", ["Ranking", *chosen["networks"]], rows)
+
+    rows = [
+        [
+            name,
+            top(scores["validation"]),
+            top(scores),
+            *(f"{scores[metric]:.3f}" for metric in ("pairwise_accuracy", "rmse", "r2")),
+            f"{scores['mape']:.0f}%",
+        ]
+        for name, scores in rankings.items()
+    ]
+    heads = [
+        "Model",
+        "Validation top-1 / top-5",
+        "Held-out top-1 / top-5",
+        "Pairs in order",
+        "RMSE",
+        "R²",
+        "MAPE",
+    ]
+    print_table("Means over the tasks", heads, rows)
+    picks = {name: round(scores["over_default"], 3) for name, scores in chosen["networks"].items()}
+    print(f"\nThe chosen model's first picks, over the default schedules: {picks}\nNoise: {chosen['noise']}")
+
+
+def print_curve(curve: list[Scores], chart: Path | None) -> None:
+    rows = [[str(point["size"]["tasks"]), str(point["size"]["programs"]), top(point)] for point in curve]
+    print_table(
+        "Score against the size of the dataset", ["Tasks", "Programs", "Held-out top-1 / top-5"], rows
+    )
+    if chart is None:
+        return
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6, 3), layout="constrained")
+    axes = figure.subplots()
+    programs = [point["size"]["programs"] for point in curve]
+    for metric, label in (("top5", "Top-5"), ("top1", "Top-1")):
+        axes.semilogx(programs, [point[metric] for point in curve], "o-", label=label)
+    axes.set(xlabel="Programs trained on", ylabel="Score on the held-out tasks")
+    axes.legend()
+    figure.savefig(chart, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--shares", nargs="*", type=float, default=SHARES, help="of the data, for the curve")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the curve")
+    parser.add_argument("--resume", action="store_true", help="keep the models that are trained already")
+    parser.add_argument("--ship", action="store_true", help="put the chosen model in data/")
+    parser.add_argument(
+        "--folder", type=Path, default=ROOT / "build/cost-models", help="for the trained models"
+    )
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+
+    results = {model: trained(arguments, model) for model in arguments.models}
+    best = max(results, key=lambda model: results[model]["validation"]["top1"])
+    print(f"Chosen on the validation tasks: {MODELS[best]}")
+    if arguments.ship:
+        for earlier in (ROOT / "data").glob("cost-model.*"):
+            earlier.unlink()
+        shutil.copy(results[best]["file"], ROOT / "data" / f"cost-model{results[best]['file'].suffix}")
+    print_scores(results, results[best])
+    curve = [trained(arguments, best, share) for share in arguments.shares]
+    print_curve([*curve, results[best]], arguments.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Lists, in a dataset, the tasks of TenSet's 14 networks at each batch and input size of its appendix."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import networks
+import torch_networks
+
+IMAGES = ((1, 4, 8), (224, 240, 256))
+TOKENS = ((1, 2, 4), (64, 128, 256))
+SIZES = {
+    **{name: TOKENS if name.startswith("bert") else IMAGES for name in networks.TENSET},
+    "densenet121": ((1, 2, 4), (224, 240, 256)),
+    "inception-v3": ((1, 4, 8), (299,)),
+    "resnet3d-18": ((1, 2, 4), (112, 128, 144)),
+    # Codes of these sides give images of 64, 80 and 96.
+    "dcgan": ((1, 4, 8), (1, 2, 3)),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--networks", nargs="+", choices=SIZES, default=list(SIZES), metavar="NAME")
+    arguments = parser.parse_args()
+    for name in arguments.networks:
+        dims = [
+            f"--dim={dim}={','.join(map(str, sizes))}"
+            for dim, sizes in zip(("batch", "size"), SIZES[name], strict=True)
+        ]
+        with tempfile.TemporaryDirectory() as scratch:
+            model = Path(scratch, f"{name}.onnx")
+            torch_networks.export_with_open_sizes(name, model)
+            print(name, end=": ", flush=True)
+            subprocess.run(
+                [sys.executable, "-m", "loopwright", "dataset", "add", arguments.dataset, model, *dims],
+                check=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

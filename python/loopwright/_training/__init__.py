@@ -1,0 +1,1 @@
+"""Trains neural cost models with PyTorch, for `loopwright dataset train`."""

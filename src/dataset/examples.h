@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cost/features.h"
+#include "dataset/splits.h"
+
+namespace lw::dataset {
+
+/// A survey as models see it: the programs that ran, and that this version can still replay.
+struct Examples {
+  const Survey* survey;
+  std::vector<const TimedProgram*> programs;
+  std::vector<Features> features;
+  /// Each one's throughput, as a share of the best.
+  std::vector<float> shares;
+  /// How many ran, but no longer replay.
+  int64_t outdated = 0;
+};
+
+/// For that share of the split's surveys, without any that has fewer than two programs to compare.
+std::vector<Examples> examples_of(const Dataset& dataset, Split split, double share = 1);
+
+}  // namespace lw::dataset

@@ -1,0 +1,84 @@
+#include "session/tuning_tasks.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/error.h"
+#include "session/binding.h"
+#include "session/compiler.h"
+#include "session/generated_inputs.h"
+
+namespace lw {
+
+Models open_models(const std::vector<std::filesystem::path>& files, const Options& options) {
+  Models models;
+  models.reserve(files.size());
+  for (const std::filesystem::path& file : files) models.push_back(open_model(file, options));
+  return models;
+}
+
+Models with_checked_shapes(Models models, const Options& options) {
+  if (models.empty()) fail("there is no model to tune");
+  std::vector<const Model*> all;
+  all.reserve(models.size());
+  for (const std::unique_ptr<Model>& model : models) all.push_back(model.get());
+  check_shape_options(options, all);
+  for (const Model* model : all) bind_shapes(*model, options, {});
+  return models;
+}
+
+ModelPlan optimised_plan(const Model& model, const Options& options) {
+  const NamedArrays inputs = complete_inputs(model, options, {});
+  return model.plan(bind_shapes(model, options, inputs), inputs, PlanMode::Optimised);
+}
+
+int64_t weight_bytes(const Plan& plan) {
+  int64_t bytes = 0;
+  for (const WeightedTask& task : plan.tasks) {
+    for (const Tensor& argument : task.task.variants.front().arguments()) {
+      if (argument.role == Role::Constant)
+        bytes += argument.footprint() * size_of(argument.type) * task.weight;
+    }
+  }
+  return bytes;
+}
+
+std::vector<TuningTask> tuning_tasks(const ModelPlan& model, const Target& target, size_t network,
+                                     std::vector<std::string>& warnings) {
+  const bool cold_weights = are_cold(weight_bytes(model.plan), target);
+  std::vector<TuningTask> tasks;
+  for (const WeightedTask& task : model.plan.tasks) {
+    if (model.has_fixed_schedule()) {
+      warnings.push_back(
+          fmt::format("{} has a schedule without holes, so there is nothing to search: remove the "
+                      "schedule, or make a number a hole, as in `hole T in 1..64`",
+                      task.name));
+    } else {
+      tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.sketch, network});
+    }
+  }
+  return tasks;
+}
+
+void add_summary(TuningSummary summary, loopwright::TuneResult& result) {
+  result.trials = summary.trials;
+  result.failed_trials = summary.failed_trials;
+  result.stopped = summary.stopped;
+  std::ranges::move(summary.unmeasurable, std::back_inserter(result.warnings));
+  result.rules = std::move(summary.rules);
+  for (const loopwright::RuleResult& rule : result.rules) {
+    if (rule.sketches == 0)
+      result.warnings.push_back(fmt::format("the rule '{}' fitted no stage", rule.name));
+  }
+}
+
+loopwright::TaskListing winner_of(const ModelPlan& model, const RecordStore& store, const Target& target) {
+  const Choice best = choose_schedules(model, store, target).front().value_or(Choice{});
+  return {.name = model.plan.tasks.front().name,
+          .calls = 1,
+          .tuned = best.tuned,
+          .text = to_text(best.schedule),
+          .written = true};
+}
+
+}  // namespace lw

@@ -1,0 +1,1 @@
+loopwright_room_test(dataset)
