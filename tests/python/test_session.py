@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -164,3 +165,20 @@ def test_a_model_runs_without_a_cache_folder(convnet, monkeypatch):
     assert_matches_onnxruntime(convnet, inputs, lw.InferenceSession(convnet).run(None, inputs))
     with pytest.raises(lw.Error, match="cannot open the database"):
         lw.InferenceSession(convnet, db="loop/records.db")
+
+
+def test_a_fault_late_in_a_long_network_is_traced_to_its_kernel():
+    nodes = [onnx.helper.make_node("MatMul", [f"v{i}", "w"], [f"v{i + 1}"]) for i in range(300)]
+    nodes.append(onnx.helper.make_node("Gather", ["v300", "row"], ["y"]))
+    inputs = [
+        onnx.helper.make_tensor_value_info("v0", onnx.TensorProto.FLOAT, [4, 7]),
+        onnx.helper.make_tensor_value_info("row", onnx.TensorProto.INT64, [1]),
+    ]
+    outputs = [onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [1, 7])]
+    rotation = onnx.numpy_helper.from_array(np.roll(np.eye(7, dtype=np.float32), 1, axis=1), "w")
+    model = onnx.helper.make_model(onnx.helper.make_graph(nodes, "long", inputs, outputs, [rotation]))
+    session = lw.InferenceSession(model.SerializeToString())
+    x = random(4, 7)
+    np.testing.assert_array_equal(session.run(None, {"v0": x, "row": [2]})[0], np.roll(x[2:3], 300, axis=1))
+    with pytest.raises(lw.Error, match="Gather"):
+        session.run(None, {"v0": x, "row": [4]})

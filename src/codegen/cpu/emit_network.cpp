@@ -10,44 +10,88 @@
 
 namespace lw {
 
-void emit_network(std::span<const CallSite> calls, llvm::Module& module) {
-  llvm::LLVMContext& context = module.getContext();
-  llvm::IRBuilder<> ir(context);
-  llvm::Type* pointer = ir.getPtrTy();
-  const std::vector<llvm::Type*> parameters(4, pointer);
-  auto* kernel_type = llvm::FunctionType::get(ir.getVoidTy(), parameters, false);
-  auto* function = llvm::Function::Create(llvm::FunctionType::get(ir.getInt64Ty(), parameters, false),
-                                          llvm::Function::ExternalLinkage, kNetworkSymbol, module);
-  // Each instruction runs once, so optimising thousands of them would only slow loading down.
-  function->addFnAttr(llvm::Attribute::OptimizeNone);
-  function->addFnAttr(llvm::Attribute::NoInline);
-  llvm::Value* regions = function->getArg(0);
-  llvm::Value* state = function->getArg(3);
+namespace {
 
-  size_t most_buffers = 1;
-  for (const CallSite& call : calls) most_buffers = std::max(most_buffers, call.buffers.size());
-  ir.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
-  llvm::Value* buffers = ir.CreateAlloca(llvm::ArrayType::get(pointer, most_buffers));
+/// LLVM's time for one function grows with the square of its calls.
+constexpr size_t kCallsPerPart = 128;
 
-  for (size_t position = 0; position < calls.size(); ++position) {
-    const CallSite& call = calls[position];
-    for (size_t i = 0; i < call.buffers.size(); ++i) {
-      const auto [region, offset] = call.buffers[i];
-      llvm::Value* start = ir.CreateLoad(pointer, ir.CreateConstGEP1_64(pointer, regions, region));
-      ir.CreateStore(ir.CreatePtrAdd(start, ir.getInt64(offset)), ir.CreateConstGEP1_64(pointer, buffers, i));
-    }
-    ir.CreateCall(module.getOrInsertFunction(kernel_symbol(call.kernel), kernel_type),
-                  {buffers, function->getArg(1), function->getArg(2), state});
-
-    static_assert(offsetof(RunState, fault) == 0 && offsetof(Fault, extent) == 0);
-    auto* failed = llvm::BasicBlock::Create(context, "", function);
-    auto* next = llvm::BasicBlock::Create(context, "", function);
-    ir.CreateCondBr(ir.CreateIsNull(ir.CreateLoad(ir.getInt64Ty(), state)), next, failed);
-    ir.SetInsertPoint(failed);
-    ir.CreateRet(ir.getInt64(position));
-    ir.SetInsertPoint(next);
+/// A function of the entry point's type, which returns as soon as a call has faulted.
+class Sequence {
+ public:
+  Sequence(llvm::Module& module, llvm::Function::LinkageTypes linkage, const llvm::Twine& name)
+      : module_(module), ir_(module.getContext()) {
+    function_ = llvm::Function::Create(type_returning(ir_.getInt64Ty()), linkage, name, module);
+    // Each instruction runs once, so optimising thousands of them would only slow loading down.
+    function_->addFnAttr(llvm::Attribute::OptimizeNone);
+    function_->addFnAttr(llvm::Attribute::NoInline);
+    ir_.SetInsertPoint(new_block());
   }
-  ir.CreateRet(ir.getInt64(calls.size()));
+
+  /// `first` is the position of the first in the whole network.
+  void add_kernels(std::span<const CallSite> calls, size_t first) {
+    llvm::Type* pointer = ir_.getPtrTy();
+    size_t most_buffers = 1;
+    for (const CallSite& call : calls) most_buffers = std::max(most_buffers, call.buffers.size());
+    llvm::Value* buffers = ir_.CreateAlloca(llvm::ArrayType::get(pointer, most_buffers));
+    for (const CallSite& call : calls) {
+      for (size_t i = 0; i < call.buffers.size(); ++i) {
+        const auto [region, offset] = call.buffers[i];
+        llvm::Value* start =
+            ir_.CreateLoad(pointer, ir_.CreateConstGEP1_64(pointer, function_->getArg(0), region));
+        ir_.CreateStore(ir_.CreatePtrAdd(start, ir_.getInt64(offset)),
+                        ir_.CreateConstGEP1_64(pointer, buffers, i));
+      }
+      pass_on(module_.getOrInsertFunction(kernel_symbol(call.kernel), type_returning(ir_.getVoidTy())),
+              buffers);
+      return_on_fault(ir_.getInt64(first++));
+    }
+  }
+
+  void add_part(llvm::Function* part) { return_on_fault(pass_on(part, function_->getArg(0))); }
+
+  llvm::Function* finish(size_t calls) {
+    ir_.CreateRet(ir_.getInt64(calls));
+    return function_;
+  }
+
+ private:
+  llvm::FunctionType* type_returning(llvm::Type* result) {
+    return llvm::FunctionType::get(result, std::vector<llvm::Type*>(4, ir_.getPtrTy()), false);
+  }
+
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(module_.getContext(), "", function_); }
+
+  llvm::Value* pass_on(llvm::FunctionCallee callee, llvm::Value* addresses) {
+    return ir_.CreateCall(callee,
+                          {addresses, function_->getArg(1), function_->getArg(2), function_->getArg(3)});
+  }
+
+  void return_on_fault(llvm::Value* position) {
+    static_assert(offsetof(RunState, fault) == 0 && offsetof(Fault, extent) == 0);
+    llvm::BasicBlock* failed = new_block();
+    llvm::BasicBlock* next = new_block();
+    ir_.CreateCondBr(ir_.CreateIsNull(ir_.CreateLoad(ir_.getInt64Ty(), function_->getArg(3))), next, failed);
+    ir_.SetInsertPoint(failed);
+    ir_.CreateRet(position);
+    ir_.SetInsertPoint(next);
+  }
+
+  llvm::Module& module_;
+  llvm::IRBuilder<> ir_;
+  llvm::Function* function_ = nullptr;
+};
+
+}  // namespace
+
+void emit_network(std::span<const CallSite> calls, llvm::Module& module) {
+  Sequence whole(module, llvm::Function::ExternalLinkage, kNetworkSymbol);
+  for (size_t first = 0; first < calls.size(); first += kCallsPerPart) {
+    const size_t count = std::min(kCallsPerPart, calls.size() - first);
+    Sequence part(module, llvm::Function::InternalLinkage, "part");
+    part.add_kernels(calls.subspan(first, count), first);
+    whole.add_part(part.finish(first + count));
+  }
+  whole.finish(calls.size());
 }
 
 }  // namespace lw
