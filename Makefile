@@ -55,9 +55,10 @@ bench-pretrained: configure .venv/has-bench
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/pretrained.py $(ARGS)
 
+# With the compilers under the names that build/dev has, so that ccache serves both.
 wheel: .venv/has-wheel
 	rm -rf build/dist build/wheel/*.whl
-	$(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
+	CC=$${CC:-cc} CXX=$${CXX:-c++} $(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
 	PATH="$$PWD/$(BIN):$$PATH" auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 
 bench-kernels: configure

@@ -36,7 +36,7 @@ void flush(Region region) {
   // The older instruction waits for each line before it starts the next.
   static const bool overlapped = has_clflushopt();
   for (std::size_t offset = 0; offset < region.size(); offset += LW_ALIGNMENT) {
-    if (overlapped) {
+    if (overlapped) {  // NOLINT(bugprone-branch-clone): the check cannot tell assembly apart
       asm volatile("clflushopt %0" : : "m"(region[offset]) : "memory");
     } else {
       asm volatile("clflush %0" : : "m"(region[offset]) : "memory");

@@ -13,7 +13,7 @@ namespace lw {
 /// of a model share its converted weights, and what is packed from them. Safe to use from several threads.
 class CompiledFolder {
  public:
-  Array operator()(const Computation& computation, const std::vector<Constant>& constants);
+  Array operator()(const Computation& given, const std::vector<Constant>& constants);
 
  private:
   struct Result {

@@ -23,8 +23,10 @@ std::unique_ptr<Predictor> load_trees(const fs::path& file) {
   if (root["version"].number() > kTreesVersion)
     fail("{} is a cost model of a newer version of Loopwright", file.string());
   std::vector<size_t> columns;
-  for (const Field& name : root["columns"].items())
-    columns.push_back(name.located([text = name.text()] { return column_named(text); }));
+  for (const Field& name : root["columns"].items()) {
+    const std::string text = name.text();
+    columns.push_back(name.located([&] { return column_named(text); }));
+  }
   const std::string saved = root["xgboost"].text();
   return root.located([&] {
     return std::make_unique<StatementTrees>(columns, loopwright::autotune::Trees(saved, columns.size()));

@@ -67,7 +67,7 @@ std::optional<Size> Indices::length(const Expr& index, size_t mark) const {
     const std::optional<Size> outer = length(parts->high, mark);
     return outer && length(parts->low, mark) ? std::optional(*outer * parts->radix) : std::nullopt;
   }
-  const std::optional<Size> radix = radix_of(index);
+  std::optional<Size> radix = radix_of(index);
   const std::optional<Size> whole = radix ? length(index.arg(0), mark) : std::nullopt;
   if (!radix || !whole) return std::nullopt;
   if (index.op() == Op::Mod) return radix;
