@@ -12,6 +12,7 @@
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/traverse.h"
+#include "lower/multiply_add.h"
 
 namespace lw {
 namespace {
@@ -237,9 +238,14 @@ void ExprEmitter::store(const Store& store) {
     Value* address;
     bool is_contiguous;
   };
+  const auto multiply_add = [&](const Expr& sum) {
+    Value* a = widened(value(sum.arg(1).arg(0)));
+    Value* b = widened(value(sum.arg(1).arg(1)));
+    return emit_multiply_add(ir_, a, b, widened(value(sum.arg(0))));
+  };
   std::vector<Pending> pending;
   for (const auto& [buffer, offset, expr] : store.items) {
-    Value* stored = widened(value(expr));
+    Value* stored = is_multiply_add(store) ? multiply_add(expr) : widened(value(expr));
     if (expr.type() == DType::Bool) stored = emit_cast(ir_, stored, DType::Bool, DType::U8);
     const bool contiguous = lanes_ == 1 || lane_stride(offset) == 1;
     pending.push_back(

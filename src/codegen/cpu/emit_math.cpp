@@ -16,7 +16,7 @@ Value* like(const Value* x, double number) { return llvm::ConstantFP::get(x->get
 Value* polynomial(llvm::IRBuilder<>& ir, Value* x, Coefficients coefficients) {
   Value* sum = nullptr;
   for (const double coefficient : llvm::reverse(coefficients)) {
-    sum = sum == nullptr ? like(x, coefficient) : ir.CreateFAdd(ir.CreateFMul(sum, x), like(x, coefficient));
+    sum = sum == nullptr ? like(x, coefficient) : emit_multiply_add(ir, sum, x, like(x, coefficient));
   }
   return sum;
 }
@@ -41,6 +41,10 @@ Value* two_over_one_plus_exp(llvm::IRBuilder<>& ir, Value* x) {
 
 }  // namespace
 
+Value* emit_multiply_add(llvm::IRBuilder<>& ir, Value* a, Value* b, Value* c) {
+  return ir.CreateIntrinsic(a->getType(), llvm::Intrinsic::fmuladd, {a, b, c});
+}
+
 Value* emit_exp(llvm::IRBuilder<>& ir, Value* x) {
   constexpr double kUnderflow = -87.3365;
   constexpr double kLargestFinite = 88.72283172607422;
@@ -51,10 +55,10 @@ Value* emit_exp(llvm::IRBuilder<>& ir, Value* x) {
   constexpr int kMantissaBits = 23;
 
   // exp(x) = 2^n exp(r), with |r| <= ln(2) / 2.
-  Value* shifted = ir.CreateFAdd(ir.CreateFMul(x, like(x, std::numbers::log2e)), like(x, kRounder));
+  Value* shifted = emit_multiply_add(ir, x, like(x, std::numbers::log2e), like(x, kRounder));
   Value* n = ir.CreateFSub(shifted, like(x, kRounder));
-  Value* r = ir.CreateFAdd(ir.CreateFMul(n, like(x, -kLn2High)), x);
-  r = ir.CreateFAdd(ir.CreateFMul(n, like(x, kLn2High - std::numbers::ln2)), r);
+  Value* r = emit_multiply_add(ir, n, like(x, -kLn2High), x);
+  r = emit_multiply_add(ir, n, like(x, kLn2High - std::numbers::ln2), r);
   Value* result = polynomial(ir, r, {1, 1, 0.5, 0.166665772, 0.041666854, 0.00836316081, 0.00139012566});
 
   // Adds n to the exponent. Where that leaves the normal numbers, the result is replaced.

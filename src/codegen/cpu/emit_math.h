@@ -4,6 +4,9 @@
 
 namespace lw {
 
+/// `a * b + c`, rounded once where the target has an instruction for it.
+llvm::Value* emit_multiply_add(llvm::IRBuilder<>& ir, llvm::Value* a, llvm::Value* b, llvm::Value* c);
+
 // Inline approximations for f32 scalars and vectors. NaN gives NaN, and infinities give the exact limits.
 
 /// Relative error below 2e-7. Results below the least normal number, 1.2e-38, are 0.

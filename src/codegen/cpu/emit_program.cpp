@@ -18,11 +18,7 @@ class FunctionEmitter {
   FunctionEmitter(const Program& program, llvm::Function* function)
       : program_(program),
         function_(function),
-        ir_(llvm::BasicBlock::Create(function->getContext(), "", function)) {
-    llvm::FastMathFlags flags;
-    flags.setAllowContract();
-    ir_.setFastMathFlags(flags);
-  }
+        ir_(llvm::BasicBlock::Create(function->getContext(), "", function)) {}
 
   void emit_entry_point(const Body& body) {
     workspace_ = function_->getArg(1);

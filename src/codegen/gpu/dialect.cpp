@@ -8,6 +8,7 @@ namespace lw {
 namespace {
 
 // Unless it is told that one resident block will do, CUDA's assembler spills registers to fit more.
+// Both compilers would fuse any product into a sum; MULTIPLY and FP_CONTRACT keep them from it.
 constexpr std::string_view kCuda =
     R"(#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
 #define HELPER static __device__ __forceinline__
@@ -19,6 +20,8 @@ constexpr std::string_view kCuda =
 #define BARRIER() __syncthreads()
 #define SHARED(type, name, count, offset) type* const name = (type*)(shared_memory + offset)
 #define VECTOR(type, n) make_##type##n
+#define MULTIPLY_float(a, b) __fmul_rn(a, b)
+#define MULTIPLY_double(a, b) __dmul_rn(a, b)
 #define FROM_BITS(bits) __uint_as_float(bits)
 #define FROM_F16(x, bits) asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits))
 #define TO_F16(bits, x) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x))
@@ -35,9 +38,12 @@ constexpr std::string_view kOpenCl =
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define SHARED(type, name, count, offset) local type name[count] __attribute__((aligned(16)))
 #define VECTOR(type, n) (type##n)
+#define MULTIPLY_float(a, b) (a * b)
+#define MULTIPLY_double(a, b) (a * b)
 #define FROM_BITS(bits) as_float(bits)
 #define FROM_F16(x, bits) x = vload_half(0, (const half*)&bits)
 #define TO_F16(bits, x) vstore_half_rte(x, 0, (half*)&bits)
+#pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif

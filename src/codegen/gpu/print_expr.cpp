@@ -62,6 +62,7 @@ std::string on_floats(Op op, DType type, const std::string& a, const std::string
     case Op::Round: return fmt::format("rint({})", a);
     case Op::Min:
     case Op::Max: return fmt::format("{}_{}({}, {})", info(op).spelling, value_type(type), a, b);
+    case Op::Mul: return fmt::format("MULTIPLY_{}({}, {})", value_type(type), a, b);
     case Op::Pow: return fmt::format("pow({}, {})", a, b);
     case Op::Fmod: return fmt::format("fmod({}, {})", a, b);
     default:

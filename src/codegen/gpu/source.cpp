@@ -8,6 +8,7 @@
 #include "codegen/gpu/print_expr.h"
 #include "ir/simplify.h"
 #include "ir/traverse.h"
+#include "lower/multiply_add.h"
 
 namespace lw {
 namespace {
@@ -67,6 +68,14 @@ class KernelPrinter {
     return print_expr(expr, ranges_, names_);
   }
 
+  std::string stored_code(const Expr& value, bool is_fused) {
+    // Simplifying for one lane may have folded the product.
+    if (!is_fused || value.arg(1).op() != Op::Mul) return code(value);
+    const std::string a = code(value.arg(1).arg(0));
+    const std::string b = code(value.arg(1).arg(1));
+    return fmt::format("fma({}, {}, {})", a, b, code(value.arg(0)));
+  }
+
   void print(const Body& body) {
     for (const Stmt& stmt : body) std::visit([&](const auto& kind) { print_one(kind); }, stmt);
   }
@@ -112,11 +121,14 @@ class KernelPrinter {
   void print_one(const Store& store) {
     for (const Store::Item& item : store.items) is_written_[item.buffer] = true;
     const auto& [buffer, offset, value] = store.items.front();
-    if (store.lanes == 1 && store.items.size() == 1) return assign(buffer, offset, code(value));
+    const bool is_fused = is_multiply_add(store);
+    if (store.lanes == 1 && store.items.size() == 1)
+      return assign(buffer, offset, stored_code(value, is_fused));
     braces("", [&] {
       std::vector<std::vector<std::string>> values;
       values.reserve(store.items.size());
-      for (const Store::Item& item : store.items) values.push_back(evaluate(item.value, store.lanes));
+      for (const Store::Item& item : store.items)
+        values.push_back(evaluate(item.value, store.lanes, is_fused));
       for (size_t i = 0; i < values.size(); ++i) write(store.items[i], values[i]);
     });
   }
@@ -145,7 +157,7 @@ class KernelPrinter {
   }
 
   /// Declares a variable for each lane's value, and returns their names.
-  std::vector<std::string> evaluate(const Expr& value, int lanes) {
+  std::vector<std::string> evaluate(const Expr& value, int lanes, bool is_fused) {
     std::vector<Symbol> vectors;
     const Expr rest = load_vectors(value, lanes, "", vectors);
     std::vector<std::string> names;
@@ -154,7 +166,7 @@ class KernelPrinter {
         names_.define(vector, fmt::format("{}.{}", vector.str().substr(1), "xyzw"[number]));
       names.push_back(fmt::format("v{}", temporaries_++));
       line(fmt::format("const {} {} = {};", value_type(value.type()), names.back(),
-                       code(in_lane(rest, number))));
+                       stored_code(in_lane(rest, number), is_fused)));
     }
     return names;
   }
