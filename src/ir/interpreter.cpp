@@ -112,10 +112,19 @@ class Interpreter {
     const auto& [axes, combiner] = *stage.reduction;
     evaluate_into_results(combiner.initial);
     if (element_count(extents_of(axes)) == 0) return results;
+    const std::optional<Op> op = combiner.builtin();
+    const DType type = results.front().type();
+    // Floats are folded in f64, so that this is at least as accurate as any schedule.
+    const bool is_wide = op && is_float(type);
+    if (is_wide) results.front() = results.front().cast(DType::F64);
     Shape step(axes.size(), 0);
     do {
       frame.resize(stage.axes.size());
       bind(frame, axes, step);
+      if (is_wide) {
+        results.front() = apply(*op, results.front(), evaluate(stage.values.front(), frame).cast(DType::F64));
+        continue;
+      }
       for (size_t i = 0; i < results.size(); ++i) {
         frame.emplace_back(combiner.accumulated[i], results[i]);
         const Scalar next = evaluate(stage.values[i], frame);
@@ -123,6 +132,7 @@ class Interpreter {
       }
       evaluate_into_results(combiner.result);
     } while (step_to_next(step, axes));
+    results.front() = results.front().cast(type);
     return results;
   }
 

@@ -1,17 +1,10 @@
 #include "lower/accumulators.h"
 
-#include "base/error.h"
+#include <fmt/format.h>
+
 #include "ir/traverse.h"
 
 namespace lw {
-namespace {
-
-const Combiner& combiner_of(const Stage& stage) {
-  if (!stage.reduction) internal_error("only a reduction has accumulators");
-  return stage.reduction->combiner;
-}
-
-}  // namespace
 
 Stmt assign(const Places& places, const std::vector<Expr>& values) {
   Store store;
@@ -22,18 +15,17 @@ Stmt assign(const Places& places, const std::vector<Expr>& values) {
 
 std::vector<Expr> combine(const Combiner& combiner, const Places& so_far, const std::vector<Expr>& next) {
   Substitution operands;
-  for (size_t i = 0; i < so_far.size(); ++i) {
-    operands.emplace_back(combiner.accumulated[i], so_far[i]);
-    operands.emplace_back(combiner.next[i], next[i]);
-  }
+  operands.reserve(so_far.size() + next.size());
+  for (size_t i = 0; i < so_far.size(); ++i) operands.emplace_back(combiner.accumulated[i], so_far[i]);
+  for (size_t i = 0; i < next.size(); ++i) operands.emplace_back(combiner.next[i], next[i]);
   std::vector<Expr> results = combiner.result;
   for (Expr& result : results) result = substitute(result, operands);
   return results;
 }
 
-Accumulators::Accumulators(const Stage& stage, const BoundedLoops& loops, std::string_view suffix,
-                           std::vector<Buffer>& buffers)
-    : combiner_(combiner_of(stage)), loops_(loops) {
+Accumulators::Accumulators(Symbol stage, const Combiner& combiner, const BoundedLoops& loops,
+                           std::string_view suffix, std::vector<Buffer>& buffers)
+    : combiner_(combiner), loops_(loops) {
   Shape extents;
   for (const Loop* loop : loops.loops()) {
     if (loop->reduces && loop->kind != LoopKind::Vector) continue;
@@ -45,7 +37,7 @@ Accumulators::Accumulators(const Stage& stage, const BoundedLoops& loops, std::s
     }
   }
   for (const Expr& initial : combiner_.initial) {
-    names_.push_back(stage.name().dot(fmt::format("%{}{}", suffix, names_.size())));
+    names_.push_back(stage.dot(fmt::format("%{}{}", suffix, names_.size())));
     buffers.push_back({names_.back(), initial.type(), element_count(extents), Buffer::Place::Stack});
   }
 }

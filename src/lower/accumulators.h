@@ -18,8 +18,9 @@ std::vector<Expr> combine(const Combiner& combiner, const Places& so_far, const 
 /// are dense however the loops were split, fused or skewed.
 class Accumulators {
  public:
-  /// `loops` starts at a reduction loop, and outlives this. Declares buffers named `stage.suffix`.
-  Accumulators(const Stage& stage, const BoundedLoops& loops, std::string_view suffix,
+  /// `loops` starts at a reduction loop. It and `combiner` outlive this. Declares buffers named
+  /// `stage.suffix`.
+  Accumulators(Symbol stage, const Combiner& combiner, const BoundedLoops& loops, std::string_view suffix,
                std::vector<Buffer>& buffers);
 
   /// The accumulators of the current iteration.

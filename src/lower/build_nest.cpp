@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "ir/traverse.h"
-#include "lower/accumulators.h"
 #include "lower/live_points.h"
 #include "lower/prefetch.h"
+#include "lower/summation.h"
 
 namespace lw {
 namespace {
@@ -102,48 +102,57 @@ class NestBuilder {
     }
     if (!block_.stage.reduction) return loops.around({assign(outputs(), flattened(block_.stage.values))});
 
-    const Combiner& combiner = block_.stage.reduction->combiner;
+    const Summation summation(block_, loops.loops(), Summation::Machine::Cpu);
     const bool has_lanes = std::ranges::any_of(
         loops.loops(), [](const Loop* loop) { return loop->reduces && loop->kind == LoopKind::Vector; });
     const bool in_registers = is_register_tile(loops.loops());
-    if (!in_registers && !has_lanes && !block_.caches_writes) return reduce_in_place(loops, combiner);
+    if (!in_registers && !has_lanes && !block_.caches_writes && !summation.is_wide())
+      return reduce_in_place(loops, summation);
 
-    const Accumulators sums(block_.stage, loops, in_registers ? "tile" : "sums", buffers_);
-    Body body = sums.for_each(assign(sums.places(), combiner.initial));
-    append(body, update(loops, combiner, sums.places(), in_registers));
+    const Accumulators sums = accumulators(summation.totals(), loops, in_registers ? "tile" : "sums");
+    Body body = sums.for_each(assign(sums.places(), summation.totals().initial));
+    append(body, update(loops, summation, sums.places(), in_registers));
     append(body, sums.for_each_total([&](const Places& totals) {
-      Substitution finished;
-      for (size_t i = 0; i < totals.size(); ++i) finished.emplace_back(combiner.accumulated[i], totals[i]);
-      std::vector<Expr> results = flattened(block_.results);
-      for (Expr& result : results) result = substitute(result, finished);
-      return assign(outputs(), results);
+      return assign(outputs(), summation.finish(flattened(block_.results), totals));
     }));
     return sums.allocate(in_registers, std::move(body));
   }
 
-  Body reduce_in_place(const BoundedLoops& loops, const Combiner& combiner) {
+  Accumulators accumulators(const Combiner& combiner, const BoundedLoops& loops, std::string_view suffix) {
+    return {block_.stage.name(), combiner, loops, suffix, buffers_};
+  }
+
+  Body reduce_in_place(const BoundedLoops& loops, const Summation& summation) {
     Path spatial;
     std::ranges::remove_copy_if(loops.loops(), std::back_inserter(spatial), &Loop::reduces);
-    Body body = loops.only(spatial).around({assign(outputs(), combiner.initial)});
-    append(body, update(loops, combiner, outputs(), false));
+    Body body = loops.only(spatial).around({assign(outputs(), summation.written().initial)});
+    append(body, update(loops, summation, outputs(), false));
     return body;
   }
 
   /// Folds values into `sums`. Sums in memory pass through registers round the innermost reduction loops.
-  Body update(const BoundedLoops& loops, const Combiner& combiner, const Places& sums, bool in_registers) {
+  Body update(const BoundedLoops& loops, const Summation& summation, const Places& sums, bool in_registers) {
     if (loops.loops().empty()) {
       std::vector<Expr> next = block_.stage.values;
       // Only a built-in combiner has lanes, and its initial value changes nothing.
-      if (live_.mask) next = {select(*live_.mask, next.front(), combiner.initial.front())};
-      return loops.around({assign(sums, combine(combiner, sums, flattened(next)))});
+      if (live_.mask) next = {select(*live_.mask, next.front(), summation.written().initial.front())};
+      return loops.around({summation.add(sums, flattened(next))});
     }
-    if (in_registers || !is_register_tile(loops.loops())) {
+    const auto enter_next = [&](const Places& places, bool are_registers) {
       return enter(loops,
-                   [&](const BoundedLoops& rest) { return update(rest, combiner, sums, in_registers); });
+                   [&](const BoundedLoops& rest) { return update(rest, summation, places, are_registers); });
+    };
+    const bool is_tile = is_register_tile(loops.loops());
+    if (loops.loops().front() == summation.cut()) {
+      const Accumulators run = accumulators(summation.written(), loops, "run");
+      return summation.in_runs(enter_next(run.places(), is_tile), run, sums, is_tile);
     }
-    const Accumulators tile(block_.stage, loops, "tile", buffers_);
+    if (in_registers || !is_tile || std::ranges::count(loops.loops(), summation.cut()) > 0)
+      return enter_next(sums, in_registers);
+
+    const Accumulators tile = accumulators(summation.combiner_for(sums), loops, "tile");
     Body body = tile.for_each(assign(tile.places(), sums));
-    append(body, update(loops, combiner, tile.places(), true));
+    append(body, enter_next(tile.places(), true));
     append(body, tile.for_each(assign(sums, tile.places())));
     return tile.allocate(true, std::move(body));
   }

@@ -15,7 +15,9 @@ constexpr int64_t kPartnersInRound = 4;
 // A thread writes its slots once, as it drops out, so a round needs no second barrier.
 Body combine_threads(const Stage& stage, const Accumulators& sums, std::span<const ThreadLoop> loops,
                      int64_t active, int64_t threads, std::vector<Buffer>& buffers) {
-  const Places own = sums.places();
+  // A compensated sum hands on only its first accumulator.
+  const Places own{sums.places().front()};
+  const Combiner combiner = Combiner::of(stage.reduction->combiner.result.front().op(), own.front().type());
   const Symbol slots = stage.name().dot("%slots");
   const int64_t each = std::ranges::find(buffers, own.front().name(), &Buffer::name)->elements;
   buffers.push_back({slots, own.front().type(), each * active, Buffer::Place::Block});
@@ -34,8 +36,7 @@ Body combine_threads(const Stage& stage, const Accumulators& sums, std::span<con
           If{takes_part && position >= kept && position < live, sums.for_each(assign(slot_of(thread), own))});
       body.emplace_back(Barrier{});
       for (int64_t distance = kept; distance < live; distance += kept) {
-        const Stmt add =
-            assign(own, combine(stage.reduction->combiner, own, slot_of(thread + (distance * stride))));
+        const Stmt add = assign(own, combine(combiner, own, slot_of(thread + (distance * stride))));
         body.emplace_back(If{takes_part && position < std::min(kept, live - distance), sums.for_each(add)});
       }
     }

@@ -7,6 +7,7 @@
 #include "lower/build_nest.h"
 #include "lower/combine_threads.h"
 #include "lower/double_buffer.h"
+#include "lower/summation.h"
 #include "lower/thread_guards.h"
 
 namespace lw {
@@ -25,6 +26,9 @@ bool repeats(Loops loops) {
 }
 
 bool is_straight(const Loop* loop) { return loop->kind != LoopKind::Serial || loop->extent == 1; }
+
+/// Whether each iteration of a loop inside a reduction has accumulators of its own in one thread.
+bool is_in_tile(const Loop* loop) { return !loop->reduces && !is_bound(loop->kind); }
 
 Path those(Loops loops, bool (*is_wanted)(const Loop*)) {
   Path wanted;
@@ -215,18 +219,12 @@ class ThreadNest {
 
   /// `loops` starts at the first reduction loop that a thread runs by itself.
   Body reduce(Loops loops, const ThreadGuards& guards) {
-    const Combiner& combiner = block_.stage.reduction->combiner;
-    const Path tile = those(loops, [](const Loop* loop) { return !loop->reduces && !is_bound(loop->kind); });
+    const Summation summation(block_, own_, Summation::Machine::Gpu);
+    const Path tile = those(loops, is_in_tile);
     const BoundedLoops whole_tile(tile, {}, ranges_);
-    const Accumulators sums(block_.stage, whole_tile, "tile", scope_.buffers);
-    Body body = sums.for_each(assign(sums.places(), combiner.initial));
-
-    const std::vector<Expr> values = flattened(block_.stage.values);
-    const Stmt step = assign(sums.places(), combine(combiner, sums.places(), values));
-    is_updating_ = true;
-    append(body, walk(loops, 0, may_overrun(values) ? guards.mentioning(reducing_, true) : guards,
-                      [&](const ThreadGuards&) { return Body{step}; }));
-    is_updating_ = false;
+    const Accumulators sums(block_.stage.name(), summation.totals(), whole_tile, "tile", scope_.buffers);
+    Body body = sums.for_each(assign(sums.places(), summation.totals().initial));
+    append(body, update(loops, guards, summation, sums.places()));
 
     std::optional<Expr> has_total;
     if (!crossing_.empty()) {
@@ -236,14 +234,27 @@ class ThreadNest {
       for (const ThreadLoop& loop : crossing_)
         has_total = has_total.value_or(boolean(true)) && Expr::var(loop.var) < 1;
     }
-    Substitution finished;
-    for (const Expr& total : sums.places())
-      finished.emplace_back(combiner.accumulated[finished.size()], total);
-    std::vector<Expr> results = flattened(block_.results);
-    for (Expr& result : results) result = substitute(result, finished);
+    const std::vector<Expr> results = summation.finish(flattened(block_.results), sums.places());
     append(body,
            only_if(has_total, around(tile, guards.mentioning(reducing_, false), assign(outputs(), results))));
     return sums.allocate(true, std::move(body));
+  }
+
+  /// Folds the values of `loops` into `totals`.
+  Body update(Loops loops, const ThreadGuards& guards, const Summation& summation, const Places& totals) {
+    const std::vector<Expr> values = flattened(block_.stage.values);
+    const auto add_to = [&](const Places& sums) {
+      is_updating_ = true;
+      Body body = walk(loops, 0, may_overrun(values) ? guards.mentioning(reducing_, true) : guards,
+                       [&](const ThreadGuards&) { return just(summation.add(sums, values)); });
+      is_updating_ = false;
+      return body;
+    };
+    if (summation.cut() == nullptr) return add_to(totals);
+    const Path tile = those({std::ranges::find(loops, summation.cut()), loops.end()}, is_in_tile);
+    const BoundedLoops whole_tile(tile, {}, ranges_);
+    const Accumulators run(block_.stage.name(), summation.written(), whole_tile, "run", scope_.buffers);
+    return summation.in_runs(add_to(run.places()), run, totals, true);
   }
 
   /// Loops without the stages that are computed at them.

@@ -7,9 +7,7 @@
 
 namespace lw {
 
-bool may_regroup(const Stage& stage) {
-  return stage.reduction && stage.reduction->combiner.builtin() && stage.values.front().type() != DType::F16;
-}
+bool may_regroup(const Stage& stage) { return stage.reduction && stage.reduction->combiner.builtin(); }
 
 std::vector<Axis> axes_as_stored(const Draft& draft, const Stage& stage) {
   return in_memory_order(draft.tree(), written_element(draft.tree(), stage), stage.axes);
