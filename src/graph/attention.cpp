@@ -1,6 +1,7 @@
 #include "graph/attention.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "graph/edit.h"
@@ -98,6 +99,10 @@ void divide_last(Computation& computation) {
   const Axis keys = product.all_axes().back();
   if (mentions(ratio.arg(1), keys.name)) return;
 
+  // As written, the weights add up to 1. Scaling them by a power of two, which the totals then undo exactly,
+  // keeps their sum below that, so the product overflows no sooner.
+  Expr& power = std::ranges::find(computation.stages, ratio.arg(0).name(), &Stage::name)->values.front();
+  power = power * constant(power.type(), 1 / static_cast<double>(std::bit_ceil<std::uint64_t>(keys.extent)));
   computation.stages.pop_back();
   const Tensor sums = computation.add_reduction(product.name().dot("sums"), product.axes, Op::Add, {keys},
                                                 ratio.arg(0) * product.values.front().arg(1));

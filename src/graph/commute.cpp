@@ -8,7 +8,7 @@
 #include "graph/linear_map.h"
 #include "ir/interpreter.h"
 #include "ir/traverse.h"
-#include "ops/build.h"
+#include "ops/elementwise.h"
 
 namespace lw {
 namespace {
@@ -78,6 +78,14 @@ Node bias_of(Node node, Symbol sum, ValueId source, ValueId result, const Shape&
   return node;
 }
 
+Node times(const Node& like, ValueId source, ValueId result, const TensorType& type, double factor) {
+  Computation computation = ops::elementwise({type}, [&](const std::vector<Expr>& elements) {
+    return elements.front() * constant(type.type, factor);
+  });
+  computation.tensor(computation.stages.back().name()).role = Role::Output;
+  return {like.origins, std::move(computation), {source}, result};
+}
+
 double flops_of(const Node& node) { return node.computation()->flops(); }
 
 /// What takes the place of two nodes, of which `second` alone reads `first`; nothing if they stay.
@@ -107,8 +115,14 @@ std::vector<Node> commuted(Graph& graph, const Node& first, const Node& second) 
   const auto new_value = [&](const Shape& shape) {
     return graph.add_value({.type = result.type, .shape = shape});
   };
-  std::vector<Node> nodes{outer->resized(before, inner->source(), new_value(between))};
+  // The sum that now comes first could overflow on values that the model shrinks before it adds them up.
+  // Scaled down by a power of two it cannot, and scaling the result up again loses nothing.
+  const std::optional<double> gain = outer->gain(graph);
+  if (!gain) return {};
+  const double scale = std::exp2(std::ceil(std::log2(*gain)));
+  std::vector<Node> nodes{outer->scaled(1 / scale).resized(before, inner->source(), new_value(between))};
   nodes.push_back(inner->resized(between, nodes.back().output, new_value(result.shape)));
+  nodes.push_back(times(first, nodes.back().output, new_value(result.shape), result.tensor_type(), scale));
   for (const Node* node : {&first, &second}) {
     if (const std::optional<Symbol> sum = unbiased_tensor(*node->computation()))
       nodes.push_back(bias_of(*node, *sum, nodes.back().output, new_value(result.shape), result.shape));

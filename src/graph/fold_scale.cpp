@@ -1,11 +1,10 @@
 #include "graph/fold_scale.h"
 
 #include <algorithm>
-#include <cmath>
-#include <span>
 #include <unordered_map>
 
 #include "graph/edit.h"
+#include "graph/magnitude.h"
 #include "graph/structure.h"
 #include "ir/traverse.h"
 #include "ops/build.h"
@@ -13,18 +12,7 @@
 namespace lw {
 namespace {
 
-/// The product of two such numbers leaves half of a float's exponents for the data.
-constexpr double kLargestFoldedValue = 0x1p32;
-
-template <typename Float>
-bool all_moderate(const Array& array) {
-  return std::ranges::all_of(std::span(array.data<Float>(), static_cast<size_t>(array.size())),
-                             [](Float element) { return std::abs(element) <= kLargestFoldedValue; });
-}
-
-bool is_moderate(const Array& floats) {
-  return floats.type() == DType::F32 ? all_moderate<float>(floats) : all_moderate<double>(floats);
-}
+bool is_moderate(const Array& floats) { return largest_magnitude(floats) <= kLargestModerateValue; }
 
 /// `sum * scale + shift`, where a missing scale is 1 and a missing shift is 0.
 struct Affine {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "graph/edit.h"
+#include "graph/magnitude.h"
 #include "ir/traverse.h"
+#include "ops/contraction.h"
 
 namespace lw {
 namespace {
@@ -94,6 +96,47 @@ Node LinearMap::resized(const Shape& shape, ValueId source, ValueId result) cons
     }
   }
   return node;
+}
+
+std::optional<double> LinearMap::gain(const Graph& graph) const {
+  std::optional<double> gain;
+  for (const Stage& stage : node_.computation()->stages) {
+    if (!stage.reduction || !varying_.contains(stage.name())) continue;
+    if (gain) return std::nullopt;
+    gain = points_of(stage.reduction->axes);
+  }
+  if (!gain) return std::nullopt;
+  for (const ValueId input : node_.inputs) {
+    if (const std::optional<Constant>& weights = graph.value(input).constant)
+      *gain *= std::max(1.0, largest_magnitude(weights->buffer));
+  }
+  return *gain <= kLargestModerateValue ? gain : std::nullopt;
+}
+
+LinearMap LinearMap::scaled(double factor) const {
+  Node node = node_;
+  auto& computation = std::get<Computation>(node.definition);
+  const auto sum = std::ranges::find_if(computation.stages, [&](const Stage& stage) {
+    return stage.reduction && varying_.contains(stage.name());
+  });
+  Expr& term = sum->values.front();
+  const Expr scale = constant(term.type(), factor);
+  if (!is_contraction(*sum)) {
+    term = term * scale;
+    return LinearMap(std::move(node));
+  }
+  // A contraction stays one if its weights are scaled at load.
+  std::vector<Expr> factors = term.args();
+  Expr& weight = factors[varies(factors[0]) ? 1 : 0];
+  const Tensor weights = computation.tensor(weight.name());
+  const Symbol name = sum->name().dot("scaled");
+  weight = Expr::load(name, weight.type(), weight.args());
+  term = term.with(factors);
+  const auto position = sum - computation.stages.begin();
+  const std::vector<Axis> axes = axes_over(weights.shape);
+  computation.add_map(name, axes, weights(vars_of(axes)) * scale);
+  std::rotate(computation.stages.begin() + position, computation.stages.end() - 1, computation.stages.end());
+  return LinearMap(std::move(node));
 }
 
 }  // namespace lw

@@ -18,6 +18,10 @@ class LinearMap {
   [[nodiscard]] bool carries(size_t dimension) const;
   /// The same function from `source` to `result`. The dimensions that it carries get the extents in `shape`.
   [[nodiscard]] Node resized(const Shape& shape, ValueId source, ValueId result) const;
+  /// The most by which its sums can magnify the source. Nothing if it has several sums, or huge weights.
+  [[nodiscard]] std::optional<double> gain(const Graph& graph) const;
+  /// The function times `factor`, which goes into the terms of its sum before they are added.
+  [[nodiscard]] LinearMap scaled(double factor) const;
 
  private:
   explicit LinearMap(Node node);
