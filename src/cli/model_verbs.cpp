@@ -150,8 +150,6 @@ Report verify(const Arguments& arguments) {
     report.json["first_difference"] = *result.first_difference;
     report.failure = fmt::format("the model differs from its unoptimised graph, first at {}: {}",
                                  *result.first_difference, error);
-    if (std::isinf(result.error) && arguments.options.variants)
-      *report.failure += "; a variant spreads a NaN or an infinity to its neighbours, so try --no-variants";
   } else {
     report.text = fmt::format("The model matches its unoptimised graph: {}\n", error);
   }

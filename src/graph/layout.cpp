@@ -102,7 +102,7 @@ class Placer {
     if (const std::optional<ValueId> image = node.side_output)
       arguments.push_back(find_room(*image, channels_last_strides(shape(*image))));
     arguments.push_back(find_room(node.output, preferred_strides(node)));
-    add_call(node.origins, std::get<Computation>(node.definition), arguments, graph_.value(node.output).name);
+    add_call(node.origins, std::get<Computation>(node.definition), arguments, node.output);
   }
 
   /// The location of a value that is about to be written. The first input of a join decides for all of it.
@@ -201,11 +201,12 @@ class Placer {
   }
 
   void copy(ValueId value, const Location& destination, const std::string& on_behalf_of) {
-    add_call({{"Copy", on_behalf_of}}, copy_of(graph_.value(value)), {locate(value), destination}, "");
+    add_call({{"Copy", on_behalf_of}}, copy_of(graph_.value(value)), {locate(value), destination},
+             std::nullopt);
   }
 
   void add_call(std::vector<Origin> origins, Computation computation, const std::vector<Location>& locations,
-                std::string result) {
+                std::optional<ValueId> result) {
     const std::vector<Tensor> arguments = computation.arguments();
     invariant(arguments.size() == locations.size(), "a node has an argument for each input and output");
     std::vector<Operand> operands;
@@ -214,8 +215,8 @@ class Placer {
       computation.tensor(argument.name).strides = normalised_strides(argument.shape, layout.strides);
       operands.push_back({space, index, static_cast<size_t>(layout.offset * size_of(argument.type))});
     }
-    placement_.calls.push_back(
-        {std::move(origins), std::move(computation), std::move(operands), std::move(result)});
+    placement_.calls.push_back({std::move(origins), std::move(computation), std::move(operands),
+                                result ? graph_.value(*result).name : "", result});
   }
 
   const Graph& graph_;

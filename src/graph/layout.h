@@ -13,6 +13,8 @@ struct PlacedCall {
   /// In the arena, `index` numbers a buffer and `offset` counts from its start.
   std::vector<Operand> operands;
   std::string result;
+  /// What it computes; nothing for a copy.
+  std::optional<ValueId> value;
 };
 
 struct Placement {

@@ -18,6 +18,7 @@
 #include "graph/layout.h"
 #include "graph/merge_siblings.h"
 #include "graph/prologue.h"
+#include "graph/sensitive_values.h"
 #include "graph/sink_views.h"
 #include "graph/squeeze.h"
 #include "ir/printer.h"
@@ -55,8 +56,9 @@ std::string task_name(const PlacedCall& call) {
                      shape.empty() ? "scalar" : "");
 }
 
-/// Calls whose computations print alike under canonical names share a task.
-void extract_tasks(const std::vector<PlacedCall>& calls, PlanMode mode, Plan& plan) {
+/// Calls whose computations print alike under canonical names share a task. It has variants unless one of its
+/// calls gives a value that must be computed `as_written`.
+void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>& as_written, Plan& plan) {
   std::unordered_map<std::string, size_t> tasks;
   std::unordered_map<std::string, int> name_uses;
   for (const PlacedCall& placed : calls) {
@@ -66,10 +68,9 @@ void extract_tasks(const std::vector<PlacedCall>& calls, PlanMode mode, Plan& pl
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      Task task =
-          mode == PlanMode::Plain ? Task{{std::move(computation)}} : with_variants(std::move(computation));
-      plan.tasks.push_back({std::move(task), std::move(name)});
+      plan.tasks.push_back({with_variants(std::move(computation)), std::move(name)});
     }
+    if (placed.value && as_written[*placed.value]) plan.tasks[entry->second].task.variants.resize(1);
     ++plan.tasks[entry->second].weight;
     Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};
     for (const Origin& origin : placed.origins) call.nodes.push_back(origin.name);
@@ -122,7 +123,10 @@ Plan make_plan(Graph graph, PlanMode mode) {
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};
-  extract_tasks(placement.calls, mode, plan);
+  extract_tasks(
+      placement.calls,
+      mode == PlanMode::Plain ? std::vector(graph.values().size(), true) : sensitive_values(graph, nodes),
+      plan);
   plan_memory(placement.buffer_bytes, plan);
   return plan;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/computation.h"
+#include "ops/contraction.h"
 
 namespace lw {
 
@@ -20,8 +20,5 @@ Structure structure_of(const Computation& computation);
 
 /// Whether every stage has the dimensions of `shape`, all but the last with the same extents.
 bool keeps_rows(const Computation& computation, const Shape& shape);
-
-/// Whether a stage is a sum of products of two different loads.
-bool is_contraction(const Stage& stage);
 
 }  // namespace lw

@@ -42,6 +42,15 @@ Measurement refusal_for(std::string_view cause) {
   return {.verdict = Verdict::Refused, .failure = fmt::format("cannot be built: {}", first_line(cause))};
 }
 
+/// Throws Error for a kernel that is over one of the target's caps.
+AnyKernel compile(const Program& program, const Target& target) {
+  if (target.gpu) return GpuKernel(program, target);
+  if (const auto broken = broken_scratch_cap(program.signature, target)) fail("it {}", *broken);
+  Kernel kernel(program, target);
+  if (const auto broken = broken_cap(kernel, target)) fail("it {}", *broken);
+  return kernel;
+}
+
 std::vector<Computation> parse_variants(const Problem& problem) {
   std::vector<Computation> variants;
   variants.reserve(problem.variants.size());
@@ -85,7 +94,9 @@ Measurement Judge::measure(const Trial& trial) {
 }
 
 AnyKernel Judge::build(const Candidate& candidate, const Target& target) const {
-  return services_->build(variants_.at(candidate.variant), parse_schedule(candidate.schedule), target);
+  return compile(services_->lower(variants_.front(), variants_.at(candidate.variant),
+                                  parse_schedule(candidate.schedule), target),
+                 target);
 }
 
 void Judge::build_ahead(const Trial& trial) {
@@ -165,7 +176,8 @@ void Judge::consult_reference() {
   announce_preparation("computing the reference");
   const Computation& computation = variants_.front();
   Rig& rig = *bench_.rig;
-  rig.load(services_->build(computation, reference_schedule(computation, target_), target_))->run_afresh();
+  const Schedule schedule = reference_schedule(computation, target_);
+  rig.load(compile(services_->lower(computation, computation, schedule, target_), target_))->run_afresh();
   bench_.answer = Answer(computation, rig.arguments());
   if (const auto difference = bench_.answer.spot_check(computation, rig.arguments())) {
     fail("the unscheduled computation differs from the interpreter: {}", *difference);

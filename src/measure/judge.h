@@ -16,7 +16,7 @@ namespace lw {
 
 /// What a worker has for all of its tasks.
 struct WorkerServices {
-  KernelBuilder build;
+  Lowering lower;
   /// Tells the measurer how long to wait, and whom to blame if the worker then dies.
   std::function<void(Phase)> announce;
   /// Ends the worker as a crash would, and tells the measurer why.

@@ -10,8 +10,6 @@
 
 #include "base/error.h"
 #include "base/first_line.h"
-#include "lower/lower.h"
-#include "measure/caps.h"
 #include "measure/judge.h"
 
 namespace lw {
@@ -28,9 +26,9 @@ void keep_freed_memory() {
 
 class Server {
  public:
-  explicit Server(const KernelBuilder& build)
+  explicit Server(const Lowering& lower)
       : parent_(connect_to_parent()),
-        services_{.build = build,
+        services_{.lower = lower,
                   .announce = [this](Phase phase) { announce(std::move(phase)); },
                   .abandon = [this](const std::string& cause) { abandon(cause); },
                   .pool = [this](int threads) { return pool_of(threads); }} {}
@@ -95,19 +93,10 @@ class Server {
 
 }  // namespace
 
-AnyKernel build_kernel(const Computation& computation, const Schedule& schedule, const Target& target) {
-  const Program program = lower(computation, schedule, target);
-  if (target.gpu) return GpuKernel(program, target);
-  if (const auto broken = broken_scratch_cap(program.signature, target)) fail("it {}", *broken);
-  Kernel kernel(program, target);
-  if (const auto broken = broken_cap(kernel, target)) fail("it {}", *broken);
-  return kernel;
-}
-
-int serve_measurements(const KernelBuilder& build) {
+int serve_measurements(const Lowering& lower) {
   keep_freed_memory();
   try {
-    Server(build).serve();
+    Server(lower).serve();
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", error.what());

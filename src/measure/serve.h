@@ -2,19 +2,16 @@
 
 #include <functional>
 
-#include "codegen/any_kernel.h"
-#include "ir/computation.h"
-#include "schedule/step.h"
+#include "lower/lower.h"
 
 namespace lw {
 
-/// Called on several threads at once.
-using KernelBuilder = std::function<AnyKernel(const Computation&, const Schedule&, const Target&)>;
-
-/// Lowers and compiles. Throws Error for a kernel that is over one of the target's caps.
-AnyKernel build_kernel(const Computation& computation, const Schedule& schedule, const Target& target);
+/// Lowers `variant`, which is the computation as `written` or another algorithm for it. Called on several
+/// threads at once.
+using Lowering = std::function<Program(const Computation& written, const Computation& variant,
+                                       const Schedule& schedule, const Target& target)>;
 
 /// The whole of a worker program: serves the LocalMeasurer that started it, and returns the exit status.
-int serve_measurements(const KernelBuilder& build = build_kernel);
+int serve_measurements(const Lowering& lower);
 
 }  // namespace lw

@@ -76,4 +76,15 @@ std::optional<Correlation> as_correlation(const Computation& computation, const 
   return found.slides.empty() ? std::nullopt : std::optional(std::move(found));
 }
 
+std::vector<Axis> those_in(const Expr& expr, std::vector<Axis> axes) {
+  std::erase_if(axes, [&](const Axis& axis) { return !mentions(expr, axis.name); });
+  return axes;
+}
+
+Ranges ranges_over(const std::vector<Axis>& axes) {
+  Ranges ranges;
+  for (const Axis& axis : axes) ranges.set(axis.name, {0, axis.extent - 1});
+  return ranges;
+}
+
 }  // namespace lw::ops

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/computation.h"
+#include "ir/ranges.h"
 
 namespace lw::ops {
 
@@ -31,5 +32,10 @@ struct Correlation {
 };
 
 std::optional<Correlation> as_correlation(const Computation& computation, const Stage& stage);
+
+/// The axes that an expression mentions.
+std::vector<Axis> those_in(const Expr& expr, std::vector<Axis> axes);
+
+Ranges ranges_over(const std::vector<Axis>& axes);
 
 }  // namespace lw::ops

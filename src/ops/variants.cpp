@@ -1,5 +1,7 @@
 #include "ops/variants.h"
 
+#include "ir/printer.h"
+#include "ops/sensitivity.h"
 #include "ops/winograd.h"
 
 namespace lw {
@@ -7,18 +9,29 @@ namespace lw {
 std::vector<Variant> variants_of(const Computation& computation) {
   std::vector<Variant> variants;
   for (const int64_t size : {6, 4, 10, 8, 3}) {
-    if (std::optional<Computation> variant = ops::winograd(computation, size)) {
-      variants.push_back({"winograd" + std::to_string(size), std::move(*variant)});
-    }
+    if (std::optional<Variant> variant = ops::winograd(computation, size))
+      variants.push_back(std::move(*variant));
   }
   return variants;
 }
 
 Task with_variants(Computation computation) {
+  std::vector<Variant> variants = variants_of(computation);
+  const std::set<Symbol> sensitive =
+      ops::sensitive_tensors(computation, ops::with_stage_signs(computation, {}), {});
   Task task{{std::move(computation)}};
-  for (Variant& variant : variants_of(task.variants.front()))
-    task.variants.push_back(std::move(variant.computation));
+  for (Variant& variant : variants) {
+    if (!sensitive.contains(variant.replaces)) task.variants.push_back(std::move(variant.computation));
+  }
   return task;
+}
+
+std::optional<Computation> guard_of(const Computation& written, const Computation& variant) {
+  const std::string text = to_text(variant);
+  for (Variant& known : variants_of(with_canonical_names(written))) {
+    if (to_text(known.computation) == text) return std::move(known.guard);
+  }
+  return std::nullopt;
 }
 
 }  // namespace lw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,17 +8,25 @@
 
 namespace lw {
 
-/// Another algorithm for a computation. Users store schedules that name a variant and its stages, so a change
-/// to those stages needs a new name.
+/// Another algorithm for a computation, which may round a little differently. Users store schedules that name
+/// a variant and its stages, so a change to those stages needs a new name.
 struct Variant {
   std::string name;
   Computation computation;
+  /// From the same inputs, one bool: whether the algorithm is accurate for these values. Where it is not, the
+  /// computation as written runs.
+  Computation guard;
+  /// The tensor of the computation as written that it works out in another way.
+  Symbol replaces;
 };
 
 /// `computation` has canonical names, as each variant does.
 std::vector<Variant> variants_of(const Computation& computation);
 
-/// The computation, followed by its variants.
+/// The computation, followed by those of its variants whose rounding decides nothing in it.
 Task with_variants(Computation computation);
+
+/// Nothing unless `variant` is among the variants of `written`.
+std::optional<Computation> guard_of(const Computation& written, const Computation& variant);
 
 }  // namespace lw

@@ -9,6 +9,7 @@
 #include "ir/traverse.h"
 #include "ops/correlation.h"
 #include "ops/toom_cook.h"
+#include "ops/winograd_guard.h"
 
 namespace lw::ops {
 namespace {
@@ -43,17 +44,6 @@ std::vector<Axis> joined(std::initializer_list<std::vector<Axis>> lists) {
   std::vector<Axis> axes;
   for (const std::vector<Axis>& list : lists) axes.insert(axes.end(), list.begin(), list.end());
   return axes;
-}
-
-std::vector<Axis> those_in(const Expr& expr, std::vector<Axis> axes) {
-  std::erase_if(axes, [&](const Axis& axis) { return !mentions(expr, axis.name); });
-  return axes;
-}
-
-Ranges ranges_over(const std::vector<Axis>& axes) {
-  Ranges ranges;
-  for (const Axis& axis : axes) ranges.set(axis.name, {0, axis.extent - 1});
-  return ranges;
 }
 
 /// The axis of the products' columns: the longest that only the weights have.
@@ -285,7 +275,7 @@ Computation rewritten(const Computation& computation, const Stage& replaced, con
 
 }  // namespace
 
-std::optional<Computation> winograd(const Computation& computation, int64_t size) {
+std::optional<Variant> winograd(const Computation& computation, int64_t size) {
   if (computation.stages.empty()) return {};
   const Stage& largest = *std::ranges::max_element(
       computation.stages, {}, [](const Stage& stage) { return points_of(stage.all_axes()); });
@@ -297,7 +287,13 @@ std::optional<Computation> winograd(const Computation& computation, int64_t size
   const std::optional<Axis> filters = correlation ? filter_axis(*correlation) : std::nullopt;
   if (!correlation || !filters || those_in(correlation->image, correlation->depth).empty()) return {};
   if (!saves_enough(*correlation, *filters, size)) return {};
-  return rewritten(computation, largest, *correlation, *filters, size);
+  std::vector<int64_t> results;
+  results.reserve(correlation->slides.size());
+  for (const Slide& slide : correlation->slides) results.push_back(results_per_tile(slide, size));
+  return Variant{.name = "winograd" + std::to_string(size),
+                 .computation = rewritten(computation, largest, *correlation, *filters, size),
+                 .guard = winograd_guard(computation, *correlation, results),
+                 .replaces = largest.name()};
 }
 
 }  // namespace lw::ops

@@ -6,13 +6,13 @@
 #include "base/error.h"
 #include "codegen/cpu/machine_code.h"
 #include "ir/printer.h"
-#include "lower/lower.h"
 #include "measure/caps.h"
 #include "search/derive.h"
 #include "search/nearest.h"
 #include "search/stored.h"
 #include "search/template.h"
 #include "search/variant_choice.h"
+#include "session/lower_variant.h"
 #include "target/gpu_target.h"
 
 namespace lw {
@@ -29,15 +29,6 @@ std::string request_for(const Task& task, const std::optional<Choice>& choice, i
       choice ? fmt::format("{} {}\n{}", choice->variant, choice->tuned, to_text(choice->schedule))
              : "default";
   return fmt::format("{} {} {}\n{}", task.variants.size(), panel_width, how, to_text(task.variants.front()));
-}
-
-int64_t widest_panel(const Schedule& schedule) {
-  int64_t widest = 0;
-  for (const Step& step : schedule) {
-    if (const auto* pack = std::get_if<step::Pack>(&step))
-      widest = std::max(widest, pack->width.as_integer().value_or(0));
-  }
-  return widest;
 }
 
 /// One that runs a task as `choice` asks, or null.
@@ -98,11 +89,13 @@ Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& st
   return choices;
 }
 
-LoweredTask lower_task(const WeightedTask& task, std::optional<Choice> choice, const Target& target,
-                       int64_t panel_width) {
+LoweredTask lower_task(const ModelPlan& model, size_t position, std::optional<Choice> choice,
+                       const Target& target, int64_t panel_width) {
+  const WeightedTask& task = model.plan.tasks[position];
   const std::vector<Computation>& variants = task.task.variants;
   const auto lowered = [&](Choice chosen) {
-    Program program = lower(variants[chosen.variant], chosen.schedule, target);
+    Program program =
+        lower_variant(model.without_variant(position), variants[chosen.variant], chosen.schedule, target);
     return LoweredTask{std::move(chosen), std::move(program)};
   };
   try {
@@ -111,7 +104,7 @@ LoweredTask lower_task(const WeightedTask& task, std::optional<Choice> choice, c
     return lowered({variant, default_schedule(variants[variant], target, panel_width)});
   } catch (const Error& error) {
     // A schedule from another version or another size may be refused. The model must still run.
-    if (choice && choice->tuned) return lower_task(task, std::nullopt, target, panel_width);
+    if (choice && choice->tuned) return lower_task(model, position, std::nullopt, target, panel_width);
     fail("cannot compile {}: {}", task.name, error.what());
   }
 }
@@ -197,7 +190,7 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
       built[task] = lender->device->kernel(task);
       return;
     }
-    auto [choice, program] = lower_task(plan.tasks[task], std::move(choices[task]), target_);
+    auto [choice, program] = lower_task(executable.source, task, std::move(choices[task]), target_);
     executable.choices[task] = std::move(choice);
     built[task].emplace(program, target_, alignment_of(plan, task));
   };
@@ -226,10 +219,12 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     }
     const auto packed = panel_widths_.find(weights[task]);
     const int64_t panel_width = packed == panel_widths_.end() ? 0 : packed->second;
-    const std::string request = request_for(tasks[task].task, choices[task], panel_width);
+    const std::string request =
+        executable.source.written_variant + request_for(tasks[task].task, choices[task], panel_width);
     std::optional<CompiledTask> compiled = code_.find(request);
     if (!compiled) {
-      auto [choice, program] = lower_task(tasks[task], std::move(choices[task]), target_, panel_width);
+      auto [choice, program] =
+          lower_task(executable.source, task, std::move(choices[task]), target_, panel_width);
       compiled = {std::move(choice), program.signature, machine_code(program, target_, CodeFormat::Object)};
       code_.store(request, *compiled);
       has_stored = true;

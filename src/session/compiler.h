@@ -32,8 +32,8 @@ struct LoweredTask {
 
 /// Without a choice, or if a stored one is refused, it takes the default schedule for weights packed in
 /// panels of `panel_width`.
-LoweredTask lower_task(const WeightedTask& task, std::optional<Choice> choice, const Target& target,
-                       int64_t panel_width = 0);
+LoweredTask lower_task(const ModelPlan& model, size_t position, std::optional<Choice> choice,
+                       const Target& target, int64_t panel_width = 0);
 
 bool run_alike(const Choice& a, const Choice& b);
 

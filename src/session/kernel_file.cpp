@@ -57,6 +57,7 @@ class KernelFile final : public Model {
     plain_.plan.tasks.push_back({{{computation}}, task_name, 1});
     // The arguments keep the user's names.
     if (!variant.empty()) {
+      plan_.replaced = computation;
       source =
           parse_kernel(to_text(variant_named(computation, variant)), variant, {}, steps, schedule.origin);
     }

@@ -41,9 +41,15 @@ struct ModelPlan {
   std::optional<Sketch> sketch;
   /// The variant that it is written for, which then stands in for the task; empty for none.
   std::string written_variant;
+  /// The kernel that it stands in for.
+  std::optional<Computation> replaced;
   /// For each input, if any has an open size. The plan then reads and writes arrays with room for those.
   std::vector<Sizes> open_inputs;
 
+  /// What a task computes, by no variant.
+  [[nodiscard]] const Computation& without_variant(size_t task) const {
+    return replaced ? *replaced : plan.tasks[task].task.variants.front();
+  }
   [[nodiscard]] bool has_template() const { return sketch && !sketch->space.parameters().empty(); }
   [[nodiscard]] bool has_fixed_schedule() const { return sketch && !has_template(); }
 };

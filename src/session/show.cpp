@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "ir/printer.h"
-#include "lower/lower.h"
 #include "schedule/replay.h"
 #include "search/derive.h"
 #include "search/variant_choice.h"
 #include "session/device_code.h"
+#include "session/lower_variant.h"
 #include "session/rename_schedule.h"
 #include "session/variant_line.h"
 
@@ -40,6 +40,10 @@ class ShownTask {
     const std::string& written = executable_->source.written_variant;
     return written.empty() ? variant_line(task(), executable_->choices[task_].variant)
                            : variant_line(written);
+  }
+
+  [[nodiscard]] Program program(const Target& target) const {
+    return lower_variant(executable_->source.without_variant(task_), computation(), schedule(), target);
   }
 
   [[nodiscard]] Arguments alignment() const { return alignment_of(executable_->plan(), task_); }
@@ -75,7 +79,7 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
 }
 
 std::string code_text(const ShownTask& task, const Target& target) {
-  const Program program = lower(task.computation(), task.schedule(), target);
+  const Program program = task.program(target);
   return target.gpu ? gpu_source(program, dialect_of(target), task.alignment()).text
                     : assembly_text(program, target);
 }
@@ -85,7 +89,7 @@ std::string text_of(const ShownTask& task, const Target& target, Listing listing
     case Listing::Computation: return to_text(task.computation());
     case Listing::Sketches: return sketches_text(task, target);
     case Listing::Schedule: return task.variant_in_use() + to_text(task.schedule());
-    case Listing::Loops: return to_text(lower(task.computation(), task.schedule(), target));
+    case Listing::Loops: return to_text(task.program(target));
     case Listing::Assembly: return code_text(task, target);
   }
   fail("there is no listing number {}", static_cast<int>(listing));

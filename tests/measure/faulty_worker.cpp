@@ -8,17 +8,17 @@
 
 namespace {
 
-lw::AnyKernel build_badly(const lw::Computation& computation, const lw::Schedule& schedule,
-                          const lw::Target& target) {
+lw::Program lower_badly(const lw::Computation& /*written*/, const lw::Computation& computation,
+                        const lw::Schedule& schedule, const lw::Target& target) {
   if (lw::to_text(schedule).starts_with("inline crash")) kill(getpid(), SIGABRT);
   if (lw::to_text(schedule).starts_with("inline hang")) pause();
   lw::Computation changed = computation;
   for (lw::Stage& stage : changed.stages) {
     if (stage.name() == "Miscompiled") stage.values[0] = -stage.values[0];
   }
-  return lw::build_kernel(changed, schedule, target);
+  return lw::lower(changed, schedule, target);
 }
 
 }  // namespace
 
-int main() { return lw::serve_measurements(build_badly); }
+int main() { return lw::serve_measurements(lower_badly); }

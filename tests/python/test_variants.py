@@ -41,23 +41,42 @@ output Y[y < 28, x < 28, f < 32] = sum(r < 3, s < 3, c < 32) X[y + r, x + s, c] 
 """
 
 
-def whole_numbers():
+def operands(weight_step=1 / 1024):
+    """Every product and sum of these is exact in f32, so any error shows that a variant ran."""
     random = np.random.default_rng(2)
     x, w = (random.integers(-9, 9, shape).astype(np.float32) for shape in [(30, 30, 32), (3, 3, 32, 32)])
+    w *= weight_step
     return x, w, sum(x[r : r + 28, s : s + 28] @ w[r, s] for r in range(3) for s in range(3))
 
 
 def test_the_default_is_a_variant_and_reads_back():
-    x, w, exact = whole_numbers()
+    x, w, exact = operands()
     kernel = lw.kernel(IMAGE_CONVOLUTION)
     assert kernel.schedule.startswith("variant winograd6")
-    np.testing.assert_allclose(kernel(X=x, W=w), exact, atol=1e-5 * exact.max())
+    assert 0 < np.abs(kernel(X=x, W=w) - exact).max() < 1e-5 * exact.max()
     again = lw.kernel(IMAGE_CONVOLUTION, schedule=kernel.schedule)
     np.testing.assert_array_equal(again(X=x, W=w), kernel(X=x, W=w))
 
 
-def test_without_variants_whole_numbers_stay_exact_whatever_was_tuned(tmp_path):
-    x, w, exact = whole_numbers()
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_variant_gives_way_to_hand_made_weights_and_to_a_nan(is_named):
+    kernel = lw.kernel(IMAGE_CONVOLUTION)
+    if is_named:
+        kernel = lw.kernel(IMAGE_CONVOLUTION, schedule=kernel.schedule)
+    x, w, exact = operands(weight_step=1)
+    np.testing.assert_array_equal(kernel(X=x, W=w), exact)
+    x, w, exact = operands()
+    x[10, 10, 0] = exact[8:11, 8:11] = np.nan
+    np.testing.assert_array_equal(kernel(X=x, W=w), exact)
+
+
+def test_a_kernel_that_takes_a_root_has_no_variant():
+    text = IMAGE_CONVOLUTION.replace("output ", "") + "output R[y < 28, x < 28, f < 32] = sqrt(Y[y, x, f])"
+    assert "variant" not in lw.kernel(text).schedule
+
+
+def test_without_variants_sums_stay_exact_whatever_was_tuned(tmp_path):
+    x, w, exact = operands()
     db = tmp_path / "records.db"
     lw.kernel(IMAGE_CONVOLUTION, db=db).tune(trials=4, progress=False)
     kernel = lw.kernel(IMAGE_CONVOLUTION, db=db, variants=False)

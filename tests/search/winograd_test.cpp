@@ -62,7 +62,7 @@ void expect_same_results(std::string_view text, size_t count) {
   const std::vector<float> expected = interpreted(direct);
   const std::vector<Variant> variants = variants_of(direct);
   EXPECT_EQ(variants.size(), count);
-  for (const auto& [name, variant] : variants) {
+  for (const auto& [name, variant, guard, replaces] : variants) {
     const Computation read = parse_computation(to_text(variant));
     EXPECT_EQ(to_text(read), to_text(variant));
     EXPECT_THAT(interpreted(read),
@@ -171,7 +171,7 @@ TEST(Winograd, ABatchComputesOnlyItsOwnTiles) {
                                         "Y[n < 8, y < {0}, x < {0}, f < 32] = "
                                         "sum(r < 3, s < 3, c < 16) X[n, {1}] * W[r, s, c, f]",
                                         side, read));
-      for (const auto& [name, variant] : variants_of(direct)) {
+      for (const auto& [name, variant, guard, replaces] : variants_of(direct)) {
         const LoopTree tree = replay(variant, default_schedule(variant, kAvx2));
         for (const auto& [block, path] : tree.blocks()) {
           double points = 1;

@@ -36,7 +36,7 @@ std::vector<Program> lower_and_prepare(Executable& executable, Choices choices, 
   std::vector<std::optional<Kernel>> packers(tasks.size());
   executable.choices.resize(tasks.size());
   executable.pool->for_each(tasks.size(), [&](size_t task) {
-    auto [choice, program] = lower_task(tasks[task], std::move(choices[task]), target);
+    auto [choice, program] = lower_task(executable.source, task, std::move(choices[task]), target);
     executable.choices[task] = std::move(choice);
     packers[task] = Kernel({program.buffers, program.signature, program.prepare, {}}, host);
     programs[task] = std::move(program);

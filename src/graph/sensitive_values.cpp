@@ -1,0 +1,74 @@
+#include "graph/sensitive_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <span>
+
+#include "ops/sensitivity.h"
+
+namespace lw {
+namespace {
+
+using ops::Sign;
+
+/// For each node, the signs of its tensors. A view has its source's sign, and a join the weakest of its
+/// inputs'.
+std::vector<ops::Signs> signs_by_node(const Graph& graph, const std::vector<Node>& nodes) {
+  std::vector<Sign> by_value(graph.values().size(), Sign::Unknown);
+  std::vector<ops::Signs> by_node;
+  by_node.reserve(nodes.size());
+  for (const Node& node : nodes) {
+    ops::Signs& signs = by_node.emplace_back();
+    if (const Computation* computation = node.computation()) {
+      const std::vector<Tensor> arguments = computation->arguments();
+      for (size_t i = 0; i < node.inputs.size(); ++i) signs[arguments[i].name] = by_value[node.inputs[i]];
+      signs = ops::with_stage_signs(*computation, std::move(signs));
+      by_value[node.output] = signs[arguments.back().name];
+    } else {
+      by_value[node.output] =
+          by_value[std::ranges::min(node.inputs, {}, [&](ValueId id) { return by_value[id]; })];
+    }
+  }
+  return by_node;
+}
+
+bool has_hand_made_weights(const Graph& graph, const Node& node) {
+  const Array* weights = nullptr;
+  for (const ValueId input : node.inputs) {
+    const std::optional<Constant>& constant = graph.value(input).constant;
+    if (constant && (weights == nullptr || constant->buffer.size() > weights->size()))
+      weights = &constant->buffer;
+  }
+  return weights != nullptr && weights->type() == DType::F32 &&
+         std::ranges::all_of(std::span(weights->data<float>(), weights->size()), [](double weight) {
+           const double steps = weight * ops::kStepsOfHandMadeWeights;
+           return steps == std::round(steps);
+         });
+}
+
+}  // namespace
+
+std::vector<bool> sensitive_values(const Graph& graph, const std::vector<Node>& nodes) {
+  const std::vector<ops::Signs> signs = signs_by_node(graph, nodes);
+  std::vector<bool> sensitive(graph.values().size(), false);
+  for (const Node& node : std::views::reverse(nodes)) {
+    const Computation* computation = node.computation();
+    if (computation == nullptr) {
+      for (const ValueId input : node.inputs) sensitive[input] = sensitive[input] || sensitive[node.output];
+      continue;
+    }
+    const std::vector<Tensor> arguments = computation->arguments();
+    std::set<Symbol> tensors;
+    if (sensitive[node.output]) tensors.insert(arguments.back().name);
+    if (node.side_output && sensitive[*node.side_output]) tensors.insert(arguments[node.inputs.size()].name);
+    tensors = ops::sensitive_tensors(*computation, signs[&node - nodes.data()], std::move(tensors));
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (tensors.contains(arguments[i].name)) sensitive[node.inputs[i]] = true;
+    }
+    if (has_hand_made_weights(graph, node)) sensitive[node.output] = true;
+  }
+  return sensitive;
+}
+
+}  // namespace lw

@@ -1,0 +1,204 @@
+#include "ops/winograd_guard.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/arithmetic.h"
+#include "ir/simplify.h"
+#include "ir/traverse.h"
+#include "ops/build.h"
+#include "ops/sensitivity.h"
+
+namespace lw::ops {
+namespace {
+
+using Slide = Correlation::Slide;
+
+/// A result's error is up to 5e-6 of its tile's largest window, and so up to 1.6e-4 of its own.
+constexpr double kMostContrast = 32;
+/// A tap that is all but zero, as in a causal mask, would let in what it is meant to keep out.
+constexpr double kMostTapContrast = 256;
+/// The transforms magnify a weight or a cell by less than this.
+constexpr double kHeadroom = 0x1p20;
+/// With weights that count as at least 1 / kHeadroom, this leaves every cell its headroom.
+constexpr double kLargestWindow = 0x1p84;
+
+Expr real(double value) { return constant(DType::F32, value); }
+Expr magnitude(const Expr& value) { return Expr::make(Op::Abs, {value}); }
+
+/// The inputs of a computation, and the stages behind some of its tensors.
+Computation stages_behind(const Computation& computation, std::set<Symbol> needed) {
+  const auto is_needed = [&](Symbol name) { return needed.contains(name); };
+  Computation part;
+  for (const Stage& stage : std::views::reverse(computation.stages)) {
+    if (std::ranges::none_of(stage.outputs, is_needed)) continue;
+    needed.insert(stage.outputs.begin(), stage.outputs.end());
+    for (const Expr& load : stage.loads()) needed.insert(load.name());
+    part.stages.insert(part.stages.begin(), stage);
+  }
+  for (Tensor tensor : computation.tensors) {
+    const bool is_input = tensor.role == Role::Input || tensor.role == Role::Constant;
+    if (!is_input && !is_needed(tensor.name)) continue;
+    if (!is_input) {
+      tensor.role = Role::Temporary;
+      tensor.strides = row_major_strides(tensor.shape);
+    }
+    part.tensors.push_back(std::move(tensor));
+  }
+  return part;
+}
+
+/// Adds the guard's stages. Their names and axes end in `%`, which no other has.
+class GuardBuilder {
+ public:
+  GuardBuilder(const Computation& computation, const Correlation& correlation)
+      : guard_(stages_behind(computation, {correlation.image.name(), correlation.weights.name()})),
+        slides_(correlation.slides),
+        depth_(correlation.depth),
+        image_(correlation.image),
+        weights_(correlation.weights) {
+    const Shape shape = guard_.tensor(image_.name()).shape;
+    std::vector<Expr> indices = image_.args();
+    for (const Slide& slide : slides_) {
+      cells_.push_back({fresh("cell"), shape[slide.dimension]});
+      indices[slide.dimension] = cells_.back().var();
+      taps_.push_back(slide.tap);
+    }
+    image_ = image_.with(indices);
+    for (const Axis& axis : correlation.others) sort_axis(axis);
+  }
+
+  Computation build(const std::vector<int64_t>& results) && {
+    const std::vector<Axis> weight_groups = those_in(weights_, groups_);
+    const std::vector<Axis> channels = joined(weight_groups, depth_);
+    const Expr peak = fold("peak", joined(channels, taps_), Op::Max, filters_, magnitude(weights_));
+    const Expr weights_fail = are_hand_made(peak, channels);
+
+    const Expr largest = fold("largest", channels, Op::Max, taps_, peak);
+    const Expr reach =
+        fold("reach", channels, Op::Max, {}, maximum(largest * real(kHeadroom), real(1 / kHeadroom)));
+    const Expr cell = fold("cells", joined(groups_, cells_), Op::Add, depth_, magnitude(image_) * reach);
+    const Expr tiles_fail = has_uneven_tile(window_sums(cell), results);
+    guard_.add_map(fresh("holds"), {}, !(weights_fail || tiles_fail), Role::Output);
+
+    // Each cell is read once, so a padded copy would only cost time.
+    const Stage* source = guard_.producer(image_.name());
+    if (source != nullptr && !source->reduction && !source->is_recurrence())
+      guard_.hints.push_back({source->name(), Hint::Kind::Inline});
+    return with_canonical_names(guard_);
+  }
+
+ private:
+  Symbol fresh(std::string_view name) { return fmt::format("{}{}%", name, names_++); }
+
+  Expr fold(std::string_view name, const std::vector<Axis>& axes, Op combine, const std::vector<Axis>& over,
+            const Expr& value) {
+    return add_fold(guard_, fresh(name), axes, combine, over, value)(vars_of(axes));
+  }
+
+  /// Whether a condition holds at any point of `axes`.
+  Expr any(const std::vector<Axis>& axes, const Expr& condition) {
+    return fold("any", {}, Op::Max, axes, select(condition, real(1), real(0))) > real(0);
+  }
+
+  /// Puts an axis of the results among the groups, the phases and the filters.
+  void sort_axis(const Axis& axis) {
+    const bool is_phase =
+        std::ranges::any_of(slides_, [&](const Slide& slide) { return mentions(slide.offset, axis.name); });
+    if (!mentions(image_, axis.name)) {
+      if (is_phase) phases_.push_back(axis);
+      if (mentions(weights_, axis.name)) filters_.push_back(axis);
+    } else if (is_phase || !split_into_groups(axis)) {
+      groups_.push_back(axis);
+    }
+  }
+
+  /// In a grouped convolution the image is read at `filter / n`, so n filters share one guard.
+  bool split_into_groups(const Axis& axis) {
+    int64_t size = 0;
+    visit(image_, [&](const Expr& expr) {
+      if (expr.op() == Op::Div && expr.arg(0) == axis.var()) size = expr.arg(1).as_integer().value_or(0);
+    });
+    if (size < 2 || axis.extent % size != 0) return false;
+    const Axis group{fresh("group"), axis.extent / size};
+    const Axis member{fresh("member"), size};
+    const Substitution parts{{axis.name, group.var() * size + member.var()}};
+    const Expr shared = simplify(substitute(image_, parts), ranges_over({group, member}));
+    if (mentions(shared, member.name)) return false;
+    image_ = shared;
+    weights_ = substitute(weights_, parts);
+    groups_.push_back(group);
+    filters_.push_back(member);
+    return true;
+  }
+
+  /// `peak` is the largest weight for each of `channels` and each tap.
+  Expr are_hand_made(const Expr& peak, const std::vector<Axis>& channels) {
+    const Expr steps = peak * real(kStepsOfHandMadeWeights);
+    const Expr is_whole = !any(joined(channels, taps_), !equal(steps, Expr::make(Op::Round, {steps})));
+    const Expr tap = fold("tap", taps_, Op::Max, channels, peak);
+    const Expr strongest = fold("strongest", {}, Op::Max, taps_, tap);
+    return is_whole || any(taps_, tap * real(kMostTapContrast) < strongest);
+  }
+
+  /// For each result, how large its terms can be together.
+  Expr window_sums(const Expr& cell) {
+    std::vector<Axis> axes = joined(groups_, phases_);
+    Substitution window;
+    for (size_t d = 0; d < slides_.size(); ++d) {
+      const Slide& slide = slides_[d];
+      axes.push_back(slide.position);
+      window.emplace_back(cells_[d].name, simplify(slide.position.var() * slide.stride +
+                                                   slide.tap.var() * slide.dilation + slide.offset));
+    }
+    return fold("windows", axes, Op::Add, taps_, substitute(cell, window));
+  }
+
+  Expr has_uneven_tile(const Expr& window, const std::vector<int64_t>& results) {
+    std::vector<Axis> tiles = joined(groups_, phases_);
+    std::vector<Axis> members;
+    Substitution positions;
+    for (size_t d = 0; d < slides_.size(); ++d) {
+      const auto& [dimension, position, tap, stride, dilation, offset] = slides_[d];
+      // A dilated window has a run of tiles for each phase, and the last tile may be partial.
+      const Axis tile{fresh("tile"), ceil_div(position.extent, results[d] * dilation) * dilation};
+      const Axis member{fresh("result"), results[d]};
+      const Expr place =
+          (tile.var() / dilation * results[d] + member.var()) * dilation + tile.var() % dilation;
+      positions.emplace_back(position.name,
+                             simplify(minimum(place, position.extent - 1), ranges_over({tile, member})));
+      tiles.push_back(tile);
+      members.push_back(member);
+    }
+    const Expr largest = fold("most", tiles, Op::Max, members, substitute(window, positions));
+    const Expr least = fold("least", tiles, Op::Min, members, substitute(window, positions));
+    // A comparison with NaN is false.
+    return any(tiles, !(largest <= least * real(kMostContrast) && largest <= real(kLargestWindow)));
+  }
+
+  Computation guard_;
+  const std::vector<Slide>& slides_;
+  const std::vector<Axis>& depth_;
+  /// Over `groups_`, `cells_` and `depth_`.
+  Expr image_;
+  Expr weights_;
+  /// For each slide, an axis over the image and one over the window.
+  std::vector<Axis> cells_;
+  std::vector<Axis> taps_;
+  /// The axes along which results read other images, such as a batch's; those along which they read other
+  /// cells of one; and those along which they read other weights for the same image.
+  std::vector<Axis> groups_;
+  std::vector<Axis> phases_;
+  std::vector<Axis> filters_;
+  int names_ = 0;
+};
+
+}  // namespace
+
+Computation winograd_guard(const Computation& computation, const Correlation& correlation,
+                           const std::vector<int64_t>& results) {
+  return GuardBuilder(computation, correlation).build(results);
+}
+
+}  // namespace lw::ops

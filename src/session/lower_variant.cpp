@@ -1,0 +1,33 @@
+#include "session/lower_variant.h"
+
+#include <algorithm>
+
+#include "lower/guarded_program.h"
+#include "ops/variants.h"
+#include "search/derive.h"
+
+namespace lw {
+
+Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
+                      const Target& target) {
+  Program program = lower(variant, schedule, target);
+  // A GPU's launches cannot depend on one another's results, and it runs a variant only if one is named.
+  const std::optional<Computation> guard =
+      &variant == &written || target.gpu ? std::nullopt : guard_of(written, variant);
+  if (!guard) return program;
+  // Shapes that share the variant's packed weights must pack the fallback's alike too.
+  const Schedule fallback = default_schedule(written, target, widest_panel(schedule));
+  return guarded_program(lower(*guard, default_schedule(*guard, target), target), std::move(program),
+                         lower(written, fallback, target));
+}
+
+int64_t widest_panel(const Schedule& schedule) {
+  int64_t widest = 0;
+  for (const Step& step : schedule) {
+    if (const auto* pack = std::get_if<step::Pack>(&step))
+      widest = std::max(widest, pack->width.as_integer().value_or(0));
+  }
+  return widest;
+}
+
+}  // namespace lw
