@@ -9,12 +9,14 @@
 
 #include "onnx/context.h"
 #include "onnx/file.h"
+#include "onnx/import_node.h"
 #include "onnx/node_reader.h"
 
 namespace lw {
 namespace {
 
 using importer::FileNode;
+using importer::Imported;
 using importer::ModelFile;
 
 /// Follows the inputs that operators need as constants back to the model's own.
@@ -41,30 +43,29 @@ class Scope {
  public:
   Scope(const ModelFile& file, Graph& graph) : file_(file), graph_(graph) {}
 
-  void define(const std::string& name, ValueId value) {
-    values_.emplace(name, value);
-    graph_.name(value, name);
+  void define(const std::string& name, const Imported& imported) {
+    values_.emplace(name, imported);
+    graph_.name(imported.value, name);
   }
 
   /// Nothing for one that is skipped, or lies in a branch that is not taken.
-  [[nodiscard]] std::optional<ValueId> find(const std::string& name) const {
+  [[nodiscard]] std::optional<Imported> find(const std::string& name) const {
     const auto found = values_.find(name);
     return found == values_.end() ? std::nullopt : std::optional(found->second);
   }
 
   [[nodiscard]] ValueId operator[](const std::string& name) const {
-    if (const std::optional<ValueId> value = find(name)) return *value;
+    if (const std::optional<Imported> found = find(name)) return found->value;
     fail("the value {:?} is not defined", name);
   }
 
   void import(const FileNode& node) {
     if (!is_taken(node.branch)) return;
-    std::vector<std::optional<ValueId>> inputs;
+    importer::ImportedList inputs;
     inputs.reserve(node.inputs.size());
     for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? std::nullopt : find(name));
-    importer::NodeReader reader(node, std::move(inputs), graph_);
     auto name = node.outputs.begin();
-    for (const std::optional<ValueId>& output : reader.run(*importer::find_operator(node.op), unrounded_)) {
+    for (const std::optional<Imported>& output : importer::import_node(node, inputs, graph_)) {
       if (output && !name->empty()) define(*name, *output);
       ++name;
     }
@@ -80,8 +81,7 @@ class Scope {
 
   const ModelFile& file_;
   Graph& graph_;
-  std::unordered_map<std::string_view, ValueId> values_;
-  importer::UnroundedHalves unrounded_;
+  std::unordered_map<std::string_view, Imported> values_;
 };
 
 }  // namespace
@@ -126,9 +126,9 @@ Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedA
         fail("the input {:?} decides a shape, so its value must be given", input.name);
       value = graph.add_constant(copy_of(given->second));
     }
-    scope.define(input.name, value);
+    scope.define(input.name, {value});
   }
-  for (const auto& [name, data] : file.initializers) scope.define(name, graph.add_constant(data));
+  for (const auto& [name, data] : file.initializers) scope.define(name, {graph.add_constant(data)});
   for (const FileNode& node : file.nodes) {
     importer::in_context(describe(node), [&] { scope.import(node); });
   }

@@ -23,37 +23,14 @@ NodeReader::NodeReader(const FileNode& node, std::vector<std::optional<ValueId>>
       outputs_(node.outputs.size()),
       inputs_read_(inputs_.size(), false) {}
 
-std::vector<std::optional<ValueId>> NodeReader::run(const Operator& op, UnroundedHalves& unrounded) {
+std::vector<std::optional<ValueId>> NodeReader::run(const Operator& op) {
   if (outputs_.empty()) fail("it has no output");
   for (const std::optional<ValueId>& input : inputs_) {
     if (input && !op.follows_open_sizes) require_fixed(*input);
   }
-  const bool gives_halves = op.widens_halves && widen_halves(op, unrounded);
   outputs_.front() = op.import(*this);
   check_all_is_used();
-  for (size_t position = 0; position < outputs_.size() && gives_halves; ++position) {
-    std::optional<ValueId>& output = outputs_[position];
-    if (output && type(*output).type == DType::F32 && std::ranges::count(f32_outputs_, position) == 0) {
-      const ValueId wide = *output;
-      output = cast(wide, DType::F16);
-      unrounded.emplace(*output, wide);
-    }
-  }
   return outputs_;
-}
-
-bool NodeReader::widen_halves(const Operator& op, const UnroundedHalves& unrounded) {
-  std::optional<DType> first;
-  for (size_t position = 0; position < inputs_.size(); ++position) {
-    std::optional<ValueId>& input = inputs_[position];
-    if (!input || std::ranges::count(op.unread_inputs, position) > 0) continue;
-    const DType own = graph_.value(*input).type;
-    if (!first && is_float(own)) first = own;
-    if (own != DType::F16) continue;
-    const auto wide = unrounded.find(*input);
-    input = wide == unrounded.end() ? cast(*input, DType::F32) : wide->second;
-  }
-  return first == DType::F16;
 }
 
 void NodeReader::check_all_is_used() const {
@@ -177,9 +154,13 @@ std::optional<Scalar> NodeReader::literal(ValueId value) const {
   return Scalar::read(source.type, source.constant->buffer.data(), source.constant->layout.offset);
 }
 
-void NodeReader::set_f32_output(size_t position, ValueId value) {
-  set_output(position, cast(value, DType::F32));
-  f32_outputs_.push_back(position);
+void NodeReader::set_output_of_own_type(size_t position, ValueId value) {
+  set_output(position, value);
+  outputs_of_own_type_.push_back(position);
+}
+
+bool NodeReader::has_own_type(size_t position) const {
+  return std::ranges::count(outputs_of_own_type_, position) > 0;
 }
 
 bool NodeReader::is_open(ValueId value) const {

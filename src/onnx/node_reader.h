@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/error.h"
@@ -14,10 +13,6 @@
 
 namespace lw::importer {
 
-/// For each f16 result, the f32 value that it was rounded from. The next operator computes from that, as in
-/// ONNX Runtime.
-using UnroundedHalves = std::unordered_map<ValueId, ValueId>;
-
 /// One node of the file, as an operator's import sees it. It notes which inputs and attributes the import
 /// reads and which outputs it defines, so that none is ignored.
 class NodeReader {
@@ -25,7 +20,7 @@ class NodeReader {
   NodeReader(const FileNode& node, std::vector<std::optional<ValueId>> inputs, Graph& graph);
 
   /// Runs an import, and gives a value for each output that the node names.
-  std::vector<std::optional<ValueId>> run(const Operator& op, UnroundedHalves& unrounded);
+  std::vector<std::optional<ValueId>> run(const Operator& op);
 
   [[nodiscard]] int opset() const { return node_.opset; }
 
@@ -68,8 +63,9 @@ class NodeReader {
   [[nodiscard]] bool wants_output(size_t position) const;
   void set_output(size_t position, ValueId value) { outputs_.at(position) = value; }
 
-  /// An output that is f32 even where the node computes on f16.
-  void set_f32_output(size_t position, ValueId value);
+  /// An output whose type does not follow that of the inputs, and so may be f32 where they are f16.
+  void set_output_of_own_type(size_t position, ValueId value);
+  [[nodiscard]] bool has_own_type(size_t position) const;
 
   [[nodiscard]] TensorType type(ValueId value) const { return graph_.value(value).tensor_type(); }
   [[nodiscard]] std::vector<TensorType> types(const std::vector<ValueId>& values) const;
@@ -117,8 +113,6 @@ class NodeReader {
  private:
   const Attribute* take_attribute(std::string_view name);
   Array constant_input(size_t position);
-  /// Returns whether the first input of floats was f16.
-  bool widen_halves(const Operator& op, const UnroundedHalves& unrounded);
   void check_all_is_used() const;
 
   const FileNode& node_;
@@ -126,7 +120,7 @@ class NodeReader {
   std::vector<std::optional<ValueId>> inputs_;
   std::vector<std::optional<ValueId>> outputs_;
   std::vector<bool> inputs_read_;
-  std::vector<size_t> f32_outputs_;
+  std::vector<size_t> outputs_of_own_type_;
   std::vector<std::string_view> attributes_read_;
 };
 

@@ -7,7 +7,6 @@ namespace lw::importer {
 namespace {
 
 enum class Shapes : std::uint8_t { Fixed, MayBeOpen };
-enum class Halves : std::uint8_t { Kept, Widened };
 
 struct Family {
   std::vector<Operator> (*members)();
@@ -19,21 +18,21 @@ constexpr auto kFamilies = std::to_array<Family>({
     {activation_operators, Shapes::MayBeOpen, Halves::Widened},
     {arithmetic_operators, Shapes::MayBeOpen, Halves::Widened},
     {attention_operators, Shapes::MayBeOpen, Halves::Widened},
-    {block_operators, Shapes::Fixed, Halves::Kept},
+    {block_operators, Shapes::Fixed, Halves::Moved},
     {constant_operators, Shapes::MayBeOpen, Halves::Widened},
-    {conversion_operators, Shapes::MayBeOpen, Halves::Kept},
-    {gather_operators, Shapes::MayBeOpen, Halves::Kept},
+    {conversion_operators, Shapes::MayBeOpen, Halves::Rounded},
+    {gather_operators, Shapes::MayBeOpen, Halves::Moved},
     {loss_operators, Shapes::Fixed, Halves::Widened},
     {matrix_operators, Shapes::MayBeOpen, Halves::Widened},
     {normalization_operators, Shapes::MayBeOpen, Halves::Widened},
-    {quantization_operators, Shapes::MayBeOpen, Halves::Kept},
+    {quantization_operators, Shapes::MayBeOpen, Halves::Rounded},
     {ranking_operators, Shapes::Fixed, Halves::Widened},
-    {rearranging_operators, Shapes::MayBeOpen, Halves::Kept},
+    {rearranging_operators, Shapes::MayBeOpen, Halves::Moved},
     {recurrent_operators, Shapes::Fixed, Halves::Widened},
     {reduction_operators, Shapes::MayBeOpen, Halves::Widened},
     {resampling_operators, Shapes::Fixed, Halves::Widened},
     {scatter_operators, Shapes::Fixed, Halves::Widened},
-    {view_operators, Shapes::MayBeOpen, Halves::Kept},
+    {view_operators, Shapes::MayBeOpen, Halves::Moved},
     {window_operators, Shapes::Fixed, Halves::Widened},
 });
 
@@ -45,7 +44,7 @@ const Operator* find_operator(std::string_view name) {
     for (const Family& family : kFamilies) {
       for (Operator& member : family.members()) {
         member.follows_open_sizes = family.shapes == Shapes::MayBeOpen;
-        member.widens_halves = family.halves == Halves::Widened;
+        member.halves = family.halves;
         operators.emplace(member.name, member);
       }
     }

@@ -17,6 +17,16 @@ class NodeReader;
 /// Adds a node of the file to the graph, and gives its first output.
 using Import = std::function<ValueId(NodeReader&)>;
 
+/// What an operator does with inputs of f16.
+enum class Halves : std::uint8_t {
+  /// It computes in f32, from the unrounded results of other nodes.
+  Widened,
+  /// It only moves elements, and so passes on both the rounded and the unrounded ones.
+  Moved,
+  /// It converts them, and reads them rounded.
+  Rounded,
+};
+
 struct Operator {
   std::string_view name;
   /// The first opset that has it.
@@ -26,10 +36,12 @@ struct Operator {
   std::vector<size_t> constant_inputs;
   /// The inputs of which only the type and the shape matter.
   std::vector<size_t> unread_inputs;
+  /// The inputs that it compares or converts, and so reads rounded to f16 whatever `halves` says.
+  std::vector<size_t> rounded_inputs;
   /// Whether its import is right for inputs of open sizes, or else refuses them. Its family says.
   bool follows_open_sizes = false;
-  /// Whether it computes on f16 in f32, and rounds its results once. Its family says.
-  bool widens_halves = false;
+  /// Its family says.
+  Halves halves = Halves::Widened;
 };
 
 /// Null for one that is not supported.

@@ -144,7 +144,7 @@ std::vector<Operator> activation_operators() {
       {"Gelu", 20, unary(gelu)},
       {"HardSigmoid", 1, unary(hard_sigmoid)},
       {"HardSwish", 14, unary(hard_swish)},
-      {"IsInf", 10, unary(is_inf)},
+      {.name = "IsInf", .since = 10, .import = unary(is_inf), .rounded_inputs = {0}},
       {"IsNaN", 9, unary(ops::is_nan)},
       {"LeakyRelu", 1, unary(leaky_relu)},
       {"Log", 1, unary(Op::Log)},

@@ -18,6 +18,10 @@ Import swapped(Op op) {
   return binary([op](const Expr& a, const Expr& b) { return Expr::make(op, {b, a}); });
 }
 
+Operator comparison(std::string_view name, int since, Import import) {
+  return {.name = name, .since = since, .import = std::move(import), .rounded_inputs = {0, 1}};
+}
+
 Expr combined(Op op, const Elements& x) {
   // Halving keeps the expression of many operands shallow.
   constexpr size_t kMostInTurn = 64;
@@ -73,11 +77,11 @@ std::vector<Operator> arithmetic_operators() {
       {"BitwiseOr", 18, binary(Op::BitOr)},
       {"BitwiseXor", 18, binary(Op::BitXor)},
       {"Div", 1, binary(ops::truncating_divide)},
-      {"Equal", 1, binary(Op::Eq)},
-      {"Greater", 1, swapped(Op::Lt)},
-      {"GreaterOrEqual", 12, swapped(Op::Le)},
-      {"Less", 1, binary(Op::Lt)},
-      {"LessOrEqual", 12, binary(Op::Le)},
+      comparison("Equal", 1, binary(Op::Eq)),
+      comparison("Greater", 1, swapped(Op::Lt)),
+      comparison("GreaterOrEqual", 12, swapped(Op::Le)),
+      comparison("Less", 1, binary(Op::Lt)),
+      comparison("LessOrEqual", 12, binary(Op::Le)),
       {"Max", 1, variadic(Op::Max)},
       {"Mean", 1, import_mean},
       {"Min", 1, variadic(Op::Min)},

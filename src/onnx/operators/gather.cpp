@@ -68,7 +68,11 @@ std::vector<Operator> gather_operators() {
       {"Gather", 1, import_gather},
       {"GatherElements", 11, import_gather_elements},
       {"GatherND", 11, import_gather_nd},
-      {"OneHot", 9, import_one_hot, {1}},
+      {.name = "OneHot",
+       .since = 9,
+       .import = import_one_hot,
+       .constant_inputs = {1},
+       .rounded_inputs = {0, 1}},
   };
 }
 

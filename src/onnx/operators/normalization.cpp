@@ -118,7 +118,7 @@ ValueId import_layer_normalization(NodeReader& node) {
   const ValueId x = node.input(0);
   const ops::Normalization how = over_trailing_dimensions(node, true);
   const auto statistic = [&](size_t position, Computation computation) {
-    node.set_f32_output(position, node.compute(std::move(computation), {x}));
+    node.set_output_of_own_type(position, node.cast(node.compute(std::move(computation), {x}), DType::F32));
   };
   if (node.wants_output(1)) statistic(1, ops::reduce(node.type(x), ops::Statistic::Mean, how.over, true));
   if (node.wants_output(2)) statistic(2, ops::inverse_deviation(node.type(x), how));
