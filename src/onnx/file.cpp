@@ -12,6 +12,7 @@
 #include "onnx/context.h"
 #include "onnx/flatten.h"
 #include "onnx/graph_proto.h"
+#include "onnx/type_inference.h"
 
 namespace lw::importer {
 namespace {
@@ -41,15 +42,20 @@ onnx::ModelProto parse(google::protobuf::io::ZeroCopyInputStream& input, int fir
 /// Converters write these for any size that they do not know, so two of them need not be equal.
 bool is_placeholder(const std::string& name) { return name == "?" || name == "-1" || name == "None"; }
 
-loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value) {
+/// Given `inference`, the value need not declare its type.
+loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value,
+                                   const TypeInference* inference = nullptr) {
   if (value.type().has_sequence_type()) fail("sequences are not supported");
   if (value.type().has_optional_type()) fail("optional values are not supported");
-  if (value.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) fail("it declares no type");
-  if (!value.type().has_tensor_type()) fail("values other than tensors are not supported");
+  if (!value.type().has_tensor_type() && value.type().value_case() != onnx::TypeProto::VALUE_NOT_SET)
+    fail("values other than tensors are not supported");
   const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
+  const bool has_type = tensor.elem_type() != onnx::TensorProto::UNDEFINED;
+  if (!has_type && inference == nullptr) fail("it declares no type");
   if (static_cast<size_t>(tensor.shape().dim_size()) > kMaxDimensions)
     fail("it has {} dimensions, but the limit is {}", tensor.shape().dim_size(), kMaxDimensions);
-  loopwright::TensorInfo info{value.name(), element_type(tensor.elem_type()), {}};
+  loopwright::TensorInfo info{
+      value.name(), has_type ? element_type(tensor.elem_type()) : inference->type_of(value.name()), {}};
   for (const auto& dimension : tensor.shape().dim()) {
     if (dimension.has_dim_value() && dimension.dim_value() >= 0) {
       info.shape.emplace_back(dimension.dim_value());
@@ -83,9 +89,10 @@ ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
       if (!input.type().tensor_type().has_shape()) fail("an input of unknown rank is not supported");
     });
   }
+  const TypeInference inference(model);
   for (const onnx::ValueInfoProto& output : proto.graph().output()) {
     in_context(fmt::format("output {:?}", output.name()),
-               [&] { model.outputs.push_back(declaration(output)); });
+               [&] { model.outputs.push_back(declaration(output, &inference)); });
   }
   if (model.outputs.empty()) fail("the model has no outputs");
   return model;

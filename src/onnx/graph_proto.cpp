@@ -25,17 +25,18 @@ std::string op_of(const onnx::NodeProto& node) {
   return qualified(node.domain(), node.op_type(), node.overload());
 }
 
-/// What declares none can use no standard operator.
+/// The highest import counts. What declares none can use no standard operator.
 int standard_opset(const List<onnx::OperatorSetIdProto>& opsets) {
+  std::optional<int64_t> highest;
   for (const onnx::OperatorSetIdProto& opset : opsets) {
-    if (!is_standard(opset.domain())) continue;
-    if (opset.version() < kOldestOpset || opset.version() > kNewestOpset) {
-      fail("opset {} is not supported; convert the model to one from {} to {}", opset.version(), kOldestOpset,
-           kNewestOpset);
-    }
-    return static_cast<int>(opset.version());
+    if (is_standard(opset.domain()) && (!highest || opset.version() > *highest)) highest = opset.version();
   }
-  return 0;
+  if (!highest) return 0;
+  if (*highest < kOldestOpset || *highest > kNewestOpset) {
+    fail("opset {} is not supported; convert the model to one from {} to {}", *highest, kOldestOpset,
+         kNewestOpset);
+  }
+  return static_cast<int>(*highest);
 }
 
 /// Finds the functions that a model uses, and the operators that it needs and we lack.

@@ -28,16 +28,26 @@ ValueId per_channel(NodeReader& node, size_t position) {
   return node.reshape(node.cast(parameter, x.type), std::move(shape));
 }
 
+/// With `spatial=0`, it may have an element for each position in a channel too.
+ValueId batch_parameter(NodeReader& node, size_t position) {
+  const TensorType x = node.type(node.input(0));
+  const ValueId parameter = node.input(position);
+  const bool per_position = !node.flag("spatial", true) && x.shape.size() > 2 && node.rank(parameter) > 1;
+  if (!per_position) return per_channel(node, position);
+  if (const Shape shape = part(x.shape, 1, x.shape.size()); node.shape(parameter) != shape)
+    fail("input {} has shape {}, not {}", position, shape_text(node.shape(parameter)), shape_text(shape));
+  return node.cast(parameter, x.type);
+}
+
 ValueId import_batch_normalization(NodeReader& node) {
   if (node.flag("training_mode")) fail("training mode is not supported");
-  if (!node.flag("spatial", true)) fail("spatial=0 is not supported");
   // It applies only to training.
   node.has_no_effect("momentum");
   const double epsilon = node.real("epsilon", kDefaultEpsilon);
   const ValueId scale = node.elementwise(
-      {per_channel(node, 1), per_channel(node, 4)},
+      {batch_parameter(node, 1), batch_parameter(node, 4)},
       [&](const Elements& x) { return x[0] / Expr::make(Op::Sqrt, {x[1] + ops::like(x[1], epsilon)}); });
-  const ValueId shift = node.elementwise({per_channel(node, 2), per_channel(node, 3), scale},
+  const ValueId shift = node.elementwise({batch_parameter(node, 2), batch_parameter(node, 3), scale},
                                          [](const Elements& x) { return x[0] - x[1] * x[2]; });
   return node.elementwise({node.input(0), scale, shift},
                           [](const Elements& x) { return x[0] * x[1] + x[2]; });
@@ -59,14 +69,24 @@ ValueId import_instance_normalization(NodeReader& node) {
                    {dimensions(2, rank), node.real("epsilon", kDefaultEpsilon)});
 }
 
-/// The statistics are in the input's type, which is at least as precise as the f32 that 1 asks for.
-void check_stash_type(NodeReader& node) {
-  if (const int64_t stash = node.integer("stash_type", 1); stash != 1)
-    fail("stash_type={} is not supported", stash);
+/// `stash_type` is the least precision of the statistics. The input is f32 or f64 here, so only f64 can be
+/// more.
+ValueId stashed(NodeReader& node, ValueId value) {
+  constexpr int64_t kDouble = 11;
+  const bool widens = node.integer("stash_type", 1) == kDouble && node.type(value).type == DType::F32;
+  return widens ? node.cast(value, DType::F64) : value;
+}
+
+ValueId normalize_stashed(NodeReader& node, ValueId x, ValueId scale, std::optional<ValueId> bias,
+                          const ops::Normalization& how) {
+  const DType type = node.type(x).type;
+  x = stashed(node, x);
+  scale = stashed(node, scale);
+  if (bias) bias = stashed(node, *bias);
+  return node.cast(normalize(node, x, scale, bias, how), type);
 }
 
 ValueId import_group_normalization(NodeReader& node) {
-  check_stash_type(node);
   const ValueId x = node.input(0);
   const Shape shape = node.shape(x);
   const auto groups = node.required<int64_t>("num_groups");
@@ -75,9 +95,10 @@ ValueId import_group_normalization(NodeReader& node) {
   const Shape grouped = joined({shape[0], groups, shape[1] / groups}, part(shape, 2, shape.size()));
   // Before opset 21, a group has one scale and one bias.
   const Shape parameters = joined({groups, node.opset() >= 21 ? grouped[2] : 1}, Shape(shape.size() - 2, 1));
-  const ValueId result = normalize(node, node.reshape(x, grouped), node.reshape(node.input(1), parameters),
-                                   node.reshape(node.input(2), parameters),
-                                   {dimensions(2, grouped.size()), node.real("epsilon", kDefaultEpsilon)});
+  const ValueId result =
+      normalize_stashed(node, node.reshape(x, grouped), node.reshape(node.input(1), parameters),
+                        node.reshape(node.input(2), parameters),
+                        {dimensions(2, grouped.size()), node.real("epsilon", kDefaultEpsilon)});
   return node.reshape(result, shape);
 }
 
@@ -108,25 +129,26 @@ ValueId import_lp_normalization(NodeReader& node) {
 }
 
 ops::Normalization over_trailing_dimensions(NodeReader& node, bool centre) {
-  check_stash_type(node);
   const size_t rank = node.rank(node.input(0));
   return {dimensions(dimension_of(node.integer("axis", -1), rank), rank),
           node.real("epsilon", kDefaultEpsilon), centre};
 }
 
 ValueId import_layer_normalization(NodeReader& node) {
-  const ValueId x = node.input(0);
   const ops::Normalization how = over_trailing_dimensions(node, true);
-  const auto statistic = [&](size_t position, Computation computation) {
-    node.set_output_of_own_type(position, node.cast(node.compute(std::move(computation), {x}), DType::F32));
-  };
-  if (node.wants_output(1)) statistic(1, ops::reduce(node.type(x), ops::Statistic::Mean, how.over, true));
-  if (node.wants_output(2)) statistic(2, ops::inverse_deviation(node.type(x), how));
-  return normalize(node, node.input(0), node.input(1), node.optional_input(2), how);
+  for (const size_t position : {1, 2}) {
+    if (!node.wants_output(position)) continue;
+    const ValueId x = stashed(node, node.input(0));
+    const ValueId statistic = position == 1 ? node.reduce(x, ops::Statistic::Mean, how.over)
+                                            : node.compute(ops::inverse_deviation(node.type(x), how), {x});
+    node.set_output_of_own_type(position, node.cast(statistic, element_type(node.integer("stash_type", 1))));
+  }
+  return normalize_stashed(node, node.input(0), node.input(1), node.optional_input(2), how);
 }
 
 ValueId import_rms_normalization(NodeReader& node) {
-  return normalize(node, node.input(0), node.input(1), std::nullopt, over_trailing_dimensions(node, false));
+  return normalize_stashed(node, node.input(0), node.input(1), std::nullopt,
+                           over_trailing_dimensions(node, false));
 }
 
 }  // namespace

@@ -79,13 +79,14 @@ ValueId import_flatten(NodeReader& node) {
 
 ValueId import_squeeze(NodeReader& node) {
   const Shape from = node.shape(node.input(0));
-  const std::optional<Shape> axes = node.moved_integers("axes", 13, 1);
+  // As in ONNX Runtime, an empty list is the same as none.
+  const Dimensions named =
+      sorted_dimensions_of(node.moved_integers("axes", 13, 1).value_or(Shape()), from.size());
   // An open size might be 1.
-  if (!axes) node.require_fixed(node.input(0));
-  const Dimensions named = sorted_dimensions_of(axes.value_or(Shape()), from.size());
+  if (named.empty()) node.require_fixed(node.input(0));
   Shape to;
   for (size_t d = 0; d < from.size(); ++d) {
-    const bool dropped = axes ? std::ranges::binary_search(named, d) : from[d] == 1;
+    const bool dropped = named.empty() ? from[d] == 1 : std::ranges::binary_search(named, d);
     if (dropped && from[d] != 1) fail("dimension {} of {} is not 1", d, shape_text(from));
     if (!dropped) to.push_back(from[d]);
   }

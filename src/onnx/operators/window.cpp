@@ -36,7 +36,10 @@ std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, co
   const Shape strides = list_attribute(node, "strides", rank, 1);
   const Shape dilations = list_attribute(node, "dilations", rank, 1);
   const Shape pads = list_attribute(node, "pads", 2 * rank, 0);
-  const std::string_view mode = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const std::string_view mode =
+      node.attribute<std::string>("auto_pad").value_or("").empty()
+          ? "NOTSET"
+          : node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   if (mode != "NOTSET" && std::ranges::max(pads) > 0) fail("pads cannot be given with auto_pad={}", mode);
 
   ops::Window window;
@@ -127,7 +130,14 @@ ValueId import_conv_transpose(NodeReader& node) {
 }
 
 ops::Window pool_window(NodeReader& node) {
-  return read_window(node, node.required<Shape>("kernel_shape"), node.flag("ceil_mode"));
+  ops::Window window = read_window(node, node.required<Shape>("kernel_shape"), node.flag("ceil_mode"));
+  const Shape extents = spatial_extents(node.shape(node.input(0)));
+  for (size_t d = 0; d < window.size(); ++d) {
+    // ONNX Runtime rounds the number of steps toward zero, so a window larger than its image hangs over it.
+    ops::Slide& slide = window[d];
+    if (slide.span() > slide.pad_before + extents[d] + slide.pad_after) slide.round_up = true;
+  }
+  return window;
 }
 
 ValueId import_max_pool(NodeReader& node) {
@@ -214,15 +224,21 @@ ValueId import_local_response(NodeReader& node) {
   });
 }
 
+/// Whether `count_include_pad` also counts the cells of a window that hang over the padding.
+bool counts_overhang(NodeReader& node, const ops::Window& window) {
+  // Only a window larger than its image hangs over. ONNX Runtime counts all of it in the older opsets.
+  if (!node.flag("ceil_mode")) return node.opset() < 19;
+  // ONNX counts the cells that `ceil_mode` hangs over an image with no `pads`; ONNX Runtime and PyTorch do
+  // not. Scripts rely on the latter, except for dilated windows, which PyTorch lacks.
+  return !node.attribute<Shape>("pads") &&
+         std::ranges::any_of(window, [](const ops::Slide& slide) { return slide.dilation > 1; });
+}
+
 ValueId import_average_pool(NodeReader& node) {
   const ValueId x = node.input(0);
   const bool counts_padding = node.flag("count_include_pad");
   ops::Window window = pool_window(node);
-  // ONNX counts the cells that `ceil_mode` hangs over an image with no `pads`; ONNX Runtime and PyTorch do
-  // not. Scripts rely on the latter, except for dilated windows, which PyTorch lacks.
-  const bool is_dilated =
-      std::ranges::any_of(window, [](const ops::Slide& slide) { return slide.dilation > 1; });
-  if (counts_padding && is_dilated && !node.attribute<Shape>("pads")) {
+  if (counts_padding && counts_overhang(node, window)) {
     const Shape extents = spatial_extents(node.shape(x));
     for (size_t d = 0; d < std::min(window.size(), extents.size()); ++d) {
       ops::Slide& slide = window[d];
