@@ -92,7 +92,8 @@ int64_t Slide::positions(int64_t extent) const {
     count = ceil_div(slack, stride) + 1;
     if ((count - 1) * stride >= pad_before + extent) --count;
   }
-  if (count < 1) fail("a window of {} cells does not fit in {} with padding", span(), slack + span());
+  if (count < (round_up ? 0 : 1))
+    fail("a window of {} cells does not fit in {} with padding", span(), slack + span());
   return count;
 }
 

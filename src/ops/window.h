@@ -20,7 +20,8 @@ struct Slide {
 
   /// From the window's first cell to its last.
   [[nodiscard]] int64_t span() const { return ((size - 1) * dilation) + 1; }
-  /// How many positions the window takes over `extent` cells. Refuses a window that does not fit.
+  /// How many positions the window takes over `extent` cells. Refuses a window that does not fit, unless
+  /// rounding up leaves it one position or none.
   [[nodiscard]] int64_t positions(int64_t extent) const;
 };
 
