@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 
@@ -32,32 +33,36 @@ std::string declared_shape(const TensorInfo& input) {
 }
 
 void check_names_and_types(const Model& model, const NamedArrays& given) {
+  size_t known = 0;
+  for (const TensorInfo& input : model.inputs()) {
+    const auto array = given.find(input.name);
+    if (array == given.end()) continue;
+    ++known;
+    if (array->second.type() != input.type) {
+      fail("input '{}' has type {}, but the model expects {}", input.name, name_of(array->second.type()),
+           name_of(input.type));
+    }
+  }
+  if (known == given.size()) return;
+  const std::vector<std::string> names = input_names(model);
   for (const auto& [name, array] : given) {
-    const auto input = std::ranges::find(model.inputs(), name, &TensorInfo::name);
-    if (input == model.inputs().end()) {
-      fail("the model has no input '{}'; its inputs are: {}", name, listed(input_names(model)));
-    }
-    if (array.type() != input->type) {
-      fail("input '{}' has type {}, but the model expects {}", name, name_of(array.type()),
-           name_of(input->type));
-    }
+    if (std::ranges::find(names, name) == names.end())
+      fail("the model has no input '{}'; its inputs are: {}", name, listed(names));
   }
 }
 
-/// Learns the named dimensions from the shapes that are stated, and fills in the other shapes from them.
+/// Takes the shapes that are stated as they are, and fills in the others by the names of their dimensions.
+/// Exporters give one name to dimensions that differ, so a name never refuses a shape.
 class ShapeSolver {
  public:
-  ShapeSolver(const Model& model, const Options& options, const NamedArrays& given) {
+  ShapeSolver(const Model& model, const Options& options, const NamedArrays& given) : options_(options) {
     check_names_and_types(model, given);
     for (const TensorInfo& input : model.inputs()) {
-      if (const auto array = given.find(input.name); array != given.end())
-        state(input, array->second.shape());
-    }
-    // Arrays overrule the options, which only say what to compile ahead.
-    for (const auto& [name, size] : options.dims) sizes_.try_emplace(name, Size{size, "an option"});
-    for (const TensorInfo& input : model.inputs()) {
-      const auto shape = options.shapes.find(input.name);
-      if (shape != options.shapes.end() && !given.contains(input.name)) state(input, shape->second);
+      if (const auto array = given.find(input.name); array != given.end()) {
+        state(input, array->second.shape(), in_arrays_);
+      } else if (const auto shape = options.shapes.find(input.name); shape != options.shapes.end()) {
+        state(input, shape->second, in_options_);
+      }
     }
     for (const TensorInfo& input : model.inputs()) shapes_.push_back(shape_of(input));
   }
@@ -67,31 +72,35 @@ class ShapeSolver {
   [[nodiscard]] const std::vector<Shape>& shapes() const { return shapes_; }
 
  private:
-  struct Size {
-    int64_t value;
-    std::string source;
-  };
+  /// The sizes that each name has in some shapes.
+  using SizesByName = std::map<std::string, std::set<int64_t>>;
 
-  void state(const TensorInfo& input, const Shape& shape) {
+  void state(const TensorInfo& input, const Shape& shape, SizesByName& sizes) {
     if (shape.size() != input.shape.size()) {
       fail("input '{}' has shape {} of rank {}, but the model expects {} of rank {}", input.name,
            shape_text(shape), shape.size(), declared_shape(input), input.shape.size());
     }
     for (size_t d = 0; d < shape.size(); ++d) {
-      const auto* name = std::get_if<std::string>(&input.shape[d]);
-      if (name == nullptr && std::get<int64_t>(input.shape[d]) != shape[d]) {
+      if (const auto* name = std::get_if<std::string>(&input.shape[d])) {
+        sizes[*name].insert(shape[d]);
+      } else if (std::get<int64_t>(input.shape[d]) != shape[d]) {
         fail("input '{}' has shape {}, but the model expects {}", input.name, shape_text(shape),
              declared_shape(input));
       }
-      if (name == nullptr || name->empty()) continue;
-      const Size& size =
-          sizes_.try_emplace(*name, Size{shape[d], fmt::format("input '{}'", input.name)}).first->second;
-      if (size.value != shape[d]) {
-        fail("input '{}' has shape {}, but the model expects {}, and {} makes {} = {}", input.name,
-             shape_text(shape), declared_shape(input), size.source, *name, size.value);
-      }
     }
     stated_.emplace(input.name, shape);
+  }
+
+  /// Arrays overrule the options, which only say what to compile ahead. Shapes that disagree settle nothing.
+  [[nodiscard]] std::optional<int64_t> size_named(const std::string& name) const {
+    const auto agreed = [&](const SizesByName& sizes) -> std::optional<int64_t> {
+      const auto found = sizes.find(name);
+      if (found == sizes.end() || found->second.size() > 1) return std::nullopt;
+      return *found->second.begin();
+    };
+    if (const std::optional<int64_t> size = agreed(in_arrays_)) return size;
+    if (const auto option = options_.dims.find(name); option != options_.dims.end()) return option->second;
+    return in_arrays_.contains(name) ? std::nullopt : agreed(in_options_);
   }
 
   Shape shape_of(const TensorInfo& input) {
@@ -103,8 +112,8 @@ class ShapeSolver {
         shape.push_back(std::get<int64_t>(dimension));
       } else if (name->empty()) {
         want(fmt::format("--shape {}=... to fit {}", input.name, declared_shape(input)));
-      } else if (const auto size = sizes_.find(*name); size != sizes_.end()) {
-        shape.push_back(size->second.value);
+      } else if (const std::optional<int64_t> size = size_named(*name)) {
+        shape.push_back(*size);
       } else {
         want(fmt::format("--dim {}=N", *name));
       }
@@ -113,13 +122,16 @@ class ShapeSolver {
   }
 
   void want(std::string option) {
-    if (std::ranges::find(wanted_, option) == wanted_.end()) wanted_.push_back(std::move(option));
+    if (already_wanted_.insert(option).second) wanted_.push_back(std::move(option));
   }
 
-  std::map<std::string, Size> sizes_;
+  const Options& options_;
+  SizesByName in_arrays_;
+  SizesByName in_options_;
   std::map<std::string, Shape> stated_;
   std::vector<Shape> shapes_;
   std::vector<std::string> wanted_;
+  std::set<std::string> already_wanted_;
 };
 
 }  // namespace

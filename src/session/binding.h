@@ -17,8 +17,8 @@ std::vector<const Array*> arrange_inputs(const Model& model, const NamedArrays& 
 /// Whether `options` alone decide a plan. Refuses shapes that the model does not allow.
 bool settles_plan(const Model& model, const Options& options);
 
-/// The shape of every input: from the array given for it, else from `options`, else from dimensions that it
-/// shares with other inputs. Refuses what the model does not allow, and names the option that would settle
+/// The shape of every input: from the array given for it, else from `options`, else from dimensions of the
+/// same name in other inputs. Refuses what the model does not allow, and names the option that would settle
 /// a shape that stays open.
 std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given);
 

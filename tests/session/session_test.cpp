@@ -109,8 +109,6 @@ TEST_F(SessionTest, RefusesWrongInputs) {
             "input 'B' has shape [6] of rank 1, but the model expects [3, 2] of rank 2");
   EXPECT_EQ(running({{"A", a}, {"B", Array(DType::F64, {3, 2})}}),
             "input 'B' has type f64, but the model expects f32");
-  EXPECT_EQ(error_of([&] { return open_shapes().run({{"x", b}, {"b", a}}); }),
-            "input 'b' has shape [2, 3], but the model expects [batch, ?], and input 'x' makes batch = 3");
 }
 
 TEST_F(SessionTest, RefusesWrongOptionsAndFiles) {
@@ -143,7 +141,6 @@ TEST_F(SessionTest, SaysWhichOptionsWouldSettleAShape) {
             "the model has open dimensions: give --shape b=... to fit [batch, ?] (in Python and C++, use "
             "dims or shapes)");
   options.shapes = {{"b", {4, 1}}};
-  EXPECT_THAT(error_of([&] { return open_shapes(); }), HasSubstr("an option makes batch = 3"));
 
   options.dims = {};
   const Session session = open_shapes();
