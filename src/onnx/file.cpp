@@ -12,6 +12,7 @@
 #include "onnx/context.h"
 #include "onnx/flatten.h"
 #include "onnx/graph_proto.h"
+#include "onnx/lfs_pointer.h"
 #include "onnx/type_inference.h"
 
 namespace lw::importer {
@@ -105,6 +106,7 @@ ModelFile read_model_file(const fs::path& file) {
   const std::uintmax_t size = fs::file_size(file, error);
   if (error) fail("cannot open {}: {}", file.string(), error.message());
   check_size(file.string(), size);
+  refuse_lfs_pointer_file(file, file.string());
   // From a stream, so that the weights are never in memory twice.
   std::ifstream stream(file, std::ios::binary);
   if (!stream) fail("cannot open {}: {}", file.string(), std::generic_category().message(errno));
@@ -119,6 +121,7 @@ ModelFile read_model_file(const fs::path& file) {
 ModelFile read_model_bytes(std::string_view bytes) {
   constexpr std::string_view kName = "the model given as bytes";
   check_size(kName, bytes.size());
+  refuse_lfs_pointer(bytes, kName);
   google::protobuf::io::ArrayInputStream input(bytes.data(), static_cast<int>(bytes.size()));
   onnx::ModelProto proto = parse(input, bytes.front(), kName, "");
   return take_model(proto, {});

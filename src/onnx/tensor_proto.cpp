@@ -1,5 +1,6 @@
 #include "onnx/tensor_proto.h"
 
+#include <fmt/format.h>
 #include <onnx.pb.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "base/error.h"
 #include "ir/scalar.h"
 #include "onnx/file.h"
+#include "onnx/lfs_pointer.h"
 
 namespace lw::importer {
 namespace {
@@ -65,6 +67,7 @@ Array read_external(const TensorProto& tensor, DType type, const Shape& shape, c
     }
   }
   const fs::path path = external_file(location, model_file);
+  refuse_lfs_pointer_file(path, fmt::format("its data file {:?}", location));
   const size_t size = fs::file_size(path);
   if (offset > size || bytes > size - offset) fail("its data file {:?} is truncated", location);
 
