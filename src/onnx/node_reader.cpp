@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/matmul.h"
 #include "ops/rearrange.h"
@@ -161,6 +162,18 @@ void NodeReader::set_output_of_own_type(size_t position, ValueId value) {
 
 bool NodeReader::has_own_type(size_t position) const {
   return std::ranges::count(outputs_of_own_type_, position) > 0;
+}
+
+bool NodeReader::is_finite(ValueId value) const {
+  const Value& source = graph_.value(value);
+  if (!is_float(source.type)) return true;
+  if (!source.constant) return false;
+  // The whole buffer, of which the value may be a view: scanning it is quicker than copying the view.
+  const Array& buffer = source.constant->buffer;
+  for (int64_t i = 0, count = buffer.size(); i < count; ++i) {
+    if (!std::isfinite(Scalar::read(source.type, buffer.data(), i).real())) return false;
+  }
+  return true;
 }
 
 bool NodeReader::is_open(ValueId value) const {

@@ -74,6 +74,8 @@ class NodeReader {
   [[nodiscard]] size_t rank(ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
   [[nodiscard]] std::optional<Scalar> literal(ValueId value) const;
+  /// Whether it is known at load to hold no infinity and no NaN.
+  [[nodiscard]] bool is_finite(ValueId value) const;
   /// Whether its sizes or its elements depend on an open size.
   [[nodiscard]] bool is_open(ValueId value) const;
   /// Refuses a value of open sizes, for an import that would mistake their room for them.

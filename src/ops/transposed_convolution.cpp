@@ -211,7 +211,7 @@ class Builder {
 
 Computation transposed_convolution(const TensorType& image, const TensorType& weights,
                                    const std::optional<TensorType>& bias, const std::vector<Spread>& spreads,
-                                   int64_t groups) {
+                                   int64_t groups, bool weights_are_finite) {
   invariant(
       image.shape.size() == spreads.size() + kFirstSpatial && weights.shape.size() == image.shape.size(),
       "the image and the weights have a spatial dimension for each spread");
@@ -228,7 +228,7 @@ Computation transposed_convolution(const TensorType& image, const TensorType& we
   const Tensor x = add_operand(computation, image);
   const Tensor w = add_operand(computation, weights);
   Builder builder(computation, x, w, spreads, groups);
-  Expr value = builder.favours_phases() ? builder.by_phases() : builder.by_products();
+  Expr value = weights_are_finite && builder.favours_phases() ? builder.by_phases() : builder.by_products();
   if (bias) value = value + add_operand(computation, *bias)({builder.result_axes()[1].var()});
   computation.add_map("y", builder.result_axes(), value);
   return computation;

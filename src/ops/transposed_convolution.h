@@ -16,9 +16,10 @@ struct Spread {
 };
 
 /// `image` is [batch, channels, spatial...], `weights` is [channels, filters / groups, window...], and `bias`
-/// is [filters]. The zeros between the image's cells are never multiplied.
+/// is [filters]. The zeros between the image's cells are never multiplied, and those round the image only
+/// if `weights_are_finite`, since zero times infinity is NaN.
 Computation transposed_convolution(const TensorType& image, const TensorType& weights,
                                    const std::optional<TensorType>& bias, const std::vector<Spread>& spreads,
-                                   int64_t groups);
+                                   int64_t groups, bool weights_are_finite = false);
 
 }  // namespace lw::ops

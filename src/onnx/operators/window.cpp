@@ -124,9 +124,10 @@ ValueId import_conv_transpose(NodeReader& node) {
   const auto [operands, kernel, bias] =
       read_filters(node, node.input(0), node.input(1), node.optional_input(2));
   const std::vector<ops::Spread> spreads = read_spreads(node, kernel);
-  return node.compute(ops::transposed_convolution(node.type(operands[0]), node.type(operands[1]), bias,
-                                                  spreads, node.integer("group", 1)),
-                      operands, Preference::ChannelsLast);
+  return node.compute(
+      ops::transposed_convolution(node.type(operands[0]), node.type(operands[1]), bias, spreads,
+                                  node.integer("group", 1), node.is_finite(operands[1])),
+      operands, Preference::ChannelsLast);
 }
 
 ops::Window pool_window(NodeReader& node) {
