@@ -1,5 +1,7 @@
 #include "ops/select_best.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/arithmetic.h"
@@ -7,6 +9,10 @@
 
 namespace lw::ops {
 namespace {
+
+/// A merge is cut into pieces of this many steps, which a GPU's threads can take side by side. It exceeds the
+/// steps of any binary search, so finding where the pieces start costs less than merging them.
+constexpr int64_t kStepsInPiece = 128;
 
 Expr element_or(const Tensor& rows, const Axis& row, const Expr& position, const Expr& beyond) {
   const int64_t length = rows.shape.back();
@@ -43,6 +49,52 @@ Computation best_of_groups(const TensorType& rows, int64_t group, int64_t count,
   const Expr has_rank = equal(rank.var(), Expr::cast(DType::I64, ranks(vars_of({row, which, own}))));
   add_fold(computation, "y", {row, which, rank}, Op::Add, {own},
            select(has_rank, which.var() * group + own.var(), 0));
+  return computation;
+}
+
+Computation best_of_pairs(const TensorType& rows, int64_t run, int64_t count, bool largest) {
+  Computation computation;
+  const Tensor x = add_operand(computation, rows);
+  const Axis row{"row", rows.shape.front()};
+  const Axis pair{"pair", ceil_div(rows.shape.back(), 2 * run)};
+  const Axis piece{"piece", ceil_div(count, kStepsInPiece)};
+  const int64_t steps = ceil_div(count, piece.extent);
+  const Expr left = pair.var() * (2 * run);
+  const Expr right = left + run;
+  // Whether element `i` of the left run goes before element `j` of the right one.
+  const auto left_goes_first = [&](const Expr& i, const Expr& j) {
+    const Expr worst = worst_of(rows.type, largest);
+    return i < run && (j >= run || !outranks(element_or(x, row, right + j, worst),
+                                             element_or(x, row, left + i, worst), largest));
+  };
+  const auto count_at = [&](Symbol stage, const Expr& which_piece, const Expr& position) {
+    return Expr::load(stage, DType::I64, {row.var(), pair.var(), which_piece, position});
+  };
+
+  // How many of the results before a piece come from the left run: a binary search, from the highest bit
+  // down.
+  const Expr before = piece.var() * steps;
+  Expr start = 0;
+  if (piece.extent > 1) {
+    const Axis bit{"bit", static_cast<int64_t>(std::bit_width(static_cast<std::uint64_t>(run)))};
+    const Expr known = select(bit.var() >= 1, count_at("found", piece.var(), bit.var() - 1), 0);
+    const Expr guess = known + Expr::make(Op::ShiftLeft, {1, Expr(bit.extent - 1) - bit.var()});
+    computation.add_map("found", {row, pair, piece, bit},
+                        select(guess <= before && left_goes_first(guess - 1, before - guess), guess, known));
+    start = count_at("found", piece.var(), bit.extent - 1);
+  }
+
+  // The same count before each step of a piece, and after its last.
+  const Axis step{"step", steps + 1};
+  const Expr so_far = count_at("taken", piece.var(), step.var() - 1);
+  const Expr takes_left = left_goes_first(so_far, before + step.var() - 1 - so_far);
+  computation.add_map("taken", {row, pair, piece, step},
+                      select(step.var() >= 1, so_far + Expr::cast(DType::I64, takes_left), start));
+
+  const Axis rank{"rank", count};
+  const Expr taken = count_at("taken", rank.var() / steps, rank.var() % steps);
+  const Expr next = count_at("taken", rank.var() / steps, rank.var() % steps + 1);
+  computation.add_map("y", {row, pair, rank}, select(next > taken, left + taken, right + rank.var() - taken));
   return computation;
 }
 

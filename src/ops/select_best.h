@@ -11,6 +11,10 @@ namespace lw::ops {
 /// Every element is compared with all of its group, which runs in vectors, and then scattered to its rank.
 Computation best_of_groups(const TensorType& rows, int64_t group, int64_t count, bool largest);
 
+/// Each row of a matrix is runs of `run` elements, each with its best first. Merges them in pairs, and gives
+/// the positions of the best `count` in each pair, by the same rules. It takes linear time.
+Computation best_of_pairs(const TensorType& rows, int64_t run, int64_t count, bool largest);
+
 /// The elements at such positions, with `beyond` for those past the row's end.
 Computation take_from_rows(const TensorType& rows, const TensorType& positions, const Expr& beyond);
 

@@ -6,27 +6,37 @@
 namespace lw::importer {
 namespace {
 
-/// Each round leaves at most a quarter of a row, and wider groups would compare more.
+/// A round of groups leaves at most a quarter of a row.
 constexpr int64_t kCandidatesForEachWinner = 4;
 constexpr int64_t kSmallestGroup = 32;
+/// The work for an element grows with its group, so beyond this size merging is quicker.
+constexpr int64_t kLargestGroup = 64;
 
 ValueId take(NodeReader& node, ValueId rows, ValueId positions, const Expr& beyond) {
   return node.compute(ops::take_from_rows(node.type(rows), node.type(positions), beyond), {rows, positions},
                       Preference::RowMajor);
 }
 
-/// The best `count` of each row, and their positions: the winners of groups meet again until one group is
-/// left.
+/// The best `count` of each row, and their positions. A first round sorts small groups. If few win in each,
+/// the winners meet in groups again. Otherwise a merge sort goes on, which drops all but the best of each
+/// run.
 std::pair<ValueId, ValueId> best_of_rows(NodeReader& node, ValueId values, int64_t count, bool largest) {
   const Expr worst = ops::worst_of(node.type(values).type, largest);
   const int64_t rows = node.shape(values).front();
+  const int64_t group = std::clamp(kCandidatesForEachWinner * count, kSmallestGroup, kLargestGroup);
+  const bool few_win = kCandidatesForEachWinner * count <= group;
   std::optional<ValueId> positions;
-  while (!positions || node.shape(values).back() > count) {
-    const int64_t group =
-        std::min(node.shape(values).back(), std::max(kCandidatesForEachWinner * count, kSmallestGroup));
-    ValueId winners = node.compute(ops::best_of_groups(node.type(values), group, count, largest), {values},
-                                   Preference::RowMajor);
-    winners = node.reshape(winners, {rows, node.shape(winners)[1] * count});
+  // The length of the sorted runs that make up each row.
+  int64_t run = 0;
+  while (!positions || node.shape(values).back() > run) {
+    const TensorType candidates = node.type(values);
+    Computation round = !positions || few_win
+                            ? ops::best_of_groups(candidates, std::min(group, candidates.shape.back()),
+                                                  std::min(group, count), largest)
+                            : ops::best_of_pairs(candidates, run, std::min(2 * run, count), largest);
+    ValueId winners = node.compute(std::move(round), {values}, Preference::RowMajor);
+    run = node.shape(winners).back();
+    winners = node.reshape(winners, {rows, node.shape(winners)[1] * run});
     values = take(node, values, winners, worst);
     positions = positions ? take(node, *positions, winners, 0) : winners;
   }
