@@ -70,8 +70,10 @@ class Joiner {
     for (const Node& node : nodes_) {
       if (node.computation() == nullptr) continue;
       unhoused_.insert(node.output);
-      if (const std::optional<Concatenation> found = Recogniser(node).run())
+      if (const std::optional<Concatenation> found = Recogniser(node).run()) {
+        as_written_.emplace(node.output, *found);
         concatenations_.emplace(node.output, flattened(*found));
+      }
     }
   }
 
@@ -83,7 +85,10 @@ class Joiner {
     std::ranges::stable_sort(largest_first, std::greater(),
                              [&](const Node* node) { return size(node->output); });
     for (Node* node : largest_first) {
-      if (!share_a_house(*node)) build_a_house(*node);
+      if (share_a_house(*node) || build_a_house(*node)) continue;
+      // Inner concatenations that have to be computed can still write their results in place.
+      concatenations_.at(node->output) = as_written_.at(node->output);
+      build_a_house(*node);
     }
 
     std::vector<Node> result;
@@ -129,17 +134,18 @@ class Joiner {
     return false;
   }
 
-  void build_a_house(Node& node) {
+  bool build_a_house(Node& node) {
     const auto& [dimension, parts] = concatenations_.at(node.output);
     int64_t in_place = 0;
     for (const ValueId part : std::set(parts.begin(), parts.end()))
       in_place += unhoused_.contains(part) ? size(part) : 0;
-    if (2 * in_place <= size(node.output)) return;
+    if (2 * in_place <= size(node.output)) return false;
     node.inputs.clear();
     for (const ValueId part : parts)
       node.inputs.push_back(unhoused_.erase(part) > 0 ? part : copy(part, node));
     node.definition = Join{.dimension = dimension, .houses_inputs = true};
     houses_.push_back(&node);
+    return true;
   }
 
   ValueId copy(ValueId part, const Node& on_behalf_of) {
@@ -152,6 +158,8 @@ class Joiner {
 
   Graph& graph_;
   std::vector<Node> nodes_;
+  std::map<ValueId, Concatenation> as_written_;
+  /// With the parts of nested ones in their place.
   std::map<ValueId, Concatenation> concatenations_;
   /// The computed values that no join has taken yet.
   std::set<ValueId> unhoused_;

@@ -14,6 +14,7 @@ namespace {
 
 /// No list that decides a shape is longer.
 constexpr int64_t kLongestList = 65536;
+constexpr size_t kMostInputsInGroup = 32;
 
 }  // namespace
 
@@ -231,8 +232,21 @@ ValueId NodeReader::reduce(ValueId value, ops::Statistic statistic, const Dimens
   return compute(ops::reduce(type(value), statistic, reduced, keep), {value});
 }
 
+ValueId NodeReader::in_groups(std::vector<ValueId> values,
+                              const std::function<ValueId(const std::vector<ValueId>&)>& combine) {
+  while (values.size() > kMostInputsInGroup) {
+    std::vector<ValueId> results;
+    for (size_t first = 0; first < values.size(); first += kMostInputsInGroup)
+      results.push_back(combine(part(values, first, std::min(first + kMostInputsInGroup, values.size()))));
+    values = std::move(results);
+  }
+  return combine(values);
+}
+
 ValueId NodeReader::concatenate(const std::vector<ValueId>& parts, size_t dimension) {
-  return parts.size() == 1 ? parts.front() : compute(ops::concatenate(types(parts), dimension), parts);
+  return in_groups(parts, [&](const std::vector<ValueId>& group) {
+    return group.size() == 1 ? group.front() : compute(ops::concatenate(types(group), dimension), group);
+  });
 }
 
 ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t rank) {

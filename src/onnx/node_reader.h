@@ -96,6 +96,10 @@ class NodeReader {
   ValueId cast(ValueId value, DType type);
   ValueId matmul(ValueId a, ValueId b);
   ValueId reduce(ValueId value, ops::Statistic statistic, const Dimensions& reduced, bool keep = true);
+  /// Applies an associative operation to any number of values, as a tree of nodes with a few inputs each. The
+  /// time to compile one node grows faster than its inputs.
+  static ValueId in_groups(std::vector<ValueId> values,
+                           const std::function<ValueId(const std::vector<ValueId>&)>& combine);
   ValueId concatenate(const std::vector<ValueId>& parts, size_t dimension);
   /// 0, 1, 2, ... along one dimension of `rank`, to broadcast over the others.
   ValueId count_up(const Expr& size, size_t dimension = 0, size_t rank = 1);

@@ -22,27 +22,24 @@ Operator comparison(std::string_view name, int since, Import import) {
   return {.name = name, .since = since, .import = std::move(import), .rounded_inputs = {0, 1}};
 }
 
-Expr combined(Op op, const Elements& x) {
-  // Halving keeps the expression of many operands shallow.
-  constexpr size_t kMostInTurn = 64;
-  if (x.size() > kMostInTurn)
-    return Expr::make(
-        op, {combined(op, part(x, 0, x.size() / 2)), combined(op, part(x, x.size() / 2, x.size()))});
-  Expr result = x.front();
-  for (size_t i = 1; i < x.size(); ++i) result = Expr::make(op, {result, x[i]});
-  return result;
+ValueId combine_inputs(NodeReader& node, Op op) {
+  return NodeReader::in_groups(node.all_inputs(), [&](const std::vector<ValueId>& group) {
+    return node.elementwise(group, [&](const Elements& x) {
+      Expr result = x.front();
+      for (size_t i = 1; i < x.size(); ++i) result = Expr::make(op, {result, x[i]});
+      return result;
+    });
+  });
 }
 
 Import variadic(Op op) {
-  return [op](NodeReader& node) {
-    return node.elementwise(node.all_inputs(), [&](const Elements& x) { return combined(op, x); });
-  };
+  return [op](NodeReader& node) { return combine_inputs(node, op); };
 }
 
 ValueId import_mean(NodeReader& node) {
-  return node.elementwise(node.all_inputs(), [](const Elements& x) {
-    return combined(Op::Add, x) / ops::like(x[0], static_cast<double>(x.size()));
-  });
+  const auto count = static_cast<double>(node.all_inputs().size());
+  return node.map(combine_inputs(node, Op::Add),
+                  [&](const Expr& sum) { return sum / ops::like(sum, count); });
 }
 
 ValueId import_mod(NodeReader& node) {
