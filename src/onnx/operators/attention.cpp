@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "onnx/node_reader.h"
+#include "ops/attention_mask.h"
 #include "ops/gather.h"
 #include "ops/normalize.h"
+#include "ops/rearrange.h"
 
 namespace lw::importer {
 namespace {
@@ -48,9 +50,40 @@ std::optional<int64_t> window_size(NodeReader& node, std::string_view name) {
   return size < 0 ? std::nullopt : std::optional(size);
 }
 
-/// Nothing if every query sees every key.
-std::optional<ValueId> read_bias(NodeReader& node, const TensorType& scores) {
-  std::optional<ValueId> mask = node.optional_input(3);
+void check_mask(const TensorType& mask, const TensorType& scores) {
+  const size_t rank = mask.shape.size();
+  bool fits = rank >= 1 && rank <= scores.shape.size();
+  for (size_t d = 0; fits && d < rank; ++d) {
+    const Expr own = mask.size(d);
+    const Expr wanted = scores.size(d + scores.shape.size() - rank);
+    const bool is_shorter = !is_open(own) && !is_open(wanted) && mask.shape[d] < scores.shape.back();
+    fits = own == wanted || (d + 1 == rank ? is_shorter : own == 1);
+  }
+  if (!fits)
+    fail("a mask of shape {} does not fit scores of {}", shape_text(mask.shape), shape_text(scores.shape));
+}
+
+/// The mask with the four dimensions of the scores, and an entry for each key.
+std::optional<ValueId> read_mask(NodeReader& node, const TensorType& scores) {
+  const std::optional<ValueId> given = node.optional_input(3);
+  if (!given) return std::nullopt;
+  ValueId mask = *given;
+  // Before opset 24 a mask only broadcasts; since then it hides the keys beyond its end.
+  if (node.opset() < 24 && node.rank(mask) > 0 && node.shape(mask).back() == 1)
+    mask = node.broadcast(mask, replaced(node.type(mask).sizes(), node.rank(mask) - 1, scores.size(3)));
+  check_mask(node.type(mask), scores);
+  mask = node.reshape(mask, joined(Shape(4 - node.rank(mask), 1), node.shape(mask)));
+  const int64_t missing = scores.shape.back() - node.shape(mask).back();
+  if (missing == 0) return mask;
+  if (node.type(mask).type != DType::Bool) mask = node.cast(mask, scores.type);
+  const ValueId hidden = node.constant(Scalar::lowest(node.type(mask).type));
+  return node.compute(ops::pad(node.type(mask), node.type(hidden), Shape(4, 0), {0, 0, 0, missing}),
+                      {mask, hidden});
+}
+
+/// Adds the values that it describes to `operands`.
+ops::Visibility read_visibility(NodeReader& node, std::optional<ValueId> mask,
+                                std::vector<ValueId>& operands) {
   const std::optional<ValueId> past = node.optional_input(4);
   const std::optional<ValueId> counts = node.optional_input(6);
   if (past.has_value() != node.optional_input(5).has_value()) fail("past keys and past values go together");
@@ -59,14 +92,9 @@ std::optional<ValueId> read_bias(NodeReader& node, const TensorType& scores) {
                              .left = window_size(node, "left_window_size"),
                              .right = window_size(node, "right_window_size")};
   if (node.flag("is_causal")) visibility.right = 0;
-  std::vector<ValueId> operands;
-  // Before opset 24 a mask only broadcasts; since then it hides the keys beyond its end.
-  if (mask && node.opset() < 24 && node.rank(*mask) > 0 && node.shape(*mask).back() == 1)
-    mask = node.broadcast(*mask, replaced(node.type(*mask).sizes(), node.rank(*mask) - 1, scores.size(3)));
   if (mask) visibility.mask = node.type(operands.emplace_back(*mask));
   if (counts) visibility.key_counts = node.type(operands.emplace_back(*counts));
-  if (operands.empty() && !visibility.left && !visibility.right) return std::nullopt;
-  return node.compute(ops::attention_bias(scores, visibility), operands, Preference::RowMajor);
+  return visibility;
 }
 
 ValueId weights_of(NodeReader& node, ValueId scores) {
@@ -104,17 +132,23 @@ ValueId import_attention(NodeReader& node) {
   const ValueId scaled = node.map(products, [&](const Expr& x) { return x * like(x, scale); });
   const auto soften = [&](const Expr& x) { return like(x, cap) * Expr::make(Op::Tanh, {x / like(x, cap)}); };
   const ValueId capped = cap > 0 ? node.map(scaled, soften) : scaled;
-  const std::optional<ValueId> bias =
-      read_bias(node, TensorType::of(query.type, replaced(query.sizes(), 3, node.type(keys).size(2))));
-  const ValueId biased = bias ? node.binary(Op::Add, capped, grouped(*bias)) : capped;
+  const std::optional<ValueId> mask =
+      read_mask(node, TensorType::of(query.type, replaced(query.sizes(), 3, node.type(keys).size(2))));
+  std::vector<ValueId> masking;
+  const ops::Visibility visibility =
+      read_visibility(node, mask ? std::optional(grouped(*mask)) : mask, masking);
+  const TensorType scores = node.type(capped);
+  const ValueId biased = visibility.hides_any()
+                             ? node.compute(ops::mask_scores(scores, visibility), joined({capped}, masking))
+                             : capped;
   const ValueId weights = weights_of(node, biased);
   // A query that sees no key gives zeros.
   const auto where_seen = [&](ValueId x) {
-    if (!bias) return ungrouped(x);
-    return node.elementwise(
-        {ungrouped(x), node.reduce(*bias, ops::Statistic::Maximum, {3})}, [](const Elements& e) {
-          return select(equal(e[1], Expr(Scalar::lowest(e[1].type()))), like(e[0], 0), e[0]);
-        });
+    if (!visibility.may_hide_all()) return ungrouped(x);
+    const ValueId is_blind =
+        node.compute(ops::sees_no_key(scores, visibility), masking, Preference::RowMajor);
+    return ungrouped(
+        node.elementwise({x, is_blind}, [](const Elements& e) { return select(e[1], like(e[0], 0), e[0]); }));
   };
 
   const int64_t stage = node.integer("qk_matmul_output_mode", 0);
