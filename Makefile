@@ -78,7 +78,7 @@ gpu-bundle: configure
 	cmake --build --preset dev --parallel $(JOBS) --target gpu-peer loopwright-command
 	$(BIN)/python bench/gpu_bundle.py build/dev build/loopwright-gpu.tar.gz
 
-test: build
+test: build .venv/has-test
 	@tools/install-packages cross
 	ctest --preset dev --parallel $(JOBS)
 	cmake --preset sanitize -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING

@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import loopwright as lw
 import loopwright.dataset
 import small_models
 from command import call, error_of, json_of, text_of
+from loopwright._training.export import to_onnx
+from loopwright._training.network import CostNetwork
 
 HELD_OUT = {"resnet50", "mobilenet-v2", "resnext50", "bert-tiny", "bert-base"}
 SMALL = ("--programs", "6", "--held-out-programs", "24", "--threads", "1")
@@ -66,8 +69,6 @@ def test_shards_divide_the_tasks_and_a_stopped_one_resumes(dynamic):
 
 @pytest.mark.parametrize("model", ["xgboost", "mlp-rank", "mlp-mse", "mlp-both", "lstm"])
 def test_a_trained_model_is_scored_and_tunes(collected, dense, model, monkeypatch):
-    if model != "xgboost":
-        pytest.importorskip("torch")
     monkeypatch.setenv("LOOPWRIGHT_PYTHON", sys.executable)
     file = "model.json" if model == "xgboost" else "model.onnx"
     trained = json_of("dataset", "train", collected, "--model", model, "--epochs", "3", "-o", file)
@@ -79,10 +80,6 @@ def test_a_trained_model_is_scored_and_tunes(collected, dense, model, monkeypatc
 
 
 def test_an_exported_network_scores_as_pytorch_does():
-    torch = pytest.importorskip("torch")
-    from loopwright._training.export import to_onnx
-    from loopwright._training.network import CostNetwork
-
     torch.manual_seed(0)
     features, middle, scale = torch.randn(4, 3, 5), torch.randn(5), torch.rand(5)
     for recurrent in (False, True):

@@ -1,0 +1,114 @@
+"""Translates a piece to ONNX for one set of shapes. Weights are inputs, so the model serves any values."""
+
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor
+from torch.fx import GraphModule, Interpreter, Node
+from torch.utils._pytree import tree_map_only
+
+from . import attention
+from .operators import is_view, name_of, tensors_of
+
+aten = torch.ops.aten
+
+# PyTorch's exporter keeps its state in globals.
+EXPORTING = threading.Lock()
+
+
+def split_with_sizes(tensor: Tensor, sizes: Sequence[int], dim: int = 0) -> list[Tensor]:
+    return [tensor.narrow(dim, sum(sizes[:position]), size) for position, size in enumerate(sizes)]
+
+
+def split(tensor: Tensor, size: int, dim: int = 0) -> list[Tensor]:
+    length = tensor.shape[dim]
+    return split_with_sizes(tensor, [min(size, length - start) for start in range(0, length, size)], dim)
+
+
+REPLACEMENTS: dict[str, Callable[..., Any]] = {
+    # The model's inputs are row-major, and a view that other strides allowed may need a copy of those.
+    "view": torch.reshape,
+    "_unsafe_view": torch.reshape,
+    # The exporter would make ONNX sequences of these.
+    "split": split,
+    "unsafe_split": split,
+    "split_with_sizes": split_with_sizes,
+    "unbind": lambda tensor, dim=0: [tensor.select(dim, index) for index in range(tensor.shape[dim])],
+    "_safe_softmax": attention.safe_softmax,
+    "_scaled_dot_product_flash_attention_for_cpu": attention.scaled_dot_product,
+    "_native_multi_head_attention": attention.multi_head_attention,
+    "_transformer_encoder_layer_fwd": attention.encoder_layer,
+}
+
+
+def convert(values: Any, source: torch.dtype, target: torch.dtype) -> Any:
+    return tree_map_only(
+        Tensor, lambda tensor: tensor.to(target) if tensor.dtype == source else tensor, values
+    )
+
+
+class Lowering(Interpreter):
+    """Runs a piece in the operators that the exporter is to see."""
+
+    def run_node(self, node: Node) -> Any:
+        if not (name := name_of(node)):
+            return super().run_node(node)
+        function = REPLACEMENTS.get(name, node.target)
+        args, kwargs = self.fetch_args_kwargs_from_env(node)
+        if is_view(node) or not any(tensor.dtype == torch.float16 for tensor in tensors_of(node)):
+            return function(*args, **kwargs)
+        # PyTorch computes in float32 and then rounds. The exporter would round a scalar operand first.
+        args, kwargs = convert((args, kwargs), torch.float16, torch.float32)
+        return convert(function(*args, **kwargs), torch.float32, torch.float16)
+
+
+class OfTensors(torch.nn.Module):
+    """A piece as a function of its tensors alone."""
+
+    def __init__(self, graph: GraphModule, arguments: Sequence[Any]) -> None:
+        super().__init__()
+        self.lowering = Lowering(graph)
+        self.numbers = [None if isinstance(value, Tensor) else value for value in arguments]
+
+    def forward(self, *tensors: Tensor) -> Any:
+        given = iter(tensors)
+        return self.lowering.run(*(next(given) if number is None else number for number in self.numbers))
+
+
+def input_name(position: int) -> str:
+    return f"argument{position}"
+
+
+def export(graph: GraphModule, arguments: Sequence[Any]) -> onnx.ModelProto:
+    # Dispatch modes, autocast and inference mode would all disturb tracing. A new thread has none of them.
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(export_on_this_thread, graph, arguments).result()
+    finally:
+        # Ctrl-C must not wait for the export.
+        pool.shutdown(wait=False)
+
+
+def export_on_this_thread(graph: GraphModule, arguments: Sequence[Any]) -> onnx.ModelProto:
+    with EXPORTING, torch.no_grad(), warnings.catch_warnings():
+        # They are about PyTorch's own code, and the caller can do nothing about them.
+        warnings.simplefilter("ignore")
+        examples = {
+            input_name(position): torch.empty(value.shape, dtype=value.dtype)
+            for position, value in enumerate(arguments)
+            if isinstance(value, Tensor)
+        }
+        program = torch.export.export(
+            OfTensors(graph, arguments).eval(), tuple(examples.values()), strict=False
+        )
+        # The exporter's optimiser takes nearly 0 for 0, and so drops the epsilon of `x + 1e-9`.
+        exported = torch.onnx.export(
+            program, input_names=list(examples), dynamo=True, optimize=False, verbose=False
+        )
+        model: onnx.ModelProto = exported.model_proto
+        return model
