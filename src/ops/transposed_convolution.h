@@ -20,6 +20,6 @@ struct Spread {
 /// if `weights_are_finite`, since zero times infinity is NaN.
 Computation transposed_convolution(const TensorType& image, const TensorType& weights,
                                    const std::optional<TensorType>& bias, const std::vector<Spread>& spreads,
-                                   int64_t groups, bool weights_are_finite = false);
+                                   int64_t groups, bool weights_are_finite);
 
 }  // namespace lw::ops

@@ -78,6 +78,16 @@ def test_a_nan_reaches_only_its_own_window(kernel):
     assert np.flatnonzero(np.isnan(y[0, 0])).tolist() == list(range(8, 8 + kernel))
 
 
+@pytest.mark.parametrize("is_fed", [False, True])
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+@pytest.mark.parametrize(("stride", "group"), [(1, 1), (2, 1), (2, 4)])
+def test_a_weight_that_is_not_finite_reaches_only_its_own_cells(is_fed, value, stride, group):
+    x, w = {"x": 1 + noise(1, 4, 12, 12) ** 2}, {"w": noise(4, 16 if group == 1 else 1, 4, 4, seed=1)}
+    w["w"][0, 0, 0, 0] = value
+    nodes = [node("ConvTranspose", ["x", "w"], ["y"], strides=[stride] * 2, pads=[1] * 4, group=group)]
+    assert_matches_onnx_runtime(nodes, x | w if is_fed else x, {} if is_fed else w)
+
+
 @pytest.mark.parametrize(
     ("side", "kernel", "stride", "filters", "products"),
     [

@@ -52,6 +52,24 @@ def test_files_that_are_no_models():
         assert_refused("bad.onnx", message)
 
 
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+
+
+def test_a_git_lfs_pointer_is_named():
+    Path("pointer.onnx").write_text(LFS_POINTER)
+    assert_refused("pointer.onnx", "pointer.onnx is a Git LFS pointer.*git lfs pull")
+    with pytest.raises(loopwright.Error, match="given as bytes is a Git LFS pointer"):
+        loopwright.InferenceSession(LFS_POINTER.encode())
+
+
+@pytest.mark.parametrize("elements", [2, 300])
+def test_so_is_one_for_external_data_even_if_it_is_long_enough(elements):
+    model = model_of([node("Add", ["x", "w"], ["y"])], {"x": W[:elements]}, {"w": W[:elements]})
+    onnx.save(model, "model.onnx", save_as_external_data=True, location="weights", size_threshold=0)
+    Path("weights").write_text(LFS_POINTER)
+    assert_refused("model.onnx", 'its data file "weights" is a Git LFS pointer')
+
+
 def test_one_error_lists_every_unsupported_operator():
     nodes = [node(op, ["x"], [op]) for op in ["Det", "Relu", "Det", "Gelu", "NonZero"]]
     nodes.append(node("Relu", ["x"], ["y"], domain="com.example"))

@@ -193,7 +193,7 @@ def test_odd_names_stay_apart():
         ("MatMul", [noise(3, 3)], {}, "cannot multiply"),
         ("Conv", [noise(2, 3, 1, 1)], {}, "do not fit an image"),
         ("Conv", [noise(2, 2, 1, 1)], {"strides": [0, 1]}, "strides must be 2 numbers from 1"),
-        ("MaxPool", [], {"kernel_shape": [5, 5]}, "a window of 5 cells does not fit"),
+        ("MaxPool", [], {"kernel_shape": [6, 6]}, "a window of 6 cells does not fit"),
         ("MaxPool", [], {"kernel_shape": [1, 1], "auto_pad": "SAME"}, 'auto_pad="SAME" is not supported'),
     ],
 )

@@ -132,12 +132,10 @@ def test_a_shape_that_recurs_gets_code_of_its_own():
 
 
 def test_shapes_that_the_model_forbids_are_refused_in_a_range_too():
-    session = loopwright.InferenceSession(
-        parse("(float[n] a, float[n] b) => (float[n] y)", "y = Concat<axis = 0>(a, b)")
-    )
+    session = loopwright.InferenceSession(parse("(float[n] a, float[n] b) => (float[n] y)", "y = Add(a, b)"))
     for n in (3, 9, 5):
         session.run(None, {"a": noise(n), "b": noise(n)})
-    with pytest.raises(loopwright.Error, match="makes n = 4"):
+    with pytest.raises(loopwright.Error, match=r"the shapes \[4\] and \[6\] do not broadcast"):
         session.run(None, {"a": noise(4), "b": noise(6)})
 
 

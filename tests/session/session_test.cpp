@@ -141,6 +141,7 @@ TEST_F(SessionTest, SaysWhichOptionsWouldSettleAShape) {
             "the model has open dimensions: give --shape b=... to fit [batch, ?] (in Python and C++, use "
             "dims or shapes)");
   options.shapes = {{"b", {4, 1}}};
+  EXPECT_THAT(error_of([&] { return open_shapes(); }), HasSubstr("[3, 2] and [4, 1] do not broadcast"));
 
   options.dims = {};
   const Session session = open_shapes();
