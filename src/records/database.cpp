@@ -86,7 +86,7 @@ RecordListing list_records(const fs::path& db) {
   for (const auto& [key, records, failed] : store.tallies()) {
     TaskRecords task{
         .task = key.task, .target = key.target, .threads = key.threads, .records = records, .failed = failed};
-    if (const std::optional<Record> best = store.best(key)) {
+    if (const std::optional<Record> best = store.best(key, store.latest_baseline(key))) {
       task.speedup = best->gain;
       task.latency_ms = best->seconds * 1e3;
     }

@@ -31,7 +31,11 @@ struct Record {
 
   std::string target;
   int threads = 1;
+  /// The version that made the trial, for people to read.
   std::string compiler;
+  /// The hash of the default schedule that `gain` is over. Only trials with the same one can be compared.
+  /// Empty if it is not known.
+  std::string baseline;
 
   Status status = Status::Failed;
   /// What went wrong in a failed trial.

@@ -13,8 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint32_t kApplicationId = 0x4c6f6f70;  // "Loop"
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kFormatVersion = 2;
 
+/// Format 1. A new file is made in it, and then migrated like an old one.
 constexpr std::array<std::string_view, 4> kSchema{
     "CREATE TABLE computations (key TEXT PRIMARY KEY, text TEXT NOT NULL)",
     "CREATE TABLE records (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, "
@@ -74,6 +75,22 @@ bool has_tables(Connection& connection) {
   return connection.query_integer("SELECT count(*) FROM sqlite_schema") > 0;
 }
 
+bool lacks_baselines(Connection& connection) { return connection.query_integer("PRAGMA user_version") < 2; }
+
+void migrate(Connection& connection) {
+  if (!lacks_baselines(connection)) return;
+  connection.query("ALTER TABLE records ADD COLUMN baseline TEXT NOT NULL DEFAULT ''");
+  connection.query(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+}
+
+/// A reader must not change the file. A temporary view hides the table of its name, from this connection
+/// only.
+void view_as_migrated(Connection& connection) {
+  if (!lacks_baselines(connection)) return;
+  connection.query("PRAGMA temp_store = MEMORY");
+  connection.query("CREATE TEMP VIEW records AS SELECT *, '' AS baseline FROM main.records");
+}
+
 }  // namespace
 
 fs::path default_database_path() {
@@ -86,6 +103,7 @@ std::unique_ptr<Connection> open_for_reading(const fs::path& path) {
   auto connection = std::make_unique<Connection>(path, false);
   check_header(*connection, path);
   if (!has_tables(*connection)) return nullptr;
+  view_as_migrated(*connection);
   return connection;
 }
 
@@ -102,10 +120,12 @@ std::unique_ptr<Connection> open_for_writing(const fs::path& path) {
   check_integrity(*connection);
   // Under the write lock, so that only one of two processes that start together makes the tables.
   connection->transaction([&] {
-    if (has_tables(*connection)) return;
-    connection->query(fmt::format("PRAGMA application_id = {}", kApplicationId));
-    connection->query(fmt::format("PRAGMA user_version = {}", kFormatVersion));
-    for (const std::string_view statement : kSchema) connection->query(statement);
+    if (!has_tables(*connection)) {
+      connection->query(fmt::format("PRAGMA application_id = {}", kApplicationId));
+      connection->query("PRAGMA user_version = 1");
+      for (const std::string_view statement : kSchema) connection->query(statement);
+    }
+    migrate(*connection);
   });
   return connection;
 }

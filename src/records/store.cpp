@@ -28,6 +28,8 @@ std::string digest_of(const Record& record) {
     // SQLite drops the sign of a zero.
     fields += fmt::format(" {:x}", std::bit_cast<std::uint64_t>(number == 0 ? 0.0 : number));
   }
+  // An empty one adds nothing, so that the digests of format 1 still hold.
+  if (!record.baseline.empty()) fields += " over " + record.baseline;
   return stable_hash(fmt::format("{} [{}] {} {} {}", fields, fmt::join(record.holes, " "), record.threads,
                                  name_of(record.status), record.measured_at));
 }
@@ -45,12 +47,13 @@ bool add_record(Connection& connection, const Record& record) {
   const std::string variant = record.variant.empty() ? task : add_computation(connection, record.variant);
   bool added = false;
   connection.query(
-      "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING "
+      "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO "
+      "NOTHING "
       "RETURNING id",
       {digest_of(record), task, record.family, variant, record.schedule,
        fmt::format("{}", fmt::join(record.holes, " ")), record.target, record.threads, record.compiler,
        name_of(record.status), record.failure, record.seconds, record.incumbent_seconds, record.gain,
-       record.measured_at},
+       record.measured_at, record.baseline},
       [&](const Row&) { added = true; });
   return added;
 }
@@ -69,7 +72,8 @@ void select_records(Connection& connection, std::string_view clauses,
       "SELECT id, (SELECT text FROM computations WHERE key = task), family, "
       "(SELECT text FROM computations WHERE key = variant AND variant != task), schedule, holes, target, "
       "threads, "
-      "compiler, status, failure, seconds, incumbent_seconds, gain, measured_at, digest FROM records {}",
+      "compiler, status, failure, seconds, incumbent_seconds, gain, measured_at, digest, baseline FROM "
+      "records {}",
       clauses);
   connection.query(sql, values, [&](const Row& row) {
     Record record{.computation = row.text(1),
@@ -80,6 +84,7 @@ void select_records(Connection& connection, std::string_view clauses,
                   .target = row.text(6),
                   .threads = static_cast<int>(row.integer(7)),
                   .compiler = row.text(8),
+                  .baseline = row.text(16),
                   .status = status_named(row.text(9)).value_or(Record::Status::Failed),
                   .failure = row.text(10),
                   .seconds = row.real(11),
@@ -119,19 +124,26 @@ std::int64_t RecordStore::add(std::span<const Record> records) {
   return added;
 }
 
-std::optional<Record> RecordStore::best(const RecordKey& key) const {
+std::optional<Record> RecordStore::best(const RecordKey& key, const std::string& baseline) const {
   std::optional<Record> best;
   if (!connection_) return best;
   const std::string clauses = fmt::format(
-      "{0} AND status = 'accepted' AND (compiler = ?4 OR NOT EXISTS (SELECT 1 FROM records {0} AND compiler "
-      "= ?4)) "
-      "AND (compiler, variant, schedule) NOT IN "
-      "(SELECT compiler, variant, schedule FROM records {0} AND status = 'failed' AND failure = ?5) "
+      "{0} AND baseline = ?4 AND status = 'accepted' AND (variant, schedule) NOT IN "
+      "(SELECT variant, schedule FROM records {0} AND baseline = ?4 AND status = 'failed' AND failure = ?5) "
       "ORDER BY gain DESC, id DESC LIMIT 1",
       kUnderKey);
-  select_records(*connection_, clauses, {key.task, key.target, key.threads, compiler_version(), kWithdrawal},
+  select_records(*connection_, clauses, {key.task, key.target, key.threads, baseline, kWithdrawal},
                  [&](std::int64_t, Record record) { best = std::move(record); });
   return best;
+}
+
+std::string RecordStore::latest_baseline(const RecordKey& key) const {
+  std::string baseline;
+  if (!connection_) return baseline;
+  connection_->query(
+      fmt::format("SELECT baseline FROM records {} ORDER BY measured_at DESC LIMIT 1", kUnderKey),
+      {key.task, key.target, key.threads}, [&](const Row& row) { baseline = row.text(0); });
+  return baseline;
 }
 
 bool RecordStore::has(const RecordKey& key) const {

@@ -49,9 +49,10 @@ class RecordStore {
   /// Commits, all or none, the records that are not there yet, and returns how many those were.
   std::int64_t add(std::span<const Record> records);
 
-  /// The accepted record with the highest gain, of those not withdrawn. Other compiler versions count only
-  /// until this one has a trial under the key, since their gains are over other defaults.
-  [[nodiscard]] std::optional<Record> best(const RecordKey& key) const;
+  /// The accepted record with the highest gain over `baseline`, of those not withdrawn.
+  [[nodiscard]] std::optional<Record> best(const RecordKey& key, const std::string& baseline) const;
+  /// That of the last trial under a key.
+  [[nodiscard]] std::string latest_baseline(const RecordKey& key) const;
   /// Whether there is any record under a key.
   [[nodiscard]] bool has(const RecordKey& key) const;
 

@@ -22,12 +22,12 @@ bool is_withdrawal(const Record& record) {
 std::vector<Record> after_withdrawals(std::vector<Record> records) {
   std::set<std::tuple<std::string, std::string, std::string>> withdrawn;
   for (const Record& record : records) {
-    if (is_withdrawal(record)) withdrawn.emplace(record.compiler, record.variant, record.schedule);
+    if (is_withdrawal(record)) withdrawn.emplace(record.baseline, record.variant, record.schedule);
   }
   std::erase_if(records, is_withdrawal);
   for (Record& record : records) {
     if (record.status == Record::Status::Accepted &&
-        withdrawn.contains({record.compiler, record.variant, record.schedule})) {
+        withdrawn.contains({record.baseline, record.variant, record.schedule})) {
       record.status = Record::Status::Measured;
     }
   }

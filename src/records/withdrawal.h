@@ -6,7 +6,7 @@
 #include "records/record.h"
 
 // Records are never changed or removed, so that databases merge in any order. An accepted one is taken back
-// by a failed copy, which cancels that schedule under its key and compiler version.
+// by a failed copy, which cancels that schedule under its key and baseline.
 
 namespace lw {
 

@@ -128,6 +128,10 @@ Findings gather(const std::filesystem::path& model, const Options& options, cons
     const RecordKey key = record_key(task, target, executable.source.sketch);
     int64_t cursor = 0;
     std::vector<Record> records = store.since(key, cursor);
+    if (!records.empty()) {
+      const std::string baseline = baseline_of(task, target, executable.source.sketch);
+      std::erase_if(records, [&](const Record& record) { return record.baseline != baseline; });
+    }
     std::vector<Trial> trials = trials_of(records);
     records = after_withdrawals(std::move(records));
 

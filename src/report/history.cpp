@@ -18,14 +18,8 @@ constexpr double kIdlePairs = 50;
 class Winners {
  public:
   void add(const Record& record) {
-    const bool is_current = record.compiler == compiler_version();
-    if (has_current_ && !is_current) return;
-    if (is_current && !has_current_) winners_.clear();
-    has_current_ = is_current;
-
     const auto is_same = [&](const Record* other) {
-      return other->schedule == record.schedule && other->variant == record.variant &&
-             other->compiler == record.compiler;
+      return other->schedule == record.schedule && other->variant == record.variant;
     };
     if (is_withdrawal(record)) {
       std::erase_if(winners_, is_same);
@@ -43,7 +37,6 @@ class Winners {
  private:
   std::vector<const Record*> winners_;
   std::vector<const Record*> withdrawals_;
-  bool has_current_ = false;
 };
 
 struct TaskTrial {

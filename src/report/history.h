@@ -26,7 +26,8 @@ struct TaskHistory {
   std::vector<Trial> trials;
 };
 
-/// Goes through the records of one key in the order of time, and applies the store's rule for the best.
+/// Goes through the records of one key and baseline in the order of time, and applies the store's rule for
+/// the best.
 std::vector<Trial> trials_of(std::span<const Record> records);
 
 /// See `Findings::curve`. The time between two runs of the tuner does not count.

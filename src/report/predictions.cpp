@@ -60,7 +60,7 @@ TaskTrials sample_trials(const Task& task, std::span<const Record> records) {
   for (const Record& record : records) {
     const auto variant = std::ranges::find(variants, record.variant);
     const bool is_timed = record.status != Record::Status::Failed && record.gain > 0;
-    if (is_timed && record.compiler == compiler_version() && variant != variants.end()) {
+    if (is_timed && variant != variants.end()) {
       trials.push_back({&task.variants[variant - variants.begin()], record.schedule, record.gain});
     }
   }

@@ -21,7 +21,7 @@ struct TimedSchedule {
 
 using TaskTrials = std::vector<TimedSchedule>;
 
-/// A bounded, seeded sample of this version's timed trials, in random order. It points into `task`.
+/// A bounded, seeded sample of the timed trials, in random order. It points into `task`.
 TaskTrials sample_trials(const Task& task, std::span<const Record> records);
 
 /// Replays a bounded share of each task's trials, and predicts each by a model trained on others.

@@ -48,8 +48,8 @@ std::optional<StoredSchedule> adopt(const Record& record, const Task& task) {
 
 }  // namespace
 
-NearestSchedules::NearestSchedules(const RecordStore& store, const Target& target)
-    : store_(&store), target_(&target) {
+NearestSchedules::NearestSchedules(const RecordStore& store, const Target& target, MakeTask make_task)
+    : store_(&store), target_(&target), make_task_(std::move(make_task)) {
   for (auto& [family, text] : store.tuned_tasks(target.key(), target.threads))
     tuned_.emplace(std::move(family), std::move(text));
 }
@@ -61,15 +61,19 @@ std::optional<StoredSchedule> NearestSchedules::find(const Task& task) const {
   double least = kFarthestRatio;
   const auto [first, last] = tuned_.equal_range(stable_hash(family_text(computation)));
   for (const auto& [family, text] : std::ranges::subrange(first, last)) {
-    const std::optional<Record> best = store_->best({stable_hash(text), target_->key(), target_->threads});
     try {
-      const double ratio = ratio_between(computation, parse_computation(text));
-      std::optional<StoredSchedule> found = best && ratio <= least ? adopt(*best, task) : std::nullopt;
+      Computation tuned = parse_computation(text);
+      const double ratio = ratio_between(computation, tuned);
+      if (ratio > least) continue;
+      // A layer that may not have variants at one size may not at another.
+      const Task lender = task.variants.size() > 1 ? make_task_(std::move(tuned)) : Task{{std::move(tuned)}};
+      const std::optional<Record> best = best_record(*store_, lender, *target_);
+      std::optional<StoredSchedule> found = best ? adopt(*best, task) : std::nullopt;
       if (!found) continue;
       nearest = std::move(found);
       least = ratio;
     } catch (const Error&) {
-      continue;  // Another version may have written what this one cannot read.
+      continue;  // A merged record may hold a computation that cannot be read.
     }
   }
   return nearest;

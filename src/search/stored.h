@@ -17,7 +17,11 @@ std::string recorded_text(const Task& task, const std::optional<Sketch>& sketch)
 
 RecordKey record_key(const Task& task, const Target& target, const std::optional<Sketch>& sketch = {});
 
-/// A record from another version, or one that was edited, may hold a schedule that cannot be read.
+/// For `Record::baseline`: the hash of what runs when nothing is tuned. That is the default variant with its
+/// default schedule, or a template's first legal point.
+std::string baseline_of(const Task& task, const Target& target, const std::optional<Sketch>& sketch = {});
+
+/// An imported or edited record may hold a schedule that cannot be read.
 bool has_readable_schedule(const Record& record);
 
 struct StoredSchedule {
@@ -25,8 +29,11 @@ struct StoredSchedule {
   Schedule schedule;
 };
 
-/// The task's best schedule; nothing if the default has not been beaten, or only by a variant that the
-/// task does not have. Schedules that cannot be read are passed over.
+/// The best record over the task's present default. Schedules that cannot be read are passed over.
+std::optional<Record> best_record(const RecordStore& store, const Task& task, const Target& target,
+                                  const std::optional<Sketch>& sketch = {});
+
+/// The schedule of that record; nothing if there is none, or it is for a variant that the task does not have.
 std::optional<StoredSchedule> stored_best(const RecordStore& store, const Task& task, const Target& target,
                                           const std::optional<Sketch>& sketch = {});
 

@@ -42,6 +42,7 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bo
                        const SearchContext& context, std::uint64_t seed)
     : store_(context.store),
       key_(record_key(task, context.target, sketch)),
+      baseline_(baseline_of(task, context.target, sketch)),
       family_(stable_hash(family_text(task.variants.front()) + (sketch ? to_text(*sketch) : ""))),
       space_(make_space(task, sketch, context.target, context.added_rules)),
       ranker_(std::make_unique<ModelRanker>(*space_, task.variants, context.target, cold_weights,
@@ -70,11 +71,10 @@ void TaskSearch::learn(const Record& record) {
   const bool accepted = record.status == Record::Status::Accepted;
   if (accepted && !has_readable_schedule(record)) return;
 
-  if (record.compiler != compiler_version()) {
-    if (accepted && record.gain > inherited_gain_) {
-      inherited_ = Proposal{candidate, record.holes};
-      inherited_gain_ = record.gain;
-    }
+  if (record.baseline != baseline_) {
+    if (!accepted) return;
+    FormerWinner& best = former_winners_[record.baseline];
+    if (record.gain >= best.gain) best = {{candidate, record.holes}, record.gain};
     return;
   }
   tried_.insert(candidate);
@@ -96,18 +96,20 @@ void TaskSearch::observe(const TaskSpace::Point& point, double gain) {
   ranker_->observe(point, gain);
 }
 
+std::optional<Proposal> TaskSearch::next_proposal() {
+  if (!former_winners_.empty()) return former_winners_.extract(former_winners_.begin()).mapped().proposal;
+  const std::optional<TaskSpace::Point> point = policy_->propose();
+  if (!point) return std::nullopt;
+  return Proposal{space_->candidate_at(*point), space_->values_at(*point), space_->rules_of(point->sketch)};
+}
+
 std::vector<Proposal> TaskSearch::propose(std::int64_t count, Policy::Phase phase) {
   policy_->plan(count, phase);
   std::vector<Proposal> proposals;
   int repeats = 0;
   while (std::ssize(proposals) < count && repeats < kMaxRepeats) {
-    std::optional<Proposal> next = std::exchange(inherited_, std::nullopt);
-    if (!next) {
-      const std::optional<TaskSpace::Point> point = policy_->propose();
-      if (!point) break;
-      next =
-          Proposal{space_->candidate_at(*point), space_->values_at(*point), space_->rules_of(point->sketch)};
-    }
+    std::optional<Proposal> next = next_proposal();
+    if (!next) break;
     if (tried_.insert(next->candidate).second) {
       proposals.push_back(std::move(*next));
     } else {
@@ -126,6 +128,7 @@ Record TaskSearch::record(const Proposal& proposal, const Measurement& measureme
                 .target = key_.target,
                 .threads = key_.threads,
                 .compiler = std::string(compiler_version()),
+                .baseline = baseline_,
                 .status = Record::Status::Failed,
                 .failure = measurement.failure,
                 .measured_at = microseconds_now()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -61,11 +62,19 @@ class TaskSearch {
   [[nodiscard]] std::int64_t trials_since_gain() const { return trials_since_gain_; }
 
  private:
+  struct FormerWinner {
+    Proposal proposal;
+    double gain = 0;
+  };
+
+  /// Nothing once the space is exhausted.
+  std::optional<Proposal> next_proposal();
   void learn(const Record& record);
   void observe(const TaskSpace::Point& point, double gain);
 
   RecordStore* store_;
   RecordKey key_;
+  std::string baseline_;
   std::string family_;
   std::vector<std::string> texts_;
   /// On the heap, since they point to each other.
@@ -80,9 +89,8 @@ class TaskSearch {
   bool has_winner_ = false;
   double gain_ = 1;
   std::int64_t trials_since_gain_ = 0;
-  /// The best of other compiler versions, which has to prove itself again, and its gain there.
-  std::optional<Proposal> inherited_;
-  double inherited_gain_ = 0;
+  /// By baseline, the best winner over each other default. These are tried first, and have to win again.
+  std::map<std::string, FormerWinner> former_winners_;
 };
 
 }  // namespace lw

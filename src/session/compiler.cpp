@@ -7,6 +7,7 @@
 #include "codegen/cpu/machine_code.h"
 #include "ir/printer.h"
 #include "measure/caps.h"
+#include "ops/variants.h"
 #include "search/derive.h"
 #include "search/nearest.h"
 #include "search/stored.h"
@@ -80,7 +81,7 @@ Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& st
   Choices choices = choose_schedules(model, store, target);
   // A schedule that keeps to a cap at one size need not at another.
   if (target.max_scratch_bytes || target.max_code_bytes) return choices;
-  const NearestSchedules nearest(store, target);
+  const NearestSchedules nearest(store, target, with_variants);
   for (size_t task = 0; task < choices.size(); ++task) {
     if (choices[task]) continue;
     if (std::optional<StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))
@@ -103,7 +104,7 @@ LoweredTask lower_task(const ModelPlan& model, size_t position, std::optional<Ch
     const size_t variant = default_variant(task.task, target);
     return lowered({variant, default_schedule(variants[variant], target, panel_width)});
   } catch (const Error& error) {
-    // A schedule from another version or another size may be refused. The model must still run.
+    // A schedule that was imported, or tuned for another size, may be refused. The model must still run.
     if (choice && choice->tuned) return lower_task(model, position, std::nullopt, target, panel_width);
     fail("cannot compile {}: {}", task.name, error.what());
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/printer.h"
 #include "records/withdrawal.h"
 #include "search/stored.h"
 #include "session/bench.h"
@@ -53,7 +52,6 @@ TunedModel::TunedModel(const Model& model, const Options& options, Compiler& com
   after_ = before_ = compiler.compile(std::move(plan), std::move(choices), pulse);
   compile_seconds_ = watch.seconds();
   first_gains_ = gains(store);
-  for (size_t task = 0; task < first_gains_.size(); ++task) first_bests_.push_back(store.best(key_of(task)));
 
   bring_indices_into_range(model, before_, {}, inputs_);
   Runner runner(before_);
@@ -102,23 +100,10 @@ double TunedModel::expected_seconds_to_check(double seconds) const {
 void TunedModel::withdraw(const std::string& key, RecordStore& store) const {
   for (size_t task = 0; task < plan().tasks.size(); ++task) {
     if (key_of(task).task != key) continue;
-    // The schedule to go back to is among the winners if it came from another version.
-    const Choice& first = before_->choices[task];
-    const std::string first_variant = first.variant == 0 ? "" : to_text(before_->computation(task));
     std::vector<Record> withdrawals;
     int64_t cursor = first_cursor_;
     for (const Record& record : after_withdrawals(store.since(key_of(task), cursor))) {
-      const bool is_first = record.variant == first_variant && record.schedule == to_text(first.schedule);
-      if (record.status == Record::Status::Accepted && !is_first)
-        withdrawals.push_back(withdrawal_of(record));
-    }
-    // Another version's winner no longer counts once this one has trials, so it needs a record of this one.
-    if (std::optional<Record> best = first_bests_[task];
-        best && first.tuned && best->compiler != compiler_version()) {
-      best->compiler = compiler_version();
-      best->incumbent_seconds = best->seconds;
-      best->gain = 1;
-      withdrawals.push_back(std::move(*best));
+      if (record.status == Record::Status::Accepted) withdrawals.push_back(withdrawal_of(record));
     }
     store.add(withdrawals);
   }
@@ -142,7 +127,8 @@ RecordKey TunedModel::key_of(size_t task) const {
 std::vector<double> TunedModel::gains(const RecordStore& store) const {
   std::vector<double> gains;
   for (size_t task = 0; task < plan().tasks.size(); ++task) {
-    const std::optional<Record> best = store.best(key_of(task));
+    const std::optional<Record> best =
+        best_record(store, plan().tasks[task].task, compiler_->target(), source().sketch);
     gains.push_back(best ? best->gain : 1);
   }
   return gains;

@@ -47,7 +47,6 @@ class TunedModel {
   double compile_seconds_ = 0;
   loopwright::BenchResult first_times_;
   std::vector<double> first_gains_;
-  std::vector<std::optional<Record>> first_bests_;
 };
 
 }  // namespace lw

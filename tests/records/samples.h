@@ -17,6 +17,7 @@ inline Record sample_record(int number, Record::Status status = Record::Status::
           .target = "avx2/chip",
           .threads = 2,
           .compiler = std::string(compiler_version()),
+          .baseline = "default",
           .status = status,
           .failure = status == Record::Status::Failed ? "crashed" : "",
           .seconds = 1e-3 / 3,

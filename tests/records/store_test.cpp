@@ -41,7 +41,7 @@ struct Store : testing::Test {
   fs::path db = folder / "records.db";
 
   [[nodiscard]] std::optional<Record> best(const RecordKey& key = sample_key()) const {
-    return RecordStore(db, Read).best(key);
+    return RecordStore(db, Read).best(key, "default");
   }
 
   void expect_refused(const std::string& cause) const {
@@ -76,13 +76,37 @@ TEST_F(Store, TheBestIsTheAcceptedRecordWithTheHighestGain) {
   EXPECT_FALSE(best({sample_key().task, "neon/chip", 2}));
 }
 
-TEST_F(Store, AnotherVersionsBestServesUntilThisOneHasTuned) {
-  Record old = sample_record(0, Accepted, 3);
-  old.compiler = "0.0.0";
-  add_records(db, {old});
-  EXPECT_EQ(best(), old);
-  add_records(db, {sample_record(1)});
+TEST_F(Store, AWinnerCountsOnlyOverItsOwnBaselineWhateverItsVersion) {
+  Record other = sample_record(0, Accepted, 3);
+  other.baseline = "another default";
+  add_records(db, {other});
   EXPECT_FALSE(best());
+  Record old = sample_record(1, Accepted, 2);
+  old.compiler = "0.0.0";
+  add_records(db, {old, sample_record(2)});
+  EXPECT_EQ(best(), old);
+  EXPECT_EQ(RecordStore(db, Read).latest_baseline(sample_key()), "default");
+}
+
+TEST_F(Store, ReadsFormatOneUnchangedAndMigratesItToWrite) {
+  Record old = sample_record(0, Accepted, 2);
+  old.compiler = "0.3.0";
+  old.baseline.clear();
+  add_records(db, {old});
+  Connection file(db, false);
+  file.query("ALTER TABLE records DROP COLUMN baseline");
+  file.query("PRAGMA user_version = 1");
+  file.query("UPDATE records SET digest = 'f3ca05def531f9d695f01f8ff071bafe'");  // As format 1 computes it.
+  const std::string before = folder.read("records.db");
+
+  const RecordStore reader(db, Read);
+  EXPECT_EQ(records_in(db), std::vector{old});
+  EXPECT_EQ(reader.best(sample_key(), ""), old);
+  EXPECT_TRUE(folder.read("records.db") == before);
+
+  EXPECT_EQ(add_records(db, {old, sample_record(1)}), 1);
+  EXPECT_EQ(records_in(db), (std::vector{old, sample_record(1)}));
+  EXPECT_EQ(file.query_integer("PRAGMA user_version"), 2);
 }
 
 TEST_F(Store, ACursorSeesWhatOthersAdd) {
@@ -170,8 +194,8 @@ TEST_F(Store, RefusesFilesThatAreNotOurs) {
 
 TEST_F(Store, RefusesANewerFormat) {
   add_records(db, {});
-  Connection(db, false).query("PRAGMA user_version = 2");
-  expect_refused("has format 2, but this Loopwright reads only up to 1");
+  Connection(db, false).query("PRAGMA user_version = 3");
+  expect_refused("has format 3, but this Loopwright reads only up to 2");
 }
 
 TEST_F(Store, RefusesADamagedFile) {

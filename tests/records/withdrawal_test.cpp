@@ -12,7 +12,7 @@ namespace {
 using enum Record::Status;
 
 double best_gain(const std::filesystem::path& db) {
-  return RecordStore(db, RecordStore::Access::Read).best(sample_key()).value_or(Record{}).gain;
+  return RecordStore(db, RecordStore::Access::Read).best(sample_key(), "default").value_or(Record{}).gain;
 }
 
 TEST(Withdrawal, LastsThroughExportAndMergeInAnyOrder) {
@@ -33,7 +33,7 @@ TEST(Withdrawal, LastsThroughExportAndMergeInAnyOrder) {
 TEST(Withdrawal, NoOtherFailureCancelsAWinner) {
   const ScratchFolder folder;
   Record elsewhere = withdrawal_of(sample_record(2, Accepted));
-  elsewhere.compiler = "0.0.0";
+  elsewhere.baseline = "another default";
   const std::vector<Record> records{sample_record(2, Accepted, 1.5), sample_record(2, Failed), elsewhere};
   add_records(folder / "a.db", records);
   EXPECT_EQ(best_gain(folder / "a.db"), 1.5);

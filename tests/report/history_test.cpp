@@ -46,13 +46,6 @@ TEST(History, AWithdrawalUncoversTheEarlierWinnerForGoodAndIsNoTrial) {
                           is_point(3, 4, 4)));
 }
 
-TEST(History, OtherVersionsCountUntilThisOneHasATrial) {
-  std::vector<Record> records{record_at(1, Status::Accepted, 3), record_at(2, Status::Measured, 0.5),
-                              record_at(3, Status::Accepted, 5)};
-  records[0].compiler = records[2].compiler = "0.0.1";
-  EXPECT_THAT(best_gains(records), ElementsAre(3, 1, 1));
-}
-
 TEST(History, PassesOverAScheduleThatCannotBeRead) {
   Record record = record_at(1, Status::Accepted, 3);
   record.schedule = "levitate i\n";

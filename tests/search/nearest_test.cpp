@@ -23,13 +23,14 @@ struct Nearest : testing::Test {
   Target target = find_target();
 
   /// The schedule tells which size it was tuned for.
-  void tuned(int rows, Record::Status status = Record::Status::Accepted) {
+  void tuned(int rows, Record::Status status = Record::Status::Accepted, bool beat_this_default = true) {
     const Computation computation = product(rows).variants.front();
     const Record record{.computation = to_text(computation),
                         .family = stable_hash(family_text(computation)),
                         .schedule = schedule_of(rows),
                         .target = target.key(),
                         .threads = target.threads,
+                        .baseline = beat_this_default ? baseline_of(product(rows), target) : "another",
                         .status = status,
                         .seconds = 1,
                         .incumbent_seconds = 2,
@@ -38,7 +39,9 @@ struct Nearest : testing::Test {
   }
   static std::string schedule_of(int rows) { return fmt::format("split y0.i0 by {} into a, b\n", rows); }
   std::string lent_to(const Task& task) const {
-    const std::optional<StoredSchedule> lent = NearestSchedules(store, target).find(task);
+    const std::optional<StoredSchedule> lent = NearestSchedules(store, target, [](Computation alone) {
+                                                 return Task{{std::move(alone)}};
+                                               }).find(task);
     return lent ? to_text(lent->schedule) : "";
   }
 };
@@ -56,6 +59,12 @@ TEST_F(Nearest, LendsNothingToAnotherLayerOrToASizeWhoseDefaultWon) {
   tuned(20, Record::Status::Measured);
   EXPECT_EQ(lent_to(product(16, 128)), "");
   EXPECT_EQ(lent_to(product(20)), "");
+}
+
+TEST_F(Nearest, LendsNoWinnerOverAnotherDefault) {
+  tuned(16, Record::Status::Accepted, false);
+  tuned(64);
+  EXPECT_EQ(lent_to(product(20)), schedule_of(64));
 }
 
 }  // namespace

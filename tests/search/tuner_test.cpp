@@ -143,18 +143,30 @@ TEST_F(Tuning, EndsWhenTheSpaceIsExhausted) {
   EXPECT_EQ(tune({}).trials, 0);
 }
 
-TEST_F(Tuning, AnOlderVersionsBestIsMeasuredAgainFirst) {
+TEST_F(Tuning, AWinnerOverAnotherDefaultIsNotUsedButMeasuredAgainFirst) {
   tune({.trials = 1});
   Record old = records_of(store).at(0);
-  old.compiler = "0.0.0";
+  old.baseline = "another default";
   old.schedule = "unroll written.by.hand\n";
   old.status = Record::Status::Accepted;
   old.gain = 5;
   store.add({&old, 1});
+  EXPECT_NE(best_record(store, task.task, target), old);
   tune({.trials = 1});
   tune({.trials = 1});
   EXPECT_THAT(schedules(),
               testing::ElementsAre(testing::_, old.schedule, old.schedule, testing::Ne(old.schedule)));
+}
+
+TEST_F(Tuning, WinnersLapseWhenTheDefaultChanges) {
+  tune({.trials = 40});
+  ASSERT_TRUE(stored_best(store, task.task, target));
+  Target changed = target;
+  changed.vector_registers = 32;
+  ASSERT_EQ(record_key(task.task, changed).target, record_key(task.task, target).target);
+  ASSERT_NE(to_text(default_schedule(task.task.variants[0], changed)),
+            to_text(default_schedule(task.task.variants[0], target)));
+  EXPECT_FALSE(stored_best(store, task.task, changed));
 }
 
 TEST_F(Tuning, ProgressCanStopItAtOnce) {

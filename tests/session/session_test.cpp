@@ -26,11 +26,13 @@ class SessionTest : public FolderTest {
   /// Files `schedule` as the best one for a kernel.
   void record(std::string_view text, std::string schedule) {
     const Target target = find_target(options.target, options.threads);
-    const Record record{.computation = to_text(with_canonical_names(parse_computation(text))),
+    const Task task{{with_canonical_names(parse_computation(text))}};
+    const Record record{.computation = to_text(task.variants.front()),
                         .schedule = std::move(schedule),
                         .target = target.key(),
                         .threads = target.threads,
                         .compiler = std::string(compiler_version()),
+                        .baseline = baseline_of(task, target),
                         .status = Record::Status::Accepted,
                         .seconds = 1,
                         .incumbent_seconds = 2,
