@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <system_error>
 #include <thread>
@@ -21,6 +22,18 @@ namespace {
 
 /// Where the child finds its socket.
 constexpr int kChildSocket = 3;
+/// Starts the child's last argument. The child cannot find its parent out for itself: `getppid` is wrong if
+/// the parent has died already, and SO_PEERCRED is wrong in some sandboxes.
+constexpr std::string_view kParentOption = "--parent=";
+
+/// 0 if the arguments do not name one.
+pid_t parent_in(std::span<char* const> arguments) {
+  const std::string_view last = arguments.empty() ? "" : arguments.back();
+  pid_t parent = 0;
+  if (last.starts_with(kParentOption))
+    std::from_chars(last.data() + kParentOption.size(), last.data() + last.size(), parent);
+  return parent;
+}
 
 /// The socket's closing is the quick sign, but a fork of the parent can keep it open. PR_SET_PDEATHSIG
 /// would not do: it fires when the spawning thread ends, though its process lives on.
@@ -65,6 +78,7 @@ Channel& WorkerProcess::start() {
     fail("cannot start the worker {}: {}", command_[0], std::generic_category().message(errno));
   }
   Spawn request{.command = command_, .files = {{sockets[1], kChildSocket}}};
+  request.command.push_back(fmt::format("{}{}", kParentOption, getpid()));
   if (memory_ != nullptr) request.files.push_back({memory_->descriptor(), WorkerMemory::kChildDescriptor});
   const int error = spawn(request, child_);
   close(sockets[1]);
@@ -75,17 +89,13 @@ Channel& WorkerProcess::start() {
   return channel_.emplace(sockets[0]);
 }
 
-Channel connect_to_parent() {
-  // The socket remembers who made it, even if that process has died already.
-  ucred parent{};
-  socklen_t size = sizeof parent;
-  if (getsockopt(kChildSocket, SOL_SOCKET, SO_PEERCRED, &parent, &size) != 0) {
-    fail("this program is a worker that Loopwright starts by itself");
-  }
+Channel connect_to_parent(std::span<char* const> arguments) {
+  const pid_t parent = parent_in(arguments);
+  if (parent <= 0) fail("this program is a worker that Loopwright starts by itself");
   // A worker is expected to crash now and then.
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
-  std::thread(exit_with, parent.pid).detach();
+  std::thread(exit_with, parent).detach();
   // A copy, so that the parent sees the socket close only when this process has its exit status.
   return Channel(dup(kChildSocket));
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,8 @@ class WorkerMemory;
 /// It has a process group of its own, so a terminal's Ctrl-C does not reach it.
 class WorkerProcess {
  public:
-  /// `program` calls `connect_to_parent`. Any `memory` must outlive this object.
+  /// `program` gets `arguments`, then this process's id, and calls `connect_to_parent`. Any `memory` must
+  /// outlive this object.
   explicit WorkerProcess(const std::filesystem::path& program, std::vector<std::string> arguments = {},
                          const WorkerMemory* memory = nullptr);
   WorkerProcess(const WorkerProcess&) = delete;
@@ -43,7 +45,8 @@ class WorkerProcess {
   std::optional<Channel> channel_;
 };
 
-/// The child's end. From this call on, the process ends as soon as its parent does, even if it hangs.
-Channel connect_to_parent();
+/// The child's end. `arguments` are those of `main`. From this call on, the process ends as soon as its
+/// parent does, even if it hangs.
+Channel connect_to_parent(std::span<char* const> arguments);
 
 }  // namespace lw

@@ -26,8 +26,8 @@ void keep_freed_memory() {
 
 class Server {
  public:
-  explicit Server(const Lowering& lower)
-      : parent_(connect_to_parent()),
+  Server(std::span<char* const> arguments, const Lowering& lower)
+      : parent_(connect_to_parent(arguments)),
         services_{.lower = lower,
                   .announce = [this](Phase phase) { announce(std::move(phase)); },
                   .abandon = [this](const std::string& cause) { abandon(cause); },
@@ -93,10 +93,10 @@ class Server {
 
 }  // namespace
 
-int serve_measurements(const Lowering& lower) {
+int serve_measurements(std::span<char* const> arguments, const Lowering& lower) {
   keep_freed_memory();
   try {
-    Server(lower).serve();
+    Server(arguments, lower).serve();
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", error.what());

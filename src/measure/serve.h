@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "lower/lower.h"
 
@@ -12,6 +13,6 @@ using Lowering = std::function<Program(const Computation& written, const Computa
                                        const Schedule& schedule, const Target& target)>;
 
 /// The whole of a worker program: serves the LocalMeasurer that started it, and returns the exit status.
-int serve_measurements(const Lowering& lower);
+int serve_measurements(std::span<char* const> arguments, const Lowering& lower);
 
 }  // namespace lw

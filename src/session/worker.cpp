@@ -6,6 +6,7 @@
 
 int loopwright_worker_main(int argc, char** argv) {
   namespace autotune = loopwright::autotune;
-  return argc > 1 && argv[1] == autotune::kKernelService ? autotune::serve_kernels()
-                                                         : lw::serve_measurements(lw::lower_variant);
+  const std::span arguments(argv, argc);
+  return argc > 1 && argv[1] == autotune::kKernelService ? autotune::serve_kernels(arguments)
+                                                         : lw::serve_measurements(arguments, lw::lower_variant);
 }

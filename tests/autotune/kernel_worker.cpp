@@ -2,4 +2,4 @@
 
 #include "autotune/costs/kernel_server.h"
 
-int main() { return loopwright::autotune::serve_kernels(); }
+int main(int argc, char** argv) { return loopwright::autotune::serve_kernels({argv, argv + argc}); }

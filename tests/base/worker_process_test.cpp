@@ -84,5 +84,12 @@ TEST(WorkerProcess, NamesAMissingProgram) {
             "cannot start the worker /no/such/worker: No such file or directory");
 }
 
+TEST(WorkerProcess, IsToldItsParentAndRefusesToStartWithoutOne) {
+  WorkerProcess worker(ECHO_WORKER, {"service"});
+  EXPECT_EQ(ask(worker, {"last argument"}), Message{"--parent=" + std::to_string(getpid())});
+  EXPECT_EQ(error_text([] { connect_to_parent({}); }),
+            "this program is a worker that Loopwright starts by itself");
+}
+
 }  // namespace
 }  // namespace lw

@@ -21,4 +21,4 @@ lw::Program lower_badly(const lw::Computation& /*written*/, const lw::Computatio
 
 }  // namespace
 
-int main() { return lw::serve_measurements(lower_badly); }
+int main(int argc, char** argv) { return lw::serve_measurements({argv, argv + argc}, lower_badly); }

@@ -123,9 +123,9 @@ class KernelServer {
 
 }  // namespace
 
-int serve_kernels() {
+int serve_kernels(std::span<char* const> arguments) {
   try {
-    lw::Channel parent = lw::connect_to_parent();
+    lw::Channel parent = lw::connect_to_parent(arguments);
     KernelServer server;
     while (!parent.closed()) {
       if (const std::optional<lw::Message> message = parent.receive(std::chrono::hours(1))) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 namespace loopwright::autotune {
@@ -8,6 +9,6 @@ namespace loopwright::autotune {
 constexpr std::string_view kKernelService = "kernels";
 
 /// The whole of a worker that runs device kernels. Returns the exit status.
-int serve_kernels();
+int serve_kernels(std::span<char* const> arguments);
 
 }  // namespace loopwright::autotune
