@@ -8,6 +8,7 @@
 #include "session/bench.h"
 #include "session/compiler.h"
 #include "session/kernel_file.h"
+#include "target/caches.h"
 
 namespace lw::report {
 namespace {
@@ -83,8 +84,10 @@ Roofs measure_roofs(const Target& target) {
   const std::string multiply_adds = fmt::format(kMultiplyAdds, fmt::arg("chunks", chunks),
                                                 fmt::arg("rows", target.vector_registers / 2 - 2),
                                                 fmt::arg("columns", 2 * target.lanes(sizeof(float))));
+  // On an idle machine these threads may fill more of the cache than their share.
+  const int64_t cache_bytes = std::max(target.l3_bytes, host_caches().l3_reported_bytes);
   // An odd number of rows keeps the streams in different sets of the caches.
-  const int64_t rows = (std::clamp(4 * target.l3_bytes, kLeastBytes, kMostBytes) / chunks / kSumRowBytes) | 1;
+  const int64_t rows = (std::clamp(4 * cache_bytes, kLeastBytes, kMostBytes) / chunks / kSumRowBytes) | 1;
   const std::string sum = fmt::format(kSum, fmt::arg("chunks", chunks), fmt::arg("rows", rows));
   return {.gflops = flop_rate(compiler, multiply_adds),
           // One addition for each element.

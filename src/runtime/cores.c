@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "runtime/cores.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -76,10 +77,35 @@ int lw_quota_cores(const char* membership, const char* mount) {
   return cores;
 }
 
-int lw_available_cores(void) {
+int lw_available_cpus(void) {
   cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
   if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
   return least(CPU_COUNT_S(sizeof allowed, allowed), lw_quota_cores("/proc/self/cgroup", "/sys/fs/cgroup"));
+}
+
+int lw_core_of(const char* folder, int cpu) {
+  char path[PATH_MAX];
+  if (snprintf(path, sizeof path, "%s/cpu%d/topology/thread_siblings_list", folder, cpu) >= (int)sizeof path)
+    return cpu;
+  FILE* file = fopen(path, "re");
+  if (file == NULL) return cpu;
+  char list[32];
+  const bool is_listed = fgets(list, sizeof list, file) != NULL && isdigit((unsigned char)list[0]);
+  (void)fclose(file);
+  return is_listed ? (int)strtol(list, NULL, 10) : cpu;
+}
+
+/* The hardware threads of one core share its vector units and caches, which one thread of a kernel fills. */
+int lw_available_cores(void) {
+  cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+  if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
+  cpu_set_t cores[MAX_CPUS / CPU_SETSIZE];
+  CPU_ZERO_S(sizeof cores, cores);
+  for (int cpu = 0; cpu < MAX_CPUS; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
+      CPU_SET_S(lw_core_of(LW_CPU_FOLDER, cpu), sizeof cores, cores);
+  }
+  return least(CPU_COUNT_S(sizeof cores, cores), lw_available_cpus());
 }
 
 void lw_leave_core(int core) {

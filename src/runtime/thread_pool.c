@@ -246,7 +246,7 @@ struct lw_pool* lw_pool_create(int threads) {
   if (pool == NULL) return NULL;
   memset(pool, 0, bytes);
   pool->threads = threads;
-  pool->has_core_for_each = threads > 1 && threads <= lw_available_cores();
+  pool->has_core_for_each = threads > 1 && threads <= lw_available_cpus();
   pool->callers_core = -1;
   start_threads(pool);
   return pool;

@@ -9,7 +9,7 @@ extern "C" {
 
 struct lw_pool;
 
-/* The cores that this process may use, by its CPU set and its cgroup's quota. At least 1. */
+/* The physical cores that this process may use, by its CPU set and its cgroup's quota. At least 1. */
 int lw_available_cores(void);
 
 /* `threads` counts the caller. Returns NULL if there is no memory. */

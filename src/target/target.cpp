@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <vector>
@@ -16,19 +15,13 @@
 
 #include "base/error.h"
 #include "runtime/thread_pool.h"
+#include "target/caches.h"
 #include "target/gpu_target.h"
 
 namespace lw {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-
-/// The first word of a file that describes the first CPU; empty if the kernel does not have that file.
-std::string cpu_fact(const std::string& file) {
-  std::string word;
-  std::ifstream("/sys/devices/system/cpu/cpu0/" + file) >> word;
-  return word;
-}
 
 /// Typical machines, the widest of an architecture first.
 std::vector<Target> known_targets() {
@@ -68,7 +61,8 @@ bool has_slow_fma() {
 #elif defined(__aarch64__)
 
 std::string processor_name() {
-  const auto id = std::strtoull(cpu_fact("regs/identification/midr_el1").c_str(), nullptr, 16);
+  std::uint64_t id = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> std::hex >> id;
   return fmt::format("arm-{:x}-{:x}", (id >> 24U) & 0xffU, (id >> 4U) & 0xfffU);
 }
 
@@ -81,19 +75,11 @@ bool has_slow_fma() { return false; }
 #endif
 
 /// A level that the kernel does not describe keeps its typical size.
-void read_cache_sizes(Target& target) {
-  for (int index = 0;; ++index) {
-    const auto fact = [&](std::string_view name) {
-      return cpu_fact(fmt::format("cache/index{}/{}", index, name));
-    };
-    const std::string level = fact("level");
-    if (level.empty()) return;
-    const std::int64_t bytes = std::strtoll(fact("size").c_str(), nullptr, 10) * 1024;
-    if (bytes <= 0 || fact("type") == "Instruction") continue;
-    if (level == "1") target.l1_bytes = bytes;
-    if (level == "2") target.l2_bytes = bytes;
-    if (level == "3") target.l3_bytes = bytes;
-  }
+void set_cache_sizes(Target& target) {
+  const Caches& caches = host_caches();
+  if (caches.l1_bytes > 0) target.l1_bytes = caches.l1_bytes;
+  if (caches.l2_bytes > 0) target.l2_bytes = caches.l2_bytes;
+  if (caches.l3_share_bytes > 0) target.l3_bytes = caches.usable_l3_bytes(target.threads);
 }
 
 /// The widest instruction set comes first.
@@ -103,7 +89,6 @@ std::vector<Target> host_targets() {
   for (Target& target : targets) {
     if (target.isa == "avx2" && has_slow_fma()) target.fma_in_flight = 10;
     target.processor = processor_name();
-    read_cache_sizes(target);
   }
   return targets;
 }
@@ -144,6 +129,7 @@ Target find_target(std::string_view name, int threads) {
   }
   Target target = *found;
   target.threads = threads == 0 ? std::min(lw_available_cores(), kMaxThreads) : threads;
+  set_cache_sizes(target);
   return target;
 }
 

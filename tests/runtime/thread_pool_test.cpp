@@ -176,5 +176,14 @@ TEST(Cores, FollowAVersionOneQuotaInAContainer) {
   EXPECT_EQ(quota_cores(folder), 4);
 }
 
+TEST(Cores, AreSharedByTheirHardwareThreads) {
+  const ScratchFolder folder;
+  folder.write("cpu9/topology/thread_siblings_list", "1,9\n");
+  folder.write("cpu3/topology/thread_siblings_list", "2-3\n");
+  EXPECT_EQ(lw_core_of((folder / "").c_str(), 9), 1);
+  EXPECT_EQ(lw_core_of((folder / "").c_str(), 3), 2);
+  EXPECT_EQ(lw_core_of((folder / "").c_str(), 5), 5);
+}
+
 }  // namespace
 }  // namespace lw
