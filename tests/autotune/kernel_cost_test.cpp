@@ -4,6 +4,7 @@
 #include <map>
 
 #include "autotune/cost_checks.h"
+#include "autotune/costs/kernel_tuner_macros.h"
 #include "base/error_text.h"
 #include "base/scratch_folder.h"
 #include "loopwright/autotune/kernel.h"
@@ -84,6 +85,33 @@ TEST_F(OpenClCost, AWrongNameEndsTheTuning) {
   kernel.name = "func";
   EXPECT_EQ(error_text([&] { kernel_cost(kernel)(configuration_of({{"BODY", ""}})); }),
             "the source has no kernel named func; it has scale");
+}
+
+TEST_F(OpenClCost, ARedefinedParameterEndsTheTuning) {
+  const lw::ScratchFolder headers;
+  headers.write("defaults.h", "#define N 2\n");
+  const auto outcome = [&](const std::string& start) {
+    DeviceKernel kernel = scale_kernel(Language::OpenCL);
+    kernel.source = start + "\nkernel void scale(int n, global T* y) { y[get_global_id(0)] *= N; }";
+    kernel.flags = {"-w", "-I", headers / ""};
+    return kernel_cost(kernel)(configuration_of({{"N", 3}, {"T", "float"}}));
+  };
+  for (const std::string start : {"#define N 3", "#undef N\r\n  #  define\tN 2", "#include \"defaults.h\""})
+    EXPECT_THAT(error_text([&] { return outcome(start); }), HasSubstr("redefines the parameter N,")) << start;
+  EXPECT_THAT(error_text([&] { return outcome("#define T int"); }), HasSubstr("redefines the parameter T,"));
+  EXPECT_EQ(outcome("#ifndef N\n#define N 2\n#endif\n/*\n#define T int */\n#define NN 2").message, "");
+}
+
+TEST(KernelTunerMacros, MakeConstantsOfUnrollFactorsForCuda) {
+  const DeviceKernel kernel{
+      .language = Language::Cuda,
+      .source = "#pragma unroll loop_unroll_factor_i\n#pragma unroll loop_unroll_factor_ij\n"};
+  const std::string text = with_kernel_tuner_macros(
+      kernel, configuration_of({{"loop_unroll_factor_i", 0}, {"loop_unroll_factor_ij", 4}}),
+      {.items = {64, 1, 1}, .group = {{16, 1, 1}}});
+  EXPECT_THAT(text, HasSubstr("constexpr int loop_unroll_factor_ij = 4;\n"));
+  EXPECT_THAT(text, HasSubstr("#define grid_size_x 4\n"));
+  EXPECT_THAT(text, HasSubstr("\"kernel\"\n\n#pragma unroll loop_unroll_factor_ij\n"));
 }
 
 TEST_F(OpenClCost, SaysThatThereIsNoPlatform) {

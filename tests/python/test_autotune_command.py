@@ -249,6 +249,37 @@ def test_runs_and_checks_an_opencl_kernel():
     assert "no device has 'Abacus' in its name; found: " in error_of("autotune", file)
 
 
+def test_a_kernel_gets_the_macros_of_kernel_tuner():
+    source = """
+        #ifndef kernel_tuner
+        #define block_size_x 1
+        #endif
+        kernel void sizes(global int* v) {
+          bool right = block_size_x == get_local_size(0) && block_size_y == 2 && block_size_z == 1;
+          right &= grid_size_x == get_num_groups(0) && grid_size_y == 3 && grid_size_z == 1;
+          #pragma unroll loop_unroll_factor_i
+          for (int i = 0; i < 4; ++i) v[i] = right * kernel_tuner;
+        }"""
+    Path("sizes.cl").write_text(source)
+    kernel = {
+        "Language": "OpenCL",
+        "KernelName": "sizes",
+        "KernelFile": "sizes.cl",
+        "ProblemSize": [10, 6],
+        "LocalSize": {"X": "block_size_x", "Y": "2"},
+        "Arguments": [{"Name": "v", "Type": "int32", "MemoryType": "Vector", "Size": 4}],
+        "ReferenceArguments": [{"TargetName": "v", "FillType": "Constant", "FillValue": 1}],
+    }
+    file = problem(
+        {"block_size_x": "[2, 4]", "loop_unroll_factor_i": "[0, 2]"}, (), KernelSpecification=kernel
+    )
+    found = json_of("autotune", file)
+    assert (found["evaluations"], found["failed_evaluations"]) == (4, 0)
+
+    Path("sizes.cl").write_text(source.replace("#ifndef", "#ifdef"))
+    assert "redefines the parameter block_size_x" in error_of("autotune", file)
+
+
 def test_a_mistake_in_the_set_up_costs_neither_the_log_nor_old_results():
     text_of("autotune", problem(), "--run", "true", "-o", "out.json")
     good = Path("out.json").read_text()

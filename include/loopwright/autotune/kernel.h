@@ -57,12 +57,14 @@ struct DeviceKernel {
   /// For compiling and all launches of one configuration.
   Seconds timeout = std::chrono::minutes(1);
   InterruptCheck check_interrupt;
+  /// Also defines what Kernel Tuner does, as the kernels of T1 problems expect. It needs `inner`.
+  bool kernel_tuner_macros = false;
 };
 
 /// The cost is the mean time of a launch on the device, in nanoseconds. Kernels run in a process of their
 /// own, so one that crashes or hangs only fails. Throws Error, naming what is missing, if there is no such
 /// device. Until some configuration has run, a call throws Error if the name, the flags or the arguments
-/// do not fit the kernel.
+/// do not fit the kernel. It always does if the source redefines a parameter.
 LOOPWRIGHT_API CostFunction kernel_cost(DeviceKernel kernel);
 
 struct DeviceInfo {

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "autotune/costs/c_source.h"
 #include "base/error.h"
 
 namespace loopwright::autotune {
 namespace {
 
-bool starts_identifier(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool continues_identifier(char c) { return starts_identifier(c) || (c >= '0' && c <= '9'); }
+/// Compilers skip one only at the very start.
+std::string_view without_byte_order_mark(std::string_view source) {
+  return source.starts_with("\xEF\xBB\xBF") ? source.substr(3) : source;
+}
 
 void check_definition(const std::string& name, const std::string& value, std::string_view role) {
-  if (name.empty() || !starts_identifier(name[0]) || !std::ranges::all_of(name, continues_identifier)) {
+  if (!is_identifier(name)) {
     lw::fail("the parameter '{}' cannot be {}: use only letters, digits and _, and no digit first", name,
              role);
   }
@@ -31,6 +34,34 @@ std::string macro_body(const Value& value) {
   // A definition is one line.
   std::ranges::replace_if(body, [](char c) { return c == '\n' || c == '\r'; }, ' ');
   return body;
+}
+
+std::string redefinition_error(std::string_view name) {
+  return fmt::format("redefinition of the parameter {};", name);
+}
+
+/// A compiler only warns of a redefinition, and then every configuration compiles to the same code. So each
+/// `#define` of a parameter becomes an `#error`, and the preprocessor decides whether that line counts.
+std::string with_redefinitions_refused(const Configuration& configuration, std::string_view source) {
+  std::string text(source);
+  for (const Parameter& parameter : configuration.parameters())
+    text =
+        replace_directive(text, {"define", parameter.name}, "#error " + redefinition_error(parameter.name));
+  return text;
+}
+
+/// Catches a redefinition in an included file, of the values that the preprocessor can compare.
+std::string final_checks(const Configuration& configuration) {
+  const std::vector<Value> values = configuration.values();
+  std::string text;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto& value = values[i].variant();
+    if (!std::holds_alternative<std::int64_t>(value) && !std::holds_alternative<bool>(value)) continue;
+    const std::string& name = configuration.parameters()[i].name;
+    text += fmt::format("#ifdef {0}\n#if ({0}) != ({1})\n#error {2}\n#endif\n#endif\n", name,
+                        text_for_c(values[i]), redefinition_error(name));
+  }
+  return text;
 }
 
 }  // namespace
@@ -57,9 +88,16 @@ std::string with_macros(const Configuration& configuration, std::string_view sou
     // The comment keeps a backslash or an open comment at the value's end from taking in the next line.
     text += fmt::format("#define {} {} /**/\n", name, body);
   }
-  // Compilers skip a byte order mark only at the very start.
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
-  return fmt::format("{}#line 1 \"kernel\"\n{}", text, source);
+  return fmt::format("{}#line 1 \"kernel\"\n{}\n\n{}", text,
+                     with_redefinitions_refused(configuration, without_byte_order_mark(source)),
+                     final_checks(configuration));
+}
+
+std::optional<std::string> redefined_parameter(const Configuration& configuration, std::string_view log) {
+  for (const Parameter& parameter : configuration.parameters()) {
+    if (log.find(redefinition_error(parameter.name)) != std::string_view::npos) return parameter.name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace loopwright::autotune

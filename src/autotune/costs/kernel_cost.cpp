@@ -4,6 +4,7 @@
 
 #include "autotune/costs/definitions.h"
 #include "autotune/costs/kernel_setup.h"
+#include "autotune/costs/kernel_tuner_macros.h"
 #include "autotune/costs/kernel_worker.h"
 #include "base/worker_memory.h"
 
@@ -34,14 +35,24 @@ class KernelCost {
 
   Outcome evaluate(const Configuration& configuration) {
     const std::scoped_lock lock(one_at_a_time_);
-    const CompileKernel code{with_macros(configuration, kernel_.source), kernel_.name, kernel_.flags};
-    const auto grid = grid_of(kernel_, configuration, device_);
-    if (const auto* reason = std::get_if<std::string>(&grid)) return {Failure::Run, *reason};
+    const auto sizes = grid_of(kernel_, configuration, device_);
+    if (const auto* reason = std::get_if<std::string>(&sizes)) return {Failure::Run, *reason};
+    const auto& grid = std::get<driver::Grid>(sizes);
+    const CompileKernel code{kernel_.kernel_tuner_macros
+                                 ? with_kernel_tuner_macros(kernel_, configuration, grid)
+                                 : with_macros(configuration, kernel_.source),
+                             kernel_.name, kernel_.flags};
 
     const bool old_worker = worker_.running();
-    Outcome outcome = measure(code, std::get<driver::Grid>(grid));
+    Outcome outcome = measure(code, grid);
     // On a CPU, an earlier kernel's stray writes may be to blame.
-    if (crashed_ && old_worker) outcome = measure(code, std::get<driver::Grid>(grid));
+    if (crashed_ && old_worker) outcome = measure(code, grid);
+    if (const std::optional<std::string> name = redefined_parameter(configuration, outcome.message)) {
+      lw::fail(
+          "the source of {0} redefines the parameter {1}, so tuning it would change nothing: remove that "
+          "#define, or put it under #ifndef {1}",
+          kernel_.name, *name);
+    }
     // A signal that was sent to every process is no fault of the configuration.
     if (!outcome.valid() && kernel_.check_interrupt) kernel_.check_interrupt();
     return outcome;

@@ -42,6 +42,7 @@ void validate(const DeviceKernel& kernel) {
   }
   if (!kernel.outer) lw::fail("the kernel {} needs a {}", kernel.name, cuda ? "grid" : "global size");
   if (cuda && !kernel.inner) lw::fail("the kernel {} needs a block", kernel.name);
+  if (kernel.kernel_tuner_macros && !kernel.inner) lw::fail("the kernel {} needs a local size", kernel.name);
   if (kernel.runs < 1) lw::fail("a kernel needs at least 1 timed run, not {}", kernel.runs);
   if (kernel.warmups < 0) lw::fail("a kernel cannot have {} warm-ups", kernel.warmups);
   check_timeout(kernel.timeout);

@@ -109,7 +109,7 @@ void read_arguments(const Field& section, const Space& space, const fs::path& fo
 }  // namespace
 
 DeviceKernel read_kernel(const Field& section, const Space& space, const fs::path& folder) {
-  DeviceKernel kernel{.warmups = 1, .runs = 5};
+  DeviceKernel kernel{.warmups = 1, .runs = 5, .kernel_tuner_macros = true};
   kernel.language =
       section["Language"].choice({"OpenCL", "CUDA"}) == "CUDA" ? Language::Cuda : Language::OpenCL;
   kernel.name = section["KernelName"].text();
