@@ -45,7 +45,7 @@ class CudaDevice final : public Device {
       : device_(device),
         capability_(10 * attribute(device, kComputeCapabilityMajor) +
                     attribute(device, kComputeCapabilityMinor)),
-        compiler_(driver_release()) {
+        compiler_(driver_release(), capability_) {
     // A GPU that is too old for the compiler is refused now, and not for each program.
     static_cast<void>(compiler_.architecture_flag(capability_));
     check_cuda(cuda().cuDevicePrimaryCtxRetain(&context_, device), "open " + name_of(device));

@@ -30,16 +30,12 @@ bool first_error_is_in_a_name(std::string_view log) {
 
 }  // namespace
 
-Nvrtc::Nvrtc(int driver_release)
-    : api_{load_nvrtc(driver_release)}, header_folders_(cuda_header_folders(api_.library)) {}
+Nvrtc::Nvrtc(int driver_release, std::optional<int> capability)
+    : api_{load_nvrtc(driver_release, capability)}, header_folders_(cuda_header_folders(api_.library)) {}
 
 std::string Nvrtc::architecture_flag(int capability) const {
-  int count = 0;
-  check(api_.nvrtcGetNumSupportedArchs(&count));
-  std::vector<int> supported(count);
-  check(api_.nvrtcGetSupportedArchs(supported.data()));
   int best = 0;
-  for (const int architecture : supported) {
+  for (const int architecture : architectures_of(api_.library)) {
     if (architecture <= capability) best = std::max(best, architecture);
   }
   if (best == 0) {

@@ -20,8 +20,9 @@ class Nvrtc {
  public:
   static constexpr int kNewestRelease = 13;
 
-  /// Loads the newest one whose code a driver of this major release can run. Throws Error if there is none.
-  explicit Nvrtc(int driver_release = kNewestRelease);
+  /// Loads the newest one whose code a driver of this major release can run, and that has the GPU's
+  /// architecture if any has. Throws Error if there is none.
+  explicit Nvrtc(int driver_release = kNewestRelease, std::optional<int> capability = {});
 
   /// The flag for a GPU of compute capability 90, say. Throws Error if the GPU is too old.
   [[nodiscard]] std::string architecture_flag(int capability) const;

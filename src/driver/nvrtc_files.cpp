@@ -1,9 +1,11 @@
 #include "driver/nvrtc_files.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/worker_program.h"
+#include "driver/cuda_api.h"
 
 namespace lw::driver {
 namespace {
@@ -42,16 +44,47 @@ void load_builtins(const SharedLibrary& nvrtc) {
       nvrtc.path().replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)));
 }
 
-}  // namespace
+enum class Fit : std::uint8_t { None, ThroughPtx, Native };
 
-SharedLibrary load_nvrtc(int newest_release) {
+Fit fit_of(const SharedLibrary& nvrtc, int capability) {
+  const std::vector<int> known = architectures_of(nvrtc);
+  if (std::ranges::count(known, capability) > 0) return Fit::Native;
+  return std::ranges::any_of(known, [&](int each) { return each < capability; }) ? Fit::ThroughPtx
+                                                                                 : Fit::None;
+}
+
+std::optional<SharedLibrary> find_nvrtc(int newest_release, std::optional<int> capability) {
+  std::optional<SharedLibrary> best;
+  Fit best_fit = Fit::None;
   for (int release = newest_release; release >= kOldestRelease; --release) {
     for (const fs::path& folder : library_folders(release)) {
-      if (const std::optional<SharedLibrary> nvrtc = SharedLibrary::try_load(folder / file_name(release))) {
-        load_builtins(*nvrtc);
-        return *nvrtc;
-      }
+      const std::optional<SharedLibrary> nvrtc = SharedLibrary::try_load(folder / file_name(release));
+      if (!nvrtc) continue;
+      const Fit fit = capability ? fit_of(*nvrtc, *capability) : Fit::Native;
+      if (fit == Fit::Native) return nvrtc;
+      if (best && fit <= best_fit) continue;
+      best = nvrtc;
+      best_fit = fit;
     }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<int> architectures_of(const SharedLibrary& nvrtc) {
+  const NvrtcApi api{nvrtc};
+  int count = 0;
+  std::vector<int> architectures(api.nvrtcGetNumSupportedArchs(&count) == 0 ? count : 0);
+  if (architectures.empty() || api.nvrtcGetSupportedArchs(architectures.data()) != 0)
+    fail("{} cannot list its architectures", nvrtc.path().string());
+  return architectures;
+}
+
+SharedLibrary load_nvrtc(int newest_release, std::optional<int> capability) {
+  if (const std::optional<SharedLibrary> nvrtc = find_nvrtc(newest_release, capability)) {
+    load_builtins(*nvrtc);
+    return *nvrtc;
   }
   fail(
       "CUDA's compiler library NVRTC is missing: this driver needs {} or an older one, from 11.2 on. Install "

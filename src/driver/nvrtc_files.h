@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "driver/shared_library.h"
@@ -9,8 +10,12 @@
 
 namespace lw::driver {
 
-/// The newest NVRTC up to this major release. Throws Error if there is none.
-SharedLibrary load_nvrtc(int newest_release);
+/// The compute capabilities that an NVRTC compiles for, such as 90.
+std::vector<int> architectures_of(const SharedLibrary& nvrtc);
+
+/// The newest NVRTC, up to this major release, that has the architecture. If none has it, the newest that has
+/// an earlier one, or else the newest of all. Throws Error if there is none.
+SharedLibrary load_nvrtc(int newest_release, std::optional<int> capability = {});
 
 /// Those of the toolkit or the wheels that `nvrtc` came with.
 std::vector<std::filesystem::path> cuda_header_folders(const SharedLibrary& nvrtc);

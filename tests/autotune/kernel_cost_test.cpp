@@ -213,6 +213,16 @@ TEST_F(CudaCost, ServesANewerGpuThroughPtxAndRefusesAnOlderOne) {
   EXPECT_THAT(error(), HasSubstr("compute capability 7.0: install an older CUDA toolkit"));
 }
 
+TEST_F(CudaCost, TakesTheNewestCompilerThatHasTheArchitecture) {
+  set_variable("LD_LIBRARY_PATH", MOCK_CUDA_FOLDER ":" MOCK_CUDA_FOLDER "/older");
+  for (const auto& [capability, release] :
+       std::map<int, int>{{70, 12}, {72, 12}, {80, 12}, {90, 13}, {99, 13}}) {
+    set_variable("MOCK_CUDA_CAPABILITY", std::to_string(capability));
+    EXPECT_TRUE(fails(kernel_cost(kernel_)(with(3, 4)), Failure::Compile, "mock " + std::to_string(release)))
+        << capability;
+  }
+}
+
 TEST_F(CudaCost, SaysWhatIsMissing) {
   set_variable("MOCK_CUDA_VERSION", "10020");
   EXPECT_THAT(error(), HasSubstr("NVRTC is missing"));

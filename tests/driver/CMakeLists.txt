@@ -11,3 +11,9 @@ add_library(mock_cuda SHARED mock_cuda.cpp)
 add_library(mock_nvrtc SHARED mock_nvrtc.cpp)
 set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(mock_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13)
+target_compile_definitions(mock_nvrtc PRIVATE RELEASE=13)
+
+# An older release with other architectures, in a folder of its own.
+add_library(mock_nvrtc_12 SHARED mock_nvrtc.cpp)
+set_target_properties(mock_nvrtc_12 PROPERTIES OUTPUT_NAME nvrtc SOVERSION 12 LIBRARY_OUTPUT_DIRECTORY older)
+target_compile_definitions(mock_nvrtc_12 PRIVATE RELEASE=12)

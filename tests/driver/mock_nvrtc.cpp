@@ -34,7 +34,7 @@ extern "C" {
 
 const char* nvrtcGetErrorString(int /*status*/) { return "NVRTC_ERROR_COMPILATION"; }
 int nvrtcVersion(int* major, int* minor) {
-  *major = 13;
+  *major = RELEASE;
   *minor = 0;
   return 0;
 }
@@ -43,8 +43,8 @@ int nvrtcGetNumSupportedArchs(int* count) {
   return 0;
 }
 int nvrtcGetSupportedArchs(int* architectures) {
-  architectures[0] = 75;
-  architectures[1] = 90;
+  architectures[0] = RELEASE == 13 ? 75 : 70;
+  architectures[1] = RELEASE == 13 ? 90 : 80;
   return 0;
 }
 int nvrtcCreateProgram(Program** program, const char* source, const char* /*name*/, int /*header_count*/,
@@ -68,7 +68,8 @@ int nvrtcCompileProgram(Program* program, int option_count, const char* const* o
   program->output += "\n" + program->source;
   if (!program->names.contains("scale") && !program->names.contains("run0"))
     program->log = "__nv_name_map(2): error: identifier is undefined";
-  if (program->source.find("#define FAULT 4") != std::string::npos) program->log = "kernel(1): error: mock";
+  if (program->source.find("#define FAULT 4") != std::string::npos)
+    program->log = "kernel(1): error: mock " + std::to_string(RELEASE);
   return program->log.empty() ? 0 : kCompilationError;
 }
 int nvrtcGetLoweredName(Program* program, const char* expression, const char** name) {
