@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "driver/opencl_flags.h"
+
 namespace lw::driver {
 namespace {
 
@@ -50,6 +52,13 @@ void set_argument(cl_kernel kernel, const std::string& name, cl_uint index, cons
   if (status != CL_SUCCESS) throw mismatch("is refused: " + opencl_error_name(status));
 }
 
+bool can_round_correctly(cl_device_id device) {
+  cl_device_fp_config config = 0;
+  check_opencl(opencl().clGetDeviceInfo(device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof config, &config, nullptr),
+               "describe the device");
+  return (config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+}
+
 class OpenClProgram final : public Program {
  public:
   OpenClProgram(const OpenClQueue& queue, const Source& source) : queue_(queue) {
@@ -92,7 +101,9 @@ class OpenClProgram final : public Program {
     cl_int status = CL_SUCCESS;
     program_.reset(opencl().clCreateProgramWithSource(queue_.context, 1, &text, nullptr, &status));
     check_opencl(status, "read the source");
-    const std::string flags = fmt::to_string(fmt::join(source.flags, " "));
+    std::vector<std::string> supported = source.flags;
+    if (!can_round_correctly(queue_.device)) std::erase(supported, kCorrectlyRoundedDivideSqrt);
+    const std::string flags = fmt::to_string(fmt::join(supported, " "));
     const std::string options = "-cl-kernel-arg-info " + flags;
     status = opencl().clBuildProgram(program_.get(), 1, &queue_.device, options.c_str(), nullptr, nullptr);
     if (status == CL_INVALID_BUILD_OPTIONS) {

@@ -87,6 +87,12 @@ def test_constants_that_arrive_with_the_inputs_may_change():
         assert_close(product(a, b), a @ b.T)
 
 
+def test_division_and_roots_are_correctly_rounded():
+    text = "input A: f32[4096]\ninput B: f32[4096]\noutput Y[i < 4096] = sqrt(A[i]) / B[i]"
+    a, b = np.abs(noise(4096)), noise(4096, seed=1)
+    np.testing.assert_array_equal(lw.kernel(text, target="opencl")(a, b), np.sqrt(a) / b)
+
+
 def test_an_index_out_of_range_is_an_error_and_the_next_run_is_right():
     gather = lw.kernel(
         "input T: f32[5]\ninput I: i64[3]\noutput Y[i < 3] = T[checked(I[i], 5)]", target="opencl"

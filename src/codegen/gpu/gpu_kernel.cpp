@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "driver/opencl_flags.h"
 #include "target/gpu_target.h"
 
 namespace lw {
@@ -42,6 +43,7 @@ GpuKernel::GpuKernel(const Program& program, const Target& target, Arguments arg
   GpuSource source = gpu_source(program, dialect, arguments);
   // Some drivers write their warnings to standard error.
   driver::Source request{.text = source.text, .flags = {"-w"}};
+  if (dialect == Dialect::OpenCL) request.flags.emplace_back(driver::kCorrectlyRoundedDivideSqrt);
   for (const std::vector<GpuEntry>* entries : {&source.prepare, &source.run}) {
     for (const GpuEntry& entry : *entries) request.kernels.push_back(entry.name);
   }
