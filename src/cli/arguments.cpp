@@ -197,10 +197,16 @@ class CommandLine {
   }
 
   void add_inputs(CLI::App& verb) {
-    option(verb, "--input", "NAME=FILE", "An input, from a .npy file; repeatable", [this](Text text) {
-      parse_assignment(text);
-      arguments_.inputs.push_back(text);
-    })->take_all();
+    option(verb, "--input", "[NAME=]FILE",
+           "An input from a .npy or .npz file, or without NAME all those in a .npz file; repeatable",
+           [this](Text text) {
+             std::error_code ignored;
+             const bool may_be_archive =
+                 CLI::ignore_case(text).ends_with(".npz") || std::filesystem::exists(text, ignored);
+             if (!may_be_archive) parse_assignment(text);
+             arguments_.inputs.push_back(text);
+           })
+        ->take_all();
   }
 
   void add_tune() {

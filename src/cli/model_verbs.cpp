@@ -59,6 +59,27 @@ std::vector<TaskListing> chosen_tasks(const Session& session, loopwright::Listin
   return tasks;
 }
 
+std::filesystem::path output_file(const Arguments& arguments, const Session& session, std::size_t position) {
+  return arguments.output_dir / output_file_name(session.outputs()[position].name, position);
+}
+
+/// Compares the files themselves, since links and relative paths give one file many names.
+void refuse_to_overwrite_inputs(const Arguments& arguments, const Session& session) {
+  std::vector sources{arguments.files.front(), arguments.options.schedule_file, arguments.options.db};
+  for (const std::string& given : arguments.inputs)
+    sources.push_back(input_file(given, session.inputs()).path);
+  for (std::size_t position = 0; position < session.outputs().size(); ++position) {
+    // A folder that is yet to be made may be followed by "..".
+    std::error_code ignored;
+    const auto output = std::filesystem::weakly_canonical(output_file(arguments, session, position), ignored);
+    for (const std::filesystem::path& source : sources) {
+      if (!std::filesystem::equivalent(source, output, ignored)) continue;
+      throw Error(fmt::format("the output '{}' would overwrite the input file {}: give another --output-dir",
+                              session.outputs()[position].name, source.string()));
+    }
+  }
+}
+
 }  // namespace
 
 Report tune(const Arguments& arguments) {
@@ -98,6 +119,7 @@ Report tune(const Arguments& arguments) {
 
 Report run(const Arguments& arguments) {
   const Session session(arguments.files.front(), arguments.options);
+  refuse_to_overwrite_inputs(arguments, session);
   const std::vector<loopwright::Array> outputs = session.run(read_inputs(arguments.inputs, session.inputs()));
 
   std::error_code error;
@@ -108,7 +130,7 @@ Report run(const Arguments& arguments) {
   for (std::size_t position = 0; position < outputs.size(); ++position) {
     const std::string& name = session.outputs()[position].name;
     const loopwright::Shape& shape = outputs[position].shape();
-    const std::string file = arguments.output_dir / output_file_name(name, position);
+    const std::string file = output_file(arguments, session, position);
     write_npy(file, outputs[position]);
     report.json["outputs"].push_back({{"name", name}, {"shape", shape}, {"file", file}});
     report.text += printable(fmt::format("{} [{}]: {}", name, fmt::join(shape, ", "), file)) + '\n';

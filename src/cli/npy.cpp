@@ -107,15 +107,9 @@ std::string preamble_of(const Array& array) {
 
 }  // namespace
 
-Array read_npy(const std::filesystem::path& path) {
-  try {
-    std::ifstream file(path, std::ios::binary);
-    if (!file) throw Error(std::strerror(errno));
-    const NpyHeader header = read_header(file);
-    return decode(header, read_exactly(file, data_bytes(header)));
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot read {}: {}", path.string(), error.what()));
-  }
+Array read_npy(std::istream& file) {
+  const NpyHeader header = read_header(file);
+  return decode(header, read_exactly(file, data_bytes(header)));
 }
 
 void write_npy(const std::filesystem::path& path, const Array& array) {

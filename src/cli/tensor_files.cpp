@@ -1,26 +1,78 @@
 #include "tensor_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
 
 #include "arguments.h"
 #include "npy.h"
+#include "npz.h"
 
 namespace lw::cli {
+namespace {
 
-loopwright::NamedArrays read_inputs(const std::vector<std::string>& assignments,
-                                    const std::vector<loopwright::TensorInfo>& declared) {
-  loopwright::NamedArrays inputs;
-  for (const std::string& assignment : assignments) {
-    std::size_t equals = assignment.find('=');
-    for (const loopwright::TensorInfo& input : declared) {
-      if (assignment.starts_with(input.name + '=')) equals = std::max(equals, input.name.size());
+using loopwright::Error;
+using loopwright::NamedArrays;
+using loopwright::TensorInfo;
+
+NamedArrays read_archive(const NpzArchive& archive, const std::optional<std::string>& name,
+                         const std::vector<TensorInfo>& declared) {
+  const std::vector<std::string>& held = archive.names();
+  if (name && held.size() == 1) return {{*name, archive.read(held.front())}};
+  std::vector<std::string> wanted;
+  for (const TensorInfo& input : declared) wanted.push_back(input.name);
+  if (name) wanted = {*name};
+
+  NamedArrays arrays;
+  for (const std::string& input : wanted) {
+    if (std::ranges::count(held, input) > 0) arrays.emplace(input, archive.read(input));
+  }
+  if (arrays.empty()) {
+    throw Error(fmt::format("it has no array named '{}', only '{}'", fmt::join(wanted, "' or '"),
+                            fmt::join(held, "', '")));
+  }
+  return arrays;
+}
+
+NamedArrays read_file(const InputFile& input, const std::vector<TensorInfo>& declared) {
+  try {
+    std::ifstream file(input.path, std::ios::binary);
+    if (!file) throw Error(std::strerror(errno));
+    if (NpzArchive::starts(file)) return read_archive(NpzArchive(file), input.name, declared);
+    if (file.bad()) throw Error(std::strerror(errno));
+    if (input.name) return {{*input.name, read_npy(file)}};
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot read {}: {}", input.path.string(), error.what()));
+  }
+  throw UsageError(
+      fmt::format("--input: {} is not a .npz file, so it needs a name and '='", input.path.string()));
+}
+
+}  // namespace
+
+InputFile input_file(const std::string& given, const std::vector<TensorInfo>& declared) {
+  std::optional<std::size_t> equals;
+  for (const TensorInfo& input : declared) {
+    if (given.starts_with(input.name + '=')) equals = std::max(equals.value_or(0), input.name.size());
+  }
+  std::error_code ignored;
+  if (!equals && given.find('=') != std::string::npos && !std::filesystem::exists(given, ignored))
+    equals = given.find('=');
+  if (!equals) return {.path = given};
+  return {given.substr(0, *equals), given.substr(*equals + 1)};
+}
+
+NamedArrays read_inputs(const std::vector<std::string>& options, const std::vector<TensorInfo>& declared) {
+  NamedArrays inputs;
+  for (const std::string& option : options) {
+    for (const auto& [name, array] : read_file(input_file(option, declared), declared)) {
+      if (!inputs.emplace(name, array).second)
+        throw UsageError(fmt::format("--input: '{}' is given twice", name));
     }
-    const std::string name = assignment.substr(0, equals);
-    if (inputs.contains(name)) throw UsageError(fmt::format("--input: '{}' is given twice", name));
-    inputs.emplace(name, read_npy(assignment.substr(equals + 1)));
   }
   return inputs;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,8 +11,18 @@
 
 namespace lw::cli {
 
-/// Reads the files that the NAME=FILE `assignments` give.
-loopwright::NamedArrays read_inputs(const std::vector<std::string>& assignments,
+/// What one `--input` gives.
+struct InputFile {
+  /// Nothing for a .npz file whose arrays have the inputs' names.
+  std::optional<std::string> name;
+  std::filesystem::path path;
+};
+
+/// `given` is NAME=FILE or FILE. Names and paths may both hold a '='.
+InputFile input_file(const std::string& given, const std::vector<loopwright::TensorInfo>& declared);
+
+/// Reads the files that the `--input` options give.
+loopwright::NamedArrays read_inputs(const std::vector<std::string>& options,
                                     const std::vector<loopwright::TensorInfo>& declared);
 
 /// The file for the model's output at `position`: a plain name with no folder in it, which no output of

@@ -10,6 +10,7 @@
 
 #include "autotune/problem/files.h"
 #include "base/descriptor.h"
+#include "base/extension.h"
 #include "session/cost_model_file.h"
 
 // The names of these members are those of the stored format. A file may lack any that are newer than it.
@@ -116,7 +117,7 @@ Dataset read_dataset(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     // Archives from a Mac have a hidden companion for each file.
     const std::string name = entry.path().filename().string();
-    if (name.ends_with(kEnding) && !name.starts_with('.')) files.insert(entry.path());
+    if (has_extension(name, kEnding) && !name.starts_with('.')) files.insert(entry.path());
   }
   if (error) fail("cannot read the dataset {}: {}", folder.string(), error.message());
   Dataset dataset;

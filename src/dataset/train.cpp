@@ -8,6 +8,7 @@
 
 #include "autotune/problem/files.h"
 #include "base/descriptor.h"
+#include "base/extension.h"
 #include "base/first_line.h"
 #include "base/spawn.h"
 #include "dataset/examples.h"
@@ -28,9 +29,9 @@ constexpr int kTenSetEpochs = 50;
 void check(const TrainOptions& options, const fs::path& file) {
   if (std::ranges::count(kModels, options.model) == 0)
     fail("there is no model '{}'; the models are {}", options.model, fmt::join(kModels, ", "));
-  if (options.model == "xgboost" && file.extension() == ".onnx")
+  if (options.model == "xgboost" && has_extension(file, ".onnx"))
     fail("cannot write xgboost to {}: only a network's file ends in .onnx", file.string());
-  if (options.model != "xgboost" && file.extension() != ".onnx")
+  if (options.model != "xgboost" && !has_extension(file, ".onnx"))
     fail("cannot write {} to {}: a network's file ends in .onnx; for trees, choose the model xgboost",
          options.model, file.string());
   if (!(options.share > 0 && options.share <= 1))

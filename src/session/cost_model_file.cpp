@@ -4,6 +4,7 @@
 
 #include "autotune/problem/field.h"
 #include "autotune/problem/files.h"
+#include "base/extension.h"
 #include "base/worker_program.h"
 #include "session/neural_predictor.h"
 
@@ -43,7 +44,7 @@ std::unique_ptr<Predictor> load_predictor(const fs::path& file) {
     const fs::path trees = shipped_data() / "cost-model.json";
     return load_predictor(fs::exists(trees) ? trees : shipped_data() / "cost-model.onnx");
   }
-  return file.extension() == ".onnx" ? load_neural_predictor(file) : load_trees(file);
+  return has_extension(file, ".onnx") ? load_neural_predictor(file) : load_trees(file);
 }
 
 void save_trees(const StatementTrees& trees, const fs::path& file) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/extension.h"
 #include "onnx/model.h"
 #include "session/compiled_folder.h"
 #include "session/kernel_file.h"
@@ -78,8 +79,8 @@ std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& o
 }
 
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options) {
-  if (file.extension() == ".lw") return open_kernel_file(file, options);
-  if (file.extension() == ".rise") return open_rise_file(file, options);
+  if (has_extension(file, ".lw")) return open_kernel_file(file, options);
+  if (has_extension(file, ".rise")) return open_rise_file(file, options);
   if (!options.schedule_file.empty()) {
     fail("a schedule file is for kernel text, but {} is not a .lw file", file.string());
   }

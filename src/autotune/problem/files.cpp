@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/extension.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -60,7 +61,7 @@ void check_replaceable(const fs::path& file) {
 void replace_file(const fs::path& file, std::string_view contents) {
   const fs::path destination = destination_of(file);
   const std::string partial = fmt::format("{}.{}.partial", destination.string(), getpid());
-  gzFile out = gzopen(partial.c_str(), file.extension() == ".gz" ? "wbe" : "wbeT");
+  gzFile out = gzopen(partial.c_str(), lw::has_extension(file, ".gz") ? "wbe" : "wbeT");
   const bool written =
       out != nullptr && gzfwrite(contents.data(), 1, contents.size(), out) == contents.size();
   if (gzclose(out) == Z_OK && written && sync_to_disk(partial) &&

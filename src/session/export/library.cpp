@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/extension.h"
 #include "codegen/cpu/archive.h"
 #include "session/binding.h"
 #include "session/compiler.h"
@@ -57,7 +58,7 @@ void link(const Workshop& shop, const fs::path& file_name) {
   const std::array objects{shop.path("runtime.o"), shop.path("network.o")};
   shop.run_compiler(
       {"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I.", "library.c", "-o", objects[0]});
-  if (file_name.extension() == ".a") return write_archive(shop.path("library"), objects);
+  if (has_extension(file_name, ".a")) return write_archive(shop.path("library"), objects);
   shop.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
                      "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
                      shop.path("library")});
@@ -69,7 +70,7 @@ void link(const Workshop& shop, const fs::path& file_name) {
 loopwright::LibraryResult loopwright::write_library(const std::filesystem::path& model,
                                                     const std::filesystem::path& library,
                                                     const Options& options, const LibraryOptions& how) {
-  if (library.extension() != ".so" && library.extension() != ".a")
+  if (!lw::has_extension(library, ".so") && !lw::has_extension(library, ".a"))
     lw::fail("a library's name ends in .so or .a, unlike {}", library.string());
   const std::string prefix = lw::prefix_for(library, how.prefix);
   const std::filesystem::path header = std::filesystem::path(library).replace_extension(".h");
