@@ -28,18 +28,58 @@ std::set<Symbol> buffers_read_by(const Body& body) {
   return names;
 }
 
-/// Packs the weights as the target's kernels want them, with code for this machine.
-std::vector<Program> lower_and_prepare(Executable& executable, Choices choices, const Target& target) {
+std::vector<Program> lower_tasks(Executable& executable, Choices choices, const Target& target) {
   const std::vector<WeightedTask>& tasks = executable.plan().tasks;
-  const Target host = find_target("host", target.threads);
   std::vector<Program> programs(tasks.size());
-  std::vector<std::optional<Kernel>> packers(tasks.size());
   executable.choices.resize(tasks.size());
   executable.pool->for_each(tasks.size(), [&](size_t task) {
     auto [choice, program] = lower_task(executable.source, task, std::move(choices[task]), target);
     executable.choices[task] = std::move(choice);
-    packers[task] = Kernel({program.buffers, program.signature, program.prepare, {}}, host);
     programs[task] = std::move(program);
+  });
+  return programs;
+}
+
+/// The bytes that the library's weights will take: each constant and packed buffer that a run reads, once.
+size_t packed_weight_bytes(const Executable& executable, const std::vector<Program>& programs) {
+  const Plan& plan = executable.plan();
+  std::vector<std::set<Symbol>> running;
+  std::vector<std::set<Symbol>> preparing;
+  for (const Program& program : programs) {
+    running.push_back(buffers_read_by(program.run));
+    preparing.push_back(buffers_read_by(program.prepare));
+  }
+  std::set<std::pair<const void*, size_t>> constants;
+  std::set<std::pair<std::string, size_t>> packed;
+  size_t total = 0;
+  for (const Call& call : plan.calls) {
+    const Program& program = programs[call.task];
+    const bool packs_in_each_run = prepares_from_inputs(executable, call, program.signature);
+    for (size_t i = 0; i < call.operands.size(); ++i) {
+      const Buffer& buffer = program.buffers[i];
+      const bool is_read = running[call.task].contains(buffer.name) ||
+                           (packs_in_each_run && preparing[call.task].contains(buffer.name));
+      const void* address = constant_address(plan, call.operands[i]);
+      if (is_read && address != nullptr && constants.emplace(address, buffer.bytes()).second)
+        total += padded(buffer.bytes());
+    }
+    for (size_t i = 0; !packs_in_each_run && i < program.signature.prepared_bytes.size(); ++i) {
+      const Buffer& buffer = program.buffers[call.operands.size() + i];
+      if (running[call.task].contains(buffer.name) &&
+          packed.emplace(prepared_identity(plan, call, program.signature), i).second)
+        total += padded(buffer.bytes());
+    }
+  }
+  return total;
+}
+
+/// Packs the weights as the target's kernels want them, with code for this machine.
+void pack_weights(Executable& executable, const std::vector<Program>& programs, const Target& target) {
+  const Target host = find_target("host", target.threads);
+  std::vector<std::optional<Kernel>> packers(programs.size());
+  executable.pool->for_each(programs.size(), [&](size_t task) {
+    const Program& program = programs[task];
+    packers[task] = Kernel({program.buffers, program.signature, program.prepare, {}}, host);
   });
   for (std::optional<Kernel>& packer : packers) {
     if (!packer) internal_error("a task was left uncompiled");
@@ -47,7 +87,6 @@ std::vector<Program> lower_and_prepare(Executable& executable, Choices choices, 
   }
   PreparedCache().prepare(executable, {});
   executable.memory = map_memory(executable);
-  return programs;
 }
 
 class WeightBlock {
@@ -56,8 +95,6 @@ class WeightBlock {
   size_t add(const char* start, size_t bytes) {
     const auto [entry, is_new] = offsets_.try_emplace({start, bytes}, contents.size());
     if (!is_new) return entry->second;
-    if (contents.size() + bytes > kMostWeightBytes)
-      fail("the packed weights are larger than a library's limit of {} MB", kMostWeightBytes >> 20);
     contents.append(start, bytes).resize(padded(contents.size()));
     return entry->second;
   }
@@ -75,7 +112,14 @@ Standalone make_standalone(ModelPlan plan, size_t input_count, const RecordStore
   Choices choices = choose_or_borrow_schedules(plan, store, target);
   Executable executable{.source = std::move(plan),
                         .pool = std::make_shared<const ThreadPool>(target.threads)};
-  std::vector<Program> programs = lower_and_prepare(executable, std::move(choices), target);
+  std::vector<Program> programs = lower_tasks(executable, std::move(choices), target);
+  // Checked first, since packing so much takes long and may exhaust the memory.
+  const size_t weight_bytes = packed_weight_bytes(executable, programs);
+  if (weight_bytes > kMostWeightBytes) {
+    fail("the packed weights would take {} MB, more than a library's limit of {} MB",
+         (weight_bytes >> 20) + 1, kMostWeightBytes >> 20);
+  }
+  pack_weights(executable, programs, target);
   const MemoryMap& memory = executable.memory;
   // A library keeps nothing from run to run, so it packs in each what arrives with the inputs.
   for (const size_t call : memory.prepared_from_inputs) {
@@ -89,6 +133,7 @@ Standalone make_standalone(ModelPlan plan, size_t input_count, const RecordStore
   for (const Program& program : programs) read.push_back(buffers_read_by(program.run));
   const size_t first_output = kFirstInput + input_count;
   WeightBlock weights;
+  weights.contents.reserve(weight_bytes);
   std::vector<CallSite> calls = memory.calls;
   for (CallSite& call : calls) {
     for (size_t i = 0; i < call.buffers.size(); ++i) {
