@@ -12,6 +12,7 @@
 
 #include "arrays.h"
 #include "cluster.h"
+#include "interruptible.h"
 #include "loopwright/einsum.h"
 #include "loopwright/report.h"
 #include "loopwright/session.h"
@@ -28,7 +29,7 @@ using loopwright::Options;
 using loopwright::Session;
 using loopwright::TensorInfo;
 using Path = std::filesystem::path;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<Interruptible>;
 
 /// A message may quote a damaged file, so it need not be UTF-8.
 void translate_error(const std::exception_ptr& thrown, void* type) {
@@ -52,7 +53,7 @@ std::vector<OutputArray> run(const Session& session, const std::map<std::string,
   loopwright::NamedArrays inputs;
   for (const auto& [name, array] : feed) inputs.emplace(name, from_numpy(array));
   const std::vector<loopwright::Array> results = [&] {
-    const nb::gil_scoped_release released;
+    const Interruptible interruptible;
     return session.run(inputs);
   }();
   std::vector<OutputArray> outputs;
@@ -80,7 +81,7 @@ std::string einsum_text(const std::string& subscripts, const std::vector<InputAr
 
 nb::tuple write_report(const Path& model, const Path& file, const Options& options) {
   const loopwright::ReportResult result = [&] {
-    const nb::gil_scoped_release released;
+    const Interruptible interruptible;
     return loopwright::write_report(model, file, options);
   }();
   return nb::make_tuple(result.latency_ms, result.speedup, result.trials);
@@ -88,7 +89,7 @@ nb::tuple write_report(const Path& model, const Path& file, const Options& optio
 
 Session from_bytes(const nb::bytes& model, const Options& options) {
   const std::string_view bytes(model.c_str(), model.size());
-  const nb::gil_scoped_release released;
+  const Interruptible interruptible;
   return Session::from_bytes(bytes, options);
 }
 
@@ -180,7 +181,7 @@ nb::tuple tune(const Models& models, const Options& options, const loopwright::T
     }
   };
   const loopwright::TuneResult result = [&] {
-    const nb::gil_scoped_release released;
+    const Interruptible interruptible;
     return tuner(models, options,
                  {.seconds = seconds,
                   .trials = trials,

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "interruptible.h"
 #include "loopwright/rewrite.h"
 
 namespace lw::python {
@@ -18,7 +19,7 @@ using loopwright::RiseProgram;
 using loopwright::SearchLimits;
 
 void bind_rewrite(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<Interruptible> unlocked;
   nb::class_<SearchLimits>(module, "SearchLimits").def(nb::init<std::int64_t, double, std::int64_t>());
   nb::class_<EGraphSize>(module, "EGraphSize")
       .def_ro("seconds", &EGraphSize::seconds)

@@ -3,14 +3,16 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "base/fork_lock.h"
+
 namespace lw {
 
 Symbol::Symbol(std::string_view name) {
   if (name.empty()) return;
-  static std::mutex mutex;
+  static ForkSafeMutex mutex;
+  const std::lock_guard lock(mutex);
   // Never destroyed: symbols in other static objects may outlive any destructor order.
   static auto* const names = new std::unordered_set<std::string>();
-  const std::lock_guard lock(mutex);
   name_ = &*names->emplace(name).first;
 }
 

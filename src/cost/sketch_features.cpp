@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "schedule/legality.h"
 #include "schedule/replay.h"
 #include "target/gpu_target.h"
@@ -72,7 +73,8 @@ std::vector<std::optional<Features>> features_of(const Computation& computation,
   };
   const size_t threads = std::min<size_t>(compiling_threads(target), points.size() / kLeastPointsPerThread);
   std::vector<std::future<void>> others;
-  for (size_t i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, work));
+  for (size_t i = 1; i < threads; ++i)
+    others.push_back(std::async(std::launch::async, [&] { with_enough_stack(work); }));
   work();
   for (std::future<void>& other : others) other.get();
   return features;

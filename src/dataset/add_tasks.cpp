@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "dataset/files.h"
 #include "ir/printer.h"
 #include "loopwright/dataset.h"
@@ -44,9 +45,11 @@ std::int64_t loopwright::dataset::add_tasks(const std::filesystem::path& folder,
   Dataset found;
   for (const lw::NamedSizes& sizes : combinations_of(dims)) {
     const Options options{.dims = sizes};
-    const lw::Models opened = lw::with_checked_shapes(lw::open_models({model}, options), options);
-    add_plan(found, lw::optimised_plan(*opened.front(), options).plan,
-             {.network = model.stem(), .dims = sizes});
+    lw::with_enough_stack([&] {
+      const lw::Models opened = lw::with_checked_shapes(lw::open_models({model}, options), options);
+      add_plan(found, lw::optimised_plan(*opened.front(), options).plan,
+               {.network = model.stem(), .dims = sizes});
+    });
   }
   Dataset known = open_for_writing(folder);
   std::vector<ListedTask> changed;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "base/worker_program.h"
 #include "dataset/files.h"
 #include "dataset/splits.h"
@@ -205,14 +206,15 @@ namespace loopwright {
 dataset::Collected dataset::collect(const std::filesystem::path& folder, const CollectOptions& options) {
   lw::require_cpu(options.target, "a dataset");
   lw::LocalMeasurer measurer(lw::worker_program());
-  return lw::dataset::collect_with(measurer, lw::find_target(options.target, options.threads), folder,
-                                   options);
+  const lw::Target target = lw::find_target(options.target, options.threads);
+  return lw::with_enough_stack([&] { return lw::dataset::collect_with(measurer, target, folder, options); });
 }
 
 dataset::Collected internal::collect_on(const Cluster& cluster, const std::filesystem::path& folder,
                                         const dataset::CollectOptions& options) {
   lw::ClusterMeasurer measurer(cluster);
-  return lw::dataset::collect_with(measurer, lw::decode_hardware(cluster.hardware), folder, options);
+  const lw::Target target = lw::decode_hardware(cluster.hardware);
+  return lw::with_enough_stack([&] { return lw::dataset::collect_with(measurer, target, folder, options); });
 }
 
 }  // namespace loopwright

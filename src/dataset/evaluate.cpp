@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "base/median.h"
 #include "dataset/examples.h"
 #include "dataset/files.h"
@@ -88,7 +89,8 @@ loopwright::dataset::Evaluation loopwright::dataset::evaluate(const std::filesys
   using namespace lw::dataset;
   const std::unique_ptr<lw::Predictor> predictor = lw::load_predictor(model);
   const Dataset dataset = read_dataset(folder);
-  std::vector<Examples> all = examples_of(dataset, on_validation ? Split::Validation : Split::HeldOut);
+  std::vector<Examples> all = lw::with_enough_stack(
+      [&] { return examples_of(dataset, on_validation ? Split::Validation : Split::HeldOut); });
   if (all.empty()) {
     lw::fail("the dataset has no measured task {}",
              on_validation ? "for validation: collect more tasks"

@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "base/extension.h"
 #include "base/first_line.h"
+#include "base/helper_thread.h"
 #include "base/spawn.h"
 #include "dataset/examples.h"
 #include "dataset/files.h"
@@ -122,7 +123,8 @@ loopwright::dataset::Trained loopwright::dataset::train(const std::filesystem::p
   using namespace lw::dataset;
   check(options, file);
   const Dataset dataset = read_dataset(folder);
-  const std::vector<Examples> all = examples_of(dataset, Split::Training, options.share);
+  const std::vector<Examples> all =
+      lw::with_enough_stack([&] { return examples_of(dataset, Split::Training, options.share); });
   if (all.empty()) lw::fail("the dataset has no measured task to train on");
   (options.model == "xgboost" ? train_trees : train_network)(all, file, options);
   Trained result{.tasks = std::ssize(all)};

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "ir/apply.h"
 #include "ir/traverse.h"
 
@@ -77,6 +78,8 @@ const OpInfo& info(Op op) {
 }
 
 Expr::Expr(Node node) {
+  // Every part of the compiler builds expressions all the time, so this one check serves them all.
+  stop_if_interrupted();
   size_t hash =
       mix((static_cast<size_t>(node.op) << 8) | static_cast<size_t>(node.type), node.value.integer());
   if (!node.name.empty()) hash = mix(hash, std::hash<std::string>()(node.name.str()));

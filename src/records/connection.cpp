@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/fork_lock.h"
 
 namespace lw {
 namespace {
@@ -23,6 +24,11 @@ int bind_value(sqlite3_stmt* statement, int position, const Connection::Value& v
                              SQLITE_UTF8);
 }
 
+int close_connection(sqlite3* handle) {
+  const ForkLock lock;
+  return sqlite3_close(handle);
+}
+
 }  // namespace
 
 std::int64_t Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
@@ -36,7 +42,8 @@ std::string Row::text(int column) const {
 }
 
 Connection::Connection(std::filesystem::path path, bool create)
-    : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
+    : path_(std::move(path)), handle_(nullptr, close_connection) {
+  const ForkLock lock;
   sqlite3* handle = nullptr;
   // Absolute, or SQLite would give names such as ":memory:" and "file:x" a meaning of its own.
   const int status = sqlite3_open_v2(std::filesystem::absolute(path_).c_str(), &handle,
@@ -69,6 +76,7 @@ bool Connection::is_read_only() const { return sqlite3_db_readonly(handle_.get()
 
 void Connection::query(std::string_view sql, std::initializer_list<Value> values,
                        const std::function<void(const Row&)>& on_row) {
+  const ForkLock lock;
   sqlite3_stmt* statement = nullptr;
   require(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
@@ -88,6 +96,7 @@ std::int64_t Connection::query_integer(std::string_view sql) {
 }
 
 void Connection::transaction(const std::function<void()>& body) {
+  const ForkLock lock;
   // Takes the write lock first: two readers that both tried to upgrade could not wait for each other.
   query("BEGIN IMMEDIATE");
   try {

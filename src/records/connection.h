@@ -28,6 +28,7 @@ class Row {
 };
 
 /// An open SQLite file. Every failure becomes an Error that names the file.
+/// Each call holds a ForkLock, since a child would inherit SQLite's mutexes and its notes of locked files.
 class Connection {
  public:
   using Value = std::variant<std::int64_t, double, std::string_view>;

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "records/json_lines.h"
 #include "records/store.h"
 
@@ -113,7 +114,8 @@ std::int64_t export_records(const fs::path& db, const fs::path& file) {
 }
 
 std::int64_t import_records(const fs::path& db, const std::vector<fs::path>& exported_files) {
-  return add_from(db, exported_files, read_export);
+  // Importing parses each computation.
+  return lw::with_enough_stack([&] { return add_from(db, exported_files, read_export); });
 }
 
 std::int64_t merge_records(const fs::path& db, const std::vector<fs::path>& other_databases) {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "report/gather.h"
 #include "report/page.h"
+#include "session/compiling.h"
 
 namespace lw::report {
 namespace {
@@ -56,7 +57,8 @@ loopwright::ReportResult loopwright::write_report(const std::filesystem::path& m
                                                   const std::filesystem::path& file, const Options& options) {
   const lw::RecordStore store(options.db, lw::RecordStore::Access::Consult);
   lw::report::check_destination(file, model, store.path(), options.schedule_file);
-  const lw::report::Findings findings = lw::report::gather(model, options, store);
+  const lw::report::Findings findings =
+      lw::compiling(options.target, [&] { return lw::report::gather(model, options, store); });
   autotune::replace_file(file, lw::report::page(findings));
   return {.latency_ms = findings.latency_ms, .speedup = findings.gain(), .trials = findings.trials()};
 }

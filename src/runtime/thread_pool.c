@@ -27,6 +27,8 @@ enum {
   /* From here on a spinning thread offers its core, in case the thread it waits for is queued there. */
   YIELD_NANOSECONDS = 50000,
   SPINS_PER_CLOCK_READ = 64,
+  /* Workers also compile, and the default follows `ulimit -s`, which may be tiny or huge. */
+  STACK_BYTES = 8 << 20,
   MAX_CHUNKS_AT_ONCE = INT32_MAX,
   /* The lowest bit of a futex word says that someone may be asleep on it; the rest counts. */
   SLEEPING = 1,
@@ -194,10 +196,14 @@ static void start_threads(struct lw_pool* pool) {
   sigdelset(&blocked, SIGILL);
   sigdelset(&blocked, SIGFPE);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
   for (pool->started = 1; pool->started < pool->threads; ++pool->started) {
     struct worker* worker = &pool->workers[pool->started];
-    if (pthread_create(&worker->thread, NULL, work, worker) != 0) break;
+    if (pthread_create(&worker->thread, &attributes, work, worker) != 0) break;
   }
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   pool->started_in = generation;
 }

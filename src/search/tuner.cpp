@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "measure/effort.h"
 #include "search/objective.h"
 #include "search/stored.h"
@@ -232,6 +233,7 @@ class Tuner {
   }
 
   void report_progress() {
+    stop_if_interrupted();
     last_report_ = Clock::now();
     if (!options_.progress) return;
     loopwright::TuneProgress progress{.seconds = seconds_since(start_), .trials = summary_.trials};

@@ -1,6 +1,7 @@
 #include "loopwright/internal/cluster.h"
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "base/worker_program.h"
 #include "measure/cluster_measurer.h"
 #include "measure/local_measurer.h"
@@ -25,9 +26,11 @@ JobRunner::~JobRunner() = default;
 
 std::vector<Outcome> JobRunner::run(const Message& job) { return lw::run_job(job, state_->measurer); }
 
+namespace {
+
 // This machine need not be able to run the code, so no model is compiled or checked whole.
-TuneResult tune_on(const Cluster& cluster, const std::vector<std::filesystem::path>& models,
-                   const Options& options, const TuneOptions& tuning) {
+TuneResult tune_remotely(const Cluster& cluster, const std::vector<std::filesystem::path>& models,
+                         const Options& options, const TuneOptions& tuning) {
   const lw::Stopwatch watch;
   const lw::Target target = lw::with_caps(lw::decode_hardware(cluster.hardware), options);
   TuneResult result;
@@ -51,6 +54,13 @@ TuneResult tune_on(const Cluster& cluster, const std::vector<std::filesystem::pa
   for (const lw::ModelPlan& plan : templates) result.winners.push_back(lw::winner_of(plan, store, target));
   result.seconds = watch.seconds();
   return result;
+}
+
+}  // namespace
+
+TuneResult tune_on(const Cluster& cluster, const std::vector<std::filesystem::path>& models,
+                   const Options& options, const TuneOptions& tuning) {
+  return lw::with_enough_stack([&] { return tune_remotely(cluster, models, options, tuning); });
 }
 
 }  // namespace loopwright::internal

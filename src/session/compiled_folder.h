@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 
+#include "base/fork_lock.h"
 #include "codegen/cpu/kernel.h"
 #include "graph/graph.h"
 
@@ -24,7 +24,7 @@ class CompiledFolder {
 
   const Kernel& kernel_for(const Computation& computation, const std::string& text);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::string, Result> results_;
   std::map<std::string, Kernel> kernels_;
 };

@@ -13,6 +13,7 @@
 #include "search/stored.h"
 #include "search/template.h"
 #include "search/variant_choice.h"
+#include "session/compiling.h"
 #include "session/lower_variant.h"
 #include "target/gpu_target.h"
 
@@ -166,20 +167,20 @@ std::vector<const void*> Compiler::weights_of(const Plan& plan) {
 }
 
 std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choices,
-                                                    const std::function<void()>& between_jobs,
                                                     const std::vector<const Executable*>& earlier) {
-  const std::lock_guard lock(mutex_);
-  Executable executable{.source = std::move(plan), .pool = pool_};
-  if (target_.gpu) {
-    compile_for_device(executable, std::move(choices), between_jobs, earlier);
-  } else {
-    compile_for_host(executable, std::move(choices), between_jobs, earlier);
-  }
-  return std::make_shared<const Executable>(std::move(executable));
+  return compiling(target_.isa, [&] {
+    const std::lock_guard lock(mutex_);
+    Executable executable{.source = std::move(plan), .pool = pool_};
+    if (target_.gpu) {
+      compile_for_device(executable, std::move(choices), earlier);
+    } else {
+      compile_for_host(executable, std::move(choices), earlier);
+    }
+    return std::make_shared<const Executable>(std::move(executable));
+  });
 }
 
 void Compiler::compile_for_device(Executable& executable, Choices choices,
-                                  const std::function<void()>& between_jobs,
                                   const std::vector<const Executable*>& earlier) {
   const Plan& plan = executable.plan();
   driver::Device& device = device_of(target_);
@@ -195,7 +196,7 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
     executable.choices[task] = std::move(choice);
     built[task].emplace(program, target_, alignment_of(plan, task));
   };
-  pool_->for_each(built.size(), build_task, between_jobs);
+  pool_->for_each(built.size(), build_task);
 
   std::vector<GpuKernel> kernels;
   for (std::optional<GpuKernel>& kernel : built) {
@@ -206,7 +207,6 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
 }
 
 void Compiler::compile_for_host(Executable& executable, Choices choices,
-                                const std::function<void()>& between_jobs,
                                 const std::vector<const Executable*>& earlier) {
   const std::vector<WeightedTask>& tasks = executable.plan().tasks;
 
@@ -232,7 +232,7 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     }
     built[task] = {std::move(compiled->choice), Kernel(std::move(compiled->signature), compiled->object)};
   };
-  pool_->for_each(tasks.size(), build_task, between_jobs);
+  pool_->for_each(tasks.size(), build_task);
   if (has_stored) code_.trim();
   for (size_t task = 0; task < tasks.size(); ++task) {
     std::optional<BuiltTask>& one = built[task];
@@ -242,7 +242,7 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     executable.kernels.push_back(std::move(one->kernel));
   }
 
-  prepared_.prepare(executable, between_jobs);
+  prepared_.prepare(executable);
   executable.memory = map_memory(executable);
   executable.network = Network(executable.memory.calls, executable.kernels, target_);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -53,19 +52,17 @@ class Compiler {
 
   [[nodiscard]] const Target& target() const { return target_; }
 
-  /// `between_jobs` runs now and then on the calling thread, and may throw to give up.
   /// `earlier` executables of the same plan lend the kernels whose schedules have not changed.
   std::shared_ptr<const Executable> compile(ModelPlan plan, Choices choices,
-                                            const std::function<void()>& between_jobs = {},
                                             const std::vector<const Executable*>& earlier = {});
 
  private:
   /// For each task, where its largest constant lies; null if that is small.
   [[nodiscard]] static std::vector<const void*> weights_of(const Plan& plan);
 
-  void compile_for_host(Executable& executable, Choices choices, const std::function<void()>& between_jobs,
+  void compile_for_host(Executable& executable, Choices choices,
                         const std::vector<const Executable*>& earlier);
-  void compile_for_device(Executable& executable, Choices choices, const std::function<void()>& between_jobs,
+  void compile_for_device(Executable& executable, Choices choices,
                           const std::vector<const Executable*>& earlier);
 
   Target target_;

@@ -62,7 +62,7 @@ std::string prepared_identity(const Plan& plan, const Call& call, const Signatur
   return key;
 }
 
-void PreparedCache::prepare(Executable& executable, const std::function<void()>& between_jobs) {
+void PreparedCache::prepare(Executable& executable) {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
 
   // A failure destroys the new results with `executable`, so no half-made one can be found later.
@@ -86,7 +86,7 @@ void PreparedCache::prepare(Executable& executable, const std::function<void()>&
   if (jobs.size() == 1) {
     run(jobs.front(), plan, pool.get());
   } else {
-    pool.for_each(jobs.size(), [&](size_t job) { run(jobs[job], plan, nullptr); }, between_jobs);
+    pool.for_each(jobs.size(), [&](size_t job) { run(jobs[job], plan, nullptr); });
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -19,7 +18,7 @@ std::string prepared_identity(const Plan& plan, const Call& call, const Signatur
 class PreparedCache {
  public:
   /// Fills `executable.prepared`. What is not shared goes into one new block of memory.
-  void prepare(Executable& executable, const std::function<void()>& between_jobs);
+  void prepare(Executable& executable);
 
  private:
   std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;

@@ -20,6 +20,9 @@ class RangeCache {
   /// To be told of every call, before `get`.
   void note(const ShapeKey& key);
 
+  /// What `get` gives if it need not compile.
+  std::optional<Match> known(const ShapeKey& key) { return recurs(key) ? std::nullopt : find(key); }
+
   /// For a key without code of its own. Nothing if it should get some: it recurs, or shapes seldom change.
   std::optional<Match> get(const ShapeKey& key, const Compile& compile);
 
@@ -37,7 +40,7 @@ class RangeCache {
   std::mutex compiling_;
   std::deque<ShapeRange> refused_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   /// In both, the latest comes first.
   std::deque<ShapeKey> calls_;
   std::list<Entry> entries_;

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "loopwright/rewrite.h"
 #include "rewrite/lowering/lowered_term.h"
 #include "rewrite/rewriter.h"
@@ -32,6 +33,12 @@ struct RiseProgram::State {
 
 namespace {
 
+/// Work on terms recurses, and may take minutes.
+template <typename Work>
+auto rewriting(Work work) {
+  return lw::interruptibly([&] { return lw::with_enough_stack(work); });
+}
+
 const SearchLimits& checked(const SearchLimits& limits) {
   if (limits.nodes < 1 || limits.bytes < 1 || !(limits.seconds > 0))
     lw::fail("the limits of a search must be positive");
@@ -41,50 +48,65 @@ const SearchLimits& checked(const SearchLimits& limits) {
 }  // namespace
 
 RiseProgram::RiseProgram(std::string_view text, const Dims& dims)
-    : state_(State::parse(text, "program", dims)) {}
+    : state_(rewriting([&] { return State::parse(text, "program", dims); })) {}
 
 RiseProgram RiseProgram::open(const std::filesystem::path& file, const Dims& dims) {
-  return RiseProgram(State::parse(lw::read_text(file), file.string(), dims));
+  return RiseProgram(rewriting([&] { return State::parse(lw::read_text(file), file.string(), dims); }));
 }
 
 RewriteStep RiseProgram::reach(std::string_view sketch, const SearchLimits& limits) const {
   const rise::Source& source = *state_->source;
-  return state_->step(rise::reach(source, state_->term, rise::parse_guide(sketch, source), checked(limits)));
+  return rewriting([&] {
+    return state_->step(
+        rise::reach(source, state_->term, rise::parse_guide(sketch, source), checked(limits)));
+  });
 }
 
 RewriteStep RiseProgram::apply(std::string_view strategy) const {
   const rise::Source& source = *state_->source;
-  return state_->step(rise::apply(source, state_->term, rise::parse_strategy(strategy, source)));
+  return rewriting([&] {
+    return state_->step(rise::apply(source, state_->term, rise::parse_strategy(strategy, source)));
+  });
 }
 
 std::vector<std::string> RiseProgram::guides_toward(std::string_view goal) const {
   const rise::Source& source = *state_->source;
-  std::vector<std::string> texts;
-  for (const rise::Guide& guide : rise::guides_toward(source, state_->term, rise::parse_guide(goal, source)))
-    texts.push_back(to_text(guide.sketch));
-  return texts;
+  return rewriting([&] {
+    std::vector<std::string> texts;
+    for (const rise::Guide& guide :
+         rise::guides_toward(source, state_->term, rise::parse_guide(goal, source)))
+      texts.push_back(to_text(guide.sketch));
+    return texts;
+  });
 }
 
 std::vector<RewriteStep> RiseProgram::rewrite(const SearchLimits& limits, bool guides) const {
-  std::vector<RewriteStep> steps;
-  for (rise::Saturation& done : rise::rewrite(*state_->source, state_->term, checked(limits), guides))
-    steps.push_back(state_->step(std::move(done)));
-  return steps;
+  return rewriting([&] {
+    std::vector<RewriteStep> steps;
+    for (rise::Saturation& done : rise::rewrite(*state_->source, state_->term, checked(limits), guides))
+      steps.push_back(state_->step(std::move(done)));
+    return steps;
+  });
 }
 
-std::string RiseProgram::term() const { return to_text(state_->term); }
+std::string RiseProgram::term() const {
+  return rewriting([&] { return to_text(state_->term); });
+}
 
 std::string RiseProgram::type() const { return state_->term.type().text(); }
 
 std::vector<std::string> RiseProgram::loops() const {
-  std::vector<std::string> lines;
-  for (const rise::Nest& nest : rise::LoweredTerm(state_->term, state_->source->declarations).nests())
-    lines.push_back(to_text(nest));
-  return lines;
+  return rewriting([&] {
+    std::vector<std::string> lines;
+    for (const rise::Nest& nest : rise::LoweredTerm(state_->term, state_->source->declarations).nests())
+      lines.push_back(to_text(nest));
+    return lines;
+  });
 }
 
 KernelText RiseProgram::kernel() const {
-  auto [text, schedule] = rise::kernel_of(*state_->source, state_->term, state_->is_rewritten);
+  auto [text, schedule] =
+      rewriting([&] { return rise::kernel_of(*state_->source, state_->term, state_->is_rewritten); });
   return {std::move(text), std::move(schedule)};
 }
 

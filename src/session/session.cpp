@@ -5,11 +5,15 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
+#include "codegen/gpu/gpu_kernel.h"
+#include "loopwright/internal/interrupt.h"
 #include "session/bench.h"
 #include "session/binding.h"
 #include "session/compiler.h"
+#include "session/compiling.h"
 #include "session/generated_inputs.h"
 #include "session/kernel_file.h"
 #include "session/range_cache.h"
@@ -37,11 +41,29 @@ namespace loopwright {
 struct Session::State {
   State(std::unique_ptr<const lw::Model> opened, Options given)
       : options(std::move(given)), compiler(lw::target_of(options)), model(std::move(opened)) {
+    require_usable_device();
     lw::check_shape_options(options, std::array<const lw::Model*, 1>{model.get()});
     // A bad database is refused now, even if no shape is known yet.
     const lw::RecordStore database = open_database();
     if (!options.db.empty()) options.db = std::filesystem::absolute(database.path());
     if (lw::settles_plan(*model, options)) for_options();
+  }
+
+  /// `open` gives the model.
+  template <typename Open>
+  static std::unique_ptr<State> make(const Options& options, Open open) {
+    return lw::compiling(options.target, [&] { return std::make_unique<State>(open(), options); });
+  }
+
+  void require_usable_device() const {
+    if (compiler.target().gpu) lw::require_unforked();
+  }
+
+  /// All that may compile goes through here, before it takes any lock.
+  template <typename Work>
+  auto compiling(Work work) const {
+    require_usable_device();
+    return lw::compiling(options.target, work);
   }
 
   /// Opened anew for each compilation, so that nothing stays open across a fork.
@@ -72,11 +94,19 @@ struct Session::State {
     if (!exact) lw::bind_shapes(*model, options, inputs);
     ranges.note(key);
     if (exact) return exact->run(arrays);
+    std::optional<lw::RangeCache::Match> match = ranges.known(key);
+    if (!match) match = compiling([&] { return compile_for(key, inputs); });
+    return match->executable->run(arrays, match->open_sizes);
+  }
+
+  /// Code for a range around the key, or else for the key alone.
+  lw::RangeCache::Match compile_for(const lw::ShapeKey& key, const NamedArrays& inputs) {
+    const auto compile_range = [&](const lw::ShapeRange& range) {
+      return compile(model->open_plan(range.sizes, inputs));
+    };
     // A GPU's code has no open sizes.
-    if (compiler.target().gpu) return for_key(key, inputs)->run(arrays);
-    const auto open = ranges.get(
-        key, [&](const lw::ShapeRange& range) { return compile(model->open_plan(range.sizes, inputs)); });
-    return open ? open->executable->run(arrays, open->open_sizes) : for_key(key, inputs)->run(arrays);
+    const auto open = compiler.target().gpu ? std::nullopt : ranges.get(key, compile_range);
+    return open ? *open : lw::RangeCache::Match{for_key(key, inputs)};
   }
 
   std::shared_ptr<lw::SharedExecutable> for_options() {
@@ -84,8 +114,17 @@ struct Session::State {
   }
 
   std::shared_ptr<const lw::Executable> for_inputs(const NamedArrays& inputs) {
-    return for_key(lw::key_of(*model, lw::arrange_inputs(*model, inputs)), inputs)->executable();
+    const lw::ShapeKey key = lw::key_of(*model, lw::arrange_inputs(*model, inputs));
+    return compiling([&] { return for_key(key, inputs)->executable(); });
   }
+
+  /// `list` takes the executable for the options.
+  template <typename List>
+  std::vector<TaskListing> show(List list) {
+    return compiling([&] { return list(*for_options()->executable()); });
+  }
+
+  VerifyResult verify(const NamedArrays& inputs);
 
   Options options;
   lw::Compiler compiler;
@@ -96,20 +135,34 @@ struct Session::State {
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
-    : state_(std::make_unique<State>(lw::open_model(model, options), options)) {}
+    : state_(State::make(options, [&] { return lw::open_model(model, options); })) {}
 
 Session::Session(const KernelText& kernel, const Options& options)
-    : state_(std::make_unique<State>(lw::open_kernel_text(kernel, options), options)) {}
+    : state_(State::make(options, [&] { return lw::open_kernel_text(kernel, options); })) {}
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Session Session::from_bytes(std::string_view model, const Options& options) {
-  return Session(std::make_unique<State>(lw::open_model_bytes(model, options), options));
+  return Session(State::make(options, [&] { return lw::open_model_bytes(model, options); }));
 }
 
 Session::Session(Session&&) noexcept = default;
-Session& Session::operator=(Session&&) noexcept = default;
-Session::~Session() = default;
+
+Session& Session::operator=(Session&& other) noexcept {
+  const Session replaced(std::exchange(state_, std::move(other.state_)));
+  return *this;
+}
+
+Session::~Session() {
+  if (!state_) return;
+  // Freeing an expression recurses as deep as building it did.
+  try {
+    const internal::InterruptScope unwatched({});
+    lw::with_enough_stack([&] { state_.reset(); });
+  } catch (const std::exception&) {
+    state_.reset();
+  }
+}
 
 const std::vector<TensorInfo>& Session::inputs() const { return state_->model->inputs(); }
 
@@ -133,22 +186,25 @@ BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
 }
 
 VerifyResult Session::verify(const NamedArrays& inputs) const {
-  const lw::Model& model = *state_->model;
+  return state_->compiling([&] { return state_->verify(inputs); });
+}
+
+VerifyResult Session::State::verify(const NamedArrays& inputs) {
   for (const lw::Floats floats : {lw::Floats::Signed, lw::Floats::Positive}) {
-    NamedArrays all = lw::complete_inputs(model, state_->options, inputs, floats);
-    const std::shared_ptr<const lw::Executable> optimised = state_->for_inputs(all);
-    lw::bring_indices_into_range(model, optimised, inputs, all);
-    const std::vector<const Array*> arrays = lw::arrange_inputs(model, all);
+    NamedArrays all = lw::complete_inputs(*model, options, inputs, floats);
+    const std::shared_ptr<const lw::Executable> optimised = for_inputs(all);
+    lw::bring_indices_into_range(*model, optimised, inputs, all);
+    const std::vector<const Array*> arrays = lw::arrange_inputs(*model, all);
     const lw::Verdict verdict =
-        lw::verify(optimised, model.plan(lw::key_of(model, arrays).shapes, all, lw::PlanMode::Plain),
-                   state_->compiler.target(), arrays);
+        lw::verify(optimised, model->plan(lw::key_of(*model, arrays).shapes, all, lw::PlanMode::Plain),
+                   compiler.target(), arrays);
     if (verdict.result.first_difference || verdict.finite == verdict.compared) return verdict.result;
     if (all.size() > inputs.size()) continue;
     if (verdict.finite > 0) return verdict.result;
     lw::fail("cannot verify the model: on these inputs no element of its outputs is finite");
   }
   std::vector<std::string> generated;
-  for (const TensorInfo& input : model.inputs()) {
+  for (const TensorInfo& input : model->inputs()) {
     if (!inputs.contains(input.name)) generated.push_back(input.name);
   }
   lw::fail(
@@ -158,15 +214,20 @@ VerifyResult Session::verify(const NamedArrays& inputs) const {
 }
 
 std::vector<TaskListing> Session::show(Listing listing) const {
-  return lw::list_tasks(*state_->for_options()->executable(), state_->compiler.target(), listing);
+  return state_->show([&](const lw::Executable& executable) {
+    return lw::list_tasks(executable, state_->compiler.target(), listing);
+  });
 }
 
 std::vector<TaskListing> Session::show_after_step(std::int64_t steps) const {
-  return lw::list_after_step(*state_->for_options()->executable(), steps);
+  return state_->show(
+      [&](const lw::Executable& executable) { return lw::list_after_step(executable, steps); });
 }
 
 std::vector<TaskListing> Session::show_after_pass(const std::string& pass) const {
-  return lw::list_after_pass(*state_->for_options()->executable(), state_->compiler.target(), pass);
+  return state_->show([&](const lw::Executable& executable) {
+    return lw::list_after_pass(executable, state_->compiler.target(), pass);
+  });
 }
 
 }  // namespace loopwright

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/helper_thread.h"
+#include "session/bench.h"
+
 namespace lw {
 
 SharedExecutable::SharedExecutable(std::shared_ptr<const Executable> executable)
@@ -21,7 +24,18 @@ std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs,
                                          std::span<const int64_t> open_sizes) {
   std::unique_ptr<Runner> runner = take_runner();
   if (!runner) runner = std::make_unique<Runner>(executable_);
-  std::vector<Array> outputs = runner->run_on(inputs, open_sizes);
+  double units = 1;
+  for (const int64_t size : open_sizes) units *= static_cast<double>(std::max<int64_t>(size, 1));
+  const auto timed_run = [&] {
+    const Stopwatch watch;
+    std::vector<Array> outputs = runner->run_on(inputs, open_sizes);
+    seconds_per_unit_.store(watch.seconds() / units, std::memory_order_relaxed);
+    return outputs;
+  };
+  // A short run is over before anyone could want to stop it, and a helper thread would slow it down.
+  constexpr double kLongRunSeconds = 0.25;
+  const bool is_long = seconds_per_unit_.load(std::memory_order_relaxed) * units > kLongRunSeconds;
+  std::vector<Array> outputs = is_long ? interruptibly(timed_run) : timed_run();
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(runner));
   return outputs;

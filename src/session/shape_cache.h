@@ -1,12 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <limits>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
 
+#include "base/fork_lock.h"
 #include "session/runner.h"
 
 namespace lw {
@@ -19,6 +22,7 @@ class SharedExecutable {
   [[nodiscard]] const std::shared_ptr<const Executable>& executable() const { return executable_; }
   /// Of one runner.
   [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_; }
+  /// An interrupt stops a run that is expected to be long.
   std::vector<Array> run(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes = {});
   /// Frees the memory of the runners that are not in use.
   void rest();
@@ -28,7 +32,9 @@ class SharedExecutable {
 
   std::shared_ptr<const Executable> executable_;
   size_t scratch_bytes_ = 0;
-  std::mutex mutex_;
+  /// What the last run took, over the product of its open sizes.
+  std::atomic<double> seconds_per_unit_ = std::numeric_limits<double>::infinity();
+  ForkSafeMutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_;
 };
 
@@ -68,7 +74,7 @@ class ShapeCache {
 
   /// Held while compiling, so that callers who bring the same new shape compile it once.
   std::mutex compiling_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   /// The most recently used comes first.
   std::list<Entry> entries_;
 };

@@ -17,9 +17,8 @@ class ThreadPool {
   [[nodiscard]] int threads() const { return lw_pool_threads(get()); }
 
   /// Calls `job` for each index below `count`. After an exception no more jobs start, and it is rethrown.
-  /// `between_jobs`, if given, runs on the calling thread before each job that this thread takes.
-  void for_each(std::size_t count, const std::function<void(std::size_t)>& job,
-                const std::function<void()>& between_jobs = {}) const;
+  /// The jobs are parts of a compilation: each needs headroom, and stops when the caller is interrupted.
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& job) const;
 
  private:
   std::unique_ptr<lw_pool, decltype(&lw_pool_destroy)> pool_;

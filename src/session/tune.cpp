@@ -4,13 +4,15 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/helper_thread.h"
 #include "base/worker_program.h"
+#include "loopwright/internal/interrupt.h"
 #include "measure/local_measurer.h"
 #include "search/objective.h"
 #include "search/tuner.h"
 #include "session/bench.h"
 #include "session/cost_model_file.h"
-#include "session/kernel_file.h"
+#include "session/timing_worker.h"
 #include "session/tuned_model.h"
 #include "session/tuning_tasks.h"
 
@@ -20,6 +22,7 @@ namespace {
 using loopwright::TuneOptions;
 using loopwright::TuneProgress;
 using loopwright::TuneResult;
+using loopwright::internal::InterruptScope;
 
 /// Of the limit: what each of the two final comparisons may take, and what the search gets however slow the
 /// rest is.
@@ -60,12 +63,12 @@ class Reporter {
 /// One call of `tune`.
 class Tuning {
  public:
-  /// `open` is called on the clock.
-  Tuning(const std::function<Models()>& open, const Options& options, TuneOptions limits)
-      : options_(&options),
+  Tuning(std::vector<ModelSource> sources, const Options& options, TuneOptions limits)
+      : sources_(std::move(sources)),
+        options_(&options),
         limits_(with_checked_limits(std::move(limits))),
         compiler_(target_of(options)),
-        sources_(with_checked_shapes(open(), options)),
+        opened_(with_checked_shapes(open_sources(), options)),
         cost_model_(open_cost_model(limits_.cost_model, compiler_.target(), limits_.seed)),
         store_(options.db, RecordStore::Access::Write) {}
 
@@ -96,9 +99,22 @@ class Tuning {
   }
 
  private:
+  [[nodiscard]] Models open_sources() const {
+    Models opened;
+    for (const ModelSource& source : sources_) opened.push_back(source.open(*options_));
+    return opened;
+  }
+
   void load() {
-    for (const std::unique_ptr<Model>& source : sources_) {
-      models_.emplace_back(*source, *options_, compiler_, store_, [&] { reporter_.pulse(); });
+    const InterruptScope pulses([&] { reporter_.pulse(); });
+    if (compiler_.target().gpu) timing_worker_.emplace();
+    for (size_t index = 0; index < opened_.size(); ++index) {
+      const Model& model = *opened_[index];
+      const auto make_timer = [&](const ModelPlan& plan, Choices first) {
+        return timing_worker_ ? timing_worker_->make_timer(sources_[index], *options_, std::move(first))
+                              : make_local_timer(model, *options_, compiler_, plan, std::move(first));
+      };
+      models_.emplace_back(optimised_plan(model, *options_), compiler_.target(), store_, make_timer);
     }
   }
 
@@ -115,8 +131,8 @@ class Tuning {
       const TunedModel& model = models_[network];
       std::vector<TuningTask> own =
           tuning_tasks(model.source(), compiler_.target(), network, result_.warnings);
-      for (size_t index = 0; index < own.size(); ++index)
-        own[index].is_over_cap = is_over_cap(model.latest(), index, compiler_.target());
+      for (size_t index = 0; index < own.size() && model.latest() != nullptr; ++index)
+        own[index].is_over_cap = is_over_cap(*model.latest(), index, compiler_.target());
       std::ranges::move(own, std::back_inserter(tasks));
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
     }
@@ -130,6 +146,7 @@ class Tuning {
     limits.progress = [&](const TuneProgress& progress) {
       return reporter_.report(progress.trials, progress.latency_ms);
     };
+    if (timing_worker_) timing_worker_->release_device();
     LocalMeasurer measurer(worker_program());
     const Stopwatch watch;
     const TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits,
@@ -147,11 +164,11 @@ class Tuning {
   }
 
   void check() {
+    const InterruptScope pulses([&] { reporter_.pulse(); });
     const double seconds = comparison_seconds(reporter_.seconds());
     const auto compare = [&] {
       Comparison comparison;
-      for (TunedModel& model : models_)
-        model.compare(store_, seconds, [&] { reporter_.pulse(); }, comparison);
+      for (TunedModel& model : models_) model.compare(store_, seconds, comparison);
       return comparison;
     };
     const auto withdraw = [&](const std::string& task) {
@@ -159,7 +176,8 @@ class Tuning {
     };
     add(keep_what_helps(compare, withdraw));
     for (const TunedModel& model : models_) {
-      std::ranges::move(broken_caps(model.latest(), compiler_.target()),
+      if (model.latest() == nullptr) continue;
+      std::ranges::move(broken_caps(*model.latest(), compiler_.target()),
                         std::back_inserter(result_.warnings));
     }
   }
@@ -169,31 +187,37 @@ class Tuning {
     result_.latency_ms_after += latencies.after_ms;
   }
 
+  std::vector<ModelSource> sources_;
   const Options* options_;
   TuneOptions limits_;
   Reporter reporter_{limits_};
   Compiler compiler_;
-  Models sources_;
+  Models opened_;
   std::unique_ptr<CostModel> cost_model_;
   RecordStore store_;
+  /// Only for a GPU.
+  std::optional<TimingWorker> timing_worker_;
   std::vector<TunedModel> models_;
   TuneResult result_;
 };
+
+TuneResult tune_sources(const std::vector<ModelSource>& sources, const Options& options,
+                        const TuneOptions& limits) {
+  return with_enough_stack([&] { return Tuning(sources, options, limits).run(); });
+}
 
 }  // namespace
 }  // namespace lw
 
 loopwright::TuneResult loopwright::tune(const std::vector<std::filesystem::path>& models,
                                         const Options& options, const TuneOptions& tuning) {
-  return lw::Tuning([&] { return lw::open_models(models, options); }, options, tuning).run();
+  std::vector<lw::ModelSource> sources;
+  sources.reserve(models.size());
+  for (const std::filesystem::path& file : models) sources.push_back({.file = file});
+  return lw::tune_sources(sources, options, tuning);
 }
 
 loopwright::TuneResult loopwright::tune_kernel(const KernelText& kernel, const Options& options,
                                                const TuneOptions& tuning) {
-  const auto open = [&] {
-    lw::Models opened;
-    opened.push_back(lw::open_kernel_text(kernel, options));
-    return opened;
-  };
-  return lw::Tuning(open, options, tuning).run();
+  return lw::tune_sources({{.kernel = kernel}}, options, tuning);
 }

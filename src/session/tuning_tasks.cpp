@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "session/binding.h"
 #include "session/compiler.h"
+#include "session/compiling.h"
 #include "session/generated_inputs.h"
 
 namespace lw {
@@ -13,7 +14,8 @@ namespace lw {
 Models open_models(const std::vector<std::filesystem::path>& files, const Options& options) {
   Models models;
   models.reserve(files.size());
-  for (const std::filesystem::path& file : files) models.push_back(open_model(file, options));
+  for (const std::filesystem::path& file : files)
+    models.push_back(compiling(options.target, [&] { return open_model(file, options); }));
   return models;
 }
 
@@ -29,7 +31,9 @@ Models with_checked_shapes(Models models, const Options& options) {
 
 ModelPlan optimised_plan(const Model& model, const Options& options) {
   const NamedArrays inputs = complete_inputs(model, options, {});
-  return model.plan(bind_shapes(model, options, inputs), inputs, PlanMode::Optimised);
+  return compiling(options.target, [&] {
+    return model.plan(bind_shapes(model, options, inputs), inputs, PlanMode::Optimised);
+  });
 }
 
 int64_t weight_bytes(const Plan& plan) {

@@ -3,11 +3,15 @@
 //   scale(int n, float* y): y[i] = y[i] * FACTOR + offset, for each thread i < n.
 // The macro FAULT makes it fault (1), crash (2) or hang (3). Launch k of a module takes k microseconds a
 // block. A kernel that Loopwright has generated takes two buffers and a millisecond, and does nothing; with
-// 13 threads in a block, it faults.
+// 13 threads in a block, it faults. If MOCK_CUDA_EXCLUSIVE names a file, only one process at a time gets a
+// context, and adds its program's name to that file.
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -22,6 +26,7 @@ enum Status : std::uint16_t {
   kSuccess = 0,
   kInvalidValue = 1,
   kNotInitialized = 3,
+  kDeviceUnavailable = 46,
   kInvalidContext = 201,
   kNoBinaryForGpu = 209,
   kNotFound = 500,
@@ -117,6 +122,11 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   return kSuccess;
 }
 int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+  if (const char* users = std::getenv("MOCK_CUDA_EXCLUSIVE")) {
+    static const int file = open(users, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (flock(file, LOCK_EX | LOCK_NB) != 0) return kDeviceUnavailable;
+    dprintf(file, "%s\n", program_invocation_short_name);
+  }
   *context = &lasting_status;
   return kSuccess;
 }

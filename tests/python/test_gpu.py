@@ -15,6 +15,7 @@ from small_models import CONVNET_INPUT, assert_matches_onnxruntime, random
 
 OPENCL = ("--target", "opencl")
 OPERATORS = Path(__file__).parents[2] / "bench/operators"
+MOCK_CUDA = Path(lw.__file__).parents[2] / "tests/driver"
 SMALL_SIZES = {"H": 6, "L": 10, "D": 4, "CI": 16, "CO": 24, "C": 12, "M": 40, "N": 36, "HEADS": 3}
 
 
@@ -55,6 +56,17 @@ def test_tuning_files_its_records_under_the_device(dense):
     [task] = json_of("db", "list", "--db", "t.db")["tasks"]
     assert task["target"].startswith("opencl/")
     assert json_of("verify", dense, *OPENCL, "--db", "t.db")["matches"]
+
+
+@pytest.mark.skipif(not (MOCK_CUDA / "libcuda.so.1").exists(), reason="the C++ tests are not built")
+def test_tuning_leaves_an_exclusive_gpu_to_one_worker_at_a_time(monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(MOCK_CUDA))
+    monkeypatch.setenv("MOCK_CUDA_EXCLUSIVE", "users")
+    Path("copy.lw").write_text("size N = 8\ninput A: f32[N]\noutput B[i < N] = A[i]\n")
+    result = json_of("tune", "copy.lw", "--dim", "N=4096", "--target", "cuda", "--trials", "2")
+    assert (result["trials"], result["warnings"]) == (2, [])
+    assert result["latency_ms_after"] == pytest.approx(1)
+    assert set(Path("users").read_text().split()) == {"loopwright-worker"}
 
 
 @pytest.mark.parametrize("file", sorted(OPERATORS.glob("*.lw")), ids=lambda file: file.stem)

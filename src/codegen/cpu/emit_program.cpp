@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "codegen/cpu/abi.h"
 #include "codegen/cpu/emit_expr.h"
+#include "codegen/cpu/interruption.h"
 #include "runtime/memory.h"
 
 namespace lw {
@@ -21,6 +22,7 @@ class FunctionEmitter {
         ir_(llvm::BasicBlock::Create(function->getContext(), "", function)) {}
 
   void emit_entry_point(const Body& body) {
+    long_loops_ = long_loops(body);
     workspace_ = function_->getArg(1);
     pool_ = function_->getArg(2);
     scope_.state = function_->getArg(3);
@@ -53,6 +55,18 @@ class FunctionEmitter {
     llvm::AllocaInst* memory = entry.CreateAlloca(llvm::ArrayType::get(element, count));
     memory->setAlignment(llvm::Align(LW_ALIGNMENT));
     return memory;
+  }
+
+  /// See interruption.h.
+  void return_on_fault() {
+    llvm::LoadInst* fault =
+        ir_.CreateAlignedLoad(ir_.getInt64Ty(), scope_.state, llvm::Align(alignof(Fault)));
+    fault->setAtomic(llvm::AtomicOrdering::Monotonic);
+    llvm::BasicBlock* next = new_block();
+    llvm::BasicBlock* leave = new_block();
+    ir_.CreateCondBr(ir_.CreateIsNull(fault), next, leave);
+    llvm::IRBuilder<>(leave).CreateRetVoid();
+    ir_.SetInsertPoint(next);
   }
 
   void emit(const Body& body) {
@@ -122,6 +136,7 @@ class FunctionEmitter {
     llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2, loop.var.str());
     counter->addIncoming(begin, before);
     scope_.variables.emplace_back(loop.var, counter);
+    if (long_loops_.contains(&loop)) return_on_fault();
     emit(loop.body);
     scope_.variables.pop_back();
     Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
@@ -170,6 +185,7 @@ class FunctionEmitter {
 
   void emit_chunk(const FunctionEmitter& caller, const std::vector<const For*>& loops) {
     scope_ = caller.scope_;
+    long_loops_ = caller.long_loops_;
     workspace_ = caller.workspace_;
     worker_ = ir_.CreateZExt(function_->getArg(2), ir_.getInt64Ty());
     const std::vector<Value**> slots = captures();
@@ -187,6 +203,7 @@ class FunctionEmitter {
     for (size_t i = 0; i < loops.size(); ++i) {
       scope_.variables.emplace_back(loops[i]->var, ir_.CreateAdd(steps[i], scalar(loops[i]->begin)));
     }
+    if (long_loops_.contains(loops.front())) return_on_fault();
     emit(loops.back()->body);
     ir_.CreateRetVoid();
   }
@@ -195,6 +212,7 @@ class FunctionEmitter {
   llvm::Function* function_;
   llvm::IRBuilder<> ir_;
   Scope scope_;
+  std::set<const For*> long_loops_;
   Value* workspace_ = nullptr;
   Value* worker_ = nullptr;
   /// Null in a chunk, where no loop is parallel.

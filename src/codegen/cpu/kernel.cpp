@@ -1,6 +1,7 @@
 #include "codegen/cpu/kernel.h"
 
 #include "base/error.h"
+#include "codegen/cpu/interruption.h"
 #include "codegen/cpu/linked_code.h"
 #include "codegen/cpu/machine_code.h"
 
@@ -9,7 +10,9 @@ namespace {
 
 void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw_pool* pool) {
   RunState state;
+  const InterruptibleRun interruptible(state);
   entry(buffers.data(), workspace, pool, &state);
+  stop_if_interrupted();
   if (state.fault.extent != 0) fail("{}", describe(state.fault));
 }
 

@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/fork_lock.h"
+#include "base/headroom.h"
 #include "codegen/cpu/backends.h"
 
 namespace lw {
@@ -43,7 +45,7 @@ struct Linker {
     return *linker;
   }
 
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::unique_ptr<orc::LLJIT> jit;
   std::uint64_t libraries_made = 0;
 };
@@ -51,6 +53,7 @@ struct Linker {
 }  // namespace
 
 LinkedCode::LinkedCode(const std::string& object, const std::map<std::string, EntryPoint*>& imports) {
+  require_headroom();
   Linker& linker = Linker::instance();
   const std::lock_guard lock(linker.mutex);
   orc::LLJIT& jit = *linker.jit;
@@ -66,6 +69,8 @@ LinkedCode::LinkedCode(const std::string& object, const std::map<std::string, En
 void* LinkedCode::address(const char* name) const {
   Linker& linker = Linker::instance();
   const std::lock_guard lock(linker.mutex);
+  // The first look-up maps the code, and LLVM ends the process if it cannot.
+  require_headroom();
   return require(linker.jit->lookup(*library_, name)).toPtr<void*>();
 }
 

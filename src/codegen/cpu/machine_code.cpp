@@ -10,8 +10,12 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
+#include <tuple>
 
 #include "base/error.h"
+#include "base/headroom.h"
+#include "base/interrupt.h"
 #include "codegen/cpu/abi.h"
 #include "codegen/cpu/backends.h"
 #include "codegen/cpu/emit_network.h"
@@ -57,48 +61,82 @@ void set_attributes(llvm::Module& module, const Target& target) {
   }
 }
 
-void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager call_graph;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(call_graph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, call_graph, modules);
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
-  passes.run(module, modules);
+/// LLVM's state for one module, in the order in which it must be made.
+class Compilation {
+ public:
+  explicit Compilation(llvm::TargetMachine& machine) : machine_(&machine), builder_(&machine) {
+    module_.setTargetTriple(machine.getTargetTriple().str());
+    module_.setDataLayout(machine.createDataLayout());
+  }
+
+  llvm::Module& module() { return module_; }
+
+  std::string finish(CodeFormat format) {
+    std::string problems;
+    llvm::raw_string_ostream problem_stream(problems);
+    if (llvm::verifyModule(module_, &problem_stream)) internal_error("invalid LLVM IR: " + problems);
+    const auto is_worth_it = [](const llvm::Function& each) {
+      return !each.isDeclaration() && !each.hasOptNone();
+    };
+    if (std::ranges::any_of(module_.functions(), is_worth_it)) optimise();
+    stop_if_interrupted();
+
+    const auto kind = format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
+                                                   : llvm::CodeGenFileType::AssemblyFile;
+    invariant(!machine_->addPassesToEmitFile(emission_, stream_, nullptr, kind),
+              "LLVM cannot write this kind of file");
+    emission_.run(module_);
+    return std::string(code_);
+  }
+
+ private:
+  void optimise() {
+    builder_.registerModuleAnalyses(modules_);
+    builder_.registerCGSCCAnalyses(call_graph_);
+    builder_.registerFunctionAnalyses(functions_);
+    builder_.registerLoopAnalyses(loops_);
+    builder_.crossRegisterProxies(loops_, functions_, call_graph_, modules_);
+    llvm::cantFail(builder_.parsePassPipeline(passes_, kPipeline));
+    passes_.run(module_, modules_);
+    // The analyses point into the module, which emission changes.
+    modules_.clear();
+  }
+
+  llvm::TargetMachine* machine_;
+  llvm::LLVMContext context_;
+  llvm::Module module_{"kernel", context_};
+  llvm::LoopAnalysisManager loops_;
+  llvm::FunctionAnalysisManager functions_;
+  llvm::CGSCCAnalysisManager call_graph_;
+  llvm::ModuleAnalysisManager modules_;
+  llvm::PassBuilder builder_;
+  llvm::ModulePassManager passes_;
+  llvm::SmallString<0> code_;
+  llvm::raw_svector_ostream stream_{code_};
+  llvm::legacy::PassManager emission_;
+};
+
+/// By default LLVM ends the process when `malloc` fails.
+void throw_on_failed_allocations() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+  });
 }
 
 std::string compile(const std::function<void(llvm::Module&)>& emit, const Target& target, CodeFormat format) {
-  llvm::TargetMachine& machine = machine_for(target);
-  llvm::LLVMContext context;
-  llvm::Module module("kernel", context);
-  module.setTargetTriple(machine.getTargetTriple().str());
-  module.setDataLayout(machine.createDataLayout());
-  emit(module);
-  set_attributes(module, target);
-
-  std::string problems;
-  llvm::raw_string_ostream problem_stream(problems);
-  if (llvm::verifyModule(module, &problem_stream)) internal_error("invalid LLVM IR: " + problems);
-  const auto is_worth_it = [](const llvm::Function& each) {
-    return !each.isDeclaration() && !each.hasOptNone();
-  };
-  if (std::ranges::any_of(module.functions(), is_worth_it)) optimise(module, machine);
-
-  llvm::SmallString<0> code;
-  llvm::raw_svector_ostream stream(code);
-  llvm::legacy::PassManager emission;
-  const auto kind =
-      format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-  invariant(!machine.addPassesToEmitFile(emission, stream, nullptr, kind),
-            "LLVM cannot write this kind of file");
-  emission.run(module);
-  return std::string(code);
+  require_headroom();
+  throw_on_failed_allocations();
+  auto compilation = std::make_unique<Compilation>(machine_for(target));
+  try {
+    emit(compilation->module());
+    set_attributes(compilation->module(), target);
+    return compilation->finish(format);
+  } catch (const std::bad_alloc&) {
+    // LLVM is built without exceptions, so one leaves its state half changed, and unsafe to destroy.
+    std::ignore = compilation.release();
+    throw;
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cpu/interruption.h"
 #include "codegen/cpu/linked_code.h"
 #include "codegen/cpu/machine_code.h"
 
@@ -25,7 +26,9 @@ std::optional<Network::Failure> Network::run(std::span<void* const> regions, voi
                                              std::span<const int64_t> open_sizes) const {
   RunState state;
   std::ranges::copy(open_sizes, state.open_sizes.begin());
+  const InterruptibleRun interruptible(state);
   const int64_t succeeded = code_->run(regions.data(), workspace, pool, &state);
+  stop_if_interrupted();
   if (state.fault.extent == 0) return std::nullopt;
   return Failure{static_cast<size_t>(succeeded), state.fault};
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "rewrite/guided/extract.h"
 
 namespace lw::rise {
@@ -51,6 +52,7 @@ class Search {
   }
 
   bool is_over_limit() {
+    stop_if_interrupted();
     if (std::cmp_greater_equal(graph_.node_count(), limits_.nodes)) record_.stop = "node limit";
     if (std::cmp_greater_equal(graph_.bytes(), limits_.bytes)) record_.stop = "memory limit";
     if (seconds() >= limits_.seconds) record_.stop = "time limit";

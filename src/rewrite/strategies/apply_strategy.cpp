@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "rewrite/guided/extract.h"
 #include "rewrite/strategies/strategy.h"
 
@@ -101,6 +102,7 @@ class Runner {
       fail("the strategy does not end within the limits on steps and nodes");
     if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() > seconds_)
       fail("the strategy does not end within {} s", seconds_);
+    stop_if_interrupted();
     if (++depth_ > kMostDepth) fail("the strategy calls itself deeper than the limit of {}", kMostDepth);
     const Result result = call(strategy, frame, term);
     --depth_;

@@ -10,6 +10,7 @@
 #include "codegen/cpu/archive.h"
 #include "session/binding.h"
 #include "session/compiler.h"
+#include "session/compiling.h"
 #include "session/export/c_sources.h"
 #include "session/export/toolchain.h"
 
@@ -64,45 +65,49 @@ void link(const Workshop& shop, const fs::path& file_name) {
                      shop.path("library")});
 }
 
+loopwright::LibraryResult export_model(const fs::path& model, const fs::path& library, const Options& options,
+                                       const loopwright::LibraryOptions& how) {
+  if (!has_extension(library, ".so") && !has_extension(library, ".a"))
+    fail("a library's name ends in .so or .a, unlike {}", library.string());
+  const std::string prefix = prefix_for(library, how.prefix);
+  const fs::path header = fs::path(library).replace_extension(".h");
+  check_header_is_ours(header);
+  require_cpu(options.target, "a standalone library");
+  const Target target = with_caps(find_any_target(options.target, options.threads), options);
+  const std::string compiler = how.c_compiler.empty() ? usual_compiler(target) : how.c_compiler;
+  const Workshop shop(compiler);
+  if (!shop.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
+    fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
+  if (options.max_scratch_bytes || options.max_code_bytes) {
+    // It refuses a kernel that is over a cap.
+    const loopwright::Session session(model, options);
+  }
+
+  const std::unique_ptr<const Model> source = open_model(model, options);
+  check_shape_options(options, std::array{source.get()});
+  const std::vector<Shape> shapes = bind_shapes(*source, options, {});
+  std::vector<OutputArray> inputs;
+  inputs.reserve(shapes.size());
+  for (const TensorInfo& input : source->inputs())
+    inputs.push_back({input.name, input.type, shapes[inputs.size()]});
+  const Standalone network =
+      make_standalone(source->plan(shapes, {}, PlanMode::Optimised), inputs.size(),
+                      {options.db, RecordStore::Access::Consult}, target, internal_prefix(prefix));
+
+  for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) shop.write(name, text);
+  shop.write("weights.bin", network.weights);
+  shop.write("network.o", network.object);
+  link(shop, library.filename());
+  shop.deliver("library", library);
+  shop.deliver("library.h", header);
+  return {header, prefix, std::ssize(network.weights), static_cast<std::int64_t>(workspace_bytes(network))};
+}
+
 }  // namespace
 }  // namespace lw
 
 loopwright::LibraryResult loopwright::write_library(const std::filesystem::path& model,
                                                     const std::filesystem::path& library,
                                                     const Options& options, const LibraryOptions& how) {
-  if (!lw::has_extension(library, ".so") && !lw::has_extension(library, ".a"))
-    lw::fail("a library's name ends in .so or .a, unlike {}", library.string());
-  const std::string prefix = lw::prefix_for(library, how.prefix);
-  const std::filesystem::path header = std::filesystem::path(library).replace_extension(".h");
-  lw::check_header_is_ours(header);
-  lw::require_cpu(options.target, "a standalone library");
-  const lw::Target target = lw::with_caps(lw::find_any_target(options.target, options.threads), options);
-  const std::string compiler = how.c_compiler.empty() ? lw::usual_compiler(target) : how.c_compiler;
-  const lw::Workshop shop(compiler);
-  if (!shop.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
-    lw::fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
-  if (options.max_scratch_bytes || options.max_code_bytes) {
-    // It refuses a kernel that is over a cap.
-    const Session session(model, options);
-  }
-
-  const std::unique_ptr<const lw::Model> source = lw::open_model(model, options);
-  lw::check_shape_options(options, std::array{source.get()});
-  const std::vector<Shape> shapes = lw::bind_shapes(*source, options, {});
-  std::vector<lw::OutputArray> inputs;
-  inputs.reserve(shapes.size());
-  for (const TensorInfo& input : source->inputs())
-    inputs.push_back({input.name, input.type, shapes[inputs.size()]});
-  const lw::Standalone network = lw::make_standalone(
-      source->plan(shapes, {}, lw::PlanMode::Optimised), inputs.size(),
-      {options.db, lw::RecordStore::Access::Consult}, target, lw::internal_prefix(prefix));
-
-  for (const auto& [name, text] : lw::c_sources(network, inputs, target, prefix)) shop.write(name, text);
-  shop.write("weights.bin", network.weights);
-  shop.write("network.o", network.object);
-  lw::link(shop, library.filename());
-  shop.deliver("library", library);
-  shop.deliver("library.h", header);
-  return {header, prefix, std::ssize(network.weights),
-          static_cast<std::int64_t>(lw::workspace_bytes(network))};
+  return lw::compiling(options.target, [&] { return lw::export_model(model, library, options, how); });
 }

@@ -85,7 +85,7 @@ void pack_weights(Executable& executable, const std::vector<Program>& programs, 
     if (!packer) internal_error("a task was left uncompiled");
     executable.kernels.push_back(std::move(*packer));
   }
-  PreparedCache().prepare(executable, {});
+  PreparedCache().prepare(executable);
   executable.memory = map_memory(executable);
 }
 

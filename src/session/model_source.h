@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "session/compiling.h"
+#include "session/kernel_file.h"
+
+namespace lw {
+
+/// Enough for any process to open a model.
+struct ModelSource {
+  std::filesystem::path file;
+  /// Takes the place of the file.
+  std::optional<loopwright::KernelText> kernel;
+
+  [[nodiscard]] std::unique_ptr<Model> open(const Options& options) const {
+    return compiling(options.target,
+                     [&] { return kernel ? open_kernel_text(*kernel, options) : open_model(file, options); });
+  }
+};
+
+}  // namespace lw
