@@ -7,6 +7,9 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Files are compiled in batches, which share their headers and templates. A larger batch speeds up a whole
+# build, and slows down the one after an edit.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 # Hot loops are in generated code; -O3 would only slow the build.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
@@ -14,12 +17,14 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # g++ 12 reports these falsely inside std::string and std::variant.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# It takes each file of a batch for a header.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>")
 
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths, so that a checkout in another folder hits the cache too.
   set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-                                ${CCACHE})
+                                CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_C_COMPILER_LAUNCHER})
 endif()
 

@@ -15,6 +15,7 @@ set_target_properties(loopwright-python-autotune PROPERTIES OUTPUT_NAME _native 
                                                             ${package}/autotune)
 target_link_libraries(loopwright-python-autotune PRIVATE loopwright)
 
+set_target_properties(loopwright-python loopwright-python-autotune PROPERTIES UNITY_BUILD ON)
 add_dependencies(loopwright-python loopwright-python-autotune loopwright-command)
 
 # Links make this folder of the build importable, with the layout of the wheel.

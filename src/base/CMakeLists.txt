@@ -1,4 +1,3 @@
-find_package(fmt REQUIRED GLOBAL)
 find_package(Threads REQUIRED)
 loopwright_room(base USES runtime LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)
 target_include_directories(lw_base PUBLIC ${PROJECT_SOURCE_DIR}/include)

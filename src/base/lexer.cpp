@@ -28,8 +28,8 @@ size_t end_of_digits(std::string_view text, size_t position) {
 
 // Each of these gives the length of its kind of token at the start of `text`, or 0.
 
-size_t name_length(std::string_view text, const Dialect& dialect) {
-  if (!is_letter(text.front()) && dialect.name_starts.find(text.front()) == std::string_view::npos) return 0;
+size_t name_length(std::string_view text, const Lexicon& lexicon) {
+  if (!is_letter(text.front()) && lexicon.name_starts.find(text.front()) == std::string_view::npos) return 0;
   size_t end = 1;
   while (is_word(at(text, end)) || (at(text, end) == '.' && is_word(at(text, end + 1)))) ++end;
   return end;
@@ -46,8 +46,8 @@ size_t number_length(std::string_view text) {
   return end;
 }
 
-size_t punctuation_length(std::string_view text, const Dialect& dialect) {
-  for (const std::string_view sign : dialect.punctuation) {
+size_t punctuation_length(std::string_view text, const Lexicon& lexicon) {
+  for (const std::string_view sign : lexicon.punctuation) {
     if (text.starts_with(sign)) return sign.size();
   }
   if (std::ranges::find(kPairs, text.substr(0, 2)) != kPairs.end()) return 2;
@@ -75,16 +75,16 @@ std::string describe_stray(char c) {
 
 }  // namespace
 
-Lexer::Lexer(std::string_view text, std::string_view origin, const Dialect& dialect)
+Lexer::Lexer(std::string_view text, std::string_view origin, const Lexicon& lexicon)
     : text_(text), origin_(origin) {
   if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
   if (text.size() > kMaxTextBytes) {
     refuse({Kind::EndOfText, text_, 1, 1}, "the text is longer than the limit of 1 MiB");
   }
-  scan(text_, dialect);
+  scan(text_, lexicon);
 }
 
-void Lexer::scan(std::string_view text, const Dialect& dialect) {
+void Lexer::scan(std::string_view text, const Lexicon& lexicon) {
   int line = 1;
   int open_brackets = 0;
   const char* line_start = text.data();
@@ -112,12 +112,12 @@ void Lexer::scan(std::string_view text, const Dialect& dialect) {
       comment = nullptr;
       ++line;
     } else {
-      Token token = token_here(Kind::Name, name_length(text, dialect));
+      Token token = token_here(Kind::Name, name_length(text, lexicon));
       if (token.text.empty()) {
         token = token_here(Kind::Integer, number_length(text));
         if (!std::ranges::all_of(token.text, is_digit)) token.kind = Kind::Real;
       }
-      if (token.text.empty()) token = token_here(Kind::Punctuation, punctuation_length(text, dialect));
+      if (token.text.empty()) token = token_here(Kind::Punctuation, punctuation_length(text, lexicon));
       if (token.text.empty()) fail_at(token, "unexpected {}", describe_stray(first));
 
       if (is_operator(token) && !tokens_.empty() && !line_is_open()) tokens_.pop_back();

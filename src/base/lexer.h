@@ -32,7 +32,7 @@ struct Token {
 };
 
 /// What a language adds to the tokens of kernel text.
-struct Dialect {
+struct Lexicon {
   /// Longer ones first.
   std::span<const std::string_view> punctuation;
   /// Characters that may start a name, or be one.
@@ -44,7 +44,7 @@ struct Dialect {
 class Lexer {
  public:
   /// `origin` names the text in errors. Refuses more than kMaxTextBytes.
-  Lexer(std::string_view text, std::string_view origin, const Dialect& dialect = {});
+  Lexer(std::string_view text, std::string_view origin, const Lexicon& lexicon = {});
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   /// Whether a token is this word or punctuation.
@@ -91,7 +91,7 @@ class Lexer {
   }
 
  private:
-  void scan(std::string_view text, const Dialect& dialect);
+  void scan(std::string_view text, const Lexicon& lexicon);
   [[noreturn]] void refuse(const Token& token, std::string_view message) const;
 
   std::string_view text_;

@@ -6,7 +6,7 @@ find_library(LIBZIP zip REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(loopwright-command ${sources})
-set_target_properties(loopwright-command PROPERTIES OUTPUT_NAME loopwright
+set_target_properties(loopwright-command PROPERTIES OUTPUT_NAME loopwright UNITY_BUILD ON
                                                     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(loopwright-command PRIVATE LOOPWRIGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(loopwright-command PRIVATE -O1) # CLI11 and the JSON library are slow to optimise

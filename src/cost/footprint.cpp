@@ -13,8 +13,8 @@ struct Dimension {
 };
 
 /// Follows lower/addressing.cpp.
-Placement laid_out(std::vector<double> extents, const Storage& storage) {
-  Placement placement{.strides = std::vector<double>(extents.size()), .panel = storage.panel};
+TensorLayout laid_out(std::vector<double> extents, const Storage& storage) {
+  TensorLayout placement{.strides = std::vector<double>(extents.size()), .panel = storage.panel};
   if (const auto fold = storage.fold)
     extents[fold->dimension] = std::min(extents[fold->dimension], static_cast<double>(fold->size));
   if (const auto panel = storage.panel) {
@@ -30,7 +30,7 @@ Placement laid_out(std::vector<double> extents, const Storage& storage) {
 }
 
 /// The fastest first, with a panel as one more.
-std::vector<Dimension> dimensions_of(std::vector<Motion> indices, const Placement& placement) {
+std::vector<Dimension> dimensions_of(std::vector<Motion> indices, const TensorLayout& placement) {
   std::vector<Dimension> dimensions;
   dimensions.reserve(indices.size() + 1);
   for (size_t d = 0; d < indices.size(); ++d) {
@@ -48,7 +48,7 @@ std::vector<Dimension> dimensions_of(std::vector<Motion> indices, const Placemen
 
 }  // namespace
 
-Placement placement_of(const LoopTree& tree, const Tensor& tensor) {
+TensorLayout placement_of(const LoopTree& tree, const Tensor& tensor) {
   std::vector<double> extents(tensor.shape.begin(), tensor.shape.end());
   if (tensor.role == Role::Temporary) return laid_out(std::move(extents), tree.storage.at(tensor.name));
   return {.extents = std::move(extents),
@@ -56,17 +56,17 @@ Placement placement_of(const LoopTree& tree, const Tensor& tensor) {
           .elements = static_cast<double>(tensor.footprint())};
 }
 
-Placement local_placement(const Tensor& tensor, const Storage& storage, std::span<const Motion> indices,
-                          size_t depth) {
+TensorLayout local_placement(const Tensor& tensor, const Storage& storage, std::span<const Motion> indices,
+                             size_t depth) {
   std::vector<double> extents(tensor.shape.begin(), tensor.shape.end());
   for (size_t d = 0; d < extents.size(); ++d)
     extents[d] = std::min(extents[d], std::ceil(indices[d].width(depth)));
-  Placement placement = laid_out(std::move(extents), storage);
+  TensorLayout placement = laid_out(std::move(extents), storage);
   placement.depth = depth;
   return placement;
 }
 
-std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const Placement& placement,
+std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const TensorLayout& placement,
                                         double element_bytes, std::span<const Level> levels) {
   const std::vector<Dimension> dimensions = dimensions_of(std::move(indices), placement);
   const double line = kLineBytes / element_bytes;

@@ -8,7 +8,7 @@
 namespace lw {
 
 /// How a tensor lies in memory.
-struct Placement {
+struct TensorLayout {
   /// Of the part that is stored at one time.
   std::vector<double> extents;
   std::vector<double> strides;
@@ -19,14 +19,14 @@ struct Placement {
 };
 
 /// A tensor that is stored whole.
-Placement placement_of(const LoopTree& tree, const Tensor& tensor);
+TensorLayout placement_of(const LoopTree& tree, const Tensor& tensor);
 
 /// A temporary that holds what its writer's `indices` cover inside `depth` levels.
-Placement local_placement(const Tensor& tensor, const Storage& storage, std::span<const Motion> indices,
-                          size_t depth);
+TensorLayout local_placement(const Tensor& tensor, const Storage& storage, std::span<const Motion> indices,
+                             size_t depth);
 
 /// What an access touches in each level, and inside them all.
-std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const Placement& placement,
+std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const TensorLayout& placement,
                                         double element_bytes, std::span<const Level> levels);
 
 }  // namespace lw

@@ -12,10 +12,6 @@ constexpr double kSectorBytes = 32;
 /// The device's compiler unrolls a plain loop this far, and the loads then overlap.
 constexpr double kLoadsInFlight = 4;
 
-bool is_straight(const Level& level) {
-  return level.loop->kind == LoopKind::Unrolled || level.loop->kind == LoopKind::Vector;
-}
-
 /// Adds the work of one statement to that of its launch.
 class Counter {
  public:

@@ -147,15 +147,15 @@ class StatementFinder {
     }
   }
 
-  const Placement& placement(const Tensor& tensor) {
-    const auto found = std::ranges::find(placements_, tensor.name, &std::pair<Symbol, Placement>::first);
+  const TensorLayout& placement(const Tensor& tensor) {
+    const auto found = std::ranges::find(placements_, tensor.name, &std::pair<Symbol, TensorLayout>::first);
     if (found != placements_.end()) return found->second;
     return placements_.emplace_back(tensor.name, placement_of(tree_, tensor)).second;
   }
 
   void add_access(Statement& statement, Access access, std::vector<Motion> indices) {
     const Tensor& tensor = tree_.tensor(access.tensor);
-    const Placement& place = placement(tensor);
+    const TensorLayout& place = placement(tensor);
     access.element_bytes = static_cast<double>(size_of(tensor.type));
     // A local copy of a constant is made at run time, and so is never cold.
     access.is_constant = is_known(tensor.name) && place.depth == 0;
@@ -203,7 +203,7 @@ class StatementFinder {
   std::vector<Statement> statements_;
   /// For each statement.
   std::vector<Nest> nests_;
-  std::vector<std::pair<Symbol, Placement>> placements_;
+  std::vector<std::pair<Symbol, TensorLayout>> placements_;
 };
 
 }  // namespace

@@ -24,6 +24,11 @@ struct Level {
   [[nodiscard]] double trips() const { return extent - (short_share * (extent - short_extent)); }
 };
 
+/// Whether the loop leaves no branch in the code.
+inline bool is_straight(const Level& level) {
+  return level.loop->kind == LoopKind::Unrolled || level.loop->kind == LoopKind::Vector;
+}
+
 /// Reads or writes of one tensor that move alike.
 struct Access {
   struct Along {

@@ -19,13 +19,11 @@ struct Location {
 };
 
 /// Where in a join one of its inputs is written.
-struct Slot {
+struct JoinSlot {
   const Node* whole;
   size_t dimension;
   int64_t start;
 };
-
-Layout row_major(const Shape& shape) { return {0, row_major_strides(shape)}; }
 
 class Placer {
  public:
@@ -67,7 +65,7 @@ class Placer {
   [[nodiscard]] const Shape& shape(ValueId value) const { return graph_.value(value).shape; }
 
   void add_slots(const Node& whole) {
-    Slot slot{&whole, whole.join()->dimension, 0};
+    JoinSlot slot{&whole, whole.join()->dimension, 0};
     for (const ValueId input : whole.inputs) {
       slots_.emplace(input, slot);
       slot.start += shape(input)[slot.dimension];
@@ -225,7 +223,7 @@ class Placer {
   /// By value: the node that defines it, if any, and the views that read it.
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> views_;
-  std::map<ValueId, Slot> slots_;
+  std::map<ValueId, JoinSlot> slots_;
   std::map<ValueId, Location> locations_;
   std::map<const void*, size_t> constant_indices_;
   Placement placement_;

@@ -14,7 +14,7 @@ namespace lw {
 namespace {
 
 /// Tiles overlap, so each element of a prologue may be computed a few times.
-constexpr double kMostOperations = 8;
+constexpr double kMostPrologueOperations = 8;
 
 bool is_cheap_and_pointwise(const Computation& computation) {
   bool is_slow = false;
@@ -22,7 +22,7 @@ bool is_cheap_and_pointwise(const Computation& computation) {
     visit(stage.values.front(), [&](const Expr& expr) { is_slow = is_slow || is_math_function(expr.op()); });
   }
   return !is_slow && structure_of(computation) == Structure::Pointwise &&
-         computation.flops() <= kMostOperations * points_of(computation.stages.back().axes);
+         computation.flops() <= kMostPrologueOperations * points_of(computation.stages.back().axes);
 }
 
 std::vector<Axis> axes_in(const Expr& expr, std::vector<Axis> axes) {

@@ -20,8 +20,6 @@ struct Viewed {
   std::vector<const View*> views;
 };
 
-Layout row_major(const Shape& shape) { return {0, row_major_strides(shape)}; }
-
 /// Where the elements of the source lie, if those of the viewed value lie at `layout`.
 std::optional<Layout> undone(const Viewed& viewed, std::optional<Layout> layout) {
   for (const View* view : std::views::reverse(viewed.views)) {

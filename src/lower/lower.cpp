@@ -9,7 +9,7 @@
 namespace lw {
 namespace {
 
-struct Context {
+struct PassContext {
   const Program& program;
   const Target& target;
   const LowerOptions& options;
@@ -17,7 +17,7 @@ struct Context {
 
 struct Pass {
   std::string_view name;
-  void (*run)(Body& body, const Context& context);
+  void (*run)(Body& body, const PassContext& context);
   /// A GPU's own compiler unrolls, and its threads can each skip what a CPU's vectors cannot.
   bool is_for_cpu_only = false;
 };
@@ -25,26 +25,26 @@ struct Pass {
 // Simplifying in between gives each pass the constant extents and decided conditions that the last revealed.
 constexpr auto kPasses = std::to_array<Pass>({
     {"build",
-     [](Body& body, const Context& context) {
+     [](Body& body, const PassContext& context) {
        if (!context.target.gpu) pin_loops(body);
        simplify_stmts(body);
      }},
-    {"specialise", [](Body& body, const Context&) { specialise_tiles(body); }, true},
+    {"specialise", [](Body& body, const PassContext&) { specialise_tiles(body); }, true},
     {"partition",
-     [](Body& body, const Context&) {
+     [](Body& body, const PassContext&) {
        partition_loops(body);
        simplify_stmts(body);
      },
      true},
-    {"unroll", [](Body& body, const Context&) { unroll_loops(body); }, true},
+    {"unroll", [](Body& body, const PassContext&) { unroll_loops(body); }, true},
     {"vectorize",
-     [](Body& body, const Context& context) {
+     [](Body& body, const PassContext& context) {
        vectorize_loops(body, context.target);
        simplify_stmts(body);
      }},
-    {"parallelize", [](Body& body, const Context&) { flatten_parallelism(body); }, true},
+    {"parallelize", [](Body& body, const PassContext&) { flatten_parallelism(body); }, true},
     {"guard",
-     [](Body& body, const Context& context) {
+     [](Body& body, const PassContext& context) {
        if (context.options.check_bounds) check_bounds(body, context.program);
        if (!context.target.gpu) guard_loads(body, context.program);
      }},

@@ -20,6 +20,8 @@ Computation copy(const TensorType& x);
 /// `value` in the type of `x`.
 inline Expr like(const Expr& x, double value) { return constant(x.type(), value); }
 
+inline Expr magnitude(const Expr& x) { return Expr::make(Op::Abs, {x}); }
+
 Expr is_nan(const Expr& x);
 Expr is_infinite(const Expr& x);
 Expr sign(const Expr& x);

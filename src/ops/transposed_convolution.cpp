@@ -5,11 +5,11 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "ir/simplify.h"
+#include "ops/window.h"
 
 namespace lw::ops {
 namespace {
 
-constexpr size_t kFirstSpatial = 2;
 // Fewer filters than this leave part of a register tile empty.
 constexpr int64_t kFiltersToFillTile = 16;
 // Storing a product and adding it to the result later costs about as much as so many multiply-adds.

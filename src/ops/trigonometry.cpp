@@ -10,7 +10,6 @@ namespace {
 /// From here on, 1 is lost beside the square.
 constexpr double kLarge = 1e9;
 
-Expr magnitude(const Expr& x) { return Expr::make(Op::Abs, {x}); }
 Expr root(const Expr& x) { return Expr::make(Op::Sqrt, {x}); }
 Expr with_sign_of(const Expr& x, const Expr& positive) { return select(x < like(x, 0), -positive, positive); }
 Expr log_of_twice(const Expr& x) { return Expr::make(Op::Log, {x}) + like(x, std::numbers::ln2); }

@@ -15,6 +15,8 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
+inline Layout row_major(const Shape& shape) { return {0, row_major_strides(shape)}; }
+
 /// Another arrangement of a tensor's elements, which needs no arithmetic.
 class View {
  public:

@@ -8,8 +8,6 @@
 namespace lw::ops {
 namespace {
 
-constexpr size_t kFirstSpatial = 2;
-
 /// A window's sweep over an image.
 class Sweep {
  public:

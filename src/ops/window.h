@@ -8,6 +8,8 @@
 
 namespace lw::ops {
 
+inline constexpr size_t kFirstSpatial = 2;
+
 /// How a window moves along one spatial dimension.
 struct Slide {
   int64_t size = 1;

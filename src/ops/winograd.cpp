@@ -14,8 +14,6 @@
 namespace lw::ops {
 namespace {
 
-using Slide = Correlation::Slide;
-
 constexpr size_t kMaxSlides = 3;
 // With fewer channels, the transforms cost more than they save; with fewer tiles, reading the larger weights
 // does.
@@ -28,15 +26,17 @@ constexpr double kMaxErrorGrowth = 32;
 // The transforms are unrolled.
 constexpr int64_t kMaxPoints = 10;
 
-int64_t results_per_tile(const Slide& slide, int64_t size) { return size - slide.tap.extent + 1; }
+int64_t results_per_tile(const Correlation::Slide& slide, int64_t size) {
+  return size - slide.tap.extent + 1;
+}
 
 /// The cells of the image that a tile covers, which is also the number of its multiplications.
-int64_t points_per_tile(const Slide& slide, int64_t size) {
+int64_t points_per_tile(const Correlation::Slide& slide, int64_t size) {
   return (slide.stride * (results_per_tile(slide, size) - 1)) + slide.tap.extent;
 }
 
 /// A dilated window has a run of tiles for each phase.
-int64_t tiles_along(const Slide& slide, int64_t size) {
+int64_t tiles_along(const Correlation::Slide& slide, int64_t size) {
   return ceil_div(slide.position.extent, results_per_tile(slide, size) * slide.dilation) * slide.dilation;
 }
 
@@ -67,7 +67,7 @@ std::vector<Direction> directions_of(const Correlation& correlation, int64_t siz
   std::vector<Direction> directions;
   const std::vector<Expr>& indices = correlation.image.args();
   for (size_t d = 0; d < indices.size(); ++d) {
-    const auto slide = std::ranges::find(correlation.slides, d, &Slide::dimension);
+    const auto slide = std::ranges::find(correlation.slides, d, &Correlation::Slide::dimension);
     const auto axis = std::ranges::find(correlation.others, indices[d], &Axis::var);
     if (slide != correlation.slides.end()) {
       directions.push_back(
@@ -90,7 +90,7 @@ int64_t tile_count(const std::vector<Direction>& directions) {
 bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t size) {
   double saving = 1;
   double error_growth = 1;
-  for (const Slide& slide : correlation.slides) {
+  for (const Correlation::Slide& slide : correlation.slides) {
     const int64_t points = points_per_tile(slide, size);
     if (slide.tap.extent >= size || points > kMaxPoints || slide.dilation > slide.position.extent)
       return false;
@@ -112,7 +112,7 @@ class Rewriter {
         size_(size),
         directions_(directions_of(correlation, size)),
         tile_{"tile%", tile_count(directions_)} {
-    for (const Slide& slide : slides_) {
+    for (const Correlation::Slide& slide : slides_) {
       matrices_.emplace_back(results_per_tile(slide, size), slide.tap.extent, slide.stride);
       points_.push_back({fresh("point"), points_per_tile(slide, size)});
     }
@@ -140,7 +140,7 @@ class Rewriter {
     for (const Direction& direction : directions_) {
       Expr place = positions.emplace_back(direction.axis).var();
       if (direction.slide) {
-        const Slide& slide = slides_[*direction.slide];
+        const Correlation::Slide& slide = slides_[*direction.slide];
         const int64_t each = results_per_tile(slide, size_);
         indices.push_back(place / slide.dilation % each);
         place = place / (each * slide.dilation) * slide.dilation + place % slide.dilation;
@@ -166,7 +166,7 @@ class Rewriter {
       tiles_left = tiles_left / direction.tiles;
       source[direction.dimension] = tile;
       if (!direction.slide) continue;
-      const Slide& slide = slides_[*direction.slide];
+      const Correlation::Slide& slide = slides_[*direction.slide];
       const Expr first = tile / slide.dilation * (slide.stride * results_per_tile(slide, size_));
       const Expr reach = (first + points_[*direction.slide].var()) * slide.dilation + tile % slide.dilation;
       inside = inside && reach <= (slide.stride * (slide.position.extent - 1)) +
@@ -174,7 +174,8 @@ class Rewriter {
       source[direction.dimension] = reach + slide.offset;
     }
     for (const Axis& axis : correlation_.others) {
-      if (std::ranges::any_of(slides_, [&](const Slide& slide) { return mentions(slide.offset, axis.name); }))
+      if (std::ranges::any_of(
+              slides_, [&](const Correlation::Slide& slide) { return mentions(slide.offset, axis.name); }))
         kept.push_back(axis);
     }
 
@@ -210,7 +211,7 @@ class Rewriter {
 
   Expr transformed_weights(const std::vector<Axis>& outer, const Axis& filters) {
     std::vector<Axis> taps(slides_.size(), tile_);
-    std::ranges::transform(slides_, taps.begin(), &Slide::tap);
+    std::ranges::transform(slides_, taps.begin(), &Correlation::Slide::tap);
     const std::vector<Axis> rest = joined({outer, correlation_.depth, {filters}});
     const Tensor gathered = result_.add_map(fresh("taps"), joined({taps, rest}), correlation_.weights);
     return transform(gathered, &ToomCook::weights)(vars_of(joined({points_, rest})));
@@ -249,7 +250,7 @@ class Rewriter {
 
   Computation& result_;
   const Correlation& correlation_;
-  const std::vector<Slide>& slides_;
+  const std::vector<Correlation::Slide>& slides_;
   int64_t size_;
   std::vector<Direction> directions_;
   Axis tile_;
@@ -289,7 +290,8 @@ std::optional<Variant> winograd(const Computation& computation, int64_t size) {
   if (!saves_enough(*correlation, *filters, size)) return {};
   std::vector<int64_t> results;
   results.reserve(correlation->slides.size());
-  for (const Slide& slide : correlation->slides) results.push_back(results_per_tile(slide, size));
+  for (const Correlation::Slide& slide : correlation->slides)
+    results.push_back(results_per_tile(slide, size));
   return Variant{.name = "winograd" + std::to_string(size),
                  .computation = rewritten(computation, largest, *correlation, *filters, size),
                  .guard = winograd_guard(computation, *correlation, results),

@@ -8,12 +8,11 @@
 #include "ir/simplify.h"
 #include "ir/traverse.h"
 #include "ops/build.h"
+#include "ops/elementwise.h"
 #include "ops/sensitivity.h"
 
 namespace lw::ops {
 namespace {
-
-using Slide = Correlation::Slide;
 
 /// A result's error is up to 5e-6 of its tile's largest window, and so up to 1.6e-4 of its own.
 constexpr double kMostContrast = 32;
@@ -25,7 +24,6 @@ constexpr double kHeadroom = 0x1p20;
 constexpr double kLargestWindow = 0x1p84;
 
 Expr real(double value) { return constant(DType::F32, value); }
-Expr magnitude(const Expr& value) { return Expr::make(Op::Abs, {value}); }
 
 /// The inputs of a computation, and the stages behind some of its tensors.
 Computation stages_behind(const Computation& computation, std::set<Symbol> needed) {
@@ -60,7 +58,7 @@ class GuardBuilder {
         weights_(correlation.weights) {
     const Shape shape = guard_.tensor(image_.name()).shape;
     std::vector<Expr> indices = image_.args();
-    for (const Slide& slide : slides_) {
+    for (const Correlation::Slide& slide : slides_) {
       cells_.push_back({fresh("cell"), shape[slide.dimension]});
       indices[slide.dimension] = cells_.back().var();
       taps_.push_back(slide.tap);
@@ -104,8 +102,8 @@ class GuardBuilder {
 
   /// Puts an axis of the results among the groups, the phases and the filters.
   void sort_axis(const Axis& axis) {
-    const bool is_phase =
-        std::ranges::any_of(slides_, [&](const Slide& slide) { return mentions(slide.offset, axis.name); });
+    const bool is_phase = std::ranges::any_of(
+        slides_, [&](const Correlation::Slide& slide) { return mentions(slide.offset, axis.name); });
     if (!mentions(image_, axis.name)) {
       if (is_phase) phases_.push_back(axis);
       if (mentions(weights_, axis.name)) filters_.push_back(axis);
@@ -147,7 +145,7 @@ class GuardBuilder {
     std::vector<Axis> axes = joined(groups_, phases_);
     Substitution window;
     for (size_t d = 0; d < slides_.size(); ++d) {
-      const Slide& slide = slides_[d];
+      const Correlation::Slide& slide = slides_[d];
       axes.push_back(slide.position);
       window.emplace_back(cells_[d].name, simplify(slide.position.var() * slide.stride +
                                                    slide.tap.var() * slide.dilation + slide.offset));
@@ -178,7 +176,7 @@ class GuardBuilder {
   }
 
   Computation guard_;
-  const std::vector<Slide>& slides_;
+  const std::vector<Correlation::Slide>& slides_;
   const std::vector<Axis>& depth_;
   /// Over `groups_`, `cells_` and `depth_`.
   Expr image_;

@@ -31,11 +31,11 @@ int close_connection(sqlite3* handle) {
 
 }  // namespace
 
-std::int64_t Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+std::int64_t ResultRow::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
-double Row::real(int column) const { return sqlite3_column_double(statement_, column); }
+double ResultRow::real(int column) const { return sqlite3_column_double(statement_, column); }
 
-std::string Row::text(int column) const {
+std::string ResultRow::text(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
   if (bytes == nullptr) return {};
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
@@ -75,7 +75,7 @@ std::string Connection::first_bytes(std::size_t count) const {
 bool Connection::is_read_only() const { return sqlite3_db_readonly(handle_.get(), "main") == 1; }
 
 void Connection::query(std::string_view sql, std::initializer_list<Value> values,
-                       const std::function<void(const Row&)>& on_row) {
+                       const std::function<void(const ResultRow&)>& on_row) {
   const ForkLock lock;
   sqlite3_stmt* statement = nullptr;
   require(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
@@ -84,14 +84,14 @@ void Connection::query(std::string_view sql, std::initializer_list<Value> values
   for (const Value& value : values) require(bind_value(statement, ++position, value));
   int status = sqlite3_step(statement);
   for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
-    if (on_row) on_row(Row(statement));
+    if (on_row) on_row(ResultRow(statement));
   }
   require(status);
 }
 
 std::int64_t Connection::query_integer(std::string_view sql) {
   std::int64_t result = 0;
-  query(sql, {}, [&](const Row& row) { result = row.integer(0); });
+  query(sql, {}, [&](const ResultRow& row) { result = row.integer(0); });
   return result;
 }
 

@@ -15,9 +15,9 @@ struct sqlite3_stmt;
 namespace lw {
 
 /// One row of a query's result. Columns count from 0.
-class Row {
+class ResultRow {
  public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  explicit ResultRow(sqlite3_stmt* statement) : statement_(statement) {}
 
   [[nodiscard]] std::int64_t integer(int column) const;
   [[nodiscard]] double real(int column) const;
@@ -42,7 +42,7 @@ class Connection {
 
   /// Runs one statement, with `values` bound to its parameters.
   void query(std::string_view sql, std::initializer_list<Value> values = {},
-             const std::function<void(const Row&)>& on_row = {});
+             const std::function<void(const ResultRow&)>& on_row = {});
   [[nodiscard]] std::int64_t query_integer(std::string_view sql);
   /// Commits what `body` writes, or nothing if it throws.
   void transaction(const std::function<void()>& body);

@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint32_t kApplicationId = 0x4c6f6f70;  // "Loop"
-constexpr std::uint32_t kFormatVersion = 2;
+constexpr std::uint32_t kSchemaVersion = 2;
 
 /// Format 1. A new file is made in it, and then migrated like an old one.
 constexpr std::array<std::string_view, 4> kSchema{
@@ -54,9 +54,9 @@ void check_header(const Connection& connection, const fs::path& path) {
   if (big_endian_at(header, kApplicationIdAt) != kApplicationId) {
     fail("{} is not a Loopwright database: it is another program's SQLite file", path.string());
   }
-  if (const std::uint32_t version = big_endian_at(header, kUserVersionAt); version > kFormatVersion) {
+  if (const std::uint32_t version = big_endian_at(header, kUserVersionAt); version > kSchemaVersion) {
     fail("the database {} has format {}, but this Loopwright reads only up to {}: upgrade Loopwright",
-         path.string(), version, kFormatVersion);
+         path.string(), version, kSchemaVersion);
   }
 }
 
@@ -80,7 +80,7 @@ bool lacks_baselines(Connection& connection) { return connection.query_integer("
 void migrate(Connection& connection) {
   if (!lacks_baselines(connection)) return;
   connection.query("ALTER TABLE records ADD COLUMN baseline TEXT NOT NULL DEFAULT ''");
-  connection.query(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+  connection.query(fmt::format("PRAGMA user_version = {}", kSchemaVersion));
 }
 
 /// A reader must not change the file. A temporary view hides the table of its name, from this connection
@@ -131,7 +131,7 @@ std::unique_ptr<Connection> open_for_writing(const fs::path& path) {
 }
 
 void check_integrity(Connection& connection) {
-  connection.query("PRAGMA quick_check(1)", {}, [&](const Row& row) {
+  connection.query("PRAGMA quick_check(1)", {}, [&](const ResultRow& row) {
     const std::string finding = row.text(0);
     // A heading may come before the finding itself.
     if (finding != "ok") connection.refuse_damaged(finding.substr(finding.rfind('\n') + 1));

@@ -54,7 +54,7 @@ bool add_record(Connection& connection, const Record& record) {
        fmt::format("{}", fmt::join(record.holes, " ")), record.target, record.threads, record.compiler,
        name_of(record.status), record.failure, record.seconds, record.incumbent_seconds, record.gain,
        record.measured_at, record.baseline},
-      [&](const Row&) { added = true; });
+      [&](const ResultRow&) { added = true; });
   return added;
 }
 
@@ -75,7 +75,7 @@ void select_records(Connection& connection, std::string_view clauses,
       "compiler, status, failure, seconds, incumbent_seconds, gain, measured_at, digest, baseline FROM "
       "records {}",
       clauses);
-  connection.query(sql, values, [&](const Row& row) {
+  connection.query(sql, values, [&](const ResultRow& row) {
     Record record{.computation = row.text(1),
                   .family = row.text(2),
                   .variant = row.text(3),
@@ -142,7 +142,7 @@ std::string RecordStore::latest_baseline(const RecordKey& key) const {
   if (!connection_) return baseline;
   connection_->query(
       fmt::format("SELECT baseline FROM records {} ORDER BY measured_at DESC LIMIT 1", kUnderKey),
-      {key.task, key.target, key.threads}, [&](const Row& row) { baseline = row.text(0); });
+      {key.task, key.target, key.threads}, [&](const ResultRow& row) { baseline = row.text(0); });
   return baseline;
 }
 
@@ -150,7 +150,7 @@ bool RecordStore::has(const RecordKey& key) const {
   bool found = false;
   if (!connection_) return found;
   connection_->query(fmt::format("SELECT 1 FROM records {} LIMIT 1", kUnderKey),
-                     {key.task, key.target, key.threads}, [&](const Row&) { found = true; });
+                     {key.task, key.target, key.threads}, [&](const ResultRow&) { found = true; });
   return found;
 }
 
@@ -160,7 +160,7 @@ std::vector<RecordStore::TunedTask> RecordStore::tuned_tasks(const std::string& 
   connection_->query(
       "SELECT family, text FROM computations JOIN records ON task = key "
       "WHERE target = ? AND threads = ? AND status = 'accepted' GROUP BY key",
-      {target, threads}, [&](const Row& row) { tasks.push_back({row.text(0), row.text(1)}); });
+      {target, threads}, [&](const ResultRow& row) { tasks.push_back({row.text(0), row.text(1)}); });
   return tasks;
 }
 
@@ -193,7 +193,7 @@ std::vector<RecordStore::Tally> RecordStore::tallies() const {
       "task, target, "
       "threads "
       "ORDER BY min(id)",
-      {kWithdrawal}, [&](const Row& row) {
+      {kWithdrawal}, [&](const ResultRow& row) {
         tallies.push_back({.key = {row.text(0), row.text(1), static_cast<int>(row.integer(2))},
                            .records = row.integer(3),
                            .failed = row.integer(4)});

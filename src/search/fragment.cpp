@@ -10,7 +10,7 @@
 namespace lw {
 namespace {
 
-constexpr std::uint64_t kMaxPointsTried = 1000;
+constexpr std::uint64_t kMaxFragmentPoints = 1000;
 
 /// Walks a step's `syntax`, and notes the stages whose loops it names.
 struct LoopOwners {
@@ -69,7 +69,7 @@ Draft with_fragment(const Draft& draft, Symbol stage, std::string_view text, std
   const Sketch& sketch = fragment.sketch;
   if (sketch.space.parameters().empty()) return suggesting(draft, stage, lexer, fragment, {});
 
-  const std::uint64_t tried = std::min(sketch.space.size().exact().value_or(UINT64_MAX), kMaxPointsTried);
+  const std::uint64_t tried = std::min(sketch.space.size().exact().value_or(UINT64_MAX), kMaxFragmentPoints);
   std::string first_refusal;
   for (std::uint64_t index = 0; index < tried; ++index) {
     const autotune::Point point = sketch.space.at(index);

@@ -16,7 +16,7 @@ namespace {
 /// A schedule that only seemed faster than the incumbent ranks just behind it.
 constexpr double kRunnerUpShare = 0.999;
 /// A template whose holes hardly matter may have any number of points for each schedule.
-constexpr int kMaxRepeats = 20000;
+constexpr int kMaxDuplicates = 20000;
 
 std::unique_ptr<TaskSpace> make_space(const Task& task, const std::optional<Sketch>& sketch,
                                       const Target& target, std::span<const Rule> added) {
@@ -107,7 +107,7 @@ std::vector<Proposal> TaskSearch::propose(std::int64_t count, Policy::Phase phas
   policy_->plan(count, phase);
   std::vector<Proposal> proposals;
   int repeats = 0;
-  while (std::ssize(proposals) < count && repeats < kMaxRepeats) {
+  while (std::ssize(proposals) < count && repeats < kMaxDuplicates) {
     std::optional<Proposal> next = next_proposal();
     if (!next) break;
     if (tried_.insert(next->candidate).second) {

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/error.h"
 #include "base/error_text.h"
 #include "base/interrupt.h"
 #include "loopwright/internal/interrupt.h"

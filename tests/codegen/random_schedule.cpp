@@ -30,9 +30,9 @@ bool is_affordable(const LoopTree& tree) {
   });
 }
 
-class Generator {
+class ScheduleGenerator {
  public:
-  Generator(const Computation& computation, Dice& dice, bool for_gpu)
+  ScheduleGenerator(const Computation& computation, Dice& dice, bool for_gpu)
       : dice_(dice), tree_(computation), for_gpu_(for_gpu) {}
 
   Schedule generate(const Computation& computation) {
@@ -235,11 +235,11 @@ class Generator {
 }  // namespace
 
 Schedule random_schedule(const Computation& computation, Dice& dice) {
-  return Generator(computation, dice, false).generate(computation);
+  return ScheduleGenerator(computation, dice, false).generate(computation);
 }
 
 Schedule random_gpu_schedule(const Computation& computation, Dice& dice) {
-  return Generator(computation, dice, true).generate(computation);
+  return ScheduleGenerator(computation, dice, true).generate(computation);
 }
 
 }  // namespace lw::testing

@@ -44,7 +44,7 @@ std::string whole_error_of(std::string_view text) {
 }
 
 /// Without the line of source and the caret.
-std::string error_of(std::string_view text) {
+std::string first_line_of_error(std::string_view text) {
   const std::string error = whole_error_of(text);
   return error.substr(0, error.find('\n'));
 }
@@ -213,7 +213,7 @@ TEST(KernelText, LayoutOfTheTextDoesNotMatter) {
 
 TEST(KernelText, ErrorsNameThePlaceAndTheCause) {
   const auto second_line = [](std::string_view line) {
-    return error_of(fmt::format("input A: f32[4]\r\n{}", line));
+    return first_line_of_error(fmt::format("input A: f32[4]\r\n{}", line));
   };
   for (const auto& [line, message] : std::vector<std::pair<std::string_view, std::string_view>>{
            {"output R[i < 4] = B[i]", "2:19: no tensor B is defined before this point"},
@@ -270,22 +270,23 @@ TEST(KernelText, ErrorsNameThePlaceAndTheCause) {
 }
 
 TEST(KernelText, RefusesWhatIsPastItsLimits) {
-  EXPECT_EQ(error_of(std::string(kMaxTextBytes + 1, ' ')),
+  EXPECT_EQ(first_line_of_error(std::string(kMaxTextBytes + 1, ' ')),
             "k.lw:1:1: the text is longer than the limit of 1 MiB");
   for (const std::string_view part : {"(", "-", "exp(", "i + ", "1 * "}) {
-    EXPECT_THAT(error_of(fmt::format("output R[i < 2] = {}1", repeated(part, 5000))),
+    EXPECT_THAT(first_line_of_error(fmt::format("output R[i < 2] = {}1", repeated(part, 5000))),
                 EndsWith("the expression nests deeper than the limit of 500"));
   }
-  EXPECT_EQ(error_of(fmt::format("output R[i < 2] = {}i", repeated("i + ", 400))), "accepted");
-  EXPECT_THAT(error_of(fmt::format("input A: f32[{}]", repeated("1, ", 65))), EndsWith("limit of 64"));
-  EXPECT_THAT(error_of("input A: f32[2000000, 2000000]"), EndsWith("more than 2^40 elements"));
+  EXPECT_EQ(first_line_of_error(fmt::format("output R[i < 2] = {}i", repeated("i + ", 400))), "accepted");
+  EXPECT_THAT(first_line_of_error(fmt::format("input A: f32[{}]", repeated("1, ", 65))),
+              EndsWith("limit of 64"));
+  EXPECT_THAT(first_line_of_error("input A: f32[2000000, 2000000]"), EndsWith("more than 2^40 elements"));
 
-  EXPECT_THAT(error_of(fmt::format("output R[] = {}1{}", repeated("tan(", 60), repeated(")", 60))),
+  EXPECT_THAT(first_line_of_error(fmt::format("output R[] = {}1{}", repeated("tan(", 60), repeated(")", 60))),
               HasSubstr("more operations than the limit of 100000"));
 
   std::string inputs;
   for (int i = 0; i <= 2000; ++i) inputs += fmt::format("input A{}: f32[]\n", i);
-  EXPECT_EQ(error_of(inputs), "k.lw:2001:7: more tensors than the limit of 2000");
+  EXPECT_EQ(first_line_of_error(inputs), "k.lw:2001:7: more tensors than the limit of 2000");
 }
 
 TEST(KernelText, TruncatedTextIsAcceptedOrRefusedWithAPlace) {

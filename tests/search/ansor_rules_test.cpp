@@ -6,6 +6,7 @@
 #include "lower/lower.h"
 #include "schedule/replay.h"
 #include "search/derive.h"
+#include "search/targets.h"
 
 namespace lw::testing {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
 
 std::vector<DerivedSketch> sketches_by(std::string_view rule, const Computation& computation) {
   std::vector<DerivedSketch> sketches = derive_sketches(computation, kAvx2);

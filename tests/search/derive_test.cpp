@@ -7,6 +7,7 @@
 #include "ir/printer.h"
 #include "lang/parse.h"
 #include "lower/lower.h"
+#include "search/targets.h"
 
 namespace lw::testing {
 namespace {
@@ -47,8 +48,6 @@ constexpr std::string_view kAttention =
 Computation sized(std::string_view text, int m, int n, int k, std::string_view more = "") {
   return parse_computation(fmt::format("size M = {}, N = {}, K = {}\n{}{}", m, n, k, text, more));
 }
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
 
 std::string default_text(const Computation& computation, const Target& target = kAvx2) {
   return to_text(default_schedule(computation, target));

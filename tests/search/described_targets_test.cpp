@@ -9,16 +9,16 @@
 #include "lower/lower.h"
 #include "ops/variants.h"
 #include "search/derive.h"
+#include "search/targets.h"
 #include "search/variant_choice.h"
 
 namespace lw {
 namespace {
 
-const Target kAvx512{
+const Target kLargeAvx512{
     .isa = "avx512", .vector_bytes = 64, .vector_registers = 32, .l2_bytes = 1 << 20, .threads = 2};
 const Target kNeon{
     .isa = "neon", .vector_bytes = 16, .vector_registers = 32, .fma_in_flight = 16, .threads = 2};
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
 
 struct Layer {
   std::string name;
@@ -119,10 +119,10 @@ void collect_chunks(const Program& program, const Body& body, const Target& targ
   }
 }
 
-class DescribedTargets : public testing::TestWithParam<Layer> {};
+class DescribedTargets : public ::testing::TestWithParam<Layer> {};
 
 TEST_P(DescribedTargets, TilesUseThirtyTwoRegistersAndNoMore) {
-  for (const Target& target : {kAvx512, kNeon}) {
+  for (const Target& target : {kLargeAvx512, kNeon}) {
     const Program program = untuned(GetParam(), target);
     const int64_t used = accumulators(program, program.run, target);
     EXPECT_LE(used, target.vector_registers - 2) << target.isa;
@@ -132,7 +132,7 @@ TEST_P(DescribedTargets, TilesUseThirtyTwoRegistersAndNoMore) {
 
 TEST_P(DescribedTargets, ThirtyTwoCoresAreBusyForTwoThirdsOfTheTime) {
   constexpr int kCores = 32;
-  for (Target target : {kAvx2, kAvx512, kNeon}) {
+  for (Target target : {kAvx2, kLargeAvx512, kNeon}) {
     target.threads = kCores;
     const Program program = untuned(GetParam(), target);
     std::vector<int64_t> loops;
@@ -145,7 +145,7 @@ TEST_P(DescribedTargets, ThirtyTwoCoresAreBusyForTwoThirdsOfTheTime) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Layers, DescribedTargets, testing::ValuesIn(typical_layers()),
+INSTANTIATE_TEST_SUITE_P(Layers, DescribedTargets, ::testing::ValuesIn(typical_layers()),
                          [](const auto& layer) { return layer.param.name; });
 
 }  // namespace

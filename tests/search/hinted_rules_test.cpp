@@ -8,14 +8,13 @@
 #include "lang/parse.h"
 #include "schedule/replay.h"
 #include "search/derive.h"
+#include "search/targets.h"
 
 namespace lw::testing {
 namespace {
 
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
 
 std::string dense(int depth) {
   return fmt::format(

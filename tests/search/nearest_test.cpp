@@ -17,7 +17,7 @@ Task product(int rows, int columns = 64) {
                                     rows, columns)))}};
 }
 
-struct Nearest : testing::Test {
+struct Nearest : ::testing::Test {
   ScratchFolder folder;
   RecordStore store{folder / "records.db", RecordStore::Access::Write};
   Target target = find_target();

@@ -12,12 +12,12 @@ namespace {
 
 using loopwright::Objective;
 using loopwright::TuneOptions;
-using testing::DoubleNear;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::DoubleNear;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 /// Two networks of one task each, of 1 and 3 ms.
-struct TaskScheduler : testing::Test {
+struct TaskScheduler : ::testing::Test {
   std::vector<TaskStanding> tasks{{.calls = {1, 0}, .seconds = 1e-3}, {.calls = {0, 1}, .seconds = 3e-3}};
   /// For each task, what a round costs, and the share of its time that a round saves.
   std::vector<double> round_seconds{1, 1};

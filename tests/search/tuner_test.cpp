@@ -56,7 +56,7 @@ class ImaginaryMeasurer final : public Measurer {
   int trials_ = 0;
 };
 
-TuningTask product(int64_t size) {
+TuningTask product_to_tune(int64_t size) {
   const Computation computation = parse_computation(
       "size N = 1\ninput A: f32[N, N]\nconst B: f32[N, N]\noutput C[i < N, j < N] = sum(k < N) A[i, k] * "
       "B[k, j]",
@@ -64,12 +64,12 @@ TuningTask product(int64_t size) {
   return {.task = {{with_canonical_names(computation)}}};
 }
 
-struct Tuning : testing::Test {
+struct Tuning : ::testing::Test {
   ScratchFolder folder;
   RecordStore store{folder / "records.db", RecordStore::Access::Write};
   Target target{.isa = "avx2", .processor = "imaginary", .vector_bytes = 32, .threads = 2};
   ImaginaryMeasurer measurer;
-  TuningTask task = product(256);
+  TuningTask task = product_to_tune(256);
 
   /// The default lies in the middle, whatever its text, so that there is always something to find.
   Tuning() {
@@ -138,7 +138,7 @@ TEST_F(Tuning, ResumesWithoutRepeatsAndGainsAreOverTheDefault) {
 }
 
 TEST_F(Tuning, EndsWhenTheSpaceIsExhausted) {
-  task = product(2);
+  task = product_to_tune(2);
   EXPECT_LT(tune({.trials = 100'000}).trials, 100'000);
   EXPECT_EQ(tune({}).trials, 0);
 }
@@ -155,7 +155,7 @@ TEST_F(Tuning, AWinnerOverAnotherDefaultIsNotUsedButMeasuredAgainFirst) {
   tune({.trials = 1});
   tune({.trials = 1});
   EXPECT_THAT(schedules(),
-              testing::ElementsAre(testing::_, old.schedule, old.schedule, testing::Ne(old.schedule)));
+              ::testing::ElementsAre(::testing::_, old.schedule, old.schedule, ::testing::Ne(old.schedule)));
 }
 
 TEST_F(Tuning, WinnersLapseWhenTheDefaultChanges) {
@@ -198,14 +198,15 @@ TEST_F(Tuning, EqualTasksAreOneWithTheirWeightsAdded) {
 TEST_F(Tuning, LeavesOutATaskThatCannotBeMeasured) {
   task.cold_weights = true;
   EXPECT_THAT(error_text([&] { tune({}); }),
-              testing::MatchesRegex("no task can be measured: task .*: too cold"));
-  const TuningSummary summary = tune_tasks({task, product(128)}, target, measurer, store, {.trials = 5});
+              ::testing::MatchesRegex("no task can be measured: task .*: too cold"));
+  const TuningSummary summary =
+      tune_tasks({task, product_to_tune(128)}, target, measurer, store, {.trials = 5});
   EXPECT_EQ(summary.trials, 5);
   EXPECT_EQ(summary.unmeasurable.size(), 1);
 }
 
 TEST_F(Tuning, SpendsNothingOnANetworkThatIsFastEnough) {
-  TuningTask other = product(128);
+  TuningTask other = product_to_tune(128);
   other.network = 1;
   tune_tasks({task, other}, target, measurer, store, {.trials = 24, .required_ms = {5, 0}}, 2);
   ASSERT_EQ(store.tallies().size(), 1);

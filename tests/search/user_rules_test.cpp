@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "codegen/kernel_check.h"
 #include "lang/parse.h"
+#include "search/targets.h"
 
 namespace lw::testing {
 namespace {
@@ -19,8 +20,6 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::ThrowsMessage;
 using Fragments = std::vector<std::string>;
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
 
 constexpr std::string_view kScans = R"(input X: f32[9, 37]
 P[i < 9, j < 37]: f32 = select(i >= 1, P[i - 1, j], 0) + X[i, j]

@@ -4,15 +4,13 @@
 #include "lang/parse.h"
 #include "lower/lower.h"
 #include "search/derive.h"
+#include "search/targets.h"
 
 namespace lw::testing {
 namespace {
 
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .vector_registers = 16, .threads = 2};
-const Target kAvx512{.isa = "avx512", .vector_bytes = 64, .vector_registers = 32, .threads = 2};
 
 constexpr std::string_view kPadding =
     "P[y < H + 2, x < H + 2, c < C] = select(y >= 1 && y <= H && x >= 1 && x <= H, X[y - 1, x - 1, c], 0)\n";

@@ -11,6 +11,7 @@
 #include "lower/lower.h"
 #include "schedule/replay.h"
 #include "search/derive.h"
+#include "search/targets.h"
 #include "search/variant_choice.h"
 
 namespace lw::testing {
@@ -19,7 +20,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-constexpr std::string_view kPadded = R"(input X: f32[11, 13, 17]
+constexpr std::string_view kPaddedConvolution = R"(input X: f32[11, 13, 17]
 const W: f32[19, 17, 3, 3]
 const bias: f32[19]
 P[y < 13, x < 15, c < 17] = select(y >= 1 && y < 12 && x >= 1 && x < 14, X[y - 1, x - 1, c], 0)
@@ -29,8 +30,6 @@ output Y[y < 11, x < 13, f < 19] = max(S[y, x, f] + bias[f], 0))";
 constexpr std::string_view kStrided = R"(input X: f32[2, 17, 17, 16]
 const W: f32[3, 3, 16, 16]
 output Y[n < 2, y < 8, x < 8, f < 16] = sum(r < 3, s < 3, c < 16) X[n, 2 * y + r, 2 * x + s, c] * W[r, s, c, f])";
-
-const Target kAvx2{.isa = "avx2", .vector_bytes = 32, .threads = 2};
 
 Task square_convolution(int64_t side, int64_t channels) {
   return with_variants(with_canonical_names(parse_computation(fmt::format(
@@ -70,7 +69,7 @@ void expect_same_results(std::string_view text, size_t count) {
   }
 }
 
-TEST(Winograd, TakesPaddingEpiloguesAndPartialTiles) { expect_same_results(kPadded, 2); }
+TEST(Winograd, TakesPaddingEpiloguesAndPartialTiles) { expect_same_results(kPaddedConvolution, 2); }
 
 TEST(Winograd, TakesOtherWindows) {
   // Five taps, two samples, and channels first.
@@ -129,14 +128,14 @@ TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
       "sum(r < 3, s < 3, c < 16) X[y + 2 * r, x + 2 * s, c] * W[r, s, c, f]";
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
   std::mt19937_64 random(1);
-  for (const std::string_view text : {kPadded, kStrided, kDilated}) {
+  for (const std::string_view text : {kPaddedConvolution, kStrided, kDilated}) {
     const Computation variant = variants_of(parse_computation(text)).back().computation;
     const std::vector<DerivedSketch> sketches = derive_sketches(variant, options.target);
     // The first goes in batches, and the second in three passes.
     for (const DerivedSketch& derived : std::span(sketches).first(2)) {
       EXPECT_THAT(derived.rules, ::testing::Contains("chain")) << text;
-      const Schedule schedule =
-          derived.sketch.fill(text == kPadded ? derived.sketch.space.sample(random) : derived.suggested);
+      const Schedule schedule = derived.sketch.fill(
+          text == kPaddedConvolution ? derived.sketch.space.sample(random) : derived.suggested);
       EXPECT_TRUE(matches_interpreter(variant, schedule, options));
       EXPECT_THAT(to_text(lower(variant, schedule, options.target).run), Not(HasSubstr("==")));
     }

@@ -10,7 +10,6 @@ namespace loopwright::autotune {
 namespace {
 
 namespace driver = lw::driver;
-using Kind = KernelArgument::Kind;
 
 /// PoCL's compiler counts its warnings on standard error, which holds the tuner's progress. The log has them
 /// all.
@@ -34,14 +33,15 @@ class Stage {
         memory_(lw::WorkerMemory::of_parent(request.layout.total_bytes, request.layout.input_bytes)),
         device_(driver::open(request.device)) {
     for (const SharedArgument& argument : arguments_) {
-      buffers_.push_back(argument.kind == Kind::Buffer ? device_->allocate(argument.size) : nullptr);
+      buffers_.push_back(argument.kind == KernelArgument::Kind::Buffer ? device_->allocate(argument.size)
+                                                                       : nullptr);
     }
   }
 
   void compile(const CompileKernel& request) {
     driver::Source source{.text = request.source, .flags = request.flags, .kernels = {request.name}};
     for (const SharedArgument& argument : arguments_) {
-      if (argument.kind == Kind::Symbol) source.variables.push_back(argument.name);
+      if (argument.kind == KernelArgument::Kind::Symbol) source.variables.push_back(argument.name);
     }
     program_ = device_->compile(source);
     kernel_ = request.name;
@@ -67,10 +67,10 @@ class Stage {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const SharedArgument& argument = arguments_[i];
       switch (argument.kind) {
-        case Kind::Scalar: passed.emplace_back(input(argument)); break;
-        case Kind::Local: passed.emplace_back(driver::LocalMemory{argument.size}); break;
-        case Kind::Symbol: program_->set_variable(argument.name, input(argument)); break;
-        case Kind::Buffer:
+        case KernelArgument::Kind::Scalar: passed.emplace_back(input(argument)); break;
+        case KernelArgument::Kind::Local: passed.emplace_back(driver::LocalMemory{argument.size}); break;
+        case KernelArgument::Kind::Symbol: program_->set_variable(argument.name, input(argument)); break;
+        case KernelArgument::Kind::Buffer:
           buffers_[i]->upload(input(argument));
           passed.emplace_back(buffers_[i].get());
           break;

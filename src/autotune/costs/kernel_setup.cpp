@@ -10,7 +10,6 @@
 namespace loopwright::autotune {
 namespace {
 
-using Kind = KernelArgument::Kind;
 using Extent = DeviceKernel::Extent;
 
 /// Suits any element type that a check may read.
@@ -48,8 +47,9 @@ void validate(const DeviceKernel& kernel) {
   check_timeout(kernel.timeout);
   for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
     const KernelArgument& argument = kernel.arguments[i];
-    if (argument.kind != Kind::Buffer && argument.bytes.empty()) lw::fail("argument {} has no bytes", i);
-    if (argument.kind != Kind::Symbol) continue;
+    if (argument.kind != KernelArgument::Kind::Buffer && argument.bytes.empty())
+      lw::fail("argument {} has no bytes", i);
+    if (argument.kind != KernelArgument::Kind::Symbol) continue;
     if (!cuda) lw::fail("argument {} is a symbol, which only CUDA has: make it a buffer", i);
     if (argument.name.empty()) lw::fail("argument {} is a symbol, and needs its variable's name", i);
   }
@@ -58,7 +58,7 @@ void validate(const DeviceKernel& kernel) {
       lw::fail("argument {} cannot be checked: there are {}, counted from 0", check.argument,
                kernel.arguments.size());
     }
-    if (kernel.arguments[check.argument].kind != Kind::Buffer) {
+    if (kernel.arguments[check.argument].kind != KernelArgument::Kind::Buffer) {
       lw::fail("argument {} cannot be checked: only a buffer can", check.argument);
     }
     if (!check.difference) lw::fail("the check of argument {} has no function", check.argument);

@@ -11,7 +11,7 @@ namespace loopwright::autotune {
 namespace {
 
 using std::size_t;
-using Kind = Scanner::Token::Kind;
+using TokenKind = Scanner::Token::Kind;
 
 constexpr std::array<std::string_view, 10> kPairs{"**", "//", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||"};
 constexpr std::string_view kSingles = "()[],.:=!<>+-*/%&|^~";
@@ -53,17 +53,17 @@ void Scanner::advance() {
 }
 
 Scanner::Token Scanner::scan() const {
-  if (rest_.empty()) return {Kind::End, rest_};
+  if (rest_.empty()) return {TokenKind::End, rest_};
   const char first = rest_.front();
   if (is_digit(first) || (first == '.' && rest_.size() > 1 && is_digit(rest_[1]))) return scan_number();
   if (first == '"' || first == '\'') return scan_string();
   if (is_word(first)) {
     const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_word));
-    if (word == "True" || word == "False") return {Kind::Literal, word, word == "True"};
-    return {Kind::Word, word};
+    if (word == "True" || word == "False") return {TokenKind::Literal, word, word == "True"};
+    return {TokenKind::Word, word};
   }
-  if (std::ranges::count(kPairs, rest_.substr(0, 2)) > 0) return {Kind::Punctuation, rest_.substr(0, 2)};
-  if (kSingles.find(first) != std::string_view::npos) return {Kind::Punctuation, rest_.substr(0, 1)};
+  if (std::ranges::count(kPairs, rest_.substr(0, 2)) > 0) return {TokenKind::Punctuation, rest_.substr(0, 2)};
+  if (kSingles.find(first) != std::string_view::npos) return {TokenKind::Punctuation, rest_.substr(0, 1)};
   if (is_plain(first)) fail_at(rest_, fmt::format("unexpected character '{}'", first));
   fail_at(rest_, fmt::format("unexpected byte 0x{:02X}: outside strings an expression is plain ASCII",
                              static_cast<unsigned char>(first)));
@@ -78,7 +78,7 @@ Scanner::Token Scanner::scan_number() const {
   size_t length = 1;
   while (length < rest_.size() && continues(length)) ++length;
 
-  Token token{Kind::Literal, rest_.substr(0, length)};
+  Token token{TokenKind::Literal, rest_.substr(0, length)};
   std::string digits(token.text.substr(base == 10 ? 0 : 2));
   std::erase(digits, '_');
   const auto read = [&](auto number, auto... options) {
@@ -106,7 +106,7 @@ Scanner::Token Scanner::scan_string() const {
   constexpr std::string_view kMeanings = "\\'\"\n\t\r";
   std::string contents;
   for (size_t i = 1; i < rest_.size() && rest_[i] != '\n'; ++i) {
-    if (rest_[i] == rest_.front()) return {Kind::Literal, rest_.substr(0, i + 1), std::move(contents)};
+    if (rest_[i] == rest_.front()) return {TokenKind::Literal, rest_.substr(0, i + 1), std::move(contents)};
     if (rest_[i] != '\\') {
       contents += rest_[i];
     } else if (++i < rest_.size()) {
@@ -148,7 +148,7 @@ void Scanner::fail_expected(std::string_view what) const {
     if (sees(theirs)) fail_at(next_.text, fmt::format("write '{}' instead of '{}'", ours, theirs));
   }
   std::string found = fmt::format("'{}'", next_.text.substr(0, 40));
-  if (next_.kind == Kind::End) found = "the end";
+  if (next_.kind == TokenKind::End) found = "the end";
   if (next_.text.ends_with('"') || next_.text.ends_with('\'')) found = "a string";
   fail_at(next_.text, fmt::format("expected {} but found {}", what, found));
 }

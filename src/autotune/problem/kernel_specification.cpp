@@ -12,7 +12,6 @@ namespace loopwright::autotune {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = KernelArgument::Kind;
 
 constexpr std::size_t kMostSourceMebibytes = 16;
 constexpr std::size_t kMostArgumentBytes = std::size_t{4} << 30U;
@@ -57,13 +56,15 @@ void read_shared_memory(const Field& field, DeviceKernel& kernel) {
   if (bytes == 0) return;
   if (kernel.language != Language::Cuda)
     field.fail("this is for CUDA; OpenCL takes an argument of MemoryType Local");
-  kernel.arguments.push_back({Kind::Local, std::vector<std::byte>(bytes)});
+  kernel.arguments.push_back({KernelArgument::Kind::Local, std::vector<std::byte>(bytes)});
 }
 
-Kind read_kind(const Field& argument) {
+KernelArgument::Kind read_kind(const Field& argument) {
   const std::string_view memory = argument["MemoryType"].choice({"Scalar", "Vector", "Local", "Symbol"});
-  if (memory == "Symbol") return Kind::Symbol;
-  return memory == "Scalar" ? Kind::Scalar : memory == "Vector" ? Kind::Buffer : Kind::Local;
+  if (memory == "Symbol") return KernelArgument::Kind::Symbol;
+  return memory == "Scalar"   ? KernelArgument::Kind::Scalar
+         : memory == "Vector" ? KernelArgument::Kind::Buffer
+                              : KernelArgument::Kind::Local;
 }
 
 void read_arguments(const Field& section, const Space& space, const fs::path& folder, DeviceKernel& kernel) {
@@ -72,12 +73,13 @@ void read_arguments(const Field& section, const Space& space, const fs::path& fo
   std::vector<Layout> layouts;
   std::size_t total = 0;
   for (const Field& entry : entries) {
-    const Kind kind = kernel.arguments.emplace_back(KernelArgument{read_kind(entry)}).kind;
+    const KernelArgument::Kind kind = kernel.arguments.emplace_back(KernelArgument{read_kind(entry)}).kind;
     const ElementType type = read_element_type(entry["Type"]);
-    const std::size_t size = kind == Kind::Scalar || (kind == Kind::Symbol && !entry["Size"])
-                                 ? 1
-                                 : read_fixed_size(entry["Size"], section, space);
-    if (kind == Kind::Scalar && !entry["FillType"] && !entry["FillValue"])
+    const std::size_t size =
+        kind == KernelArgument::Kind::Scalar || (kind == KernelArgument::Kind::Symbol && !entry["Size"])
+            ? 1
+            : read_fixed_size(entry["Size"], section, space);
+    if (kind == KernelArgument::Kind::Scalar && !entry["FillType"] && !entry["FillValue"])
       entry.fail("a Scalar needs a FillValue");
     layouts.push_back({type, size * type.lanes, std::ssize(layouts)});
     total += size * type.lanes * type.bytes;
@@ -86,10 +88,10 @@ void read_arguments(const Field& section, const Space& space, const fs::path& fo
   for (std::size_t i = 0; i < entries.size(); ++i) {
     KernelArgument& argument = kernel.arguments[i];
     argument.bytes = read_contents(entries[i], layouts[i], folder);
-    if (argument.kind == Kind::Symbol) argument.name = entries[i]["Name"].text();
+    if (argument.kind == KernelArgument::Kind::Symbol) argument.name = entries[i]["Name"].text();
     // Kernel Tuner's mark for an argument that is a constant symbol as well.
     if (entries[i]["MemType"] && entries[i]["MemType"].choice({"Constant", "Global"}) == "Constant") {
-      kernel.arguments.push_back({Kind::Symbol, argument.bytes, entries[i]["Name"].text()});
+      kernel.arguments.push_back({KernelArgument::Kind::Symbol, argument.bytes, entries[i]["Name"].text()});
     }
   }
 
@@ -99,7 +101,7 @@ void read_arguments(const Field& section, const Space& space, const fs::path& fo
       return entry["Name"] && entry["Name"].text() == target;
     };
     const std::size_t i = std::ranges::find_if(entries, is_target) - entries.begin();
-    if (i == entries.size() || kernel.arguments[i].kind != Kind::Buffer) {
+    if (i == entries.size() || kernel.arguments[i].kind != KernelArgument::Kind::Buffer) {
       reference["TargetName"].fail("no Vector among the Arguments is named '{:.60}'", target);
     }
     kernel.checks.push_back(read_check(reference, i, layouts[i], folder));

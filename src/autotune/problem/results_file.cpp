@@ -11,7 +11,7 @@
 namespace loopwright::autotune {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 bool has_contents(const std::filesystem::path& file) {
   return std::filesystem::exists(file) && !std::filesystem::is_empty(file);
@@ -32,8 +32,9 @@ std::string timestamp_text(std::chrono::system_clock::time_point time) {
                      std::chrono::duration_cast<std::chrono::microseconds>(time - second).count());
 }
 
-Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objectives, std::size_t count) {
-  Json configuration = Json::object();
+OrderedJson result_of(const Evaluation& evaluation, const std::vector<Objective>& objectives,
+                      std::size_t count) {
+  OrderedJson configuration = OrderedJson::object();
   const std::vector<Value> values = evaluation.configuration.values();
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& name = evaluation.configuration.parameters()[i].name;
@@ -42,32 +43,35 @@ Json result_of(const Evaluation& evaluation, const std::vector<Objective>& objec
 
   const Outcome& outcome = evaluation.outcome;
   const auto* invalidity = std::ranges::find(kInvalidities, outcome.failure, &Invalidity::failure);
-  Json names = Json::array();
-  Json measurements = Json::array();
+  OrderedJson names = OrderedJson::array();
+  OrderedJson measurements = OrderedJson::array();
   for (std::size_t i = 0; i < (outcome.valid() ? outcome.cost.size() : count); ++i) {
     const Objective objective =
         i < objectives.size() ? objectives[i] : Objective{fmt::format("cost{}", i + 1)};
-    const Json value = outcome.valid() ? Json(outcome.cost[i]) : Json(invalidity->placeholder);
+    const OrderedJson value =
+        outcome.valid() ? OrderedJson(outcome.cost[i]) : OrderedJson(invalidity->placeholder);
     names.push_back(objective.name);
     measurements.push_back({{"name", objective.name}, {"value", value}, {"unit", objective.unit}});
   }
 
-  Json times = Json::object();
+  OrderedJson times = OrderedJson::object();
   if (outcome.valid() && names.front() == "time") times["runtimes"] = {outcome.cost.front()};
 
-  Json result{{"timestamp", timestamp_text(evaluation.timestamp)},
-              {"configuration", std::move(configuration)},
-              {"times", std::move(times)},
-              {"invalidity", outcome.valid() ? "correct" : invalidity->name},
-              {"correctness", outcome.valid() ? 1 : 0},
-              {"measurements", std::move(measurements)},
-              {"objectives", std::move(names)}};
+  OrderedJson result{{"timestamp", timestamp_text(evaluation.timestamp)},
+                     {"configuration", std::move(configuration)},
+                     {"times", std::move(times)},
+                     {"invalidity", outcome.valid() ? "correct" : invalidity->name},
+                     {"correctness", outcome.valid() ? 1 : 0},
+                     {"measurements", std::move(measurements)},
+                     {"objectives", std::move(names)}};
   if (!outcome.message.empty()) result["message"] = outcome.message;
   return result;
 }
 
 /// A compiler's message need not be UTF-8.
-std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string one_line(const OrderedJson& json) {
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
 
 }  // namespace
 
@@ -81,7 +85,7 @@ ResultsFile::ResultsFile(std::filesystem::path file) : file_(std::move(file)) {
 
 bool ResultsFile::write(const History& history, const std::vector<Objective>& objectives) const {
   if (history.valid_evaluations == 0 && has_contents(file_)) return false;
-  Json metadata = Json::object();
+  OrderedJson metadata = OrderedJson::object();
   if (!objectives.empty() && objectives[0].name == "time") metadata["timeunit"] = objectives[0].unit;
   std::string text = R"({"schema_version": "1.0.0", "metadata": )" + one_line(metadata) + R"(, "results": [)";
   const std::size_t count =

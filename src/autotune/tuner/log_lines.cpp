@@ -10,26 +10,26 @@
 namespace loopwright::autotune {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* kFormat = "loopwright-autotune-log";
 constexpr int kVersion = 1;
-constexpr std::int64_t kMostListedValues = 256;
+constexpr std::int64_t kMostLoggedValues = 256;
 constexpr std::array<std::string_view, 4> kFailureNames{"compile", "run", "timeout", "wrong-result"};
 
-std::string line_of(const Json& object) {
+std::string line_of(const OrderedJson& object) {
   // A compiler's message may hold any bytes.
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return object.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
-Json to_json(const Value& value) {
+OrderedJson to_json(const Value& value) {
   const auto* real = std::get_if<double>(&value.variant());
   if (real != nullptr && !std::isfinite(*real)) return {{"real", value.text()}};
-  return std::visit([](const auto& plain) { return Json(plain); }, value.variant());
+  return std::visit([](const auto& plain) { return OrderedJson(plain); }, value.variant());
 }
 
-Json to_json(const Configuration& configuration) {
-  Json object = Json::object();
+OrderedJson to_json(const Configuration& configuration) {
+  OrderedJson object = OrderedJson::object();
   const std::vector<Value> values = configuration.values();
   for (std::size_t i = 0; i < values.size(); ++i) {
     object[configuration.parameters()[i].name] = to_json(values[i]);
@@ -37,7 +37,7 @@ Json to_json(const Configuration& configuration) {
   return object;
 }
 
-std::optional<std::int64_t> position_in(const Range& range, const Json& value) {
+std::optional<std::int64_t> position_in(const Range& range, const OrderedJson& value) {
   if (value.is_boolean()) return range.position_of(value.get<bool>());
   if (value.is_string()) return range.position_of(value.get<std::string>());
   if (value.is_object()) {
@@ -49,7 +49,7 @@ std::optional<std::int64_t> position_in(const Range& range, const Json& value) {
   return integer ? integer : range.position_of(value.get<double>());
 }
 
-std::optional<Point> point_in(const Space& space, const Json& configuration) {
+std::optional<Point> point_in(const Space& space, const OrderedJson& configuration) {
   Point point;
   for (const Parameter& parameter : space.parameters()) {
     const auto position = position_in(parameter.values, configuration.at(parameter.name));
@@ -60,7 +60,7 @@ std::optional<Point> point_in(const Space& space, const Json& configuration) {
   return point;
 }
 
-Outcome outcome_in(const Json& object) {
+Outcome outcome_in(const OrderedJson& object) {
   if (!object.contains("failure")) {
     Cost cost = object.at("cost").get<Cost>();
     if (cost.empty()) lw::fail("its cost is empty");
@@ -72,11 +72,11 @@ Outcome outcome_in(const Json& object) {
   return {static_cast<Failure>(found - kFailureNames.begin()), object.value("message", "")};
 }
 
-LogLine read_header(const Json& object, const Space& space) {
+LogLine read_header(const OrderedJson& object, const Space& space) {
   if (const int version = object.at("version").get<int>(); version != kVersion) {
     lw::fail("it has version {}, and this Loopwright reads version {}", version, kVersion);
   }
-  const Json& logged = object.at("parameters");
+  const OrderedJson& logged = object.at("parameters");
   for (const auto& entry : logged.items()) {
     if (std::ranges::count(space.parameters(), entry.key(), &Parameter::name) == 0) {
       lw::fail("it is of another space, which had a parameter {}", entry.key());
@@ -87,8 +87,10 @@ LogLine read_header(const Json& object, const Space& space) {
     if (!logged.contains(parameter.name)) {
       lw::fail("it is of another space, which had no parameter {}", parameter.name);
     }
-    const Json& values = logged.at(parameter.name);
-    const auto shared = [&](const Json& value) { return position_in(parameter.values, value).has_value(); };
+    const OrderedJson& values = logged.at(parameter.name);
+    const auto shared = [&](const OrderedJson& value) {
+      return position_in(parameter.values, value).has_value();
+    };
     if (values.is_array() && std::none_of(values.begin(), values.end(), shared)) {
       header.disjoint_parameter = parameter.name;
     }
@@ -96,7 +98,7 @@ LogLine read_header(const Json& object, const Space& space) {
   return header;
 }
 
-LogLine read_evaluation(const Json& object, const Space& space) {
+LogLine read_evaluation(const OrderedJson& object, const Space& space) {
   LogLine line{LogLine::Kind::Evaluated, point_in(space, object.at("configuration"))};
   line.has_cost = !object.contains("failure");
   if (!line.point) return line;
@@ -109,17 +111,21 @@ LogLine read_evaluation(const Json& object, const Space& space) {
   return line;
 }
 
-Json parse(std::string_view line) { return Json::parse(line, nullptr, /*allow_exceptions=*/false); }
+OrderedJson parse(std::string_view line) {
+  return OrderedJson::parse(line, nullptr, /*allow_exceptions=*/false);
+}
 
-bool names_format(const Json& object) { return object.contains("format") && object.at("format") == kFormat; }
+bool names_format(const OrderedJson& object) {
+  return object.contains("format") && object.at("format") == kFormat;
+}
 
 }  // namespace
 
 std::string header_line(const Space& space, const std::string& cost_meaning) {
-  Json parameters = Json::object();
+  OrderedJson parameters = OrderedJson::object();
   for (const auto& [name, range] : space.parameters()) {
-    Json& values = parameters[name];
-    if (range.size() > kMostListedValues) continue;
+    OrderedJson& values = parameters[name];
+    if (range.size() > kMostLoggedValues) continue;
     for (std::int64_t i = 0; i < range.size(); ++i) values.push_back(to_json(range[i]));
   }
   return line_of({{"format", kFormat},
@@ -139,7 +145,7 @@ std::string abandoned_line(const Configuration& configuration) {
 }
 
 std::string evaluation_line(const Evaluation& evaluation) {
-  Json object{{"configuration", to_json(evaluation.configuration)}};
+  OrderedJson object{{"configuration", to_json(evaluation.configuration)}};
   if (const Outcome& outcome = evaluation.outcome; outcome.failure) {
     object["failure"] = kFailureNames.at(static_cast<std::size_t>(*outcome.failure));
     object["message"] = outcome.message;
@@ -154,7 +160,7 @@ std::string evaluation_line(const Evaluation& evaluation) {
 bool is_header(std::string_view line) { return names_format(parse(line)); }
 
 LogLine read_log_line(std::string_view line, const Space& space) {
-  const Json object = parse(line);
+  const OrderedJson object = parse(line);
   if (object.is_discarded()) return {};
   try {
     if (names_format(object)) return read_header(object, space);
@@ -163,7 +169,7 @@ LogLine read_log_line(std::string_view line, const Space& space) {
     if (object.contains("abandoned"))
       return {LogLine::Kind::Abandoned, point_in(space, object.at("abandoned"))};
     return read_evaluation(object, space);
-  } catch (const Json::exception& error) {
+  } catch (const OrderedJson::exception& error) {
     const std::string_view what = error.what();
     lw::fail("{}", what.substr(what.find("] ") + 2));
   }

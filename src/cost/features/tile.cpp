@@ -34,10 +34,6 @@ struct Tile {
   double sums = 1;
 };
 
-bool is_straight(const Level& level) {
-  return level.loop->kind == LoopKind::Unrolled || level.loop->kind == LoopKind::Vector;
-}
-
 Tile tile_of(const Statement& statement, const Target& target) {
   const std::vector<Level>& levels = statement.levels;
   Tile tile{.depth = levels.size()};

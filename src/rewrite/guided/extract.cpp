@@ -22,7 +22,7 @@ struct Choice {
 };
 
 /// Few classes satisfy a part, so only those are listed. Their order settles ties.
-using Table = std::map<ClassId, Choice>;
+using ChoiceByClass = std::map<ClassId, Choice>;
 
 class Extractor {
  public:
@@ -41,7 +41,7 @@ class Extractor {
 
   [[nodiscard]] size_t cost(const TermSketch& sketch, ClassId id) const {
     if (takes_all(sketch)) return graph_.facts(id).nodes;
-    const Table& table = tables_.at(&sketch);
+    const ChoiceByClass& table = tables_.at(&sketch);
     const auto found = table.find(graph_.find(id));
     return found == table.end() ? kNever : found->second.cost;
   }
@@ -50,7 +50,7 @@ class Extractor {
     return sketch.type.is(Type::Kind::Unknown) || sketch.type == graph_.type(id);
   }
 
-  static bool offer(Table& table, ClassId id, const Choice& choice) {
+  static bool offer(ChoiceByClass& table, ClassId id, const Choice& choice) {
     if (choice.cost == kNever || choice.cost >= table[id].cost) return false;
     table[id] = choice;
     return true;
@@ -59,7 +59,7 @@ class Extractor {
   void fill(const TermSketch& sketch) {
     if (takes_all(sketch)) return;
     for (const TermSketch& part : sketch.parts) fill(part);
-    Table& table = ways_[&sketch];
+    ChoiceByClass& table = ways_[&sketch];
     for (const ClassId id : classes_) {
       if (sketch.kind == Kind::Any) offer(table, id, {graph_.facts(id).nodes});
       if (sketch.kind == Kind::Contains) offer(table, id, {cost(sketch.parts.front(), id)});
@@ -69,7 +69,7 @@ class Extractor {
       for (const NodeId node : graph_.nodes_of(id)) offer(table, id, {cost_as_node(sketch, node), node});
     }
     if (sketch.kind == Kind::Contains) spread_to_parents(table);
-    Table& typed = tables_[&sketch] = table;
+    ChoiceByClass& typed = tables_[&sketch] = table;
     std::erase_if(typed, [&](const auto& entry) { return !has_type(sketch, entry.first); });
   }
 
@@ -95,7 +95,7 @@ class Extractor {
   }
 
   /// Dijkstra's algorithm. Costs rise strictly toward the root, so no choice leads round a cycle.
-  void spread_to_parents(Table& table) const {
+  void spread_to_parents(ChoiceByClass& table) const {
     using Entry = std::pair<size_t, ClassId>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     for (const auto& [id, choice] : table) queue.emplace(choice.cost, id);
@@ -147,8 +147,8 @@ class Extractor {
   const EGraph& graph_;
   std::vector<ClassId> classes_ = graph_.classes();
   /// Before the part's type is asked for, since what is contained may be reached through other types.
-  std::map<const TermSketch*, Table> ways_;
-  std::map<const TermSketch*, Table> tables_;
+  std::map<const TermSketch*, ChoiceByClass> ways_;
+  std::map<const TermSketch*, ChoiceByClass> tables_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 using Kind = TermSketch::Kind;
 
 constexpr std::string_view kContains = "contains";
-constexpr size_t kMostNodes = 1000;
+constexpr size_t kMostSketchNodes = 1000;
 
 TermSketch containing(TermSketch part) { return {Kind::Contains, {std::move(part)}}; }
 
@@ -76,8 +76,8 @@ class SketchReader {
     const Token& name = reader_.expect(Token::Kind::Name, "a sketch");
     const auto named = names_.sketches.find(name.text);
     nodes_ += named == names_.sketches.end() ? 1 : named->second.node_count();
-    if (nodes_ > kMostNodes)
-      reader_.fail_at(name, "the sketch has more parts than the limit of {}", kMostNodes);
+    if (nodes_ > kMostSketchNodes)
+      reader_.fail_at(name, "the sketch has more parts than the limit of {}", kMostSketchNodes);
     if (named != names_.sketches.end()) return named->second;
     if (name.text == "?") return {};
     if (names_.is_input(name.text)) return {.kind = Kind::Node, .input = name.text};

@@ -25,8 +25,8 @@ slide2d width step image = map transpose (slide width step (map (slide width ste
 padClamp2d before after image = padClamp before after (map (padClamp before after) image)
 )";
 
-constexpr int kMostSteps = 1'000'000;
-constexpr int kMostDepth = 600;
+constexpr int kMostReductions = 1'000'000;
+constexpr int kMostNesting = 600;
 constexpr size_t kMostTableElements = 4096;
 
 /// Data whose variables are told apart by number, since it may yet move under other binders.
@@ -121,14 +121,15 @@ class Normaliser {
   }
 
   void count_step() {
-    if (++steps_ > kMostSteps)
-      fail("the functions take more steps to apply than the limit of {}", kMostSteps);
+    if (++steps_ > kMostReductions)
+      fail("the functions take more steps to apply than the limit of {}", kMostReductions);
   }
 
   template <typename Action>
   Value deeper(Action action) {
     count_step();
-    if (++depth_ > kMostDepth) fail("functions apply one another deeper than the limit of {}", kMostDepth);
+    if (++depth_ > kMostNesting)
+      fail("functions apply one another deeper than the limit of {}", kMostNesting);
     Value value = action();
     --depth_;
     return value;

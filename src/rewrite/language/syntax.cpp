@@ -8,8 +8,6 @@
 namespace lw::rise {
 namespace {
 
-using Kind = Syntax::Kind;
-
 constexpr std::array<std::string_view, 7> kKeywords{"fun", "let", "in", "if", "or", "using", "inf"};
 constexpr std::array<std::string_view, 5> kPunctuation{"|>", "<+", ";;", ";", "@"};
 
@@ -17,18 +15,18 @@ bool is_keyword(const Token& token) { return std::ranges::count(kKeywords, token
 
 template <typename... Parts>
 Syntax applied(const Token& token, Parts&&... parts) {
-  Syntax application{Kind::Application, token};
+  Syntax application{Syntax::Kind::Application, token};
   (application.parts.push_back(std::forward<Parts>(parts)), ...);
   return application;
 }
 
 template <typename... Parts>
 Syntax call(const Token& token, std::string_view primitive, Parts&&... arguments) {
-  return applied(token, Syntax{Kind::Primitive, token, primitive}, std::forward<Parts>(arguments)...);
+  return applied(token, Syntax{Syntax::Kind::Primitive, token, primitive}, std::forward<Parts>(arguments)...);
 }
 
 Syntax function(const Token& parameter, Syntax body) {
-  Syntax result{Kind::Function, parameter, parameter.text};
+  Syntax result{Syntax::Kind::Function, parameter, parameter.text};
   result.parts.push_back(std::move(body));
   return result;
 }
@@ -99,10 +97,10 @@ class ExpressionReader {
   Syntax atom() {
     if (!sees_atom()) reader_.fail_expected("an expression");
     const Token& token = reader_.peek();
-    if (sees_number()) return {Kind::Number, reader_.take()};
-    if (reader_.sees(Token::Kind::Name)) return {Kind::Name, token, reader_.take().text};
+    if (sees_number()) return {Syntax::Kind::Number, reader_.take()};
+    if (reader_.sees(Token::Kind::Name)) return {Syntax::Kind::Name, token, reader_.take().text};
     if (reader_.sees("[")) {
-      Syntax list{Kind::List, token};
+      Syntax list{Syntax::Kind::List, token};
       reader_.list("[", "]", [&] { list.parts.push_back(expression()); });
       return list;
     }

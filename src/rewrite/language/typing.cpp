@@ -10,8 +10,6 @@
 namespace lw::rise {
 namespace {
 
-using Kind = Type::Kind;
-
 class Typing {
  public:
   explicit Typing(const Label& label) : label_(label) {}
@@ -20,7 +18,7 @@ class Typing {
     switch (label_.primitive) {
       case Primitive::Generate: return {Type::index(size(0, 1))};
       case Primitive::Let: return {data[0]};
-      case Primitive::MapVec: return {need(data[0], Kind::Vector, "a vector").element()};
+      case Primitive::MapVec: return {need(data[0], Type::Kind::Vector, "a vector").element()};
       default: break;
     }
     const Type& element = array(data.back()).element();
@@ -37,7 +35,7 @@ class Typing {
       case MapSeq:
       case MapSeqUnroll:
       case MapPar: return Type::array(array(of[1]).length(), of[0]);
-      case MapVec: return Type::vector(need(of[1], Kind::Vector, "a vector").length(), flat(of[0]));
+      case MapVec: return Type::vector(need(of[1], Type::Kind::Vector, "a vector").length(), flat(of[0]));
       case Reduce:
         same(of[1], array(of[2]).element(), "a first value and elements");
         return same(of[1], of[0], "a first value and a function's result");
@@ -48,12 +46,12 @@ class Typing {
       case ToMem:
       case Copy: return of[0];
       case MakePair: return Type::pair(of[0], of[1]);
-      case Fst: return need(of[0], Kind::Pair, "a pair").parts()[0];
-      case Snd: return need(of[0], Kind::Pair, "a pair").parts()[1];
+      case Fst: return need(of[0], Type::Kind::Pair, "a pair").parts()[0];
+      case Snd: return need(of[0], Type::Kind::Pair, "a pair").parts()[1];
       case Idx:
         same(of[0], Type::index(array(of[1]).length()), "an index and its array's indices");
         return of[1].element();
-      case IndexAsNumber: need(of[0], Kind::Index, "an index"); return Type::number(number);
+      case IndexAsNumber: need(of[0], Type::Kind::Index, "an index"); return Type::number(number);
       case VectorFromScalar: return Type::vector(size(0, 1), flat(of[0]));
       default: return reshaped(of, array(of.back()).length(), of.back().element());
     }
@@ -67,18 +65,19 @@ class Typing {
         return Type::array(length / size(0, 1), Type::vector(size(0, 1), flat(element)));
       case Primitive::Slide:
         return Type::array(((length - size(0, 1)) / size(1, 1)) + 1, Type::array(size(0, 1), element));
-      case Primitive::Join: return Type::array(length * rows(of[0], Kind::Array).length(), element.element());
+      case Primitive::Join:
+        return Type::array(length * rows(of[0], Type::Kind::Array).length(), element.element());
       case Primitive::AsScalar:
-        return Type::array(length * rows(of[0], Kind::Vector).length(), element.element());
+        return Type::array(length * rows(of[0], Type::Kind::Vector).length(), element.element());
       case Primitive::Transpose: {
-        const Type& row = rows(of[0], Kind::Array);
+        const Type& row = rows(of[0], Type::Kind::Array);
         return Type::array(row.length(), Type::array(length, row.element()));
       }
       case Primitive::Zip:
         if (array(of[0]).length() != length) refuse("arrays of one length", of[0], of[1]);
         return Type::array(length, Type::pair(of[0].element(), element));
       case Primitive::Unzip:
-        if (!element.is(Kind::Pair)) refuse("an array of pairs", of[0]);
+        if (!element.is(Type::Kind::Pair)) refuse("an array of pairs", of[0]);
         return Type::pair(Type::array(length, element.parts()[0]), Type::array(length, element.parts()[1]));
       case Primitive::PadCst: same(of[0], element, "a filling and elements"); [[fallthrough]];
       case Primitive::PadClamp: return Type::array(size(0, 0) + length + size(1, 0), element);
@@ -99,8 +98,8 @@ class Typing {
 
   [[nodiscard]] Type arithmetic(std::span<const Type> of) const {
     const Type& type = same(of.front(), of.back(), "operands");
-    const Type& lane = type.is(Kind::Vector) ? type.element() : type;
-    if (!lane.is(Kind::Number)) refuse("numbers, or vectors of them", type);
+    const Type& lane = type.is(Type::Kind::Vector) ? type.element() : type;
+    if (!lane.is(Type::Kind::Number)) refuse("numbers, or vectors of them", type);
     if (label_.primitive >= Primitive::Sqrt && !is_float(lane.dtype())) refuse("floats", type);
     return type;
   }
@@ -111,7 +110,7 @@ class Typing {
          fmt::join(std::vector{found.text()...}, " and "));
   }
 
-  const Type& need(const Type& type, Kind kind, std::string_view wanted) const {
+  const Type& need(const Type& type, Type::Kind kind, std::string_view wanted) const {
     if (!type.is(kind)) refuse(wanted, type);
     return type;
   }
@@ -119,10 +118,12 @@ class Typing {
     if (a != b) refuse(fmt::format("{} of one type", what), a, b);
     return a;
   }
-  [[nodiscard]] const Type& array(const Type& type) const { return need(type, Kind::Array, "an array"); }
-  [[nodiscard]] const Type& rows(const Type& type, Kind kind) const {
+  [[nodiscard]] const Type& array(const Type& type) const {
+    return need(type, Type::Kind::Array, "an array");
+  }
+  [[nodiscard]] const Type& rows(const Type& type, Type::Kind kind) const {
     if (!type.element().is(kind))
-      refuse(kind == Kind::Array ? "an array of arrays" : "an array of vectors", type);
+      refuse(kind == Type::Kind::Array ? "an array of arrays" : "an array of vectors", type);
     return type.element();
   }
   [[nodiscard]] const Type& flat(const Type& type) const {

@@ -6,7 +6,7 @@
 namespace lw::rise {
 namespace {
 
-constexpr std::string_view kPrelude = R"(
+constexpr std::string_view kStandardStrategies = R"(
 try(s) = s <+ id
 topDown(s) = s <+ one(topDown(s))
 bottomUp(s) = one(bottomUp(s)) <+ s
@@ -137,7 +137,8 @@ class StrategyReader {
 
 Strategies::Strategies() {
   const auto never = [](Symbol /*name*/) { return false; };
-  for (Reader reader(kPrelude, "prelude"); !reader.sees(Token::Kind::EndOfText); reader.skip_line_break())
+  for (Reader reader(kStandardStrategies, "prelude"); !reader.sees(Token::Kind::EndOfText);
+       reader.skip_line_break())
     read_definition(reader, {never, never}, built_in_rules());
 }
 

@@ -10,12 +10,12 @@ namespace {
 // Fewer rows would be mostly remainder.
 constexpr int64_t kFewestRows = 12;
 // The last block may be partly empty.
-constexpr double kMaxRepeats = 1.2;
+constexpr double kMaxRepeatedRows = 1.2;
 
 std::optional<Draft> tiled_at(Draft draft, const Stage& stage, Symbol home) {
   if (!draft.try_add(step::ComputeAt{stage.name(), home})) return std::nullopt;
   const double points = points_on(draft.tree().find_block(stage.name()).path);
-  if (points > kMaxRepeats * points_of(stage.all_axes())) return std::nullopt;
+  if (points > kMaxRepeatedRows * points_of(stage.all_axes())) return std::nullopt;
 
   Stage part = stage;
   for (Axis& axis : part.axes) axis.extent = draft.tree().path_to(loop_name(stage, axis)).back()->extent;

@@ -11,7 +11,7 @@ namespace {
 constexpr double kMaxRepeats = 1.35;
 constexpr double kMaxShareOfRoot = 0.1;
 // The search may try places that repeat this much more.
-constexpr double kWorthTrying = 4;
+constexpr double kRepeatsWorthTrying = 4;
 
 using Place = std::vector<Home>;
 
@@ -69,7 +69,7 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
     const auto in_use =
         std::ranges::find_if(place, [&](const Home& home) { return draft.suggests(home.when); });
     const std::optional<double> work = work_at(draft, stage.name(), in_use->loop);
-    if (!work || *work > kWorthTrying * allowed) continue;
+    if (!work || *work > kRepeatsWorthTrying * allowed) continue;
     places.push_back(place);
     if (!suggested && *work <= allowed) suggested = std::ssize(places);
     if (suggested && !may_move) break;

@@ -9,7 +9,7 @@ namespace {
 
 // A stage this cheap may be recomputed this often: storing and loading it would cost as much.
 constexpr double kCheapCost = 3;
-constexpr double kMaxRepeats = 4;
+constexpr double kMaxInlinedRepeats = 4;
 
 /// How often each element would be computed.
 double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
@@ -73,7 +73,7 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
   // An epilogue is free on the product's accumulators.
   if ((readers.size() > 1 || is_image_of_window(*readers[0].block, stage)) && is_epilogue(tree, stage))
     return false;
-  return repeats(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxRepeats : 1);
+  return repeats(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxInlinedRepeats : 1);
 }
 
 /// A reduction that has moved into its reader takes its hints along, under the reader's names for its axes.

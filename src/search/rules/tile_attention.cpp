@@ -17,7 +17,7 @@ using Kind = HoleRole::Kind;
 // Each chunk packs the column operands anew, which takes about as long as this many rows.
 constexpr int64_t kRowsToPack = 12;
 constexpr int64_t kMaxTilesInGroup = 8;
-constexpr int64_t kDepthUnrolling = 4;
+constexpr int64_t kScoreDepthUnrolling = 4;
 
 /// The best roles with one axis of rows and with the kernel's inputs as column operands.
 std::optional<RatedRoles> product_roles(const Draft& draft, const Stage& stage) {
@@ -161,7 +161,7 @@ class AttentionTiler {
     const Expr width = vectors * roles.product.lanes;
     const Halves columns = split(draft_, loop_name(stage, roles.columns), width);
     const Axis depth = reduction_axes(stage).front();
-    const Halves steps = split(draft_, loop_name(stage, depth), std::gcd(depth.extent, kDepthUnrolling));
+    const Halves steps = split(draft_, loop_name(stage, depth), std::gcd(depth.extent, kScoreDepthUnrolling));
     order.insert(order.end(),
                  {columns.outer, rows.outer, steps.outer, steps.inner, rows.inner, columns.inner});
     draft_.add(step::Reorder{order});

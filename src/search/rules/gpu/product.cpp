@@ -44,7 +44,7 @@ ProductSize::Side size_of_side(const LoopTree& tree, const Expr& load, const std
 
 }  // namespace
 
-std::optional<Product> as_product(const Draft& draft, const Stage& stage) {
+std::optional<BlockProduct> as_product(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   if (!may_regroup(stage) || stage.reduction->axes.empty() || is_known_at_load(tree, stage.name()))
     return std::nullopt;
@@ -57,8 +57,8 @@ std::optional<Product> as_product(const Draft& draft, const Stage& stage) {
   };
   if (last_of(left, right) > last_of(right, left)) std::swap(left, right);
 
-  Product product{.rows = {only_in(left, right, real_axes(axes)), left.name()},
-                  .columns = {only_in(right, left, real_axes(axes)), right.name()}};
+  BlockProduct product{.rows = {only_in(left, right, real_axes(axes)), left.name()},
+                       .columns = {only_in(right, left, real_axes(axes)), right.name()}};
   product.batch = without(without(axes, product.rows.axes), product.columns.axes);
   product.depth =
       in_memory_order(tree, is_known_at_load(tree, left.name()) ? right : left, reduction_axes(stage));

@@ -9,7 +9,7 @@
 namespace lw {
 
 /// A reduction of two operands, seen as matrix products. Each list of axes becomes one loop.
-struct Product {
+struct BlockProduct {
   struct Side {
     /// Only this operand moves along them.
     std::vector<Axis> axes;
@@ -24,6 +24,6 @@ struct Product {
   ProductSize size;
 };
 
-std::optional<Product> as_product(const Draft& draft, const Stage& stage);
+std::optional<BlockProduct> as_product(const Draft& draft, const Stage& stage);
 
 }  // namespace lw

@@ -9,7 +9,7 @@
 namespace lw {
 namespace {
 
-constexpr int64_t kUsualThreads = 256;
+constexpr int64_t kReductionThreads = 256;
 /// A part with fewer steps than this would not repay the launch that adds the parts up.
 constexpr double kLeastStepsInPart = 2048;
 
@@ -38,7 +38,7 @@ Team best_team(const Stage& stage, const Gpu& gpu, const std::vector<int64_t>& p
   Team best;
   for (const int64_t count : partners) {
     for (const int64_t side_by_side :
-         doublings(1, std::max<int64_t>(std::min(kUsualThreads, gpu.max_threads) / count, 1))) {
+         doublings(1, std::max<int64_t>(std::min(kReductionThreads, gpu.max_threads) / count, 1))) {
       if (side_by_side > 1 && static_cast<double>(side_by_side) >= 2 * results) continue;
       LaunchWork work = plain_work(stage, results * static_cast<double>(count), count * side_by_side,
                                    (reads_along_steps ? count : side_by_side) >= kCoalescing);

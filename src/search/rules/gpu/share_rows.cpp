@@ -8,7 +8,7 @@
 namespace lw {
 namespace {
 
-constexpr int64_t kUsualThreads = 256;
+constexpr int64_t kRowThreads = 256;
 /// With more, one block leaves no room for another on its multiprocessor.
 constexpr int64_t kShareOfSharedMemory = 4;
 
@@ -61,7 +61,7 @@ std::vector<Draft> give_rows_blocks(const Draft& draft, const Block& block) {
   const int64_t most = power_of_two_for(points_of(columns), gpu.warp, gpu.max_threads);
   const int64_t suggested = power_of_two_for(
       points_of(columns) / 4, gpu.warp,
-      std::min(most, points_of(*rows) < static_cast<double>(gpu.multiprocessors) ? most : kUsualThreads));
+      std::min(most, points_of(*rows) < static_cast<double>(gpu.multiprocessors) ? most : kRowThreads));
 
   Draft next = draft;
   order_loops(next, stage, {*rows, columns});

@@ -48,7 +48,7 @@ struct SideLoops {
 
 class BlockTiler {
  public:
-  BlockTiler(Draft& draft, Stage stage, Product product)
+  BlockTiler(Draft& draft, Stage stage, BlockProduct product)
       : draft_(draft), stage_(std::move(stage)), product_(std::move(product)) {}
 
   /// Returns false if the operands cannot be told apart. The draft must then be dropped.
@@ -148,7 +148,7 @@ class BlockTiler {
 
   Draft& draft_;
   Stage stage_;
-  Product product_;
+  BlockProduct product_;
 };
 
 BlockTile<Expr> holes_around(Draft& draft, Symbol stage, const BlockTile<int64_t>& best,
@@ -171,7 +171,7 @@ BlockTile<Expr> holes_around(Draft& draft, Symbol stage, const BlockTile<int64_t
 }
 
 /// With `cut`, the reduction is cut into parts along that axis.
-std::optional<Draft> tiled(Draft draft, Stage stage, Product product, const TileChoices& choices,
+std::optional<Draft> tiled(Draft draft, Stage stage, BlockProduct product, const TileChoices& choices,
                            const std::optional<Axis>& cut) {
   const Gpu& gpu = *draft.target().gpu;
   const std::optional<RatedTile> best = best_tile(product.size, gpu, choices);
@@ -200,7 +200,7 @@ std::vector<int64_t> parts_of(const Axis& axis) {
 
 std::vector<Draft> tile_for_blocks(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
-  const std::optional<Product> product = as_product(draft, stage);
+  const std::optional<BlockProduct> product = as_product(draft, stage);
   if (!product) return {};
   std::vector<Draft> drafts;
   if (std::optional<Draft> whole = tiled(draft, stage, *product, {}, std::nullopt))
