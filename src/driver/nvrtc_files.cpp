@@ -53,19 +53,25 @@ Fit fit_of(const SharedLibrary& nvrtc, int capability) {
                                                                                  : Fit::None;
 }
 
+std::optional<SharedLibrary> find_release(int release) {
+  for (const fs::path& folder : library_folders(release)) {
+    if (std::optional<SharedLibrary> nvrtc = SharedLibrary::try_load(folder / file_name(release)))
+      return nvrtc;
+  }
+  return std::nullopt;
+}
+
 std::optional<SharedLibrary> find_nvrtc(int newest_release, std::optional<int> capability) {
   std::optional<SharedLibrary> best;
   Fit best_fit = Fit::None;
   for (int release = newest_release; release >= kOldestRelease; --release) {
-    for (const fs::path& folder : library_folders(release)) {
-      const std::optional<SharedLibrary> nvrtc = SharedLibrary::try_load(folder / file_name(release));
-      if (!nvrtc) continue;
-      const Fit fit = capability ? fit_of(*nvrtc, *capability) : Fit::Native;
-      if (fit == Fit::Native) return nvrtc;
-      if (best && fit <= best_fit) continue;
-      best = nvrtc;
-      best_fit = fit;
-    }
+    const std::optional<SharedLibrary> nvrtc = find_release(release);
+    if (!nvrtc) continue;
+    const Fit fit = capability ? fit_of(*nvrtc, *capability) : Fit::Native;
+    if (fit == Fit::Native) return nvrtc;
+    if (best && fit <= best_fit) continue;
+    best = nvrtc;
+    best_fit = fit;
   }
   return best;
 }

@@ -209,8 +209,8 @@ TEST_F(CudaCost, WhatNoConfigurationCanCureEndsTheTuning) {
 TEST_F(CudaCost, ServesANewerGpuThroughPtxAndRefusesAnOlderOne) {
   set_variable("MOCK_CUDA_CAPABILITY", "120");
   EXPECT_EQ(outcome().message, "");
-  set_variable("MOCK_CUDA_CAPABILITY", "70");
-  EXPECT_THAT(error(), HasSubstr("compute capability 7.0: install an older CUDA toolkit"));
+  set_variable("MOCK_CUDA_CAPABILITY", "30");
+  EXPECT_THAT(error(), HasSubstr("compute capability 3.0: install an older CUDA toolkit"));
 }
 
 TEST_F(CudaCost, TakesTheNewestCompilerThatHasTheArchitecture) {

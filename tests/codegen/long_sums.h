@@ -17,7 +17,7 @@ struct LongSum {
 
 /// In one f32 accumulator, each of these misses its tolerance.
 inline constexpr auto kLongSums = std::to_array<LongSum>({
-    {"All", "input X: f32[301, 299]\noutput S = sum(y < 301, x < 299) X[y, x]", 1e-6},
+    {"All", "input X: f32[301, 299]\noutput S[] = sum(y < 301, x < 299) X[y, x]", 1e-6},
     {"Columns", "input X: f32[3001, 19]\noutput S[c < 19] = sum(r < 3001) X[r, c]", 1e-6},
     {"Squares",
      "input X: f32[3, 20011]\ninput M: f32[3]\n"

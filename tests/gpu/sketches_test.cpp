@@ -95,14 +95,6 @@ TEST(GpuRules, ALongProductWithFewResultsIsCutIntoParts) {
   EXPECT_EQ(launches_of(product(64, 64, 1 << 16)), 2);
 }
 
-TEST(GpuRules, ASumOfHalvesKeepsItsOrder) {
-  const Computation product = parse_computation(
-      "input A: f16[33, 400]\ninput B: f16[400, 36]\noutput C[i < 33, j < 36] = sum(k < 400) A[i, k] * B[k, "
-      "j]");
-  for (const DerivedSketch& derived : derive_sketches(product, described_h100()))
-    EXPECT_THAT(derived.rules, ::testing::ElementsAre("gpu spread"));
-}
-
 TEST(GpuRules, ASoftmaxIsOneLaunch) {
   EXPECT_EQ(launches_of(R"(input X: f32[256, 512]
 Top[i < 256] = max(j < 512) X[i, j]

@@ -277,7 +277,9 @@ def test_a_kernel_gets_the_macros_of_kernel_tuner():
     assert (found["evaluations"], found["failed_evaluations"]) == (4, 0)
 
     Path("sizes.cl").write_text(source.replace("#ifndef", "#ifdef"))
-    assert "redefines the parameter block_size_x" in error_of("autotune", file)
+    refused = call("autotune", file)
+    assert refused.returncode == 1
+    assert "redefines the parameter block_size_x" in refused.stderr
 
 
 def test_a_mistake_in_the_set_up_costs_neither_the_log_nor_old_results():

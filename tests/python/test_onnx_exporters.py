@@ -46,13 +46,19 @@ def test_an_output_needs_no_type():
     for output in model.graph.output:
         output.ClearField("type")
     session = loopwright.InferenceSession(model.SerializeToString())
-    assert [output.type for output in session.get_outputs()] == ["tensor(float)", "tensor(int64)", "tensor(bool)"]
+    assert [output.type for output in session.get_outputs()] == [
+        "tensor(float)",
+        "tensor(int64)",
+        "tensor(bool)",
+    ]
     assert_close(session.run(["i"], x)[0], np.argsort(-x["x"])[:, :2])
 
 
 def test_the_types_found_are_those_of_onnxs_own_cases():
     def output_types(model):
-        return [output.type for output in loopwright.InferenceSession(model.SerializeToString()).get_outputs()]
+        return [
+            output.type for output in loopwright.InferenceSession(model.SerializeToString()).get_outputs()
+        ]
 
     checked = 0
     for case in node_cases.all_cases():
@@ -159,7 +165,9 @@ def test_one_name_has_two_sizes_that_change(body, sizes, dims):
 def test_a_shape_overrules_a_dimension_for_its_own_input(tmp_path):
     (tmp_path / "m.onnx").write_bytes(with_one_name("y = Add(a, b)"))
     assert json_of("verify", "m.onnx", "--dim", "n=5", "--shape", "b=1x4")["matches"]
-    assert "[5, 4] and [2, 4] do not broadcast" in error_of("verify", "m.onnx", "--dim", "n=5", "--shape", "b=2x4")
+    assert "[5, 4] and [2, 4] do not broadcast" in error_of(
+        "verify", "m.onnx", "--dim", "n=5", "--shape", "b=2x4"
+    )
 
 
 def test_a_name_with_two_sizes_settles_no_other_input():

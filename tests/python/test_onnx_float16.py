@@ -61,7 +61,9 @@ def test_a_branch_passes_on_values_of_several_types():
         node("Add", ["widened", "single"], ["y"]),
     ]
     [y] = after_square(nodes, {"yes": True, "wide": np.float32(0.1)}, np.float32)
-    np.testing.assert_array_equal(y, (SQUARES * SMALL).astype(np.float16).astype(np.float32) - np.float32(0.1))
+    np.testing.assert_array_equal(
+        y, (SQUARES * SMALL).astype(np.float16).astype(np.float32) - np.float32(0.1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,13 +83,19 @@ def test_a_comparison_sees_the_rounded_value(op, compare):
 
 def test_is_inf_finds_what_an_output_would_show_as_infinite():
     nodes = [node("IsInf", ["s"], ["i"]), node("Where", ["i", "small", "s"], ["y"])]
-    np.testing.assert_array_equal(after_square(nodes, opset=20)[0], np.where(np.isinf(ROUNDED), SMALL, ROUNDED))
+    np.testing.assert_array_equal(
+        after_square(nodes, opset=20)[0], np.where(np.isinf(ROUNDED), SMALL, ROUNDED)
+    )
 
 
 @pytest.mark.parametrize("target", ["host", "opencl"])
 @pytest.mark.parametrize(("code", "dtype"), [(1, np.float32), (10, np.float16)])
 def test_a_cast_sees_the_rounded_value(code, dtype, target):
-    nodes = [node("Mul", ["x", "x"], ["s"]), node("Cast", ["s"], ["c"], to=code), node("Sub", ["c", "w"], ["y"])]
+    nodes = [
+        node("Mul", ["x", "x"], ["s"]),
+        node("Cast", ["s"], ["c"], to=code),
+        node("Sub", ["c", "w"], ["y"]),
+    ]
     model = model_of(nodes, {"x": X}, {"w": dtype(1)}, output_type=dtype).SerializeToString()
     [y] = loopwright.InferenceSession(model, target=target).run(None, {"x": X})
     np.testing.assert_array_equal(y, ROUNDED.astype(dtype) - dtype(1), strict=True)

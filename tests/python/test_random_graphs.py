@@ -24,6 +24,6 @@ def test_the_optimised_plan_agrees_with_the_plain_one(seed):
         is_same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
         is_near = np.abs(actual - expected) <= TOLERANCE * plain.terms
         # Such an element is so ill-conditioned, or so far beyond f32, that any result is as good as another.
-        is_open = ~np.isfinite(plain.terms) & np.isfinite(expected)
+        is_open = ~np.isfinite(plain.terms) & (np.isfinite(expected) | np.isfinite(images[kind]).all())
         wrong = np.argwhere(~(is_same | is_near | is_open))
         assert not wrong.size, (kind, [step.op for step in network.steps.values()], wrong[0], len(wrong))

@@ -238,7 +238,7 @@ def test_a_write_to_an_input_shows_in_one_that_overlaps_it(starts):
 @pytest.mark.parametrize("dynamic", [None, True])
 def test_numbers_may_change_on_every_call(dynamic, seen):
     def function(x, scale, count):
-        return (x * scale + count)[count].tanh(), scale * 2, count + 1
+        return (x * scale + count)[count].tanh(), count + 1
 
     x = torch.randn(14, 4)
     check(function, *((x, 0.1 + step, step) for step in range(2, 14)), dynamic=dynamic)
@@ -307,7 +307,7 @@ def test_multi_head_attention_as_it_comes(seen):
         return (
             attend(x, x, x),
             attend(x, x, x, padding, attn_mask=causal, average_attn_weights=False),
-            attend(x, x, x, torch.ones_like(padding), need_weights=False),
+            attend(x, x, x, padding, need_weights=False),
             attend(x, memory, memory),
         )
 

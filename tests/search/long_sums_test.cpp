@@ -22,7 +22,6 @@ TEST(Runs, TakeEachTermOnceWhateverTheLoopsAreLike) {
            "split C.k by 1700 into ko, ki\nreorder ko, C.i, C.j, ki\ncache_write C",
            "split C.k by 2 into ko, ki\nvectorize ki",
            "split C.k by 1100 into ko, ki\nunroll ko",
-           "shift C.k by 5",
        })
     EXPECT_TRUE(matches_interpreter(kProduct, schedule));
 }

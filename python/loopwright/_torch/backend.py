@@ -24,15 +24,18 @@ from .piece import Piece
 class Compilers:
     """What AOTAutograd calls for one graph."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], result_count: int) -> None:
         self.options = options
+        self.result_count = result_count
         self.changes_inputs = False
         self.keeps_activations = False
 
     def split_gradient(self, joint: GraphModule, inputs: Any, **settings: Any) -> Any:
         """Fused kernels keep no activations, so the backward pass computes them again from the inputs."""
         # That cannot be done once an input has changed, or a random number has been drawn.
-        self.keeps_activations = bool(changed_inputs()) or any(map(has_effect, joint.graph.nodes))
+        # AOTAutograd returns each changed input as one more result.
+        may_change_inputs = settings["num_fwd_outputs"] > self.result_count
+        self.keeps_activations = may_change_inputs or any(map(has_effect, joint.graph.nodes))
         if self.keeps_activations:
             return default_partition(joint, inputs, **settings)
         with config.patch(activation_memory_budget=0):
@@ -75,7 +78,9 @@ def compile_graph(
     for value in example_inputs:
         if isinstance(value, torch.Tensor) and value.device.type != "cpu":
             raise Error(f"Loopwright runs on the CPU, but a tensor is on {value.device}")
-    compilers = Compilers({"threads": torch.get_num_threads(), **(options or {})})
+    compilers = Compilers(
+        {"threads": torch.get_num_threads(), **(options or {})}, len(graph.graph.output_node().args[0])
+    )
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=compilers.forward, bw_compiler=compilers.backward, partition_fn=compilers.split_gradient
     )(graph, example_inputs)

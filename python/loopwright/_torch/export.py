@@ -39,6 +39,7 @@ REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "unsafe_split": split,
     "split_with_sizes": split_with_sizes,
     "unbind": lambda tensor, dim=0: [tensor.select(dim, index) for index in range(tensor.shape[dim])],
+    "_unsafe_index": aten.index.Tensor,
     "_safe_softmax": attention.safe_softmax,
     "_scaled_dot_product_flash_attention_for_cpu": attention.scaled_dot_product,
     "_native_multi_head_attention": attention.multi_head_attention,

@@ -30,9 +30,9 @@ VIEWS = names("""
     unsafe_split unsqueeze view
 """)
 ON_ANY_TYPE = names("""
-    _to_copy cat clone constant_pad_nd convert_element_type copy flip full full_like index lift_fresh_copy
-    logical_and logical_not logical_or masked_fill new_full new_ones new_zeros ones ones_like repeat roll
-    scalar_tensor select_scatter slice_scatter stack tril triu where zeros zeros_like
+    _to_copy _unsafe_index cat clone constant_pad_nd convert_element_type copy flip full full_like index
+    lift_fresh_copy logical_and logical_not logical_or masked_fill new_full new_ones new_zeros ones ones_like
+    repeat roll scalar_tensor select_scatter slice_scatter stack tril triu where zeros zeros_like
 """)
 COMPARISONS = names("eq ge gt isinf isnan le lt ne")
 ON_BOOLS = names("all any bitwise_and bitwise_not bitwise_or bitwise_xor")
@@ -115,7 +115,7 @@ def has_plain_arguments(node: Node) -> bool:
             return given["divisor_override"] is None
         case "div":
             return given.get("rounding_mode") is None
-        case "index":
+        case "index" | "_unsafe_index":
             return all(index.dtype in INDICES for index in tensors_of(*filter(None, given["indices"])))
         case "linalg_vector_norm":
             return given["ord"] in (1, 2)
