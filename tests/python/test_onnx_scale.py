@@ -1,4 +1,4 @@
-"""Long sorts, long sequences and nodes with thousands of inputs: their values, and the work that they take."""
+"""Long sorts, long sequences and nodes with thousands of inputs: their values, and their cost."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Forks, Ctrl-C and tight limits. Each case runs in a process of its own, which a failure would hang or kill."""
+"""Forks, Ctrl-C and tight limits. Each case runs in its own process, which a failure would hang or kill."""
 
 import subprocess
 import sys
