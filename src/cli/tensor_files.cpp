@@ -38,10 +38,20 @@ NamedArrays read_archive(const NpzArchive& archive, const std::optional<std::str
   return arrays;
 }
 
+/// A clone made without Git LFS has a few lines of text in the place of each large file.
+void refuse_lfs_pointer(std::istream& file) {
+  // No array file starts with this letter, so nothing that they need is read.
+  if (file.peek() != 'v') return;
+  std::string first_line;
+  if (std::getline(file, first_line, '.') && first_line == "version https://git-lfs")
+    throw Error("it is a Git LFS pointer, not the file that it stands for; fetch that with `git lfs pull`");
+}
+
 NamedArrays read_file(const InputFile& input, const std::vector<TensorInfo>& declared) {
   try {
     std::ifstream file(input.path, std::ios::binary);
     if (!file) throw Error(std::strerror(errno));
+    refuse_lfs_pointer(file);
     if (NpzArchive::starts(file)) return read_archive(NpzArchive(file), input.name, declared);
     if (file.bad()) throw Error(std::strerror(errno));
     if (input.name) return {{*input.name, read_npy(file)}};

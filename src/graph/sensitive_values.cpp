@@ -62,11 +62,13 @@ std::vector<bool> sensitive_values(const Graph& graph, const std::vector<Node>& 
     std::set<Symbol> tensors;
     if (sensitive[node.output]) tensors.insert(arguments.back().name);
     if (node.side_output && sensitive[*node.side_output]) tensors.insert(arguments[node.inputs.size()].name);
-    tensors = ops::sensitive_tensors(*computation, signs[&node - nodes.data()], std::move(tensors));
+    const bool is_hand_made = has_hand_made_weights(graph, node);
+    tensors = ops::sensitive_tensors(*computation, signs[&node - nodes.data()], std::move(tensors),
+                                     is_hand_made ? ops::Weights::HandMade : ops::Weights::Trained);
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (tensors.contains(arguments[i].name)) sensitive[node.inputs[i]] = true;
     }
-    if (has_hand_made_weights(graph, node)) sensitive[node.output] = true;
+    if (is_hand_made) sensitive[node.output] = true;
   }
   return sensitive;
 }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 
+#include "base/extension.h"
 #include "graph/graph.h"
 #include "onnx/context.h"
 #include "onnx/flatten.h"
@@ -111,8 +112,9 @@ ModelFile read_model_file(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) fail("cannot open {}: {}", file.string(), std::generic_category().message(errno));
   const int first_byte = stream.peek();
-  const char* hint =
-      file.extension() == ".onnx" ? "" : "; a file of kernel text must be named *.lw, and one of RISE *.rise";
+  const char* hint = has_extension(file, ".onnx")
+                         ? ""
+                         : "; a file of kernel text must be named *.lw, and one of RISE *.rise";
   google::protobuf::io::IstreamInputStream input(&stream, kReadBlockBytes);
   onnx::ModelProto proto = parse(input, first_byte, file.string(), hint);
   return in_context(file.string(), [&] { return take_model(proto, file); });

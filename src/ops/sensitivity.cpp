@@ -71,12 +71,15 @@ bool is_continuous(const Expr& choice) {
   const Expr& test = choice.arg(0);
   if (test.op() != Op::Lt && test.op() != Op::Le) return false;
   const size_t side = test.arg(0).op() == Op::Const ? 0 : 1;
+  const std::vector<Expr> loads = loads_in(choice);
   const auto at_threshold = [&](const Expr& value) {
     const Expr fixed =
         rewrite(value, [&](const Expr& expr) { return expr == test.arg(1 - side) ? test.arg(side) : expr; });
-    // Any other load, such as a slope, stands for a value of no special kind.
-    return simplify(rewrite(fixed, [](const Expr& expr) {
-      return expr.is_load() && is_float(expr.type()) ? constant(expr.type(), std::numbers::pi) : expr;
+    // Any other load, such as a slope, stands for a value of its own, and of no special kind.
+    return simplify(rewrite(fixed, [&](const Expr& expr) {
+      if (!expr.is_load() || !is_float(expr.type())) return expr;
+      const auto position = static_cast<double>(std::ranges::find(loads, expr) - loads.begin());
+      return constant(expr.type(), std::sqrt(std::numbers::pi + position));
     }));
   };
   const Expr then = at_threshold(choice.arg(1));
@@ -111,7 +114,8 @@ class SensitivityFinder {
   bool is_smooth_select(const Expr& choice) {
     const Expr& test = choice.arg(0);
     // This mends a formula at one point, as softplus does where `1 + exp(x)` rounds to 1.
-    if (test.op() == Op::Eq && signs_.of(test.arg(0)) == Sign::Positive && choice.arg(1).op() != Op::Const) {
+    if (test.op() == Op::Eq && signs_.of(test.arg(0)) == Sign::Positive && choice.arg(1).op() != Op::Const &&
+        loads_in(choice) == loads_in(test.arg(0))) {
       search(test.arg(0), false);
       return true;
     }
@@ -158,14 +162,18 @@ Signs with_stage_signs(const Computation& computation, Signs inputs) {
 }
 
 std::set<Symbol> sensitive_tensors(const Computation& computation, const Signs& signs,
-                                   std::set<Symbol> sensitive) {
+                                   std::set<Symbol> sensitive, Weights weights) {
+  // An interpolation is a contraction too, which finds its cells through a third load.
+  const auto rounds_anyway = [&](const Stage& stage) {
+    return weights == Weights::Trained && is_contraction(stage) && stage.loads().size() == 2;
+  };
   SensitivityFinder finder(signs, sensitive);
   for (const Stage& stage : std::views::reverse(computation.stages)) {
     // A combiner of the user's own may compare its values, as an argmax does.
     const bool decides =
         (stage.reduction && !stage.reduction->combiner.builtin()) ||
         (std::ranges::any_of(stage.outputs, [&](Symbol name) { return sensitive.contains(name); }) &&
-         !is_contraction(stage));
+         !rounds_anyway(stage));
     for (const Expr& value : stage.values) finder.search(value, decides);
   }
   return sensitive;

@@ -30,9 +30,12 @@ using Signs = std::map<Symbol, Sign>;
 /// Adds the signs of a computation's stages to those of its inputs.
 Signs with_stage_signs(const Computation& computation, Signs inputs);
 
+enum class Weights : std::uint8_t { Trained, HandMade };
+
 /// Adds to the `sensitive` outputs each tensor that reaches them, or reaches a root, logarithm, divisor,
-/// comparison, rounding or cast to integers. The way ends at a contraction, which rounds anyway.
+/// comparison, rounding or cast to integers. The way ends at a contraction with trained weights, which
+/// rounds anyway.
 std::set<Symbol> sensitive_tensors(const Computation& computation, const Signs& signs,
-                                   std::set<Symbol> sensitive);
+                                   std::set<Symbol> sensitive, Weights weights = Weights::Trained);
 
 }  // namespace lw::ops

@@ -18,6 +18,11 @@ namespace {
 constexpr double kMostContrast = 32;
 /// A tap that is all but zero, as in a causal mask, would let in what it is meant to keep out.
 constexpr double kMostTapContrast = 256;
+/// One sum of magnitudes stands for all filters, so none may ignore a channel that the others read. Trained
+/// networks reach about 700.
+constexpr double kMostChannelContrast = 4096;
+/// Training leaves some filters and channels this much weaker than the rest, with noise for weights.
+constexpr double kDeadWeights = 0x1p-20;
 /// The transforms magnify a weight or a cell by less than this.
 constexpr double kHeadroom = 0x1p20;
 /// With weights that count as at least 1 / kHeadroom, this leaves every cell its headroom.
@@ -70,10 +75,13 @@ class GuardBuilder {
   Computation build(const std::vector<int64_t>& results) && {
     const std::vector<Axis> weight_groups = those_in(weights_, groups_);
     const std::vector<Axis> channels = joined(weight_groups, depth_);
-    const Expr peak = fold("peak", joined(channels, taps_), Op::Max, filters_, magnitude(weights_));
-    const Expr weights_fail = are_hand_made(peak, channels);
+    const std::vector<Axis> filters = joined(weight_groups, filters_);
+    const Expr peak = fold("peak", joined(filters, depth_), Op::Max, taps_, magnitude(weights_));
+    const Expr largest = fold("largest", channels, Op::Max, filters_, peak);
+    const Expr dead = fold("strongest", {}, Op::Max, channels, largest) * real(kDeadWeights);
+    const Expr weights_fail = are_whole(peak, joined(filters, depth_)) || masks_a_tap(filters, dead) ||
+                              masks_a_channel(filters, peak, largest, dead);
 
-    const Expr largest = fold("largest", channels, Op::Max, taps_, peak);
     const Expr reach =
         fold("reach", channels, Op::Max, {}, maximum(largest * real(kHeadroom), real(1 / kHeadroom)));
     const Expr cell = fold("cells", joined(groups_, cells_), Op::Add, depth_, magnitude(image_) * reach);
@@ -131,13 +139,26 @@ class GuardBuilder {
     return true;
   }
 
-  /// `peak` is the largest weight for each of `channels` and each tap.
-  Expr are_hand_made(const Expr& peak, const std::vector<Axis>& channels) {
-    const Expr steps = peak * real(kStepsOfHandMadeWeights);
-    const Expr is_whole = !any(joined(channels, taps_), !equal(steps, Expr::make(Op::Round, {steps})));
-    const Expr tap = fold("tap", taps_, Op::Max, channels, peak);
-    const Expr strongest = fold("strongest", {}, Op::Max, taps_, tap);
-    return is_whole || any(taps_, tap * real(kMostTapContrast) < strongest);
+  Expr are_whole(const Expr& weight, const std::vector<Axis>& axes) {
+    const Expr steps = weight * real(kStepsOfHandMadeWeights);
+    return !any(axes, !equal(steps, Expr::make(Op::Round, {steps})));
+  }
+
+  /// Whether a filter that is not `dead` all but ignores one of its taps.
+  Expr masks_a_tap(const std::vector<Axis>& filters, const Expr& dead) {
+    const Expr tap = fold("tap", joined(filters, taps_), Op::Max, depth_, magnitude(weights_));
+    const Expr strongest = fold("strongest", filters, Op::Max, taps_, tap);
+    return any(joined(filters, taps_), dead < strongest && tap * real(kMostTapContrast) < strongest);
+  }
+
+  /// Whether such a filter all but ignores a channel. `peak` is the largest weight that it has for one, and
+  /// `largest` the largest that any filter has.
+  Expr masks_a_channel(const std::vector<Axis>& filters, const Expr& peak, const Expr& largest,
+                       const Expr& dead) {
+    const Expr share = peak / maximum(largest, dead);
+    const Expr best_share = fold("share", filters, Op::Max, depth_, share);
+    const Expr is_alive = dead < fold("strongest", filters, Op::Max, depth_, peak) && dead < largest;
+    return any(joined(filters, depth_), is_alive && share * real(kMostChannelContrast) < best_share);
   }
 
   /// For each result, how large its terms can be together.

@@ -72,3 +72,9 @@ def test_unreadable_inputs_and_unwritable_outputs(dense):
     assert "cannot create x.npy" in error_of(*run, "--output-dir", "x.npy")
     assert "cannot write taken/y.npy: Is a directory" in error_of(*run, "--output-dir", "taken")
     assert list(Path("taken").iterdir()) == [Path("taken/y.npy")]
+
+
+@pytest.mark.parametrize("given", ["x=x.npy", "x.npy"])
+def test_a_git_lfs_pointer_is_named(given):
+    Path("x.npy").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 136\n")
+    assert "Git LFS pointer" in error_of("run", identity("identity.onnx", np.zeros(2)), "--input", given)

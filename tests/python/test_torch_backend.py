@@ -3,6 +3,7 @@
 import copy
 import logging
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -13,7 +14,7 @@ from torch.nn import functional as F
 from torch.utils._pytree import tree_leaves
 
 import loopwright
-from loopwright._torch import session, weights
+from loopwright._torch import export, piece, session, weights
 
 pytestmark = pytest.mark.filterwarnings("error:PyTorch runs a part")
 
@@ -390,3 +391,14 @@ def test_bad_requests_name_their_cause():
         compiled(lambda x: x + 2, options={"target": "abacus"})(torch.ones(2))
     with pytest.raises(RuntimeError, match="a tensor is on meta"):
         compiled(lambda x: x + 3)(torch.ones(2, device="meta"))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_child_of_a_fork_finds_no_lock_held():
+    held = piece.Piece(torch.fx.symbolic_trace(nn.ReLU()), [], {"threads": 1})
+    with held.lock:
+        child = os.fork()
+        if child == 0:
+            os._exit(int(held.lock.locked() or export.EXPORTING.locked()))
+    assert os.waitpid(child, 0)[1] == 0
+    assert not export.EXPORTING.locked()

@@ -18,6 +18,7 @@ def convolution(readers=(), image=(1, 32, 24, 24), weights=None, output_type=np.
     attributes.setdefault("pads", [1] * 2 * (len(image) - 2))
     nodes = [node("Conv", ["x", "w"], ["c" if readers else "y"], **attributes), *readers]
     constants = {"w": weights, "gain": noise(32), "slope": noise(32, 1, 1), **SCALARS}
+    constants["pick"] = np.eye(8, 32, dtype=np.float32).reshape(8, 32, 1, 1)
     onnx.save(model_of(nodes, {"x": noise(*image)}, constants, output_type=output_type), "model.onnx")
     return "model.onnx"
 
@@ -44,6 +45,7 @@ def reader(op, *inputs, **attributes):
         (reader("Cast", to=onnx.TensorProto.INT32), np.int32),
         (reader("ArgMax", axis=1), np.int64),
         (reader("QuantizeLinear", "half", "byte"), np.uint8),
+        ([node("Conv", ["c", "pick"], ["p"]), node("Sqrt", ["p"], ["y"])], np.float32),
         (
             [
                 node("Relu", ["c"], ["r"]),
@@ -140,13 +142,48 @@ def test_an_outlier_counts_by_its_weights():
 
 
 @pytest.mark.parametrize(
-    ("place", "value"), [((3, 4, 0, 0), np.inf), ((3, 4, 0, 0), 1e6), (np.s_[..., 2], 0)]
+    ("place", "value"),
+    [
+        ((3, 4, 0, 0), np.inf),
+        ((3, 4, 0, 0), 1e6),
+        (np.s_[..., 2], 0),
+        (np.s_[16:, ..., 2], 0),
+        (np.s_[16:, :16], 0),
+    ],
 )
 def test_awkward_weights_get_the_results_as_written(place, value):
     x, weights = noise(1, 32, 24, 24), noise(32, 32, 3, 3)
     weights[place] = value
     model = convolution(weights=weights)
     assert_as_written(*(lw.InferenceSession(model, variants=v).run(None, {"x": x}) for v in (True, False)))
+
+
+def test_dead_filters_and_channels_keep_the_variant():
+    x, weights = noise(1, 32, 24, 24), noise(32, 32, 3, 3)
+    weights[3] = 0
+    weights[:, 5] = 0
+    model = convolution(weights=weights)
+    (fast,), (written,) = (lw.InferenceSession(model, variants=v).run(None, {"x": x}) for v in (True, False))
+    assert 0 < np.abs(fast - written).max() < 1e-4 * np.abs(written).max()
+
+
+@pytest.mark.parametrize(
+    ("choice", "keeps_variant"),
+    [
+        ("select(C[y, x, f] < 0, A[f] * C[y, x, f], C[y, x, f])", True),
+        ("select(C[y, x, f] < 0, A[f], B[f])", False),
+        ("select(exp(A[f]) == 1, B[f], sqrt(C[y, x, f]))", False),
+    ],
+)
+def test_a_select_in_kernel_text_keeps_the_variant_only_if_it_is_smooth(choice, keeps_variant):
+    kernel = lw.kernel(f"""
+        input X: f32[26, 26, 32]
+        const W: f32[3, 3, 32, 32]
+        input A: f32[32]
+        input B: f32[32]
+        C[y < 24, x < 24, f < 32] = sum(r < 3, s < 3, c < 32) X[y + r, x + s, c] * W[r, s, c, f]
+        output Y[y < 24, x < 24, f < 32] = {choice}""")
+    assert ("variant winograd" in kernel.schedule) == keeps_variant
 
 
 def test_an_exported_library_has_the_guard(tmp_path):

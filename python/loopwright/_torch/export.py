@@ -1,5 +1,6 @@
 """Translates a piece to ONNX for one set of shapes. Weights are inputs, so the model serves any values."""
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,6 +20,10 @@ aten = torch.ops.aten
 
 # PyTorch's exporter keeps its state in globals.
 EXPORTING = threading.Lock()
+# The child of a fork has no thread that would finish an export, so a fork waits for it.
+os.register_at_fork(
+    before=EXPORTING.acquire, after_in_parent=EXPORTING.release, after_in_child=EXPORTING.release
+)
 
 
 def split_with_sizes(tensor: Tensor, sizes: Sequence[int], dim: int = 0) -> list[Tensor]:

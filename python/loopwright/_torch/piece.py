@@ -1,5 +1,6 @@
 """Finds or makes the session that runs a piece for a call's shapes and weights."""
 
+import os
 import threading
 import warnings
 import weakref
@@ -61,6 +62,7 @@ class Piece:
         self.translations: OrderedDict[Hashable, Translation | None] = OrderedDict()
         self.instances: OrderedDict[Hashable, Instance] = OrderedDict()
         self.lock = threading.Lock()
+        PIECES.add(self)
 
     def run(self, *given: Any) -> Sequence[Tensor]:
         arguments = [value.resolve_neg() if isinstance(value, Tensor) else value for value in given]
@@ -122,6 +124,18 @@ class Piece:
         except torch.onnx.OnnxExporterError as error:
             warn_of_refusal(error.__cause__ or error)
             return None
+
+
+PIECES: weakref.WeakSet[Piece] = weakref.WeakSet()
+
+
+def renew_locks() -> None:
+    """A lock's holder does not survive a fork. What it was working on had not reached a cache yet."""
+    for piece in PIECES:
+        piece.lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=renew_locks)
 
 
 def warn_of_refusal(cause: BaseException) -> None:
