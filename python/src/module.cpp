@@ -217,6 +217,8 @@ void bind_tuner(nb::module_& module, const char* name) {
 }  // namespace lw::python
 
 NB_MODULE(_core, module) {
+  // Caches such as PyTorch's keep objects alive until after the interpreter has gone, which is no leak.
+  nanobind::set_leak_warnings(false);
   module.attr("version") = LOOPWRIGHT_VERSION;
   lw::python::bind_error(module);
   lw::python::bind_session(module);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <span>
 
@@ -23,7 +24,13 @@ Number read_number(std::string_view text, DType type) {
 /// Reads straight into the type, since a detour through another would round twice.
 Scalar read_literal(std::string_view text, bool is_real, DType type) {
   if (type == DType::F32) return Scalar::from_real(type, read_number<float>(text, type));
-  if (is_float(type)) return Scalar::from_real(type, read_number<double>(text, type));
+  if (is_float(type)) {
+    const auto value = read_number<double>(text, type);
+    const Scalar scalar = Scalar::from_real(type, value);
+    if (std::isinf(scalar.real()) && !std::isinf(value))
+      fail("{:.40} is out of range for {}", text, name_of(type));
+    return scalar;
+  }
   if (type == DType::Bool) fail("{:.40} is a number, but a bool is needed here", text);
   if (is_real)
     fail("{:.40} is not a whole number, but it is used as {}; f32(...) converts", text, name_of(type));

@@ -128,7 +128,17 @@ Expr power(const Expr& base, const Expr& exponent) {
   }
   if (is_float(base.type())) return Expr::make(Op::Pow, {base, Expr::cast(base.type(), exponent)});
   const Expr real = Expr::make(Op::Pow, {Expr::cast(DType::F64, base), Expr::cast(DType::F64, exponent)});
-  return Expr::cast(base.type(), is_float(exponent.type()) ? real : Expr::make(Op::Round, {real}));
+  const Expr rounded =
+      Expr::cast(base.type(), is_float(exponent.type()) ? real : Expr::make(Op::Round, {real}));
+  if (base.type() != DType::I64 || is_float(exponent.type())) return rounded;
+  // f64 has fewer digits than i64. Squaring keeps them all, for every exponent whose power can fit.
+  constexpr int kBitsOfExponent = 6;
+  const Expr count = Expr::cast(DType::I64, exponent);
+  Expr exact = 1;
+  Expr square = base;
+  for (int bit = 0; bit < kBitsOfExponent; ++bit, square = square * square)
+    exact = exact * select(equal(count / (1 << bit) % 2, 1), square, 1);
+  return select(count >= 0 && count < (1 << kBitsOfExponent), exact, rounded);
 }
 
 }  // namespace lw::ops

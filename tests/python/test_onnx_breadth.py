@@ -256,3 +256,8 @@ def test_a_sequence_of_no_steps_ends_in_zeros():
     weights = {"w": noise(1, 9, 4), "r": noise(1, 9, 3), "n": np.array([0, 2], np.int32), "h": noise(1, 2, 3)}
     nodes = [node("GRU", ["x", "w", "r", "", "n", "h"], ["", "y"], hidden_size=3)]
     assert_matches_onnx_runtime(nodes, {"x": noise(2, 2, 4)}, weights)
+
+
+def test_a_power_of_int64_keeps_all_its_digits():
+    bases, exponents = integers(3, -3, 2, 7, -1, 2), integers(39, 39, 62, 0, 101, -1)
+    assert run_one("Pow", bases, exponents).tolist() == [3**39, -(3**39), 2**62, 1, -1, 0]

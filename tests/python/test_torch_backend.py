@@ -402,3 +402,15 @@ def test_the_child_of_a_fork_finds_no_lock_held():
             os._exit(int(held.lock.locked() or export.EXPORTING.locked()))
     assert os.waitpid(child, 0)[1] == 0
     assert not export.EXPORTING.locked()
+
+
+def test_a_scalar_is_rounded_before_it_is_compared_with_float16(seen):
+    def compare(h, scalar):
+        return h == 0.1, h > 0.3, h < 0.9, h.clamp(max=0.3) == 0.3, h >= scalar
+
+    check(compare, (torch.tensor([0.1, 0.3, 0.9]).half(), torch.tensor(0.9)))
+    assert not seen.left()
+
+
+def test_a_power_of_a_half_is_a_root():
+    check(lambda x: (1 / x**0.5, x**-0.5, x**1.5, 2**x), (torch.tensor([-0.0, -math.inf, 4]),))

@@ -14,7 +14,7 @@ from torch.fx import GraphModule, Interpreter, Node
 from torch.utils._pytree import tree_map_only
 
 from . import attention
-from .operators import is_view, name_of, tensors_of
+from .operators import COMPARISONS, is_view, name_of, tensors_of
 
 aten = torch.ops.aten
 
@@ -35,6 +35,13 @@ def split(tensor: Tensor, size: int, dim: int = 0) -> list[Tensor]:
     return split_with_sizes(tensor, [min(size, length - start) for start in range(0, length, size)], dim)
 
 
+def power(base: Tensor | float, exponent: Tensor | float) -> Any:
+    """PyTorch takes these two as roots, which differ from powers at -0 and -inf."""
+    if isinstance(base, Tensor) and not isinstance(exponent, Tensor) and abs(exponent) == 0.5:
+        return base.sqrt() if exponent > 0 else base.rsqrt()
+    return torch.pow(base, exponent)
+
+
 REPLACEMENTS: dict[str, Callable[..., Any]] = {
     # The model's inputs are row-major, and a view that other strides allowed may need a copy of those.
     "view": torch.reshape,
@@ -44,6 +51,7 @@ REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "unsafe_split": split,
     "split_with_sizes": split_with_sizes,
     "unbind": lambda tensor, dim=0: [tensor.select(dim, index) for index in range(tensor.shape[dim])],
+    "pow": power,
     "_unsafe_index": aten.index.Tensor,
     "_safe_softmax": attention.safe_softmax,
     "_scaled_dot_product_flash_attention_for_cpu": attention.scaled_dot_product,
@@ -66,6 +74,11 @@ class Lowering(Interpreter):
             return super().run_node(node)
         function = REPLACEMENTS.get(name, node.target)
         args, kwargs = self.fetch_args_kwargs_from_env(node)
+        if name in COMPARISONS and len(args) == 2 and torch.result_type(*args) == torch.float16:
+            # Unlike arithmetic, a comparison rounds a scalar operand first.
+            tensor, other = args
+            rounded = other.half() if isinstance(other, Tensor) else tensor.new_full((), other)
+            return getattr(torch, name)(tensor.half().float(), rounded.float())
         if is_view(node) or not any(tensor.dtype == torch.float16 for tensor in tensors_of(node)):
             return function(*args, **kwargs)
         # PyTorch computes in float32 and then rounds. The exporter would round a scalar operand first.
