@@ -2,6 +2,7 @@
 #
 #   make                  builds the command and the Python package, and makes both available in .venv
 #   make demo             tunes a generated network, or MODEL=x.onnx, and times it beside ONNX Runtime
+#   make build-tests      builds the tests too, for ctest and pytest to run
 #   make test             runs every test
 #   make lint             checks formatting, and runs the linters and mypy
 #   make format           formats all code
@@ -28,32 +29,27 @@ unexport MODEL
 export ORT_DISABLE_TELEMETRY := 1
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune gpu-bundle packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
-	cmake --build --preset dev --parallel $(JOBS)
-
-demo: configure
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+
+demo: build
 	$(BIN)/python bench/demo.py $(ARGS) $${DEMO_MODEL:+-- "$$DEMO_MODEL"}
 
-bench: configure .venv/has-bench
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+bench: build .venv/has-bench
 	$(BIN)/python bench/compare.py $(ARGS)
 
-cost-model: configure .venv/has-train
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+cost-model: build .venv/has-train
 	$(BIN)/python bench/cost_models.py --ship $(ARGS)
 
-bench-rewriting: configure .venv/has-bench
+bench-rewriting: build .venv/has-bench
 	@tools/install-packages time
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/rewriting.py $(ARGS)
 
-bench-pretrained: configure .venv/has-bench
+bench-pretrained: build .venv/has-bench
 	@tools/install-packages cross
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 	$(BIN)/python bench/pretrained.py $(ARGS)
 
 # With the compilers under the names that build/dev has, so that ccache serves both.
@@ -62,32 +58,32 @@ wheel: .venv/has-wheel
 	CC=$${CC:-cc} CXX=$${CXX:-c++} $(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
 	PATH="$$PWD/$(BIN):$$PATH" auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 
-bench-kernels: configure
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+bench-kernels: build
 	$(BIN)/python bench/text_kernels.py $(ARGS)
 
-bench-operators: configure .venv/has-bench-operators
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+bench-operators: build .venv/has-bench-operators
 	$(BIN)/python bench/operators.py $(ARGS)
 
-bench-autotune: configure .venv/has-bench-autotune
-	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
+bench-autotune: build .venv/has-bench-autotune
 	$(BIN)/python bench/autotune_spaces.py $(ARGS)
 
 gpu-bundle: configure
 	cmake --build --preset dev --parallel $(JOBS) --target gpu-peer loopwright-command
 	$(BIN)/python bench/gpu_bundle.py build/dev build/loopwright-gpu.tar.gz
 
-test: build .venv/has-test
-	@tools/install-packages cross
+build-tests: TESTS := -DLOOPWRIGHT_TESTS=ON
+build-tests: test-packages .venv/has-test configure
+	cmake --build --preset dev --parallel $(JOBS)
+
+test: build-tests
 	ctest --preset dev --parallel $(JOBS)
 	cmake --preset sanitize -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist worksteal
 
 # clang-tidy needs the headers that the build generates.
-lint: build lint-packages .venv/has-lint
+lint: build-tests lint-packages .venv/has-lint
 	@clang-format-19 --dry-run --Werror $(C_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -99,12 +95,16 @@ format: lint-packages .venv/has-lint
 	$(BIN)/ruff format
 
 configure: .venv/has-dev
-	cmake --preset dev -DPython_EXECUTABLE="$$PWD/$(BIN)/python" --log-level=WARNING
+	cmake --preset dev -DPython_EXECUTABLE="$$PWD/$(BIN)/python" $(TESTS) --log-level=WARNING
 	@echo "$$PWD/build/dev/python" > "$$(echo .venv/lib/python3*/site-packages)/loopwright-dev.pth"
 	@ln -sf ../../build/dev/bin/loopwright $(BIN)/loopwright
 
 packages:
 	@tools/install-packages build
+
+test-packages:
+	@tools/install-packages test
+	@tools/install-packages cross
 
 lint-packages:
 	@tools/install-packages lint

@@ -7,13 +7,13 @@
 #include <random>
 #include <regex>
 
-#include "base/error.h"
-#include "codegen/gpu/source.h"
-#include "driver/nvrtc.h"
-#include "lower/lower.h"
-#include "search/derive.h"
-#include "session/thread_pool.h"
-#include "session/tuning_tasks.h"
+#include "compiler/codegen/gpu/source.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "session/engine/thread_pool.h"
+#include "session/tuning/tuning_tasks.h"
+#include "support/base/error.h"
+#include "support/driver/nvrtc.h"
 
 namespace lw {
 namespace {
@@ -38,18 +38,20 @@ int largest(const std::string& log, const char* pattern) {
 int compile_all(const std::filesystem::path& model, size_t candidates) {
   const Target target{.isa = "cuda", .gpu = Gpu{}};
   const driver::Nvrtc nvrtc;
-  const std::vector<WeightedTask> tasks = optimised_plan(*open_model(model, {}), {}).plan.tasks;
+  const std::vector<graph::WeightedTask> tasks =
+      tuning::optimised_plan(*model::open_model(model, {}), {}).plan.tasks;
   const auto compile = [&](const Computation& computation, const Schedule& schedule) {
-    const std::string text = gpu_source(lower(computation, schedule, target), Dialect::Cuda).text;
+    const std::string text =
+        codegen::gpu_source(lower::lower(computation, schedule, target), codegen::Dialect::Cuda).text;
     const std::string log = nvrtc.compile({.text = text, .flags = {"--ptxas-options=-v"}}, kCapability).log;
     return Usage{largest(log, R"(Used (\d+) registers)"), largest(log, R"((\d+) bytes (?:stack|spill))")};
   };
 
-  const ThreadPool pool(lw_available_cores());
+  const engine::ThreadPool pool(lw_available_cores());
   std::atomic<int> spilling_defaults = 0;
   pool.for_each(tasks.size(), [&](size_t task) {
     const Computation& computation = tasks[task].task.variants.front();
-    const Usage usage = compile(computation, default_schedule(computation, target));
+    const Usage usage = compile(computation, rules::default_schedule(computation, target));
     fmt::print("{:4} registers, {:4} bytes spilt: {}\n", usage.registers, usage.local_bytes,
                tasks[task].name);
     spilling_defaults += usage.local_bytes > 0 ? 1 : 0;
@@ -58,7 +60,7 @@ int compile_all(const std::filesystem::path& model, size_t candidates) {
   pool.for_each(candidates, [&](size_t candidate) {
     std::mt19937_64 random(candidate);
     const Computation& computation = tasks[candidate % tasks.size()].task.variants.front();
-    const std::vector<DerivedSketch> sketches = derive_sketches(computation, target);
+    const std::vector<rules::DerivedSketch> sketches = rules::derive_sketches(computation, target);
     const Sketch& sketch = sketches[random() % sketches.size()].sketch;
     spilling_candidates +=
         compile(computation, sketch.fill(sketch.space.sample(random))).local_bytes > 0 ? 1 : 0;

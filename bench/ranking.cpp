@@ -7,11 +7,11 @@
 #include <chrono>
 #include <random>
 
-#include "cost/model.h"
-#include "cost/sketch_features.h"
-#include "search/derive.h"
-#include "session/binding.h"
-#include "session/model.h"
+#include "compiler/rules/derive.h"
+#include "session/model/binding.h"
+#include "session/model/model.h"
+#include "tuner/cost/model.h"
+#include "tuner/cost/sketch_features.h"
 
 namespace lw {
 namespace {
@@ -32,12 +32,12 @@ double seconds_of(const auto& action) {
 }
 
 /// Random points, dealt evenly over the sketches of each task.
-std::vector<Batch> draw_batches(const Plan& plan, const Target& target, std::mt19937_64& random) {
+std::vector<Batch> draw_batches(const graph::Plan& plan, const Target& target, std::mt19937_64& random) {
   std::vector<Batch> batches;
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
     const Computation& computation = plan.tasks[task].task.variants.front();
-    const std::vector<DerivedSketch> sketches = derive_sketches(computation, target);
-    for (const DerivedSketch& derived : sketches) {
+    const std::vector<rules::DerivedSketch> sketches = rules::derive_sketches(computation, target);
+    for (const rules::DerivedSketch& derived : sketches) {
       Batch& batch = batches.emplace_back(Batch{task, &computation, derived.sketch});
       while (batch.points.size() * sketches.size() < kPointsPerTask)
         batch.points.push_back(batch.sketch.space.sample(random));
@@ -46,21 +46,21 @@ std::vector<Batch> draw_batches(const Plan& plan, const Target& target, std::mt1
   return batches;
 }
 
-std::vector<Features> features_in(const Batch& batch, const Target& target) {
-  std::vector<Features> programs;
-  for (std::optional<Features>& one :
-       features_of(*batch.computation, batch.sketch, batch.points, target, true)) {
+std::vector<cost::Features> features_in(const Batch& batch, const Target& target) {
+  std::vector<cost::Features> programs;
+  for (std::optional<cost::Features>& one :
+       cost::features_of(*batch.computation, batch.sketch, batch.points, target, true)) {
     if (one) programs.push_back(std::move(*one));
   }
   return programs;
 }
 
 /// Nothing runs here. Random throughputs grow full trees, which are the slowest to train and to ask.
-std::vector<Sample> made_up_samples(std::span<const Batch> batches, const Target& target,
-                                    std::mt19937_64& random) {
-  std::vector<Sample> samples;
+std::vector<cost::Sample> made_up_samples(std::span<const Batch> batches, const Target& target,
+                                          std::mt19937_64& random) {
+  std::vector<cost::Sample> samples;
   for (const Batch& batch : batches) {
-    for (Features& features : features_in(batch, target))
+    for (cost::Features& features : features_in(batch, target))
       samples.push_back({batch.task, std::move(features), std::uniform_real_distribution(0.1, 1.0)(random)});
   }
   std::ranges::shuffle(samples, random);
@@ -68,13 +68,14 @@ std::vector<Sample> made_up_samples(std::span<const Batch> batches, const Target
 }
 
 void run(const char* file) {
-  const std::unique_ptr<Model> source = open_model(file, {});
-  const Plan plan = source->plan(bind_shapes(*source, {}, {}), {}, PlanMode::Optimised).plan;
+  const std::unique_ptr<model::Model> source = model::open_model(file, {});
+  const graph::Plan plan =
+      source->plan(model::bind_shapes(*source, {}, {}), {}, graph::PlanMode::Optimised).plan;
   Target target = find_target();
   std::mt19937_64 random(1);
   const std::vector<Batch> batches = draw_batches(plan, target, random);
-  const std::vector<Sample> samples = made_up_samples(batches, target, random);
-  const std::unique_ptr<CostModel> model = make_tree_model(1);
+  const std::vector<cost::Sample> samples = made_up_samples(batches, target, random);
+  const std::unique_ptr<cost::CostModel> model = cost::make_tree_model(1);
 
   fmt::print("| Samples | Training, ms |\n|---|---|\n");
   for (const size_t wanted : {200, 3000}) {

@@ -5,16 +5,18 @@ include(GoogleTest)
 # Not optimised: tests take far longer to compile than to run.
 loopwright_precompiled_header(test_header ALSO <gmock/gmock.h> OPTIONS -O0 LIBRARIES GTest::gmock)
 
-# Builds the folder's *_test.cpp files, and any SOURCES, into the program <room>_test.
-# A folder that is no room of src/ names those that it USES.
+# Builds the *_test.cpp files of a folder, and any SOURCES in it, into the program <room>_test. A test may use
+# any room, even a later one: most write their computations as kernel text.
 function(loopwright_room_test room)
-  cmake_parse_arguments(TEST "" "" "USES;SOURCES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  cmake_parse_arguments(TEST "" "" "USES;SOURCES;LIBRARIES;DEFINITIONS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${room}/*_test.cpp)
+  list(TRANSFORM TEST_SOURCES PREPEND ${room}/)
   add_executable(${room}_test ${sources} ${TEST_SOURCES})
   list(TRANSFORM TEST_USES PREPEND lw_)
-  target_link_libraries(${room}_test PRIVATE $<TARGET_NAME_IF_EXISTS:lw_${room}> ${TEST_USES} GTest::gmock_main
-                        rapidcheck fmt::fmt)
+  target_link_libraries(${room}_test PRIVATE $<TARGET_NAME_IF_EXISTS:lw_${room}> ${TEST_USES} ${TEST_LIBRARIES}
+                        GTest::gmock_main rapidcheck fmt::fmt)
   target_include_directories(${room}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${room}_test PRIVATE ${TEST_DEFINITIONS})
   target_compile_options(${room}_test PRIVATE -O0 -fPIC)
   set_target_properties(${room}_test PROPERTIES UNITY_BUILD ON POSITION_INDEPENDENT_CODE OFF)
   target_precompile_headers(${room}_test REUSE_FROM test_header)
@@ -22,8 +24,7 @@ function(loopwright_room_test room)
                        PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 LABELS ${room})
 endfunction()
 
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list ${lists})
-  cmake_path(GET list PARENT_PATH folder)
+set(docs LOOPWRIGHT_DOCS="${PROJECT_SOURCE_DIR}/docs")
+foreach(folder support compiler frontend tuner session tools fuzz)
   add_subdirectory(${folder})
 endforeach()

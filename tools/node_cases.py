@@ -29,8 +29,25 @@ LIMITS = {
     r"opset \d is not supported": "opset below 7",
 }
 
-# The case misses its stored answer, but ONNX Runtime gives ours.
 DISPUTED = "disputed"
+# These miss their stored answers, and must give ONNX Runtime's. The manual's page says why.
+DISPUTED_CASES = frozenset(
+    [
+        "test_attention_4d_causal_fp16_expanded",
+        "test_logsoftmax_small_log_probability_float32_axis_-1_expanded",
+        "test_logsoftmax_small_log_probability_float32_axis_-1_expanded_ver18",
+        "test_logsoftmax_small_log_probability_float32_axis_0_expanded",
+        "test_logsoftmax_small_log_probability_float32_axis_0_expanded_ver18",
+        "test_logsoftmax_small_log_probability_float32_axis_1_expanded",
+        "test_logsoftmax_small_log_probability_float32_axis_1_expanded_ver18",
+        "test_logsoftmax_small_log_probability_float64_axis_-1_expanded",
+        "test_logsoftmax_small_log_probability_float64_axis_-1_expanded_ver18",
+        "test_logsoftmax_small_log_probability_float64_axis_0_expanded",
+        "test_logsoftmax_small_log_probability_float64_axis_0_expanded_ver18",
+        "test_logsoftmax_small_log_probability_float64_axis_1_expanded",
+        "test_logsoftmax_small_log_probability_float64_axis_1_expanded_ver18",
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,7 @@ def outcome_of(case: TestCase) -> Outcome:
         limit = next((name for pattern, name in LIMITS.items() if re.search(pattern, str(error))), "")
         return Outcome(case.name, operator, limit, "" if limit else str(error))
     except AssertionError as error:
-        if agrees_with_runtime(case):
+        if case.name in DISPUTED_CASES and agrees_with_runtime(case):
             return Outcome(case.name, operator, DISPUTED)
         return Outcome(case.name, operator, fault=str(error))
     return Outcome(case.name, operator)

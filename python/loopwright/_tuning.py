@@ -1,6 +1,5 @@
 """Tuning, and the display of its progress."""
 
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from . import _cluster, _core
 from ._objective import Objective, make_goal
 from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
 from ._rules import DerivationRule, RuleResult, native_rules
+from ._status_line import StatusLine, clock_text
 
 
 @dataclass(frozen=True)
@@ -50,39 +50,14 @@ class TuneResult:
     hardware: dict[str, "TuneResult"] = field(default_factory=dict)
 
 
-def clock_text(seconds: float) -> str:
-    minutes, rest = divmod(round(max(seconds, 0)), 60)
-    return f"{minutes}:{rest:02}"
-
-
 Progress = bool | Callable[[TuneProgress], bool | None]
 
 
-class ProgressLine:
-    """One updating line on a terminal, and an occasional line elsewhere."""
-
-    ERASE = "\r\x1b[K"
-
-    def __init__(self) -> None:
-        self.terminal = sys.stderr.isatty()
-        self.interval = 0.1 if self.terminal else 5
-        self.shown = TuneProgress(0, None, 0, 0)
-
-    def update(self, progress: TuneProgress) -> None:
-        first_latency = self.shown.latency_ms <= 0 < progress.latency_ms
-        if not first_latency and progress.seconds < self.shown.seconds + self.interval:
-            return
-        self.shown = progress
-        left = progress.seconds_left
-        time = f"{clock_text(progress.seconds)} spent" if left is None else f"{clock_text(left)} left"
-        best = f", best {progress.latency_ms:.4g} ms" if progress.latency_ms > 0 else ""
-        text = f"tuning: {time}, {progress.trials} trials{best}"
-        sys.stderr.write(self.ERASE + text if self.terminal else text + "\n")
-        sys.stderr.flush()
-
-    def erase(self) -> None:
-        if self.terminal:
-            print(self.ERASE, end="", file=sys.stderr, flush=True)
+def status_text(progress: TuneProgress) -> str:
+    left = progress.seconds_left
+    time = f"{clock_text(progress.seconds)} spent" if left is None else f"{clock_text(left)} left"
+    best = f", best {progress.latency_ms:.4g} ms" if progress.latency_ms > 0 else ""
+    return f"tuning: {time}, {progress.trials} trials{best}"
 
 
 def tune(
@@ -185,8 +160,14 @@ def run_tuner(
     )
     trials = None if trials is None else integer("trials", trials)
     seed = integer("seed", seed)
-    line = ProgressLine()
-    listener = line.update if progress is True else progress
+    line = StatusLine(shown=progress is True)
+
+    def show(now: TuneProgress) -> None:
+        has_first_latency = now.latency_ms > 0 and "best" not in line.desc
+        if has_first_latency or line.is_due():
+            line.show(status_text(now))
+
+    listener = show if progress is True else progress
 
     # Also with no listener, since Python acts on Ctrl-C only while Python code runs.
     def go_on(seconds: float, seconds_left: float | None, trials: int, latency_ms: float) -> bool:
@@ -194,13 +175,9 @@ def run_tuner(
             stop.set()
         return not stop.is_set()
 
-    try:
-        with native_rules(rules) as native:
-            done, failed, seconds, before, after, stopped, notes, winners, by_rule = tuner(
-                time, trials, seed, go_on, native
-            )
-    finally:
-        if progress is True:
-            line.erase()
+    with line, native_rules(rules) as native:
+        done, failed, seconds, before, after, stopped, notes, winners, by_rule = tuner(
+            time, trials, seed, go_on, native
+        )
     tallies = [RuleResult(*rule) for rule in by_rule]
     return TuneResult(done, failed, seconds, before or None, after or None, stopped, notes, winners, tallies)

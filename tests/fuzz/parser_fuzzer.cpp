@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/error.h"
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
 namespace {
 
@@ -24,8 +24,8 @@ void accept_or_refuse(Parse parse) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  accept_or_refuse([&] { lw::size_names(text, "text"); });
-  accept_or_refuse([&] { lw::parse_schedule(text, "text"); });
-  accept_or_refuse([&] { lw::parse_kernel(text, "text"); });
+  accept_or_refuse([&] { lw::lang::size_names(text, "text"); });
+  accept_or_refuse([&] { lw::lang::parse_schedule(text, "text"); });
+  accept_or_refuse([&] { lw::lang::parse_kernel(text, "text"); });
   return 0;
 }

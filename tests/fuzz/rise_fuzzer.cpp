@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/error.h"
-#include "rewrite/rewriter.h"
+#include "frontend/rewrite/rewriter.h"
+#include "support/base/error.h"
 
 namespace {
 

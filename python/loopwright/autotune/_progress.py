@@ -1,11 +1,9 @@
 """What a run says on standard error."""
 
-import shutil
 import sys
-import time
 from collections.abc import Callable
 
-from .._tuning import clock_text
+from .._status_line import StatusLine, clock_text
 from ._outcomes import describe
 from .tuning_data import History, TuningData
 
@@ -29,13 +27,11 @@ class Progress:
 
     def __init__(self, verbosity: int) -> None:
         self.verbosity = verbosity
-        self.terminal = verbosity > 0 and sys.stderr.isatty()
-        self.period = 0.1 if self.terminal else 10
-        self.shown = time.monotonic()
+        self.line: StatusLine | None = None
 
-    def say(self, text: str, end: str = "\n") -> None:
+    def say(self, text: str) -> None:
         if self.verbosity > 0:
-            print(("\r\x1b[K" if self.terminal else "") + text, end=end, file=sys.stderr, flush=True)
+            StatusLine.write(text, file=sys.stderr)
 
     def evaluated(self, entry: History.Entry, timed_out: bool) -> None:
         if self.verbosity >= 3 or timed_out:
@@ -43,17 +39,18 @@ class Progress:
             self.say(f"{entry.evaluations}: {describe(entry.configuration)}: {result}")
 
     def update(self, data: TuningData, share_done: Callable[[], float | None]) -> None:
-        if self.verbosity != 2 or time.monotonic() - self.shown < self.period:
+        if self.verbosity != 2:
             return
-        self.shown = time.monotonic()
-        share = share_done()
-        line = ("tuning: " if share is None else f"tuning, {share:.0%}: ") + standing(data)
-        if self.terminal:
-            self.say(line[: shutil.get_terminal_size().columns - 1], end="")
-        else:
-            self.say(line)
+        if self.line is None:
+            self.line = StatusLine(shown=True)
+        if self.line.is_due():
+            share = share_done()
+            self.line.show(("tuning: " if share is None else f"tuning, {share:.0%}: ") + standing(data))
 
     def finish(self, data: TuningData) -> None:
+        if self.line is not None:
+            self.line.close()
+            self.line = None
         self.say(f"{'stopped early' if data.terminated_early else 'tuned'}: {standing(data)}")
         if (best := data.configuration_of_min_cost()) is not None:
             self.say(f"best: {describe(best)}")

@@ -2,15 +2,15 @@
 
 #include <variant>
 
-#include "codegen/cpu/kernel.h"
-#include "codegen/gpu/gpu_kernel.h"
+#include "compiler/codegen/cpu/kernel.h"
+#include "compiler/codegen/gpu/gpu_kernel.h"
 
-namespace lw {
+namespace lw::codegen {
 
 using AnyKernel = std::variant<Kernel, GpuKernel>;
 
-inline const Signature& signature_of(const AnyKernel& kernel) {
-  return std::visit([](const auto& code) -> const Signature& { return code.signature(); }, kernel);
+inline const lower::Signature& signature_of(const AnyKernel& kernel) {
+  return std::visit([](const auto& code) -> const lower::Signature& { return code.signature(); }, kernel);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

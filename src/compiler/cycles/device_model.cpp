@@ -1,9 +1,9 @@
-#include "cost/device_model.h"
+#include "compiler/cycles/device_model.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace lw {
+namespace lw::cycles {
 namespace {
 
 // Of one multiprocessor.
@@ -59,7 +59,7 @@ double launch_cycles(const LaunchWork& work, const Gpu& gpu) {
 
 void add_combining(LaunchWork& work, double sums, double partners) {
   if (partners <= 1) return;
-  // As in lower/combine_threads.cpp, a round has four partners.
+  // As in compiler/lower/combine_threads.cpp, a round has four partners.
   const double rounds = std::ceil(std::log2(partners) / 2);
   work.barriers += 2 * rounds;
   work.instructions += 4 * rounds * sums;
@@ -67,4 +67,4 @@ void add_combining(LaunchWork& work, double sums, double partners) {
   work.shared_bytes += sizeof(float) * sums * work.threads;
 }
 
-}  // namespace lw
+}  // namespace lw::cycles

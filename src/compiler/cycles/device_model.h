@@ -1,8 +1,8 @@
 #pragma once
 
-#include "target/target.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::cycles {
 
 /// From the end of one launch to the first instruction of the next.
 inline constexpr double kLaunchCycles = 2500;
@@ -42,4 +42,4 @@ double launch_cycles(const LaunchWork& work, const Gpu& gpu);
 /// Adds the work of combining `sums` accumulators across `partners` threads.
 void add_combining(LaunchWork& work, double sums, double partners);
 
-}  // namespace lw
+}  // namespace lw::cycles

@@ -1,13 +1,13 @@
-#include "search/rules/tiling_model.h"
+#include "compiler/cycles/tiling_model.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/arithmetic.h"
-#include "runtime/memory.h"
-#include "search/rules/plain_loops.h"
+#include "compiler/cycles/chunks.h"
+#include "support/base/arithmetic.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::cycles {
 namespace {
 
 constexpr int64_t kMaxTileVectors = 7;
@@ -150,7 +150,8 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   // What is reused keeps to half of the cache, and leaves the rest to what streams through.
   const double room = static_cast<double>(target.l2_bytes) / 2;
 
-  // The first rows wait for all of the column operand. Computed rows keep to their threads either way.
+  // Streaming the rows pays only if there are many, since the first ones wait for the whole column operand.
+  // Rows that are computed on the way stay with one thread in either order, so they need to be more still.
   const int64_t enough_tiles = (product.computes_rows ? 8 : 2) * chunks;
   if (product.batch * product.column_operand_bytes <= room && row_tiles >= enough_tiles) {
     // The column operand stays in the cache whole, and the rows stream past it once.
@@ -178,4 +179,4 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   return tiling;
 }
 
-}  // namespace lw
+}  // namespace lw::cycles

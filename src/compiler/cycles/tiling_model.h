@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "target/target.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::cycles {
 
 /// A reduction seen as a batch of matrix products: vectors run along the columns, and each row reuses them.
 struct Product {
@@ -57,4 +57,4 @@ constexpr auto registers_for(const Product& product, const auto& rows, const aut
 /// The analytic choice, from the target's registers, caches and threads.
 Tiling choose_tiling(const Product& product, const Target& target);
 
-}  // namespace lw
+}  // namespace lw::cycles

@@ -1,12 +1,12 @@
-#include "ir/apply.h"
+#include "compiler/ir/apply.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 template <typename T>
@@ -100,4 +100,4 @@ Scalar apply(Op op, Scalar a, Scalar b) {
   return Scalar::from_integer(type, static_cast<int64_t>(apply_unsigned(op, a.integer(), b.integer())));
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// The value of a unary or binary operation, from Op::Neg on. A unary one ignores `b`.
 Scalar apply(Op op, Scalar a, Scalar b = {});
 
-}  // namespace lw
+}  // namespace lw::inline ir

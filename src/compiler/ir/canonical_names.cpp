@@ -3,10 +3,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ir/computation.h"
-#include "ir/traverse.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 using Renaming = std::unordered_map<Symbol, Symbol>;
@@ -85,4 +85,4 @@ Computation with_canonical_names(const Computation& computation) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

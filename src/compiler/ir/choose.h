@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// The item at `index`, where the first stands at `first`. A balanced tree of selects keeps the nesting
 /// shallow.
@@ -16,4 +16,4 @@ inline Expr choose(const Expr& index, std::span<const Expr> items, size_t first 
   return low == high ? low : select(index < Expr(first + half), low, high);
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,11 +1,11 @@
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 bool is_bounded(const Axis& axis) { return axis.bound.has_value(); }
@@ -182,7 +182,7 @@ double Computation::flops() const {
     }
     double each_point = 0;
     const auto count = [&](const Expr& expr) {
-      const bool computes = (expr.op() >= Op::Neg && expr.op() <= Op::Pow) || is_math_function(expr.op());
+      const bool computes = expr.op() >= Op::Neg && expr.op() <= Op::Max;
       if (computes && is_float(expr.type())) each_point += 1;
     };
     for (const Expr& value : stage.values) visit(value, count);
@@ -194,4 +194,4 @@ double Computation::flops() const {
   return total;
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 enum class Role : std::uint8_t {
   Input,
@@ -142,4 +142,4 @@ struct Task {
   std::vector<Computation> variants;
 };
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,14 +1,14 @@
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
 #include <algorithm>
 #include <array>
 
-#include "base/error.h"
-#include "base/interrupt.h"
-#include "ir/apply.h"
-#include "ir/traverse.h"
+#include "compiler/ir/apply.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
+#include "support/base/interrupt.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 using enum OpInfo::Domain;
@@ -28,6 +28,9 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::Erf, "erf", 1, Float, 0},
     {Op::Sin, "sin", 1, Float, 0},
     {Op::Cos, "cos", 1, Float, 0},
+    {Op::Atan, "atan", 1, Float, 0},
+    {Op::Pow, "pow", 2, Float, 0},
+    {Op::Fmod, "fmod", 2, Float, 0},
     {Op::Add, "+", 2, Number, 4},
     {Op::Sub, "-", 2, Number, 4},
     {Op::Mul, "*", 2, Number, 5},
@@ -35,7 +38,11 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::Mod, "%", 2, Integer, 5},
     {Op::Min, "min", 2, Any, 0},
     {Op::Max, "max", 2, Any, 0},
-    {Op::Pow, "pow", 2, Float, 0},
+    {Op::BitAnd, "bit_and", 2, Integer, 0},
+    {Op::BitOr, "bit_or", 2, Integer, 0},
+    {Op::BitXor, "bit_xor", 2, Integer, 0},
+    {Op::ShiftLeft, "shift_left", 2, Integer, 0},
+    {Op::ShiftRight, "shift_right", 2, Integer, 0},
     {Op::Eq, "==", 2, Any, 3},
     {Op::Ne, "!=", 2, Any, 3},
     {Op::Lt, "<", 2, Number, 3},
@@ -43,13 +50,6 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::And, "&&", 2, Bool, 2},
     {Op::Or, "||", 2, Bool, 1},
     {Op::Select, "select", 3, Any, 0},
-    {Op::Atan, "atan", 1, Float, 0},
-    {Op::Fmod, "fmod", 2, Float, 0},
-    {Op::BitAnd, "bit_and", 2, Integer, 0},
-    {Op::BitOr, "bit_or", 2, Integer, 0},
-    {Op::BitXor, "bit_xor", 2, Integer, 0},
-    {Op::ShiftLeft, "shift_left", 2, Integer, 0},
-    {Op::ShiftRight, "shift_right", 2, Integer, 0},
     {Op::Size, "open_size", 3, Integer, 0},
 });
 
@@ -174,4 +174,4 @@ Expr check_index(const Expr& index, const Expr& extent) {
   return Expr::make(Op::CheckIndex, {index, extent});
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

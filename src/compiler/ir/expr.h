@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/symbol.h"
-#include "ir/scalar.h"
+#include "compiler/ir/scalar.h"
+#include "support/base/symbol.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// The rules of arithmetic, which the interpreter, the simplifier and generated code all keep:
 /// - Operands have one type; nothing converts implicitly. Indices are i64.
@@ -42,6 +42,10 @@ enum class Op : std::uint8_t {
   Erf,
   Sin,
   Cos,
+  Atan,
+  Pow,
+  /// The remainder of floats, with the sign of the dividend.
+  Fmod,
   Add,
   Sub,
   Mul,
@@ -49,7 +53,11 @@ enum class Op : std::uint8_t {
   Mod,
   Min,
   Max,
-  Pow,
+  BitAnd,
+  BitOr,
+  BitXor,
+  ShiftLeft,
+  ShiftRight,
   Eq,
   Ne,
   Lt,
@@ -57,23 +65,13 @@ enum class Op : std::uint8_t {
   And,
   Or,
   Select,
-  // The numbers decide the order of a sum's terms, and so the keys of stored records: add only at the end.
-  Atan,
-  /// The remainder of floats, with the sign of the dividend.
-  Fmod,
-  BitAnd,
-  BitOr,
-  BitXor,
-  ShiftLeft,
-  ShiftRight,
-  /// (slot, least, most): a size that each run is given; see ir/open_sizes.h. Kernel text cannot spell it.
+  /// (slot, least, most): a size that each run is given; see compiler/ir/open_sizes.h. Kernel text cannot
+  /// spell it.
   Size,
 };
 
 /// Whether an operation on floats takes many instructions, or a call.
-inline bool is_math_function(Op op) {
-  return (op >= Op::Sqrt && op <= Op::Cos) || op == Op::Pow || op == Op::Atan || op == Op::Fmod;
-}
+inline bool is_math_function(Op op) { return op >= Op::Sqrt && op <= Op::Fmod; }
 
 /// How an operation is written, and what it accepts.
 struct OpInfo {
@@ -172,7 +170,7 @@ Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
 /// `extent` is a constant or an open size.
 Expr check_index(const Expr& index, const Expr& extent);
 
-}  // namespace lw
+}  // namespace lw::inline ir
 
 template <>
 struct std::hash<lw::Expr> {

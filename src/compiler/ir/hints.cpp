@@ -1,10 +1,10 @@
-#include "ir/hints.h"
+#include "compiler/ir/hints.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 using Kind = Hint::Kind;
@@ -95,4 +95,4 @@ void check_hint(const Computation& computation, std::span<const Hint> earlier, c
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// How kernel text spells each Hint::Kind, in order.
 inline constexpr std::array<std::string_view, 4> kHintWords{"vectorize", "unroll", "inline", "root"};
@@ -23,4 +23,4 @@ std::string to_text(const Hint& hint);
 /// whose axes are still to come, so that a parser can check after each word.
 void check_hint(const Computation& computation, std::span<const Hint> earlier, const Hint& hint);
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,12 +1,12 @@
-#include "ir/interpreter.h"
+#include "compiler/ir/interpreter.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/error.h"
-#include "ir/apply.h"
+#include "compiler/ir/apply.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 /// Moves to the next point in row-major order; false after the last.
@@ -180,4 +180,4 @@ Scalar interpret_element(const Computation& computation, std::span<void* const> 
   return interpreter.read(tensor, index);
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

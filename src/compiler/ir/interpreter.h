@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// The meaning of a computation, evaluated plainly and slowly. `arguments` points to the first element of
 /// each of `computation.arguments()`. Throws Error if a checked index is out of range.
@@ -15,4 +15,4 @@ void interpret(const Computation& computation, std::span<void* const> arguments)
 Scalar interpret_element(const Computation& computation, std::span<void* const> arguments, Symbol tensor,
                          const Shape& index);
 
-}  // namespace lw
+}  // namespace lw::inline ir

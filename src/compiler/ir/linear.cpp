@@ -1,11 +1,12 @@
-#include "ir/linear.h"
+#include "compiler/ir/linear.h"
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 int64_t wrapping_multiply_add(int64_t a, int64_t b, int64_t c) {
@@ -15,10 +16,22 @@ int64_t wrapping_multiply_add(int64_t a, int64_t b, int64_t c) {
 
 int64_t negated(int64_t value) { return wrapping_multiply_add(value, -1, 0); }
 
-/// Variables by name, then the other atoms.
+/// What an atom sorts by, before its operands do: variables first, then by how the operation is written.
+auto sort_key(const Expr& expr) {
+  const Op op = expr.op();
+  const bool is_spelt = op == Op::CheckIndex || op > Op::Cast;
+  // A quotient goes before its remainder, as digits do.
+  return std::tuple(op != Op::Var, op == Op::Mod, is_spelt ? info(op).spelling : "", expr.name(),
+                    expr.value().integer(), name_of(expr.type()));
+}
+
+/// The order of a sum's terms shows in a task's text, and so in the keys of stored records. It therefore
+/// depends only on how the terms are written.
 bool comes_before(const Expr& a, const Expr& b) {
-  if (a.op() != b.op()) return a.op() < b.op();
-  return a.op() == Op::Var ? a.name() < b.name() : a.hash() < b.hash();
+  if (a == b) return false;
+  if (const auto order = sort_key(a) <=> sort_key(b); order != 0) return order < 0;
+  // Later axes go first. They are the inner ones, whose terms are mostly the smaller.
+  return std::ranges::lexicographical_compare(b.args(), a.args(), comes_before);
 }
 
 void gather(const Expr& expr, int64_t scale, Linear& sum) {
@@ -119,4 +132,4 @@ std::optional<Linear> slack_of(const Expr& comparison) {
   return slack;
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// An i64 expression as a constant plus multiples of atoms: variables, or whatever else is not a sum.
 /// Equal sums have equal terms in the same order. Like i64 itself, the arithmetic wraps.
@@ -39,4 +39,4 @@ struct Linear {
 /// For an i64 `<` or `<=`: the sum that is at least 0 exactly where it holds, barring overflow.
 std::optional<Linear> slack_of(const Expr& comparison);
 
-}  // namespace lw
+}  // namespace lw::inline ir

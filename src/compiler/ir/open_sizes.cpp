@@ -1,13 +1,13 @@
-#include "ir/open_sizes.h"
+#include "compiler/ir/open_sizes.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 Expr open_size(size_t slot, int64_t least, int64_t most) {
   invariant(slot < kMaxOpenSizes && least < most, "an open size has a slot, and more than one value");
@@ -55,4 +55,4 @@ Shape shape_at(const Sizes& sizes, std::span<const int64_t> slots) {
   return shape;
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -3,12 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 // An open size is an expression of sizes that each run is given. A dimension of such a size has room for the
 // most that it can be, so strides and buffers stay constants, and only loops end early.
 
-namespace lw {
+namespace lw::inline ir {
 
 inline constexpr size_t kMaxOpenSizes = 8;
 
@@ -33,4 +33,4 @@ Axis axis_over(Symbol name, const Expr& size);
 /// The sizes in a run that has these values in its slots.
 Shape shape_at(const Sizes& sizes, std::span<const int64_t> slots);
 
-}  // namespace lw
+}  // namespace lw::inline ir

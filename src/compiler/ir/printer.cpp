@@ -1,12 +1,12 @@
-#include "ir/printer.h"
+#include "compiler/ir/printer.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "ir/hints.h"
+#include "compiler/ir/hints.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 template <typename Items, typename Print>
@@ -133,4 +133,4 @@ std::string to_text(const Computation& computation) { return Printer(true).compu
 
 std::string family_text(const Computation& computation) { return Printer(false).computation(computation); }
 
-}  // namespace lw
+}  // namespace lw::inline ir

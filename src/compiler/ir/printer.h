@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 std::string to_text(const Expr& expr);
 
@@ -14,4 +14,4 @@ std::string to_text(const Computation& computation);
 /// The text without extents, strides and integer constants: equal for computations that differ only in shape.
 std::string family_text(const Computation& computation);
 
-}  // namespace lw
+}  // namespace lw::inline ir

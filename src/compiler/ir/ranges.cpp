@@ -1,11 +1,11 @@
-#include "ir/ranges.h"
+#include "compiler/ir/ranges.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 __extension__ using Wide = __int128;
@@ -158,4 +158,4 @@ Interval Ranges::of_operation(const Expr& atom) const {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -3,9 +3,9 @@
 #include <limits>
 #include <vector>
 
-#include "ir/linear.h"
+#include "compiler/ir/linear.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// The integers from `lo` to `hi`, both included; by default, every i64.
 struct Interval {
@@ -55,4 +55,4 @@ class Ranges {
   bool unreachable_ = false;
 };
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -3,10 +3,10 @@
 #include <string>
 #include <utility>
 
-#include "base/error.h"
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// How `validate` refuses one read, so that a parser can point at it.
 class ReadError : public Error {
@@ -20,4 +20,4 @@ class ReadError : public Error {
   Expr load_;
 };
 
-}  // namespace lw
+}  // namespace lw::inline ir

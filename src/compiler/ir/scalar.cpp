@@ -1,11 +1,11 @@
-#include "ir/scalar.h"
+#include "compiler/ir/scalar.h"
 
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <type_traits>
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 /// Calls `action` with a zero of the C++ type that stores `type`.
@@ -90,4 +90,4 @@ Scalar Scalar::cast(DType type) const {
   return from_integer(type, bits_);
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/array.h"
+#include "support/base/array.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// One value of any element type.
 class Scalar {
@@ -36,4 +36,4 @@ class Scalar {
   int64_t bits_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::inline ir

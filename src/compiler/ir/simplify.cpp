@@ -1,14 +1,14 @@
-#include "ir/simplify.h"
+#include "compiler/ir/simplify.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
-#include "base/arithmetic.h"
-#include "ir/apply.h"
-#include "ir/traverse.h"
+#include "compiler/ir/apply.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 /// `sum == whole * divisor + rest`, where no scale in `rest` is a multiple of the divisor.
@@ -209,4 +209,4 @@ class Simplifier {
 
 Expr simplify(const Expr& expr, const Ranges& ranges) { return Simplifier(ranges)(expr); }
 
-}  // namespace lw
+}  // namespace lw::inline ir

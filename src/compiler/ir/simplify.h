@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ir/expr.h"
-#include "ir/ranges.h"
+#include "compiler/ir/expr.h"
+#include "compiler/ir/ranges.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// An expression with the same value wherever `ranges` holds. Indices come out as canonical sums, with
 /// the divisions, remainders, minima and comparisons that the ranges decide removed. Floating-point
 /// arithmetic is only folded, never reordered.
 Expr simplify(const Expr& expr, const Ranges& ranges = {});
 
-}  // namespace lw
+}  // namespace lw::inline ir

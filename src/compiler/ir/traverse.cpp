@@ -1,9 +1,9 @@
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 // Most expressions are small trees, for which a table of seen nodes costs more than it saves. The table is
@@ -103,4 +103,4 @@ std::vector<Expr> loads_in(const Expr& root) {
   return loads;
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

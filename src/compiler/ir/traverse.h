@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline ir {
 
 /// Calls `visitor` on every node, parents first. A shared subexpression is entered once.
 void visit(const Expr& root, const std::function<void(const Expr&)>& visitor);
@@ -31,4 +31,4 @@ std::vector<Expr> conjuncts_of(const Expr& condition);
 /// The distinct loads in an expression, those inside indices included.
 std::vector<Expr> loads_in(const Expr& root);
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/error.h"
-#include "ir/computation.h"
-#include "ir/hints.h"
-#include "ir/printer.h"
-#include "ir/ranges.h"
-#include "ir/read_error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/hints.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/ranges.h"
+#include "compiler/ir/read_error.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 class StageChecker {
@@ -169,4 +169,4 @@ void validate(const Computation& computation) {
   if (std::ranges::count(computation.tensors, Role::Output, &Tensor::role) == 0) fail("there is no output");
 }
 
-}  // namespace lw
+}  // namespace lw::inline ir

@@ -1,10 +1,10 @@
-#include "lower/accumulators.h"
+#include "compiler/lower/accumulators.h"
 
 #include <fmt/format.h>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::lower {
 
 Stmt assign(const Places& places, const std::vector<Expr>& values) {
   Store store;
@@ -82,4 +82,4 @@ Body Accumulators::allocate(bool in_registers, Body body) const {
   return body;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

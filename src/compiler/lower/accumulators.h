@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lower/bounded_loops.h"
-#include "lower/program.h"
+#include "compiler/lower/bounded_loops.h"
+#include "compiler/lower/program.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// One flat load for each member of a tuple, standing for the place that it reads.
 using Places = std::vector<Expr>;
@@ -42,4 +42,4 @@ class Accumulators {
   const Loop* lanes_ = nullptr;
 };
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,14 +1,14 @@
-#include "lower/addressing.h"
+#include "compiler/lower/addressing.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "runtime/memory.h"
-#include "schedule/region.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/region.h"
+#include "support/base/arithmetic.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 // Addresses that lie multiples of this apart compete for a few sets of a cache.
@@ -102,4 +102,4 @@ Expr Addressing::flatten(const Expr& expr) const {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// Where each element of each tensor lies in its flat buffer.
 class Addressing {
@@ -34,4 +34,4 @@ class Addressing {
   std::map<Symbol, Layout> layouts_;
 };
 
-}  // namespace lw
+}  // namespace lw::lower

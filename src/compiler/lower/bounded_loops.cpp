@@ -1,11 +1,11 @@
-#include "lower/bounded_loops.h"
+#include "compiler/lower/bounded_loops.h"
 
 #include <algorithm>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 bool mentions_any(const Expr& expr, Loops loops) {
@@ -98,4 +98,4 @@ BoundedLoops BoundedLoops::only(Loops kept) const {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -3,10 +3,10 @@
 #include <functional>
 #include <span>
 
-#include "lower/stmt.h"
-#include "schedule/loop_tree.h"
+#include "compiler/lower/stmt.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::lower {
 
 using Loops = std::span<const Loop* const>;
 
@@ -39,4 +39,4 @@ class BoundedLoops {
   bool continues_parallel_ = false;
 };
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,11 +1,11 @@
-#include "lower/build_launch.h"
+#include "compiler/lower/build_launch.h"
 
 #include <algorithm>
 
-#include "lower/build_nest.h"
-#include "lower/thread_nest.h"
+#include "compiler/lower/build_nest.h"
+#include "compiler/lower/thread_nest.h"
 
-namespace lw {
+namespace lw::lower {
 
 Body build_launch(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
                   std::vector<Buffer>& buffers) {
@@ -31,4 +31,4 @@ Body build_launch(const LoopTree& tree, const TreeNode& nest, const Addressing& 
   return just(Launch{own_extent(root, LoopKind::Blocks), scope.threads, std::move(body)});
 }
 
-}  // namespace lw
+}  // namespace lw::lower

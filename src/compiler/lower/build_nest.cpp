@@ -1,13 +1,13 @@
-#include "lower/build_nest.h"
+#include "compiler/lower/build_nest.h"
 
 #include <algorithm>
 
-#include "ir/traverse.h"
-#include "lower/live_points.h"
-#include "lower/prefetch.h"
-#include "lower/summation.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/live_points.h"
+#include "compiler/lower/prefetch.h"
+#include "compiler/lower/summation.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 /// Whether the loops are a reduction over nothing but an unrolled, vectorised tile.
@@ -77,7 +77,7 @@ class NestBuilder {
   Body enter(const BoundedLoops& loops, const Continuation& inside) {
     const Loop& loop = *loops.loops().front();
     return loops.enter([&](const BoundedLoops& rest) {
-      Body body = &loop == prefetches_.loop ? prefetches_.touches : Body();
+      Body body = &loop == prefetches_.loop ? prefetches_.statements : Body();
       std::vector<Body> children;
       children.reserve(loop.body.size());
       for (const TreeNode& other : std::span(loop.body).first(loop.body.size() - 1)) {
@@ -178,4 +178,4 @@ Body build_nest(const LoopTree& tree, const TreeNode& nest, const Addressing& ad
   return NestBuilder(tree, nest, addressing, buffers).build();
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lower/addressing.h"
-#include "lower/program.h"
+#include "compiler/lower/addressing.h"
+#include "compiler/lower/program.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// The statements for one stage's loops and the stages inside them, with flat offsets and explicit
 /// accumulators. Declares the accumulators in `buffers`.
@@ -13,4 +13,4 @@ Body build_nest(const LoopTree& tree, const TreeNode& nest, const Addressing& ad
 /// The block of the stage that a nest belongs to.
 PlacedBlock owner_of(const LoopTree& tree, const TreeNode& nest);
 
-}  // namespace lw
+}  // namespace lw::lower

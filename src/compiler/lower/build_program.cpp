@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "lower/build_launch.h"
-#include "lower/build_nest.h"
-#include "lower/passes.h"
+#include "compiler/lower/build_launch.h"
+#include "compiler/lower/build_nest.h"
+#include "compiler/lower/passes.h"
 
-namespace lw {
+namespace lw::lower {
 
 Program build_program(const Computation& computation, const LoopTree& tree, const Target& target) {
   const Addressing addressing(tree);
@@ -61,4 +61,4 @@ Program build_program(const Computation& computation, const LoopTree& tree, cons
   return program;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,7 +1,11 @@
-#include "ir/traverse.h"
-#include "lower/passes.h"
+// For tests: checks every offset at run time.
+//
+//   Y[i] = X[i + 1]  =>  Y[checked(i, 4)] = X[checked(i + 1, 5)]
 
-namespace lw {
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
+
+namespace lw::lower {
 
 void check_bounds(Body& body, const Program& program) {
   const auto checked = [&](Symbol buffer, const Expr& offset) {
@@ -20,4 +24,4 @@ void check_bounds(Body& body, const Program& program) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,7 +1,7 @@
-#include "base/error.h"
-#include "lower/passes.h"
+#include "compiler/lower/passes.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lower {
 
 void check_steps_fit(const LoopTree& tree, const Target& target) {
   for (const auto& [block, path] : tree.blocks()) {
@@ -25,4 +25,4 @@ void check_steps_fit(const LoopTree& tree, const Target& target) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,10 +1,10 @@
-#include "lower/combine_threads.h"
+#include "compiler/lower/combine_threads.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 // Each round costs a barrier, and each partner in it a load.
@@ -45,4 +45,4 @@ Body combine_threads(const Stage& stage, const Accumulators& sums, std::span<con
   return body;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lower/accumulators.h"
+#include "compiler/lower/accumulators.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// A loop over the threads of a block, with the distance between the threads of consecutive iterations.
 struct ThreadLoop {
@@ -17,4 +17,4 @@ struct ThreadLoop {
 Body combine_threads(const Stage& stage, const Accumulators& sums, std::span<const ThreadLoop> loops,
                      int64_t active, int64_t threads, std::vector<Buffer>& buffers);
 
-}  // namespace lw
+}  // namespace lw::lower

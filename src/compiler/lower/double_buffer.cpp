@@ -1,8 +1,8 @@
-#include "lower/double_buffer.h"
+#include "compiler/lower/double_buffer.h"
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 Body at_iteration(Body body, Symbol loop, const Expr& iteration) {
@@ -35,4 +35,4 @@ Body double_buffered(const Loop& loop, bool is_repeated, Staged ahead, Body work
   return body;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lower/stmt.h"
-#include "schedule/loop_tree.h"
+#include "compiler/lower/stmt.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// A double-buffered stage in two halves, between which its values wait in registers.
 struct Staged {
@@ -18,4 +18,4 @@ struct Staged {
 /// whole loop again.
 Body double_buffered(const Loop& loop, bool is_repeated, Staged ahead, Body work);
 
-}  // namespace lw
+}  // namespace lw::lower

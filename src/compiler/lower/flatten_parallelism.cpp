@@ -1,6 +1,12 @@
-#include "lower/passes.h"
+// Leaves one level of parallel loops, since the thread pool does not nest.
+//
+//   parallel y:      =>  parallel y:
+//     A                    A
+//     parallel x: B        for x: B
 
-namespace lw {
+#include "compiler/lower/passes.h"
+
+namespace lw::lower {
 namespace {
 
 enum class Context : std::uint8_t { Serial, DirectlyInParallel, InParallel };
@@ -25,4 +31,4 @@ void flatten(Body& body, Context context) {
 
 void flatten_parallelism(Body& body) { flatten(body, Context::Serial); }
 
-}  // namespace lw
+}  // namespace lw::lower

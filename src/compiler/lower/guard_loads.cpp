@@ -1,9 +1,13 @@
+// Marks the loads that only a select keeps in bounds. Any other select may evaluate both sides and blend.
+//
+//   select(i >= 1, X[i - 1], Z[i])  =>  select(i >= 1, guarded X[i - 1], Z[i])
+
 #include <algorithm>
 
-#include "ir/traverse.h"
-#include "lower/passes.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 /// `ranges` holds nothing that a select establishes, so what it proves is true on either side of one.
@@ -38,4 +42,4 @@ void guard(Body& body, const Ranges& ranges, const Program& program) {
 
 void guard_loads(Body& body, const Program& program) { guard(body, {}, program); }
 
-}  // namespace lw
+}  // namespace lw::lower

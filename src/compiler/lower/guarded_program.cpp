@@ -1,11 +1,11 @@
-#include "lower/guarded_program.h"
+#include "compiler/lower/guarded_program.h"
 
 #include <algorithm>
 #include <map>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 using Place = Buffer::Place;
@@ -19,7 +19,7 @@ void rename_buffers(Body& body, const Renaming& names) {
   });
   rewrite(body, [&](Stmt stmt) {
     if (auto* allocation = stmt.as<Allocate>()) allocation->buffer = names.at(allocation->buffer);
-    if (auto* touch = stmt.as<Touch>()) touch->buffer = names.at(touch->buffer);
+    if (auto* prefetch = stmt.as<Prefetch>()) prefetch->buffer = names.at(prefetch->buffer);
     if (auto* store = stmt.as<Store>()) {
       for (Store::Item& item : store->items) item.buffer = names.at(item.buffer);
     }
@@ -73,4 +73,4 @@ Program guarded_program(Program guard, Program variant, Program fallback) {
   return whole;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,12 +1,12 @@
-#include "lower/live_points.h"
+#include "compiler/lower/live_points.h"
 
 #include <algorithm>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/region.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/region.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 /// At most the least value that an index takes while the loops of `path` from `depth` on run.
@@ -59,4 +59,4 @@ LivePoints live_points(const LoopTree& tree, const PlacedBlock& placed) {
   return live;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

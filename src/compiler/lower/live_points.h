@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// What keeps a block to the points below its axes' open sizes. A tile that has any such point runs whole,
 /// since there is room for the rest, and so its code is that of a fixed size.
@@ -15,4 +15,4 @@ struct LivePoints {
 
 LivePoints live_points(const LoopTree& tree, const PlacedBlock& placed);
 
-}  // namespace lw
+}  // namespace lw::lower

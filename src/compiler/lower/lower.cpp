@@ -1,12 +1,12 @@
-#include "lower/lower.h"
+#include "compiler/lower/lower.h"
 
 #include <algorithm>
 #include <array>
 
-#include "lower/passes.h"
-#include "schedule/replay.h"
+#include "compiler/lower/passes.h"
+#include "compiler/schedule/replay.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 struct PassContext {
@@ -77,4 +77,4 @@ Program lower(const Computation& computation, const Schedule& schedule, const Ta
   return program;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ir/computation.h"
-#include "lower/program.h"
-#include "schedule/step.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/lower/program.h"
+#include "compiler/schedule/step.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::lower {
 
 struct LowerOptions {
   /// Checks the offset of every access at run time, local buffers included. For tests: it is slow.
@@ -21,4 +21,4 @@ std::vector<std::string_view> pass_names();
 Program lower(const Computation& computation, const Schedule& schedule, const Target& target,
               const LowerOptions& options = {});
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lower/stmt.h"
+#include "compiler/lower/stmt.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// Whether a store is `sum = sum + a * b`, the one place where generated code rounds a multiplication and an
 /// addition together. Anywhere else, one reader of the product would see it rounded and another would not, so
@@ -14,4 +14,4 @@ inline bool is_multiply_add(const Store& store) {
          value.arg(0) == Expr::load(buffer, value.type(), {offset});
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,7 +1,12 @@
-#include "ir/traverse.h"
-#include "lower/passes.h"
+// Cuts a loop where a condition in it changes, so that neither part tests it.
+//
+//   for o in 0 .. 17:       =>  for o in 0 .. 16: A
+//     if o < 16: A else: B      for o in 16 .. 17: B
 
-namespace lw {
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
+
+namespace lw::lower {
 namespace {
 
 Body partitioned(For loop) {
@@ -35,4 +40,4 @@ void partition_loops(Body& body) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lower

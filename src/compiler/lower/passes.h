@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ir/ranges.h"
-#include "lower/program.h"
-#include "schedule/loop_tree.h"
-#include "target/target.h"
+#include "compiler/ir/ranges.h"
+#include "compiler/lower/program.h"
+#include "compiler/schedule/loop_tree.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::lower {
 
 // The passes of lowering, one a file, in the order in which lower.cpp runs them.
 
@@ -55,4 +55,4 @@ Ranges ranges_inside(const For& loop, Ranges around);
 /// What is known in one branch of an `if`.
 Ranges ranges_where(const Expr& condition, bool value, Ranges around);
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,9 +1,13 @@
+// Replaces a loop by its one iteration that can change a sum.
+//
+//   for b < 256: H[b] += (b == I[k] ? x : 0)  =>  if 0 <= I[k] < 256: H[I[k]] += x
+
 #include <algorithm>
 
-#include "ir/traverse.h"
-#include "lower/passes.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 /// The condition without which a store leaves its place as it is.
@@ -63,4 +67,4 @@ void pin_loops(Body& body) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,10 +1,10 @@
 #include <set>
 
-#include "base/arithmetic.h"
-#include "lower/passes.h"
-#include "runtime/memory.h"
+#include "compiler/lower/passes.h"
+#include "support/base/arithmetic.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 constexpr int64_t kMaxStackBytes = 2048;
@@ -41,4 +41,4 @@ void place_buffers(Program& program) {
   signature.per_worker_bytes = round_up(signature.per_worker_bytes, kPageBytes);
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "lower/passes.h"
+#include "compiler/lower/passes.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 constexpr int64_t kWorkspaceAlignment = 256;
@@ -51,4 +51,4 @@ void place_buffers(Program& program, const Gpu& gpu) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::lower

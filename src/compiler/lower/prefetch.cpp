@@ -1,13 +1,13 @@
-#include "lower/prefetch.h"
+#include "compiler/lower/prefetch.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "ir/traverse.h"
-#include "runtime/memory.h"
-#include "schedule/region.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/region.h"
+#include "support/base/arithmetic.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 constexpr int64_t kMaxLinesPerIteration = 8;
@@ -45,11 +45,11 @@ Prefetches plan_prefetches(const PlacedBlock& placed, const Addressing& addressi
       const int64_t line = LW_ALIGNMENT / size_of(load->type());
       const int64_t share = std::min(ceil_div(read.width, iterations), kMaxLinesPerIteration * line);
       for (int64_t skip = 0; skip < share; skip += line) {
-        plan.touches.emplace_back(Touch{tensor, next + iteration * share + skip});
+        plan.statements.emplace_back(Prefetch{tensor, next + iteration * share + skip});
       }
     }
   }
   return plan;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

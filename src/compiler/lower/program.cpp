@@ -1,13 +1,13 @@
-#include "lower/program.h"
+#include "compiler/lower/program.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/printer.h"
+#include "compiler/ir/printer.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 class LoopPrinter {
@@ -60,8 +60,8 @@ class LoopPrinter {
     line(depth, fmt::format("{}{} = {}", lanes, fmt::join(places, ", "), fmt::join(values, ", ")));
   }
 
-  void print_one(const Touch& touch, int depth) {
-    line(depth, fmt::format("prefetch {}[{}]", touch.buffer, to_text(touch.offset)));
+  void print_one(const Prefetch& prefetch, int depth) {
+    line(depth, fmt::format("prefetch {}[{}]", prefetch.buffer, to_text(prefetch.offset)));
   }
 
   void print_one(const Launch& launch, int depth) {
@@ -98,4 +98,4 @@ std::string to_text(const Program& program) {
   return printer.text;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

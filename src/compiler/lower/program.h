@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "lower/stmt.h"
+#include "compiler/lower/stmt.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// A flat array that a program reads or writes.
 struct Buffer {
@@ -64,4 +64,4 @@ struct Program {
 std::string to_text(const Program& program);
 std::string to_text(const Body& body);
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,13 @@
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/passes.h"
+// Simplifies with what the loops and conditions around an expression establish.
+//
+//   for i in 0 .. 4:                     =>  for i in 0 .. 4: Y[i] = X[i]
+//     if i < 8: Y[i] = X[(8 j + i) % 8]
 
-namespace lw {
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
+
+namespace lw::lower {
 namespace {
 
 Body simplified(For loop, const Ranges& ranges) {
@@ -42,7 +47,7 @@ Body simplified(Launch launch, Ranges ranges) {
 Body simplified(Barrier barrier, const Ranges& /*ranges*/) { return just(barrier); }
 Body simplified(Store store, const Ranges& /*ranges*/) { return just(std::move(store)); }
 
-Body simplified(Touch touch, const Ranges& /*ranges*/) { return just(std::move(touch)); }
+Body simplified(Prefetch prefetch, const Ranges& /*ranges*/) { return just(std::move(prefetch)); }
 
 }  // namespace
 
@@ -73,4 +78,4 @@ void simplify_stmts(Body& body, const Ranges& ranges) {
   body = std::move(result);
 }
 
-}  // namespace lw
+}  // namespace lw::lower

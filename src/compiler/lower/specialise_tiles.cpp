@@ -1,12 +1,18 @@
+// Makes a version of each tile for the interior and for each edge, so that its extents are constants.
+//
+//   for o in 0 .. 17:                          =>  for o in 0 .. 17:
+//     unroll i in 0 .. min(6, 100 - 6 o): ...        if o < 16: unroll i in 0 .. 6: ...
+//                                                    else: unroll i in 0 .. 4: ...
+
 #include <algorithm>
 #include <set>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/passes.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 // A tile gets about this many versions at most: enough for the edges and corners of a 3 x 3 window.
@@ -208,4 +214,4 @@ class Specialiser {
 
 void specialise_tiles(Body& body) { Specialiser().walk(body, {}); }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,6 +1,6 @@
-#include "lower/stmt.h"
+#include "compiler/lower/stmt.h"
 
-namespace lw {
+namespace lw::lower {
 
 Symbol lane() {
   static const Symbol name = "%lane";
@@ -28,7 +28,7 @@ std::vector<const Body*> bodies_of(const Stmt& stmt) {
 std::vector<Expr*> exprs_of(Stmt& stmt) {
   if (auto* loop = stmt.as<For>()) return {&loop->begin, &loop->end};
   if (auto* branch = stmt.as<If>()) return {&branch->condition};
-  if (auto* touch = stmt.as<Touch>()) return {&touch->offset};
+  if (auto* prefetch = stmt.as<Prefetch>()) return {&prefetch->offset};
   std::vector<Expr*> exprs;
   if (auto* store = stmt.as<Store>()) {
     for (Store::Item& item : store->items) exprs.insert(exprs.end(), {&item.offset, &item.value});
@@ -73,4 +73,4 @@ Body just(Stmt stmt) {
   return body;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

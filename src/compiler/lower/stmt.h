@@ -4,10 +4,10 @@
 #include <variant>
 #include <vector>
 
-#include "ir/expr.h"
-#include "schedule/loop_kind.h"
+#include "compiler/ir/expr.h"
+#include "compiler/schedule/loop_kind.h"
 
-namespace lw {
+namespace lw::lower {
 
 struct Stmt;
 using Body = std::vector<Stmt>;
@@ -51,7 +51,7 @@ struct Store {
 };
 
 /// A hint with no effect on values; the offset may lie outside the buffer.
-struct Touch {
+struct Prefetch {
   Symbol buffer;
   Expr offset;
 };
@@ -66,7 +66,7 @@ struct Launch {
 /// Waits for all the threads of the block, whose writes to shared memory can then be read.
 struct Barrier {};
 
-struct Stmt : std::variant<For, If, Allocate, Store, Touch, Launch, Barrier> {
+struct Stmt : std::variant<For, If, Allocate, Store, Prefetch, Launch, Barrier> {
   using variant::variant;
 
   template <typename Kind>
@@ -107,4 +107,4 @@ Body just(Stmt stmt);
 /// `body`, under an `if` unless there is no condition.
 Body only_if(const std::optional<Expr>& condition, Body body);
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,15 +1,15 @@
-#include "lower/summation.h"
+#include "compiler/lower/summation.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <set>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 /// The roundings, of up to 6e-8 each, that a term may go through on its way into the total.
@@ -184,4 +184,4 @@ std::vector<Expr> Summation::finish(std::vector<Expr> results, const Places& tot
   return results;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lower/accumulators.h"
+#include "compiler/lower/accumulators.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// How a long sum of floats keeps its digits, whatever its schedule. Each addition to one accumulator may
 /// lose 6e-8 of the total, so the additions are either spread over two levels or made in a wider type:
@@ -52,4 +52,4 @@ class Summation {
   int64_t iterations_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::lower

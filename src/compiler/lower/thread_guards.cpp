@@ -1,11 +1,11 @@
-#include "lower/thread_guards.h"
+#include "compiler/lower/thread_guards.h"
 
 #include <algorithm>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 bool varies_in(const Expr& expr, Loops loops) {
@@ -56,4 +56,4 @@ ThreadGuards ThreadGuards::mentioning(Loops loops, bool wanted) const {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lower/bounded_loops.h"
+#include "compiler/lower/bounded_loops.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// The guards of a block that are still to be tested, on the way into its loops on a GPU. They become
 /// conditions and never bounds, so that all threads reach the same barriers, and unrolled loops keep constant
@@ -26,4 +26,4 @@ class ThreadGuards {
   const Ranges* ranges_;
 };
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,16 +1,16 @@
-#include "lower/thread_nest.h"
+#include "compiler/lower/thread_nest.h"
 
 #include <algorithm>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/build_nest.h"
-#include "lower/combine_threads.h"
-#include "lower/double_buffer.h"
-#include "lower/summation.h"
-#include "lower/thread_guards.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/build_nest.h"
+#include "compiler/lower/combine_threads.h"
+#include "compiler/lower/double_buffer.h"
+#include "compiler/lower/summation.h"
+#include "compiler/lower/thread_guards.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 bool reads_any(const TreeNode& node, const std::vector<Symbol>& tensors) {
@@ -286,4 +286,4 @@ Body build_thread_nest(const LaunchScope& scope, const TreeNode& nest) {
   return ThreadNest(scope, nest).build();
 }
 
-}  // namespace lw
+}  // namespace lw::lower

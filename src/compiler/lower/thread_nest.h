@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lower/addressing.h"
-#include "lower/program.h"
+#include "compiler/lower/addressing.h"
+#include "compiler/lower/program.h"
 
-namespace lw {
+namespace lw::lower {
 
 /// What the stages of one launch have in common.
 struct LaunchScope {
@@ -20,4 +20,4 @@ struct LaunchScope {
 /// buffers.
 Body build_thread_nest(const LaunchScope& scope, const TreeNode& nest);
 
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,8 +1,13 @@
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/passes.h"
+// Writes out every iteration of an unrolled loop.
+//
+//   unroll i in 0 .. 2: Y[i] = X[i]  =>  Y[0] = X[0]
+//                                        Y[1] = X[1]
 
-namespace lw {
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
+
+namespace lw::lower {
 
 void unroll_loops(Body& body) {
   Body result;
@@ -33,4 +38,4 @@ void unroll_loops(Body& body) {
   body = std::move(result);
 }
 
-}  // namespace lw
+}  // namespace lw::lower

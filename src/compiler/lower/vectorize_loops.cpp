@@ -1,9 +1,14 @@
+// Turns a vector loop into statements of one vector each. The last may be narrower.
+//
+//   vector i in 0 .. 12: Y[i] = X[i]  =>  <8> Y[%lane] = X[%lane]
+//                                         <4> Y[%lane + 8] = X[%lane + 8]
+
 #include <algorithm>
 
-#include "ir/traverse.h"
-#include "lower/passes.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/passes.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 Body vectorized(For loop, const Target& target) {
@@ -40,4 +45,4 @@ void vectorize_loops(Body& body, const Target& target) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lower

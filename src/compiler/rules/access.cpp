@@ -1,12 +1,12 @@
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 /// For a temporary, as if it were stored whole and without panels.
@@ -143,4 +143,4 @@ bool has_reuse(const Stage& stage) {
                             }) > 1;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::rules {
 
 // What the rules ask about how stages read and write memory.
 
@@ -50,4 +50,4 @@ std::vector<Axis> scattered_axes(const Stage& stage);
 /// Whether some element is read for several points of the stage, which tiles of its own would exploit.
 bool has_reuse(const Stage& stage);
 
-}  // namespace lw
+}  // namespace lw::rules

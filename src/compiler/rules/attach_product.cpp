@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/roles.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Fewer rows would be mostly remainder.
@@ -12,26 +12,26 @@ constexpr int64_t kFewestRows = 12;
 // The last block may be partly empty.
 constexpr double kMaxRepeatedRows = 1.2;
 
-std::optional<Draft> tiled_at(Draft draft, const Stage& stage, Symbol home) {
-  if (!draft.try_add(step::ComputeAt{stage.name(), home})) return std::nullopt;
+std::optional<Draft> tiled_at(Draft draft, const Stage& stage, Symbol site) {
+  if (!draft.try_add(step::ComputeAt{stage.name(), site})) return std::nullopt;
   const double points = points_on(draft.tree().find_block(stage.name()).path);
   if (points > kMaxRepeatedRows * points_of(stage.all_axes())) return std::nullopt;
 
   Stage part = stage;
   for (Axis& axis : part.axes) axis.extent = draft.tree().path_to(loop_name(stage, axis)).back()->extent;
-  const Roles roles = assign_roles(draft, part, part.axes.back());
+  const GemmForm gemm = as_gemm(draft, part, part.axes.back());
   const auto is_packed_at_load = [&](const Expr& load) {
-    return copy_policy(draft.tree(), roles, load) == Copy::AtLoad;
+    return copy_policy(draft.tree(), gemm, load) == Copy::AtLoad;
   };
   const bool weights_stay =
-      2 * roles.product.column_operand_bytes <= static_cast<double>(draft.target().l2_bytes);
-  if (roles.columns.extent != stage.axes.back().extent || roles.groups || roles.product.rows < kFewestRows ||
-      !weights_stay || !std::ranges::all_of(roles.column_operands, is_packed_at_load)) {
+      2 * gemm.product.column_operand_bytes <= static_cast<double>(draft.target().l2_bytes);
+  if (gemm.columns.extent != stage.axes.back().extent || gemm.groups || gemm.product.rows < kFewestRows ||
+      !weights_stay || !std::ranges::all_of(gemm.column_operands, is_packed_at_load)) {
     return std::nullopt;
   }
-  // The threads have their blocks already.
-  const Tiling best = choose_tiling(roles.product, draft.target());
-  tile_product(draft, roles, {.rows = best.rows, .vectors = best.vectors, .cycles = best.cycles});
+  // The readers' loops are parallel already, so the product needs only a register tile.
+  const cycles::Tiling best = cycles::choose_tiling(gemm.product, draft.target());
+  tile_product(draft, gemm, {.rows = best.rows, .vectors = best.vectors, .cycles = best.cycles});
   return draft;
 }
 
@@ -46,15 +46,15 @@ std::vector<Draft> attach_product(const Draft& draft, const Block& block) {
     return {};
   }
   const Symbol root = readers[0].path[0]->owner;
-  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
-  if (!draft.homes.contains(root) || draft.tree().find_block(root).block->stage.reduction ||
-      choices.empty() || choices.front().roles.columns.name != stage.axes.back().name) {
+  const std::vector<RatedGemm> choices = rank_gemm_forms(draft, stage);
+  if (!draft.compute_sites.contains(root) || draft.tree().find_block(root).block->stage.reduction ||
+      choices.empty() || choices.front().gemm.columns.name != stage.axes.back().name) {
     return {};
   }
-  for (const std::vector<Home>& place : draft.homes.at(root)) {
+  for (const std::vector<ComputeSite>& place : draft.compute_sites.at(root)) {
     if (std::optional<Draft> tiled = tiled_at(draft, stage, place.front().loop)) return {std::move(*tiled)};
   }
   return {};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,17 @@
+// Computes a producer inside its reader's loops, so that its values are still in the cache when they are
+// read.
+//
+//   for y, x: P[y, x] = ...                    =>  for y:
+//   for y, x: R[y, x] = P[y, x] + P[y, x + 1]        for x: P[x] = ...
+//                                                    for x: R[y, x] = P[x] + P[x + 1]
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Remainders and halos may add this much to a stage's own work, or this share to its root's.
@@ -13,7 +20,7 @@ constexpr double kMaxShareOfRoot = 0.1;
 // The search may try places that repeat this much more.
 constexpr double kRepeatsWorthTrying = 4;
 
-using Place = std::vector<Home>;
+using Place = std::vector<ComputeSite>;
 
 /// The points that a stage would compute if it were placed at a loop.
 std::optional<double> work_at(Draft draft, Symbol stage, Symbol loop) {
@@ -37,7 +44,7 @@ void place_stage(Draft& draft, const Stage& stage, const std::vector<Place>& pla
   if (outer.size() > 1) outer.pop_back();
   const double cycles =
       points_of(stage.all_axes()) / static_cast<double>(draft.lanes(stage.values[0].type()));
-  if (!outer.empty() && location.op() == Op::Var && chunks_for(draft.target(), cycles) > 1) {
+  if (!outer.empty() && location.op() == Op::Var && cycles::chunks_for(draft.target(), cycles) > 1) {
     draft.add(step::Parallel{outer}, location > places.size());
   }
 }
@@ -55,8 +62,8 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   const Stage& reader = readers[0].block->stage;
   if (draft.is_transform(stage) && reader.reduction && !draft.is_transform(reader)) return {};
   const Symbol root = readers[0].path[0]->owner;
-  const auto homes = draft.homes.find(root);
-  if (homes == draft.homes.end()) return {};
+  const auto compute_sites = draft.compute_sites.find(root);
+  if (compute_sites == draft.compute_sites.end()) return {};
 
   const double points = points_of(stage.all_axes());
   const double root_points = points_of(tree.find_block(root).block->stage.all_axes());
@@ -65,9 +72,9 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   const bool may_move = reads_no_stage(tree, stage);
   std::vector<Place> places;
   std::optional<int64_t> suggested;
-  for (const Place& place : homes->second) {
+  for (const Place& place : compute_sites->second) {
     const auto in_use =
-        std::ranges::find_if(place, [&](const Home& home) { return draft.suggests(home.when); });
+        std::ranges::find_if(place, [&](const ComputeSite& site) { return draft.suggests(site.when); });
     const std::optional<double> work = work_at(draft, stage.name(), in_use->loop);
     if (!work || *work > kRepeatsWorthTrying * allowed) continue;
     places.push_back(place);
@@ -83,4 +90,4 @@ std::vector<Draft> attach_stage(const Draft& draft, const Block& block) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,11 +1,11 @@
-#include "search/derive.h"
+#include "compiler/rules/derive.h"
 
 #include <algorithm>
 
-#include "search/rules/gpu/gpu_rules.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 struct Entry {
@@ -182,4 +182,4 @@ Schedule default_schedule(const Computation& computation, const Target& target, 
   return derive(default_family(target), computation, target, panel_width).front().suggested_schedule();
 }
 
-}  // namespace lw
+}  // namespace lw::rules

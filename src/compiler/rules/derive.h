@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "ir/computation.h"
-#include "schedule/sketch.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/schedule/loop_tree.h"
+#include "compiler/schedule/sketch.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::rules {
 
 class Draft;
-struct Block;
 
 /// What a hole decides, for the search to mutate and cross by.
 struct HoleRole {
@@ -59,4 +59,4 @@ Draft prepared_draft(const Computation& computation, const Target& target);
 /// `panel_width`, in which another shape has packed the weights, unless that costs much.
 Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width = 0);
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,13 +1,13 @@
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "schedule/replay.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/schedule/replay.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::rules {
 
 bool Draft::has_stage(Symbol name) const {
   return std::ranges::any_of(tree_.blocks(),
@@ -142,4 +142,4 @@ std::vector<int64_t> up_to(int64_t limit) {
   return values;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

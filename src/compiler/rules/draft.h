@@ -3,15 +3,15 @@
 #include <map>
 #include <set>
 
-#include "base/arithmetic.h"
-#include "ir/traverse.h"
-#include "schedule/loop_tree.h"
-#include "search/derive.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/rules/derive.h"
+#include "compiler/schedule/loop_tree.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// A loop at which a scheduled stage invites its producers, where `when` holds.
-struct Home {
+struct ComputeSite {
   Symbol loop;
   Expr when = boolean(true);
 };
@@ -72,7 +72,7 @@ class Draft {
   std::vector<Hint> hints;
   /// By root stage: the places for its producers, innermost first. A place may have several conditional
   /// names.
-  std::map<Symbol, std::vector<std::vector<Home>>> homes;
+  std::map<Symbol, std::vector<std::vector<ComputeSite>>> compute_sites;
   double estimated_cycles = 0;
   /// The width in which the weights are packed already, for another shape; 0 if they are not.
   int64_t panel_width = 0;
@@ -100,6 +100,7 @@ struct Halves {
 /// Splits `loop` into `loop.o` and `loop.i`.
 Halves split(Draft& draft, Symbol loop, const Expr& factor, const Expr& when = boolean(true));
 
+using base::ceil_div;
 /// `ceil(a / b)`, for positive numbers that may be holes.
 inline Expr ceil_div(const Expr& a, const Expr& b) { return (a + b - 1) / b; }
 
@@ -109,4 +110,4 @@ std::vector<int64_t> ladder(int64_t limit);
 /// 1, 2, 3, ..., `limit`.
 std::vector<int64_t> up_to(int64_t limit);
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,16 @@
+// Cuts a long reduction into parts that threads can share: Halide's and TVM's rfactor.
+//
+//   for k < 4096: S += X[k]  =>  parallel p < 4:
+//                                  for k < 1024: Parts[p] += X[1024 p + k]
+//                                for p < 4: S += Parts[p]
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // With more results than this for each thread, they alone keep the threads busy.
@@ -29,8 +35,8 @@ struct Cut {
 std::optional<Cut> cut_for_few_results(const Draft& draft, const Stage& stage, const Expr& source) {
   const Target& target = draft.target();
   const double results = points_of(stage.axes);
-  const int64_t chunks =
-      chunks_for(target, points_of(stage.all_axes()) / static_cast<double>(draft.lanes(source.type())));
+  const int64_t chunks = cycles::chunks_for(
+      target, points_of(stage.all_axes()) / static_cast<double>(draft.lanes(source.type())));
   if (chunks == 1 || results > kMaxResultsPerThread * target.threads ||
       results > points_of(reduction_axes(stage)))
     return std::nullopt;
@@ -48,9 +54,9 @@ std::optional<Cut> cut_as_written(const Draft& draft, const Stage& stage, const 
   if (axes.empty() || has_reuse(stage) || draft.tree().tensor(source.name()).role != Role::Input)
     return std::nullopt;
   const Axis& outermost = axes.front();
-  const double cycles = cycles_to_stream(points_of(axes) * size_of(source.type()));
-  const int64_t parts =
-      std::min({chunks_for(draft.target(), cycles), int64_t{draft.target().threads}, outermost.extent});
+  const double cycles = cycles::cycles_to_stream(points_of(axes) * size_of(source.type()));
+  const int64_t parts = std::min(
+      {cycles::chunks_for(draft.target(), cycles), int64_t{draft.target().threads}, outermost.extent});
   if (parts == 1 || !without({outermost}, reduction_axes(stage)).empty() ||
       without({axes.back()}, reduction_axes(stage)).empty() ||
       points_of(reduction_axes(stage)) < kMinPartLength * static_cast<double>(parts))
@@ -82,4 +88,4 @@ std::vector<Draft> factor_reduction(const Draft& draft, const Block& block) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,9 +1,14 @@
+// Turns the elements of a small table into literals, by unrolling the loops that index it.
+//
+//   table W = [1, 2, 1]                    =>  for x: Y[x] = 1 * X[x] + 2 * X[x + 1] + 1 * X[x + 2]
+//   for x, r < 3: Y[x] += W[r] * X[x + r]
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // A 10 by 10 transform, or a 9 by 9 stencil.
@@ -57,4 +62,4 @@ std::vector<Draft> fold_constant_tensor(const Draft& draft, const Block& block) 
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,15 @@
+// Stores each temporary in the order of what it reads, so that computing it transposes nothing.
+//
+//   X[c, y, x] is stored as y, x, c         =>  X is stored as y, x, c
+//   P[c, y, x] = pad(X), stored as c, y, x      P is stored as y, x, c
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 /// Stores a product with constant weights so that the one axis that only they have lies innermost.
@@ -38,4 +43,4 @@ void follow_layouts(Draft& draft) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,11 +1,11 @@
-#include "search/rules/feeder.h"
+#include "compiler/rules/fused_producer.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Storing a vector, and reading it back from beyond the first-level cache or from another core's.
@@ -14,7 +14,8 @@ constexpr int64_t kDepthUnrolling = 4;
 
 }  // namespace
 
-std::optional<Feeder> Feeder::find(const Draft& draft, const Stage& reader, const Axis& channels) {
+std::optional<FusedProducer> FusedProducer::find(const Draft& draft, const Stage& reader,
+                                                 const Axis& channels) {
   const LoopTree& tree = draft.tree();
   const auto is_computed = [&](const Expr& load) { return is_computed_in_run(tree, load.name()); };
   const auto is_reduced = [&](const Expr& load) {
@@ -30,42 +31,42 @@ std::optional<Feeder> Feeder::find(const Draft& draft, const Stage& reader, cons
       draft.scheduled.contains(stage.name()) || draft.is_pinned(stage)) {
     return std::nullopt;
   }
-  const Roles roles = assign_roles(draft, stage, stage.axes[columns - image->args().begin()]);
-  const auto is_constant = [&](const Expr& load) { return copy_policy(tree, roles, load) == Copy::AtLoad; };
-  if (roles.groups || roles.rows.empty() || !std::ranges::all_of(roles.column_operands, is_constant) ||
-      tile_widths(roles.product, draft.target()).empty()) {
+  const GemmForm gemm = as_gemm(draft, stage, stage.axes[columns - image->args().begin()]);
+  const auto is_constant = [&](const Expr& load) { return copy_policy(tree, gemm, load) == Copy::AtLoad; };
+  if (gemm.groups || gemm.rows.empty() || !std::ranges::all_of(gemm.column_operands, is_constant) ||
+      cycles::tile_widths(gemm.product, draft.target()).empty()) {
     return std::nullopt;
   }
-  return Feeder(*image, roles);
+  return FusedProducer(*image, gemm);
 }
 
-void Feeder::choose(const std::vector<Axis>& pixels, const Target& target) {
+void FusedProducer::choose(const std::vector<Axis>& pixels, const Target& target) {
   pixels_ = pixels;
-  product_ = roles_.product;
+  product_ = gemm_.product;
   product_.rows = element_count(extents_of(pixels));
-  product_.batch = points_of(without(without(roles_.stage.axes, pixels), {roles_.columns}));
-  tiling_ = choose_tiling(product_, target);
+  product_.batch = points_of(without(without(gemm_.stage.axes, pixels), {gemm_.columns}));
+  tiling_ = cycles::choose_tiling(product_, target);
 }
 
-double Feeder::cycles_saved() const {
-  return kCyclesPerTrip * points_of(roles_.stage.axes) / static_cast<double>(product_.lanes);
+double FusedProducer::cycles_saved() const {
+  return kCyclesPerTrip * points_of(gemm_.stage.axes) / static_cast<double>(product_.lanes);
 }
 
-double Feeder::pixel_bytes() const {
+double FusedProducer::pixel_bytes() const {
   return static_cast<double>(width() * size_of(image_.type())) +
-         (roles_.product.row_operand_bytes / static_cast<double>(roles_.product.rows));
+         (gemm_.product.row_operand_bytes / static_cast<double>(gemm_.product.rows));
 }
 
-void Feeder::tile(Draft& draft, const Expr& vectors, Symbol blocks, bool prefetches) const {
-  const Stage& stage = roles_.stage;
+void FusedProducer::tile(Draft& draft, const Expr& vectors, Symbol blocks, bool prefetches) const {
+  const Stage& stage = gemm_.stage;
   const int64_t registers = draft.target().vector_registers;
   const Expr rows = draft.hole({HoleRole::Kind::Tile, stage.name()}, "rows",
                                up_to(std::min(product_.rows, registers - 2)), tiling_.rows);
-  draft.require(registers_for(product_, rows, vectors) <= registers);
+  draft.require(cycles::registers_for(product_, rows, vectors) <= registers);
 
-  const Symbol columns = loop_name(stage, roles_.columns);
+  const Symbol columns = loop_name(stage, gemm_.columns);
   const std::vector<Symbol> pixels = loop_names(stage, pixels_);
-  step::Reorder order{loop_names(stage, without(without(stage.axes, pixels_), {roles_.columns}))};
+  step::Reorder order{loop_names(stage, without(without(stage.axes, pixels_), {gemm_.columns}))};
   Symbol row = pixels.back();
   if (pixels.size() > 1) {
     step::Reorder together = order;
@@ -89,11 +90,11 @@ void Feeder::tile(Draft& draft, const Expr& vectors, Symbol blocks, bool prefetc
   draft.add(step::Vectorize{columns});
 
   const bool has_large_weights = product_.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
-  for (const Expr& load : roles_.column_operands) {
-    const std::optional<Symbol> panels = pack_operand(draft, roles_, load, vectors * product_.lanes, {});
+  for (const Expr& load : gemm_.column_operands) {
+    const std::optional<Symbol> panels = pack_operand(draft, gemm_, load, vectors * product_.lanes, {});
     if (panels && has_large_weights && prefetches) draft.add(step::Prefetch{*panels, blocks});
   }
   draft.scheduled.insert(stage.name());
 }
 
-}  // namespace lw
+}  // namespace lw::rules

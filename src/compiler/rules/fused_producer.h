@@ -1,15 +1,15 @@
 #pragma once
 
-#include "search/rules/roles.h"
+#include "compiler/rules/gemm_form.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// A product with constant weights whose one reader computes it a piece at a time, in the cache. A piece is
 /// as wide as the register tile, so its weights stay in the first-level cache.
-class Feeder {
+class FusedProducer {
  public:
   /// The product that `reader` reads, if its columns run along `channels`.
-  static std::optional<Feeder> find(const Draft& draft, const Stage& reader, const Axis& channels);
+  static std::optional<FusedProducer> find(const Draft& draft, const Stage& reader, const Axis& channels);
 
   /// Chooses the register tile, whose rows run over these axes.
   void choose(const std::vector<Axis>& pixels, const Target& target);
@@ -26,20 +26,20 @@ class Feeder {
   /// The columns of a piece.
   [[nodiscard]] int64_t width() const { return tiling_.vectors * product_.lanes; }
   [[nodiscard]] const Expr& image() const { return image_; }
-  [[nodiscard]] const Roles& roles() const { return roles_; }
+  [[nodiscard]] const GemmForm& gemm() const { return gemm_; }
   [[nodiscard]] const std::vector<Axis>& pixels() const { return pixels_; }
-  [[nodiscard]] const Product& product() const { return product_; }
-  [[nodiscard]] const Tiling& tiling() const { return tiling_; }
+  [[nodiscard]] const cycles::Product& product() const { return product_; }
+  [[nodiscard]] const cycles::Tiling& tiling() const { return tiling_; }
 
  private:
-  Feeder(Expr image, Roles roles) : image_(std::move(image)), roles_(std::move(roles)) {}
+  FusedProducer(Expr image, GemmForm gemm) : image_(std::move(image)), gemm_(std::move(gemm)) {}
 
   /// The reader's load of the product.
   Expr image_;
-  Roles roles_;
+  GemmForm gemm_;
   std::vector<Axis> pixels_;
-  Product product_;
-  Tiling tiling_;
+  cycles::Product product_;
+  cycles::Tiling tiling_;
 };
 
-}  // namespace lw
+}  // namespace lw::rules

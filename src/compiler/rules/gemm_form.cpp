@@ -1,21 +1,21 @@
-#include "search/rules/roles.h"
+#include "compiler/rules/gemm_form.h"
 
 #include <algorithm>
 
-#include "ir/simplify.h"
-#include "search/rules/access.h"
-#include "search/rules/panels.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/panels.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Copying an operand into panels pays if each element is then used by this many rows.
 constexpr int64_t kRowsToRepayCopy = 8;
 constexpr double kScatteredSlowdown = 2;
 
-double bytes_read(const LoopTree& tree, const Roles& roles, const Expr& load) {
+double bytes_read(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
   auto bytes = static_cast<double>(element_count(tree.tensor(load.name()).shape) * size_of(load.type()));
-  for (const Axis& axis : roles.batch) {
+  for (const Axis& axis : gemm.batch) {
     if (mentions(load, axis.name)) bytes /= static_cast<double>(axis.extent);
   }
   return bytes;
@@ -39,20 +39,20 @@ bool is_prologue(const Draft& draft, const Stage& reader, const Expr& load) {
 
 /// Only column operands are packed. Large weights on the other side cost a new line of the cache at each
 /// step.
-bool broadcasts_scattered_weights(const Draft& draft, const Roles& roles) {
+bool broadcasts_scattered_weights(const Draft& draft, const GemmForm& gemm) {
   const LoopTree& tree = draft.tree();
-  const std::vector<Axis> reduced = real_axes(reduction_axes(roles.stage));
-  return !reduced.empty() && std::ranges::any_of(roles.stage.loads(), [&](const Expr& load) {
-    return !mentions(load, roles.columns.name) && is_known_at_load(tree, load.name()) &&
+  const std::vector<Axis> reduced = real_axes(reduction_axes(gemm.stage));
+  return !reduced.empty() && std::ranges::any_of(gemm.stage.loads(), [&](const Expr& load) {
+    return !mentions(load, gemm.columns.name) && is_known_at_load(tree, load.name()) &&
            stride_along(tree, load, reduced.back()) != 1 &&
            element_count(tree.tensor(load.name()).shape) * size_of(load.type()) > draft.target().l2_bytes;
   });
 }
 
 /// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
-Expr separate_groups(Roles& roles, Expr written) {
-  Stage& stage = roles.stage;
-  Axis& columns = roles.columns;
+Expr separate_groups(GemmForm& gemm, Expr written) {
+  Stage& stage = gemm.stage;
+  Axis& columns = gemm.columns;
   int64_t size = 1;
   for (const Expr& value : stage.values) {
     visit(value, [&](const Expr& expr) {
@@ -67,7 +67,7 @@ Expr separate_groups(Roles& roles, Expr written) {
   const auto place = std::ranges::find(stage.axes, columns.name, &Axis::name);
   *place = columns;
   stage.axes.insert(place, groups);
-  roles.groups = groups;
+  gemm.groups = groups;
 
   Ranges ranges;
   for (const Axis& axis : {groups, columns}) ranges.set(axis.name, {0, axis.extent - 1});
@@ -78,22 +78,22 @@ Expr separate_groups(Roles& roles, Expr written) {
 
 }  // namespace
 
-Copy copy_policy(const LoopTree& tree, const Roles& roles, const Expr& load) {
-  if (!can_read_panels(roles.stage, load, roles.columns)) return Copy::Never;
+Copy copy_policy(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
+  if (!can_read_panels(gemm.stage, load, gemm.columns)) return Copy::Never;
   if (is_known_at_load(tree, load.name())) return Copy::AtLoad;
-  if (roles.product.rows < kRowsToRepayCopy) return Copy::Never;
-  if (stride_along(tree, load, roles.columns) != 1) return Copy::EachChunk;
+  if (gemm.product.rows < kRowsToRepayCopy) return Copy::Never;
+  if (stride_along(tree, load, gemm.columns) != 1) return Copy::EachChunk;
   return tree.tensor(load.name()).role == Role::Input ? Copy::Optional : Copy::Never;
 }
 
-Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors) {
+GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors) {
   const LoopTree& tree = draft.tree();
-  Roles roles{reduction, axis_of_vectors};
-  const Expr written = separate_groups(roles, written_element(tree, reduction));
-  const Stage& stage = roles.stage;
-  const Axis& columns = roles.columns;
+  GemmForm gemm{reduction, axis_of_vectors};
+  const Expr written = separate_groups(gemm, written_element(tree, reduction));
+  const Stage& stage = gemm.stage;
+  const Axis& columns = gemm.columns;
   const std::vector<Expr> loads = stage.loads();
-  std::ranges::copy_if(loads, std::back_inserter(roles.column_operands),
+  std::ranges::copy_if(loads, std::back_inserter(gemm.column_operands),
                        [&](const Expr& load) { return mentions(load, columns.name); });
 
   // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window,
@@ -106,82 +106,82 @@ Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_
     if (axis.name == columns.name) continue;
     const auto uses = [&](const Expr& load) { return mentions(load, axis.name); };
     const auto slides = [&](const Expr& load) { return slides_along(stage, load, axis); };
-    const auto counts_on = [&](const Expr& load) { return shares_index(load, axis, roles.rows.front()); };
-    const bool keeps_box = roles.rows.empty() || std::ranges::any_of(loads, counts_on) ||
-                           (roles.rows.size() == 1 && std::ranges::any_of(loads, slides));
+    const auto counts_on = [&](const Expr& load) { return shares_index(load, axis, gemm.rows.front()); };
+    const bool keeps_box = gemm.rows.empty() || std::ranges::any_of(loads, counts_on) ||
+                           (gemm.rows.size() == 1 && std::ranges::any_of(loads, slides));
     const bool is_row =
-        axis.extent > 1 && std::ranges::none_of(roles.column_operands, uses) && (!reads_stage || keeps_box);
-    std::vector<Axis>& group = is_row ? roles.rows : roles.batch;
+        axis.extent > 1 && std::ranges::none_of(gemm.column_operands, uses) && (!reads_stage || keeps_box);
+    std::vector<Axis>& group = is_row ? gemm.rows : gemm.batch;
     group.insert(group.begin(), axis);
   }
 
-  Product& product = roles.product;
+  cycles::Product& product = gemm.product;
   const std::vector<Axis> reduced = real_axes(reduction_axes(stage));
-  product.batch = points_of(roles.batch);
-  product.rows = element_count(extents_of(roles.rows));
+  product.batch = points_of(gemm.batch);
+  product.rows = element_count(extents_of(gemm.rows));
   product.columns = columns.extent;
-  product.is_grouped = roles.groups.has_value();
+  product.is_grouped = gemm.groups.has_value();
   product.depth = element_count(extents_of(reduced));
   product.registers_per_sum = registers_per_sum(stage);
   const bool sums = stage.reduction && stage.reduction->combiner.builtin() == Op::Add;
   product.spare_registers = sums && operation_cost(stage.values) <= 1 ? 0 : 2;
   product.lanes = draft.lanes(stage.values[0].type());
   const auto is_weight = [&](const Expr& load) { return is_known_at_load(tree, load.name()); };
-  if (draft.panel_width > 0 && std::ranges::all_of(roles.column_operands, is_weight))
+  if (draft.panel_width > 0 && std::ranges::all_of(gemm.column_operands, is_weight))
     product.packed_vectors = ceil_div(draft.panel_width, product.lanes);
   const auto scattered = static_cast<double>(2 * product.lanes);
   product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
   product.loads_per_vector = 0;
   for (const Expr& load : loads) {
     const bool varies = mentions(load, columns.name);
-    (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, roles, load);
+    (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, gemm, load);
     product.computes_rows = product.computes_rows || (!varies && is_prologue(draft, stage, load));
     if (!varies) continue;
-    const Copy copy = copy_policy(tree, roles, load);
+    const Copy copy = copy_policy(tree, gemm, load);
     const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;
     product.loads_per_vector += contiguous ? 1 : scattered;
     if (copy == Copy::EachChunk) product.loads_per_vector += scattered / static_cast<double>(product.rows);
   }
-  return roles;
+  return gemm;
 }
 
-std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction) {
+std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reduction) {
   if (is_known_at_load(draft.tree(), reduction.name())) return {};
   const std::vector<Axis> hinted = draft.hinted_axes(reduction, Hint::Kind::Vectorize);
-  std::vector<RatedRoles> choices;
+  std::vector<RatedGemm> choices;
   for (const Axis& columns : real_axes(reduction.axes)) {
     if (!hinted.empty() && hinted.front().name != columns.name) continue;
-    const Roles roles = assign_roles(draft, reduction, columns);
-    const Product& product = roles.product;
-    if (tile_widths(product, draft.target()).empty()) continue;
+    const GemmForm gemm = as_gemm(draft, reduction, columns);
+    const cycles::Product& product = gemm.product;
+    if (cycles::tile_widths(product, draft.target()).empty()) continue;
     // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
     if (hinted.empty() && product.loads_per_vector > static_cast<double>(product.lanes * product.rows))
       continue;
-    Tiling tiling = choose_tiling(product, draft.target());
+    cycles::Tiling tiling = cycles::choose_tiling(product, draft.target());
     // A transposing copy takes a cycle an element, which no multiply-add hides.
-    for (const Expr& load : roles.column_operands) {
-      if (copy_policy(draft.tree(), roles, load) == Copy::EachChunk)
+    for (const Expr& load : gemm.column_operands) {
+      if (copy_policy(draft.tree(), gemm, load) == Copy::EachChunk)
         tiling.cycles +=
             product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
     }
-    if (broadcasts_scattered_weights(draft, roles)) tiling.cycles *= kScatteredSlowdown;
-    choices.push_back({roles, tiling});
+    if (broadcasts_scattered_weights(draft, gemm)) tiling.cycles *= kScatteredSlowdown;
+    choices.push_back({gemm, tiling});
   }
-  std::ranges::stable_sort(choices, {}, [](const RatedRoles& choice) { return choice.tiling.cycles; });
+  std::ranges::stable_sort(choices, {}, [](const RatedGemm& choice) { return choice.tiling.cycles; });
   return choices;
 }
 
-std::optional<Symbol> pack_operand(Draft& draft, const Roles& roles, const Expr& load, const Expr& width,
-                                   const std::vector<Home>& homes) {
-  const Copy copy = copy_policy(draft.tree(), roles, load);
-  if (copy == Copy::AtLoad) return read_panels(draft, roles.stage, load, roles.columns, width);
+std::optional<Symbol> pack_operand(Draft& draft, const GemmForm& gemm, const Expr& load, const Expr& width,
+                                   const std::vector<ComputeSite>& compute_sites) {
+  const Copy copy = copy_policy(draft.tree(), gemm, load);
+  if (copy == Copy::AtLoad) return read_panels(draft, gemm.stage, load, gemm.columns, width);
   if (copy == Copy::Never) return std::nullopt;
-  const bool is_large = roles.product.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
+  const bool is_large = gemm.product.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
   const Expr when = copy == Copy::EachChunk ? boolean(true)
-                                            : draft.flag({HoleRole::Kind::Location, roles.stage.name()},
+                                            : draft.flag({HoleRole::Kind::Location, gemm.stage.name()},
                                                          load.name().str() + ".copy", is_large);
-  read_panels(draft, roles.stage, load, roles.columns, width, homes, when);
+  read_panels(draft, gemm.stage, load, gemm.columns, width, compute_sites, when);
   return std::nullopt;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

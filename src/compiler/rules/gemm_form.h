@@ -1,12 +1,12 @@
 #pragma once
 
-#include "search/rules/draft.h"
-#include "search/rules/tiling_model.h"
+#include "compiler/cycles/tiling_model.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// How a reduction is a batch of matrix products, once one of its axes is chosen to carry the vectors.
-struct Roles {
+struct GemmForm {
   /// The reduction. If it divides that axis into groups (`c / 4`), the axis here runs over one group, and
   /// `groups`, which is among the batch axes, counts them.
   Stage stage;
@@ -16,31 +16,31 @@ struct Roles {
   std::vector<Axis> batch;
   /// The loads that vary along the columns.
   std::vector<Expr> column_operands;
-  Product product;
+  cycles::Product product;
 };
 
-Roles assign_roles(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors);
+GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors);
 
 /// Whether and when a column operand is copied into panels.
 enum class Copy : std::uint8_t { Never, AtLoad, Optional, EachChunk };
 
-Copy copy_policy(const LoopTree& tree, const Roles& roles, const Expr& load);
+Copy copy_policy(const LoopTree& tree, const GemmForm& gemm, const Expr& load);
 
-struct RatedRoles {
-  Roles roles;
-  Tiling tiling;
+struct RatedGemm {
+  GemmForm gemm;
+  cycles::Tiling tiling;
 };
 
 /// The axes that could carry a reduction's vectors, the best first; with a hint, only that one.
-std::vector<RatedRoles> rate_roles(const Draft& draft, const Stage& reduction);
+std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reduction);
 
 /// Adds the holes and steps that tile a reduction. One that is computed inside another stage's loops gets no
 /// blocks and no threads of its own.
-void tile_product(Draft& draft, const Roles& roles, const Tiling& suggested);
+void tile_product(Draft& draft, const GemmForm& gemm, const cycles::Tiling& suggested);
 
 /// Has the tiles read a column operand from panels of `width`, where that may pay. Returns the panels' name
 /// if they are made at load.
-std::optional<Symbol> pack_operand(Draft& draft, const Roles& roles, const Expr& load, const Expr& width,
-                                   const std::vector<Home>& homes);
+std::optional<Symbol> pack_operand(Draft& draft, const GemmForm& gemm, const Expr& load, const Expr& width,
+                                   const std::vector<ComputeSite>& compute_sites);
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,16 @@
+// Replaces the reads of a stage by its definition. A reduction takes its reader in as an epilogue.
+//
+//   for i: T[i] = 2 * X[i]         =>  for i:
+//   for i, k: S[i] += T[i] * W[k]        for k: sum += 2 * X[i] * W[k]
+//   for i: Y[i] = max(S[i], 0)           Y[i] = max(sum, 0)
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_rules.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // A stage this cheap may be recomputed this often: storing and loading it would cost as much.
@@ -126,4 +132,4 @@ std::vector<Draft> inline_map(const Draft& draft, const Block& block) {
   return has_reuse(block.stage) ? std::vector<Draft>() : inline_stage(draft, block);
 }
 
-}  // namespace lw
+}  // namespace lw::rules

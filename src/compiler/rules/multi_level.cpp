@@ -1,11 +1,11 @@
-#include "search/rules/multi_level.h"
+#include "compiler/rules/multi_level.h"
 
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -28,47 +28,48 @@ std::vector<int64_t> tile_sizes(int64_t extent) {
 
 }  // namespace
 
-MultiLevelTiler::MultiLevelTiler(Draft& draft, const Roles& roles, const Tiling& suggested)
-    : draft_(draft), roles_(roles), stage_(roles.stage), suggested_(suggested) {
-  const Product& product = roles.product;
+MultiLevelTiler::MultiLevelTiler(Draft& draft, const GemmForm& gemm, const cycles::Tiling& suggested)
+    : draft_(draft), gemm_(gemm), stage_(gemm.stage), suggested_(suggested) {
+  const cycles::Product& product = gemm.product;
   const Target& target = draft.target();
   const auto level3 = [&](const Axis& axis, Kind kind, std::vector<int64_t> values, int64_t value) {
     return draft.hole({kind, stage_.name(), loop_name(stage_, axis)}, axis.name.str() + ".size3",
                       std::move(values), value);
   };
-  const Expr vectors = level3(roles.columns, Kind::Vector, tile_widths(product, target), suggested.vectors);
-  sizes_[roles.columns.name].level3 = vectors * product.lanes;
+  const Expr vectors =
+      level3(gemm.columns, Kind::Vector, cycles::tile_widths(product, target), suggested.vectors);
+  sizes_[gemm.columns.name].level3 = vectors * product.lanes;
 
   Expr rows = 1;
   int64_t suggested_rows = 1;
   std::vector<int64_t> suggested_tiles;
-  suggested_tiles.reserve(roles.rows.size());
-  for (auto axis = roles.rows.rbegin(); axis != roles.rows.rend(); ++axis) {
+  suggested_tiles.reserve(gemm.rows.size());
+  for (auto axis = gemm.rows.rbegin(); axis != gemm.rows.rend(); ++axis) {
     suggested_tiles.push_back(std::min(axis->extent, suggested.rows / suggested_rows));
     const int64_t most = std::min<int64_t>(axis->extent, target.vector_registers - 2);
     sizes_[axis->name].level3 = level3(*axis, Kind::Tile, up_to(most), suggested_tiles.back());
     rows = rows * sizes_[axis->name].level3;
     suggested_rows *= suggested_tiles.back();
     // After each axis, so that the space never holds the combinations that have already overflowed.
-    draft.require(registers_for(product, rows, vectors) <= target.vector_registers);
+    draft.require(cycles::registers_for(product, rows, vectors) <= target.vector_registers);
   }
   draft.require(rows * vectors >=
                 std::min<int64_t>(target.fma_in_flight, suggested_rows * suggested.vectors));
 
-  add_level2_and_1(roles.columns, suggested.vectors * product.lanes, suggested.column_blocks);
+  add_level2_and_1(gemm.columns, suggested.vectors * product.lanes, suggested.column_blocks);
   int64_t blocks = suggested.row_blocks;
-  for (const Axis& axis : roles.rows) {
+  for (const Axis& axis : gemm.rows) {
     add_level2_and_1(axis, suggested_tiles.back(), blocks);
     blocks = ceil_div(blocks, ceil_div(axis.extent, suggested_tiles.back()));
     suggested_tiles.pop_back();
   }
-  for (const Axis& axis : roles.batch) add_level2_and_1(axis, 1, axis.extent);
+  for (const Axis& axis : gemm.batch) add_level2_and_1(axis, 1, axis.extent);
 }
 
 void MultiLevelTiler::add_level2_and_1(const Axis& axis, int64_t suggested_tile, int64_t suggested_blocks) {
   Sizes& sizes = sizes_[axis.name];
   const int64_t tiles = ceil_div(axis.extent, suggested_tile);
-  const int64_t most = ceil_div(axis.extent, axis.name == roles_.columns.name ? roles_.product.lanes : 1);
+  const int64_t most = ceil_div(axis.extent, axis.name == gemm_.columns.name ? gemm_.product.lanes : 1);
   const HoleRole role{Kind::Tile, stage_.name(), loop_name(stage_, axis)};
   sizes.level2 =
       draft_.hole(role, axis.name.str() + ".size2", tile_sizes(most), ceil_div(tiles, suggested_blocks));
@@ -79,9 +80,9 @@ void MultiLevelTiler::add_level2_and_1(const Axis& axis, int64_t suggested_tile,
 }
 
 std::vector<size_t> MultiLevelTiler::spatial_order() const {
-  std::vector<Axis> axes = roles_.batch;
-  axes.insert(axes.end(), roles_.rows.begin(), roles_.rows.end());
-  axes.push_back(roles_.columns);
+  std::vector<Axis> axes = gemm_.batch;
+  axes.insert(axes.end(), gemm_.rows.begin(), gemm_.rows.end());
+  axes.push_back(gemm_.columns);
   std::vector<size_t> order(axes.size());
   std::ranges::transform(axes, order.begin(), [&](const Axis& axis) {
     return std::ranges::find(stage_.axes, axis.name, &Axis::name) - stage_.axes.begin();
@@ -107,13 +108,13 @@ Symbol MultiLevelTiler::tile_outer_levels(const Stage& owner, const std::vector<
   order.loops.insert(order.loops.begin(), level0.begin(), level0.end());
   draft_.add(order);
 
-  if (chunks_for(draft_.target(), suggested_.cycles) > 1) {
+  if (cycles::chunks_for(draft_.target(), suggested_.cycles) > 1) {
     const Expr levels = draft_.hole({Kind::Parallel, stage_.name()}, "parallel_levels", {1, 2}, 2);
     draft_.add(step::Parallel{level0});
     draft_.add(step::Parallel{level1}, equal(levels, 2));
   }
-  homes_ = {{level1.back()}};
-  draft_.homes[owner.name()] = {homes_, {{level0.back()}}};
+  compute_sites_ = {{level1.back()}};
+  draft_.compute_sites[owner.name()] = {compute_sites_, {{level0.back()}}};
   draft_.estimated_cycles += suggested_.cycles;
   return level1.back();
 }
@@ -153,9 +154,9 @@ void MultiLevelTiler::tile_inner_levels() {
   draft_.add(step::Vectorize{level3.back()});
   level3.pop_back();
   if (!level3.empty()) draft_.add(step::Unroll{level3});
-  for (const Expr& load : roles_.column_operands) {
-    pack_operand(draft_, roles_, load, sizes_.at(roles_.columns.name).level3, homes_);
+  for (const Expr& load : gemm_.column_operands) {
+    pack_operand(draft_, gemm_, load, sizes_.at(gemm_.columns.name).level3, compute_sites_);
   }
 }
 
-}  // namespace lw
+}  // namespace lw::rules

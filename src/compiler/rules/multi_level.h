@@ -3,16 +3,16 @@
 #include <map>
 #include <vector>
 
-#include "search/rules/roles.h"
+#include "compiler/rules/gemm_form.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// Ansor's structure for processors, SSRSRS: the loops `s0`, `s1`, `r0`, `s2`, `r1` and `s3` of every
 /// spatial or reduction axis, outermost first. Level 3 is a register tile, and no size need divide.
 class MultiLevelTiler {
  public:
   /// Adds the holes. All three outlive this.
-  MultiLevelTiler(Draft& draft, const Roles& roles, const Tiling& suggested);
+  MultiLevelTiler(Draft& draft, const GemmForm& gemm, const cycles::Tiling& suggested);
 
   /// Makes levels 0 and 1 of `owner`, which is the reduction or its pointwise reader, with `axes` for the
   /// reduction's. Each axis keeps a loop of its own name over a tile. Returns the innermost loop of level 1.
@@ -31,11 +31,11 @@ class MultiLevelTiler {
   [[nodiscard]] std::vector<size_t> spatial_order() const;
 
   Draft& draft_;
-  const Roles& roles_;
+  const GemmForm& gemm_;
   const Stage& stage_;
-  const Tiling& suggested_;
+  const cycles::Tiling& suggested_;
   std::map<Symbol, Sizes> sizes_;
-  std::vector<Home> homes_;
+  std::vector<ComputeSite> compute_sites_;
 };
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,15 @@
+// Puts a scatter's updates outermost. Lowering then visits only the element that each names (pin_loops.cpp).
+//
+//   for bin:                                     =>  for k:
+//     for k: H[bin] += (bin == I[k] ? X[k] : 0)        for bin: H[bin] += (bin == I[k] ? X[k] : 0)
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 
 std::vector<Draft> order_scatter(const Draft& draft, const Block& block) {
   constexpr int64_t kVectorsInStep = 4;
@@ -26,9 +31,9 @@ std::vector<Draft> order_scatter(const Draft& draft, const Block& block) {
     next.add(step::Vectorize{split(next, order.loops.back(), width).inner});
   }
   const double cycles = points_of(stage.axes) + points_of(without(stage.all_axes(), scattered));
-  distribute(next, stage.name(), loop_names(stage, batch), chunks_for(draft.target(), cycles));
+  distribute(next, stage.name(), loop_names(stage, batch), cycles::chunks_for(draft.target(), cycles));
   next.estimated_cycles += cycles;
   return {next};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,11 +1,11 @@
-#include "search/rules/panels.h"
+#include "compiler/rules/panels.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
 
-namespace lw {
+namespace lw::rules {
 
 namespace {
 
@@ -29,7 +29,7 @@ bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis) {
 }
 
 Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
-                   const std::vector<Home>& homes, const Expr& when) {
+                   const std::vector<ComputeSite>& compute_sites, const Expr& when) {
   const size_t across = dimension_along(load, axis);
   // Other spatial dimensions, the panels, then the reduction's dimensions in the order of its loops.
   const std::vector<Axis> reduced = reduction_axes(stage);
@@ -49,18 +49,19 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
   draft.add(step::CacheRead{load.name(), stage.name(), copy}, when);
   draft.add(step::Layout{copy, {order.begin(), order.end()}}, when);
   draft.add(step::Pack{copy, across, width}, when);
-  for (const Home& home : homes) draft.add(step::ComputeAt{copy, home.loop}, when && home.when);
+  for (const ComputeSite& site : compute_sites)
+    draft.add(step::ComputeAt{copy, site.loop}, when && site.when);
 
   const Halves panels = split(draft, loop_over(across), width, when);
   step::Reorder reorder;
   for (const size_t d : order) reorder.loops.push_back(d == across ? panels.outer : loop_over(d));
   reorder.loops.push_back(panels.inner);
   draft.add(reorder, when);
-  if (homes.empty()) draft.add(step::Parallel{{panels.outer}}, when);
+  if (compute_sites.empty()) draft.add(step::Parallel{{panels.outer}}, when);
   // For a copy that is made once, gathering vectors would only lengthen the compilation.
-  if (!homes.empty() || is_contiguous) draft.add(step::Vectorize{panels.inner}, when);
+  if (!compute_sites.empty() || is_contiguous) draft.add(step::Vectorize{panels.inner}, when);
   draft.scheduled.insert(copy);
   return copy;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// Whether a load can be served from panels along `axis`: the stage reads the tensor only there, and one
 /// index is that axis, plus perhaps a multiple of its extent.
 bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis);
 
 /// Makes `stage` read a copy in panels of `width` elements along `axis`, laid out in the order in which a
-/// register tile walks them. With no `homes` the copy is made whole: at load time, for a constant.
+/// register tile walks them. With no `compute_sites` the copy is made whole: at load time, for a constant.
 /// Returns the copy's name.
 Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
-                   const std::vector<Home>& homes = {}, const Expr& when = boolean(true));
+                   const std::vector<ComputeSite>& compute_sites = {}, const Expr& when = boolean(true));
 
-}  // namespace lw
+}  // namespace lw::rules

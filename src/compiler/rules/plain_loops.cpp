@@ -1,24 +1,16 @@
-#include "search/rules/plain_loops.h"
+#include "compiler/rules/plain_loops.h"
 
 #include <algorithm>
 
-#include "runtime/memory.h"
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Enough vectors at a time to hide the latency of a reduction's chain.
 constexpr int64_t kVectorsInFlight = 4;
 constexpr int64_t kMaxRun = 64;
-// Handing a chunk to another core costs about a tenth of this.
-constexpr double kMinChunkCycles = 6000;
-// More chunks than threads, so that a delayed thread leaves its share to the others.
-constexpr int64_t kChunksPerThread = 4;
-// Long kernels get more still: at the end, the other threads idle for up to a chunk.
-constexpr double kLongChunkCycles = 1e6;
-constexpr double kMaxChunksPerThread = 64;
-
 int64_t extent_of(const Draft& draft, Symbol loop) { return draft.tree().path_to(loop).back()->extent; }
 
 /// So many consecutive values of an axis belong together.
@@ -145,15 +137,6 @@ void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load) {
   draft.add(layout);
 }
 
-int64_t chunks_for(const Target& target, double cycles) {
-  const auto affordable = static_cast<int64_t>(std::min(cycles / kMinChunkCycles, 1e9));
-  if (target.threads == 1 || affordable < 2) return 1;
-  if (affordable < target.threads) return affordable;
-  const auto long_chunks =
-      static_cast<int64_t>(std::min(cycles / kLongChunkCycles / target.threads, kMaxChunksPerThread));
-  return std::min(affordable / target.threads, std::max(kChunksPerThread, long_chunks)) * target.threads;
-}
-
 std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Symbol>& loops, int64_t chunks) {
   if (chunks == 1 || loops.empty()) return loops;
   step::Parallel parallel;
@@ -174,4 +157,4 @@ std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Sym
   return rest;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

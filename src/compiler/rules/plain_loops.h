@@ -1,8 +1,9 @@
 #pragma once
 
-#include "search/rules/draft.h"
+#include "compiler/cycles/chunks.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// Whether the number of vectors in a step is a hole.
 enum class Width : std::uint8_t { Fixed, Tuned };
@@ -15,14 +16,8 @@ std::vector<Symbol> vectorize_in_memory_order(Draft& draft, const Stage& stage, 
 /// Lays a temporary map out in the order in which one of its loads walks memory.
 void store_in_order_of(Draft& draft, const Stage& stage, const Expr& load);
 
-/// The chunks to give the threads for this much work: 1 if waking them would cost more than it saves.
-int64_t chunks_for(const Target& target, double cycles);
-
-/// What one core takes to read memory that its own caches do not hold.
-inline double cycles_to_stream(double bytes) { return bytes / 4; }
-
 /// Makes the first of some directly nested loops parallel, splitting the last of those so that there are
 /// about `chunks` chunks. Returns the loops from the innermost parallel one inward.
 std::vector<Symbol> distribute(Draft& draft, Symbol stage, const std::vector<Symbol>& loops, int64_t chunks);
 
-}  // namespace lw
+}  // namespace lw::rules

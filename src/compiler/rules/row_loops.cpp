@@ -1,12 +1,12 @@
-#include "search/rules/row_loops.h"
+#include "compiler/rules/row_loops.h"
 
 #include <algorithm>
 #include <set>
 
-#include "ir/simplify.h"
-#include "search/rules/access.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/rules/access.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 /// Where the indices cut an axis into digits: 4 for `y / 4`, and 2 and 8 for `y / 2 % 4`.
@@ -71,4 +71,4 @@ std::optional<ReaderLoops> loop_over_rows(Draft& draft, const Stage& reader, con
   return loops;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "search/rules/transform_chain.h"
+#include "compiler/rules/transform_chain.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// The loops of a chain's reader, outermost first.
 struct ReaderLoops {
@@ -18,4 +18,4 @@ struct ReaderLoops {
 /// After nothing, the draft must be dropped.
 std::optional<ReaderLoops> loop_over_rows(Draft& draft, const Stage& reader, const TransformChain& chain);
 
-}  // namespace lw
+}  // namespace lw::rules

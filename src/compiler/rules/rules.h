@@ -1,8 +1,8 @@
 #pragma once
 
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 // The built-in rules. derive.cpp puts them in order.
 
@@ -56,7 +56,7 @@ std::vector<Draft> tile_fed_window(const Draft& draft, const Block& block);
 /// The same for a stage that reduces each row of such a window's results, in the piece that has just made it.
 std::vector<Draft> tile_window_totals(const Draft& draft, const Block& block);
 
-/// The same for a reduction over all the rows of a product, which is made a block of channels at a time.
+/// Tiles a reduction over all the rows of a product, and makes the product a block of channels at a time.
 std::vector<Draft> tile_fed_total(const Draft& draft, const Block& block);
 
 /// Tiles a reduction over a small window (pooling, convolution in small groups), with the taps unrolled.
@@ -77,4 +77,4 @@ std::vector<Draft> stream_stage(const Draft& draft, const Block& block);
 /// Stores each temporary map in the order of what it reads, so that computing it transposes nothing.
 void follow_layouts(Draft& draft);
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,16 @@
+// The schedule for a stage that no other rule takes: memory order, threads outermost, vectors innermost.
+//
+//   for y, x: Y[y, x] = f(X[y, x])  =>  parallel chunk of rows:
+//                                         for y in chunk, x by 32:
+//                                           Y[y, x : x + 32] = f(X[y, x : x + 32])
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Threads lengthen the compilation, which a stage that runs once repays from about here.
@@ -47,16 +53,16 @@ std::vector<Draft> stream_stage(const Draft& draft, const Block& block) {
   }
 
   const double cycles = cycles_with_producers(draft, block);
-  const int64_t chunks = chunks_for(draft.target(), cycles);
+  const int64_t chunks = cycles::chunks_for(draft.target(), cycles);
   double steps = 1;
   for (const Symbol loop : outer) steps *= static_cast<double>(next.tree().path_to(loop).back()->extent);
   // Threads that get no step stand idle.
   next.estimated_cycles +=
       cycles * std::max(1.0, static_cast<double>(std::min<int64_t>(chunks, draft.target().threads)) / steps);
   for (const Symbol loop : distribute(next, name, outer, chunks)) {
-    next.homes[name].insert(next.homes[name].begin(), {Home{loop}});
+    next.compute_sites[name].insert(next.compute_sites[name].begin(), {ComputeSite{loop}});
   }
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

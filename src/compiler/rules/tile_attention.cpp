@@ -3,13 +3,13 @@
 #include <numeric>
 #include <ranges>
 
-#include "search/rules/access.h"
-#include "search/rules/panels.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/roles.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/panels.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -19,17 +19,17 @@ constexpr int64_t kRowsToPack = 12;
 constexpr int64_t kMaxTilesInGroup = 8;
 constexpr int64_t kScoreDepthUnrolling = 4;
 
-/// The best roles with one axis of rows and with the kernel's inputs as column operands.
-std::optional<RatedRoles> product_roles(const Draft& draft, const Stage& stage) {
+/// The best GEMM form with one axis of rows and with the kernel's inputs as column operands.
+std::optional<RatedGemm> product_form(const Draft& draft, const Stage& stage) {
   if (!has_reuse(stage) || reduction_axes(stage).size() != 1) return std::nullopt;
   const auto is_input = [&](const Expr& load) {
     return draft.tree().tensor(load.name()).role == Role::Input &&
            can_read_panels(stage, load, stage.axes.back());
   };
-  for (RatedRoles& choice : rate_roles(draft, stage)) {
-    const Roles& roles = choice.roles;
-    if (roles.columns.name == stage.axes.back().name && !roles.groups && !roles.rows.empty() &&
-        std::ranges::all_of(roles.column_operands, is_input)) {
+  for (RatedGemm& choice : rank_gemm_forms(draft, stage)) {
+    const GemmForm& gemm = choice.gemm;
+    if (gemm.columns.name == stage.axes.back().name && !gemm.groups && !gemm.rows.empty() &&
+        std::ranges::all_of(gemm.column_operands, is_input)) {
       return std::move(choice);
     }
   }
@@ -55,8 +55,8 @@ std::vector<Stage> stages_before(const LoopTree& tree, const Block& last) {
 /// Schedules the last product, and then each stage before it, round one loop over groups of rows.
 class AttentionTiler {
  public:
-  AttentionTiler(Draft& draft, const RatedRoles& last)
-      : draft_(draft), last_(last.roles), suggested_(last.tiling), name_(last_.stage.name()) {}
+  AttentionTiler(Draft& draft, const RatedGemm& last)
+      : draft_(draft), last_(last.gemm), suggested_(last.tiling), name_(last_.stage.name()) {}
 
   /// `row_bytes` is what the stages before hold for each row.
   void tile_last(double row_bytes, double cycles) {
@@ -66,7 +66,7 @@ class AttentionTiler {
                  tile_rows);
     const int64_t tiles = tiles_in_group(row_bytes * static_cast<double>(tile_rows));
     const Expr group = hole(Kind::Tile, "tiles", ladder(2 * kMaxTilesInGroup), tiles);
-    const int64_t blocks = row_blocks(tile_rows * tiles, chunks_for(draft_.target(), cycles));
+    const int64_t blocks = row_blocks(tile_rows * tiles, cycles::chunks_for(draft_.target(), cycles));
     const Expr parts = hole(Kind::Parallel, "row_blocks", ladder(std::min(extent, 4 * blocks)), blocks);
 
     const Symbol loop = loop_name(last_.stage, last_.rows.back());
@@ -79,29 +79,29 @@ class AttentionTiler {
     outer.insert(outer.end(), {chunk_, group_});
     tile_registers(last_, outer, {groups.inner, rows.inner}, suggested_.vectors);
     outer.pop_back();
-    if (chunks_for(draft_.target(), cycles) > 1) draft_.add(step::Parallel{outer});
+    if (cycles::chunks_for(draft_.target(), cycles) > 1) draft_.add(step::Parallel{outer});
   }
 
   /// Fails if a group would need more of the stage than its own rows.
-  [[nodiscard]] bool attach(const Stage& stage, const std::optional<RatedRoles>& product) {
+  [[nodiscard]] bool attach(const Stage& stage, const std::optional<RatedGemm>& product) {
     if (!draft_.try_add(step::ComputeAt{stage.name(), group_}) || repeats_work(stage)) return false;
     draft_.scheduled.insert(stage.name());
     if (!product) {
       vectorize_in_memory_order(draft_, stage, Width::Tuned);
       return true;
     }
-    const Roles& roles = product->roles;
-    std::vector<int64_t> widths = tile_widths(roles.product, draft_.target());
-    std::erase_if(widths, [&](int64_t vectors) { return !draft_.suggests(fits(roles, vectors)); });
+    const GemmForm& gemm = product->gemm;
+    std::vector<int64_t> widths = cycles::tile_widths(gemm.product, draft_.target());
+    std::erase_if(widths, [&](int64_t vectors) { return !draft_.suggests(fits(gemm, vectors)); });
     if (widths.empty()) return false;
-    const Halves rows = split(draft_, loop_name(stage, roles.rows.back()), rows_);
-    tile_registers(roles, loop_names(stage, others(roles)), {rows.outer, rows.inner}, widths.back());
+    const Halves rows = split(draft_, loop_name(stage, gemm.rows.back()), rows_);
+    tile_registers(gemm, loop_names(stage, others(gemm)), {rows.outer, rows.inner}, widths.back());
     // Along the rows, a mask is read in long runs that the hardware prefetches, but each tile sweeps all
     // panels.
     const bool panels_stay =
-        2 * roles.product.column_operand_bytes <= static_cast<double>(draft_.target().l2_bytes);
+        2 * gemm.product.column_operand_bytes <= static_cast<double>(draft_.target().l2_bytes);
     const Expr along_rows = draft_.flag({Kind::Other, stage.name()}, "row_tiles_outer", panels_stay);
-    draft_.add(step::Reorder{{rows.outer, loop_name(stage, roles.columns).dot("o")}}, along_rows);
+    draft_.add(step::Reorder{{rows.outer, loop_name(stage, gemm.columns).dot("o")}}, along_rows);
     return true;
   }
 
@@ -111,12 +111,12 @@ class AttentionTiler {
   }
 
   /// The axes besides the columns and the innermost one of the rows.
-  static std::vector<Axis> others(const Roles& roles) {
-    return without(roles.stage.axes, {roles.rows.back(), roles.columns});
+  static std::vector<Axis> others(const GemmForm& gemm) {
+    return without(gemm.stage.axes, {gemm.rows.back(), gemm.columns});
   }
 
-  [[nodiscard]] Expr fits(const Roles& roles, const Expr& vectors) const {
-    return registers_for(roles.product, rows_, vectors) <= draft_.target().vector_registers;
+  [[nodiscard]] Expr fits(const GemmForm& gemm, const Expr& vectors) const {
+    return cycles::registers_for(gemm.product, rows_, vectors) <= draft_.target().vector_registers;
   }
 
   /// A group stays in the first-level cache, unless the operands that it sweeps have outgrown the second:
@@ -153,13 +153,14 @@ class AttentionTiler {
   }
 
   /// Each panel of the column operands serves all the tiles of a group in turn.
-  void tile_registers(const Roles& roles, std::vector<Symbol> order, const Halves& rows, int64_t suggested) {
-    const Stage& stage = roles.stage;
+  void tile_registers(const GemmForm& gemm, std::vector<Symbol> order, const Halves& rows,
+                      int64_t suggested) {
+    const Stage& stage = gemm.stage;
     const Expr vectors = draft_.hole({Kind::Vector, stage.name()}, "vectors",
-                                     tile_widths(roles.product, draft_.target()), suggested);
-    draft_.require(fits(roles, vectors));
-    const Expr width = vectors * roles.product.lanes;
-    const Halves columns = split(draft_, loop_name(stage, roles.columns), width);
+                                     cycles::tile_widths(gemm.product, draft_.target()), suggested);
+    draft_.require(fits(gemm, vectors));
+    const Expr width = vectors * gemm.product.lanes;
+    const Halves columns = split(draft_, loop_name(stage, gemm.columns), width);
     const Axis depth = reduction_axes(stage).front();
     const Halves steps = split(draft_, loop_name(stage, depth), std::gcd(depth.extent, kScoreDepthUnrolling));
     order.insert(order.end(),
@@ -167,13 +168,13 @@ class AttentionTiler {
     draft_.add(step::Reorder{order});
     draft_.add(step::Unroll{{steps.inner, rows.inner}});
     draft_.add(step::Vectorize{columns.inner});
-    for (const Expr& load : roles.column_operands)
-      read_panels(draft_, stage, load, roles.columns, width, {Home{chunk_}});
+    for (const Expr& load : gemm.column_operands)
+      read_panels(draft_, stage, load, gemm.columns, width, {ComputeSite{chunk_}});
   }
 
   Draft& draft_;
-  const Roles& last_;
-  const Tiling& suggested_;
+  const GemmForm& last_;
+  const cycles::Tiling& suggested_;
   Symbol name_;
   /// Of every product's register tile.
   Expr rows_ = 1;
@@ -192,15 +193,15 @@ std::vector<Draft> tile_attention(const Draft& draft, const Block& block) {
       draft.has_loop_hints(block.stage)) {
     return {};
   }
-  const std::optional<RatedRoles> last = product_roles(draft, block.stage);
-  if (!last || last->roles.rows.back().extent < kRowsToPack) return {};
+  const std::optional<RatedGemm> last = product_form(draft, block.stage);
+  if (!last || last->gemm.rows.back().extent < kRowsToPack) return {};
 
-  const double rows = points_of(block.stage.axes) / static_cast<double>(last->roles.columns.extent);
+  const double rows = points_of(block.stage.axes) / static_cast<double>(last->gemm.columns.extent);
   double row_bytes = 0;
   double cycles = last->tiling.cycles;
-  std::vector<std::optional<RatedRoles>> products;
+  std::vector<std::optional<RatedGemm>> products;
   for (const Stage& stage : before) {
-    const std::optional<RatedRoles>& product = products.emplace_back(product_roles(draft, stage));
+    const std::optional<RatedGemm>& product = products.emplace_back(product_form(draft, stage));
     if (has_reuse(stage) && !product) return {};
     if (product) cycles += product->tiling.cycles;
     row_bytes += points_of(stage.axes) * size_of(stage.values[0].type()) / rows;
@@ -216,4 +217,4 @@ std::vector<Draft> tile_attention(const Draft& draft, const Block& block) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

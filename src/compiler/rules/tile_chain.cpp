@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "runtime/memory.h"
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/roles.h"
-#include "search/rules/row_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/row_loops.h"
+#include "compiler/rules/rules.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -51,8 +51,8 @@ class ChainTiler {
 
     const double cycles_before = draft_.estimated_cycles;
     draft_.add(step::ComputeAt{chain_.product.name(), batch});
-    const auto [roles, tiling] = batch_product(ceil_div(rows, suggested));
-    tile_product(draft_, roles, tiling);
+    const auto [gemm, tiling] = batch_product(ceil_div(rows, suggested));
+    tile_product(draft_, gemm, tiling);
     draft_.scheduled.insert(chain_.product.name());
     draft_.estimated_cycles = cycles_before + (tiling.cycles * static_cast<double>(suggested));
 
@@ -87,13 +87,13 @@ class ChainTiler {
   }
 
  private:
-  [[nodiscard]] RatedRoles batch_product(int64_t rows) const {
+  [[nodiscard]] RatedGemm batch_product(int64_t rows) const {
     Stage part = chain_.product;
     part.axes[part.axes.size() - 2].extent = rows;
-    Roles roles = assign_roles(draft_, part, chain_.columns());
-    Tiling tiling = choose_tiling(roles.product, draft_.target());
+    GemmForm gemm = as_gemm(draft_, part, chain_.columns());
+    cycles::Tiling tiling = cycles::choose_tiling(gemm.product, draft_.target());
     tiling.column_tiles_outer = true;
-    return {std::move(roles), tiling};
+    return {std::move(gemm), tiling};
   }
 
   /// Orders a transform's loops, and returns those outside one row's strip.
@@ -122,9 +122,9 @@ class ChainTiler {
     return outer;
   }
 
-  void attach(std::span<const Stage> stages, Symbol home) {
+  void attach(std::span<const Stage> stages, Symbol site) {
     for (const Stage& stage : stages) {
-      draft_.add(step::ComputeAt{stage.name(), home});
+      draft_.add(step::ComputeAt{stage.name(), site});
       arrange(stage);
     }
   }
@@ -135,7 +135,7 @@ class ChainTiler {
     for (const Stage& each : transforms)
       cycles += points_of(each.axes) / static_cast<double>(lanes_) * kCyclesPerVector;
     draft_.estimated_cycles += cycles;
-    const int64_t chunks = chunks_for(draft_.target(), cycles);
+    const int64_t chunks = cycles::chunks_for(draft_.target(), cycles);
     if (chain_.rows().extent < chunks) return draft_.add(step::Parallel{loops});
     loops.pop_back();
     distribute(draft_, stage, loops, chunks);
@@ -170,4 +170,4 @@ std::vector<Draft> tile_chain(const Draft& draft, const Block& block) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

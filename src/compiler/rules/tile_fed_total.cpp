@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/feeder.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/fused_producer.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 
 std::vector<Draft> tile_fed_total(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
@@ -13,18 +13,18 @@ std::vector<Draft> tile_fed_total(const Draft& draft, const Block& block) {
   const std::vector<Axis> results = real_axes(stage.axes);
   if (!stage.reduction || results.size() != 1 || draft.has_loop_hints(stage)) return {};
   const Axis& channels = results.front();
-  std::optional<Feeder> feeder = Feeder::find(draft, stage, channels);
-  if (!feeder) return {};
-  feeder->choose(feeder->roles().rows, target);
-  const Product& product = feeder->product();
+  std::optional<FusedProducer> producer = FusedProducer::find(draft, stage, channels);
+  if (!producer) return {};
+  producer->choose(producer->gemm().rows, target);
+  const cycles::Product& product = producer->product();
   // Every block reads all the rows again.
   const bool rows_stay =
-      2 * feeder->pixel_bytes() * static_cast<double>(product.rows) <= static_cast<double>(target.l2_bytes);
-  if (!rows_stay || product.batch > 1 || product.columns < 2 * feeder->width() * target.threads) return {};
+      2 * producer->pixel_bytes() * static_cast<double>(product.rows) <= static_cast<double>(target.l2_bytes);
+  if (!rows_stay || product.batch > 1 || product.columns < 2 * producer->width() * target.threads) return {};
 
   Draft next = draft;
   const Expr vectors = next.hole({HoleRole::Kind::Vector, stage.name()}, "block_vectors",
-                                 tile_widths(product, target), feeder->tiling().vectors);
+                                 cycles::tile_widths(product, target), producer->tiling().vectors);
   const Halves blocks = split(next, loop_name(stage, channels), vectors * product.lanes);
   step::Reorder order{loop_names(stage, without(stage.axes, results))};
   order.loops.push_back(blocks.outer);
@@ -33,12 +33,12 @@ std::vector<Draft> tile_fed_total(const Draft& draft, const Block& block) {
   next.add(order);
   next.add(step::Vectorize{blocks.inner});
   const double cycles =
-      feeder->tiling().cycles + (points_of(stage.all_axes()) / static_cast<double>(product.lanes));
-  if (chunks_for(target, cycles) > 1) next.add(step::Parallel{{blocks.outer}});
-  if (!next.try_add(step::ComputeAt{feeder->image().name(), blocks.outer})) return {};
-  feeder->tile(next, vectors, blocks.outer, true);
-  next.estimated_cycles += cycles - feeder->cycles_saved();
+      producer->tiling().cycles + (points_of(stage.all_axes()) / static_cast<double>(product.lanes));
+  if (cycles::chunks_for(target, cycles) > 1) next.add(step::Parallel{{blocks.outer}});
+  if (!next.try_add(step::ComputeAt{producer->image().name(), blocks.outer})) return {};
+  producer->tile(next, vectors, blocks.outer, true);
+  next.estimated_cycles += cycles - producer->cycles_saved();
   return {next};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "search/rules/access.h"
-#include "search/rules/feeder.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
-#include "search/rules/windows.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/fused_producer.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
+#include "compiler/rules/windows.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -39,23 +39,23 @@ Slide slide_along(const Window& window, const Expr& image, const Axis& axis) {
 /// Cuts a window into bands of rows and blocks of channels, and computes its image in each piece.
 class FedTiler {
  public:
-  FedTiler(Draft& draft, const Window& window, Feeder feeder, const Slide& down)
-      : draft_(draft), target_(draft.target()), window_(window), feeder_(std::move(feeder)), down_(down) {
-    feeder_.choose({feeder_.roles().rows.back()}, target_);
+  FedTiler(Draft& draft, const Window& window, FusedProducer producer, const Slide& down)
+      : draft_(draft), target_(draft.target()), window_(window), producer_(std::move(producer)), down_(down) {
+    producer_.choose({producer_.gemm().rows.back()}, target_);
     bands_ = suggested_bands();
     // Only where a piece has all rows, and so no edges, can a tile run over the end of one.
-    if (bands_ == 1 && real_axes(window.outer).size() == 1) feeder_.choose(feeder_.roles().rows, target_);
+    if (bands_ == 1 && real_axes(window.outer).size() == 1) producer_.choose(producer_.gemm().rows, target_);
   }
 
   /// `totals`, if given, reduces each row of the results.
   [[nodiscard]] bool tile(const Stage* totals) {
     const Symbol name = window_.stage.name();
-    const Tiling& tiling = feeder_.tiling();
+    const cycles::Tiling& tiling = producer_.tiling();
     const int64_t extent = window_.outer.back().extent;
-    const int64_t most_bands = feeder_.pixels().size() > 1 ? 1 : std::min(extent, 4 * bands_);
+    const int64_t most_bands = producer_.pixels().size() > 1 ? 1 : std::min(extent, 4 * bands_);
     const Expr bands = draft_.hole({Kind::Parallel, name}, "bands", ladder(most_bands), bands_);
     const Expr vectors = draft_.hole({Kind::Vector, name}, "block_vectors",
-                                     tile_widths(feeder_.product(), target_), tiling.vectors);
+                                     cycles::tile_widths(producer_.product(), target_), tiling.vectors);
     WindowLoops loops = tile_registers(draft_, window_, 1);
     const Halves rows = split(draft_, loops.outer.back(), ceil_div(extent, bands));
     const Halves blocks = split(draft_, loops.channels, vectors);
@@ -65,13 +65,14 @@ class FedTiler {
     if (totals != nullptr) loops.outer = share_loops(*totals, loops.outer, ceil_div(extent, bands), vectors);
     const Symbol piece = loops.outer.back();
     const double cycles = cycles_of(draft_, window_) + tiling.cycles;
-    if (chunks_for(target_, cycles) > 1) draft_.add(step::Parallel{loops.outer});
-    if (!draft_.try_add(step::ComputeAt{feeder_.image().name(), piece})) return false;
-    feeder_.tile(draft_, vectors, piece, bands_ == 1);
+    if (cycles::chunks_for(target_, cycles) > 1) draft_.add(step::Parallel{loops.outer});
+    if (!draft_.try_add(step::ComputeAt{producer_.image().name(), piece})) return false;
+    producer_.tile(draft_, vectors, piece, bands_ == 1);
     // The product's own padding is made once a band, whose blocks then stay with one thread.
-    if (bands_ >= target_.threads && totals == nullptr) draft_.homes[name] = {{Home{rows.outer}}};
+    if (bands_ >= target_.threads && totals == nullptr)
+      draft_.compute_sites[name] = {{ComputeSite{rows.outer}}};
 
-    draft_.estimated_cycles += cycles + (tiling.cycles * repeated_share()) - feeder_.cycles_saved();
+    draft_.estimated_cycles += cycles + (tiling.cycles * repeated_share()) - producer_.cycles_saved();
     return true;
   }
 
@@ -82,7 +83,7 @@ class FedTiler {
                                   const Expr& band_rows, const Expr& vectors) {
     std::vector<Symbol> shared = loop_names(totals, totals.axes);
     const Halves rows = split(draft_, shared[shared.size() - 2], band_rows);
-    const Halves blocks = split(draft_, shared.back(), vectors * feeder_.product().lanes);
+    const Halves blocks = split(draft_, shared.back(), vectors * producer_.product().lanes);
     shared[shared.size() - 2] = rows.outer;
     shared.back() = blocks.outer;
     draft_.add(step::Reorder{
@@ -94,12 +95,12 @@ class FedTiler {
 
   /// The fewest for which a piece of the image, with what it is made from, fills half of the cache.
   [[nodiscard]] int64_t suggested_bands() const {
-    const Product& product = feeder_.product();
-    const int64_t row_bytes = product.rows * static_cast<int64_t>(feeder_.pixel_bytes());
+    const cycles::Product& product = producer_.product();
+    const int64_t row_bytes = product.rows * static_cast<int64_t>(producer_.pixel_bytes());
     const int64_t rows = ((target_.l2_bytes / 2 / row_bytes) - down_.reach + down_.step) / down_.step;
     const int64_t extent = window_.outer.back().extent;
     const int64_t bands = ceil_div(extent, std::max<int64_t>(rows, 1));
-    if (bands == 1 && product.columns >= 2 * feeder_.width() * target_.threads) return 1;
+    if (bands == 1 && product.columns >= 2 * producer_.width() * target_.threads) return 1;
     // Each thread then keeps to its own rows.
     return std::min(extent, ceil_div(bands, int64_t{target_.threads}) * target_.threads);
   }
@@ -109,7 +110,7 @@ class FedTiler {
     double made = 1;
     for (const Axis& axis : window_.outer) {
       const int64_t parts = axis.name == window_.outer.back().name ? bands_ : axis.extent;
-      made *= 1 + slide_along(window_, feeder_.image(), axis).overlap(axis.extent, parts);
+      made *= 1 + slide_along(window_, producer_.image(), axis).overlap(axis.extent, parts);
     }
     return made - 1;
   }
@@ -117,7 +118,7 @@ class FedTiler {
   Draft& draft_;
   const Target& target_;
   const Window& window_;
-  Feeder feeder_;
+  FusedProducer producer_;
   Slide down_;
   int64_t bands_ = 1;
 };
@@ -126,10 +127,10 @@ std::vector<Draft> tile(const Draft& draft, const Window& window, const Stage* t
   if (!window.depth.empty() || window.period > 1 || real_axes(window.outer).empty()) return {};
   Draft next = draft;
   if (window.is_padded && !next.try_add(step::Inline{window.image.name()})) return {};
-  const std::optional<Feeder> feeder = Feeder::find(next, window.stage, window.channels);
-  if (!feeder) return {};
-  const Slide down = slide_along(window, feeder->image(), window.outer.back());
-  if (down.step == 0 || !FedTiler(next, window, *feeder, down).tile(totals)) return {};
+  const std::optional<FusedProducer> producer = FusedProducer::find(next, window.stage, window.channels);
+  if (!producer) return {};
+  const Slide down = slide_along(window, producer->image(), window.outer.back());
+  if (down.step == 0 || !FedTiler(next, window, *producer, down).tile(totals)) return {};
   next.scheduled.insert(window.stage.name());
   return {next};
 }
@@ -175,4 +176,4 @@ std::vector<Draft> tile_window_totals(const Draft& draft, const Block& block) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,12 +1,19 @@
+// Puts the vectors along the reduction, for a product whose results are too few to fill them.
+//
+//   for i, j < 3, k:                =>  for i by 4:
+//     C[i, j] += A[i, k] * B[j, k]        for k by 8:
+//                                           unroll 4 i, 3 j: sums[i, j] += A[i, k : k + 8] * B[j, k : k + 8]
+//                                         unroll 4 i, 3 j: C[i, j] = the total of the lanes of sums[i, j]
+
 #include <algorithm>
 #include <numeric>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/roles.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -74,7 +81,8 @@ void tile(Draft& draft, const Stage& stage, const std::vector<Axis>& spatial,
   draft.add(step::Vectorize{steps.inner});
 
   draft.estimated_cycles += cycles;
-  draft.homes[name] = {{Home{distribute(draft, name, outer, chunks_for(draft.target(), cycles)).front()}}};
+  draft.compute_sites[name] = {
+      {ComputeSite{distribute(draft, name, outer, cycles::chunks_for(draft.target(), cycles)).front()}}};
   for (const Expr& load : stage.loads()) {
     if (stride_along(draft.tree(), load, along) != 1) copy_along(draft, stage, load, along);
   }
@@ -102,11 +110,11 @@ std::vector<Draft> tile_inner_products(const Draft& draft, const Block& block) {
 
   const double steps = points_of(reduced) / static_cast<double>(lanes);
   const double cycles = points_of(stage.axes) * ((kCyclesPerStep * steps) + kCyclesPerTotal);
-  const std::vector<RatedRoles> rivals = rate_roles(draft, stage);
+  const std::vector<RatedGemm> rivals = rank_gemm_forms(draft, stage);
   if (rivals.empty() || cycles > rivals.front().tiling.cycles) return {};
   std::vector<Draft> result{draft};
   tile(result[0], stage, spatial, *tiled, *along, cycles);
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

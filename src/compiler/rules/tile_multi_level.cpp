@@ -1,24 +1,30 @@
+// Ansor's multi-level tiling: four levels for each spatial axis, and two for each reduction axis.
+//
+//   for i, j, k:                    =>  parallel i0, j0, i1, j1:
+//     C[i, j] += A[i, k] * B[k, j]        for k0, i2, j2, k1:
+//                                           unroll i3, vectorize j3: C[i, j] += A[i, k] * B[k, j]
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/multi_level.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/multi_level.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Each spatial axis brings three holes.
 constexpr size_t kMaxTiledAxes = 6;
 
-/// The best roles of a reduction that reuses data, if levels of tiles suit it.
-std::optional<RatedRoles> roles_for_levels(const Draft& draft, const Stage& stage) {
+/// The best GEMM form of a reduction that reuses data, if levels of tiles suit it.
+std::optional<RatedGemm> form_for_levels(const Draft& draft, const Stage& stage) {
   if (!has_reuse(stage) || !stage.reduction || !stage.reduction->combiner.builtin() ||
       stage.reduction->axes.empty() || points_of(stage.all_axes()) == 0 ||
       real_axes(stage.axes).size() > kMaxTiledAxes || draft.has_hint(stage.name(), Hint::Kind::Unroll)) {
     return std::nullopt;
   }
-  std::vector<RatedRoles> choices = rate_roles(draft, stage);
-  if (choices.empty() || choices.front().roles.groups) return std::nullopt;
+  std::vector<RatedGemm> choices = rank_gemm_forms(draft, stage);
+  if (choices.empty() || choices.front().gemm.groups) return std::nullopt;
   return std::move(choices.front());
 }
 
@@ -58,17 +64,17 @@ void store_along(Draft& draft, const Stage& stage, const Axis& columns) {
 }  // namespace
 
 std::vector<Draft> tile_multi_level(const Draft& draft, const Block& block) {
-  const std::optional<RatedRoles> choice = roles_for_levels(draft, block.stage);
+  const std::optional<RatedGemm> choice = form_for_levels(draft, block.stage);
   if (!choice) return {};
   std::vector<Draft> result{draft};
-  MultiLevelTiler tiler(result[0], choice->roles, choice->tiling);
+  MultiLevelTiler tiler(result[0], choice->gemm, choice->tiling);
   tiler.tile_outer_levels(block.stage, block.stage.axes);
   tiler.tile_inner_levels();
   return result;
 }
 
 std::vector<Draft> add_cache_stage(const Draft& draft, const Block& block) {
-  if (block.caches_writes || !roles_for_levels(draft, block.stage)) return {};
+  if (block.caches_writes || !form_for_levels(draft, block.stage)) return {};
   std::vector<Draft> result{draft};
   result[0].add(step::CacheWrite{block.stage.name()});
   result[0].revisits = true;
@@ -86,24 +92,24 @@ std::vector<Draft> tile_with_fusion(const Draft& draft, const Block& block) {
         draft.has_hint(reduction.name(), Hint::Kind::Root))
       continue;
     const std::optional<std::vector<Axis>> axes = matching_axes(block, reduction);
-    const std::optional<RatedRoles> choice = axes ? roles_for_levels(draft, reduction) : std::nullopt;
+    const std::optional<RatedGemm> choice = axes ? form_for_levels(draft, reduction) : std::nullopt;
     if (!axes || !choice) continue;
 
     std::vector<Draft> result{draft};
     Draft& next = result[0];
-    const Axis& columns = choice->roles.columns;
-    MultiLevelTiler tiler(next, choice->roles, choice->tiling);
-    const Symbol home = tiler.tile_outer_levels(reader, *axes);
+    const Axis& columns = choice->gemm.columns;
+    MultiLevelTiler tiler(next, choice->gemm, choice->tiling);
+    const Symbol site = tiler.tile_outer_levels(reader, *axes);
     store_along(next, reduction, columns);
-    next.add(step::ComputeAt{reduction.name(), home});
+    next.add(step::ComputeAt{reduction.name(), site});
     tiler.tile_inner_levels();
     const auto along = std::ranges::find(reduction.axes, columns.name, &Axis::name) - reduction.axes.begin();
     next.add(
-        step::Vectorize{split(next, loop_name(reader, (*axes)[along]), choice->roles.product.lanes).inner});
+        step::Vectorize{split(next, loop_name(reader, (*axes)[along]), choice->gemm.product.lanes).inner});
     next.scheduled.insert(reduction.name());
     return result;
   }
   return {};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

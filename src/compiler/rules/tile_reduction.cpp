@@ -1,12 +1,20 @@
+// Schedules a reduction as a fast matrix product is: blocks for threads and caches, round a register tile.
+//
+//   for i, j, k:                    =>  at load: Panels[j / 16, k, j % 16] = B[k, j]
+//     C[i, j] += A[i, k] * B[k, j]      parallel block of rows, block of columns:
+//                                         for j by 16, i by 6:
+//                                           for k: unroll 6 i: sums[i] += A[i, k] * Panels[j / 16, k, :]
+//                                           unroll 6 i: C[i, j : j + 16] = sums[i]
+
 #include <algorithm>
 
-#include "ir/hints.h"
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/roles.h"
-#include "search/rules/rules.h"
+#include "compiler/ir/hints.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -17,7 +25,7 @@ constexpr double kWorthTrying = 1.3;
 constexpr int64_t kShortLoop = 4;
 constexpr int64_t kLongLoop = 64;
 // Claiming a chunk this short takes a good part of its time.
-constexpr double kCrumbCycles = 500;
+constexpr double kShortChunkCycles = 500;
 constexpr double kEnoughChunksPerThread = 16;
 
 /// The most rows of a tile that leave room for the copies that hints ask for.
@@ -26,50 +34,51 @@ int64_t room_for_rows(const Draft& draft, const Stage& stage) {
          std::max<int64_t>(element_count(extents_of(draft.hinted_axes(stage, Hint::Kind::Unroll))), 1);
 }
 
-/// Adds the holes and steps for one choice of roles.
+/// Adds the holes and steps for one GEMM form.
 class Tiler {
  public:
-  Tiler(Draft& draft, const Roles& roles, const Tiling& suggested)
+  Tiler(Draft& draft, const GemmForm& gemm, const cycles::Tiling& suggested)
       : draft_(draft),
-        stage_(roles.stage),
-        roles_(roles),
+        stage_(gemm.stage),
+        gemm_(gemm),
         suggested_(suggested),
         is_attached_(attach_depth(draft.tree().find_block(stage_.name())) > 0) {}
 
   void tile() {
-    const Product& product = roles_.product;
+    const cycles::Product& product = gemm_.product;
     const int64_t registers = draft_.target().vector_registers;
     const Expr rows = hole(Kind::Tile, "rows", up_to(std::min(product.rows, registers - 2)), suggested_.rows);
     const Expr vectors =
-        hole(Kind::Vector, "vectors", tile_widths(product, draft_.target()), suggested_.vectors);
-    draft_.require(registers_for(product, rows, vectors) <= registers);
+        hole(Kind::Vector, "vectors", cycles::tile_widths(product, draft_.target()), suggested_.vectors);
+    draft_.require(cycles::registers_for(product, rows, vectors) <= registers);
     if (const int64_t room = room_for_rows(draft_, stage_); room < registers) draft_.require(rows <= room);
     // Fewer sums than this leave the core waiting for results.
     draft_.require(rows * vectors >=
                    std::min<int64_t>(draft_.target().fma_in_flight, suggested_.rows * suggested_.vectors));
     Expr width = vectors * product.lanes;
-    if (roles_.groups) {
-      const Symbol loop = loop_name(stage_, roles_.columns);
-      draft_.add(step::Split{loop, product.columns, loop_name(stage_, *roles_.groups), loop});
+    if (gemm_.groups) {
+      const Symbol loop = loop_name(stage_, gemm_.columns);
+      draft_.add(step::Split{loop, product.columns, loop_name(stage_, *gemm_.groups), loop});
       width = minimum(width, product.columns);
     }
 
-    const Levels columns = cut("column_blocks", loop_name(stage_, roles_.columns), product.columns, width,
+    const Levels columns = cut("column_blocks", loop_name(stage_, gemm_.columns), product.columns, width,
                                suggested_.vectors * product.lanes, suggested_.column_blocks);
     std::optional<Levels> row_levels;
-    if (!roles_.rows.empty()) {
+    if (!gemm_.rows.empty()) {
       row_levels =
           cut("row_blocks", fused_rows(columns), product.rows, rows, suggested_.rows, suggested_.row_blocks);
     }
-    const std::vector<Home> homes = arrange(columns, row_levels);
-    draft_.homes[stage_.name()] = {homes};
+    const std::vector<ComputeSite> compute_sites = arrange(columns, row_levels);
+    draft_.compute_sites[stage_.name()] = {compute_sites};
     if (product.computes_rows && row_levels) {
       // A tile's rows stay in the first-level cache while all the columns pass.
-      std::vector<Home> innermost{{row_levels->tile, !column_tiles_outer_}};
-      for (const Home& home : homes) innermost.push_back({home.loop, home.when && column_tiles_outer_});
-      draft_.homes[stage_.name()] = {innermost, homes};
+      std::vector<ComputeSite> innermost{{row_levels->tile, !column_tiles_outer_}};
+      for (const ComputeSite& site : compute_sites)
+        innermost.push_back({site.loop, site.when && column_tiles_outer_});
+      draft_.compute_sites[stage_.name()] = {innermost, compute_sites};
     }
-    for (const Expr& load : roles_.column_operands) stage_operand(load, width, columns, homes);
+    for (const Expr& load : gemm_.column_operands) stage_operand(load, width, columns, compute_sites);
     draft_.estimated_cycles += suggested_.cycles;
   }
 
@@ -90,9 +99,9 @@ class Tiler {
   }
 
   Symbol fused_rows(const Levels& columns) {
-    const std::vector<Symbol> loops = loop_names(stage_, roles_.rows);
+    const std::vector<Symbol> loops = loop_names(stage_, gemm_.rows);
     if (loops.size() == 1) return loops[0];
-    step::Reorder together{loop_names(stage_, roles_.batch)};
+    step::Reorder together{loop_names(stage_, gemm_.batch)};
     together.loops.insert(together.loops.end(), loops.begin(), loops.end());
     together.loops.insert(together.loops.end(), {columns.block, columns.tile, columns.point});
     draft_.add(together);
@@ -114,8 +123,8 @@ class Tiler {
   }
 
   /// Orders and marks the loops, and returns the innermost loop of a chunk.
-  std::vector<Home> arrange(const Levels& columns, const std::optional<Levels>& rows) {
-    std::vector<Symbol> blocks = loop_names(stage_, roles_.batch);
+  std::vector<ComputeSite> arrange(const Levels& columns, const std::optional<Levels>& rows) {
+    std::vector<Symbol> blocks = loop_names(stage_, gemm_.batch);
     if (rows) blocks.push_back(rows->block);
     blocks.push_back(columns.block);
     step::Reorder order{blocks};
@@ -127,27 +136,27 @@ class Tiler {
     order.loops.push_back(columns.point);
     draft_.add(order);
 
-    std::vector<Home> homes{{columns.block}};
+    std::vector<ComputeSite> compute_sites{{columns.block}};
     block_depth(rows ? std::vector{rows->tile, columns.tile} : std::vector{columns.tile});
     if (rows) {
       const Expr blocks_swapped =
           is_attached_ ? boolean(false) : flag("column_blocks_outer", suggested_.column_blocks_outer);
       draft_.add(step::Reorder{{columns.block, rows->block}}, blocks_swapped);
-      homes = {{columns.block, !blocks_swapped}, {rows->block, blocks_swapped}};
+      compute_sites = {{columns.block, !blocks_swapped}, {rows->block, blocks_swapped}};
       column_tiles_outer_ = flag("column_tiles_outer", suggested_.column_tiles_outer);
       draft_.add(step::Reorder{{columns.tile, rows->tile}}, column_tiles_outer_);
       draft_.add(step::Unroll{{rows->point}});
     }
     draft_.add(step::Vectorize{columns.point});
     if (!is_attached_ && suggested_.is_parallel) draft_.add(step::Parallel{worth_sharing(blocks)});
-    return homes;
+    return compute_sites;
   }
 
-  /// The first of the loops over blocks, without those that would cut the work into crumbs.
+  /// The first of the loops over blocks, without those that would make the chunks too short.
   [[nodiscard]] std::vector<Symbol> worth_sharing(std::vector<Symbol> blocks) const {
-    if (suggested_.cycles >= kCrumbCycles * roles_.product.batch) return blocks;
+    if (suggested_.cycles >= kShortChunkCycles * gemm_.product.batch) return blocks;
     std::vector<Axis> shared;
-    for (const Axis& axis : roles_.batch) {
+    for (const Axis& axis : gemm_.batch) {
       shared.push_back(axis);
       if (points_of(shared) >= kEnoughChunksPerThread * draft_.target().threads)
         return loop_names(stage_, shared);
@@ -186,7 +195,7 @@ class Tiler {
     }
     if (!stage_.reduction || !stage_.reduction->combiner.builtin()) return;
     constexpr int64_t kMinBlockDepth = 128;
-    const int64_t most = std::min(first_extent, roles_.product.depth / kMinBlockDepth);
+    const int64_t most = std::min(first_extent, gemm_.product.depth / kMinBlockDepth);
     const Expr blocks = hole(Kind::Tile, "depth_blocks", ladder(most), 1);
     const Halves halves = split(draft_, first, ceil_div(steps, blocks), blocks > 1);
     step::Reorder order{{halves.outer}};
@@ -195,11 +204,11 @@ class Tiler {
   }
 
   void stage_operand(const Expr& load, const Expr& width, const Levels& columns,
-                     const std::vector<Home>& homes) {
-    const std::optional<Symbol> panels = pack_operand(draft_, roles_, load, width, homes);
-    const bool is_large = roles_.product.batch * roles_.product.column_operand_bytes >
+                     const std::vector<ComputeSite>& compute_sites) {
+    const std::optional<Symbol> panels = pack_operand(draft_, gemm_, load, width, compute_sites);
+    const bool is_large = gemm_.product.batch * gemm_.product.column_operand_bytes >
                           static_cast<double>(draft_.target().l1_bytes);
-    if (!panels || !is_large || roles_.rows.empty()) return;
+    if (!panels || !is_large || gemm_.rows.empty()) return;
     draft_.add(step::Prefetch{*panels, columns.tile},
                column_tiles_outer_ && flag(panels->str() + ".prefetch", true));
   }
@@ -207,16 +216,16 @@ class Tiler {
   Draft& draft_;
 
   const Stage& stage_;
-  const Roles& roles_;
-  const Tiling& suggested_;
+  const GemmForm& gemm_;
+  const cycles::Tiling& suggested_;
   bool is_attached_;
   Expr column_tiles_outer_ = boolean(true);
 };
 
 }  // namespace
 
-void tile_product(Draft& draft, const Roles& roles, const Tiling& suggested) {
-  Tiler(draft, roles, suggested).tile();
+void tile_product(Draft& draft, const GemmForm& gemm, const cycles::Tiling& suggested) {
+  Tiler(draft, gemm, suggested).tile();
 }
 
 std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
@@ -225,14 +234,14 @@ std::vector<Draft> tile_reduction(const Draft& draft, const Block& block) {
   if (!stage.reduction ||
       !without(draft.hinted_axes(stage, Hint::Kind::Unroll), stage.reduction->axes).empty())
     return {};
-  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
+  const std::vector<RatedGemm> choices = rank_gemm_forms(draft, stage);
   std::vector<Draft> result;
-  for (const auto& [roles, tiling] : choices) {
+  for (const auto& [gemm, tiling] : choices) {
     if (result.size() == 2 || tiling.cycles > kWorthTrying * choices[0].tiling.cycles) break;
     if (tiling.rows > room_for_rows(draft, stage)) continue;
-    tile_product(result.emplace_back(draft), roles, tiling);
+    tile_product(result.emplace_back(draft), gemm, tiling);
   }
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

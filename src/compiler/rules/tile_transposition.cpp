@@ -1,10 +1,16 @@
+// Tiles a map that reads across the direction in which it writes, so that it uses whole cache lines.
+//
+//   for i, j: T[i, j] = A[j, i]  =>  parallel i by 64: for j by 64:
+//                                      Tile = A[j : j + 64, i : i + 64]
+//                                      for 64 i: T[i, j : j + 64] = a column of Tile
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // Below this, the lines that a row of results reads stay in the first-level cache for the next row.
@@ -47,8 +53,8 @@ std::vector<Draft> tile_transposition(const Draft& draft, const Block& block) {
   next.add(step::Vectorize{columns.inner});
   const double cycles = kCyclesPerElement * points_of(stage.axes);
   next.estimated_cycles += cycles;
-  if (chunks_for(draft.target(), cycles) > 1) next.add(step::Parallel{tiles});
-  next.homes[name] = {{Home{columns.outer}}};
+  if (cycles::chunks_for(draft.target(), cycles) > 1) next.add(step::Parallel{tiles});
+  next.compute_sites[name] = {{ComputeSite{columns.outer}}};
   if (tree.storage.contains(source->name())) return result;
 
   // Rows that are a power of two apart share a few sets of the cache; those of a dense copy do not.
@@ -62,4 +68,4 @@ std::vector<Draft> tile_transposition(const Draft& draft, const Block& block) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

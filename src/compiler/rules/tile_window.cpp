@@ -1,12 +1,19 @@
+// Tiles a pool or a depthwise convolution so that a loaded pixel serves every tap of its row.
+//
+//   for y, x, c, r < 3, s < 3:                       =>  parallel y: for x by 10, c by 8:
+//     Y[y, x, c] += X[y + r, x + s, c] * W[r, s, c]        unroll r, 10 x, s:
+//                                                            sums[x] += X[y + r, x + s, c:] * W[r, s, c:]
+//                                                          unroll 10 x: Y[y, x, c : c + 8] = sums[x]
+
 #include <algorithm>
 
-#include "runtime/memory.h"
-#include "search/rules/access.h"
-#include "search/rules/plain_loops.h"
-#include "search/rules/rules.h"
-#include "search/rules/windows.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/rules.h"
+#include "compiler/rules/windows.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 using Kind = HoleRole::Kind;
@@ -45,7 +52,7 @@ void share_channels(Draft& draft, const Window& window, const WindowLoops& loops
   order.loops.push_back(loops.pixels);
   draft.add(order);
   draft.add(step::Parallel{{blocks.outer}});
-  draft.homes[window.stage.name()] = {{Home{blocks.outer}}};
+  draft.compute_sites[window.stage.name()] = {{ComputeSite{blocks.outer}}};
 }
 
 /// Gives each chunk whole rows.
@@ -60,7 +67,7 @@ void share_rows(Draft& draft, const Window& window, const WindowLoops& loops, in
     return;
   }
   if (chunks > 1 && outer.size() == 1) chunks = fair_parts(outer[0].extent, chunks, draft.target().threads);
-  draft.homes[name] = {{Home{distribute(draft, name, loops.outer, chunks).front()}}};
+  draft.compute_sites[name] = {{ComputeSite{distribute(draft, name, loops.outer, chunks).front()}}};
 }
 
 }  // namespace
@@ -80,7 +87,7 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
                        period;
   const WindowLoops loops = tile_registers(copied, *window, vectors);
   copied.estimated_cycles += cycles_of(draft, *window);
-  const int64_t chunks = chunks_for(target, cycles_of(draft, *window));
+  const int64_t chunks = cycles::chunks_for(target, cycles_of(draft, *window));
   const double pixels = points_of(window->outer) * static_cast<double>(window->row.extent);
   if (chunks > 1 && all_vectors >= 2 * chunks && pixels < kFewPixelsPerThread * target.threads) {
     share_channels(copied, *window, loops, vectors, chunks);
@@ -97,4 +104,4 @@ std::vector<Draft> tile_window(const Draft& draft, const Block& block) {
   return {inlined, copied};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,10 @@
-#include "search/rules/transform_chain.h"
+#include "compiler/rules/transform_chain.h"
 
 #include <algorithm>
 
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 /// The one read of another stage that runs with `reader`, if nothing else reads that stage.
@@ -71,4 +71,4 @@ std::optional<TransformChain> chain_ending_in(const Draft& draft, const Stage& r
   return chain;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

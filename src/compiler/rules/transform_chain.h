@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// Each batch reads all the weights, which fewer rows would not repay.
 inline constexpr int64_t kFewestBatchRows = 16;
@@ -34,4 +34,4 @@ struct TransformChain {
 /// The chain that ends in a map, if there is one and no other stage reads it.
 std::optional<TransformChain> chain_ending_in(const Draft& draft, const Stage& reader);
 
-}  // namespace lw
+}  // namespace lw::rules

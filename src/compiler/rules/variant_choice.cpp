@@ -1,12 +1,12 @@
-#include "search/variant_choice.h"
+#include "compiler/rules/variant_choice.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "search/rules/roles.h"
-#include "search/rules/transform_chain.h"
+#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/transform_chain.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 // What one core gets from main memory while the others read too. A network's weights do not stay in a cache.
@@ -26,7 +26,7 @@ double vectors_in(const Draft& draft, const Stage& stage, const std::vector<Axis
 
 double stage_cycles(const Draft& draft, const Stage& stage) {
   if (!multiplies(draft, stage)) return vectors_in(draft, stage, stage.axes) * kCyclesPerVector;
-  const std::vector<RatedRoles> choices = rate_roles(draft, stage);
+  const std::vector<RatedGemm> choices = rank_gemm_forms(draft, stage);
   if (choices.empty()) return vectors_in(draft, stage, stage.all_axes()) * kCyclesPerVector;
   double weight_bytes = 0;
   for (const Expr& load : stage.loads()) {
@@ -79,4 +79,4 @@ size_t default_variant(const Task& task, const Target& target) {
   return std::ranges::min_element(cycles) - cycles.begin();
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "ir/computation.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// The first of a task's variants, and the others unless the user has ruled them out.
 std::span<const Computation> allowed_variants(const Task& task, const Target& target);
@@ -13,4 +13,4 @@ std::span<const Computation> allowed_variants(const Task& task, const Target& ta
 /// The variant that runs when nothing is tuned: the one that an analytic model expects to be fastest.
 size_t default_variant(const Task& task, const Target& target);
 
-}  // namespace lw
+}  // namespace lw::rules

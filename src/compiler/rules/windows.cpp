@@ -1,13 +1,13 @@
-#include "search/rules/windows.h"
+#include "compiler/rules/windows.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "ir/simplify.h"
-#include "search/rules/access.h"
-#include "search/rules/panels.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/panels.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr double kMaxUnrolledTaps = 49;
@@ -120,4 +120,4 @@ WindowLoops tile_registers(Draft& draft, const Window& window, const Expr& vecto
   return loops;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

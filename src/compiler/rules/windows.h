@@ -1,8 +1,8 @@
 #pragma once
 
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// A reduction whose window slides along a row of pixels, each with contiguous channels that a vector can
 /// read at once: a pool, or a convolution that is depthwise or has groups narrower than two vectors.
@@ -42,4 +42,4 @@ WindowLoops tile_registers(Draft& draft, const Window& window, const Expr& vecto
 /// The largest parts, up to `limit`, that leave little of an extent to a short remainder.
 inline int64_t even_part(int64_t extent, int64_t limit) { return ceil_div(extent, ceil_div(extent, limit)); }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 constexpr int64_t kMaxSkew = int64_t{1} << 24;
@@ -116,4 +116,4 @@ void apply(LoopTree& tree, const step::Transform& transform) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
-#include "schedule/step.h"
+#include "compiler/schedule/loop_tree.h"
+#include "compiler/schedule/step.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 // Each rewrites the tree, or throws Error. What several steps decide together is left to check_legal.
 
@@ -68,4 +68,4 @@ int64_t number_in(const Expr& number, int64_t lowest, int64_t highest, std::stri
 /// Refuses a stage with an output whose storage the caller owns.
 void require_temporary(const LoopTree& tree, const Stage& stage);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

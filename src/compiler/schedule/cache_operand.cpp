@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 /// Adds the largest parts of `expr` that read a tensor, and that some spatial loop does not change.
@@ -71,4 +71,4 @@ void apply(LoopTree& tree, const step::CacheOperand& cache) {
   tree.root.body.insert(nest_of(tree.root, reader.stage.name()), std::move(nest));
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "schedule/apply_step.h"
+#include "compiler/schedule/apply_step.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 constexpr int64_t kMaxParts = 4096;
@@ -100,4 +100,4 @@ void apply(LoopTree& tree, const step::ParallelRoundRobin& turns) {
   lw::apply(tree, step::Parallel{{part}});
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

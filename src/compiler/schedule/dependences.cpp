@@ -1,15 +1,15 @@
-#include "schedule/dependences.h"
+#include "compiler/schedule/dependences.h"
 
 #include <fmt/format.h>
 #include <isl/cpp.h>
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "ir/simplify.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/simplify.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 /// Coordinates in isl's text: the `i`th name is written as the letter followed by `i`.
@@ -228,4 +228,4 @@ void check_merged(const PlacedBlock& producer, const PlacedBlock& reader) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// Throws Error, naming the dependence, unless the loops of a map that is computed at the root run each
 /// point after those it reads and, if its storage is a ring, before they are overwritten. It is slow,
@@ -13,4 +13,4 @@ void check_dependences(const PlacedBlock& placed, const std::optional<Storage::C
 /// it is read, and never at the same time.
 void check_merged(const PlacedBlock& producer, const PlacedBlock& reader);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

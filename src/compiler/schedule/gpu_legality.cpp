@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/legality.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/legality.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 void check_bound_loops(const LoopTree& tree, const PlacedBlock& placed) {
@@ -70,4 +70,4 @@ void check_legal_on_gpu(const LoopTree& tree, const PlacedBlock& placed) {
   if (placed.block->is_double_buffered) check_double_buffer(tree, placed);
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 constexpr int64_t kMaxWidth = 16;
@@ -70,4 +70,4 @@ void apply(LoopTree& tree, const step::DoubleBuffer& buffer) {
   shared_block(tree, buffer.stage).is_double_buffered = true;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,14 +1,14 @@
-#include "schedule/legality.h"
+#include "compiler/schedule/legality.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/hints.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/dependences.h"
+#include "compiler/ir/hints.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/dependences.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 // Beyond this, compiling takes far too long, and the code is slower for it.
@@ -147,4 +147,4 @@ void check_legal(const LoopTree& tree) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

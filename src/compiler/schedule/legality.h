@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// Throws Error, saying what would work, if the tree might give other values than its computation.
 void check_legal(const LoopTree& tree);
@@ -10,4 +10,4 @@ void check_legal(const LoopTree& tree);
 /// The part of that which concerns a block's bound loops and shared memory.
 void check_legal_on_gpu(const LoopTree& tree, const PlacedBlock& placed);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

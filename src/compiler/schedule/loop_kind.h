@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lw {
+namespace lw::inline schedule {
 
 enum class LoopKind : std::uint8_t { Serial, Parallel, Unrolled, Vector, Blocks, Threads };
 
@@ -22,4 +22,4 @@ constexpr std::string_view keyword_of(LoopKind kind) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 std::vector<Symbol> reduction_order(const std::vector<Loop*>& chain) {
@@ -135,4 +135,4 @@ void apply(LoopTree& tree, const step::Prefetch& prefetch) {
   tree.loop(prefetch.loop).prefetched.push_back(tree.tensor(prefetch.tensor).name);
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,14 +1,14 @@
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 constexpr size_t kUsualDepth = 32;
@@ -239,4 +239,4 @@ size_t storage_depth(const PlacedBlock& placed) {
   return 0;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

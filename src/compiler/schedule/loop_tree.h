@@ -6,11 +6,11 @@
 #include <variant>
 #include <vector>
 
-#include "ir/computation.h"
-#include "ir/ranges.h"
-#include "schedule/loop_kind.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/ranges.h"
+#include "compiler/schedule/loop_kind.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// Computes one point of a stage, or one step of its reduction.
 struct Block {
@@ -150,4 +150,4 @@ int64_t own_extent(const PlacedBlock& placed, LoopKind kind);
 /// How many loops of a temporary's block lie around its storage.
 size_t storage_depth(const PlacedBlock& placed);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

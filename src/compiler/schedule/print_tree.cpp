@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "ir/printer.h"
-#include "ir/simplify.h"
-#include "schedule/loop_tree.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 /// `guard >= 0`, with no negative terms.
@@ -80,4 +80,4 @@ std::string to_text(const LoopTree& tree) {
   return printer.text;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

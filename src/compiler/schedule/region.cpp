@@ -1,12 +1,12 @@
-#include "schedule/region.h"
+#include "compiler/schedule/region.h"
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 Span fixed_span(Interval values) { return {values.lo, values.hi, values.hi - values.lo + 1}; }
@@ -73,4 +73,4 @@ Span merged(const Span& a, const Span& b, int64_t extent) {
   return {a.first, overhang.constant > 0 ? b.last : a.last, width};
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

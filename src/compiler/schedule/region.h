@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// The values that an index takes while some inner loops run. `first` and `last` are expressions of the
 /// outer loops, and may reach outside the tensor; `last - first` is always below `width`.
@@ -20,4 +20,4 @@ Span span_of(const Expr& index, int64_t extent, const Path& path, size_t depth);
 /// A span that holds both.
 Span merged(const Span& a, const Span& b, int64_t extent);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

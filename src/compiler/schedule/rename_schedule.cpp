@@ -1,12 +1,12 @@
-#include "session/rename_schedule.h"
+#include "compiler/schedule/rename_schedule.h"
 
 #include <map>
 #include <set>
 
-#include "base/error.h"
-#include "schedule/replay.h"
+#include "compiler/schedule/replay.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 /// Walks a step's `syntax`, and replaces the names of its tensors and loops.
@@ -85,4 +85,4 @@ Schedule rename_schedule(const Schedule& schedule, const Computation& from, cons
   return renamed;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

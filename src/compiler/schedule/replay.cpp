@@ -1,11 +1,11 @@
-#include "schedule/replay.h"
+#include "compiler/schedule/replay.h"
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "schedule/apply_step.h"
-#include "schedule/legality.h"
+#include "compiler/ir/printer.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/legality.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 int64_t number_in(const Expr& number, int64_t lowest, int64_t highest, std::string_view meaning) {
   const auto value = number.as_integer();
@@ -37,4 +37,4 @@ LoopTree replay(const Computation& computation, const Schedule& schedule) {
   return tree;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "schedule/loop_tree.h"
-#include "schedule/step.h"
+#include "compiler/schedule/loop_tree.h"
+#include "compiler/schedule/step.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// Applies one step, or throws Error. The tree may be illegal until later steps follow.
 void apply_step(LoopTree& tree, const Step& step);
@@ -12,4 +12,4 @@ void apply_step(LoopTree& tree, const Step& step);
 /// give the computation's values.
 LoopTree replay(const Computation& computation, const Schedule& schedule);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   const size_t position = tree.path_to(rfactor.loop).size() - 1;
@@ -54,4 +54,4 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   tree.root.body.insert(place, nest_with_new_names(tree, make_block(std::move(partial)), partial_extents));
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

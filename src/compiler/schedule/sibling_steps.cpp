@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "schedule/apply_step.h"
-#include "schedule/tree_edits.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 void require_mergeable(const LoopTree& tree, const Path& path) {
@@ -82,4 +82,4 @@ void apply(LoopTree& tree, const step::Pipeline& pipeline) {
   loop.is_pipelined = true;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,14 +1,14 @@
-#include "schedule/sketch.h"
+#include "compiler/schedule/sketch.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "ir/apply.h"
-#include "ir/printer.h"
-#include "ir/simplify.h"
+#include "compiler/ir/apply.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/simplify.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 template <typename Value>
@@ -106,4 +106,4 @@ std::string to_text(const Sketch& sketch) {
   return text;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/step.h"
 #include "loopwright/autotune/space.h"
-#include "schedule/step.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 namespace autotune = loopwright::autotune;
 
@@ -43,4 +43,4 @@ Step fill_holes(Step step, const Substitution& values);
 /// The holes with their values and constraints, then the steps.
 std::string to_text(const Sketch& sketch);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "schedule/apply_step.h"
-#include "schedule/region.h"
-#include "schedule/tree_edits.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/region.h"
+#include "compiler/schedule/tree_edits.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 // Inlining shares nodes, so a chain of stages can double an expression with each.
@@ -228,4 +228,4 @@ void apply(LoopTree& tree, const step::CacheWrite& cache) {
   block.caches_writes = true;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

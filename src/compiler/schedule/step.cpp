@@ -1,8 +1,8 @@
-#include "schedule/step.h"
+#include "compiler/schedule/step.h"
 
-#include "ir/printer.h"
+#include "compiler/ir/printer.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 struct StepPrinter {
@@ -42,4 +42,4 @@ std::string to_text(const Schedule& schedule) {
   return text;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

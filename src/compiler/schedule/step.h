@@ -4,9 +4,9 @@
 #include <variant>
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 /// Each step's `syntax` lists its text in order: keywords and punctuation as strings, then its fields,
 /// which are names (Symbol), numbers (Expr) or comma-separated lists of either. The printer, the parser and
@@ -285,4 +285,4 @@ std::string to_text(const Step& step);
 /// One step a line.
 std::string to_text(const Schedule& schedule);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

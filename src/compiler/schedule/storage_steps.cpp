@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/error.h"
-#include "schedule/apply_step.h"
+#include "compiler/schedule/apply_step.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 constexpr int64_t kMaxPanelWidth = 4096;
@@ -64,4 +64,4 @@ void apply(LoopTree& tree, const step::Pack& pack) {
   for (const Symbol output : stage.outputs) tree.storage.at(output).panel = panel;
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

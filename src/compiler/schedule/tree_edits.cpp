@@ -1,11 +1,11 @@
-#include "schedule/tree_edits.h"
+#include "compiler/schedule/tree_edits.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 std::string state_of(const Loop& loop) {
@@ -134,4 +134,4 @@ void add_temporary(LoopTree& tree, const Tensor& tensor) {
   std::iota(order.begin(), order.end(), 0);
 }
 
-}  // namespace lw
+}  // namespace lw::inline schedule

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "ir/traverse.h"
-#include "schedule/loop_tree.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::inline schedule {
 
 // What the steps have in common. Each `require_` throws Error.
 
@@ -42,4 +42,4 @@ void require_whole_before(const LoopTree& tree, Symbol tensor, Symbol reader);
 /// Declares a tensor that is stored whole and row-major.
 void add_temporary(LoopTree& tree, const Tensor& tensor);
 
-}  // namespace lw
+}  // namespace lw::inline schedule

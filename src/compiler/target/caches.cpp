@@ -1,4 +1,4 @@
-#include "target/caches.h"
+#include "compiler/target/caches.h"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -10,9 +10,9 @@
 #include <set>
 #include <vector>
 
-#include "runtime/cores.h"
+#include "support/runtime/cores.h"
 
-namespace lw {
+namespace lw::inline target {
 namespace {
 
 namespace fs = std::filesystem;
@@ -115,4 +115,4 @@ const Caches& host_caches() {
   return caches;
 }
 
-}  // namespace lw
+}  // namespace lw::inline target

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-namespace lw {
+namespace lw::inline target {
 
 /// The data caches of some CPUs. A size is 0 if the kernel does not describe that level.
 struct Caches {
@@ -28,4 +28,4 @@ Caches read_caches(const std::filesystem::path& folder, std::span<const int> cpu
 /// Of the CPUs that this process may use, as of the first call.
 const Caches& host_caches();
 
-}  // namespace lw
+}  // namespace lw::inline target

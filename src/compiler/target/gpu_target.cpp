@@ -1,12 +1,12 @@
-#include "target/gpu_target.h"
+#include "compiler/target/gpu_target.h"
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
-namespace lw {
+namespace lw::inline target {
 namespace {
 
 /// The numbers after a name's colons; nothing if one is not a number.
@@ -56,4 +56,4 @@ driver::DeviceId device_id(const Target& target) {
           target.gpu->device};
 }
 
-}  // namespace lw
+}  // namespace lw::inline target

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "driver/device.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "support/driver/device.h"
 
-namespace lw {
+namespace lw::inline target {
 
 bool names_gpu(std::string_view name);
 
@@ -15,4 +15,4 @@ driver::DeviceId device_id(const Target& target);
 /// The threads for the compiler's own work: a CPU's as they are set, and every core for a GPU.
 int compiling_threads(const Target& target);
 
-}  // namespace lw
+}  // namespace lw::inline target

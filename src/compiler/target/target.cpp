@@ -1,4 +1,4 @@
-#include "target/target.h"
+#include "compiler/target/target.h"
 
 #include <fmt/format.h>
 
@@ -13,12 +13,12 @@
 #include <cpuid.h>
 #endif
 
-#include "base/error.h"
-#include "runtime/thread_pool.h"
-#include "target/caches.h"
-#include "target/gpu_target.h"
+#include "compiler/target/caches.h"
+#include "compiler/target/gpu_target.h"
+#include "support/base/error.h"
+#include "support/runtime/thread_pool.h"
 
-namespace lw {
+namespace lw::inline target {
 namespace {
 
 constexpr int kMaxThreads = 1024;
@@ -145,4 +145,4 @@ Target find_any_target(std::string_view name, int threads) {
   fail("there is no target '{}'; the targets are {}", name, names);
 }
 
-}  // namespace lw
+}  // namespace lw::inline target

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace lw {
+namespace lw::inline target {
 
 /// A GPU loads so many bytes at once, from a multiple of that.
 inline constexpr std::int64_t kGpuVectorBytes = 16;
@@ -76,4 +76,4 @@ void require_cpu(std::string_view name, std::string_view job);
 /// that has it.
 Target find_any_target(std::string_view name, int threads);
 
-}  // namespace lw
+}  // namespace lw::inline target

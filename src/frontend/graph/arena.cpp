@@ -1,10 +1,10 @@
-#include "graph/arena.h"
+#include "frontend/graph/arena.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-namespace lw {
+namespace lw::graph {
 
 using std::size_t;
 
@@ -47,4 +47,4 @@ Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
   return arena;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace lw {
+namespace lw::graph {
 
 /// A buffer that is in use from one call to another, both included.
 struct Lifetime {
@@ -23,4 +23,4 @@ struct Arena {
 /// lines that its own cache holds, and need not fetch them from another core's.
 Arena pack_arena(const std::vector<Lifetime>& buffers, std::size_t alignment);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,11 +1,11 @@
-#include "graph/bound_axes.h"
+#include "frontend/graph/bound_axes.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 Axis* axis_at(Stage& stage, const Expr& index) {
@@ -52,4 +52,4 @@ void bound_axes(Computation& computation, std::unordered_map<Symbol, Sizes> open
   }
 }
 
-}  // namespace lw
+}  // namespace lw::graph

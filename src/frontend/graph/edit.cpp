@@ -1,13 +1,13 @@
-#include "graph/edit.h"
+#include "frontend/graph/edit.h"
 
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
 
-#include "ir/traverse.h"
-#include "ops/elementwise.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/ops/elementwise.h"
 
-namespace lw {
+namespace lw::graph {
 
 void rewrite_loads(Computation& computation, const std::function<Expr(const Expr&)>& rule) {
   for (Stage& stage : computation.stages) {
@@ -59,7 +59,7 @@ std::unordered_set<Symbol> varying_tensors(const Computation& computation) {
 
 Computation copy_of(const Value& value) {
   Computation computation = ops::copy({value.type, value.shape});
-  computation.stages.front().axes = axes_over(value.tensor_type());
+  computation.stages.front().axes = ops::axes_over(value.tensor_type());
   if (value.constant) computation.tensors.front().role = Role::Constant;
   computation.tensors.back().role = Role::Output;
   return computation;
@@ -74,4 +74,4 @@ std::vector<int> count_uses(const Graph& graph, const std::vector<Node>& nodes) 
   return uses;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

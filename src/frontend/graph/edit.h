@@ -3,9 +3,9 @@
 #include <functional>
 #include <unordered_set>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Replaces each load in every stage with what `rule` gives for it.
 void rewrite_loads(Computation& computation, const std::function<Expr(const Expr&)>& rule);
@@ -25,4 +25,4 @@ Computation copy_of(const Value& value);
 /// By value: how many inputs of `nodes`, and outputs of the graph, it is.
 std::vector<int> count_uses(const Graph& graph, const std::vector<Node>& nodes);
 
-}  // namespace lw
+}  // namespace lw::graph

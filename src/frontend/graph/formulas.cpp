@@ -1,13 +1,13 @@
-#include "graph/formulas.h"
+#include "frontend/graph/formulas.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 constexpr double kMostPoints = 64;
@@ -20,7 +20,7 @@ Shape index_of(int64_t position, const Shape& shape) {
   return index;
 }
 
-int64_t offset_of(const Shape& index, const Layout& layout) {
+int64_t offset_of(const Shape& index, const ops::Layout& layout) {
   return std::inner_product(index.begin(), index.end(), layout.strides.begin(), layout.offset);
 }
 
@@ -107,10 +107,10 @@ std::optional<std::vector<Expr>> formulas_of(const Graph& graph, const Computati
   return evaluator.formulas(computation.stages.back().name());
 }
 
-std::optional<std::vector<Expr>> formulas_of(const Value& source, const View& view) {
+std::optional<std::vector<Expr>> formulas_of(const Value& source, const ops::View& view) {
   const int64_t count = element_count(view.shape());
   if (source.formulas.empty() || static_cast<double>(count) > kMostPoints) return std::nullopt;
-  const std::optional<Layout> layout = view.apply(Layout{0, row_major_strides(source.shape)});
+  const std::optional<ops::Layout> layout = view.apply(ops::Layout{0, row_major_strides(source.shape)});
   if (!layout) return std::nullopt;
   std::vector<Expr> elements;
   elements.reserve(count);
@@ -119,4 +119,4 @@ std::optional<std::vector<Expr>> formulas_of(const Value& source, const View& vi
   return elements;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

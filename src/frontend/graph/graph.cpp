@@ -1,19 +1,19 @@
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/error.h"
-#include "graph/bound_axes.h"
-#include "graph/edit.h"
-#include "graph/formulas.h"
-#include "ir/choose.h"
-#include "ir/interpreter.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "ops/elementwise.h"
+#include "compiler/ir/choose.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/bound_axes.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/formulas.h"
+#include "frontend/ops/elementwise.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// The interpreter takes about a second for this many points.
@@ -46,18 +46,18 @@ std::optional<Expr> as_literal(const Value& value) {
 }
 
 Value value_of(DType type, const Sizes& sizes) {
-  TensorType tensor = TensorType::of(type, sizes);
+  ops::TensorType tensor = ops::TensorType::of(type, sizes);
   return {.type = type, .shape = std::move(tensor.shape), .open = std::move(tensor.open)};
 }
 
-Constant row_major(Array data) {
-  Layout layout{0, row_major_strides(data.shape())};
+Constant dense_constant(Array data) {
+  ops::Layout layout{0, row_major_strides(data.shape())};
   return {std::move(data), std::move(layout)};
 }
 
 }  // namespace
 
-ValueId Graph::add_input(std::string name, const TensorType& tensor) {
+ValueId Graph::add_input(std::string name, const ops::TensorType& tensor) {
   const ValueId id = add_value(value_of(tensor.type, tensor.sizes()));
   values_[id].name = std::move(name);
   inputs_.push_back(id);
@@ -66,7 +66,7 @@ ValueId Graph::add_input(std::string name, const TensorType& tensor) {
 
 ValueId Graph::add_constant(Array data) {
   Value value{.type = data.type(), .shape = data.shape()};
-  value.constant = row_major(std::move(data));
+  value.constant = dense_constant(std::move(data));
   return add_value(std::move(value));
 }
 
@@ -77,7 +77,7 @@ ValueId Graph::add_formulas(Origin origin, const Shape& shape, std::vector<Expr>
     for (int64_t i = 0; i < array.size(); ++i) elements[i].value().write(array.data(), i);
     return add_constant(std::move(array));
   }
-  const std::vector<Axis> axes = axes_over(shape);
+  const std::vector<Axis> axes = ops::axes_over(shape);
   Expr position = 0;
   for (const Axis& axis : axes) position = position * axis.extent + axis.var();
   Computation computation;
@@ -117,7 +117,7 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
   }
   if (varying_tensors(computation).empty()) {
     if (is_quick_to_fold(computation, read)) {
-      result.constant = row_major(evaluate(std::move(computation), read));
+      result.constant = dense_constant(evaluate(std::move(computation), read));
       return add_value(std::move(result));
     }
   } else if (std::optional<std::vector<Expr>> elements = formulas_of(*this, computation, read)) {
@@ -133,8 +133,8 @@ ValueId Graph::add_node(Origin origin, Computation computation, std::vector<Valu
   return id;
 }
 
-ValueId Graph::add_view(Origin origin, View view, ValueId source, Sizes sizes) {
-  const TensorType from = value(source).tensor_type();
+ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes sizes) {
+  const ops::TensorType from = value(source).tensor_type();
   if (sizes.empty()) sizes = view.apply(from.open);
   Value result = value_of(from.type, sizes);
   invariant(result.shape == view.shape(), "a view has room for its sizes");
@@ -150,7 +150,7 @@ ValueId Graph::add_view(Origin origin, View view, ValueId source, Sizes sizes) {
   };
   if (value(source).constant ? !layout_in_constant() : value(source).view_depth == kMostViewsInARow)
     source = add_computation(origin, ops::copy(from), {source}, Preference::RowMajor);
-  if (std::optional<Layout> layout = layout_in_constant()) {
+  if (std::optional<ops::Layout> layout = layout_in_constant()) {
     result.constant = value(source).constant;
     result.constant->layout = std::move(*layout);
     return add_value(std::move(result));
@@ -169,7 +169,8 @@ Array Graph::elements(ValueId id) const {
   const Value& source = value(id);
   if (!source.constant) internal_error("only a constant has elements");
   const auto& [buffer, layout] = *source.constant;
-  if (buffer.shape() == source.shape && layout == Layout{0, row_major_strides(source.shape)}) return buffer;
+  if (buffer.shape() == source.shape && layout == ops::Layout{0, row_major_strides(source.shape)})
+    return buffer;
   return evaluate(copy_of(source), {id});
 }
 
@@ -181,7 +182,7 @@ bool Graph::is_quick_to_fold(const Computation& computation, const std::vector<V
       largest = std::max(largest, kMostGrowth * static_cast<double>(constant->buffer.size()));
   }
   const auto is_small = [&](const Stage& stage) { return points_of(stage.axes) <= largest; };
-  return folder_ && std::ranges::all_of(computation.stages, is_small) &&
+  return evaluator_ && std::ranges::all_of(computation.stages, is_small) &&
          all_points(computation) <= kMostPointsForEachElement * largest;
 }
 
@@ -200,7 +201,7 @@ Array Graph::evaluate(Computation computation, const std::vector<ValueId>& input
   for (Stage& stage : computation.stages) {
     for (Axis& axis : stage.axes) axis.bound.reset();
   }
-  if (folder_ && all_points(computation) > kWorthCompiling) return folder_(computation, constants);
+  if (evaluator_ && all_points(computation) > kWorthCompiling) return evaluator_(computation, constants);
   const Tensor& output = computation.tensor(computation.stages.back().name());
   Array result(output.type, output.shape);
   arguments.push_back(result.data());
@@ -211,9 +212,9 @@ Array Graph::evaluate(Computation computation, const std::vector<ValueId>& input
 ValueId Graph::add_value(Value value) {
   if (value.shape.size() > kMaxDimensions)
     fail("a tensor has {} dimensions, but the limit is {}", value.shape.size(), kMaxDimensions);
-  if (element_count(value.shape) == 0) value.constant = row_major(Array(value.type, value.shape));
+  if (element_count(value.shape) == 0) value.constant = dense_constant(Array(value.type, value.shape));
   values_.push_back(std::move(value));
   return values_.size() - 1;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

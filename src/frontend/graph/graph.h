@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "ops/build.h"
-#include "ops/view.h"
+#include "frontend/ops/build.h"
+#include "frontend/ops/view.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// A position in `Graph::values()`.
 using ValueId = size_t;
@@ -19,11 +19,11 @@ inline constexpr size_t kMaxDimensions = 32;
 /// Elements known at load time: a weight, a folded result, or a view of either.
 struct Constant {
   Array buffer;
-  Layout layout;
+  ops::Layout layout;
 };
 
 /// Runs a large computation of constants, which has their strides, faster than the interpreter would.
-using Folder = std::function<Array(const Computation&, const std::vector<Constant>&)>;
+using ConstantEvaluator = std::function<Array(const Computation&, const std::vector<Constant>&)>;
 
 /// A tensor that flows between nodes. It has a logical shape, and no layout until the graph is planned.
 struct Value {
@@ -40,7 +40,7 @@ struct Value {
   /// How many views in a row lead to it.
   int view_depth = 0;
 
-  [[nodiscard]] TensorType tensor_type() const { return {type, shape, open}; }
+  [[nodiscard]] ops::TensorType tensor_type() const { return {type, shape, open}; }
 };
 
 /// What a node stands for in the model.
@@ -56,17 +56,17 @@ struct Origin {
 enum class Preference : std::uint8_t { RowMajor, ChannelsLast, LikeInput };
 
 /// A concatenation that computes nothing, since its inputs are written side by side.
-struct Join {
+struct InPlaceConcat {
   size_t dimension;
   /// Whether it is what puts them there. Otherwise they are a run of the inputs of a longer one.
-  bool houses_inputs;
+  bool owns_buffer;
 };
 
 /// Defines one value. A computation's arguments are `inputs`, in their order, and then `output`.
 struct Node {
   /// Several after fusion.
   std::vector<Origin> origins;
-  std::variant<Computation, View, Join> definition;
+  std::variant<Computation, ops::View, InPlaceConcat> definition;
   std::vector<ValueId> inputs;
   ValueId output;
   Preference preference = Preference::LikeInput;
@@ -74,17 +74,17 @@ struct Node {
   std::optional<ValueId> side_output;
 
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
-  [[nodiscard]] const View* view() const { return std::get_if<View>(&definition); }
-  [[nodiscard]] const Join* join() const { return std::get_if<Join>(&definition); }
+  [[nodiscard]] const ops::View* view() const { return std::get_if<ops::View>(&definition); }
+  [[nodiscard]] const InPlaceConcat* concat() const { return std::get_if<InPlaceConcat>(&definition); }
 };
 
 /// A model at one set of input shapes. Each node reads only the results of earlier ones.
 /// Copies share their weights.
 class Graph {
  public:
-  explicit Graph(Folder folder = {}) : folder_(std::move(folder)) {}
+  explicit Graph(ConstantEvaluator evaluator = {}) : evaluator_(std::move(evaluator)) {}
 
-  ValueId add_input(std::string name, const TensorType& tensor);
+  ValueId add_input(std::string name, const ops::TensorType& tensor);
   ValueId add_constant(Array data);
   /// A constant, unless an element has an open size.
   ValueId add_formulas(Origin origin, const Shape& shape, std::vector<Expr> elements);
@@ -93,7 +93,7 @@ class Graph {
   ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                           Preference preference = Preference::LikeInput);
   /// A view of a constant is a constant, and adds no node. `sizes`, if given, are those of the result.
-  ValueId add_view(Origin origin, View view, ValueId source, Sizes sizes = {});
+  ValueId add_view(Origin origin, ops::View view, ValueId source, Sizes sizes = {});
   /// For a pass, which keeps its own list of nodes and defines the value there.
   ValueId add_value(Value value);
   void add_output(ValueId value) { outputs_.push_back(value); }
@@ -118,11 +118,11 @@ class Graph {
   [[nodiscard]] bool is_quick_to_fold(const Computation& computation,
                                       const std::vector<ValueId>& inputs) const;
 
-  Folder folder_;
+  ConstantEvaluator evaluator_;
   std::vector<Value> values_;
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
 };
 
-}  // namespace lw
+}  // namespace lw::graph

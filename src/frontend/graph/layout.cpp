@@ -1,13 +1,13 @@
-#include "graph/layout.h"
+#include "frontend/graph/layout.h"
 
 #include <algorithm>
 #include <map>
 
-#include "base/error.h"
-#include "graph/edit.h"
-#include "graph/strides.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/strides.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using Space = Operand::Space;
@@ -15,11 +15,11 @@ using Space = Operand::Space;
 struct Location {
   Space space;
   size_t index;
-  Layout layout;
+  ops::Layout layout;
 };
 
-/// Where in a join one of its inputs is written.
-struct JoinSlot {
+/// Where in a concatenation one of its inputs is written.
+struct ConcatSlot {
   const Node* whole;
   size_t dimension;
   int64_t start;
@@ -37,12 +37,12 @@ class Placer {
       producers_[node.output] = &node;
       if (node.side_output) producers_[*node.side_output] = &node;
       if (node.view() != nullptr) views_[node.inputs.front()].push_back(&node);
-      if (node.join() != nullptr && node.join()->houses_inputs) add_slots(node);
+      if (node.concat() != nullptr && node.concat()->owns_buffer) add_slots(node);
     }
     for (size_t index = 0; index < graph.inputs().size(); ++index) {
       const ValueId input = graph.inputs()[index];
       if (!graph.value(input).constant)
-        locations_.emplace(input, Location{Space::Input, index, row_major(shape(input))});
+        locations_.emplace(input, Location{Space::Input, index, ops::row_major(shape(input))});
     }
   }
 
@@ -65,7 +65,7 @@ class Placer {
   [[nodiscard]] const Shape& shape(ValueId value) const { return graph_.value(value).shape; }
 
   void add_slots(const Node& whole) {
-    JoinSlot slot{&whole, whole.join()->dimension, 0};
+    ConcatSlot slot{&whole, whole.concat()->dimension, 0};
     for (const ValueId input : whole.inputs) {
       slots_.emplace(input, slot);
       slot.start += shape(input)[slot.dimension];
@@ -75,17 +75,17 @@ class Placer {
   [[nodiscard]] bool can_lie_anywhere(ValueId value) const {
     const Node* node = producers_[value];
     if (node == nullptr || slots_.contains(value)) return false;
-    return node->computation() != nullptr || (node->join() != nullptr && node->join()->houses_inputs);
+    return node->computation() != nullptr || (node->concat() != nullptr && node->concat()->owns_buffer);
   }
 
   /// Goes back through the views before an output, to the earliest value that could be stored in it.
   [[nodiscard]] std::pair<ValueId, Location> source_of_output(size_t index) const {
     ValueId value = graph_.outputs()[index];
-    Layout layout = row_major(shape(value));
+    ops::Layout layout = ops::row_major(shape(value));
     while (mode_ == PlanMode::Optimised && producers_[value] != nullptr) {
-      const View* view = producers_[value]->view();
+      const ops::View* view = producers_[value]->view();
       if (view == nullptr || !view->is_invertible()) break;
-      std::optional<Layout> earlier = view->inverse().apply(layout);
+      std::optional<ops::Layout> earlier = view->inverse().apply(layout);
       if (!earlier) break;
       layout = std::move(*earlier);
       value = producers_[value]->inputs.front();
@@ -103,7 +103,8 @@ class Placer {
     add_call(node.origins, std::get<Computation>(node.definition), arguments, node.output);
   }
 
-  /// The location of a value that is about to be written. The first input of a join decides for all of it.
+  /// The location of a value that is about to be written. The first input of a concatenation decides for all
+  /// of it.
   Location find_room(ValueId value, const Shape& preferred) {
     if (const auto known = locations_.find(value); known != locations_.end()) return known->second;
     const auto slot = slots_.find(value);
@@ -124,7 +125,7 @@ class Placer {
     const std::optional<Constant>& constant = graph_.value(value).constant;
     if (constant) return locations_[value] = locate_constant(*constant);
     const Node& node = *producers_[value];
-    return locations_[value] = node.join() != nullptr ? locate(node.inputs.front()) : locate_view(node);
+    return locations_[value] = node.concat() != nullptr ? locate(node.inputs.front()) : locate_view(node);
   }
 
   Location locate_constant(const Constant& constant) {
@@ -137,29 +138,29 @@ class Placer {
   Location locate_view(const Node& node) {
     const ValueId source = node.inputs.front();
     Location location = locate(source);
-    if (std::optional<Layout> layout = std::get<View>(node.definition).apply(location.layout)) {
+    if (std::optional<ops::Layout> layout = std::get<ops::View>(node.definition).apply(location.layout)) {
       location.layout = std::move(*layout);
       return location;
     }
-    location = new_buffer(source, row_major(shape(source)));
+    location = new_buffer(source, ops::row_major(shape(source)));
     copy(source, location, node.origins.front().name);
-    location.layout = row_major(shape(node.output));
+    location.layout = ops::row_major(shape(node.output));
     return location;
   }
 
-  Location new_buffer(ValueId value, Layout layout) {
+  Location new_buffer(ValueId value, ops::Layout layout) {
     const int64_t bytes = element_count(shape(value)) * size_of(graph_.value(value).type);
     placement_.buffer_bytes.push_back(static_cast<size_t>(bytes));
     return {Space::Arena, placement_.buffer_bytes.size() - 1, std::move(layout)};
   }
 
   /// The preferred strides, unless others save a copy.
-  [[nodiscard]] Layout layout_for(ValueId value, const Shape& preferred) const {
-    if (mode_ == PlanMode::Plain) return row_major(shape(value));
-    std::vector<Layout> candidates = layouts_that_suit_views(value);
+  [[nodiscard]] ops::Layout layout_for(ValueId value, const Shape& preferred) const {
+    if (mode_ == PlanMode::Plain) return ops::row_major(shape(value));
+    std::vector<ops::Layout> candidates = layouts_that_suit_views(value);
     candidates.insert(candidates.begin(), {0, preferred});
     return *std::ranges::min_element(candidates, {},
-                                     [&](const Layout& layout) { return copies_needed(value, layout); });
+                                     [&](const ops::Layout& layout) { return copies_needed(value, layout); });
   }
 
   [[nodiscard]] Shape preferred_strides(const Node& node) const {
@@ -175,25 +176,25 @@ class Placer {
   }
 
   /// The layouts under which the value, or some view of all of it, is row-major.
-  [[nodiscard]] std::vector<Layout> layouts_that_suit_views(ValueId value) const {
-    std::vector<Layout> layouts{row_major(shape(value))};
+  [[nodiscard]] std::vector<ops::Layout> layouts_that_suit_views(ValueId value) const {
+    std::vector<ops::Layout> layouts{ops::row_major(shape(value))};
     for (const Node* node : views_[value]) {
-      const auto& view = std::get<View>(node->definition);
+      const auto& view = std::get<ops::View>(node->definition);
       if (!view.is_invertible()) continue;
-      for (const Layout& wanted : layouts_that_suit_views(node->output)) {
-        if (std::optional<Layout> layout = view.inverse().apply(wanted))
+      for (const ops::Layout& wanted : layouts_that_suit_views(node->output)) {
+        if (std::optional<ops::Layout> layout = view.inverse().apply(wanted))
           layouts.push_back(std::move(*layout));
       }
     }
     return layouts;
   }
 
-  [[nodiscard]] int copies_needed(ValueId value, const Layout& layout) const {
+  [[nodiscard]] int copies_needed(ValueId value, const ops::Layout& layout) const {
     int copies = 0;
     for (const Node* node : views_[value]) {
-      const std::optional<Layout> viewed = std::get<View>(node->definition).apply(layout);
-      copies +=
-          (viewed ? 0 : 1) + copies_needed(node->output, viewed.value_or(row_major(shape(node->output))));
+      const std::optional<ops::Layout> viewed = std::get<ops::View>(node->definition).apply(layout);
+      copies += (viewed ? 0 : 1) +
+                copies_needed(node->output, viewed.value_or(ops::row_major(shape(node->output))));
     }
     return copies;
   }
@@ -223,7 +224,7 @@ class Placer {
   /// By value: the node that defines it, if any, and the views that read it.
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> views_;
-  std::map<ValueId, JoinSlot> slots_;
+  std::map<ValueId, ConcatSlot> slots_;
   std::map<ValueId, Location> locations_;
   std::map<const void*, size_t> constant_indices_;
   Placement placement_;
@@ -235,4 +236,4 @@ Placement lay_out(const Graph& graph, const std::vector<Node>& nodes, PlanMode m
   return Placer(graph, nodes, mode).run();
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "graph/plan.h"
+#include "frontend/graph/plan.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// A computation whose arguments have their strides and their places.
 struct PlacedCall {
@@ -25,7 +25,8 @@ struct Placement {
 };
 
 /// Chooses the strides of every computed value, and turns each view into an offset and strides on the
-/// arguments of its readers. Puts the inputs of a join side by side. Adds a copy where no strides will do.
+/// arguments of its readers. Puts the inputs of a concatenation side by side. Adds a copy where no strides
+/// will do.
 Placement lay_out(const Graph& graph, const std::vector<Node>& nodes, PlanMode mode);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,13 +1,13 @@
-#include "graph/linear_map.h"
+#include "frontend/graph/linear_map.h"
 
 #include <algorithm>
 
-#include "graph/edit.h"
-#include "graph/magnitude.h"
-#include "ir/traverse.h"
-#include "ops/contraction.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/magnitude.h"
+#include "frontend/ops/contraction.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 Expr with_index(const Expr& load, size_t dimension, const Expr& index) {
@@ -121,7 +121,7 @@ LinearMap LinearMap::scaled(double factor) const {
   });
   Expr& term = sum->values.front();
   const Expr scale = constant(term.type(), factor);
-  if (!is_contraction(*sum)) {
+  if (!ops::is_contraction(*sum)) {
     term = term * scale;
     return LinearMap(std::move(node));
   }
@@ -133,10 +133,10 @@ LinearMap LinearMap::scaled(double factor) const {
   weight = Expr::load(name, weight.type(), weight.args());
   term = term.with(factors);
   const auto position = sum - computation.stages.begin();
-  const std::vector<Axis> axes = axes_over(weights.shape);
+  const std::vector<Axis> axes = ops::axes_over(weights.shape);
   computation.add_map(name, axes, weights(vars_of(axes)) * scale);
   std::rotate(computation.stages.begin() + position, computation.stages.end() - 1, computation.stages.end());
   return LinearMap(std::move(node));
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -3,9 +3,9 @@
 #include <optional>
 #include <unordered_set>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// A node whose result is a linear function of its one varying input, and has the same rank.
 class LinearMap {
@@ -34,4 +34,4 @@ class LinearMap {
   size_t source_position_;
 };
 
-}  // namespace lw
+}  // namespace lw::graph

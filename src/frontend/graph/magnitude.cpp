@@ -1,11 +1,11 @@
-#include "graph/magnitude.h"
+#include "frontend/graph/magnitude.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "ir/scalar.h"
+#include "compiler/ir/scalar.h"
 
-namespace lw {
+namespace lw::graph {
 
 double largest_magnitude(const Array& array) {
   const int64_t size = array.size();
@@ -23,4 +23,4 @@ double largest_magnitude(const Array& array) {
   return largest_of([&](int64_t i) { return Scalar::read(array.type(), array.data(), i).real(); });
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/array.h"
+#include "support/base/array.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// The product of two such numbers leaves half of a float's exponents for the data.
 inline constexpr double kLargestModerateValue = 0x1p32;
@@ -10,4 +10,4 @@ inline constexpr double kLargestModerateValue = 0x1p32;
 /// Of an array's elements. It is infinite if one is NaN.
 double largest_magnitude(const Array& array);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,10 +1,10 @@
-#include "graph/merge.h"
+#include "frontend/graph/merge_nodes.h"
 
 #include <unordered_map>
 
-#include "graph/edit.h"
+#include "frontend/graph/edit.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 Symbol tensor_for(ValueId value) { return fmt::format("v{}", value); }
@@ -32,7 +32,7 @@ Computation with_graph_names(const Node& node) {
 
 }  // namespace
 
-Node merge(std::span<const Node* const> nodes) {
+Node merge_nodes(std::span<const Node* const> nodes) {
   Node result{.output = nodes.back()->output, .preference = nodes.front()->preference};
   Computation merged;
   for (const Node* node : nodes) {
@@ -56,4 +56,4 @@ Node merge(std::span<const Node* const> nodes) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

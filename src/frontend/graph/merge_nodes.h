@@ -2,12 +2,12 @@
 
 #include <span>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// One node that runs the stages of these computing nodes in turn, and gives the last one's result. The
 /// other results become temporaries, and a value that is read several times becomes one argument.
-Node merge(std::span<const Node* const> nodes);
+Node merge_nodes(std::span<const Node* const> nodes);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,4 +1,4 @@
-#include "graph/plan.h"
+#include "frontend/graph/plan.h"
 
 #include <fmt/format.h>
 
@@ -6,25 +6,25 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "graph/arena.h"
-#include "graph/attention.h"
-#include "graph/commute.h"
-#include "graph/feed_pools.h"
-#include "graph/feed_windows.h"
-#include "graph/fold_scale.h"
-#include "graph/fuse.h"
-#include "graph/fuse_rows.h"
-#include "graph/join.h"
-#include "graph/layout.h"
-#include "graph/merge_siblings.h"
-#include "graph/prologue.h"
-#include "graph/sensitive_values.h"
-#include "graph/sink_views.h"
-#include "graph/squeeze.h"
-#include "ir/printer.h"
-#include "ops/variants.h"
+#include "compiler/ir/printer.h"
+#include "frontend/graph/arena.h"
+#include "frontend/graph/layout.h"
+#include "frontend/graph/passes/commute_linear_nodes.h"
+#include "frontend/graph/passes/concatenate_in_place.h"
+#include "frontend/graph/passes/fold_scale_into_weights.h"
+#include "frontend/graph/passes/fuse_attention.h"
+#include "frontend/graph/passes/fuse_consumers.h"
+#include "frontend/graph/passes/fuse_convolution_pool.h"
+#include "frontend/graph/passes/fuse_depthwise_mean.h"
+#include "frontend/graph/passes/fuse_horizontally.h"
+#include "frontend/graph/passes/fuse_pointwise_depthwise.h"
+#include "frontend/graph/passes/fuse_product_normalization.h"
+#include "frontend/graph/passes/fuse_prologues.h"
+#include "frontend/graph/passes/sink_views.h"
+#include "frontend/graph/sensitive_values.h"
+#include "frontend/ops/variants.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// The nodes that lead to an output.
@@ -68,7 +68,7 @@ void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      plan.tasks.push_back({with_variants(std::move(computation)), std::move(name)});
+      plan.tasks.push_back({ops::with_variants(std::move(computation)), std::move(name)});
     }
     if (placed.value && as_written[*placed.value]) plan.tasks[entry->second].task.variants.resize(1);
     ++plan.tasks[entry->second].weight;
@@ -106,20 +106,21 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 Plan make_plan(Graph graph, PlanMode mode) {
   std::vector<Node> nodes = live_nodes(graph, graph.nodes());
   if (mode == PlanMode::Optimised) {
+    // Each of these is a file in passes/, which opens with an example.
     nodes = live_nodes(graph, sink_views(graph, nodes));
     nodes = fuse_attention(graph, nodes);
     nodes = commute_linear_nodes(graph, std::move(nodes));
-    nodes = join_in_place(graph, std::move(nodes));
-    nodes = fuse(graph, nodes);
+    nodes = concatenate_in_place(graph, std::move(nodes));
+    nodes = fuse_consumers(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
     for (Node& node : nodes) fold_scale_into_weights(graph, node);
-    nodes = feed_windows(graph, std::move(nodes));
+    nodes = fuse_pointwise_depthwise(graph, std::move(nodes));
     // After fusion too, so that it takes only the pointwise nodes that no producer would have.
     nodes = fuse_prologues(graph, std::move(nodes));
-    nodes = merge_siblings(graph, nodes);
-    nodes = fuse_rows_after_products(graph, std::move(nodes));
-    nodes = feed_pools(graph, std::move(nodes));
-    nodes = squeeze_in_passing(std::move(nodes));
+    nodes = fuse_horizontally(graph, nodes);
+    nodes = fuse_product_normalization(graph, std::move(nodes));
+    nodes = fuse_convolution_pool(graph, std::move(nodes));
+    nodes = fuse_depthwise_mean(std::move(nodes));
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};
@@ -131,4 +132,4 @@ Plan make_plan(Graph graph, PlanMode mode) {
   return plan;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Of the arena, and of every buffer in it.
 inline constexpr size_t kArenaAlignment = 64;
@@ -64,4 +64,4 @@ enum class PlanMode : std::uint8_t {
 
 Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised);
 
-}  // namespace lw
+}  // namespace lw::graph

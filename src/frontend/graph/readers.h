@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Who reads each value that a graph has now. It points into `nodes`.
 class Readers {
@@ -28,4 +28,4 @@ class Readers {
   std::vector<bool> is_output_;
 };
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,19 +1,19 @@
-#include "graph/sensitive_values.h"
+#include "frontend/graph/sensitive_values.h"
 
 #include <algorithm>
 #include <cmath>
 #include <ranges>
 #include <span>
 
-#include "ops/sensitivity.h"
+#include "frontend/ops/sensitivity.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using ops::Sign;
 
-/// For each node, the signs of its tensors. A view has its source's sign, and a join the weakest of its
-/// inputs'.
+/// For each node, the signs of its tensors. A view has its source's sign, and a concatenation the weakest of
+/// its inputs'.
 std::vector<ops::Signs> signs_by_node(const Graph& graph, const std::vector<Node>& nodes) {
   std::vector<Sign> by_value(graph.values().size(), Sign::Unknown);
   std::vector<ops::Signs> by_node;
@@ -73,4 +73,4 @@ std::vector<bool> sensitive_values(const Graph& graph, const std::vector<Node>& 
   return sensitive;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,11 +1,11 @@
-#include "graph/strides.h"
+#include "frontend/graph/strides.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// `order` lists the dimensions from outermost to innermost.
@@ -22,13 +22,13 @@ Shape dense_strides(const Shape& shape, const std::vector<size_t>& order) {
 }  // namespace
 
 Shape channels_last_strides(const Shape& shape) {
-  std::vector<size_t> order = dimensions(0, shape.size());
+  std::vector<size_t> order = ops::dimensions(0, shape.size());
   if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return dense_strides(shape, order);
 }
 
 Shape strides_like(const Shape& shape, const Shape& model, const Shape& model_strides) {
-  std::vector<size_t> order = dimensions(0, shape.size());
+  std::vector<size_t> order = ops::dimensions(0, shape.size());
   std::vector<size_t> places = order;
   std::erase_if(places, [&](size_t d) { return model[d] == 1 || model_strides[d] == 0; });
   std::vector<size_t> sorted = places;
@@ -46,4 +46,4 @@ Shape normalised_strides(const Shape& shape, Shape strides) {
   return strides;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/array.h"
+#include "support/base/array.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Dense strides for [batch, channels, spatial...] with the channels innermost.
 Shape channels_last_strides(const Shape& shape);
@@ -15,4 +15,4 @@ Shape strides_like(const Shape& shape, const Shape& model, const Shape& model_st
 /// so that equal layouts have equal strides and row-major ones stay as they are.
 Shape normalised_strides(const Shape& shape, Shape strides);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,8 +1,8 @@
-#include "graph/structure.h"
+#include "frontend/graph/structure.h"
 
 #include <algorithm>
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Whether a load runs over whole dimensions, in the order of `axes`.
@@ -24,7 +24,7 @@ Structure structure_of(const Computation& computation) {
   bool reduces = false;
   bool in_order = true;
   for (const Stage& stage : computation.stages) {
-    if (is_contraction(stage)) return Structure::Heavy;
+    if (ops::is_contraction(stage)) return Structure::Heavy;
     reduces = reduces || stage.reduction.has_value();
     const std::vector<Axis> axes = stage.all_axes();
     for (const Expr& load : stage.loads()) {
@@ -42,4 +42,4 @@ bool keeps_rows(const Computation& computation, const Shape& shape) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::graph

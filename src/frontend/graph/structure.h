@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ops/contraction.h"
+#include "frontend/ops/contraction.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// How a computation moves through its data, which decides what it can be fused with.
 enum class Structure : std::uint8_t {
@@ -21,4 +21,4 @@ Structure structure_of(const Computation& computation);
 /// Whether every stage has the dimensions of `shape`, all but the last with the same extents.
 bool keeps_rows(const Computation& computation, const Shape& shape);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,8 +1,8 @@
-#include "lang/declarations.h"
+#include "frontend/lang/declarations.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 void check_room(const Computation& computation, size_t more) {
@@ -47,4 +47,4 @@ void Declarations::check(const Stage& stage, const std::optional<Shape>& strides
   validate(alone);
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::lang {
 
 inline constexpr size_t kMaxTensors = 2000;
 /// Of an input's dimensions, and of the axes around any expression.
@@ -29,4 +29,4 @@ struct Declarations {
   void check(const Stage& stage, const std::optional<Shape>& strides = std::nullopt) const;
 };
 
-}  // namespace lw
+}  // namespace lw::lang

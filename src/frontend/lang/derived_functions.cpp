@@ -1,8 +1,8 @@
-#include "lang/derived_functions.h"
+#include "frontend/lang/derived_functions.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 constexpr int64_t kMaxRepeatedNodes = 100'000;
@@ -39,4 +39,4 @@ Term derived_function(std::string_view name, const Term& x, int64_t& repeated_no
   return Term::apply(Op::Div, {Term::apply(Op::Sin, {x}), Term::apply(Op::Cos, {x})});
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -3,9 +3,9 @@
 #include <array>
 #include <string_view>
 
-#include "lang/term.h"
+#include "frontend/lang/term.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// Functions of one float that are written out with the IR's own operations.
 inline constexpr std::array<std::string_view, 6> kDerivedFunctions{"tan",  "sigmoid", "rsqrt",
@@ -15,4 +15,4 @@ inline constexpr std::array<std::string_view, 6> kDerivedFunctions{"tan",  "sigm
 /// would double the size of an expression at each level.
 Term derived_function(std::string_view name, const Term& x, int64_t& repeated_nodes);
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,14 +1,14 @@
-#include "lang/expression_parser.h"
+#include "frontend/lang/expression_parser.h"
 
 #include <algorithm>
 #include <array>
 #include <ranges>
 #include <utility>
 
-#include "ir/traverse.h"
-#include "lang/derived_functions.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/lang/derived_functions.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using Kind = Token::Kind;
@@ -299,4 +299,4 @@ Term ExpressionParser::hoist(const Token& start, const Fold& fold) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::lang

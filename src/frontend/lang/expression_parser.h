@@ -5,12 +5,12 @@
 #include <utility>
 #include <vector>
 
-#include "base/lexer.h"
-#include "ir/read_error.h"
-#include "lang/declarations.h"
-#include "lang/term.h"
+#include "compiler/ir/read_error.h"
+#include "frontend/lang/declarations.h"
+#include "frontend/lang/term.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// A `sum`, `product`, `max` or `min` over axes.
 struct Fold {
@@ -82,4 +82,4 @@ class ExpressionParser {
   int hoisted_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,11 +1,11 @@
-#include "lang/hint_reader.h"
+#include "frontend/lang/hint_reader.h"
 
 #include <algorithm>
 
-#include "ir/hints.h"
-#include "schedule/replay.h"
+#include "compiler/ir/hints.h"
+#include "compiler/schedule/replay.h"
 
-namespace lw {
+namespace lw::lang {
 
 Symbol HintReader::stage_named(const Token& name) const {
   if (const Stage* stage = computation_->producer(name.text)) return stage->name();
@@ -55,4 +55,4 @@ void HintReader::check_inlining() const {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::lang

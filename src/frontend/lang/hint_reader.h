@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "base/lexer.h"
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// Reads a kernel's `hint` lines into its computation.
 class HintReader {
@@ -26,4 +26,4 @@ class HintReader {
   std::vector<Token> places_;
 };
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/computation.h"
-#include "schedule/sketch.h"
+#include "compiler/ir/computation.h"
+#include "compiler/schedule/sketch.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// Reads and validates kernel text. `sizes` overrides the values of its `size` declarations.
 /// A schedule section is skipped. An error has three lines: `origin:line:column: message`, the line of
@@ -37,4 +37,4 @@ KernelSource parse_kernel(std::string_view text, std::string_view origin,
 /// Steps whose numbers are all literals, as `to_text(Schedule)` prints them.
 Schedule parse_schedule(std::string_view text, std::string_view origin = "schedule");
 
-}  // namespace lw
+}  // namespace lw::lang

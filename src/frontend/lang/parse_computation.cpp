@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "base/lexer.h"
-#include "lang/expression_parser.h"
-#include "lang/hint_reader.h"
-#include "lang/parse.h"
-#include "lang/sections.h"
-#include "lang/step_reader.h"
-#include "lang/table.h"
+#include "frontend/lang/expression_parser.h"
+#include "frontend/lang/hint_reader.h"
+#include "frontend/lang/parse.h"
+#include "frontend/lang/sections.h"
+#include "frontend/lang/step_reader.h"
+#include "frontend/lang/table.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using Kind = Token::Kind;
@@ -264,4 +264,4 @@ std::vector<std::string> size_names(std::string_view text, std::string_view orig
   return names;
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,9 +1,9 @@
-#include "lang/parse.h"
-#include "lang/sections.h"
-#include "schedule/legality.h"
-#include "schedule/replay.h"
+#include "compiler/schedule/legality.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "frontend/lang/sections.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 /// Why the tree is illegal; empty if it is legal.
@@ -79,4 +79,4 @@ KernelSource parse_kernel(std::string_view text, std::string_view origin,
   return {std::move(kernel.computation), std::move(schedule)};
 }
 
-}  // namespace lw
+}  // namespace lw::lang

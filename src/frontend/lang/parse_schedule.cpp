@@ -1,9 +1,9 @@
 #include <charconv>
 
-#include "lang/parse.h"
-#include "lang/step_reader.h"
+#include "frontend/lang/parse.h"
+#include "frontend/lang/step_reader.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 Expr read_literal_number(Lexer& lexer) {
@@ -28,4 +28,4 @@ Schedule parse_schedule(std::string_view text, std::string_view origin) {
   return schedule;
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "lang/expression_parser.h"
-#include "lang/sections.h"
-#include "lang/step_reader.h"
+#include "frontend/lang/expression_parser.h"
+#include "frontend/lang/sections.h"
+#include "frontend/lang/step_reader.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using Kind = Token::Kind;
@@ -189,4 +189,4 @@ ScheduleSection read_schedule_section(Lexer& lexer, const Declarations& kernel) 
   return ScheduleParser(lexer, kernel).parse();
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "base/lexer.h"
-#include "lang/declarations.h"
-#include "schedule/sketch.h"
+#include "compiler/schedule/sketch.h"
+#include "frontend/lang/declarations.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// No declaration starts with a name and a colon, so `schedule` stays free as a name.
 inline bool sees_schedule_heading(const Lexer& lexer) { return lexer.sees("schedule") && lexer.sees(":", 1); }
@@ -24,4 +24,4 @@ struct ScheduleSection {
 /// Reads the heading, if there is one, and the rest of the text.
 ScheduleSection read_schedule_section(Lexer& lexer, const Declarations& kernel);
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -1,11 +1,11 @@
-#include "lang/step_reader.h"
+#include "frontend/lang/step_reader.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using Kind = Token::Kind;
@@ -76,4 +76,4 @@ Step read_step(Lexer& lexer, const std::function<Expr()>& number) {
   return step;
 }
 
-}  // namespace lw
+}  // namespace lw::lang

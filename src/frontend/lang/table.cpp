@@ -1,11 +1,11 @@
-#include "lang/table.h"
+#include "frontend/lang/table.h"
 
 #include <span>
 
-#include "ir/choose.h"
-#include "ir/simplify.h"
+#include "compiler/ir/choose.h"
+#include "compiler/ir/simplify.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 constexpr int64_t kMaxTableElements = 4096;
@@ -56,4 +56,4 @@ Stage read_table(Lexer& lexer, ExpressionParser& expressions, const Token& name,
   return stage;
 }
 
-}  // namespace lw
+}  // namespace lw::lang

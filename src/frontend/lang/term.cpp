@@ -1,4 +1,4 @@
-#include "lang/term.h"
+#include "frontend/lang/term.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,10 +6,10 @@
 #include <limits>
 #include <span>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 template <typename Number>
@@ -152,4 +152,4 @@ int64_t Term::whole_number() const {
   return fold_exactly(op_, operands_.front().whole_number(), operands_.back().whole_number());
 }
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::lang {
 
 /// How deep an expression may nest. Each operator of a chain such as `a + b + c` is a level.
 inline constexpr int kMaxNesting = 500;
@@ -48,4 +48,4 @@ class Term {
   int depth_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::lang

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 

@@ -1,4 +1,4 @@
-#include "onnx/file.h"
+#include "frontend/onnx/file.h"
 
 #include <fmt/format.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
@@ -8,13 +8,13 @@
 #include <fstream>
 #include <limits>
 
-#include "base/extension.h"
-#include "graph/graph.h"
-#include "onnx/context.h"
-#include "onnx/flatten.h"
-#include "onnx/graph_proto.h"
-#include "onnx/lfs_pointer.h"
-#include "onnx/type_inference.h"
+#include "frontend/graph/graph.h"
+#include "frontend/onnx/context.h"
+#include "frontend/onnx/flatten.h"
+#include "frontend/onnx/graph_proto.h"
+#include "frontend/onnx/lfs_pointer.h"
+#include "frontend/onnx/type_inference.h"
+#include "support/base/extension.h"
 
 namespace lw::importer {
 namespace {
@@ -54,8 +54,8 @@ loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value,
   const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
   const bool has_type = tensor.elem_type() != onnx::TensorProto::UNDEFINED;
   if (!has_type && inference == nullptr) fail("it declares no type");
-  if (static_cast<size_t>(tensor.shape().dim_size()) > kMaxDimensions)
-    fail("it has {} dimensions, but the limit is {}", tensor.shape().dim_size(), kMaxDimensions);
+  if (static_cast<size_t>(tensor.shape().dim_size()) > graph::kMaxDimensions)
+    fail("it has {} dimensions, but the limit is {}", tensor.shape().dim_size(), graph::kMaxDimensions);
   loopwright::TensorInfo info{
       value.name(), has_type ? element_type(tensor.elem_type()) : inference->type_of(value.name()), {}};
   for (const auto& dimension : tensor.shape().dim()) {

@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/array.h"
 #include "loopwright/session.h"
+#include "support/base/array.h"
 
 // An ONNX file as plain data, so that little code needs the generated protobuf headers.
 

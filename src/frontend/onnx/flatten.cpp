@@ -1,4 +1,4 @@
-#include "onnx/flatten.h"
+#include "frontend/onnx/flatten.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "onnx/context.h"
-#include "onnx/node_order.h"
-#include "onnx/operators.h"
+#include "frontend/onnx/context.h"
+#include "frontend/onnx/node_order.h"
+#include "frontend/onnx/operators.h"
 
 namespace lw::importer {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/graph_proto.h"
+#include "frontend/onnx/graph_proto.h"
 
 namespace lw::importer {
 

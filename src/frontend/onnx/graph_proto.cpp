@@ -1,13 +1,13 @@
-#include "onnx/graph_proto.h"
+#include "frontend/onnx/graph_proto.h"
 
 #include <fmt/format.h>
 #include <onnx.pb.h>
 
 #include <set>
 
-#include "onnx/context.h"
-#include "onnx/operators.h"
-#include "onnx/tensor_proto.h"
+#include "frontend/onnx/context.h"
+#include "frontend/onnx/operators.h"
+#include "frontend/onnx/tensor_proto.h"
 
 namespace lw::importer {
 namespace {

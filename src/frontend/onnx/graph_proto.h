@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/file.h"
+#include "frontend/onnx/file.h"
 
 namespace onnx {
 class ModelProto;

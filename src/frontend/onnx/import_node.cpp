@@ -1,17 +1,17 @@
-#include "onnx/import_node.h"
+#include "frontend/onnx/import_node.h"
 
 #include <algorithm>
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
 
-using Values = std::vector<std::optional<ValueId>>;
+using Values = std::vector<std::optional<graph::ValueId>>;
 
 class NodeImporter {
  public:
-  NodeImporter(const FileNode& node, const ImportedList& inputs, Graph& graph)
+  NodeImporter(const FileNode& node, const ImportedList& inputs, graph::Graph& graph)
       : node_(node), op_(*find_operator(node.op)), inputs_(inputs), graph_(graph) {}
 
   ImportedList run() {
@@ -76,7 +76,7 @@ class NodeImporter {
   static ImportedList as_imported(const Values& values) {
     ImportedList list;
     list.reserve(values.size());
-    for (const std::optional<ValueId>& value : values)
+    for (const std::optional<graph::ValueId>& value : values)
       list.push_back(value ? std::optional(Imported{*value}) : std::nullopt);
     return list;
   }
@@ -84,18 +84,20 @@ class NodeImporter {
   [[nodiscard]] bool is_read(size_t position) const {
     return std::ranges::count(op_.unread_inputs, position) == 0;
   }
-  [[nodiscard]] DType type_of(ValueId value) const { return graph_.value(value).type; }
-  ValueId cast(ValueId value, DType type) { return NodeReader(node_, {}, graph_).cast(value, type); }
+  [[nodiscard]] DType type_of(graph::ValueId value) const { return graph_.value(value).type; }
+  graph::ValueId cast(graph::ValueId value, DType type) {
+    return NodeReader(node_, {}, graph_).cast(value, type);
+  }
 
   const FileNode& node_;
   const Operator& op_;
   const ImportedList& inputs_;
-  Graph& graph_;
+  graph::Graph& graph_;
 };
 
 }  // namespace
 
-ImportedList import_node(const FileNode& node, const ImportedList& inputs, Graph& graph) {
+ImportedList import_node(const FileNode& node, const ImportedList& inputs, graph::Graph& graph) {
   return NodeImporter(node, inputs, graph).run();
 }
 

@@ -1,9 +1,9 @@
-#include "onnx/lfs_pointer.h"
+#include "frontend/onnx/lfs_pointer.h"
 
 #include <fstream>
 #include <string>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 namespace {

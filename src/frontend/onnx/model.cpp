@@ -1,4 +1,4 @@
-#include "onnx/model.h"
+#include "frontend/onnx/model.h"
 
 #include <fmt/format.h>
 
@@ -7,24 +7,20 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "onnx/context.h"
-#include "onnx/file.h"
-#include "onnx/import_node.h"
-#include "onnx/node_reader.h"
+#include "frontend/onnx/context.h"
+#include "frontend/onnx/file.h"
+#include "frontend/onnx/import_node.h"
+#include "frontend/onnx/node_reader.h"
 
-namespace lw {
+namespace lw::importer {
 namespace {
-
-using importer::FileNode;
-using importer::Imported;
-using importer::ModelFile;
 
 /// Follows the inputs that operators need as constants back to the model's own.
 std::vector<size_t> find_shape_deciding_inputs(const ModelFile& file) {
   std::unordered_set<std::string_view> deciding;
   const auto decides = [&](const std::string& name) { return !name.empty() && deciding.contains(name); };
   for (const FileNode& node : std::views::reverse(file.nodes)) {
-    const importer::Operator& op = *importer::find_operator(node.op);
+    const Operator& op = *find_operator(node.op);
     const bool result_decides = std::ranges::any_of(node.outputs, decides);
     for (size_t position = 0; position < node.inputs.size(); ++position) {
       const bool read = std::ranges::count(op.unread_inputs, position) == 0;
@@ -33,15 +29,15 @@ std::vector<size_t> find_shape_deciding_inputs(const ModelFile& file) {
       }
     }
   }
-  std::vector<size_t> positions = dimensions(0, file.inputs.size());
+  std::vector<size_t> positions = ops::dimensions(0, file.inputs.size());
   std::erase_if(positions, [&](size_t position) { return !decides(file.inputs[position].name); });
   return positions;
 }
 
 /// The values of a graph, by their names in the file.
-class Scope {
+class GraphScope {
  public:
-  Scope(const ModelFile& file, Graph& graph) : file_(file), graph_(graph) {}
+  GraphScope(const ModelFile& file, graph::Graph& graph) : file_(file), graph_(graph) {}
 
   void define(const std::string& name, const Imported& imported) {
     values_.emplace(name, imported);
@@ -54,18 +50,18 @@ class Scope {
     return found == values_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  [[nodiscard]] ValueId operator[](const std::string& name) const {
+  [[nodiscard]] graph::ValueId operator[](const std::string& name) const {
     if (const std::optional<Imported> found = find(name)) return found->value;
     fail("the value {:?} is not defined", name);
   }
 
   void import(const FileNode& node) {
     if (!is_taken(node.branch)) return;
-    importer::ImportedList inputs;
+    ImportedList inputs;
     inputs.reserve(node.inputs.size());
     for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? std::nullopt : find(name));
     auto name = node.outputs.begin();
-    for (const std::optional<Imported>& output : importer::import_node(node, inputs, graph_)) {
+    for (const std::optional<Imported>& output : import_node(node, inputs, graph_)) {
       if (output && !name->empty()) define(*name, *output);
       ++name;
     }
@@ -74,13 +70,12 @@ class Scope {
  private:
   [[nodiscard]] bool is_taken(std::optional<size_t> position) const {
     if (!position) return true;
-    const importer::Branch& branch = file_.branches[*position];
-    return is_taken(branch.parent) &&
-           importer::known_condition(graph_, (*this)[branch.condition]) == branch.when;
+    const Branch& branch = file_.branches[*position];
+    return is_taken(branch.parent) && known_condition(graph_, (*this)[branch.condition]) == branch.when;
   }
 
   const ModelFile& file_;
-  Graph& graph_;
+  graph::Graph& graph_;
   std::unordered_map<std::string_view, Imported> values_;
 };
 
@@ -97,11 +92,9 @@ OnnxModel::OnnxModel(ModelFile file) {
   state_ = std::make_shared<const State>(std::move(state));
 }
 
-OnnxModel::OnnxModel(const std::filesystem::path& file) : OnnxModel(importer::read_model_file(file)) {}
+OnnxModel::OnnxModel(const std::filesystem::path& file) : OnnxModel(read_model_file(file)) {}
 
-OnnxModel OnnxModel::from_bytes(std::string_view bytes) {
-  return OnnxModel(importer::read_model_bytes(bytes));
-}
+OnnxModel OnnxModel::from_bytes(std::string_view bytes) { return OnnxModel(read_model_bytes(bytes)); }
 
 const loopwright::ModelMetadata& OnnxModel::metadata() const { return state_->file.metadata; }
 
@@ -111,15 +104,15 @@ const std::vector<loopwright::TensorInfo>& OnnxModel::outputs() const { return s
 
 const std::vector<size_t>& OnnxModel::shape_deciding_inputs() const { return state_->shape_deciding_inputs; }
 
-Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedArrays& values,
-                       Folder folder) const {
+graph::Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedArrays& values,
+                              graph::ConstantEvaluator evaluator) const {
   const ModelFile& file = state_->file;
   invariant(sizes.size() == file.inputs.size(), "there is a shape for each input");
-  Graph graph(std::move(folder));
-  Scope scope(file, graph);
+  graph::Graph graph(std::move(evaluator));
+  GraphScope scope(file, graph);
   for (size_t position = 0; position < sizes.size(); ++position) {
     const loopwright::TensorInfo& input = file.inputs[position];
-    ValueId value = graph.add_input(input.name, TensorType::of(input.type, sizes[position]));
+    graph::ValueId value = graph.add_input(input.name, ops::TensorType::of(input.type, sizes[position]));
     if (std::ranges::binary_search(shape_deciding_inputs(), position)) {
       const auto given = values.find(input.name);
       if (given == values.end())
@@ -130,7 +123,7 @@ Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedA
   }
   for (const auto& [name, data] : file.initializers) scope.define(name, {graph.add_constant(data)});
   for (const FileNode& node : file.nodes) {
-    importer::in_context(describe(node), [&] { scope.import(node); });
+    in_context(describe(node), [&] { scope.import(node); });
   }
   for (const loopwright::TensorInfo& output : file.outputs) {
     const DType type = graph.value(scope[output.name]).type;
@@ -142,4 +135,4 @@ Graph OnnxModel::graph(const std::vector<Sizes>& sizes, const loopwright::NamedA
   return graph;
 }
 
-}  // namespace lw
+}  // namespace lw::importer

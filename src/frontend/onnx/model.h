@@ -4,14 +4,12 @@
 #include <memory>
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 #include "loopwright/session.h"
 
-namespace lw {
+namespace lw::importer {
 
-namespace importer {
 struct ModelFile;
-}
 
 /// An ONNX file in memory. Copies, and the graphs built from it, share its weights and keep them alive.
 class OnnxModel {
@@ -33,14 +31,15 @@ class OnnxModel {
   /// `sizes` has an entry for each of `inputs()`; the caller has checked them against the declarations.
   /// Refuses open ones that an operator cannot follow.
   /// `values` holds at least the shape-deciding inputs, which are copied. Safe to call from several threads.
-  [[nodiscard]] Graph graph(const std::vector<Sizes>& sizes, const loopwright::NamedArrays& values = {},
-                            Folder folder = {}) const;
+  [[nodiscard]] lw::graph::Graph graph(const std::vector<Sizes>& sizes,
+                                       const loopwright::NamedArrays& values = {},
+                                       lw::graph::ConstantEvaluator evaluator = {}) const;
 
  private:
   struct State;
-  explicit OnnxModel(importer::ModelFile file);
+  explicit OnnxModel(ModelFile file);
 
   std::shared_ptr<const State> state_;
 };
 
-}  // namespace lw
+}  // namespace lw::importer

@@ -1,4 +1,4 @@
-#include "onnx/node_order.h"
+#include "frontend/onnx/node_order.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 namespace {

@@ -1,12 +1,12 @@
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "ops/matmul.h"
-#include "ops/rearrange.h"
+#include "frontend/ops/matmul.h"
+#include "frontend/ops/rearrange.h"
 
 namespace lw::importer {
 
@@ -18,16 +18,17 @@ constexpr size_t kMostInputsInGroup = 32;
 
 }  // namespace
 
-NodeReader::NodeReader(const FileNode& node, std::vector<std::optional<ValueId>> inputs, Graph& graph)
+NodeReader::NodeReader(const FileNode& node, std::vector<std::optional<graph::ValueId>> inputs,
+                       graph::Graph& graph)
     : node_(node),
       graph_(graph),
       inputs_(std::move(inputs)),
       outputs_(node.outputs.size()),
       inputs_read_(inputs_.size(), false) {}
 
-std::vector<std::optional<ValueId>> NodeReader::run(const Operator& op) {
+std::vector<std::optional<graph::ValueId>> NodeReader::run(const Operator& op) {
   if (outputs_.empty()) fail("it has no output");
-  for (const std::optional<ValueId>& input : inputs_) {
+  for (const std::optional<graph::ValueId>& input : inputs_) {
     if (input && !op.follows_open_sizes) require_fixed(*input);
   }
   outputs_.front() = op.import(*this);
@@ -53,25 +54,25 @@ void NodeReader::check_all_is_used() const {
   }
 }
 
-std::optional<ValueId> NodeReader::optional_input(size_t position) {
+std::optional<graph::ValueId> NodeReader::optional_input(size_t position) {
   if (position >= inputs_.size()) return std::nullopt;
   inputs_read_[position] = true;
   return inputs_[position];
 }
 
-ValueId NodeReader::input(size_t position) {
-  if (const std::optional<ValueId> value = optional_input(position)) return *value;
+graph::ValueId NodeReader::input(size_t position) {
+  if (const std::optional<graph::ValueId> value = optional_input(position)) return *value;
   fail("input {} is missing", position);
 }
 
-std::vector<ValueId> NodeReader::all_inputs() {
-  std::vector<ValueId> values{input(0)};
+std::vector<graph::ValueId> NodeReader::all_inputs() {
+  std::vector<graph::ValueId> values{input(0)};
   while (values.size() < inputs_.size()) values.push_back(input(values.size()));
   return values;
 }
 
 Array NodeReader::constant_input(size_t position) {
-  const ValueId value = input(position);
+  const graph::ValueId value = input(position);
   if (!graph_.value(value).constant) {
     fail("input {} ({:?}) decides a shape, but takes too long to work out at load", position,
          node_.inputs[position]);
@@ -109,7 +110,7 @@ std::vector<double> NodeReader::reals_input(size_t position) {
 }
 
 Sizes NodeReader::sizes_input(size_t position) {
-  const Value& value = graph_.value(input(position));
+  const graph::Value& value = graph_.value(input(position));
   return value.type == DType::I64 && !value.formulas.empty() ? value.formulas
                                                              : sizes_of(integers_input(position));
 }
@@ -144,19 +145,19 @@ bool NodeReader::wants_output(size_t position) const {
   return position < node_.outputs.size() && !node_.outputs[position].empty();
 }
 
-std::vector<TensorType> NodeReader::types(const std::vector<ValueId>& values) const {
-  std::vector<TensorType> result(values.size());
-  std::ranges::transform(values, result.begin(), [&](ValueId value) { return type(value); });
+std::vector<ops::TensorType> NodeReader::types(const std::vector<graph::ValueId>& values) const {
+  std::vector<ops::TensorType> result(values.size());
+  std::ranges::transform(values, result.begin(), [&](graph::ValueId value) { return type(value); });
   return result;
 }
 
-std::optional<Scalar> NodeReader::literal(ValueId value) const {
-  const Value& source = graph_.value(value);
+std::optional<Scalar> NodeReader::literal(graph::ValueId value) const {
+  const graph::Value& source = graph_.value(value);
   if (!source.constant || element_count(source.shape) != 1) return std::nullopt;
   return Scalar::read(source.type, source.constant->buffer.data(), source.constant->layout.offset);
 }
 
-void NodeReader::set_output_of_own_type(size_t position, ValueId value) {
+void NodeReader::set_output_of_own_type(size_t position, graph::ValueId value) {
   set_output(position, value);
   outputs_of_own_type_.push_back(position);
 }
@@ -165,8 +166,8 @@ bool NodeReader::has_own_type(size_t position) const {
   return std::ranges::count(outputs_of_own_type_, position) > 0;
 }
 
-bool NodeReader::is_finite(ValueId value) const {
-  const Value& source = graph_.value(value);
+bool NodeReader::is_finite(graph::ValueId value) const {
+  const graph::Value& source = graph_.value(value);
   if (!is_float(source.type)) return true;
   if (!source.constant) return false;
   // The whole buffer, of which the value may be a view: scanning it is quicker than copying the view.
@@ -177,87 +178,92 @@ bool NodeReader::is_finite(ValueId value) const {
   return true;
 }
 
-bool NodeReader::is_open(ValueId value) const {
+bool NodeReader::is_open(graph::ValueId value) const {
   return !graph_.value(value).open.empty() || !graph_.value(value).formulas.empty();
 }
 
-void NodeReader::require_fixed(ValueId value) const {
+void NodeReader::require_fixed(graph::ValueId value) const {
   if (!graph_.value(value).open.empty()) fail("it needs fixed sizes");
 }
 
-bool NodeReader::condition(ValueId value) const { return known_condition(graph_, value); }
+bool NodeReader::condition(graph::ValueId value) const { return known_condition(graph_, value); }
 
-ValueId NodeReader::filled(const TensorType& tensor, double value) {
+graph::ValueId NodeReader::filled(const ops::TensorType& tensor, double value) {
   return broadcast(constant(Scalar::from_real(tensor.type, value)), tensor.sizes());
 }
 
-ValueId NodeReader::formulas(const Shape& shape, std::vector<Expr> elements) {
+graph::ValueId NodeReader::formulas(const Shape& shape, std::vector<Expr> elements) {
   if (elements.empty()) return constant(Array(DType::I64, shape));
   return graph_.add_formulas({node_.op, node_.name}, shape, std::move(elements));
 }
 
-ValueId NodeReader::constant(Scalar scalar) {
+graph::ValueId NodeReader::constant(Scalar scalar) {
   Array array(scalar.type(), {});
   scalar.write(array.data(), 0);
   return constant(std::move(array));
 }
 
-ValueId NodeReader::compute(Computation computation, const std::vector<ValueId>& inputs,
-                            Preference preference) {
+graph::ValueId NodeReader::compute(Computation computation, const std::vector<graph::ValueId>& inputs,
+                                   graph::Preference preference) {
   return graph_.add_computation({node_.op, node_.name}, std::move(computation), inputs, preference);
 }
 
-ValueId NodeReader::elementwise(const std::vector<ValueId>& inputs, const ops::ElementFunction& function) {
+graph::ValueId NodeReader::elementwise(const std::vector<graph::ValueId>& inputs,
+                                       const ops::ElementFunction& function) {
   return compute(ops::elementwise(types(inputs), function), inputs);
 }
 
-ValueId NodeReader::map(ValueId value, const std::function<Expr(const Expr&)>& function) {
+graph::ValueId NodeReader::map(graph::ValueId value, const std::function<Expr(const Expr&)>& function) {
   return elementwise({value}, [&](const Elements& x) { return function(x[0]); });
 }
 
-ValueId NodeReader::binary(Op op, ValueId a, ValueId b) {
+graph::ValueId NodeReader::binary(Op op, graph::ValueId a, graph::ValueId b) {
   return elementwise({a, b}, [op](const Elements& x) { return Expr::make(op, x); });
 }
 
-ValueId NodeReader::cast(ValueId value, DType type) {
+graph::ValueId NodeReader::cast(graph::ValueId value, DType type) {
   if (graph_.value(value).type == type) return value;
   return map(value, [&](const Expr& x) { return Expr::cast(type, x); });
 }
 
-ValueId NodeReader::matmul(ValueId a, ValueId b) {
-  return compute(ops::matmul(type(a), type(b)), {a, b}, Preference::RowMajor);
+graph::ValueId NodeReader::matmul(graph::ValueId a, graph::ValueId b) {
+  return compute(ops::matmul(type(a), type(b)), {a, b}, graph::Preference::RowMajor);
 }
 
-ValueId NodeReader::reduce(ValueId value, ops::Statistic statistic, const Dimensions& reduced, bool keep) {
+graph::ValueId NodeReader::reduce(graph::ValueId value, ops::Statistic statistic,
+                                  const ops::Dimensions& reduced, bool keep) {
   return compute(ops::reduce(type(value), statistic, reduced, keep), {value});
 }
 
-ValueId NodeReader::in_groups(std::vector<ValueId> values,
-                              const std::function<ValueId(const std::vector<ValueId>&)>& combine) {
+graph::ValueId NodeReader::in_groups(
+    std::vector<graph::ValueId> values,
+    const std::function<graph::ValueId(const std::vector<graph::ValueId>&)>& combine) {
   while (values.size() > kMostInputsInGroup) {
-    std::vector<ValueId> results;
+    std::vector<graph::ValueId> results;
     for (size_t first = 0; first < values.size(); first += kMostInputsInGroup)
-      results.push_back(combine(part(values, first, std::min(first + kMostInputsInGroup, values.size()))));
+      results.push_back(
+          combine(ops::part(values, first, std::min(first + kMostInputsInGroup, values.size()))));
     values = std::move(results);
   }
   return combine(values);
 }
 
-ValueId NodeReader::concatenate(const std::vector<ValueId>& parts, size_t dimension) {
-  return in_groups(parts, [&](const std::vector<ValueId>& group) {
+graph::ValueId NodeReader::concatenate(const std::vector<graph::ValueId>& parts, size_t dimension) {
+  return in_groups(parts, [&](const std::vector<graph::ValueId>& group) {
     return group.size() == 1 ? group.front() : compute(ops::concatenate(types(group), dimension), group);
   });
 }
 
-ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t rank) {
-  return reshape(compute(ops::count_up(size), {}), replaced(Shape(rank, 1), dimension, room_for(size)));
+graph::ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t rank) {
+  return reshape(compute(ops::count_up(size), {}), ops::replaced(Shape(rank, 1), dimension, room_for(size)));
 }
 
-ValueId NodeReader::view(View view, ValueId source, Sizes sizes) {
+graph::ValueId NodeReader::view(ops::View view, graph::ValueId source, Sizes sizes) {
   return graph_.add_view({node_.op, node_.name}, std::move(view), source, std::move(sizes));
 }
 
-ValueId NodeReader::slice(ValueId source, size_t dimension, int64_t start, int64_t extent, int64_t step) {
+graph::ValueId NodeReader::slice(graph::ValueId source, size_t dimension, int64_t start, int64_t extent,
+                                 int64_t step) {
   const Shape from = shape(source);
   if (extent != from[dimension] && lw::is_open(type(source).size(dimension))) fail("it needs a fixed size");
   Shape starts(from.size(), 0);
@@ -266,11 +272,11 @@ ValueId NodeReader::slice(ValueId source, size_t dimension, int64_t start, int64
   starts[dimension] = start;
   steps[dimension] = step;
   extents[dimension] = extent;
-  return view(View::slice(from, std::move(starts), steps, std::move(extents)), source);
+  return view(ops::View::slice(from, std::move(starts), steps, std::move(extents)), source);
 }
 
-bool known_condition(const Graph& graph, ValueId value) {
-  const Value& condition = graph.value(value);
+bool known_condition(const graph::Graph& graph, graph::ValueId value) {
+  const graph::Value& condition = graph.value(value);
   if (condition.type != DType::Bool || element_count(condition.shape) != 1)
     fail("a condition must be one bool, not {}{}", name_of(condition.type), shape_text(condition.shape));
   if (!condition.constant) fail("the condition {:?} is not known before the run", condition.name);
@@ -293,8 +299,8 @@ std::vector<size_t> dimensions_of(const Shape& axes, size_t rank) {
   return result;
 }
 
-Dimensions sorted_dimensions_of(const Shape& axes, size_t rank) {
-  Dimensions result = dimensions_of(axes, rank);
+ops::Dimensions sorted_dimensions_of(const Shape& axes, size_t rank) {
+  ops::Dimensions result = dimensions_of(axes, rank);
   std::ranges::sort(result);
   return result;
 }

@@ -4,12 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
-#include "graph/graph.h"
-#include "onnx/file.h"
-#include "onnx/operators.h"
-#include "ops/elementwise.h"
-#include "ops/reduce.h"
+#include "frontend/graph/graph.h"
+#include "frontend/onnx/file.h"
+#include "frontend/onnx/operators.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/reduce.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 
@@ -17,17 +17,17 @@ namespace lw::importer {
 /// reads and which outputs it defines, so that none is ignored.
 class NodeReader {
  public:
-  NodeReader(const FileNode& node, std::vector<std::optional<ValueId>> inputs, Graph& graph);
+  NodeReader(const FileNode& node, std::vector<std::optional<graph::ValueId>> inputs, graph::Graph& graph);
 
   /// Runs an import, and gives a value for each output that the node names.
-  std::vector<std::optional<ValueId>> run(const Operator& op);
+  std::vector<std::optional<graph::ValueId>> run(const Operator& op);
 
   [[nodiscard]] int opset() const { return node_.opset; }
 
-  ValueId input(size_t position);
-  std::optional<ValueId> optional_input(size_t position);
+  graph::ValueId input(size_t position);
+  std::optional<graph::ValueId> optional_input(size_t position);
   /// For an operator that takes one or more.
-  std::vector<ValueId> all_inputs();
+  std::vector<graph::ValueId> all_inputs();
   /// The elements of one of the operator's `constant_inputs`.
   Scalar scalar_input(size_t position);
   Shape integers_input(size_t position);
@@ -61,60 +61,63 @@ class NodeReader {
 
   [[nodiscard]] size_t output_count() const { return outputs_.size(); }
   [[nodiscard]] bool wants_output(size_t position) const;
-  void set_output(size_t position, ValueId value) { outputs_.at(position) = value; }
+  void set_output(size_t position, graph::ValueId value) { outputs_.at(position) = value; }
 
   /// An output whose type does not follow that of the inputs, and so may be f32 where they are f16.
-  void set_output_of_own_type(size_t position, ValueId value);
+  void set_output_of_own_type(size_t position, graph::ValueId value);
   [[nodiscard]] bool has_own_type(size_t position) const;
 
-  [[nodiscard]] TensorType type(ValueId value) const { return graph_.value(value).tensor_type(); }
-  [[nodiscard]] std::vector<TensorType> types(const std::vector<ValueId>& values) const;
+  [[nodiscard]] ops::TensorType type(graph::ValueId value) const { return graph_.value(value).tensor_type(); }
+  [[nodiscard]] std::vector<ops::TensorType> types(const std::vector<graph::ValueId>& values) const;
   /// With the room of an open size.
-  [[nodiscard]] Shape shape(ValueId value) const { return graph_.value(value).shape; }
-  [[nodiscard]] size_t rank(ValueId value) const { return graph_.value(value).shape.size(); }
+  [[nodiscard]] Shape shape(graph::ValueId value) const { return graph_.value(value).shape; }
+  [[nodiscard]] size_t rank(graph::ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
-  [[nodiscard]] std::optional<Scalar> literal(ValueId value) const;
+  [[nodiscard]] std::optional<Scalar> literal(graph::ValueId value) const;
   /// Whether it is known at load to hold no infinity and no NaN.
-  [[nodiscard]] bool is_finite(ValueId value) const;
+  [[nodiscard]] bool is_finite(graph::ValueId value) const;
   /// Whether its sizes or its elements depend on an open size.
-  [[nodiscard]] bool is_open(ValueId value) const;
+  [[nodiscard]] bool is_open(graph::ValueId value) const;
   /// Refuses a value of open sizes, for an import that would mistake their room for them.
-  void require_fixed(ValueId value) const;
-  [[nodiscard]] bool condition(ValueId value) const;
+  void require_fixed(graph::ValueId value) const;
+  [[nodiscard]] bool condition(graph::ValueId value) const;
 
   // These add to the graph.
-  ValueId constant(Array data) { return graph_.add_constant(std::move(data)); }
-  ValueId constant(Scalar scalar);
+  graph::ValueId constant(Array data) { return graph_.add_constant(std::move(data)); }
+  graph::ValueId constant(Scalar scalar);
   /// `value` in the type and in every element of `tensor`.
-  ValueId filled(const TensorType& tensor, double value);
-  ValueId formulas(const Shape& shape, std::vector<Expr> elements);
-  ValueId compute(Computation computation, const std::vector<ValueId>& inputs,
-                  Preference preference = Preference::LikeInput);
-  ValueId elementwise(const std::vector<ValueId>& inputs, const ops::ElementFunction& function);
-  ValueId map(ValueId value, const std::function<Expr(const Expr&)>& function);
-  ValueId binary(Op op, ValueId a, ValueId b);
-  ValueId cast(ValueId value, DType type);
-  ValueId matmul(ValueId a, ValueId b);
-  ValueId reduce(ValueId value, ops::Statistic statistic, const Dimensions& reduced, bool keep = true);
+  graph::ValueId filled(const ops::TensorType& tensor, double value);
+  graph::ValueId formulas(const Shape& shape, std::vector<Expr> elements);
+  graph::ValueId compute(Computation computation, const std::vector<graph::ValueId>& inputs,
+                         graph::Preference preference = graph::Preference::LikeInput);
+  graph::ValueId elementwise(const std::vector<graph::ValueId>& inputs, const ops::ElementFunction& function);
+  graph::ValueId map(graph::ValueId value, const std::function<Expr(const Expr&)>& function);
+  graph::ValueId binary(Op op, graph::ValueId a, graph::ValueId b);
+  graph::ValueId cast(graph::ValueId value, DType type);
+  graph::ValueId matmul(graph::ValueId a, graph::ValueId b);
+  graph::ValueId reduce(graph::ValueId value, ops::Statistic statistic, const ops::Dimensions& reduced,
+                        bool keep = true);
   /// Applies an associative operation to any number of values, as a tree of nodes with a few inputs each. The
   /// time to compile one node grows faster than its inputs.
-  static ValueId in_groups(std::vector<ValueId> values,
-                           const std::function<ValueId(const std::vector<ValueId>&)>& combine);
-  ValueId concatenate(const std::vector<ValueId>& parts, size_t dimension);
+  static graph::ValueId in_groups(
+      std::vector<graph::ValueId> values,
+      const std::function<graph::ValueId(const std::vector<graph::ValueId>&)>& combine);
+  graph::ValueId concatenate(const std::vector<graph::ValueId>& parts, size_t dimension);
   /// 0, 1, 2, ... along one dimension of `rank`, to broadcast over the others.
-  ValueId count_up(const Expr& size, size_t dimension = 0, size_t rank = 1);
-  ValueId view(View view, ValueId source, Sizes sizes = {});
-  ValueId transpose(ValueId source, const std::vector<size_t>& order) {
-    return view(View::transpose(shape(source), order), source);
+  graph::ValueId count_up(const Expr& size, size_t dimension = 0, size_t rank = 1);
+  graph::ValueId view(ops::View view, graph::ValueId source, Sizes sizes = {});
+  graph::ValueId transpose(graph::ValueId source, const std::vector<size_t>& order) {
+    return view(ops::View::transpose(shape(source), order), source);
   }
-  ValueId broadcast(ValueId source, const Sizes& sizes) {
-    return view(View::broadcast(shape(source), room_for(sizes)), source, sizes);
+  graph::ValueId broadcast(graph::ValueId source, const Sizes& sizes) {
+    return view(ops::View::broadcast(shape(source), room_for(sizes)), source, sizes);
   }
-  ValueId reshape(ValueId source, Shape to) {
-    return view(View::reshape(shape(source), std::move(to)), source);
+  graph::ValueId reshape(graph::ValueId source, Shape to) {
+    return view(ops::View::reshape(shape(source), std::move(to)), source);
   }
   /// `extent` positions along one dimension.
-  ValueId slice(ValueId source, size_t dimension, int64_t start, int64_t extent, int64_t step = 1);
+  graph::ValueId slice(graph::ValueId source, size_t dimension, int64_t start, int64_t extent,
+                       int64_t step = 1);
 
  private:
   const Attribute* take_attribute(std::string_view name);
@@ -122,9 +125,9 @@ class NodeReader {
   void check_all_is_used() const;
 
   const FileNode& node_;
-  Graph& graph_;
-  std::vector<std::optional<ValueId>> inputs_;
-  std::vector<std::optional<ValueId>> outputs_;
+  graph::Graph& graph_;
+  std::vector<std::optional<graph::ValueId>> inputs_;
+  std::vector<std::optional<graph::ValueId>> outputs_;
   std::vector<bool> inputs_read_;
   std::vector<size_t> outputs_of_own_type_;
   std::vector<std::string_view> attributes_read_;
@@ -133,12 +136,12 @@ class NodeReader {
 using Elements = std::vector<Expr>;
 
 /// Refuses a condition that is not known before the run.
-bool known_condition(const Graph& graph, ValueId value);
+bool known_condition(const graph::Graph& graph, graph::ValueId value);
 
 /// An axis of ONNX, which counts from the end if it is negative.
 size_t dimension_of(int64_t axis, size_t rank);
 /// In the order given. Refuses one that is named twice.
 std::vector<size_t> dimensions_of(const Shape& axes, size_t rank);
-Dimensions sorted_dimensions_of(const Shape& axes, size_t rank);
+ops::Dimensions sorted_dimensions_of(const Shape& axes, size_t rank);
 
 }  // namespace lw::importer

@@ -1,10 +1,10 @@
-#include "onnx/open_views.h"
+#include "frontend/onnx/open_views.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "ir/simplify.h"
-#include "ops/rearrange.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/ops/rearrange.h"
 
 namespace lw::importer {
 namespace {
@@ -66,11 +66,11 @@ std::vector<Factors> stretches_of(const Sizes& sizes) {
 Sizes ending_in(Sizes sizes, int64_t inner) {
   int64_t tail = 1;
   for (; !sizes.empty() && !is_open(sizes.back()); sizes.pop_back()) tail *= room_for(sizes.back());
-  return joined(sizes, {tail / inner, inner});
+  return ops::joined(sizes, {tail / inner, inner});
 }
 
-ValueId view_as(NodeReader& node, ValueId x, const Sizes& sizes) {
-  return node.view(View::reshape(node.shape(x), room_for(sizes)), x, sizes);
+graph::ValueId view_as(NodeReader& node, graph::ValueId x, const Sizes& sizes) {
+  return node.view(ops::View::reshape(node.shape(x), room_for(sizes)), x, sizes);
 }
 
 /// A slice's limit as a position.
@@ -83,7 +83,7 @@ Expr position_of(const Expr& limit, const Expr& size) {
 
 }  // namespace
 
-ValueId reshape_open(NodeReader& node, ValueId x, Sizes wanted) {
+graph::ValueId reshape_open(NodeReader& node, graph::ValueId x, Sizes wanted) {
   const Sizes from = node.type(x).sizes();
   if (const auto open = std::ranges::find(wanted, Expr(-1)); open != wanted.end()) {
     *open = 1;
@@ -95,21 +95,22 @@ ValueId reshape_open(NodeReader& node, ValueId x, Sizes wanted) {
   const auto tail_of = [](const Sizes& sizes) { return room_for(ending_in(sizes, 1).rbegin()[1]); };
   const int64_t inner = std::gcd(tail_of(from), tail_of(wanted));
   x = view_as(node, x, ending_in(from, inner));
-  x = node.compute(ops::regroup(node.type(x), ending_in(wanted, inner)), {x}, Preference::RowMajor);
+  x = node.compute(ops::regroup(node.type(x), ending_in(wanted, inner)), {x}, graph::Preference::RowMajor);
   return view_as(node, x, wanted);
 }
 
-ValueId slice_open(NodeReader& node, ValueId x, size_t dimension, const Expr& start, const Expr& end) {
-  const TensorType from = node.type(x);
+graph::ValueId slice_open(NodeReader& node, graph::ValueId x, size_t dimension, const Expr& start,
+                          const Expr& end) {
+  const ops::TensorType from = node.type(x);
   const Expr first = position_of(start, from.size(dimension));
   const Expr count = simplify(maximum(position_of(end, from.size(dimension)) - first, 0));
   const std::optional<int64_t> offset = first.as_integer();
   if (!offset) return node.compute(ops::run_along(from, dimension, first, count), {x});
-  const Sizes sizes = replaced(from.sizes(), dimension, count);
+  const Sizes sizes = ops::replaced(from.sizes(), dimension, count);
   const size_t rank = sizes.size();
-  return node.view(
-      View::slice(from.shape, replaced(Shape(rank, 0), dimension, *offset), Shape(rank, 1), room_for(sizes)),
-      x, sizes);
+  return node.view(ops::View::slice(from.shape, ops::replaced(Shape(rank, 0), dimension, *offset),
+                                    Shape(rank, 1), room_for(sizes)),
+                   x, sizes);
 }
 
 }  // namespace lw::importer

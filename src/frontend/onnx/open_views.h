@@ -1,15 +1,16 @@
 #pragma once
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 // Reshaping and slicing where sizes are open. Both refuse what they cannot show to be right for every size.
 
 namespace lw::importer {
 
 /// `wanted` may have one -1.
-ValueId reshape_open(NodeReader& node, ValueId x, Sizes wanted);
+graph::ValueId reshape_open(NodeReader& node, graph::ValueId x, Sizes wanted);
 
 /// From `start` up to `end`, which count from the far end if they are negative, and are clamped.
-ValueId slice_open(NodeReader& node, ValueId x, size_t dimension, const Expr& start, const Expr& end);
+graph::ValueId slice_open(NodeReader& node, graph::ValueId x, size_t dimension, const Expr& start,
+                          const Expr& end);
 
 }  // namespace lw::importer

@@ -1,4 +1,4 @@
-#include "onnx/operators.h"
+#include "frontend/onnx/operators.h"
 
 #include <array>
 #include <unordered_map>

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
 namespace lw::importer {
 
@@ -15,7 +15,7 @@ inline constexpr int kNewestOpset = 29;
 class NodeReader;
 
 /// Adds a node of the file to the graph, and gives its first output.
-using Import = std::function<ValueId(NodeReader&)>;
+using Import = std::function<graph::ValueId(NodeReader&)>;
 
 /// What an operator does with inputs of f16.
 enum class Halves : std::uint8_t {

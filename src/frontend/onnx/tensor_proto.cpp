@@ -1,4 +1,4 @@
-#include "onnx/tensor_proto.h"
+#include "frontend/onnx/tensor_proto.h"
 
 #include <fmt/format.h>
 #include <onnx.pb.h>
@@ -9,10 +9,10 @@
 #include <fstream>
 #include <span>
 
-#include "base/error.h"
-#include "ir/scalar.h"
-#include "onnx/file.h"
-#include "onnx/lfs_pointer.h"
+#include "compiler/ir/scalar.h"
+#include "frontend/onnx/file.h"
+#include "frontend/onnx/lfs_pointer.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/array.h"
+#include "support/base/array.h"
 
 namespace onnx {
 class TensorProto;

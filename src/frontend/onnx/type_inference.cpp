@@ -1,10 +1,10 @@
-#include "onnx/type_inference.h"
+#include "frontend/onnx/type_inference.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "onnx/context.h"
+#include "frontend/onnx/context.h"
 
 namespace lw::importer {
 namespace {

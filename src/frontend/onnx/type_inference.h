@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "onnx/file.h"
+#include "frontend/onnx/file.h"
 
 namespace lw::importer {
 

@@ -1,6 +1,6 @@
-#include "ops/attention.h"
+#include "frontend/ops/attention.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 

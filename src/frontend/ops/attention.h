@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 namespace lw::ops {
 

@@ -1,7 +1,7 @@
-#include "ops/attention_mask.h"
+#include "frontend/ops/attention_mask.h"
 
-#include "base/error.h"
-#include "ir/simplify.h"
+#include "compiler/ir/simplify.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // Scores are [batch, heads..., queries, keys]. Which keys a query sees is worked out from their indices
 // wherever it is needed, so nothing is stored for each pair of them.

@@ -1,13 +1,13 @@
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::ops {
 
 TensorType TensorType::of(DType type, const Sizes& sizes) {
   return {type, room_for(sizes), is_open(sizes) ? sizes : Sizes()};
@@ -126,4 +126,4 @@ ReductionAxes::ReductionAxes(const Shape& shape, const Dimensions& reduced, bool
   }
 }
 
-}  // namespace lw
+}  // namespace lw::ops

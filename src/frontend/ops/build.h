@@ -5,12 +5,12 @@
 #include <type_traits>
 #include <vector>
 
-#include "ir/open_sizes.h"
+#include "compiler/ir/open_sizes.h"
 
 // What the operators share. An operator is a function that returns a Computation whose inputs are its
 // operands, in order, and whose last stage is its result. It refuses operands that do not fit.
 
-namespace lw {
+namespace lw::ops {
 
 struct TensorType {
   DType type;
@@ -93,4 +93,4 @@ struct ReductionAxes {
   std::vector<Axis> point;
 };
 
-}  // namespace lw
+}  // namespace lw::ops

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::ops {
 
 /// Whether a stage is a sum of products of two different loads.
 inline bool is_contraction(const Stage& stage) {
@@ -11,4 +11,4 @@ inline bool is_contraction(const Stage& stage) {
   return term.op() == Op::Mul && term.arg(0).is_load() && term.arg(1).is_load() && term.arg(0) != term.arg(1);
 }
 
-}  // namespace lw
+}  // namespace lw::ops

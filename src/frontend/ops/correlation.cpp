@@ -1,10 +1,10 @@
-#include "ops/correlation.h"
+#include "frontend/ops/correlation.h"
 
 #include <algorithm>
 #include <set>
 
-#include "ir/linear.h"
-#include "ir/traverse.h"
+#include "compiler/ir/linear.h"
+#include "compiler/ir/traverse.h"
 
 namespace lw::ops {
 namespace {

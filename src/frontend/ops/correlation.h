@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "ir/computation.h"
-#include "ir/ranges.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/ranges.h"
 
 namespace lw::ops {
 

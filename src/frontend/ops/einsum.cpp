@@ -1,4 +1,4 @@
-#include "ops/einsum.h"
+#include "frontend/ops/einsum.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

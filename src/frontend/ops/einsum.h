@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 namespace lw::ops {
 

@@ -1,4 +1,4 @@
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
 
 #include <cmath>
 #include <limits>

@@ -1,8 +1,8 @@
-#include "ops/gather.h"
+#include "frontend/ops/gather.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // A negative index counts from the end. One that is out of range fails the run.
 

@@ -1,8 +1,8 @@
-#include "ops/grid_sample.h"
+#include "frontend/ops/grid_sample.h"
 
-#include "base/error.h"
-#include "ops/elementwise.h"
-#include "ops/resize.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/resize.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // A grid has coordinates from -1 to 1 in its last dimension, that of the image's last dimension first.
 

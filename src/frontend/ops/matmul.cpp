@@ -1,6 +1,6 @@
-#include "ops/matmul.h"
+#include "frontend/ops/matmul.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

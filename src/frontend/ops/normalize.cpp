@@ -1,6 +1,6 @@
-#include "ops/normalize.h"
+#include "frontend/ops/normalize.h"
 
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
 
 namespace lw::ops {
 namespace {
@@ -44,7 +44,7 @@ class Rows {
 
   Computation computation_;
   std::vector<Axis> elements_;
-  ReductionAxes rows_;
+  ops::ReductionAxes rows_;
   Field x_;
   Expr length_;
 };

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 namespace lw::ops {
 
@@ -10,7 +10,7 @@ Computation softmax(const TensorType& x, const Dimensions& over);
 Computation log_softmax(const TensorType& x, const Dimensions& over);
 
 struct Normalization {
-  Dimensions over;
+  ops::Dimensions over;
   double epsilon;
   /// Subtracts the mean first. Without that, the divisor is the root mean square.
   bool centre = true;

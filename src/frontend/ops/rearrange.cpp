@@ -1,10 +1,10 @@
-#include "ops/rearrange.h"
+#include "frontend/ops/rearrange.h"
 
 #include <algorithm>
 #include <span>
 
-#include "base/error.h"
-#include "ir/simplify.h"
+#include "compiler/ir/simplify.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -1,7 +1,7 @@
-#include "ops/reduce.h"
+#include "frontend/ops/reduce.h"
 
-#include "base/error.h"
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -1,11 +1,11 @@
-#include "ops/resize.h"
+#include "frontend/ops/resize.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "ir/simplify.h"
-#include "ops/elementwise.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/ops/elementwise.h"
 
 namespace lw::ops {
 namespace {

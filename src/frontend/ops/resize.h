@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // Resizing goes a dimension at a time, through tables of the cells that each result reads and of their
 // weights.

@@ -1,4 +1,4 @@
-#include "ops/scan.h"
+#include "frontend/ops/scan.h"
 
 namespace lw::ops {
 

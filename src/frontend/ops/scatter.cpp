@@ -1,9 +1,9 @@
-#include "ops/scatter.h"
+#include "frontend/ops/scatter.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

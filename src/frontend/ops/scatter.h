@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // A scatter is a reduction, over the updates, that asks of each whether it is meant for this element. Its
 // schedule visits only the element that an update names. An index counts from the end if it is negative, and

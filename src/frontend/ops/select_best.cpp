@@ -1,11 +1,11 @@
-#include "ops/select_best.h"
+#include "frontend/ops/select_best.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "base/arithmetic.h"
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::ops {
 namespace {

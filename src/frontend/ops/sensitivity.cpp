@@ -1,4 +1,4 @@
-#include "ops/sensitivity.h"
+#include "frontend/ops/sensitivity.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,9 +6,9 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "ops/contraction.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/ops/contraction.h"
 
 namespace lw::ops {
 namespace {

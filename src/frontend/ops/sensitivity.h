@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 // A tensor is *sensitive* if a small rounding error in it could decide something: -4e-5 in place of 0 makes a
 // root NaN, and 2.99999 in place of 3 makes a cast give 2. No variant computes such a tensor by default.

@@ -1,10 +1,10 @@
-#include "ops/toom_cook.h"
+#include "frontend/ops/toom_cook.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::ops {
 namespace {

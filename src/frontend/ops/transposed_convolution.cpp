@@ -1,11 +1,11 @@
-#include "ops/transposed_convolution.h"
+#include "frontend/ops/transposed_convolution.h"
 
 #include <numeric>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ops/window.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/ops/window.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

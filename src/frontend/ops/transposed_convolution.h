@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 namespace lw::ops {
 

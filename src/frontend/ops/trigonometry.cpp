@@ -1,8 +1,8 @@
-#include "ops/trigonometry.h"
+#include "frontend/ops/trigonometry.h"
 
 #include <numbers>
 
-#include "ops/elementwise.h"
+#include "frontend/ops/elementwise.h"
 
 namespace lw::ops {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
 // Circular and hyperbolic functions of elements, in forms that lose no digits near zero and do not overflow
 // early.

@@ -1,10 +1,10 @@
-#include "ops/variants.h"
+#include "frontend/ops/variants.h"
 
-#include "ir/printer.h"
-#include "ops/sensitivity.h"
-#include "ops/winograd.h"
+#include "compiler/ir/printer.h"
+#include "frontend/ops/sensitivity.h"
+#include "frontend/ops/winograd.h"
 
-namespace lw {
+namespace lw::ops {
 
 std::vector<Variant> variants_of(const Computation& computation) {
   std::vector<Variant> variants;
@@ -34,4 +34,4 @@ std::optional<Computation> guard_of(const Computation& written, const Computatio
   return std::nullopt;
 }
 
-}  // namespace lw
+}  // namespace lw::ops

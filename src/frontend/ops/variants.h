@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::ops {
 
 /// Another algorithm for a computation, which may round a little differently. Users store schedules that name
 /// a variant and its stages, so a change to those stages needs a new name.
@@ -29,4 +29,4 @@ Task with_variants(Computation computation);
 /// Nothing unless `variant` is among the variants of `written`.
 std::optional<Computation> guard_of(const Computation& written, const Computation& variant);
 
-}  // namespace lw
+}  // namespace lw::ops

@@ -1,14 +1,14 @@
-#include "ops/view.h"
+#include "frontend/ops/view.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "ops/build.h"
+#include "frontend/ops/build.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::ops {
 namespace {
 
 /// Elements at a fixed distance from each other.
@@ -136,4 +136,4 @@ Sizes View::apply(const Sizes& source) const {
   return sizes;
 }
 
-}  // namespace lw
+}  // namespace lw::ops

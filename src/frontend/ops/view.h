@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "ir/open_sizes.h"
+#include "compiler/ir/open_sizes.h"
 
-namespace lw {
+namespace lw::ops {
 
 /// Where a tensor's elements lie in a buffer, in elements.
 struct Layout {
@@ -54,4 +54,4 @@ class View {
   std::vector<Walk> walks_;
 };
 
-}  // namespace lw
+}  // namespace lw::ops

@@ -1,9 +1,9 @@
-#include "ops/window.h"
+#include "frontend/ops/window.h"
 
-#include "base/arithmetic.h"
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "ops/elementwise.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/ops/elementwise.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/build.h"
+#include "frontend/ops/build.h"
 
 // Operators that slide a window over an image of shape [batch, channels, spatial...].
 

@@ -1,15 +1,15 @@
-#include "ops/winograd.h"
+#include "frontend/ops/winograd.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "base/arithmetic.h"
-#include "ir/choose.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "ops/correlation.h"
-#include "ops/toom_cook.h"
-#include "ops/winograd_guard.h"
+#include "compiler/ir/choose.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/ops/correlation.h"
+#include "frontend/ops/toom_cook.h"
+#include "frontend/ops/winograd_guard.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ops/variants.h"
+#include "frontend/ops/variants.h"
 
 namespace lw::ops {
 

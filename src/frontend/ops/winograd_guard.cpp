@@ -1,15 +1,15 @@
-#include "ops/winograd_guard.h"
+#include "frontend/ops/winograd_guard.h"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "ops/build.h"
-#include "ops/elementwise.h"
-#include "ops/sensitivity.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/ops/build.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/sensitivity.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::ops {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/correlation.h"
+#include "frontend/ops/correlation.h"
 
 namespace lw::ops {
 

@@ -1,12 +1,12 @@
-#include "rewrite/rewriter.h"
+#include "frontend/rewrite/rewriter.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "rewrite/guided/derive_guides.h"
-#include "rewrite/guided/extract.h"
+#include "compiler/ir/printer.h"
+#include "frontend/rewrite/guided/derive_guides.h"
+#include "frontend/rewrite/guided/extract.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

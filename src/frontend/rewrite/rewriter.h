@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rewrite/source.h"
+#include "frontend/rewrite/source.h"
 
 namespace lw::rise {
 

@@ -1,4 +1,4 @@
-#include "rewrite/source.h"
+#include "frontend/rewrite/source.h"
 
 #include <algorithm>
 

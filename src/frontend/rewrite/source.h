@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "rewrite/guided/saturate.h"
-#include "rewrite/language/declarations.h"
-#include "rewrite/strategies/strategy.h"
+#include "frontend/rewrite/guided/saturate.h"
+#include "frontend/rewrite/language/declarations.h"
+#include "frontend/rewrite/strategies/strategy.h"
 
 namespace lw::rise {
 

@@ -1,12 +1,13 @@
-#include "session/bench.h"
+#include "session/engine/bench.h"
 
 #include <algorithm>
 #include <iterator>
 #include <numeric>
 
-#include "base/median.h"
+#include "support/base/median.h"
+#include "support/base/stopwatch.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 /// Bounds the memory for samples; more would not move a median.
@@ -16,7 +17,7 @@ constexpr double kWarmUpShare = 0.1;
 }  // namespace
 
 double time_calls(const Runner& runner, std::vector<std::vector<double>>& by_task) {
-  const Plan& plan = runner.executable().plan();
+  const graph::Plan& plan = runner.executable().plan();
   for (std::vector<double>& samples : by_task) samples.push_back(0);
   std::vector<double> seconds(plan.calls.size());
   runner.time_calls(seconds);
@@ -26,7 +27,7 @@ double time_calls(const Runner& runner, std::vector<std::vector<double>>& by_tas
 
 loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
   const Executable& executable = runner.executable();
-  const Plan& plan = executable.plan();
+  const graph::Plan& plan = executable.plan();
   const Stopwatch watch;
   runner.run();
   while (watch.seconds() < seconds * kWarmUpShare) runner.run();
@@ -39,7 +40,7 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
 
   loopwright::BenchResult result{.latency_ms = 1e3 * median(whole)};
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
-    const WeightedTask& weighted = plan.tasks[task];
+    const graph::WeightedTask& weighted = plan.tasks[task];
     const double spent = median(by_task[task]);
     // Counted as the task is defined, so that a variant with fewer operations shows as faster.
     const double flops = weighted.task.variants.front().flops() * weighted.weight;
@@ -50,10 +51,10 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
                               .tuned = executable.choices[task].tuned,
                               .written = executable.source.sketch.has_value()});
   }
-  for (const Call& call : plan.calls) {
+  for (const graph::Call& call : plan.calls) {
     std::ranges::copy(call.nodes, std::back_inserter(result.kernels[call.task].nodes));
   }
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::engine

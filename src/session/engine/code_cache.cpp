@@ -1,21 +1,22 @@
-#include "session/code_cache.h"
+#include "session/engine/code_cache.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <fstream>
-#include <iomanip>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "base/cache_folder.h"
-#include "base/error.h"
-#include "base/worker_program.h"
-#include "lang/parse.h"
-#include "records/record.h"
+#include "frontend/lang/parse.h"
+#include "support/base/cache_folder.h"
+#include "support/base/error.h"
+#include "support/base/stable_hash.h"
+#include "support/base/worker_program.h"
+#include "tuner/records/record.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,31 +34,42 @@ fs::path chosen_folder() {
 std::string describe_build() noexcept {
   struct stat file{};
   stat(library_file().c_str(), &file);
-  return fmt::format("{} {} {}.{}", compiler_version(), file.st_size, file.st_mtim.tv_sec,
+  return fmt::format("{} {} {}.{}", records::compiler_version(), file.st_size, file.st_mtim.tv_sec,
                      file.st_mtim.tv_nsec);
 }
 
 const std::string kBuild = describe_build();
 
+using Json = nlohmann::json;
+
 std::string encode(const CompiledTask& task) {
   const auto& [choice, signature, object] = task;
-  std::ostringstream text;
-  text << choice.variant << ' ' << choice.tuned << ' ' << signature.common_bytes << ' '
-       << signature.per_worker_bytes << ' ' << std::quoted(to_text(choice.schedule))
-       << std::quoted(signature.prepared_key) << std::quoted(object);
-  for (const size_t bytes : signature.prepared_bytes) text << ' ' << bytes;
-  return text.str();
+  const Json fields{{"variant", choice.variant},
+                    {"tuned", choice.tuned},
+                    {"schedule", to_text(choice.schedule)},
+                    {"common_bytes", signature.common_bytes},
+                    {"per_worker_bytes", signature.per_worker_bytes},
+                    {"prepared_key", signature.prepared_key},
+                    {"prepared_bytes", signature.prepared_bytes},
+                    {"object", Json::binary({object.begin(), object.end()})}};
+  std::string encoded;
+  Json::to_cbor(fields, encoded);
+  return encoded;
 }
 
 CompiledTask decode(const std::string& encoded) {
+  const Json fields = Json::from_cbor(encoded);
   CompiledTask task;
   auto& [choice, signature, object] = task;
-  std::istringstream text(encoded);
-  std::string schedule;
-  text >> choice.variant >> choice.tuned >> signature.common_bytes >> signature.per_worker_bytes >>
-      std::quoted(schedule) >> std::quoted(signature.prepared_key) >> std::quoted(object);
-  for (size_t bytes = 0; text >> bytes;) signature.prepared_bytes.push_back(bytes);
-  choice.schedule = parse_schedule(schedule);
+  fields.at("variant").get_to(choice.variant);
+  fields.at("tuned").get_to(choice.tuned);
+  choice.schedule = lang::parse_schedule(fields.at("schedule").get<std::string>());
+  fields.at("common_bytes").get_to(signature.common_bytes);
+  fields.at("per_worker_bytes").get_to(signature.per_worker_bytes);
+  fields.at("prepared_key").get_to(signature.prepared_key);
+  fields.at("prepared_bytes").get_to(signature.prepared_bytes);
+  const Json::binary_t& bytes = fields.at("object").get_binary();
+  object.assign(bytes.begin(), bytes.end());
   return task;
 }
 
@@ -120,4 +132,4 @@ void CodeCache::trim() const {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 
 struct CompiledTask {
   Choice choice;
-  Signature signature;
+  lower::Signature signature;
   std::string object;
 };
 
@@ -37,4 +37,4 @@ class CodeCache {
   std::string build_and_target_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,12 +1,12 @@
-#include "session/compare.h"
+#include "session/engine/compare.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::engine {
 
 Array dense_copy(const Tensor& tensor, const void* first) {
   Array copy(tensor.type, tensor.shape);
@@ -55,4 +55,4 @@ double relative_error(const Array& actual, const Array& expected) {
   return worst == 0 ? 0 : worst / largest_value(expected);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

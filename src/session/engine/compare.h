@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// A dense copy of a tensor that starts at `first`.
 Array dense_copy(const Tensor& tensor, const void* first);
@@ -18,4 +18,4 @@ double distance(Scalar a, Scalar b);
 /// The largest distance between elements, as a share of the largest value of `expected`.
 double relative_error(const Array& actual, const Array& expected);
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,28 +1,28 @@
-#include "session/compiler.h"
+#include "session/engine/compiler.h"
 
 #include <algorithm>
 #include <atomic>
 
-#include "base/error.h"
-#include "codegen/cpu/machine_code.h"
-#include "ir/printer.h"
-#include "measure/caps.h"
-#include "ops/variants.h"
-#include "search/derive.h"
-#include "search/nearest.h"
-#include "search/stored.h"
-#include "search/template.h"
-#include "search/variant_choice.h"
-#include "session/compiling.h"
-#include "session/lower_variant.h"
-#include "target/gpu_target.h"
+#include "compiler/codegen/cpu/machine_code.h"
+#include "compiler/ir/printer.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/variant_choice.h"
+#include "compiler/target/gpu_target.h"
+#include "frontend/ops/variants.h"
+#include "session/engine/lower_variant.h"
+#include "session/model/compiling.h"
+#include "support/base/error.h"
+#include "tuner/measure/caps.h"
+#include "tuner/search/nearest.h"
+#include "tuner/search/stored.h"
+#include "tuner/search/template.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 struct BuiltTask {
   Choice choice;
-  Kernel kernel;
+  codegen::Kernel kernel;
 };
 
 /// All that a task's code depends on, apart from the target.
@@ -47,15 +47,15 @@ std::optional<int64_t> checked_cap(std::optional<int64_t> bytes, std::string_vie
   return bytes;
 }
 
-Choice choose_point(const WeightedTask& task, const Sketch& sketch, const RecordStore& store,
+Choice choose_point(const graph::WeightedTask& task, const Sketch& sketch, const records::RecordStore& store,
                     const Target& target) {
   const Computation& computation = task.task.variants.front();
-  std::optional<StoredSchedule> best = stored_best(store, task.task, target, sketch);
-  if (best && !refusal_of(computation, best->schedule, target)) {
+  std::optional<search::StoredSchedule> best = search::stored_best(store, task.task, target, sketch);
+  if (best && !search::refusal_of(computation, best->schedule, target)) {
     return {.schedule = std::move(best->schedule), .tuned = true};
   }
   try {
-    return {.schedule = sketch.fill(first_legal_point(computation, sketch, target))};
+    return {.schedule = sketch.fill(search::first_legal_point(computation, sketch, target))};
   } catch (const Error& error) {
     fail("cannot compile {}: {}", task.name, error.what());
   }
@@ -63,47 +63,50 @@ Choice choose_point(const WeightedTask& task, const Sketch& sketch, const Record
 
 }  // namespace
 
-Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const Target& target) {
-  const Plan& plan = model.plan;
+Choices choose_schedules(const model::ModelPlan& model, const records::RecordStore& store,
+                         const Target& target) {
+  const graph::Plan& plan = model.plan;
   if (model.sketch) {
     return {model.has_template() ? choose_point(plan.tasks.front(), *model.sketch, store, target)
                                  : Choice{.schedule = model.sketch->fill({})}};
   }
   Choices choices(plan.tasks.size());
   for (size_t task = 0; task < choices.size(); ++task) {
-    if (std::optional<StoredSchedule> best = stored_best(store, plan.tasks[task].task, target)) {
+    if (std::optional<search::StoredSchedule> best =
+            search::stored_best(store, plan.tasks[task].task, target)) {
       choices[task] = Choice{best->variant, std::move(best->schedule), true};
     }
   }
   return choices;
 }
 
-Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& store, const Target& target) {
+Choices choose_or_borrow_schedules(const model::ModelPlan& model, const records::RecordStore& store,
+                                   const Target& target) {
   Choices choices = choose_schedules(model, store, target);
   // A schedule that keeps to a cap at one size need not at another.
   if (target.max_scratch_bytes || target.max_code_bytes) return choices;
-  const NearestSchedules nearest(store, target, with_variants);
+  const search::NearestSchedules nearest(store, target, ops::with_variants);
   for (size_t task = 0; task < choices.size(); ++task) {
     if (choices[task]) continue;
-    if (std::optional<StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))
+    if (std::optional<search::StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))
       choices[task] = Choice{lent->variant, std::move(lent->schedule), true};
   }
   return choices;
 }
 
-LoweredTask lower_task(const ModelPlan& model, size_t position, std::optional<Choice> choice,
+LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::optional<Choice> choice,
                        const Target& target, int64_t panel_width) {
-  const WeightedTask& task = model.plan.tasks[position];
+  const graph::WeightedTask& task = model.plan.tasks[position];
   const std::vector<Computation>& variants = task.task.variants;
   const auto lowered = [&](Choice chosen) {
-    Program program =
+    lower::Program program =
         lower_variant(model.without_variant(position), variants[chosen.variant], chosen.schedule, target);
     return LoweredTask{std::move(chosen), std::move(program)};
   };
   try {
     if (choice) return lowered(*choice);
-    const size_t variant = default_variant(task.task, target);
-    return lowered({variant, default_schedule(variants[variant], target, panel_width)});
+    const size_t variant = rules::default_variant(task.task, target);
+    return lowered({variant, rules::default_schedule(variants[variant], target, panel_width)});
   } catch (const Error& error) {
     // A schedule that was imported, or tuned for another size, may be refused. The model must still run.
     if (choice && choice->tuned) return lower_task(model, position, std::nullopt, target, panel_width);
@@ -129,13 +132,13 @@ Target with_caps(Target target, const loopwright::Options& options) {
 }
 
 bool is_over_cap(const Executable& executable, size_t task, const Target& target) {
-  return !executable.device && broken_cap(executable.kernels[task], target);
+  return !executable.device && measure::broken_cap(executable.kernels[task], target);
 }
 
 std::vector<std::string> broken_caps(const Executable& executable, const Target& target) {
   std::vector<std::string> lines;
   for (size_t task = 0; task < executable.kernels.size(); ++task) {
-    if (const std::optional<std::string> broken = broken_cap(executable.kernels[task], target)) {
+    if (const std::optional<std::string> broken = measure::broken_cap(executable.kernels[task], target)) {
       lines.push_back(fmt::format("{} {}: {}, or raise the cap", executable.plan().tasks[task].name, *broken,
                                   executable.source.has_fixed_schedule()
                                       ? "change its schedule"
@@ -150,13 +153,13 @@ Compiler::Compiler(Target target)
       code_(target_),
       pool_(std::make_shared<const ThreadPool>(compiling_threads(target_))) {}
 
-std::vector<const void*> Compiler::weights_of(const Plan& plan) {
+std::vector<const void*> Compiler::weights_of(const graph::Plan& plan) {
   constexpr size_t kSmallBytes = 64 << 10;
   std::vector<const void*> weights(plan.tasks.size(), nullptr);
   std::vector<size_t> largest(plan.tasks.size(), kSmallBytes);
-  for (const Call& call : plan.calls) {
-    for (const Operand& operand : call.operands) {
-      if (operand.space != Operand::Space::Constant ||
+  for (const graph::Call& call : plan.calls) {
+    for (const graph::Operand& operand : call.operands) {
+      if (operand.space != graph::Operand::Space::Constant ||
           plan.constants[operand.index].bytes() <= largest[call.task])
         continue;
       largest[call.task] = plan.constants[operand.index].bytes();
@@ -166,9 +169,9 @@ std::vector<const void*> Compiler::weights_of(const Plan& plan) {
   return weights;
 }
 
-std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choices,
+std::shared_ptr<const Executable> Compiler::compile(model::ModelPlan plan, Choices choices,
                                                     const std::vector<const Executable*>& earlier) {
-  return compiling(target_.isa, [&] {
+  return model::compiling(target_.isa, [&] {
     const std::lock_guard lock(mutex_);
     Executable executable{.source = std::move(plan), .pool = pool_};
     if (target_.gpu) {
@@ -182,9 +185,9 @@ std::shared_ptr<const Executable> Compiler::compile(ModelPlan plan, Choices choi
 
 void Compiler::compile_for_device(Executable& executable, Choices choices,
                                   const std::vector<const Executable*>& earlier) {
-  const Plan& plan = executable.plan();
-  driver::Device& device = device_of(target_);
-  std::vector<std::optional<GpuKernel>> built(plan.tasks.size());
+  const graph::Plan& plan = executable.plan();
+  driver::Device& device = codegen::device_of(target_);
+  std::vector<std::optional<codegen::GpuKernel>> built(plan.tasks.size());
   executable.choices.resize(plan.tasks.size());
   const auto build_task = [&](size_t task) {
     if (const Executable* lender = lender_for(earlier, task, choices[task])) {
@@ -198,8 +201,8 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
   };
   pool_->for_each(built.size(), build_task);
 
-  std::vector<GpuKernel> kernels;
-  for (std::optional<GpuKernel>& kernel : built) {
+  std::vector<codegen::GpuKernel> kernels;
+  for (std::optional<codegen::GpuKernel>& kernel : built) {
     if (!kernel) internal_error("a task was left uncompiled");
     kernels.push_back(std::move(*kernel));
   }
@@ -208,7 +211,7 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
 
 void Compiler::compile_for_host(Executable& executable, Choices choices,
                                 const std::vector<const Executable*>& earlier) {
-  const std::vector<WeightedTask>& tasks = executable.plan().tasks;
+  const std::vector<graph::WeightedTask>& tasks = executable.plan().tasks;
 
   std::vector<std::optional<BuiltTask>> built(tasks.size());
   const std::vector<const void*> weights = weights_of(executable.plan());
@@ -226,11 +229,13 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     if (!compiled) {
       auto [choice, program] =
           lower_task(executable.source, task, std::move(choices[task]), target_, panel_width);
-      compiled = {std::move(choice), program.signature, machine_code(program, target_, CodeFormat::Object)};
+      compiled = {std::move(choice), program.signature,
+                  codegen::machine_code(program, target_, codegen::CodeFormat::Object)};
       code_.store(request, *compiled);
       has_stored = true;
     }
-    built[task] = {std::move(compiled->choice), Kernel(std::move(compiled->signature), compiled->object)};
+    built[task] = {std::move(compiled->choice),
+                   codegen::Kernel(std::move(compiled->signature), compiled->object)};
   };
   pool_->for_each(tasks.size(), build_task);
   if (has_stored) code_.trim();
@@ -244,7 +249,7 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
 
   prepared_.prepare(executable);
   executable.memory = map_memory(executable);
-  executable.network = Network(executable.memory.calls, executable.kernels, target_);
+  executable.network = codegen::Network(executable.memory.calls, executable.kernels, target_);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -6,32 +6,34 @@
 #include <optional>
 #include <vector>
 
-#include "records/store.h"
-#include "session/code_cache.h"
-#include "session/device_code.h"
-#include "session/executable.h"
-#include "session/prepared_cache.h"
+#include "session/engine/code_cache.h"
+#include "session/engine/device_code.h"
+#include "session/engine/executable.h"
+#include "session/engine/prepared_cache.h"
+#include "tuner/records/store.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// For each task of a plan, how to run it; nothing asks for the default schedule.
 using Choices = std::vector<std::optional<Choice>>;
 
 /// The schedule written for a kernel, whatever `store` holds; otherwise the best stored ones. A template
 /// without one gets its first legal point.
-Choices choose_schedules(const ModelPlan& model, const RecordStore& store, const Target& target);
+Choices choose_schedules(const model::ModelPlan& model, const records::RecordStore& store,
+                         const Target& target);
 
 /// The same, but a task without records borrows from the nearest size that was tuned.
-Choices choose_or_borrow_schedules(const ModelPlan& model, const RecordStore& store, const Target& target);
+Choices choose_or_borrow_schedules(const model::ModelPlan& model, const records::RecordStore& store,
+                                   const Target& target);
 
 struct LoweredTask {
   Choice choice;
-  Program program;
+  lower::Program program;
 };
 
 /// Without a choice, or if a stored one is refused, it takes the default schedule for weights packed in
 /// panels of `panel_width`.
-LoweredTask lower_task(const ModelPlan& model, size_t position, std::optional<Choice> choice,
+LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::optional<Choice> choice,
                        const Target& target, int64_t panel_width = 0);
 
 bool run_alike(const Choice& a, const Choice& b);
@@ -53,12 +55,12 @@ class Compiler {
   [[nodiscard]] const Target& target() const { return target_; }
 
   /// `earlier` executables of the same plan lend the kernels whose schedules have not changed.
-  std::shared_ptr<const Executable> compile(ModelPlan plan, Choices choices,
+  std::shared_ptr<const Executable> compile(model::ModelPlan plan, Choices choices,
                                             const std::vector<const Executable*>& earlier = {});
 
  private:
   /// For each task, where its largest constant lies; null if that is small.
-  [[nodiscard]] static std::vector<const void*> weights_of(const Plan& plan);
+  [[nodiscard]] static std::vector<const void*> weights_of(const graph::Plan& plan);
 
   void compile_for_host(Executable& executable, Choices choices,
                         const std::vector<const Executable*>& earlier);
@@ -75,4 +77,4 @@ class Compiler {
   ResidentCache residents_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

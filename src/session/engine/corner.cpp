@@ -1,10 +1,10 @@
-#include "session/corner.h"
+#include "session/engine/corner.h"
 
 #include <algorithm>
 #include <cstring>
 #include <span>
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 struct Block {
@@ -34,4 +34,4 @@ void copy_corner(const Array& from, const Array& to) {
   copy({from.data<std::byte>(), from.shape(), from.bytes()}, {to.data<std::byte>(), to.shape(), to.bytes()});
 }
 
-}  // namespace lw
+}  // namespace lw::engine

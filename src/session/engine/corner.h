@@ -1,10 +1,10 @@
 #pragma once
 
-#include "base/array.h"
+#include "support/base/array.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// Copies the elements that two arrays of one type and rank both have.
 void copy_corner(const Array& from, const Array& to);
 
-}  // namespace lw
+}  // namespace lw::engine

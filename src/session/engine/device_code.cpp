@@ -1,11 +1,12 @@
-#include "session/device_code.h"
+#include "session/engine/device_code.h"
 
 #include <algorithm>
 #include <functional>
 
-#include "session/prepared_cache.h"
+#include "session/engine/prepared_cache.h"
+#include "session/model/constant_identity.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 std::shared_ptr<const Resident> find_or_make(ResidentCache& cache, const std::string& key,
@@ -17,7 +18,7 @@ std::shared_ptr<const Resident> find_or_make(ResidentCache& cache, const std::st
 
 std::shared_ptr<const Resident> uploaded(const Array& constant, driver::Device& device,
                                          ResidentCache& cache) {
-  return find_or_make(cache, identity_of(constant, 0), [&] {
+  return find_or_make(cache, model::identity_of(constant, 0), [&] {
     Resident resident{device.allocate(constant.bytes()), {constant}};
     resident.buffer->upload({constant.data<std::byte>(), constant.bytes()});
     return resident;
@@ -25,63 +26,66 @@ std::shared_ptr<const Resident> uploaded(const Array& constant, driver::Device& 
 }
 
 /// Where prepared buffers lie in their one block, and the size of that.
-std::pair<std::vector<int64_t>, size_t> lay_out(const Signature& signature) {
-  DeviceLayout layout;
+std::pair<std::vector<int64_t>, size_t> lay_out(const lower::Signature& signature) {
+  codegen::DeviceLayout layout;
   std::vector<int64_t> offsets;
   offsets.reserve(signature.prepared_bytes.size());
   for (const size_t bytes : signature.prepared_bytes) offsets.push_back(layout.add(bytes));
   return {std::move(offsets), layout.bytes()};
 }
 
-Resident prepared(const Plan& plan, const Call& call, const GpuKernel& kernel, driver::Device& device,
-                  ResidentCache& cache) {
+Resident prepared(const graph::Plan& plan, const graph::Call& call, const codegen::GpuKernel& kernel,
+                  driver::Device& device, ResidentCache& cache) {
   const auto [offsets, bytes] = lay_out(kernel.signature());
   Resident result{device.allocate(bytes)};
   const std::unique_ptr<driver::Buffer> workspace = device.allocate(kernel.signature().workspace_bytes(1));
-  DeviceCall places{.workspace = {workspace.get()}};
+  codegen::DeviceCall places{.workspace = {workspace.get()}};
   std::vector<std::shared_ptr<const Resident>> sources;
-  for (const Operand& operand : call.operands) {
-    DevicePlace& place = places.buffers.emplace_back();
-    if (operand.space != Operand::Space::Constant) continue;
+  for (const graph::Operand& operand : call.operands) {
+    codegen::DevicePlace& place = places.buffers.emplace_back();
+    if (operand.space != graph::Operand::Space::Constant) continue;
     result.constants.push_back(plan.constants[operand.index]);
     place = {sources.emplace_back(uploaded(result.constants.back(), device, cache))->buffer.get(),
              static_cast<int64_t>(operand.offset)};
   }
   for (const int64_t offset : offsets) places.buffers.push_back({result.buffer.get(), offset});
-  DeviceCalls calls(device, DeviceCalls::Part::Prepare, std::array{std::pair(kernel, places)});
+  codegen::DeviceCalls calls(device, codegen::DeviceCalls::Part::Prepare,
+                             std::array{std::pair(kernel, places)});
   calls.run();
-  if (const std::optional<DeviceCalls::Failure> failure = calls.take_failure())
-    fail("{}", describe(failure->fault));
+  if (const std::optional<codegen::DeviceCalls::Failure> failure = calls.take_failure())
+    fail("{}", codegen::describe(failure->fault));
   return result;
 }
 
 }  // namespace
 
-Arguments alignment_of(const Plan& plan, size_t task) {
-  const auto is_off = [](const Operand& operand) { return operand.offset % kGpuVectorBytes != 0; };
-  const bool any_off = std::ranges::any_of(plan.calls, [&](const Call& call) {
+codegen::Arguments alignment_of(const graph::Plan& plan, size_t task) {
+  const auto is_off = [](const graph::Operand& operand) { return operand.offset % kGpuVectorBytes != 0; };
+  const bool any_off = std::ranges::any_of(plan.calls, [&](const graph::Call& call) {
     return call.task == task && std::ranges::any_of(call.operands, is_off);
   });
-  return any_off ? Arguments::Anywhere : Arguments::Aligned;
+  return any_off ? codegen::Arguments::Anywhere : codegen::Arguments::Aligned;
 }
 
-DeviceCode::DeviceCode(const Executable& executable, std::vector<GpuKernel> kernels, driver::Device& device,
-                       ResidentCache& cache)
+DeviceCode::DeviceCode(const Executable& executable, std::vector<codegen::GpuKernel> kernels,
+                       driver::Device& device, ResidentCache& cache)
     : device_(&device), kernels_(std::move(kernels)) {
   std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
-  for (const Call& call : executable.plan().calls) place_constants(executable, call, cache);
+  for (const graph::Call& call : executable.plan().calls) place_constants(executable, call, cache);
 }
 
-void DeviceCode::place_constants(const Executable& executable, const Call& call, ResidentCache& cache) {
-  const Plan& plan = executable.plan();
-  const GpuKernel& code = kernels_[call.task];
-  const Signature& signature = code.signature();
+void DeviceCode::place_constants(const Executable& executable, const graph::Call& call,
+                                 ResidentCache& cache) {
+  const graph::Plan& plan = executable.plan();
+  const codegen::GpuKernel& code = kernels_[call.task];
+  const lower::Signature& signature = code.signature();
   const bool is_prepared_by_caller = prepares_from_inputs(executable, call, signature);
-  std::vector<DevicePlace>& places =
+  std::vector<codegen::DevicePlace>& places =
       places_.emplace_back(call.operands.size() + signature.prepared_bytes.size());
   for (size_t i = 0; i < call.operands.size(); ++i) {
-    const Operand& operand = call.operands[i];
-    if (operand.space != Operand::Space::Constant || !(is_prepared_by_caller || code.runs_on(i))) continue;
+    const graph::Operand& operand = call.operands[i];
+    if (operand.space != graph::Operand::Space::Constant || !(is_prepared_by_caller || code.runs_on(i)))
+      continue;
     residents_.push_back(uploaded(plan.constants[operand.index], *device_, cache));
     places[i] = {residents_.back()->buffer.get(), static_cast<int64_t>(operand.offset)};
   }
@@ -93,4 +97,4 @@ void DeviceCode::place_constants(const Executable& executable, const Call& call,
     places[position++] = {residents_.back()->buffer.get(), offset};
 }
 
-}  // namespace lw
+}  // namespace lw::engine

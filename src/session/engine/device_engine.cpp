@@ -2,14 +2,14 @@
 #include <map>
 #include <numeric>
 
-#include "session/device_code.h"
-#include "session/engine.h"
+#include "session/engine/device_code.h"
+#include "session/engine/engine.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-using Space = Operand::Space;
-using Part = DeviceCalls::Part;
+using Space = graph::Operand::Space;
+using Part = codegen::DeviceCalls::Part;
 
 // Starting a graph costs as much as a short kernel, so one that is timed repeats a short network, and is
 // replayed a few times.
@@ -30,16 +30,16 @@ class DeviceEngine final : public Engine {
  public:
   explicit DeviceEngine(const Executable& executable)
       : executable_(executable), plan_(executable.plan()), code_(*executable.device) {
-    require_unforked();
+    codegen::require_unforked();
     lay_out();
     memory_ = code_.device().allocate(layout_.bytes());
     // The gaps of an output are never written.
     memory_->fill({});
-    std::vector<std::pair<GpuKernel, DeviceCall>> to_prepare;
+    std::vector<std::pair<codegen::GpuKernel, codegen::DeviceCall>> to_prepare;
     for (size_t call = 0; call < calls_.size(); ++call) {
-      DeviceCall& places = calls_[call].second;
+      codegen::DeviceCall& places = calls_[call].second;
       places.workspace.buffer = memory_.get();
-      for (DevicePlace& place : places.buffers)
+      for (codegen::DevicePlace& place : places.buffers)
         place.buffer = place.buffer != nullptr ? place.buffer : memory_.get();
       if (!prepares_from_inputs(executable, plan_.calls[call], calls_[call].first.signature())) continue;
       to_prepare.push_back(calls_[call]);
@@ -52,7 +52,7 @@ class DeviceEngine final : public Engine {
   [[nodiscard]] size_t scratch_bytes() const override { return layout_.bytes(); }
 
   void bind(std::span<const Array* const> inputs, std::span<const Array> outputs) override {
-    require_unforked();
+    codegen::require_unforked();
     for (const auto& [key, part] : parts_) {
       if (key.first == Space::Input)
         memory_->upload({inputs[key.second]->data<std::byte>(), part.bytes}, part.offset);
@@ -61,7 +61,7 @@ class DeviceEngine final : public Engine {
     for (const Array& output : outputs) outputs_.push_back(output.data<std::byte>());
     preparing_->run();
     if (const auto failure = preparing_->take_failure())
-      fail_in(plan_, prepared_calls_[failure->call], describe(failure->fault));
+      fail_in(plan_, prepared_calls_[failure->call], codegen::describe(failure->fault));
   }
 
   void run(std::span<const int64_t> /*open_sizes*/) override {
@@ -72,9 +72,9 @@ class DeviceEngine final : public Engine {
   }
 
   void run_call(size_t call) override {
-    DeviceCalls one(code_.device(), Part::Run, std::span(calls_).subspan(call, 1));
+    codegen::DeviceCalls one(code_.device(), Part::Run, std::span(calls_).subspan(call, 1));
     one.run();
-    if (const auto failure = one.take_failure()) fail_in(plan_, call, describe(failure->fault));
+    if (const auto failure = one.take_failure()) fail_in(plan_, call, codegen::describe(failure->fault));
   }
 
   // Events between the launches slow each by the same, which is taken off again so that the calls add up to a
@@ -118,7 +118,7 @@ class DeviceEngine final : public Engine {
 
   void lay_out() {
     size_t workspace_bytes = 0;
-    for (const Call& call : plan_.calls) {
+    for (const graph::Call& call : plan_.calls) {
       workspace_bytes = std::max(workspace_bytes, code_.kernel(call.task).signature().workspace_bytes(1));
       const std::vector<Tensor> tensors = executable_.computation(call.task).arguments();
       for (size_t i = 0; i < tensors.size(); ++i) {
@@ -130,9 +130,9 @@ class DeviceEngine final : public Engine {
     }
     for (auto& [key, part] : parts_) part.offset = layout_.add(part.bytes);
     const int64_t workspace = layout_.add(workspace_bytes);
-    for (const Call& call : plan_.calls) {
-      DeviceCall places{code_.places(calls_.size()), {.offset = workspace}};
-      const GpuKernel& kernel = code_.kernel(call.task);
+    for (const graph::Call& call : plan_.calls) {
+      codegen::DeviceCall places{code_.places(calls_.size()), {.offset = workspace}};
+      const codegen::GpuKernel& kernel = code_.kernel(call.task);
       for (size_t i = 0; i < places.buffers.size(); ++i) {
         if (places.buffers[i].buffer != nullptr) continue;
         if (i >= call.operands.size()) {
@@ -150,7 +150,7 @@ class DeviceEngine final : public Engine {
     if (!repeated_) {
       replay();
       repeats_ = static_cast<int>(std::clamp(kGraphSeconds / replay(), 1.0, kMostRepeats));
-      std::vector<std::pair<GpuKernel, DeviceCall>> all;
+      std::vector<std::pair<codegen::GpuKernel, codegen::DeviceCall>> all;
       for (int repeat = 0; repeat < repeats_; ++repeat) all.insert(all.end(), calls_.begin(), calls_.end());
       repeated_.emplace(code_.device(), Part::Run, all);
       replays_ = static_cast<int>(std::clamp(kSampleSeconds / repeated_->run(), 1.0, kMostReplays));
@@ -161,25 +161,25 @@ class DeviceEngine final : public Engine {
   double replay() {
     const double seconds = running_->run();
     if (const auto failure = running_->take_failure())
-      fail_in(plan_, failure->call, describe(failure->fault));
+      fail_in(plan_, failure->call, codegen::describe(failure->fault));
     return seconds;
   }
 
   const Executable& executable_;
-  const Plan& plan_;
+  const graph::Plan& plan_;
   const DeviceCode& code_;
-  DeviceLayout layout_;
+  codegen::DeviceLayout layout_;
   /// By an operand's space and index.
   std::map<std::pair<Space, size_t>, Extent> parts_;
   std::unique_ptr<driver::Buffer> memory_;
-  std::vector<std::pair<GpuKernel, DeviceCall>> calls_;
+  std::vector<std::pair<codegen::GpuKernel, codegen::DeviceCall>> calls_;
   /// The calls that `preparing_` is for.
   std::vector<size_t> prepared_calls_;
-  std::optional<DeviceCalls> preparing_;
-  std::optional<DeviceCalls> running_;
+  std::optional<codegen::DeviceCalls> preparing_;
+  std::optional<codegen::DeviceCalls> running_;
   std::vector<std::byte*> outputs_;
   std::vector<std::shared_ptr<void>> copies_;
-  std::optional<DeviceCalls> repeated_;
+  std::optional<codegen::DeviceCalls> repeated_;
   int repeats_ = 1;
   int replays_ = 1;
 };
@@ -190,4 +190,4 @@ std::unique_ptr<Engine> make_device_engine(const Executable& executable) {
   return std::make_unique<DeviceEngine>(executable);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

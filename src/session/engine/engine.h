@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// The part of a Runner that differs between a CPU and a GPU. Its functions are the runner's of the same
 /// names.
@@ -29,4 +29,4 @@ class Engine {
 std::unique_ptr<Engine> make_host_engine(const Executable& executable);
 std::unique_ptr<Engine> make_device_engine(const Executable& executable);
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -3,13 +3,13 @@
 #include <memory>
 #include <vector>
 
-#include "codegen/cpu/network.h"
-#include "schedule/step.h"
-#include "session/memory_map.h"
-#include "session/model.h"
-#include "session/thread_pool.h"
+#include "compiler/codegen/cpu/network.h"
+#include "compiler/schedule/step.h"
+#include "session/engine/memory_map.h"
+#include "session/engine/thread_pool.h"
+#include "session/model/model.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// How one task is run.
 struct Choice {
@@ -31,7 +31,7 @@ class DeviceCode;
 
 /// A plan with machine code for its tasks. Runners only read it.
 struct Executable {
-  ModelPlan source;
+  model::ModelPlan source;
   std::shared_ptr<const ThreadPool> pool;
   /// One for each task.
   std::vector<Choice> choices;
@@ -40,29 +40,30 @@ struct Executable {
   std::shared_ptr<const DeviceCode> device;
 
   /// One for each task.
-  std::vector<Kernel> kernels;
+  std::vector<codegen::Kernel> kernels;
   /// One for each call. Null where the kernel prepares nothing, or its constants arrive with the inputs.
   std::vector<std::shared_ptr<const Prepared>> prepared;
   MemoryMap memory;
   /// Makes all the calls of `memory`.
-  Network network;
+  codegen::Network network;
 
-  [[nodiscard]] const Plan& plan() const { return source.plan; }
+  [[nodiscard]] const graph::Plan& plan() const { return source.plan; }
   [[nodiscard]] const Computation& computation(size_t task) const {
     return plan().tasks[task].task.variants[choices[task].variant];
   }
 };
 
 /// Whether a call's kernel has buffers to prepare from something that only a run supplies.
-bool prepares_from_inputs(const Executable& executable, const Call& call, const Signature& signature);
+bool prepares_from_inputs(const Executable& executable, const graph::Call& call,
+                          const lower::Signature& signature);
 
 /// Null unless the operand lies in Space::Constant.
-void* constant_address(const Plan& plan, const Operand& operand);
+void* constant_address(const graph::Plan& plan, const graph::Operand& operand);
 
 /// Throws Error, naming the call's task and nodes.
-[[noreturn]] void fail_in(const Plan& plan, size_t call, std::string_view reason);
+[[noreturn]] void fail_in(const graph::Plan& plan, size_t call, std::string_view reason);
 
 /// Rounds a buffer's size up, so that the next one in its block is aligned too.
 size_t padded(size_t bytes);
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,12 +1,12 @@
-#include "session/generated_inputs.h"
+#include "session/engine/generated_inputs.h"
 
 #include <random>
 
-#include "base/error.h"
-#include "session/binding.h"
-#include "session/runner.h"
+#include "session/engine/runner.h"
+#include "session/model/binding.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 Array generate(DType type, const Shape& shape, Floats floats, std::mt19937_64& random) {
@@ -20,12 +20,12 @@ Array generate(DType type, const Shape& shape, Floats floats, std::mt19937_64& r
   return array;
 }
 
-void run_once(Runner& runner, const Model& model, const NamedArrays& inputs) {
-  const std::vector<Array> outputs = runner.bind(arrange_inputs(model, inputs));
+void run_once(Runner& runner, const model::Model& model, const NamedArrays& inputs) {
+  const std::vector<Array> outputs = runner.bind(model::arrange_inputs(model, inputs));
   runner.run();
 }
 
-bool runs(Runner& runner, const Model& model, const NamedArrays& inputs) {
+bool runs(Runner& runner, const model::Model& model, const NamedArrays& inputs) {
   try {
     run_once(runner, model, inputs);
     return true;
@@ -36,8 +36,9 @@ bool runs(Runner& runner, const Model& model, const NamedArrays& inputs) {
 
 }  // namespace
 
-NamedArrays complete_inputs(const Model& model, const Options& options, NamedArrays given, Floats floats) {
-  const std::vector<Shape> shapes = bind_shapes(model, options, given);
+NamedArrays complete_inputs(const model::Model& model, const Options& options, NamedArrays given,
+                            Floats floats) {
+  const std::vector<Shape> shapes = model::bind_shapes(model, options, given);
   for (size_t position = 0; position < shapes.size(); ++position) {
     const TensorInfo& input = model.inputs()[position];
     std::mt19937_64 random(position);
@@ -47,7 +48,7 @@ NamedArrays complete_inputs(const Model& model, const Options& options, NamedArr
   return given;
 }
 
-void bring_indices_into_range(const Model& model, const std::shared_ptr<const Executable>& executable,
+void bring_indices_into_range(const model::Model& model, const std::shared_ptr<const Executable>& executable,
                               const NamedArrays& given, NamedArrays& all) {
   NamedArrays suspects = all;
   std::erase_if(suspects, [&](const auto& input) {
@@ -66,4 +67,4 @@ void bring_indices_into_range(const Model& model, const std::shared_ptr<const Ex
   }
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.h"
-#include "session/bench.h"
-#include "session/engine.h"
+#include "session/engine/engine.h"
+#include "support/base/error.h"
+#include "support/base/stopwatch.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 class HostEngine final : public Engine {
@@ -15,7 +15,7 @@ class HostEngine final : public Engine {
         scratch_(allocate(executable.memory.scratch_bytes)),
         workspace_(static_cast<std::byte*>(scratch_.get()) + executable.memory.workspace_offset) {
     for (const Region& region : executable.memory.regions)
-      regions_.push_back(region.space == Operand::Space::Arena ? scratch_.get() : region.constant);
+      regions_.push_back(region.space == graph::Operand::Space::Arena ? scratch_.get() : region.constant);
   }
 
   [[nodiscard]] size_t scratch_bytes() const override { return executable_.memory.scratch_bytes; }
@@ -24,20 +24,20 @@ class HostEngine final : public Engine {
     const MemoryMap& memory = executable_.memory;
     for (size_t i = 0; i < regions_.size(); ++i) {
       const Region& region = memory.regions[i];
-      if (region.space == Operand::Space::Input) regions_[i] = inputs[region.index]->data();
-      if (region.space == Operand::Space::Output) regions_[i] = outputs[region.index].data();
+      if (region.space == graph::Operand::Space::Input) regions_[i] = inputs[region.index]->data();
+      if (region.space == graph::Operand::Space::Output) regions_[i] = outputs[region.index].data();
     }
     for (const size_t call : memory.prepared_from_inputs) prepare_if_changed(call);
   }
 
   void run(std::span<const int64_t> open_sizes) override {
-    const std::optional<Network::Failure> failure =
+    const std::optional<codegen::Network::Failure> failure =
         executable_.network.run(regions_, workspace_, executable_.pool->get(), open_sizes);
-    if (failure) fail_in(executable_.plan(), failure->call, describe(failure->fault));
+    if (failure) fail_in(executable_.plan(), failure->call, codegen::describe(failure->fault));
   }
 
   void run_call(size_t call) override {
-    const Kernel& kernel = executable_.kernels[executable_.plan().calls[call].task];
+    const codegen::Kernel& kernel = executable_.kernels[executable_.plan().calls[call].task];
     try {
       kernel.run(buffers(call), workspace_, executable_.pool->get());
     } catch (const Error& error) {
@@ -65,7 +65,7 @@ class HostEngine final : public Engine {
  private:
   /// A call's arguments, then its prepared buffers.
   [[nodiscard]] std::vector<void*> buffers(size_t call) const {
-    const std::vector<Address>& places = executable_.memory.calls[call].buffers;
+    const std::vector<codegen::Address>& places = executable_.memory.calls[call].buffers;
     std::vector<void*> addresses;
     addresses.reserve(places.size());
     for (const auto& [region, offset] : places)
@@ -105,4 +105,4 @@ std::unique_ptr<Engine> make_host_engine(const Executable& executable) {
   return std::make_unique<HostEngine>(executable);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

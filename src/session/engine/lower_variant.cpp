@@ -1,24 +1,24 @@
-#include "session/lower_variant.h"
+#include "session/engine/lower_variant.h"
 
 #include <algorithm>
 
-#include "lower/guarded_program.h"
-#include "ops/variants.h"
-#include "search/derive.h"
+#include "compiler/lower/guarded_program.h"
+#include "compiler/rules/derive.h"
+#include "frontend/ops/variants.h"
 
-namespace lw {
+namespace lw::engine {
 
-Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
-                      const Target& target) {
-  Program program = lower(variant, schedule, target);
+lower::Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
+                             const Target& target) {
+  lower::Program program = lower::lower(variant, schedule, target);
   // A GPU's launches cannot depend on one another's results, and it runs a variant only if one is named.
   const std::optional<Computation> guard =
-      &variant == &written || target.gpu ? std::nullopt : guard_of(written, variant);
+      &variant == &written || target.gpu ? std::nullopt : ops::guard_of(written, variant);
   if (!guard) return program;
   // Shapes that share the variant's packed weights must pack the fallback's alike too.
-  const Schedule fallback = default_schedule(written, target, widest_panel(schedule));
-  return guarded_program(lower(*guard, default_schedule(*guard, target), target), std::move(program),
-                         lower(written, fallback, target));
+  const Schedule fallback = rules::default_schedule(written, target, widest_panel(schedule));
+  return lower::guarded_program(lower::lower(*guard, rules::default_schedule(*guard, target), target),
+                                std::move(program), lower::lower(written, fallback, target));
 }
 
 int64_t widest_panel(const Schedule& schedule) {
@@ -30,4 +30,4 @@ int64_t widest_panel(const Schedule& schedule) {
   return widest;
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "lower/lower.h"
+#include "compiler/lower/lower.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// Lowers `variant`, which is `written` or one of its variants. Another variant comes with its guard, and
 /// with the computation as written for when that fails; both have their default schedules.
-Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
-                      const Target& target);
+lower::Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
+                             const Target& target);
 
 /// The widest panel in which a schedule packs an operand; 0 for none.
 int64_t widest_panel(const Schedule& schedule);
 
-}  // namespace lw
+}  // namespace lw::engine

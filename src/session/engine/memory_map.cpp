@@ -1,24 +1,24 @@
-#include "session/memory_map.h"
+#include "session/engine/memory_map.h"
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-using Space = Operand::Space;
+using Space = graph::Operand::Space;
 
 size_t largest_workspace(const Executable& executable) {
   size_t bytes = 0;
-  for (const Kernel& kernel : executable.kernels)
+  for (const codegen::Kernel& kernel : executable.kernels)
     bytes = std::max(bytes, kernel.signature().workspace_bytes(executable.pool->threads()));
   return bytes;
 }
 
-Region region_of(const Plan& plan, const Operand& operand) {
+Region region_of(const graph::Plan& plan, const graph::Operand& operand) {
   if (operand.space != Space::Constant) return {operand.space, operand.index};
   return {.space = Space::Constant, .constant = plan.constants[operand.index].data()};
 }
@@ -26,7 +26,7 @@ Region region_of(const Plan& plan, const Operand& operand) {
 }  // namespace
 
 MemoryMap map_memory(const Executable& executable) {
-  const Plan& plan = executable.plan();
+  const graph::Plan& plan = executable.plan();
   MemoryMap map{.workspace_offset = padded(plan.arena_bytes)};
   map.scratch_bytes = map.workspace_offset + padded(largest_workspace(executable));
 
@@ -34,13 +34,13 @@ MemoryMap map_memory(const Executable& executable) {
   const auto address = [&](const Region& region, size_t offset) {
     const auto [entry, is_new] = numbers.try_emplace(region, map.regions.size());
     if (is_new) map.regions.push_back(region);
-    return Address{entry->second, offset};
+    return codegen::Address{entry->second, offset};
   };
 
   for (size_t position = 0; position < plan.calls.size(); ++position) {
-    const Call& call = plan.calls[position];
-    std::vector<Address>& buffers = map.calls.emplace_back(CallSite{call.task}).buffers;
-    for (const Operand& operand : call.operands)
+    const graph::Call& call = plan.calls[position];
+    std::vector<codegen::Address>& buffers = map.calls.emplace_back(codegen::CallSite{call.task}).buffers;
+    for (const graph::Operand& operand : call.operands)
       buffers.push_back(address(region_of(plan, operand), operand.offset));
 
     if (const std::shared_ptr<const Prepared>& prepared = executable.prepared[position]) {
@@ -60,4 +60,4 @@ MemoryMap map_memory(const Executable& executable) {
   return map;
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,19 +1,16 @@
-#include "session/prepared_cache.h"
+#include "session/engine/prepared_cache.h"
 
 #include <fmt/format.h>
 
 #include <utility>
+#include "session/model/constant_identity.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-/// Constants that the graph folds, such as a batch norm's scales, are made anew for each shape. They are
-/// small, so they can be told by their contents; weights are told by their address.
-constexpr size_t kMaxComparedBytes = 64 << 10;
-
 struct Job {
-  const Call* call;
-  const Kernel* kernel;
+  const graph::Call* call;
+  const codegen::Kernel* kernel;
   std::shared_ptr<Prepared> result;
 };
 
@@ -32,11 +29,11 @@ void allocate_buffers(const std::vector<Job>& jobs) {
   }
 }
 
-void run(const Job& job, const Plan& plan, lw_pool* pool) {
+void run(const Job& job, const graph::Plan& plan, lw_pool* pool) {
   std::vector<void*> buffers;
-  for (const Operand& operand : job.call->operands) {
+  for (const graph::Operand& operand : job.call->operands) {
     buffers.push_back(constant_address(plan, operand));
-    if (operand.space == Operand::Space::Constant)
+    if (operand.space == graph::Operand::Space::Constant)
       job.result->constants.push_back(plan.constants[operand.index]);
   }
   buffers.insert(buffers.end(), job.result->buffers.begin(), job.result->buffers.end());
@@ -47,17 +44,12 @@ void run(const Job& job, const Plan& plan, lw_pool* pool) {
 
 }  // namespace
 
-std::string identity_of(const Array& array, size_t offset) {
-  const std::string mark = array.bytes() <= kMaxComparedBytes ? std::string(array.data<char>(), array.bytes())
-                                                              : fmt::to_string(array.data());
-  return fmt::format(" {} of {} {}", offset, array.bytes(), mark);
-}
-
-std::string prepared_identity(const Plan& plan, const Call& call, const Signature& signature) {
+std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
+                              const lower::Signature& signature) {
   std::string key = fmt::format("{}:{}", signature.prepared_key.size(), signature.prepared_key);
-  for (const Operand& operand : call.operands) {
-    if (operand.space == Operand::Space::Constant)
-      key += identity_of(plan.constants[operand.index], operand.offset);
+  for (const graph::Operand& operand : call.operands) {
+    if (operand.space == graph::Operand::Space::Constant)
+      key += model::identity_of(plan.constants[operand.index], operand.offset);
   }
   return key;
 }
@@ -66,11 +58,11 @@ void PreparedCache::prepare(Executable& executable) {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
 
   // A failure destroys the new results with `executable`, so no half-made one can be found later.
-  const Plan& plan = executable.plan();
+  const graph::Plan& plan = executable.plan();
   std::vector<Job> jobs;
-  for (const Call& call : plan.calls) {
+  for (const graph::Call& call : plan.calls) {
     std::shared_ptr<const Prepared>& prepared = executable.prepared.emplace_back();
-    const Kernel& kernel = executable.kernels[call.task];
+    const codegen::Kernel& kernel = executable.kernels[call.task];
     if (kernel.signature().prepared_bytes.empty() ||
         prepares_from_inputs(executable, call, kernel.signature()))
       continue;
@@ -90,4 +82,4 @@ void PreparedCache::prepare(Executable& executable) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -4,15 +4,13 @@
 #include <string>
 #include <unordered_map>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 
-/// Text that is equal for equal constants, read from `offset` bytes on, as long as the array lives.
-std::string identity_of(const Array& array, size_t offset);
-
-/// The same for what a call's kernel prepares.
-std::string prepared_identity(const Plan& plan, const Call& call, const Signature& signature);
+/// Text that is equal for two calls if their kernels prepare the same from the same constants.
+std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
+                              const lower::Signature& signature);
 
 /// Prepares constants, and shares the results among the executables that are alive.
 class PreparedCache {
@@ -24,4 +22,4 @@ class PreparedCache {
   std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,11 +1,11 @@
-#include "session/range_cache.h"
+#include "session/engine/range_cache.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 // A shape that comes this often among the calls remembered gets code of its own.
@@ -88,4 +88,4 @@ std::optional<RangeCache::Match> RangeCache::get(const ShapeKey& key, const Comp
   return find(key);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "session/shape_range.h"
+#include "session/engine/shape_range.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// The executables for shapes that change on every call, and the recent calls by which it tells such shapes.
 /// Safe to use from several threads.
@@ -46,4 +46,4 @@ class RangeCache {
   std::list<Entry> entries_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "session/engine.h"
+#include "session/engine/engine.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// One caller's memory for running an executable.
 class Runner {
@@ -48,4 +48,4 @@ class Runner {
   std::map<size_t, Array> roomy_inputs_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -7,23 +7,23 @@
 #include <cmath>
 #include <utility>
 
-#include "base/error.h"
-#include "codegen/gpu/gpu_kernel.h"
+#include "compiler/codegen/gpu/gpu_kernel.h"
 #include "loopwright/internal/interrupt.h"
-#include "session/bench.h"
-#include "session/binding.h"
-#include "session/compiler.h"
-#include "session/compiling.h"
-#include "session/generated_inputs.h"
-#include "session/kernel_file.h"
-#include "session/range_cache.h"
-#include "session/show.h"
-#include "session/verify.h"
+#include "session/engine/bench.h"
+#include "session/engine/compiler.h"
+#include "session/engine/generated_inputs.h"
+#include "session/engine/range_cache.h"
+#include "session/engine/show.h"
+#include "session/engine/verify.h"
+#include "session/model/binding.h"
+#include "session/model/compiling.h"
+#include "session/model/kernel_file.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-ShapeKey key_of(const Model& model, std::span<const Array* const> inputs) {
+ShapeKey key_of(const model::Model& model, std::span<const Array* const> inputs) {
   ShapeKey key;
   key.shapes.reserve(inputs.size());
   for (const Array* input : inputs) key.shapes.push_back(input->shape());
@@ -34,87 +34,90 @@ ShapeKey key_of(const Model& model, std::span<const Array* const> inputs) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::engine
 
 namespace loopwright {
 
 struct Session::State {
-  State(std::unique_ptr<const lw::Model> opened, Options given)
-      : options(std::move(given)), compiler(lw::target_of(options)), model(std::move(opened)) {
+  State(std::unique_ptr<const lw::model::Model> opened, Options given)
+      : options(std::move(given)), compiler(lw::engine::target_of(options)), model(std::move(opened)) {
     require_usable_device();
-    lw::check_shape_options(options, std::array<const lw::Model*, 1>{model.get()});
+    lw::model::check_shape_options(options, std::array<const lw::model::Model*, 1>{model.get()});
     // A bad database is refused now, even if no shape is known yet.
-    const lw::RecordStore database = open_database();
+    const lw::records::RecordStore database = open_database();
     if (!options.db.empty()) options.db = std::filesystem::absolute(database.path());
-    if (lw::settles_plan(*model, options)) for_options();
+    if (lw::model::settles_plan(*model, options)) for_options();
   }
 
   /// `open` gives the model.
   template <typename Open>
   static std::unique_ptr<State> make(const Options& options, Open open) {
-    return lw::compiling(options.target, [&] { return std::make_unique<State>(open(), options); });
+    return lw::model::compiling(options.target, [&] { return std::make_unique<State>(open(), options); });
   }
 
   void require_usable_device() const {
-    if (compiler.target().gpu) lw::require_unforked();
+    if (compiler.target().gpu) lw::codegen::require_unforked();
   }
 
   /// All that may compile goes through here, before it takes any lock.
   template <typename Work>
   auto compiling(Work work) const {
     require_usable_device();
-    return lw::compiling(options.target, work);
+    return lw::model::compiling(options.target, work);
   }
 
   /// Opened anew for each compilation, so that nothing stays open across a fork.
-  [[nodiscard]] lw::RecordStore open_database() const {
-    return {options.db, lw::RecordStore::Access::Consult};
+  [[nodiscard]] lw::records::RecordStore open_database() const {
+    return {options.db, lw::records::RecordStore::Access::Consult};
   }
 
-  std::shared_ptr<const lw::Executable> compile(lw::ModelPlan plan) {
-    lw::Choices choices = lw::choose_or_borrow_schedules(plan, open_database(), compiler.target());
+  std::shared_ptr<const lw::engine::Executable> compile(lw::model::ModelPlan plan) {
+    lw::engine::Choices choices =
+        lw::engine::choose_or_borrow_schedules(plan, open_database(), compiler.target());
     auto executable = compiler.compile(std::move(plan), std::move(choices));
-    const std::vector<std::string> broken = lw::broken_caps(*executable, compiler.target());
+    const std::vector<std::string> broken = lw::engine::broken_caps(*executable, compiler.target());
     if (!broken.empty()) lw::fail("{}", broken.front());
     ++compilations;
     return executable;
   }
 
-  std::shared_ptr<lw::SharedExecutable> for_key(const lw::ShapeKey& key, const NamedArrays& inputs) {
+  std::shared_ptr<lw::engine::SharedExecutable> for_key(const lw::engine::ShapeKey& key,
+                                                        const NamedArrays& inputs) {
     return cache.get(key, [&] {
-      return compile(model->plan(lw::bind_shapes(*model, options, inputs), inputs, lw::PlanMode::Optimised));
+      return compile(model->plan(lw::model::bind_shapes(*model, options, inputs), inputs,
+                                 lw::graph::PlanMode::Optimised));
     });
   }
 
   std::vector<Array> run(const NamedArrays& inputs) {
-    const std::vector<const Array*> arrays = lw::arrange_inputs(*model, inputs);
-    const lw::ShapeKey key = lw::key_of(*model, arrays);
-    std::shared_ptr<lw::SharedExecutable> exact = cache.find(key);
+    const std::vector<const Array*> arrays = lw::model::arrange_inputs(*model, inputs);
+    const lw::engine::ShapeKey key = lw::engine::key_of(*model, arrays);
+    std::shared_ptr<lw::engine::SharedExecutable> exact = cache.find(key);
     // A key that is in the cache has passed this check.
-    if (!exact) lw::bind_shapes(*model, options, inputs);
+    if (!exact) lw::model::bind_shapes(*model, options, inputs);
     ranges.note(key);
     if (exact) return exact->run(arrays);
-    std::optional<lw::RangeCache::Match> match = ranges.known(key);
+    std::optional<lw::engine::RangeCache::Match> match = ranges.known(key);
     if (!match) match = compiling([&] { return compile_for(key, inputs); });
     return match->executable->run(arrays, match->open_sizes);
   }
 
   /// Code for a range around the key, or else for the key alone.
-  lw::RangeCache::Match compile_for(const lw::ShapeKey& key, const NamedArrays& inputs) {
-    const auto compile_range = [&](const lw::ShapeRange& range) {
+  lw::engine::RangeCache::Match compile_for(const lw::engine::ShapeKey& key, const NamedArrays& inputs) {
+    const auto compile_range = [&](const lw::engine::ShapeRange& range) {
       return compile(model->open_plan(range.sizes, inputs));
     };
     // A GPU's code has no open sizes.
     const auto open = compiler.target().gpu ? std::nullopt : ranges.get(key, compile_range);
-    return open ? *open : lw::RangeCache::Match{for_key(key, inputs)};
+    return open ? *open : lw::engine::RangeCache::Match{for_key(key, inputs)};
   }
 
-  std::shared_ptr<lw::SharedExecutable> for_options() {
-    return for_key({.shapes = lw::bind_shapes(*model, options, {})}, {});
+  std::shared_ptr<lw::engine::SharedExecutable> for_options() {
+    return for_key({.shapes = lw::model::bind_shapes(*model, options, {})}, {});
   }
 
-  std::shared_ptr<const lw::Executable> for_inputs(const NamedArrays& inputs) {
-    const lw::ShapeKey key = lw::key_of(*model, lw::arrange_inputs(*model, inputs));
+  std::shared_ptr<const lw::engine::Executable> for_inputs(const NamedArrays& inputs) {
+    const lw::engine::ShapeKey key = lw::engine::key_of(*model, lw::model::arrange_inputs(*model, inputs));
     return compiling([&] { return for_key(key, inputs)->executable(); });
   }
 
@@ -127,23 +130,23 @@ struct Session::State {
   VerifyResult verify(const NamedArrays& inputs);
 
   Options options;
-  lw::Compiler compiler;
-  std::unique_ptr<const lw::Model> model;
-  lw::ShapeCache cache;
-  lw::RangeCache ranges;
+  lw::engine::Compiler compiler;
+  std::unique_ptr<const lw::model::Model> model;
+  lw::engine::ShapeCache cache;
+  lw::engine::RangeCache ranges;
   std::atomic<std::int64_t> compilations = 0;
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
-    : state_(State::make(options, [&] { return lw::open_model(model, options); })) {}
+    : state_(State::make(options, [&] { return lw::model::open_model(model, options); })) {}
 
 Session::Session(const KernelText& kernel, const Options& options)
-    : state_(State::make(options, [&] { return lw::open_kernel_text(kernel, options); })) {}
+    : state_(State::make(options, [&] { return lw::model::open_kernel_text(kernel, options); })) {}
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Session Session::from_bytes(std::string_view model, const Options& options) {
-  return Session(State::make(options, [&] { return lw::open_model_bytes(model, options); }));
+  return Session(State::make(options, [&] { return lw::model::open_model_bytes(model, options); }));
 }
 
 Session::Session(Session&&) noexcept = default;
@@ -176,13 +179,13 @@ std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_
 
 BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   if (!std::isfinite(seconds) || seconds < 0) lw::fail("cannot time a model for {} seconds", seconds);
-  const lw::Model& model = *state_->model;
-  NamedArrays all = lw::complete_inputs(model, state_->options, inputs);
-  const std::shared_ptr<const lw::Executable> executable = state_->for_inputs(all);
-  lw::bring_indices_into_range(model, executable, inputs, all);
-  lw::Runner runner(executable);
-  const std::vector<Array> outputs = runner.bind(lw::arrange_inputs(model, all));
-  return lw::time_runs(runner, seconds);
+  const lw::model::Model& model = *state_->model;
+  NamedArrays all = lw::engine::complete_inputs(model, state_->options, inputs);
+  const std::shared_ptr<const lw::engine::Executable> executable = state_->for_inputs(all);
+  lw::engine::bring_indices_into_range(model, executable, inputs, all);
+  lw::engine::Runner runner(executable);
+  const std::vector<Array> outputs = runner.bind(lw::model::arrange_inputs(model, all));
+  return lw::engine::time_runs(runner, seconds);
 }
 
 VerifyResult Session::verify(const NamedArrays& inputs) const {
@@ -190,14 +193,14 @@ VerifyResult Session::verify(const NamedArrays& inputs) const {
 }
 
 VerifyResult Session::State::verify(const NamedArrays& inputs) {
-  for (const lw::Floats floats : {lw::Floats::Signed, lw::Floats::Positive}) {
-    NamedArrays all = lw::complete_inputs(*model, options, inputs, floats);
-    const std::shared_ptr<const lw::Executable> optimised = for_inputs(all);
-    lw::bring_indices_into_range(*model, optimised, inputs, all);
-    const std::vector<const Array*> arrays = lw::arrange_inputs(*model, all);
-    const lw::Verdict verdict =
-        lw::verify(optimised, model->plan(lw::key_of(*model, arrays).shapes, all, lw::PlanMode::Plain),
-                   compiler.target(), arrays);
+  for (const lw::engine::Floats floats : {lw::engine::Floats::Signed, lw::engine::Floats::Positive}) {
+    NamedArrays all = lw::engine::complete_inputs(*model, options, inputs, floats);
+    const std::shared_ptr<const lw::engine::Executable> optimised = for_inputs(all);
+    lw::engine::bring_indices_into_range(*model, optimised, inputs, all);
+    const std::vector<const Array*> arrays = lw::model::arrange_inputs(*model, all);
+    const lw::engine::Verdict verdict = lw::engine::verify(
+        optimised, model->plan(lw::engine::key_of(*model, arrays).shapes, all, lw::graph::PlanMode::Plain),
+        compiler.target(), arrays);
     if (verdict.result.first_difference || verdict.finite == verdict.compared) return verdict.result;
     if (all.size() > inputs.size()) continue;
     if (verdict.finite > 0) return verdict.result;
@@ -214,19 +217,20 @@ VerifyResult Session::State::verify(const NamedArrays& inputs) {
 }
 
 std::vector<TaskListing> Session::show(Listing listing) const {
-  return state_->show([&](const lw::Executable& executable) {
-    return lw::list_tasks(executable, state_->compiler.target(), listing);
+  return state_->show([&](const lw::engine::Executable& executable) {
+    return lw::engine::list_tasks(executable, state_->compiler.target(), listing);
   });
 }
 
 std::vector<TaskListing> Session::show_after_step(std::int64_t steps) const {
-  return state_->show(
-      [&](const lw::Executable& executable) { return lw::list_after_step(executable, steps); });
+  return state_->show([&](const lw::engine::Executable& executable) {
+    return lw::engine::list_after_step(executable, steps);
+  });
 }
 
 std::vector<TaskListing> Session::show_after_pass(const std::string& pass) const {
-  return state_->show([&](const lw::Executable& executable) {
-    return lw::list_after_pass(executable, state_->compiler.target(), pass);
+  return state_->show([&](const lw::engine::Executable& executable) {
+    return lw::engine::list_after_pass(executable, state_->compiler.target(), pass);
   });
 }
 

@@ -1,11 +1,11 @@
-#include "session/shape_cache.h"
+#include "session/engine/shape_cache.h"
 
 #include <algorithm>
 
-#include "base/helper_thread.h"
-#include "session/bench.h"
+#include "support/base/helper_thread.h"
+#include "support/base/stopwatch.h"
 
-namespace lw {
+namespace lw::engine {
 
 SharedExecutable::SharedExecutable(std::shared_ptr<const Executable> executable)
     : executable_(std::move(executable)) {
@@ -79,4 +79,4 @@ void ShapeCache::rest_oldest_awake() {
   if (entries_.size() > kMaxAwake) std::next(entries_.begin(), kMaxAwake)->executable->rest();
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -9,10 +9,10 @@
 #include <span>
 #include <vector>
 
-#include "base/fork_lock.h"
-#include "session/runner.h"
+#include "session/engine/runner.h"
+#include "support/base/fork_lock.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// An executable that any number of threads may run at once.
 class SharedExecutable {
@@ -79,4 +79,4 @@ class ShapeCache {
   std::list<Entry> entries_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,13 +1,13 @@
-#include "session/shape_range.h"
+#include "session/engine/shape_range.h"
 
 #include <algorithm>
 #include <bit>
 #include <map>
 
-#include "ir/linear.h"
-#include "ir/simplify.h"
+#include "compiler/ir/linear.h"
+#include "compiler/ir/simplify.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 /// Sequences mostly start short and grow. A batch, which comes first, gets no such head start.
@@ -16,7 +16,7 @@ constexpr int64_t kLeastRoomOfSequence = 128;
 /// The dimensions that share a slot, which holds the smallest of them.
 struct Slot {
   size_t number;
-  /// Of the smallest dimension: in the first key, and the less and the more of both.
+  /// The smallest dimension's size in the first key. Then the lesser and the greater of its sizes in the two.
   int64_t first;
   int64_t least;
   int64_t most;
@@ -105,4 +105,4 @@ std::vector<ShapeRange> ranges_around(const ShapeKey& a, const ShapeKey& b) {
   return ranges;
 }
 
-}  // namespace lw
+}  // namespace lw::engine

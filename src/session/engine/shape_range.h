@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "session/shape_cache.h"
+#include "session/engine/shape_cache.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// Shapes of a model's inputs in which some dimensions are open: each is the size in a slot, plus a constant.
 struct ShapeRange {
@@ -23,4 +23,4 @@ struct ShapeRange {
 /// slot if they differ by as much, as a cache and its mask do.
 std::vector<ShapeRange> ranges_around(const ShapeKey& a, const ShapeKey& b);
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,19 +1,19 @@
-#include "session/show.h"
+#include "session/engine/show.h"
 
 #include <algorithm>
 #include <functional>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "schedule/replay.h"
-#include "search/derive.h"
-#include "search/variant_choice.h"
-#include "session/device_code.h"
-#include "session/lower_variant.h"
-#include "session/rename_schedule.h"
-#include "session/variant_line.h"
+#include "compiler/ir/printer.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/variant_choice.h"
+#include "compiler/schedule/rename_schedule.h"
+#include "compiler/schedule/replay.h"
+#include "session/engine/device_code.h"
+#include "session/engine/lower_variant.h"
+#include "session/model/variant_line.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 using loopwright::Listing;
@@ -38,15 +38,15 @@ class ShownTask {
 
   [[nodiscard]] std::string variant_in_use() const {
     const std::string& written = executable_->source.written_variant;
-    return written.empty() ? variant_line(task(), executable_->choices[task_].variant)
-                           : variant_line(written);
+    return written.empty() ? model::variant_line(task(), executable_->choices[task_].variant)
+                           : model::variant_line(written);
   }
 
-  [[nodiscard]] Program program(const Target& target) const {
+  [[nodiscard]] lower::Program program(const Target& target) const {
     return lower_variant(executable_->source.without_variant(task_), computation(), schedule(), target);
   }
 
-  [[nodiscard]] Arguments alignment() const { return alignment_of(executable_->plan(), task_); }
+  [[nodiscard]] codegen::Arguments alignment() const { return alignment_of(executable_->plan(), task_); }
 
   [[nodiscard]] const Task& task() const { return executable_->plan().tasks[task_].task; }
 
@@ -69,19 +69,19 @@ std::string sketches_text(const ShownTask& task, const Target& target) {
   if (const std::optional<Sketch>& written = task.sketch()) return task.variant_in_use() + to_text(*written);
   std::string text;
   int number = 0;
-  for (size_t variant = 0; variant < allowed_variants(task.task(), target).size(); ++variant) {
-    for (const DerivedSketch& derived : derive_sketches(task.variant(variant), target)) {
+  for (size_t variant = 0; variant < rules::allowed_variants(task.task(), target).size(); ++variant) {
+    for (const rules::DerivedSketch& derived : rules::derive_sketches(task.variant(variant), target)) {
       text += fmt::format("# sketch {}\n# rules: {}\n{}{}", ++number, fmt::join(derived.rules, ", "),
-                          variant_line(task.task(), variant), to_text(derived.sketch));
+                          model::variant_line(task.task(), variant), to_text(derived.sketch));
     }
   }
   return text;
 }
 
 std::string code_text(const ShownTask& task, const Target& target) {
-  const Program program = task.program(target);
-  return target.gpu ? gpu_source(program, dialect_of(target), task.alignment()).text
-                    : assembly_text(program, target);
+  const lower::Program program = task.program(target);
+  return target.gpu ? codegen::gpu_source(program, codegen::dialect_of(target), task.alignment()).text
+                    : codegen::assembly_text(program, target);
 }
 
 std::string text_of(const ShownTask& task, const Target& target, Listing listing) {
@@ -89,7 +89,7 @@ std::string text_of(const ShownTask& task, const Target& target, Listing listing
     case Listing::Computation: return to_text(task.computation());
     case Listing::Sketches: return sketches_text(task, target);
     case Listing::Schedule: return task.variant_in_use() + to_text(task.schedule());
-    case Listing::Loops: return to_text(task.program(target));
+    case Listing::Loops: return lower::to_text(task.program(target));
     case Listing::Assembly: return code_text(task, target);
   }
   fail("there is no listing number {}", static_cast<int>(listing));
@@ -99,7 +99,7 @@ std::vector<TaskListing> list_each(const Executable& executable,
                                    const std::function<std::string(const ShownTask&)>& print) {
   std::vector<TaskListing> listings(executable.plan().tasks.size());
   executable.pool->for_each(listings.size(), [&](size_t task) {
-    const WeightedTask& weighted = executable.plan().tasks[task];
+    const graph::WeightedTask& weighted = executable.plan().tasks[task];
     listings[task] = {.name = weighted.name,
                       .calls = weighted.weight,
                       .tuned = executable.choices[task].tuned,
@@ -132,18 +132,18 @@ std::vector<TaskListing> list_after_step(const Executable& executable, int64_t s
 
 std::vector<TaskListing> list_after_pass(const Executable& executable, const Target& target,
                                          std::string_view pass) {
-  const std::vector<std::string_view> passes = pass_names();
+  const std::vector<std::string_view> passes = lower::pass_names();
   if (std::ranges::find(passes, pass) == passes.end()) {
     fail("there is no pass '{}': choose from {}", pass, fmt::format("{}", fmt::join(passes, ", ")));
   }
   return list_each(executable, [&](const ShownTask& task) {
     std::string text;
-    const auto keep = [&](std::string_view finished, const Program& program) {
-      if (finished == pass) text = to_text(program);
+    const auto keep = [&](std::string_view finished, const lower::Program& program) {
+      if (finished == pass) text = lower::to_text(program);
     };
-    lower(task.computation(), task.schedule(), target, {.after_pass = keep});
+    lower::lower(task.computation(), task.schedule(), target, {.after_pass = keep});
     return text;
   });
 }
 
-}  // namespace lw
+}  // namespace lw::engine

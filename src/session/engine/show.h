@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// A listing for each task, in the plan's order.
 std::vector<loopwright::TaskListing> list_tasks(const Executable& executable, const Target& target,
@@ -14,4 +14,4 @@ std::vector<loopwright::TaskListing> list_after_step(const Executable& executabl
 std::vector<loopwright::TaskListing> list_after_pass(const Executable& executable, const Target& target,
                                                      std::string_view pass);
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -1,13 +1,13 @@
-#include "session/thread_pool.h"
+#include "session/engine/thread_pool.h"
 
 #include <atomic>
 #include <exception>
 
-#include "base/error.h"
-#include "base/headroom.h"
-#include "base/interrupt.h"
+#include "support/base/error.h"
+#include "support/base/headroom.h"
+#include "support/base/interrupt.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 struct Jobs {
@@ -44,4 +44,4 @@ void ThreadPool::for_each(std::size_t count, const std::function<void(std::size_
   if (jobs.failure) std::rethrow_exception(jobs.failure);
 }
 
-}  // namespace lw
+}  // namespace lw::engine

@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
-namespace lw {
+namespace lw::engine {
 
 /// Owns a pool of the runtime.
 class ThreadPool {
@@ -24,4 +24,4 @@ class ThreadPool {
   std::unique_ptr<lw_pool, decltype(&lw_pool_destroy)> pool_;
 };
 
-}  // namespace lw
+}  // namespace lw::engine

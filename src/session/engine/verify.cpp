@@ -1,17 +1,17 @@
-#include "session/verify.h"
+#include "session/engine/verify.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <random>
 
-#include "ir/interpreter.h"
-#include "session/bench.h"
-#include "session/compare.h"
-#include "session/compiler.h"
-#include "session/runner.h"
+#include "compiler/ir/interpreter.h"
+#include "session/engine/compare.h"
+#include "session/engine/compiler.h"
+#include "session/engine/runner.h"
+#include "support/base/stopwatch.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 using loopwright::VerifyResult;
@@ -24,7 +24,7 @@ constexpr int kSamples = 16;
 constexpr double kMaxSamplingSeconds = 0.5;
 
 /// No schedule for as many tasks as the budget allows, the cheapest first.
-Choices reference_choices(const Plan& plan) {
+Choices reference_choices(const graph::Plan& plan) {
   std::multimap<double, size_t> by_flops;
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
     by_flops.emplace(plan.tasks[task].task.variants.front().flops() * plan.tasks[task].weight, task);
@@ -38,7 +38,7 @@ Choices reference_choices(const Plan& plan) {
   return choices;
 }
 
-std::string last_node(const Plan& plan, const Call& call) {
+std::string last_node(const graph::Plan& plan, const graph::Call& call) {
   return call.nodes.empty() ? plan.tasks[call.task].name : call.nodes.back();
 }
 
@@ -70,7 +70,7 @@ std::optional<VerifyResult> run_reference(const Runner& reference) {
   const Executable& executable = reference.executable();
   for (size_t position = 0; position < executable.plan().calls.size(); ++position) {
     reference.run(position);
-    const Call& call = executable.plan().calls[position];
+    const graph::Call& call = executable.plan().calls[position];
     if (executable.choices[call.task].schedule.empty()) continue;
     std::mt19937_64 random(position);
     const double error =
@@ -88,13 +88,13 @@ Array result_of(const Runner& runner, size_t call) {
 
 /// Runs both again, since each reuses the memory of its results.
 std::optional<std::string> first_differing_node(const Runner& actual, const Runner& reference) {
-  const Plan& plan = actual.executable().plan();
-  const Plan& plain = reference.executable().plan();
+  const graph::Plan& plan = actual.executable().plan();
+  const graph::Plan& plain = reference.executable().plan();
   std::map<std::string, Array> expected;
   for (size_t call = 0; call < plain.calls.size(); ++call) {
     reference.run(call);
     const std::string& name = plain.calls[call].result;
-    if (!name.empty() && std::ranges::count(plan.calls, name, &Call::result) > 0) {
+    if (!name.empty() && std::ranges::count(plan.calls, name, &graph::Call::result) > 0) {
       expected.emplace(name, result_of(reference, call));
     }
   }
@@ -110,8 +110,8 @@ std::optional<std::string> first_differing_node(const Runner& actual, const Runn
 
 }  // namespace
 
-Verdict verify(const std::shared_ptr<const Executable>& optimised, ModelPlan plain, const Target& target,
-               std::span<const Array* const> inputs) {
+Verdict verify(const std::shared_ptr<const Executable>& optimised, model::ModelPlan plain,
+               const Target& target, std::span<const Array* const> inputs) {
   Choices choices = reference_choices(plain.plan);
   // A compiler of its own, so that the reference shares no prepared constant with what it judges. A GPU is
   // judged by the CPU.
@@ -140,4 +140,4 @@ Verdict verify(const std::shared_ptr<const Executable>& optimised, ModelPlan pla
   return verdict;
 }
 
-}  // namespace lw
+}  // namespace lw::engine

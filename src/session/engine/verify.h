@@ -3,9 +3,9 @@
 #include <memory>
 #include <span>
 
-#include "session/executable.h"
+#include "session/engine/executable.h"
 
-namespace lw {
+namespace lw::engine {
 
 struct Verdict {
   loopwright::VerifyResult result;
@@ -17,7 +17,7 @@ struct Verdict {
 /// Compares an executable with the plain plan of the same graph, to 1e-3 of each tensor's largest value.
 /// The plain plan runs without schedules, except for tasks that would take too long that way; the
 /// interpreter checks samples of those.
-Verdict verify(const std::shared_ptr<const Executable>& optimised, ModelPlan plain, const Target& target,
-               std::span<const Array* const> inputs);
+Verdict verify(const std::shared_ptr<const Executable>& optimised, model::ModelPlan plain,
+               const Target& target, std::span<const Array* const> inputs);
 
-}  // namespace lw
+}  // namespace lw::engine

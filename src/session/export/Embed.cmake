@@ -1,5 +1,5 @@
 # Writes embedded_sources.h, with the C files that every exported library is compiled from.
-file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.[ch])
+file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/support/runtime/*.[ch])
 set(sources "")
 set(functions "")
 foreach(file ${runtime} ${CMAKE_CURRENT_LIST_DIR}/library.c.in ${CMAKE_CURRENT_LIST_DIR}/library.h.in)
@@ -7,7 +7,7 @@ foreach(file ${runtime} ${CMAKE_CURRENT_LIST_DIR}/library.c.in ${CMAKE_CURRENT_L
   file(READ ${file} text)
   cmake_path(GET file FILENAME name)
   if(file IN_LIST runtime)
-    string(PREPEND name runtime/)
+    string(PREPEND name support/runtime/)
     string(REGEX MATCHALL "lw_[a-z_]+\\(" names "${text}")
     list(APPEND functions ${names})
   endif()
@@ -18,4 +18,4 @@ list(TRANSFORM functions REPLACE "(.+)\\(" "\"\\1\"")
 list(JOIN functions ", " functions)
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/embedded_sources.h.in generated/embedded_sources.h @ONLY)
-target_include_directories(lw_session SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(lw_export SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -6,9 +6,9 @@
 #include <cctype>
 
 #include "embedded_sources.h"
-#include "runtime/memory.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::exporter {
 namespace {
 
 using Fields = std::map<std::string, std::string, std::less<>>;
@@ -34,9 +34,9 @@ std::string c_string(std::string_view text) {
   return literal + '"';
 }
 
-std::string tensor_table(const std::vector<OutputArray>& tensors) {
+std::string tensor_table(const std::vector<model::OutputArray>& tensors) {
   std::string rows;
-  for (const OutputArray& tensor : tensors) {
+  for (const model::OutputArray& tensor : tensors) {
     rows += fmt::format("    {{{}, \"{}\", {}, {}, {{{}}}}},\n", c_string(tensor.name), name_of(tensor.type),
                         element_count(tensor.shape) * size_of(tensor.type), tensor.shape.size(),
                         fmt::join(tensor.shape.empty() ? Shape{0} : tensor.shape, ", "));
@@ -67,13 +67,13 @@ std::string renamed_runtime(const std::string& internal) {
 size_t workspace_bytes(const Standalone& network) { return network.scratch_bytes + LW_ALIGNMENT; }
 
 std::map<std::string, std::string> c_sources(const Standalone& network,
-                                             const std::vector<OutputArray>& inputs, const Target& target,
-                                             const std::string& prefix) {
+                                             const std::vector<model::OutputArray>& inputs,
+                                             const Target& target, const std::string& prefix) {
   std::string capitals = prefix;
   std::ranges::transform(capitals, capitals.begin(),
                          [](unsigned char letter) { return std::toupper(letter); });
   size_t most_dimensions = 1;
-  for (const OutputArray& tensor : joined(inputs, network.outputs))
+  for (const model::OutputArray& tensor : ops::joined(inputs, network.outputs))
     most_dimensions = std::max(most_dimensions, tensor.shape.size());
   const Fields fields{{"prefix", prefix},
                       {"PREFIX", capitals},
@@ -98,4 +98,4 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
   return files;
 }
 
-}  // namespace lw
+}  // namespace lw::exporter

@@ -5,7 +5,7 @@
 
 #include "session/export/standalone.h"
 
-namespace lw {
+namespace lw::exporter {
 
 /// The first words of every header that is written.
 inline constexpr std::string_view kHeaderBanner = "/* Written by loopwright compile";
@@ -15,9 +15,9 @@ inline std::string internal_prefix(const std::string& prefix) { return prefix + 
 
 /// By file name: `library.h`, `library.c` and the runtime that it includes.
 std::map<std::string, std::string> c_sources(const Standalone& network,
-                                             const std::vector<OutputArray>& inputs, const Target& target,
-                                             const std::string& prefix);
+                                             const std::vector<model::OutputArray>& inputs,
+                                             const Target& target, const std::string& prefix);
 
 size_t workspace_bytes(const Standalone& network);
 
-}  // namespace lw
+}  // namespace lw::exporter

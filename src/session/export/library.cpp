@@ -5,16 +5,16 @@
 #include <cctype>
 #include <fstream>
 
-#include "base/error.h"
-#include "base/extension.h"
-#include "codegen/cpu/archive.h"
-#include "session/binding.h"
-#include "session/compiler.h"
-#include "session/compiling.h"
+#include "compiler/codegen/cpu/archive.h"
+#include "session/engine/compiler.h"
 #include "session/export/c_sources.h"
 #include "session/export/toolchain.h"
+#include "session/model/binding.h"
+#include "session/model/compiling.h"
+#include "support/base/error.h"
+#include "support/base/extension.h"
 
-namespace lw {
+namespace lw::exporter {
 namespace {
 
 namespace fs = std::filesystem;
@@ -54,12 +54,12 @@ std::string usual_compiler(const Target& target) {
              : fmt::format("{}-linux-gnu-gcc", target.architecture());
 }
 
-/// Leaves `library` in the workshop.
-void link(const Workshop& shop, const fs::path& file_name) {
+/// Leaves `library` in the build_folder.
+void link(const BuildFolder& shop, const fs::path& file_name) {
   const std::array objects{shop.path("runtime.o"), shop.path("network.o")};
   shop.run_compiler(
       {"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I.", "library.c", "-o", objects[0]});
-  if (has_extension(file_name, ".a")) return write_archive(shop.path("library"), objects);
+  if (has_extension(file_name, ".a")) return codegen::write_archive(shop.path("library"), objects);
   shop.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
                      "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
                      shop.path("library")});
@@ -73,9 +73,9 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   const fs::path header = fs::path(library).replace_extension(".h");
   check_header_is_ours(header);
   require_cpu(options.target, "a standalone library");
-  const Target target = with_caps(find_any_target(options.target, options.threads), options);
+  const Target target = engine::with_caps(find_any_target(options.target, options.threads), options);
   const std::string compiler = how.c_compiler.empty() ? usual_compiler(target) : how.c_compiler;
-  const Workshop shop(compiler);
+  const BuildFolder shop(compiler);
   if (!shop.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
     fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
   if (options.max_scratch_bytes || options.max_code_bytes) {
@@ -83,16 +83,16 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
     const loopwright::Session session(model, options);
   }
 
-  const std::unique_ptr<const Model> source = open_model(model, options);
-  check_shape_options(options, std::array{source.get()});
-  const std::vector<Shape> shapes = bind_shapes(*source, options, {});
-  std::vector<OutputArray> inputs;
+  const std::unique_ptr<const model::Model> source = model::open_model(model, options);
+  model::check_shape_options(options, std::array{source.get()});
+  const std::vector<Shape> shapes = model::bind_shapes(*source, options, {});
+  std::vector<model::OutputArray> inputs;
   inputs.reserve(shapes.size());
   for (const TensorInfo& input : source->inputs())
     inputs.push_back({input.name, input.type, shapes[inputs.size()]});
   const Standalone network =
-      make_standalone(source->plan(shapes, {}, PlanMode::Optimised), inputs.size(),
-                      {options.db, RecordStore::Access::Consult}, target, internal_prefix(prefix));
+      make_standalone(source->plan(shapes, {}, graph::PlanMode::Optimised), inputs.size(),
+                      {options.db, records::RecordStore::Access::Consult}, target, internal_prefix(prefix));
 
   for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) shop.write(name, text);
   shop.write("weights.bin", network.weights);
@@ -104,10 +104,11 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::exporter
 
 loopwright::LibraryResult loopwright::write_library(const std::filesystem::path& model,
                                                     const std::filesystem::path& library,
                                                     const Options& options, const LibraryOptions& how) {
-  return lw::compiling(options.target, [&] { return lw::export_model(model, library, options, how); });
+  return lw::model::compiling(options.target,
+                              [&] { return lw::exporter::export_model(model, library, options, how); });
 }

@@ -3,37 +3,38 @@
 #include <map>
 #include <set>
 
-#include "base/error.h"
-#include "codegen/cpu/machine_code.h"
-#include "ir/traverse.h"
-#include "session/compiler.h"
+#include "compiler/codegen/cpu/machine_code.h"
+#include "compiler/ir/traverse.h"
+#include "session/engine/compiler.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::exporter {
 namespace {
 
-using Space = Operand::Space;
+using Space = graph::Operand::Space;
 
 // Code reaches its data by 32-bit offsets.
 constexpr size_t kMostWeightBytes = size_t{2000} << 20;
 
 enum FixedRegion : std::uint8_t { kWeights, kScratch, kFirstInput };
 
-std::set<Symbol> buffers_read_by(const Body& body) {
+std::set<Symbol> buffers_read_by(const lower::Body& body) {
   std::set<Symbol> names;
-  Body copy = body;
-  map_exprs(copy, [&](const Expr& expr) {
+  lower::Body copy = body;
+  lower::map_exprs(copy, [&](const Expr& expr) {
     for (const Expr& load : loads_in(expr)) names.insert(load.name());
     return expr;
   });
   return names;
 }
 
-std::vector<Program> lower_tasks(Executable& executable, Choices choices, const Target& target) {
-  const std::vector<WeightedTask>& tasks = executable.plan().tasks;
-  std::vector<Program> programs(tasks.size());
+std::vector<lower::Program> lower_tasks(engine::Executable& executable, engine::Choices choices,
+                                        const Target& target) {
+  const std::vector<graph::WeightedTask>& tasks = executable.plan().tasks;
+  std::vector<lower::Program> programs(tasks.size());
   executable.choices.resize(tasks.size());
   executable.pool->for_each(tasks.size(), [&](size_t task) {
-    auto [choice, program] = lower_task(executable.source, task, std::move(choices[task]), target);
+    auto [choice, program] = engine::lower_task(executable.source, task, std::move(choices[task]), target);
     executable.choices[task] = std::move(choice);
     programs[task] = std::move(program);
   });
@@ -41,52 +42,54 @@ std::vector<Program> lower_tasks(Executable& executable, Choices choices, const 
 }
 
 /// The bytes that the library's weights will take: each constant and packed buffer that a run reads, once.
-size_t packed_weight_bytes(const Executable& executable, const std::vector<Program>& programs) {
-  const Plan& plan = executable.plan();
+size_t packed_weight_bytes(const engine::Executable& executable,
+                           const std::vector<lower::Program>& programs) {
+  const graph::Plan& plan = executable.plan();
   std::vector<std::set<Symbol>> running;
   std::vector<std::set<Symbol>> preparing;
-  for (const Program& program : programs) {
+  for (const lower::Program& program : programs) {
     running.push_back(buffers_read_by(program.run));
     preparing.push_back(buffers_read_by(program.prepare));
   }
   std::set<std::pair<const void*, size_t>> constants;
   std::set<std::pair<std::string, size_t>> packed;
   size_t total = 0;
-  for (const Call& call : plan.calls) {
-    const Program& program = programs[call.task];
-    const bool packs_in_each_run = prepares_from_inputs(executable, call, program.signature);
+  for (const graph::Call& call : plan.calls) {
+    const lower::Program& program = programs[call.task];
+    const bool packs_in_each_run = engine::prepares_from_inputs(executable, call, program.signature);
     for (size_t i = 0; i < call.operands.size(); ++i) {
-      const Buffer& buffer = program.buffers[i];
+      const lower::Buffer& buffer = program.buffers[i];
       const bool is_read = running[call.task].contains(buffer.name) ||
                            (packs_in_each_run && preparing[call.task].contains(buffer.name));
-      const void* address = constant_address(plan, call.operands[i]);
+      const void* address = engine::constant_address(plan, call.operands[i]);
       if (is_read && address != nullptr && constants.emplace(address, buffer.bytes()).second)
-        total += padded(buffer.bytes());
+        total += engine::padded(buffer.bytes());
     }
     for (size_t i = 0; !packs_in_each_run && i < program.signature.prepared_bytes.size(); ++i) {
-      const Buffer& buffer = program.buffers[call.operands.size() + i];
+      const lower::Buffer& buffer = program.buffers[call.operands.size() + i];
       if (running[call.task].contains(buffer.name) &&
-          packed.emplace(prepared_identity(plan, call, program.signature), i).second)
-        total += padded(buffer.bytes());
+          packed.emplace(engine::prepared_identity(plan, call, program.signature), i).second)
+        total += engine::padded(buffer.bytes());
     }
   }
   return total;
 }
 
 /// Packs the weights as the target's kernels want them, with code for this machine.
-void pack_weights(Executable& executable, const std::vector<Program>& programs, const Target& target) {
+void pack_weights(engine::Executable& executable, const std::vector<lower::Program>& programs,
+                  const Target& target) {
   const Target host = find_target("host", target.threads);
-  std::vector<std::optional<Kernel>> packers(programs.size());
+  std::vector<std::optional<codegen::Kernel>> packers(programs.size());
   executable.pool->for_each(programs.size(), [&](size_t task) {
-    const Program& program = programs[task];
-    packers[task] = Kernel({program.buffers, program.signature, program.prepare, {}}, host);
+    const lower::Program& program = programs[task];
+    packers[task] = codegen::Kernel({program.buffers, program.signature, program.prepare, {}}, host);
   });
-  for (std::optional<Kernel>& packer : packers) {
+  for (std::optional<codegen::Kernel>& packer : packers) {
     if (!packer) internal_error("a task was left uncompiled");
     executable.kernels.push_back(std::move(*packer));
   }
-  PreparedCache().prepare(executable);
-  executable.memory = map_memory(executable);
+  engine::PreparedCache().prepare(executable);
+  executable.memory = engine::map_memory(executable);
 }
 
 class WeightBlock {
@@ -95,7 +98,7 @@ class WeightBlock {
   size_t add(const char* start, size_t bytes) {
     const auto [entry, is_new] = offsets_.try_emplace({start, bytes}, contents.size());
     if (!is_new) return entry->second;
-    contents.append(start, bytes).resize(padded(contents.size()));
+    contents.append(start, bytes).resize(engine::padded(contents.size()));
     return entry->second;
   }
 
@@ -107,12 +110,12 @@ class WeightBlock {
 
 }  // namespace
 
-Standalone make_standalone(ModelPlan plan, size_t input_count, const RecordStore& store, const Target& target,
-                           const std::string& prefix) {
-  Choices choices = choose_or_borrow_schedules(plan, store, target);
-  Executable executable{.source = std::move(plan),
-                        .pool = std::make_shared<const ThreadPool>(target.threads)};
-  std::vector<Program> programs = lower_tasks(executable, std::move(choices), target);
+Standalone make_standalone(model::ModelPlan plan, size_t input_count, const records::RecordStore& store,
+                           const Target& target, const std::string& prefix) {
+  engine::Choices choices = engine::choose_or_borrow_schedules(plan, store, target);
+  engine::Executable executable{.source = std::move(plan),
+                                .pool = std::make_shared<const engine::ThreadPool>(target.threads)};
+  std::vector<lower::Program> programs = lower_tasks(executable, std::move(choices), target);
   // Checked first, since packing so much takes long and may exhaust the memory.
   const size_t weight_bytes = packed_weight_bytes(executable, programs);
   if (weight_bytes > kMostWeightBytes) {
@@ -120,26 +123,26 @@ Standalone make_standalone(ModelPlan plan, size_t input_count, const RecordStore
          (weight_bytes >> 20) + 1, kMostWeightBytes >> 20);
   }
   pack_weights(executable, programs, target);
-  const MemoryMap& memory = executable.memory;
+  const engine::MemoryMap& memory = executable.memory;
   // A library keeps nothing from run to run, so it packs in each what arrives with the inputs.
   for (const size_t call : memory.prepared_from_inputs) {
-    Program& program = programs[memory.calls[call].kernel];
-    append(program.prepare, std::move(program.run));
+    lower::Program& program = programs[memory.calls[call].kernel];
+    lower::append(program.prepare, std::move(program.run));
     program.run = std::exchange(program.prepare, {});
   }
 
   std::vector<std::set<Symbol>> read;
   read.reserve(programs.size());
-  for (const Program& program : programs) read.push_back(buffers_read_by(program.run));
+  for (const lower::Program& program : programs) read.push_back(buffers_read_by(program.run));
   const size_t first_output = kFirstInput + input_count;
   WeightBlock weights;
   weights.contents.reserve(weight_bytes);
-  std::vector<CallSite> calls = memory.calls;
-  for (CallSite& call : calls) {
+  std::vector<codegen::CallSite> calls = memory.calls;
+  for (codegen::CallSite& call : calls) {
     for (size_t i = 0; i < call.buffers.size(); ++i) {
       auto& [number, offset] = call.buffers[i];
-      const Region& region = memory.regions[number];
-      const Buffer& buffer = programs[call.kernel].buffers[i];
+      const engine::Region& region = memory.regions[number];
+      const lower::Buffer& buffer = programs[call.kernel].buffers[i];
       switch (region.space) {
         case Space::Arena: number = kScratch; break;
         case Space::Input: number = kFirstInput + region.index; break;
@@ -153,8 +156,8 @@ Standalone make_standalone(ModelPlan plan, size_t input_count, const RecordStore
       }
     }
   }
-  return {network_object(programs, calls, prefix, target), std::move(weights.contents),
+  return {codegen::network_object(programs, calls, prefix, target), std::move(weights.contents),
           executable.source.outputs, memory.workspace_offset, memory.scratch_bytes};
 }
 
-}  // namespace lw
+}  // namespace lw::exporter

@@ -4,14 +4,14 @@
 
 #include <fstream>
 
-#include "base/descriptor.h"
-#include "base/spawn.h"
+#include "support/base/descriptor.h"
+#include "support/base/spawn.h"
 
-namespace lw {
+namespace lw::exporter {
 
 namespace fs = std::filesystem;
 
-Workshop::Workshop(std::string c_compiler) : c_compiler_(std::move(c_compiler)) {
+BuildFolder::BuildFolder(std::string c_compiler) : c_compiler_(std::move(c_compiler)) {
   std::error_code error;
   std::string name = fs::absolute(fs::temp_directory_path(error) / "loopwright-XXXXXX");
   if (error || mkdtemp(name.data()) == nullptr)
@@ -20,23 +20,24 @@ Workshop::Workshop(std::string c_compiler) : c_compiler_(std::move(c_compiler)) 
   folder_ = name;
 }
 
-Workshop::~Workshop() {
+BuildFolder::~BuildFolder() {
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
 
-void Workshop::write(const std::string& name, std::string_view contents) const {
+void BuildFolder::write(const std::string& name, std::string_view contents) const {
   fs::create_directories(path(name).parent_path());
   std::ofstream stream(path(name), std::ios::binary);
   if (!(stream << contents).flush())
     fail("cannot write {}: {}", path(name).string(), std::generic_category().message(errno));
 }
 
-std::string Workshop::run_compiler(const std::vector<std::string>& arguments) const {
+std::string BuildFolder::run_compiler(const std::vector<std::string>& arguments) const {
   constexpr int kNotFound = 127;
   const Descriptor log(open(path("log").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
                        "write the compiler's log");
-  // `env` searches the path. The assembler looks in the current folder first, so that must be the workshop.
+  // `env` searches the path. The assembler looks in the current folder first, so that must be the
+  // build_folder.
   const fs::path program =
       fs::path(c_compiler_).has_parent_path() ? fs::absolute(c_compiler_) : fs::path(c_compiler_);
   Spawn request{.command = {"/usr/bin/env", "-C", folder_, "--", program},
@@ -58,7 +59,7 @@ std::string Workshop::run_compiler(const std::vector<std::string>& arguments) co
   fail("{} ended with {}: {:.600}", c_compiler_, describe_ending(status), said);
 }
 
-void Workshop::deliver(const std::string& name, const fs::path& destination) const {
+void BuildFolder::deliver(const std::string& name, const fs::path& destination) const {
   const fs::path unfinished = fmt::format("{}.{}.tmp", destination.string(), gettid());
   std::error_code error;
   if (destination.has_parent_path()) fs::create_directories(destination.parent_path(), error);
@@ -70,4 +71,4 @@ void Workshop::deliver(const std::string& name, const fs::path& destination) con
   fail("cannot write {}: {}", destination.string(), error.message());
 }
 
-}  // namespace lw
+}  // namespace lw::exporter

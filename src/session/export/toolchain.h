@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-namespace lw {
+namespace lw::exporter {
 
 /// A temporary folder in which the user's C compiler works.
-class Workshop {
+class BuildFolder {
  public:
-  explicit Workshop(std::string c_compiler);
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop();
+  explicit BuildFolder(std::string c_compiler);
+  BuildFolder(const BuildFolder&) = delete;
+  BuildFolder& operator=(const BuildFolder&) = delete;
+  ~BuildFolder();
 
   [[nodiscard]] std::filesystem::path path(const std::string& name) const { return folder_ / name; }
   void write(const std::string& name, std::string_view contents) const;
@@ -27,4 +27,4 @@ class Workshop {
   std::filesystem::path folder_;
 };
 
-}  // namespace lw
+}  // namespace lw::exporter

@@ -1,4 +1,4 @@
-#include "session/binding.h"
+#include "session/model/binding.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include <optional>
 #include <set>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::model {
 namespace {
 
 template <typename Names>
@@ -190,4 +190,4 @@ std::vector<Shape> bind_shapes(const Model& model, const Options& options, const
   return solver.shapes();
 }
 
-}  // namespace lw
+}  // namespace lw::model

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "session/model.h"
+#include "session/model/model.h"
 
-namespace lw {
+namespace lw::model {
 
 /// Refuses an entry of `options.shapes` or `options.dims` that none of the models has a use for, or whose
 /// value cannot be a size.
@@ -22,4 +22,4 @@ bool settles_plan(const Model& model, const Options& options);
 /// a shape that stays open.
 std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given);
 
-}  // namespace lw
+}  // namespace lw::model

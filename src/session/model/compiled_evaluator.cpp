@@ -1,24 +1,27 @@
-#include "session/compiled_folder.h"
+#include "session/model/compiled_evaluator.h"
 
-#include "ir/printer.h"
-#include "lower/lower.h"
-#include "search/derive.h"
-#include "session/prepared_cache.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "session/model/constant_identity.h"
 
-namespace lw {
+namespace lw::model {
 
-const Kernel& CompiledFolder::kernel_for(const Computation& computation, const std::string& text) {
+const codegen::Kernel& CompiledEvaluator::kernel_for(const Computation& computation,
+                                                     const std::string& text) {
   // Layers repeat, but masks of ever new lengths would pile up.
   constexpr size_t kMostKernels = 64;
   if (const auto known = kernels_.find(text); known != kernels_.end()) return known->second;
   if (kernels_.size() == kMostKernels) kernels_.clear();
   validate(computation);
   const Target target = find_target("host", 1);
-  return kernels_.try_emplace(text, lower(computation, default_schedule(computation, target), target), target)
+  return kernels_
+      .try_emplace(text, lower::lower(computation, rules::default_schedule(computation, target), target),
+                   target)
       .first->second;
 }
 
-Array CompiledFolder::operator()(const Computation& given, const std::vector<Constant>& constants) {
+Array CompiledEvaluator::operator()(const Computation& given, const std::vector<graph::Constant>& constants) {
   Computation computation = with_canonical_names(given);
   for (Tensor& tensor : computation.tensors) {
     // It runs once, so nothing is worth preparing.
@@ -40,7 +43,7 @@ Array CompiledFolder::operator()(const Computation& given, const std::vector<Con
     if (std::shared_ptr<void> elements = known->second.elements.lock())
       return {output.type, output.shape, std::move(elements)};
   }
-  const Kernel& kernel = kernel_for(computation, text);
+  const codegen::Kernel& kernel = kernel_for(computation, text);
   std::vector<std::shared_ptr<void>> memory{allocate(element_count(output.shape) * size_of(output.type))};
   for (const size_t bytes : kernel.signature().prepared_bytes) memory.push_back(allocate(bytes));
   for (const std::shared_ptr<void>& block : memory) buffers.push_back(block.get());
@@ -51,4 +54,4 @@ Array CompiledFolder::operator()(const Computation& given, const std::vector<Con
   return {output.type, output.shape, memory.front()};
 }
 
-}  // namespace lw
+}  // namespace lw::model

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string_view>
 
-#include "base/error.h"
-#include "base/fork_lock.h"
-#include "base/headroom.h"
-#include "base/helper_thread.h"
-#include "target/gpu_target.h"
+#include "compiler/target/gpu_target.h"
+#include "support/base/error.h"
+#include "support/base/fork_lock.h"
+#include "support/base/headroom.h"
+#include "support/base/helper_thread.h"
 
-namespace lw {
+namespace lw::model {
 
 /// Calls `work`, which reads, plans or compiles a model for the target of this name. The work has enough
 /// stack, an interrupt stops it, a fork waits for it, and a lack of memory is an Error. Calls nest.
@@ -31,4 +31,4 @@ auto compiling(std::string_view target, Work work) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::model

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "ops/einsum.h"
+#include "frontend/ops/einsum.h"
 
-namespace lw {
+namespace lw::model {
 namespace {
 
 using loopwright::EinsumOperand;
@@ -66,10 +66,10 @@ std::string kernel_text(const ops::Einsum& plan, const std::vector<EinsumOperand
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::model
 
 std::string loopwright::einsum_text(std::string_view subscripts, const std::vector<EinsumOperand>& operands) {
   std::vector<Shape> shapes(operands.size());
   std::ranges::transform(operands, shapes.begin(), &EinsumOperand::shape);
-  return lw::kernel_text(lw::ops::Einsum(subscripts, shapes), operands);
+  return lw::model::kernel_text(lw::ops::Einsum(subscripts, shapes), operands);
 }

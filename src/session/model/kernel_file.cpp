@@ -1,12 +1,12 @@
-#include "session/kernel_file.h"
+#include "session/model/kernel_file.h"
 
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "ops/variants.h"
-#include "session/read_text.h"
-#include "session/variant_line.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "frontend/ops/variants.h"
+#include "session/model/variant_line.h"
+#include "support/base/read_text.h"
 
-namespace lw {
+namespace lw::model {
 namespace {
 
 /// Arrays are dense, so a tensor with strides of its own is passed as the flat memory that it spans.
@@ -32,20 +32,21 @@ Text separate_schedule(const std::string& given, const std::filesystem::path& fi
 class KernelFile final : public Model {
  public:
   KernelFile(std::string task_name, const Text& kernel, const Text& schedule, NamedSizes dims) {
-    for (std::string& name : size_names(kernel.text, kernel.origin)) sizes_.insert(std::move(name));
+    for (std::string& name : lang::size_names(kernel.text, kernel.origin)) sizes_.insert(std::move(name));
     std::erase_if(dims, [&](const auto& dim) { return !sizes_.contains(dim.first); });
     std::string steps = schedule.text;
     const std::string variant = take_variant_name(steps);
-    KernelSource source =
-        parse_kernel(kernel.text, kernel.origin, dims, variant.empty() ? steps : "\n", schedule.origin);
+    lang::KernelSource source =
+        lang::parse_kernel(kernel.text, kernel.origin, dims, variant.empty() ? steps : "\n", schedule.origin);
     const Computation& computation = source.computation;
 
-    Call call{.task = 0};
+    graph::Call call{.task = 0};
     for (const Tensor& argument : computation.arguments()) {
       const bool is_output = argument.role == Role::Output;
       std::vector<TensorInfo>& side = is_output ? outputs_ : inputs_;
       const Shape shape = array_shape(argument);
-      call.operands.push_back({is_output ? Operand::Space::Output : Operand::Space::Input, side.size()});
+      call.operands.push_back(
+          {is_output ? graph::Operand::Space::Output : graph::Operand::Space::Input, side.size()});
       side.push_back({argument.name.str(), argument.type, {shape.begin(), shape.end()}});
       if (is_output) {
         plan_.outputs.push_back({argument.name.str(), argument.type, shape, shape != argument.shape});
@@ -58,10 +59,10 @@ class KernelFile final : public Model {
     // The arguments keep the user's names.
     if (!variant.empty()) {
       plan_.replaced = computation;
-      source =
-          parse_kernel(to_text(variant_named(computation, variant)), variant, {}, steps, schedule.origin);
+      source = lang::parse_kernel(to_text(variant_named(computation, variant)), variant, {}, steps,
+                                  schedule.origin);
     }
-    Task task = source.schedule ? Task{{computation}} : with_variants(with_canonical_names(computation));
+    Task task = source.schedule ? Task{{computation}} : ops::with_variants(with_canonical_names(computation));
     plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});
     plan_.as_written = computation;
     plan_.written_variant = variant;
@@ -73,8 +74,8 @@ class KernelFile final : public Model {
   [[nodiscard]] std::span<const size_t> shape_deciding_inputs() const override { return {}; }
   [[nodiscard]] std::set<std::string> dimension_names() const override { return sizes_; }
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& /*shapes*/, const NamedArrays& /*values*/,
-                               PlanMode mode) const override {
-    return mode == PlanMode::Plain ? plain_ : plan_;
+                               graph::PlanMode mode) const override {
+    return mode == graph::PlanMode::Plain ? plain_ : plan_;
   }
 
  private:
@@ -101,4 +102,4 @@ std::unique_ptr<Model> open_kernel_text(const loopwright::KernelText& kernel, co
                                       options.dims);
 }
 
-}  // namespace lw
+}  // namespace lw::model

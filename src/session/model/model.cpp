@@ -1,20 +1,20 @@
-#include "session/model.h"
+#include "session/model/model.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/extension.h"
-#include "onnx/model.h"
-#include "session/compiled_folder.h"
-#include "session/kernel_file.h"
-#include "session/rise_file.h"
+#include "frontend/onnx/model.h"
+#include "session/model/compiled_evaluator.h"
+#include "session/model/kernel_file.h"
+#include "session/model/rise_file.h"
+#include "support/base/error.h"
+#include "support/base/extension.h"
 
-namespace lw {
+namespace lw::model {
 namespace {
 
 class OnnxFile final : public Model {
  public:
-  explicit OnnxFile(OnnxModel model) : model_(std::move(model)) {}
+  explicit OnnxFile(importer::OnnxModel model) : model_(std::move(model)) {}
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return model_.inputs(); }
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return model_.outputs(); }
@@ -34,7 +34,7 @@ class OnnxFile final : public Model {
   }
 
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
-                               PlanMode mode) const override {
+                               graph::PlanMode mode) const override {
     std::vector<Sizes> sizes(shapes.size());
     std::ranges::transform(shapes, sizes.begin(), [](const Shape& shape) { return sizes_of(shape); });
     return plan_for(sizes, values, mode);
@@ -42,7 +42,7 @@ class OnnxFile final : public Model {
 
   [[nodiscard]] ModelPlan open_plan(const std::vector<Sizes>& sizes,
                                     const NamedArrays& values) const override {
-    ModelPlan result = plan_for(sizes, values, PlanMode::Optimised);
+    ModelPlan result = plan_for(sizes, values, graph::PlanMode::Optimised);
     result.open_inputs = sizes;
     return result;
   }
@@ -51,20 +51,20 @@ class OnnxFile final : public Model {
 
  private:
   [[nodiscard]] ModelPlan plan_for(const std::vector<Sizes>& sizes, const NamedArrays& values,
-                                   PlanMode mode) const {
-    Graph graph = model_.graph(sizes, values, std::ref(folder_));
+                                   graph::PlanMode mode) const {
+    graph::Graph graph = model_.graph(sizes, values, std::ref(folder_));
     ModelPlan result;
     for (size_t position = 0; position < graph.outputs().size(); ++position) {
-      const Value& value = graph.value(graph.outputs()[position]);
+      const graph::Value& value = graph.value(graph.outputs()[position]);
       result.outputs.push_back(
           {.name = outputs()[position].name, .type = value.type, .shape = value.shape, .open = value.open});
     }
-    result.plan = make_plan(std::move(graph), mode);
+    result.plan = graph::make_plan(std::move(graph), mode);
     return result;
   }
 
-  OnnxModel model_;
-  mutable CompiledFolder folder_;
+  importer::OnnxModel model_;
+  mutable CompiledEvaluator folder_;
 };
 
 }  // namespace
@@ -75,7 +75,7 @@ ModelPlan Model::open_plan(const std::vector<Sizes>& /*sizes*/, const NamedArray
 
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {
   if (!options.schedule_file.empty()) fail("a schedule file is for kernel text, not for an ONNX model");
-  return std::make_unique<OnnxFile>(OnnxModel::from_bytes(bytes));
+  return std::make_unique<OnnxFile>(importer::OnnxModel::from_bytes(bytes));
 }
 
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options) {
@@ -84,7 +84,7 @@ std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Optio
   if (!options.schedule_file.empty()) {
     fail("a schedule file is for kernel text, but {} is not a .lw file", file.string());
   }
-  return std::make_unique<OnnxFile>(OnnxModel(file));
+  return std::make_unique<OnnxFile>(importer::OnnxModel(file));
 }
 
-}  // namespace lw
+}  // namespace lw::model

@@ -8,15 +8,17 @@
 #include <string>
 #include <vector>
 
-#include "graph/plan.h"
+#include "compiler/schedule/sketch.h"
+#include "frontend/graph/plan.h"
 #include "loopwright/session.h"
-#include "schedule/sketch.h"
 
 namespace lw {
-
 using loopwright::NamedArrays;
 using loopwright::Options;
 using loopwright::TensorInfo;
+}  // namespace lw
+
+namespace lw::model {
 
 using NamedSizes = std::map<std::string, int64_t>;
 
@@ -33,7 +35,7 @@ struct OutputArray {
 /// A plan, and the arrays that it fills. In the plan of a kernel file the one call may have several results,
 /// and its constant arguments lie in Space::Input.
 struct ModelPlan {
-  Plan plan;
+  graph::Plan plan;
   std::vector<OutputArray> outputs;
   /// Of kernel text: its one task under the user's names.
   std::optional<Computation> as_written;
@@ -71,7 +73,7 @@ class Model {
 
   /// `shapes` fit the declarations, and `values` holds at least the shape-deciding inputs.
   [[nodiscard]] virtual ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
-                                       PlanMode mode) const = 0;
+                                       graph::PlanMode mode) const = 0;
   /// The same for open sizes. Throws Error if the model cannot keep them open.
   [[nodiscard]] virtual ModelPlan open_plan(const std::vector<Sizes>& sizes, const NamedArrays& values) const;
   [[nodiscard]] virtual loopwright::ModelMetadata metadata() const { return {}; }
@@ -82,4 +84,4 @@ class Model {
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options);
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options);
 
-}  // namespace lw
+}  // namespace lw::model

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
-#include "session/compiling.h"
-#include "session/kernel_file.h"
+#include "session/model/compiling.h"
+#include "session/model/kernel_file.h"
 
-namespace lw {
+namespace lw::model {
 
 /// Enough for any process to open a model.
 struct ModelSource {
@@ -21,4 +21,4 @@ struct ModelSource {
   }
 };
 
-}  // namespace lw
+}  // namespace lw::model

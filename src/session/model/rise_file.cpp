@@ -1,12 +1,12 @@
-#include "session/rise_file.h"
+#include "session/model/rise_file.h"
 
 #include <ranges>
 
-#include "rewrite/rewriter.h"
-#include "session/kernel_file.h"
-#include "session/read_text.h"
+#include "frontend/rewrite/rewriter.h"
+#include "session/model/kernel_file.h"
+#include "support/base/read_text.h"
 
-namespace lw {
+namespace lw::model {
 namespace {
 
 class RiseFile final : public Model {
@@ -41,8 +41,8 @@ class RiseFile final : public Model {
     return names;
   }
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
-                               PlanMode mode) const override {
-    return (mode == PlanMode::Plain ? written_ : rewritten_)->plan(shapes, values, mode);
+                               graph::PlanMode mode) const override {
+    return (mode == graph::PlanMode::Plain ? written_ : rewritten_)->plan(shapes, values, mode);
   }
 
  private:
@@ -57,4 +57,4 @@ std::unique_ptr<Model> open_rise_file(const std::filesystem::path& file, const O
   return std::make_unique<RiseFile>(file, options);
 }
 
-}  // namespace lw
+}  // namespace lw::model

@@ -1,9 +1,9 @@
-#include "base/error.h"
-#include "base/helper_thread.h"
+#include "frontend/rewrite/lowering/lowered_term.h"
+#include "frontend/rewrite/rewriter.h"
 #include "loopwright/rewrite.h"
-#include "rewrite/lowering/lowered_term.h"
-#include "rewrite/rewriter.h"
-#include "session/read_text.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "support/base/read_text.h"
 
 namespace loopwright {
 

@@ -1,14 +1,14 @@
-#include "session/variant_line.h"
+#include "session/model/variant_line.h"
 
 #include <sstream>
 
-#include "base/error.h"
-#include "ops/variants.h"
+#include "frontend/ops/variants.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::model {
 
 std::string variant_line(const Task& task, size_t variant) {
-  return variant == 0 ? "" : variant_line(variants_of(task.variants.front()).at(variant - 1).name);
+  return variant == 0 ? "" : variant_line(ops::variants_of(task.variants.front()).at(variant - 1).name);
 }
 
 std::string take_variant_name(std::string& schedule) {
@@ -27,7 +27,7 @@ std::string take_variant_name(std::string& schedule) {
 
 Computation variant_named(const Computation& kernel, const std::string& name) {
   std::string names;
-  for (Variant& variant : variants_of(with_canonical_names(kernel))) {
+  for (ops::Variant& variant : ops::variants_of(with_canonical_names(kernel))) {
     if (variant.name == name) return std::move(variant.computation);
     names += (names.empty() ? "" : ", ") + variant.name;
   }
@@ -35,4 +35,4 @@ Computation variant_named(const Computation& kernel, const std::string& name) {
        names.empty() ? "none" : "only " + names);
 }
 
-}  // namespace lw
+}  // namespace lw::model

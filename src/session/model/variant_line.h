@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 // A schedule for a variant of a kernel says so in a line of its own, such as `variant winograd6`.
 
-namespace lw {
+namespace lw::model {
 
 inline std::string variant_line(const std::string& name) { return "variant " + name + "\n"; }
 
@@ -19,4 +19,4 @@ std::string take_variant_name(std::string& schedule);
 /// Refuses a name that is not among the kernel's variants.
 Computation variant_named(const Computation& kernel, const std::string& name);
 
-}  // namespace lw
+}  // namespace lw::model

@@ -1,44 +1,43 @@
-#include "session/cost_model_file.h"
+#include "session/tuning/cost_model_file.h"
 
 #include <nlohmann/json.hpp>
 
-#include "autotune/problem/field.h"
-#include "autotune/problem/files.h"
-#include "base/extension.h"
-#include "base/worker_program.h"
-#include "session/neural_predictor.h"
+#include "session/tuning/neural_predictor.h"
+#include "support/base/extension.h"
+#include "support/base/files.h"
+#include "support/base/worker_program.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 namespace fs = std::filesystem;
-using loopwright::autotune::Field;
 
 constexpr std::string_view kTreesFormat = "loopwright-trees";
 constexpr int kTreesVersion = 1;
 constexpr size_t kMostMebibytes = 256;
 
-std::unique_ptr<Predictor> load_trees(const fs::path& file) {
-  const Field root = Field::read(file, kMostMebibytes);
-  if (!root["format"] || root["format"].text() != kTreesFormat) fail("{} is not a cost model", file.string());
-  if (root["version"].number() > kTreesVersion)
-    fail("{} is a cost model of a newer version of Loopwright", file.string());
-  std::vector<size_t> columns;
-  for (const Field& name : root["columns"].items()) {
-    const std::string text = name.text();
-    columns.push_back(name.located([&] { return column_named(text); }));
+std::unique_ptr<cost::Predictor> load_trees(const fs::path& file) {
+  const auto root =
+      nlohmann::json::parse(read_file(file, kMostMebibytes), nullptr, /*allow_exceptions=*/false);
+  if (!root.contains("format") || root.at("format") != kTreesFormat)
+    fail("{} is not a cost model", file.string());
+  try {
+    if (root.at("version").get<int>() > kTreesVersion) fail("it is of a newer version of Loopwright");
+    std::vector<size_t> columns;
+    for (const auto& name : root.at("columns"))
+      columns.push_back(cost::column_named(name.get<std::string>()));
+    return std::make_unique<cost::StatementTrees>(
+        columns, trees::Trees(root.at("xgboost").get<std::string>(), columns.size()));
+  } catch (const std::exception& error) {
+    fail("cannot read the cost model {}: {}", file.string(), error.what());
   }
-  const std::string saved = root["xgboost"].text();
-  return root.located([&] {
-    return std::make_unique<StatementTrees>(columns, loopwright::autotune::Trees(saved, columns.size()));
-  });
 }
 
 }  // namespace
 
 fs::path shipped_data() { return library_folder() / "loopwright-data"; }
 
-std::unique_ptr<Predictor> load_predictor(const fs::path& file) {
+std::unique_ptr<cost::Predictor> load_predictor(const fs::path& file) {
   if (file.empty()) {
     // Whichever kind has scored best.
     const fs::path trees = shipped_data() / "cost-model.json";
@@ -47,21 +46,22 @@ std::unique_ptr<Predictor> load_predictor(const fs::path& file) {
   return has_extension(file, ".onnx") ? load_neural_predictor(file) : load_trees(file);
 }
 
-void save_trees(const StatementTrees& trees, const fs::path& file) {
+void save_trees(const cost::StatementTrees& trees, const fs::path& file) {
   std::vector<std::string> columns;
   columns.reserve(trees.columns().size());
-  for (const size_t column : trees.columns()) columns.push_back(feature_names()[column]);
+  for (const size_t column : trees.columns()) columns.push_back(cost::feature_names()[column]);
   const nlohmann::ordered_json root{{"format", kTreesFormat},
                                     {"version", kTreesVersion},
                                     {"columns", columns},
                                     {"xgboost", trees.trees().save()}};
-  loopwright::autotune::replace_file(file, root.dump() + "\n");
+  replace_file(file, root.dump() + "\n");
 }
 
-std::unique_ptr<CostModel> open_cost_model(const fs::path& file, const Target& target, std::uint64_t seed) {
+std::unique_ptr<cost::CostModel> open_cost_model(const fs::path& file, const Target& target,
+                                                 std::uint64_t seed) {
   // The shipped model has seen only CPUs.
-  if (file.empty() && target.gpu) return make_adapting_model(make_analytic_predictor(), seed);
-  return file == "none" ? make_tree_model(seed) : make_adapting_model(load_predictor(file), seed);
+  if (file.empty() && target.gpu) return cost::make_adapting_model(cost::make_analytic_predictor(), seed);
+  return file == "none" ? cost::make_tree_model(seed) : cost::make_adapting_model(load_predictor(file), seed);
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -1,8 +1,8 @@
-#include "session/network_check.h"
+#include "session/tuning/network_check.h"
 
-#include "base/median.h"
+#include "tuner/measure/paired_timer.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 bool is_slower(const Latencies& latencies) { return latencies.after_ms > latencies.before_ms; }
@@ -20,28 +20,12 @@ Latencies sum_of(const Comparison& tasks, bool required) {
 
 std::vector<Latencies> time_in_pairs(const Turn& before, const Turn& after,
                                      const std::function<bool()>& has_time) {
-  struct Samples {
-    std::vector<double> before_ms;
-    std::vector<double> quotients;
-  };
-  std::vector<Samples> tasks;
-  for (int round = 0; round < kLeastRounds || has_time(); ++round) {
-    const bool before_first = round % 2 == 0;
-    std::vector<double> old_ms = before_first ? before() : after();
-    std::vector<double> new_ms = before_first ? after() : before();
-    if (!before_first) old_ms.swap(new_ms);
-    tasks.resize(old_ms.size());
-    for (size_t task = 0; task < tasks.size(); ++task) {
-      tasks[task].before_ms.push_back(old_ms[task]);
-      tasks[task].quotients.push_back(old_ms[task] > 0 ? new_ms[task] / old_ms[task] : 1);
-    }
-  }
+  measure::PairedTimer timer(before, after);
+  while (timer.rounds() < kLeastRounds || has_time()) timer.add_round();
   std::vector<Latencies> latencies;
-  latencies.reserve(tasks.size());
-  for (const Samples& task : tasks) {
-    const double before_ms = median(task.before_ms);
-    latencies.push_back({before_ms, before_ms * median(task.quotients)});
-  }
+  latencies.reserve(timer.parts());
+  for (size_t task = 0; task < timer.parts(); ++task)
+    latencies.push_back({timer.incumbent_time(task), timer.candidate_time(task)});
   return latencies;
 }
 
@@ -69,4 +53,4 @@ Latencies keep_what_helps(const std::function<Comparison()>& compare,
   return whole += sum_of(tasks, true);
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -9,7 +9,7 @@
 // The decisions that end a tuning run. A kernel that wins alone may lose among its neighbours, which leave
 // the caches and the threads in another state.
 
-namespace lw {
+namespace lw::tuning {
 
 struct Latencies {
   double before_ms = 0;
@@ -49,4 +49,4 @@ using Comparison = std::map<std::string, TaskComparison>;
 Latencies keep_what_helps(const std::function<Comparison()>& compare,
                           const std::function<void(const std::string& task)>& withdraw);
 
-}  // namespace lw
+}  // namespace lw::tuning

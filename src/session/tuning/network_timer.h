@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "session/compiler.h"
-#include "session/network_check.h"
+#include "session/engine/compiler.h"
+#include "session/tuning/network_check.h"
 
-namespace lw {
+namespace lw::tuning {
 
 /// A turn is three runs, or as many as keep it between these two.
 inline constexpr size_t kRunsInATurn = 3;
@@ -31,13 +31,14 @@ class NetworkTimer {
 
   virtual FirstTimes time_first() = 0;
   /// Times the first schedules and these in alternation, for about `seconds`. Gives a result for each task.
-  virtual std::vector<TaskComparison> compare(Choices choices, double seconds) = 0;
+  virtual std::vector<TaskComparison> compare(engine::Choices choices, double seconds) = 0;
   /// As of the last comparison. Null if the code is in another process.
-  [[nodiscard]] virtual const Executable* latest() const = 0;
+  [[nodiscard]] virtual const engine::Executable* latest() const = 0;
 };
 
 /// In this process. `model` and `compiler` must outlive the timer.
-std::unique_ptr<NetworkTimer> make_local_timer(const Model& model, const Options& options, Compiler& compiler,
-                                               ModelPlan plan, Choices first);
+std::unique_ptr<NetworkTimer> make_local_timer(const model::Model& model, const Options& options,
+                                               engine::Compiler& compiler, model::ModelPlan plan,
+                                               engine::Choices first);
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -1,27 +1,27 @@
-#include "session/neural_predictor.h"
+#include "session/tuning/neural_predictor.h"
 
 #include <algorithm>
 #include <sstream>
 
-#include "base/error.h"
-#include "session/compiler.h"
-#include "session/runner.h"
+#include "session/engine/compiler.h"
+#include "session/engine/runner.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 constexpr std::string_view kVersion = "1";
 /// The network is compiled for batches of this many programs, once for each number of statements.
 constexpr size_t kBatch = 24;
 
-std::vector<size_t> columns_of(const Model& model) {
+std::vector<size_t> columns_of(const model::Model& model) {
   std::map<std::string, std::string> properties = model.metadata().properties;
   const std::string& version = properties["loopwright_cost_model"];
   if (version.empty()) fail("it is not a cost model");
   if (version != kVersion) fail("it is a cost model of a newer version of Loopwright");
   std::vector<size_t> columns;
   std::istringstream names(properties["columns"]);
-  for (std::string name; names >> name;) columns.push_back(column_named(name));
+  for (std::string name; names >> name;) columns.push_back(cost::column_named(name));
   const std::vector<TensorInfo>& inputs = model.inputs();
   if (inputs.size() != 1 || inputs[0].type != DType::F32 || inputs[0].shape.size() != 3 ||
       inputs[0].shape[2] != TensorInfo::Dimension(std::ssize(columns)) || model.outputs().size() != 1)
@@ -29,12 +29,12 @@ std::vector<size_t> columns_of(const Model& model) {
   return columns;
 }
 
-class NeuralPredictor final : public Predictor {
+class NeuralPredictor final : public cost::Predictor {
  public:
-  NeuralPredictor(std::unique_ptr<Model> model, std::vector<size_t> columns)
+  NeuralPredictor(std::unique_ptr<model::Model> model, std::vector<size_t> columns)
       : model_(std::move(model)), columns_(std::move(columns)) {}
 
-  [[nodiscard]] std::vector<float> predict(std::span<const Features> programs) const override {
+  [[nodiscard]] std::vector<float> predict(std::span<const cost::Features> programs) const override {
     std::map<size_t, std::vector<size_t>> by_statements;
     for (size_t i = 0; i < programs.size(); ++i) by_statements[programs[i].statements()].push_back(i);
     by_statements.erase(0);
@@ -58,26 +58,26 @@ class NeuralPredictor final : public Predictor {
     return {kBatch, static_cast<int64_t>(statements), std::ssize(columns_)};
   }
 
-  Runner& runner_for(size_t statements) const {
+  engine::Runner& runner_for(size_t statements) const {
     if (const auto found = runners_.find(statements); found != runners_.end()) return found->second;
-    ModelPlan plan = model_->plan({shape_for(statements)}, {}, PlanMode::Optimised);
+    model::ModelPlan plan = model_->plan({shape_for(statements)}, {}, graph::PlanMode::Optimised);
     if (plan.outputs[0].type != DType::F32 || plan.outputs[0].shape != Shape{kBatch})
       fail("a cost model must give one f32 for each program");
-    Choices defaults(plan.plan.tasks.size());
+    engine::Choices defaults(plan.plan.tasks.size());
     return runners_.emplace(statements, compiler_.compile(std::move(plan), std::move(defaults)))
         .first->second;
   }
 
-  std::unique_ptr<Model> model_;
+  std::unique_ptr<model::Model> model_;
   std::vector<size_t> columns_;
-  mutable Compiler compiler_{find_target("host", 1)};
-  mutable std::map<size_t, Runner> runners_;
+  mutable engine::Compiler compiler_{find_target("host", 1)};
+  mutable std::map<size_t, engine::Runner> runners_;
 };
 
 }  // namespace
 
-std::unique_ptr<Predictor> load_neural_predictor(const std::filesystem::path& file) {
-  std::unique_ptr<Model> model = open_model(file, {});
+std::unique_ptr<cost::Predictor> load_neural_predictor(const std::filesystem::path& file) {
+  std::unique_ptr<model::Model> model = model::open_model(file, {});
   try {
     std::vector<size_t> columns = columns_of(*model);
     return std::make_unique<NeuralPredictor>(std::move(model), std::move(columns));
@@ -86,4 +86,4 @@ std::unique_ptr<Predictor> load_neural_predictor(const std::filesystem::path& fi
   }
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

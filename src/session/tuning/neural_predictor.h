@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <memory>
 
-#include "cost/model.h"
+#include "tuner/cost/model.h"
 
-namespace lw {
+namespace lw::tuning {
 
 /// A cost model in an ONNX file, which this compiler runs on the calling thread.
-std::unique_ptr<Predictor> load_neural_predictor(const std::filesystem::path& file);
+std::unique_ptr<cost::Predictor> load_neural_predictor(const std::filesystem::path& file);
 
-}  // namespace lw
+}  // namespace lw::tuning

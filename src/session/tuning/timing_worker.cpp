@@ -1,15 +1,15 @@
-#include "session/timing_worker.h"
+#include "session/tuning/timing_worker.h"
 
 #include <cstdio>
 #include <map>
 
-#include "base/interrupt.h"
-#include "base/worker_fields.h"
-#include "base/worker_program.h"
-#include "lang/parse.h"
-#include "session/tuning_tasks.h"
+#include "frontend/lang/parse.h"
+#include "session/tuning/tuning_tasks.h"
+#include "support/base/interrupt.h"
+#include "support/base/worker_fields.h"
+#include "support/base/worker_program.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval(50);
@@ -17,11 +17,11 @@ constexpr std::chrono::milliseconds kPollInterval(50);
 /// Each says all about its model, so that a new process can take over at any time.
 struct Request {
   size_t timer = 0;
-  ModelSource source;
+  model::ModelSource source;
   Options options;
-  Choices first;
+  engine::Choices first;
   /// The arguments of `compare`. Without them the request is for `time_first`.
-  std::optional<Choices> later;
+  std::optional<engine::Choices> later;
   double seconds = 0;
 };
 
@@ -76,10 +76,10 @@ class Codec {
     map.insert(entries.begin(), entries.end());
   }
 
-  void one(Choice& choice) {
+  void one(engine::Choice& choice) {
     std::string schedule = to_text(choice.schedule);
     (*this)(choice.variant, choice.tuned, schedule);
-    choice.schedule = parse_schedule(schedule);
+    choice.schedule = lang::parse_schedule(schedule);
   }
 
   void one(loopwright::KernelText& kernel) { (*this)(kernel.text, kernel.schedule); }
@@ -127,14 +127,14 @@ class RemoteTimer final : public NetworkTimer {
     return times;
   }
 
-  std::vector<TaskComparison> compare(Choices choices, double seconds) override {
+  std::vector<TaskComparison> compare(engine::Choices choices, double seconds) override {
     Request request = request_;
     request.later = std::move(choices);
     request.seconds = seconds;
     return ask(std::move(request)).tasks;
   }
 
-  [[nodiscard]] const Executable* latest() const override { return nullptr; }
+  [[nodiscard]] const engine::Executable* latest() const override { return nullptr; }
 
  private:
   Reply ask(Request request) {
@@ -159,7 +159,7 @@ class ServedModel {
  public:
   explicit ServedModel(const Request& request)
       : model_(request.source.open(request.options)),
-        compiler_(target_of(request.options)),
+        compiler_(engine::target_of(request.options)),
         timer_(make_local_timer(*model_, request.options, compiler_, optimised_plan(*model_, request.options),
                                 request.first)) {}
 
@@ -169,8 +169,8 @@ class ServedModel {
   }
 
  private:
-  std::unique_ptr<Model> model_;
-  Compiler compiler_;
+  std::unique_ptr<model::Model> model_;
+  engine::Compiler compiler_;
   std::unique_ptr<NetworkTimer> timer_;
 };
 
@@ -186,7 +186,8 @@ Reply answer(const Request& request, std::map<size_t, ServedModel>& models) {
 
 TimingWorker::TimingWorker() : process_(worker_program(), {std::string(kNetworkService)}) {}
 
-std::unique_ptr<NetworkTimer> TimingWorker::make_timer(ModelSource source, Options options, Choices first) {
+std::unique_ptr<NetworkTimer> TimingWorker::make_timer(model::ModelSource source, Options options,
+                                                       engine::Choices first) {
   return std::make_unique<RemoteTimer>(
       process_, Request{timers_++, std::move(source), std::move(options), std::move(first)});
 }
@@ -206,4 +207,4 @@ int serve_network_timings(std::span<char* const> arguments) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -4,15 +4,15 @@
 #include <span>
 #include <string_view>
 
-#include "base/worker_process.h"
-#include "session/model_source.h"
-#include "session/network_timer.h"
+#include "session/model/model_source.h"
+#include "session/tuning/network_timer.h"
+#include "support/base/worker_process.h"
 
 // A GPU in exclusive mode serves one process at a time, and the worker that measures candidates must be that
 // one. So the tuner never opens a GPU itself. It times whole models in another worker, before and after the
 // search.
 
-namespace lw {
+namespace lw::tuning {
 
 /// The worker program's argument for this service.
 inline constexpr std::string_view kNetworkService = "networks";
@@ -22,7 +22,7 @@ class TimingWorker {
   TimingWorker();
 
   /// This worker must outlive the timer.
-  std::unique_ptr<NetworkTimer> make_timer(ModelSource source, Options options, Choices first);
+  std::unique_ptr<NetworkTimer> make_timer(model::ModelSource source, Options options, engine::Choices first);
   /// Ends the process. The timers start another when they are next used.
   void release_device() { process_.stop(); }
 
@@ -34,4 +34,4 @@ class TimingWorker {
 /// The whole of the worker program. Returns the exit status.
 int serve_network_timings(std::span<char* const> arguments);
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -3,20 +3,20 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/error.h"
-#include "base/helper_thread.h"
-#include "base/worker_program.h"
 #include "loopwright/internal/interrupt.h"
-#include "measure/local_measurer.h"
-#include "search/objective.h"
-#include "search/tuner.h"
-#include "session/bench.h"
-#include "session/cost_model_file.h"
-#include "session/timing_worker.h"
-#include "session/tuned_model.h"
-#include "session/tuning_tasks.h"
+#include "session/tuning/cost_model_file.h"
+#include "session/tuning/timing_worker.h"
+#include "session/tuning/tuned_model.h"
+#include "session/tuning/tuning_tasks.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "support/base/stopwatch.h"
+#include "support/base/worker_program.h"
+#include "tuner/measure/local_measurer.h"
+#include "tuner/search/objective.h"
+#include "tuner/search/tuner.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 using loopwright::TuneOptions;
@@ -63,17 +63,17 @@ class Reporter {
 /// One call of `tune`.
 class Tuning {
  public:
-  Tuning(std::vector<ModelSource> sources, const Options& options, TuneOptions limits)
+  Tuning(std::vector<model::ModelSource> sources, const Options& options, TuneOptions limits)
       : sources_(std::move(sources)),
         options_(&options),
-        limits_(with_checked_limits(std::move(limits))),
-        compiler_(target_of(options)),
+        limits_(search::with_checked_limits(std::move(limits))),
+        compiler_(engine::target_of(options)),
         opened_(with_checked_shapes(open_sources(), options)),
         cost_model_(open_cost_model(limits_.cost_model, compiler_.target(), limits_.seed)),
-        store_(options.db, RecordStore::Access::Write) {}
+        store_(options.db, records::RecordStore::Access::Write) {}
 
   TuneResult run() {
-    check_objective(limits_, sources_.size());
+    search::check_objective(limits_, sources_.size());
     try {
       load();
       search();
@@ -101,7 +101,7 @@ class Tuning {
  private:
   [[nodiscard]] Models open_sources() const {
     Models opened;
-    for (const ModelSource& source : sources_) opened.push_back(source.open(*options_));
+    for (const model::ModelSource& source : sources_) opened.push_back(source.open(*options_));
     return opened;
   }
 
@@ -109,8 +109,8 @@ class Tuning {
     const InterruptScope pulses([&] { reporter_.pulse(); });
     if (compiler_.target().gpu) timing_worker_.emplace();
     for (size_t index = 0; index < opened_.size(); ++index) {
-      const Model& model = *opened_[index];
-      const auto make_timer = [&](const ModelPlan& plan, Choices first) {
+      const model::Model& model = *opened_[index];
+      const auto make_timer = [&](const model::ModelPlan& plan, engine::Choices first) {
         return timing_worker_ ? timing_worker_->make_timer(sources_[index], *options_, std::move(first))
                               : make_local_timer(model, *options_, compiler_, plan, std::move(first));
       };
@@ -125,14 +125,14 @@ class Tuning {
   }
 
   void search() {
-    std::vector<TuningTask> tasks;
+    std::vector<search::TuningTask> tasks;
     double reserved = 0;
     for (size_t network = 0; network < models_.size(); ++network) {
       const TunedModel& model = models_[network];
-      std::vector<TuningTask> own =
+      std::vector<search::TuningTask> own =
           tuning_tasks(model.source(), compiler_.target(), network, result_.warnings);
       for (size_t index = 0; index < own.size() && model.latest() != nullptr; ++index)
-        own[index].is_over_cap = is_over_cap(*model.latest(), index, compiler_.target());
+        own[index].is_over_cap = engine::is_over_cap(*model.latest(), index, compiler_.target());
       std::ranges::move(own, std::back_inserter(tasks));
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
     }
@@ -147,10 +147,10 @@ class Tuning {
       return reporter_.report(progress.trials, progress.latency_ms);
     };
     if (timing_worker_) timing_worker_->release_device();
-    LocalMeasurer measurer(worker_program());
+    measure::LocalMeasurer measurer(worker_program());
     const Stopwatch watch;
-    const TuningSummary summary = tune_tasks(tasks, compiler_.target(), measurer, store_, limits,
-                                             models_.size(), {}, std::move(cost_model_));
+    const search::TuningSummary summary = search::tune_tasks(
+        tasks, compiler_.target(), measurer, store_, limits, models_.size(), {}, std::move(cost_model_));
     add_summary(summary, result_);
     if (summary.stopped) throw StopRequest();
     if (summary.trials == 0 && limits.seconds && watch.seconds() >= *limits.seconds) {
@@ -177,7 +177,7 @@ class Tuning {
     add(keep_what_helps(compare, withdraw));
     for (const TunedModel& model : models_) {
       if (model.latest() == nullptr) continue;
-      std::ranges::move(broken_caps(*model.latest(), compiler_.target()),
+      std::ranges::move(engine::broken_caps(*model.latest(), compiler_.target()),
                         std::back_inserter(result_.warnings));
     }
   }
@@ -187,37 +187,37 @@ class Tuning {
     result_.latency_ms_after += latencies.after_ms;
   }
 
-  std::vector<ModelSource> sources_;
+  std::vector<model::ModelSource> sources_;
   const Options* options_;
   TuneOptions limits_;
   Reporter reporter_{limits_};
-  Compiler compiler_;
+  engine::Compiler compiler_;
   Models opened_;
-  std::unique_ptr<CostModel> cost_model_;
-  RecordStore store_;
+  std::unique_ptr<cost::CostModel> cost_model_;
+  records::RecordStore store_;
   /// Only for a GPU.
   std::optional<TimingWorker> timing_worker_;
   std::vector<TunedModel> models_;
   TuneResult result_;
 };
 
-TuneResult tune_sources(const std::vector<ModelSource>& sources, const Options& options,
+TuneResult tune_sources(const std::vector<model::ModelSource>& sources, const Options& options,
                         const TuneOptions& limits) {
   return with_enough_stack([&] { return Tuning(sources, options, limits).run(); });
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::tuning
 
 loopwright::TuneResult loopwright::tune(const std::vector<std::filesystem::path>& models,
                                         const Options& options, const TuneOptions& tuning) {
-  std::vector<lw::ModelSource> sources;
+  std::vector<lw::model::ModelSource> sources;
   sources.reserve(models.size());
   for (const std::filesystem::path& file : models) sources.push_back({.file = file});
-  return lw::tune_sources(sources, options, tuning);
+  return lw::tuning::tune_sources(sources, options, tuning);
 }
 
 loopwright::TuneResult loopwright::tune_kernel(const KernelText& kernel, const Options& options,
                                                const TuneOptions& tuning) {
-  return lw::tune_sources({{.kernel = kernel}}, options, tuning);
+  return lw::tuning::tune_sources({{.kernel = kernel}}, options, tuning);
 }

@@ -1,24 +1,24 @@
-#include "session/tuned_model.h"
+#include "session/tuning/tuned_model.h"
 
 #include <algorithm>
 
-#include "records/withdrawal.h"
-#include "search/stored.h"
+#include "tuner/records/withdrawal.h"
+#include "tuner/search/stored.h"
 
-namespace lw {
+namespace lw::tuning {
 
-TunedModel::TunedModel(ModelPlan source, const Target& target, const RecordStore& store,
+TunedModel::TunedModel(model::ModelPlan source, const Target& target, const records::RecordStore& store,
                        const MakeTimer& make_timer)
     : source_(std::move(source)),
       target_(&target),
       first_cursor_(store.end()),
       first_gains_(gains(store)),
-      timer_(make_timer(source_, choose_schedules(source_, store, target))),
+      timer_(make_timer(source_, engine::choose_schedules(source_, store, target))),
       first_times_(timer_->time_first()) {}
 
-void TunedModel::compare(const RecordStore& store, double seconds, Comparison& comparison) {
+void TunedModel::compare(const records::RecordStore& store, double seconds, Comparison& comparison) {
   const std::vector<TaskComparison> tasks =
-      timer_->compare(choose_schedules(source_, store, *target_), seconds);
+      timer_->compare(engine::choose_schedules(source_, store, *target_), seconds);
   for (size_t task = 0; task < tasks.size(); ++task) {
     TaskComparison& entry = comparison[key_of(task).task];
     entry.latencies += tasks[task].latencies;
@@ -33,19 +33,20 @@ double TunedModel::expected_seconds_to_check(double seconds) const {
   return first_times_.compile_seconds + (2 * std::max(seconds + (2 * turn), 2 * kLeastRounds * turn));
 }
 
-void TunedModel::withdraw(const std::string& key, RecordStore& store) const {
+void TunedModel::withdraw(const std::string& key, records::RecordStore& store) const {
   for (size_t task = 0; task < source_.plan.tasks.size(); ++task) {
     if (key_of(task).task != key) continue;
-    std::vector<Record> withdrawals;
+    std::vector<records::Record> withdrawals;
     int64_t cursor = first_cursor_;
-    for (const Record& record : after_withdrawals(store.since(key_of(task), cursor))) {
-      if (record.status == Record::Status::Accepted) withdrawals.push_back(withdrawal_of(record));
+    for (const records::Record& record : records::after_withdrawals(store.since(key_of(task), cursor))) {
+      if (record.status == records::Record::Status::Accepted)
+        withdrawals.push_back(records::withdrawal_of(record));
     }
     store.add(withdrawals);
   }
 }
 
-Latencies TunedModel::estimate(const RecordStore& store) const {
+Latencies TunedModel::estimate(const records::RecordStore& store) const {
   const std::vector<double> now = gains(store);
   double before = 0;
   double after = 0;
@@ -56,18 +57,18 @@ Latencies TunedModel::estimate(const RecordStore& store) const {
   return {first_times_.latency_ms, first_times_.latency_ms * (before > 0 ? after / before : 1)};
 }
 
-RecordKey TunedModel::key_of(size_t task) const {
-  return record_key(source_.plan.tasks[task].task, *target_, source_.sketch);
+records::RecordKey TunedModel::key_of(size_t task) const {
+  return search::record_key(source_.plan.tasks[task].task, *target_, source_.sketch);
 }
 
-std::vector<double> TunedModel::gains(const RecordStore& store) const {
+std::vector<double> TunedModel::gains(const records::RecordStore& store) const {
   std::vector<double> gains;
   for (size_t task = 0; task < source_.plan.tasks.size(); ++task) {
-    const std::optional<Record> best =
-        best_record(store, source_.plan.tasks[task].task, *target_, source_.sketch);
+    const std::optional<records::Record> best =
+        search::best_record(store, source_.plan.tasks[task].task, *target_, source_.sketch);
     gains.push_back(best ? best->gain : 1);
   }
   return gains;
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

@@ -1,44 +1,44 @@
-#include "session/tuning_tasks.h"
+#include "session/tuning/tuning_tasks.h"
 
 #include <algorithm>
 #include <iterator>
 
-#include "base/error.h"
-#include "session/binding.h"
-#include "session/compiler.h"
-#include "session/compiling.h"
-#include "session/generated_inputs.h"
+#include "session/engine/compiler.h"
+#include "session/engine/generated_inputs.h"
+#include "session/model/binding.h"
+#include "session/model/compiling.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::tuning {
 
 Models open_models(const std::vector<std::filesystem::path>& files, const Options& options) {
   Models models;
   models.reserve(files.size());
   for (const std::filesystem::path& file : files)
-    models.push_back(compiling(options.target, [&] { return open_model(file, options); }));
+    models.push_back(model::compiling(options.target, [&] { return model::open_model(file, options); }));
   return models;
 }
 
 Models with_checked_shapes(Models models, const Options& options) {
   if (models.empty()) fail("there is no model to tune");
-  std::vector<const Model*> all;
+  std::vector<const model::Model*> all;
   all.reserve(models.size());
-  for (const std::unique_ptr<Model>& model : models) all.push_back(model.get());
-  check_shape_options(options, all);
-  for (const Model* model : all) bind_shapes(*model, options, {});
+  for (const std::unique_ptr<model::Model>& model : models) all.push_back(model.get());
+  model::check_shape_options(options, all);
+  for (const model::Model* model : all) model::bind_shapes(*model, options, {});
   return models;
 }
 
-ModelPlan optimised_plan(const Model& model, const Options& options) {
-  const NamedArrays inputs = complete_inputs(model, options, {});
-  return compiling(options.target, [&] {
-    return model.plan(bind_shapes(model, options, inputs), inputs, PlanMode::Optimised);
+model::ModelPlan optimised_plan(const model::Model& model, const Options& options) {
+  const NamedArrays inputs = engine::complete_inputs(model, options, {});
+  return model::compiling(options.target, [&] {
+    return model.plan(model::bind_shapes(model, options, inputs), inputs, graph::PlanMode::Optimised);
   });
 }
 
-int64_t weight_bytes(const Plan& plan) {
+int64_t weight_bytes(const graph::Plan& plan) {
   int64_t bytes = 0;
-  for (const WeightedTask& task : plan.tasks) {
+  for (const graph::WeightedTask& task : plan.tasks) {
     for (const Tensor& argument : task.task.variants.front().arguments()) {
       if (argument.role == Role::Constant)
         bytes += argument.footprint() * size_of(argument.type) * task.weight;
@@ -47,11 +47,11 @@ int64_t weight_bytes(const Plan& plan) {
   return bytes;
 }
 
-std::vector<TuningTask> tuning_tasks(const ModelPlan& model, const Target& target, size_t network,
-                                     std::vector<std::string>& warnings) {
+std::vector<search::TuningTask> tuning_tasks(const model::ModelPlan& model, const Target& target,
+                                             size_t network, std::vector<std::string>& warnings) {
   const bool cold_weights = are_cold(weight_bytes(model.plan), target);
-  std::vector<TuningTask> tasks;
-  for (const WeightedTask& task : model.plan.tasks) {
+  std::vector<search::TuningTask> tasks;
+  for (const graph::WeightedTask& task : model.plan.tasks) {
     if (model.has_fixed_schedule()) {
       warnings.push_back(
           fmt::format("{} has a schedule without holes, so there is nothing to search: remove the "
@@ -64,7 +64,7 @@ std::vector<TuningTask> tuning_tasks(const ModelPlan& model, const Target& targe
   return tasks;
 }
 
-void add_summary(TuningSummary summary, loopwright::TuneResult& result) {
+void add_summary(search::TuningSummary summary, loopwright::TuneResult& result) {
   result.trials = summary.trials;
   result.failed_trials = summary.failed_trials;
   result.stopped = summary.stopped;
@@ -76,8 +76,10 @@ void add_summary(TuningSummary summary, loopwright::TuneResult& result) {
   }
 }
 
-loopwright::TaskListing winner_of(const ModelPlan& model, const RecordStore& store, const Target& target) {
-  const Choice best = choose_schedules(model, store, target).front().value_or(Choice{});
+loopwright::TaskListing winner_of(const model::ModelPlan& model, const records::RecordStore& store,
+                                  const Target& target) {
+  const engine::Choice best =
+      engine::choose_schedules(model, store, target).front().value_or(engine::Choice{});
   return {.name = model.plan.tasks.front().name,
           .calls = 1,
           .tuned = best.tuned,
@@ -85,4 +87,4 @@ loopwright::TaskListing winner_of(const ModelPlan& model, const RecordStore& sto
           .written = true};
 }
 
-}  // namespace lw
+}  // namespace lw::tuning

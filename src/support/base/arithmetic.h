@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace lw {
+namespace lw::inline base {
 
 /// Rounds toward minus infinity. `b` is not zero.
 constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) {
@@ -21,4 +21,4 @@ constexpr std::int64_t round_up(std::int64_t a, std::int64_t multiple) {
   return ceil_div(a, multiple) * multiple;
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,4 +1,4 @@
-#include "base/array.h"
+#include "support/base/array.h"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,10 @@
 #include <array>
 #include <cstring>
 
-#include "base/error.h"
-#include "runtime/memory.h"
+#include "support/base/error.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 struct TypeFacts {
@@ -75,7 +75,7 @@ std::shared_ptr<void> allocate(size_t bytes) {
   return {memory, lw_free};
 }
 
-}  // namespace lw
+}  // namespace lw::inline base
 
 namespace loopwright {
 

@@ -8,7 +8,7 @@
 
 #include "loopwright/array.h"
 
-namespace lw {
+namespace lw::inline base {
 
 using loopwright::Array;
 using loopwright::DType;
@@ -46,4 +46,4 @@ Array copy_of(const Array& array);
 /// Uninitialised, aligned memory from the runtime's allocator.
 std::shared_ptr<void> allocate(size_t bytes);
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-namespace lw {
+namespace lw::inline base {
 
 /// Ours among the user's cache folders; empty if the user has none.
 inline std::filesystem::path cache_folder() {
@@ -14,4 +14,4 @@ inline std::filesystem::path cache_folder() {
   return {};
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <system_error>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline base {
 
 /// An open file that no child inherits by chance. Its number is none of those at which a child is handed
 /// files, so handing over one never overwrites another.
@@ -34,4 +34,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

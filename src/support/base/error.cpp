@@ -1,6 +1,6 @@
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline base {
 
 void internal_error(std::string_view what, std::source_location where) {
   const std::string_view path = where.file_name();
@@ -8,4 +8,4 @@ void internal_error(std::string_view what, std::source_location where) {
       fmt::format("internal error at {}:{}: {}", path.substr(path.rfind('/') + 1), where.line(), what));
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -7,7 +7,7 @@
 
 #include "loopwright/error.h"
 
-namespace lw {
+namespace lw::inline base {
 
 using loopwright::Error;
 using loopwright::InternalError;
@@ -27,4 +27,4 @@ inline void invariant(bool holds, std::string_view what,
   if (!holds) internal_error(what, where);
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string_view>
 
-namespace lw {
+namespace lw::inline base {
 
 /// Whether a file's name ends in `extension`, in any case. Give it in lower case, as in ".jsonl.gz".
 inline bool has_extension(const std::filesystem::path& file, std::string_view extension) {
@@ -14,4 +14,4 @@ inline bool has_extension(const std::filesystem::path& file, std::string_view ex
   return name.ends_with(extension);
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,4 +1,4 @@
-#include "autotune/problem/files.h"
+#include "support/base/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,10 +9,10 @@
 #include <cstdio>
 #include <memory>
 
-#include "base/error.h"
-#include "base/extension.h"
+#include "support/base/error.h"
+#include "support/base/extension.h"
 
-namespace loopwright::autotune {
+namespace lw::inline base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,35 +33,35 @@ bool sync_to_disk(const std::string& file) {
 
 std::string read_file(const fs::path& file, std::size_t most_mebibytes) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> in(gzopen(file.c_str(), "rbe"), gzclose);
-  if (!in) lw::fail("cannot read {}: {}", file.string(), last_system_error());
+  if (!in) fail("cannot read {}: {}", file.string(), last_system_error());
   std::string contents;
   std::array<char, 1 << 16> block;
   for (int size = 0; (size = gzread(in.get(), block.data(), block.size())) > 0;) {
     contents.append(block.data(), size);
     if (contents.size() > most_mebibytes << 20U) {
-      lw::fail("{} is larger than the limit of {} MiB", file.string(), most_mebibytes);
+      fail("{} is larger than the limit of {} MiB", file.string(), most_mebibytes);
     }
   }
   int status = Z_OK;
   gzerror(in.get(), &status);
   if (status == Z_OK) return contents;
-  lw::fail("cannot read {}: {}", file.string(),
-           status == Z_ERRNO ? last_system_error() : "its gzip data is damaged or cut short");
+  fail("cannot read {}: {}", file.string(),
+       status == Z_ERRNO ? last_system_error() : "its gzip data is damaged or cut short");
 }
 
 void check_replaceable(const fs::path& file) {
   if (!file.has_filename() || (fs::exists(file) && !fs::is_regular_file(file))) {
-    lw::fail("cannot write {}: it is not an ordinary file", file.string());
+    fail("cannot write {}: it is not an ordinary file", file.string());
   }
   if (access(destination_of(file).parent_path().concat("/").c_str(), W_OK) != 0) {
-    lw::fail("cannot write {}: {}", file.string(), last_system_error());
+    fail("cannot write {}: {}", file.string(), last_system_error());
   }
 }
 
 void replace_file(const fs::path& file, std::string_view contents) {
   const fs::path destination = destination_of(file);
   const std::string partial = fmt::format("{}.{}.partial", destination.string(), getpid());
-  gzFile out = gzopen(partial.c_str(), lw::has_extension(file, ".gz") ? "wbe" : "wbeT");
+  gzFile out = gzopen(partial.c_str(), has_extension(file, ".gz") ? "wbe" : "wbeT");
   const bool written =
       out != nullptr && gzfwrite(contents.data(), 1, contents.size(), out) == contents.size();
   if (gzclose(out) == Z_OK && written && sync_to_disk(partial) &&
@@ -69,7 +69,7 @@ void replace_file(const fs::path& file, std::string_view contents) {
     return;
   const std::string cause = last_system_error();
   std::remove(partial.c_str());
-  lw::fail("cannot write {}: {}", file.string(), cause);
+  fail("cannot write {}: {}", file.string(), cause);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::inline base

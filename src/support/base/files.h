@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace loopwright::autotune {
+namespace lw::inline base {
 
 /// Unpacks a gzipped file. Throws Error if the contents are longer than `most_mebibytes`.
 std::string read_file(const std::filesystem::path& file, std::size_t most_mebibytes);
@@ -18,4 +18,4 @@ void check_replaceable(const std::filesystem::path& file);
 /// An earlier file stays whole until the new one is complete. A name that ends in ".gz" is compressed.
 void replace_file(const std::filesystem::path& file, std::string_view contents);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::inline base

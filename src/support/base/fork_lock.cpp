@@ -1,4 +1,4 @@
-#include "base/fork_lock.h"
+#include "support/base/fork_lock.h"
 
 #include <pthread.h>
 
@@ -7,7 +7,7 @@
 #include <chrono>
 #include <thread>
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 constexpr int kForking = -1;
@@ -79,4 +79,4 @@ void ForkSafeMutex::unlock() {
   release();
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -6,7 +6,7 @@
 // The child of a fork has only the thread that forked. Whatever another thread had locked or half done stays
 // so for good. A fork therefore waits until no other thread is in the middle of such work.
 
-namespace lw {
+namespace lw::inline base {
 
 /// Holds off forks by other threads while it lives. Locks nest, and any number of threads may hold one.
 /// Never call the user's code under one: it may wait for the forking thread, as for Python's interpreter
@@ -33,4 +33,4 @@ class ForkSafeMutex {
   std::mutex mutex_;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,11 +1,11 @@
-#include "base/headroom.h"
+#include "support/base/headroom.h"
 
 #include <cxxabi.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 /// Several times what an ordinary kernel takes to compile.
@@ -38,4 +38,4 @@ bool has_room_for_threads(std::size_t threads) {
          can_map((threads * kThreadStackBytes) + kHeadroomBytes, PROT_READ | PROT_WRITE);
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

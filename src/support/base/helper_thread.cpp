@@ -1,4 +1,4 @@
-#include "base/helper_thread.h"
+#include "support/base/helper_thread.h"
 
 #include <pthread.h>
 
@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <future>
 
-#include "base/error.h"
-#include "base/headroom.h"
-#include "base/interrupt.h"
 #include "loopwright/internal/interrupt.h"
+#include "support/base/error.h"
+#include "support/base/headroom.h"
+#include "support/base/interrupt.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 constexpr std::size_t kEnoughStackBytes = std::size_t{7} << 20;
@@ -102,4 +102,4 @@ void detail::call_interruptibly(const std::function<void()>& work) {
   work();
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

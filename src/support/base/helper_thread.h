@@ -8,7 +8,7 @@
 // Two reasons to move work to a helper thread while its caller waits. Where the reason does not apply, the
 // work is simply called. Either way its result, or its exception, goes to the caller.
 
-namespace lw {
+namespace lw::inline base {
 namespace detail {
 
 void call_with_enough_stack(const std::function<void()>& work);
@@ -41,4 +41,4 @@ auto interruptibly(Work work) {
   return detail::result_through(detail::call_interruptibly, work);
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

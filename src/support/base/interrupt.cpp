@@ -1,10 +1,10 @@
-#include "base/interrupt.h"
+#include "support/base/interrupt.h"
 
 #include <utility>
 
 #include "loopwright/internal/interrupt.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 thread_local const std::stop_token* current_token = nullptr;
@@ -32,7 +32,7 @@ void poll_interrupts() {
   if (watches_for_interrupts()) (*current_check)();
 }
 
-}  // namespace lw
+}  // namespace lw::inline base
 
 namespace loopwright::internal {
 

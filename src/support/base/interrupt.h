@@ -3,10 +3,10 @@
 #include <exception>
 #include <stop_token>
 
-// Long work runs on a helper thread (base/helper_thread.h) while its caller watches for an interrupt. The
-// caller then asks the work to stop, and waits for it to unwind.
+// Long work runs on a helper thread (support/base/helper_thread.h) while its caller watches for an interrupt.
+// The caller then asks the work to stop, and waits for it to unwind.
 
-namespace lw {
+namespace lw::inline base {
 
 /// Unwinds work that was asked to stop. It is no Error, so that nothing takes it for a refusal and goes on.
 struct Interrupted : std::exception {};
@@ -37,4 +37,4 @@ bool watches_for_interrupts();
 /// user's code.
 void poll_interrupts();
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,11 +1,11 @@
-#include "base/lexer.h"
+#include "support/base/lexer.h"
 
 #include <algorithm>
 #include <array>
 
-#include "base/lexer_excerpt.h"
+#include "support/base/lexer_excerpt.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 using Kind = Token::Kind;
@@ -169,4 +169,4 @@ void Lexer::fail_expected(std::string_view what) const {
   fail_at(peek(), "expected {} but found {}", what, describe(peek()));
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

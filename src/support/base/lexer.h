@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline base {
 
 inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 20;
 
@@ -100,4 +100,4 @@ class Lexer {
   std::size_t next_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

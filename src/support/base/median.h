@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace lw {
+namespace lw::inline base {
 
 /// `values` is not empty.
 inline double median(std::vector<double> values) {
@@ -11,4 +11,4 @@ inline double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

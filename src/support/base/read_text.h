@@ -5,9 +5,9 @@
 #include <fstream>
 #include <system_error>
 
-#include "base/lexer.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::inline base {
 
 /// Reads one byte more than a parser takes, so that a huge file is refused without being loaded.
 inline std::string read_text(const std::filesystem::path& file) {
@@ -21,4 +21,4 @@ inline std::string read_text(const std::filesystem::path& file) {
   return text;
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

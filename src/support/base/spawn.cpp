@@ -1,4 +1,4 @@
-#include "base/spawn.h"
+#include "support/base/spawn.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,7 +11,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
@@ -79,4 +79,4 @@ std::string describe_ending(int status) {
   return description != nullptr ? description : fmt::format("signal {}", WTERMSIG(status));
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

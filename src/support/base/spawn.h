@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace lw {
+namespace lw::inline base {
 
 struct Spawn {
   struct File {
@@ -30,4 +30,4 @@ int spawn(const Spawn& request, pid_t& child);
 /// What a status from waitpid means: "exit status 3", "Segmentation fault".
 std::string describe_ending(int status);
 
-}  // namespace lw
+}  // namespace lw::inline base

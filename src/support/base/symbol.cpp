@@ -1,11 +1,11 @@
-#include "base/symbol.h"
+#include "support/base/symbol.h"
 
 #include <mutex>
 #include <unordered_set>
 
-#include "base/fork_lock.h"
+#include "support/base/fork_lock.h"
 
-namespace lw {
+namespace lw::inline base {
 
 Symbol::Symbol(std::string_view name) {
   if (name.empty()) return;
@@ -23,4 +23,4 @@ const std::string& Symbol::str() const {
 
 Symbol Symbol::dot(std::string_view suffix) const { return fmt::format("{}.{}", str(), suffix); }
 
-}  // namespace lw
+}  // namespace lw::inline base

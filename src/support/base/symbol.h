@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace lw {
+namespace lw::inline base {
 
 /// An interned name: as cheap to copy and to test for equality as a pointer.
 class Symbol {
@@ -33,7 +33,7 @@ class Symbol {
   const std::string* name_ = nullptr;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base
 
 template <>
 struct std::hash<lw::Symbol> {

@@ -1,4 +1,4 @@
-#include "base/worker_channel.h"
+#include "support/base/worker_channel.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -13,7 +13,7 @@
 
 // A frame is a length and that many bytes. A message is a frame whose bytes are a frame for each field.
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 using Length = std::uint64_t;
@@ -94,4 +94,4 @@ void Channel::read_some() {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

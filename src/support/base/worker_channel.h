@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace lw {
+namespace lw::inline base {
 
 /// Fields of any bytes.
 using Message = std::vector<std::string>;
@@ -34,4 +34,4 @@ class Channel {
   std::string incoming_;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -4,14 +4,14 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/error.h"
-#include "base/worker_channel.h"
+#include "support/base/error.h"
+#include "support/base/worker_channel.h"
 
 // Values as the fields of a message. A process and its worker are built together, so plain data travels as
 // its bytes. The writer and the reader are called alike, so that one function can list a message's parts for
 // both.
 
-namespace lw {
+namespace lw::inline base {
 
 template <typename T>
 concept PlainData = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
@@ -60,4 +60,4 @@ class FieldReader {
   std::size_t position_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

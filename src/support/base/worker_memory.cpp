@@ -1,8 +1,8 @@
-#include "base/worker_memory.h"
+#include "support/base/worker_memory.h"
 
 #include <sys/mman.h>
 
-namespace lw {
+namespace lw::inline base {
 
 WorkerMemory::WorkerMemory(std::size_t size)
     : WorkerMemory(memfd_create("loopwright", MFD_CLOEXEC), size, 0) {}
@@ -33,4 +33,4 @@ std::size_t WorkerMemory::whole_pages(std::size_t size) {
   return (size + page - 1) / page * page;
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <span>
 
-#include "base/descriptor.h"
+#include "support/base/descriptor.h"
 
-namespace lw {
+namespace lw::inline base {
 
 /// Memory that a process shares with its worker, for data too large for messages. It outlasts a restart.
 class WorkerMemory {
@@ -33,4 +33,4 @@ class WorkerMemory {
   std::span<std::byte> bytes_;
 };
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,4 +1,4 @@
-#include "base/worker_process.h"
+#include "support/base/worker_process.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -13,11 +13,11 @@
 #include <system_error>
 #include <thread>
 
-#include "base/error.h"
-#include "base/spawn.h"
-#include "base/worker_memory.h"
+#include "support/base/error.h"
+#include "support/base/spawn.h"
+#include "support/base/worker_memory.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 /// Where the child finds its socket.
@@ -100,4 +100,4 @@ Channel connect_to_parent(std::span<char* const> arguments) {
   return Channel(dup(kChildSocket));
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "base/worker_channel.h"
+#include "support/base/worker_channel.h"
 
-namespace lw {
+namespace lw::inline base {
 
 class WorkerMemory;
 
@@ -49,4 +49,4 @@ class WorkerProcess {
 /// parent does, even if it hangs.
 Channel connect_to_parent(std::span<char* const> arguments);
 
-}  // namespace lw
+}  // namespace lw::inline base

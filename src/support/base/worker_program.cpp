@@ -1,10 +1,10 @@
-#include "base/worker_program.h"
+#include "support/base/worker_program.h"
 
 #include <dlfcn.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::inline base {
 
 std::filesystem::path library_file() {
   static const char inside_this_library = 0;
@@ -23,4 +23,4 @@ std::filesystem::path worker_program() {
   return program;
 }
 
-}  // namespace lw
+}  // namespace lw::inline base

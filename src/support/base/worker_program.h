@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace lw {
+namespace lw::inline base {
 
 /// The library's file, or that of a program that holds the library's code itself.
 std::filesystem::path library_file();
@@ -11,4 +11,4 @@ inline std::filesystem::path library_folder() { return library_file().parent_pat
 /// The program `loopwright-worker`, which is installed in that folder.
 std::filesystem::path worker_program();
 
-}  // namespace lw
+}  // namespace lw::inline base

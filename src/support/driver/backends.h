@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/device.h"
+#include "support/driver/device.h"
 
 // The two implementations of device.h, and what they share.
 

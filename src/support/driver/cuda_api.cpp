@@ -1,6 +1,6 @@
-#include "driver/cuda_api.h"
+#include "support/driver/cuda_api.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::driver {
 namespace {

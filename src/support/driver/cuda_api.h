@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "driver/shared_library.h"
+#include "support/driver/shared_library.h"
 
 // As much of CUDA's driver API and of NVRTC as is used, so that no toolkit is needed to build.
 // tests/driver/cuda_api_test.cpp compares it with the toolkit's headers.

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "driver/cuda_program.h"
+#include "support/driver/cuda_program.h"
 
 namespace lw::driver {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "driver/cuda_program.h"
+#include "support/driver/cuda_program.h"
 
 namespace lw::driver {
 namespace {

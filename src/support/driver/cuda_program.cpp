@@ -1,4 +1,4 @@
-#include "driver/cuda_program.h"
+#include "support/driver/cuda_program.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "driver/backends.h"
-#include "driver/cuda_api.h"
-#include "driver/nvrtc.h"
+#include "support/driver/backends.h"
+#include "support/driver/cuda_api.h"
+#include "support/driver/nvrtc.h"
 
 namespace lw::driver {
 

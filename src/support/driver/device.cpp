@@ -1,6 +1,6 @@
-#include "driver/device.h"
+#include "support/driver/device.h"
 
-#include "driver/backends.h"
+#include "support/driver/backends.h"
 
 namespace lw::driver {
 

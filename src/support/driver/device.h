@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 // One interface to OpenCL and CUDA, whose libraries are loaded on first use. Every call but `fill` waits for
 // the device. A device must outlive all that it made. Several threads may use it at once, but not one thing

@@ -1,10 +1,10 @@
-#include "driver/nvrtc.h"
+#include "support/driver/nvrtc.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "driver/nvrtc_files.h"
+#include "support/driver/nvrtc_files.h"
 
 namespace lw::driver {
 namespace {

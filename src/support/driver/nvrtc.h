@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "driver/cuda_api.h"
-#include "driver/device.h"
+#include "support/driver/cuda_api.h"
+#include "support/driver/device.h"
 
 namespace lw::driver {
 

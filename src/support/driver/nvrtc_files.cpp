@@ -1,11 +1,11 @@
-#include "driver/nvrtc_files.h"
+#include "support/driver/nvrtc_files.h"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/error.h"
-#include "base/worker_program.h"
-#include "driver/cuda_api.h"
+#include "support/base/error.h"
+#include "support/base/worker_program.h"
+#include "support/driver/cuda_api.h"
 
 namespace lw::driver {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "driver/shared_library.h"
+#include "support/driver/shared_library.h"
 
 // Where toolkits and pip's wheels put NVRTC and the headers that kernels include.
 

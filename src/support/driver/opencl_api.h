@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "driver/shared_library.h"
+#include "support/driver/shared_library.h"
 
 namespace lw::driver {
 

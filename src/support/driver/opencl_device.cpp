@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "driver/opencl_program.h"
+#include "support/driver/opencl_program.h"
 
 namespace lw::driver {
 namespace {

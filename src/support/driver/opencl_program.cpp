@@ -1,8 +1,8 @@
-#include "driver/opencl_program.h"
+#include "support/driver/opencl_program.h"
 
 #include <fmt/format.h>
 
-#include "driver/opencl_flags.h"
+#include "support/driver/opencl_flags.h"
 
 namespace lw::driver {
 namespace {

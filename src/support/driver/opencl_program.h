@@ -1,7 +1,7 @@
 #pragma once
 
-#include "driver/backends.h"
-#include "driver/opencl_api.h"
+#include "support/driver/backends.h"
+#include "support/driver/opencl_api.h"
 
 namespace lw::driver {
 

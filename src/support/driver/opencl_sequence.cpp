@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/opencl_program.h"
+#include "support/driver/opencl_program.h"
 
 namespace lw::driver {
 namespace {

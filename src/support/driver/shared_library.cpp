@@ -1,9 +1,9 @@
-#include "driver/shared_library.h"
+#include "support/driver/shared_library.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::driver {
 

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "runtime/cores.h"
+#include "support/runtime/cores.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
 enum { MAX_CPUS = 8192 };
 

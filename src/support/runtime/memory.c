@@ -1,4 +1,4 @@
-#include "runtime/memory.h"
+#include "support/runtime/memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

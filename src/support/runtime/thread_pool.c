@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime/cores.h"
-#include "runtime/memory.h"
+#include "support/runtime/cores.h"
+#include "support/runtime/memory.h"
 
 /* Each worker has a range of chunks in one atomic word, and a chunk belongs to whoever removes it from a
  * range. A loop ends when its chunks are done, whether or not every worker has seen it. A worker reads the

@@ -1,13 +1,13 @@
-#include "autotune/space/candidates.h"
+#include "support/space/candidates.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "autotune/space/natural.h"
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
+#include "support/space/natural.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 /// Below this, rounding cannot make a quotient look whole.
@@ -126,4 +126,4 @@ std::vector<Progression> Candidates::positions(const Range& range) const {
   return found;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "autotune/space/clues.h"
-#include "autotune/space/progression.h"
+#include "support/space/clues.h"
+#include "support/space/progression.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// The values of a parameter that the clues so far leave open.
 class Candidates {
@@ -35,4 +35,4 @@ class Candidates {
   std::int64_t divisor_of_ = 0;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,4 +1,4 @@
-#include "autotune/space/chain.h"
+#include "support/space/chain.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,13 +6,13 @@
 #include <set>
 #include <thread>
 
-#include "autotune/expression/formula.h"
-#include "autotune/space/grow.h"
-#include "autotune/space/limits.h"
-#include "base/error.h"
-#include "runtime/thread_pool.h"
+#include "support/base/error.h"
+#include "support/runtime/thread_pool.h"
+#include "support/space/expression/formula.h"
+#include "support/space/grow.h"
+#include "support/space/limits.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 void check_parameters(const std::vector<Parameter>& parameters) {
@@ -87,4 +87,4 @@ std::vector<Link> build_chain(const std::vector<Parameter>& parameters,
   return chain;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "autotune/space/group_tree.h"
-#include "loopwright/autotune/space.h"
+#include "support/space/api.h"
+#include "support/space/group_tree.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// One link of a chain of trees. A space is the product of its links.
 struct Link {
@@ -32,4 +32,4 @@ struct Link {
 std::vector<Link> build_chain(const std::vector<Parameter>& parameters,
                               const std::vector<Constraint>& constraints);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

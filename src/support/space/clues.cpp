@@ -1,10 +1,10 @@
-#include "autotune/space/clues.h"
+#include "support/space/clues.h"
 
 #include <algorithm>
 
-#include "autotune/space/progression.h"
+#include "support/space/progression.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using Kind = Expression::Kind;
@@ -153,4 +153,4 @@ std::vector<Clue> clues_in(const Condition& condition, const std::vector<Paramet
   return ClueFinder(parameters, unknown, is_known).find(*condition.expression);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "autotune/space/condition.h"
+#include "support/space/condition.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// What a condition implies of an integer parameter X, given those before it: that `factor * X` stands in a
 /// relation to `other`. It spares the test of values that cannot pass, and never replaces the test.
@@ -30,4 +30,4 @@ struct Clue {
 std::vector<Clue> clues_in(const Condition& condition, const std::vector<Parameter>& parameters,
                            size_t unknown, const std::vector<bool>& is_known);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,11 +1,11 @@
-#include "autotune/space/condition.h"
+#include "support/space/condition.h"
 
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 void collect_terms(Expression expression, std::vector<Expression>& terms) {
@@ -63,4 +63,4 @@ void fail_as_empty(const Condition& culprit) {
   lw::fail("the space is empty: no configuration meets the constraint '{}'", culprit.source->text);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

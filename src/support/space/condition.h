@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "autotune/expression/syntax.h"
-#include "loopwright/autotune/space.h"
+#include "support/space/api.h"
+#include "support/space/expression/syntax.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// A predicate, or one of the terms that an expression joins with `and`.
 struct Condition {
@@ -23,4 +23,4 @@ std::vector<Condition> conditions_of(const std::vector<Parameter>& parameters,
 
 [[noreturn]] void fail_as_empty(const Condition& culprit);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "base/error.h"
 #include "loopwright/autotune/space.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

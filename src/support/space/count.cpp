@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

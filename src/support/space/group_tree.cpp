@@ -1,9 +1,9 @@
-#include "autotune/space/group_tree.h"
+#include "support/space/group_tree.h"
 
 #include <algorithm>
 #include <unordered_set>
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 constexpr std::uint32_t kDeadEnd = UINT32_MAX;
@@ -140,4 +140,4 @@ std::vector<double> GroupTree::coordinates_of(const Path& path) const {
   return coordinates;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "autotune/space/layer.h"
-#include "autotune/space/natural.h"
+#include "support/space/layer.h"
+#include "support/space/natural.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// The valid combinations of a group of parameters: a level for each parameter, and a leaf for each
 /// combination. Equal subtrees are stored once, so all paths end in node 0 below the last layer.
@@ -51,4 +51,4 @@ class GroupTree {
   std::vector<Level> levels_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

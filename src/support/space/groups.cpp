@@ -1,12 +1,12 @@
-#include "autotune/space/groups.h"
+#include "support/space/groups.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "autotune/space/clues.h"
+#include "support/space/clues.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 /// Trying all values of a range this small does no harm, wherever it stands.
@@ -74,4 +74,4 @@ std::vector<Group> find_groups(const std::vector<Parameter>& parameters,
   return groups;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "autotune/space/condition.h"
+#include "support/space/condition.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// Parameters that a chain of conditions connects. Groups are independent of each other.
 struct Group {
@@ -19,4 +19,4 @@ struct Group {
 std::vector<Group> find_groups(const std::vector<Parameter>& parameters,
                                const std::vector<Condition>& conditions);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

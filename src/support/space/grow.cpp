@@ -1,14 +1,14 @@
-#include "autotune/space/grow.h"
+#include "support/space/grow.h"
 
 #include <algorithm>
 #include <string_view>
 #include <unordered_set>
 
-#include "autotune/space/limits.h"
-#include "autotune/space/sieve.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/limits.h"
+#include "support/space/sieve.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 /// The nodes of a layer. Each is the positions that it remembers of some levels above.
@@ -201,4 +201,4 @@ std::vector<Layer> grow_layers(const std::vector<Parameter>& parameters, const G
   return Grower(parameters, group).grow();
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

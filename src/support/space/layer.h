@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "autotune/space/progression.h"
+#include "support/space/progression.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// Positions in a parameter's range that all lead to one node of the next layer.
 struct Branch {
@@ -51,4 +51,4 @@ class Layer {
   std::vector<std::uint32_t> starts_{0};
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

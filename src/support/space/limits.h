@@ -4,7 +4,7 @@
 
 // docs/autotune.md states these.
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 constexpr std::int64_t kMaxParameters = 4096;
 constexpr std::int64_t kMaxIntervalValues = std::int64_t{1} << 62;
@@ -14,4 +14,4 @@ constexpr std::int64_t kMaxListedValues = std::int64_t{1} << 22;
 constexpr std::int64_t kMaxTests = std::int64_t{1} << 30;
 constexpr std::int64_t kMaxBranches = std::int64_t{1} << 23;
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

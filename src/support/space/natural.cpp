@@ -1,9 +1,9 @@
-#include "autotune/space/natural.h"
+#include "support/space/natural.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 Natural random_below(const Natural& bound, std::mt19937_64& random) {
   if (bound.fits_ulong_p())
@@ -29,4 +29,4 @@ Natural part_of(const Natural& whole, double share) {
   return Natural(std::ceil(share * std::ldexp(mantissa, kept))) << (exponent - kept);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "loopwright/autotune/count.h"
+#include "support/space/api.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// A Count to calculate with.
 using Natural = mpz_class;
@@ -20,4 +20,4 @@ Natural random_below(const Natural& bound, std::mt19937_64& random);
 /// `share * whole`, rounded up.
 Natural part_of(const Natural& whole, double share);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

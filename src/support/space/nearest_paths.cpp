@@ -1,11 +1,11 @@
-#include "autotune/space/detours.h"
+#include "support/space/nearest_paths.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 double distance(std::int64_t a, std::int64_t b) { return static_cast<double>(std::abs(a - b)); }
@@ -17,10 +17,11 @@ std::int64_t closest(const Progression& positions, std::int64_t wanted) {
   return positions[std::clamp<std::int64_t>(index, 0, positions.size - 1)];
 }
 
-std::optional<std::int64_t> closest(const Progression& positions, std::int64_t wanted, Detours::Side side) {
+std::optional<std::int64_t> closest(const Progression& positions, std::int64_t wanted,
+                                    NearestPaths::Side side) {
   const std::int64_t offset = wanted - positions.first;
-  if (side == Detours::Side::Either) return closest(positions, wanted);
-  if (side == Detours::Side::Above) {
+  if (side == NearestPaths::Side::Either) return closest(positions, wanted);
+  if (side == NearestPaths::Side::Above) {
     if (wanted >= positions.last()) return std::nullopt;
     return positions[offset < 0 ? 0 : (offset / positions.step) + 1];
   }
@@ -30,7 +31,8 @@ std::optional<std::int64_t> closest(const Progression& positions, std::int64_t w
 
 }  // namespace
 
-Detours::Detours(const GroupTree& tree, GroupTree::Path wanted) : tree_(&tree), wanted_(std::move(wanted)) {
+NearestPaths::NearestPaths(const GroupTree& tree, GroupTree::Path wanted)
+    : tree_(&tree), wanted_(std::move(wanted)) {
   up_.reserve(tree.depth() + 1);
   for (size_t level = 0; level < tree.depth(); ++level)
     up_.emplace_back(tree.layer(level).nodes(), Way{HUGE_VAL});
@@ -62,17 +64,17 @@ Detours::Detours(const GroupTree& tree, GroupTree::Path wanted) : tree_(&tree), 
   }
 }
 
-void Detours::walk_down(size_t level, std::uint32_t node, GroupTree::Path& path) const {
+void NearestPaths::walk_down(size_t level, std::uint32_t node, GroupTree::Path& path) const {
   for (; level < path.size(); node = down_[level++][node].next) path[level] = down_[level][node].position;
 }
 
-GroupTree::Path Detours::nearest() const {
+GroupTree::Path NearestPaths::nearest() const {
   GroupTree::Path path(wanted_.size());
   walk_down(0, 0, path);
   return path;
 }
 
-std::optional<GroupTree::Path> Detours::nearest_at(size_t level, Side side) const {
+std::optional<GroupTree::Path> NearestPaths::nearest_at(size_t level, Side side) const {
   GroupTree::Path path(wanted_.size());
   std::pair least(HUGE_VAL, HUGE_VAL);
   std::uint32_t upper = 0;
@@ -96,4 +98,4 @@ std::optional<GroupTree::Path> Detours::nearest_at(size_t level, Side side) cons
   return path;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,17 +3,17 @@
 #include <optional>
 #include <vector>
 
-#include "autotune/space/group_tree.h"
+#include "support/space/group_tree.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// The paths of a tree that stray least from a wanted one, counted in positions.
-class Detours {
+class NearestPaths {
  public:
   enum class Side : std::uint8_t { Below, Above, Either };
 
   /// `tree` outlives this.
-  Detours(const GroupTree& tree, GroupTree::Path wanted);
+  NearestPaths(const GroupTree& tree, GroupTree::Path wanted);
 
   [[nodiscard]] GroupTree::Path nearest() const;
   /// The nearest of the paths that come closest at one level, on a side of the wanted position.
@@ -36,4 +36,4 @@ class Detours {
   std::vector<std::vector<Way>> down_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "loopwright/autotune/space.h"
+#include "support/space/api.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// Holds any sum or product of two 64-bit integers.
 __extension__ using Wide = __int128;
@@ -29,10 +29,14 @@ struct Progression {
   friend bool operator==(const Progression&, const Progression&) = default;
 };
 
+}  // namespace lw::space
+
+namespace loopwright::autotune {
+
 /// What building a space may know of a range beyond its values.
 struct RangeAccess {
   /// Nothing unless it is an interval of integers.
-  static const std::optional<Progression>& progression(const Range& range);
+  static const std::optional<lw::space::Progression>& progression(const Range& range);
   /// Nothing unless all its values are integers.
   static std::optional<std::int64_t> least_integer(const Range& range);
 };

@@ -2,24 +2,24 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "autotune/space/limits.h"
-#include "autotune/space/progression.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/limits.h"
+#include "support/space/progression.h"
 
 namespace loopwright::autotune {
 namespace {
 
 void check_listable(double size) {
-  if (size > kMaxListedValues) {
+  if (size > lw::space::kMaxListedValues) {
     lw::fail("a range has {:.0f} values, but only an interval of integers may have more than the limit of {}",
-             size, kMaxListedValues);
+             size, lw::space::kMaxListedValues);
   }
 }
 
 }  // namespace
 
 struct Range::Values {
-  std::optional<Progression> progression;
+  std::optional<lw::space::Progression> progression;
   /// These two are empty for a progression.
   std::vector<Value> listed;
   std::unordered_map<Value::Variant, std::int64_t> positions;
@@ -29,11 +29,11 @@ struct Range::Values {
 Range Range::interval(std::int64_t first, std::int64_t last, std::int64_t step) {
   if (step == 0) lw::fail("the interval from {} to {} has a step of 0", first, last);
   const bool is_empty = step > 0 ? last < first : last > first;
-  const Wide size = is_empty ? 0 : ((Wide{last} - first) / step) + 1;
-  if (size > kMaxIntervalValues) {
+  const lw::space::Wide size = is_empty ? 0 : ((lw::space::Wide{last} - first) / step) + 1;
+  if (size > lw::space::kMaxIntervalValues) {
     lw::fail("the interval from {} to {} has more values than the limit of 2^62", first, last);
   }
-  const Progression progression{first, step, static_cast<std::int64_t>(size)};
+  const lw::space::Progression progression{first, step, static_cast<std::int64_t>(size)};
   return Range(std::make_shared<const Values>(
       Values{.progression = progression, .least_integer = std::min(first, progression.last())}));
 }
@@ -82,19 +82,19 @@ Range Range::set(const std::vector<Value>& values) {
 }
 
 std::int64_t Range::size() const {
-  const std::optional<Progression>& progression = values_->progression;
+  const std::optional<lw::space::Progression>& progression = values_->progression;
   return progression ? progression->size : std::ssize(values_->listed);
 }
 
 Value Range::operator[](std::int64_t position) const {
   if (position < 0 || position >= size())
     lw::fail("a range of {} values has no position {}", size(), position);
-  const std::optional<Progression>& progression = values_->progression;
+  const std::optional<lw::space::Progression>& progression = values_->progression;
   return progression ? Value((*progression)[position]) : values_->listed[position];
 }
 
 std::optional<std::int64_t> Range::position_of(const Value& value) const {
-  if (const std::optional<Progression>& progression = values_->progression) {
+  if (const std::optional<lw::space::Progression>& progression = values_->progression) {
     const auto* integer = std::get_if<std::int64_t>(&value.variant());
     return integer != nullptr ? progression->index_of(*integer) : std::nullopt;
   }
@@ -102,7 +102,7 @@ std::optional<std::int64_t> Range::position_of(const Value& value) const {
   return found == values_->positions.end() ? std::nullopt : std::optional(found->second);
 }
 
-const std::optional<Progression>& RangeAccess::progression(const Range& range) {
+const std::optional<lw::space::Progression>& RangeAccess::progression(const Range& range) {
   return range.values_->progression;
 }
 

@@ -1,11 +1,11 @@
-#include "autotune/space/sieve.h"
+#include "support/space/sieve.h"
 
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 Sieve::Sieve(const std::vector<Parameter>& parameters, const Group& group, size_t level)
     : level_(level),
@@ -107,4 +107,4 @@ const Condition& Sieve::culprit() const {
   return *hint->condition;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,11 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "autotune/expression/formula.h"
-#include "autotune/space/candidates.h"
-#include "autotune/space/groups.h"
+#include "support/space/candidates.h"
+#include "support/space/expression/formula.h"
+#include "support/space/groups.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// Decides which values one parameter of a group may take, after those of the levels above.
 /// `values` has a place for each level of the group.
@@ -59,4 +59,4 @@ class Sieve {
   std::vector<Hint> hints_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autotune/space/chain.h"
-#include "autotune/space/detours.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/chain.h"
+#include "support/space/nearest_paths.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -26,16 +26,16 @@ void check_valid(const Space& space, const Point& point) {
 struct Space::Chain {
   std::vector<Parameter> parameters;
   std::vector<Constraint> constraints;
-  std::vector<Link> links;
+  std::vector<lw::space::Link> links;
   Count size;
 };
 
 Space::Space(std::vector<Parameter> parameters, std::vector<Constraint> constraints) {
-  std::vector<Link> links = build_chain(parameters, constraints);
-  Natural size = 1;
-  for (const Link& link : links) size *= link.tree.size();
+  std::vector<lw::space::Link> links = lw::space::build_chain(parameters, constraints);
+  lw::space::Natural size = 1;
+  for (const lw::space::Link& link : links) size *= link.tree.size();
   chain_ = std::make_shared<const Chain>(
-      Chain{std::move(parameters), std::move(constraints), std::move(links), to_count(size)});
+      Chain{std::move(parameters), std::move(constraints), std::move(links), lw::space::to_count(size)});
 }
 
 const std::vector<Parameter>& Space::parameters() const { return chain_->parameters; }
@@ -45,13 +45,14 @@ const std::vector<Constraint>& Space::constraints() const { return chain_->const
 const Count& Space::size() const { return chain_->size; }
 
 Count Space::unconstrained_size() const {
-  Natural size = 1;
+  lw::space::Natural size = 1;
   for (const Parameter& parameter : parameters()) size *= parameter.values.size();
-  return to_count(size);
+  return lw::space::to_count(size);
 }
 
 bool Space::contains(const Point& point) const {
-  return point.size() == parameters().size() && std::ranges::all_of(chain_->links, [&](const Link& link) {
+  return point.size() == parameters().size() &&
+         std::ranges::all_of(chain_->links, [&](const lw::space::Link& link) {
            return link.tree.contains(link.part_of(point));
          });
 }
@@ -59,7 +60,7 @@ bool Space::contains(const Point& point) const {
 Point Space::at(const Count& index) const {
   if (index >= size()) lw::fail("a space of {} configurations has no index {}", size().text(), index.text());
   Point point(parameters().size());
-  Natural rest = to_natural(index);
+  lw::space::Natural rest = lw::space::to_natural(index);
   for (auto link = chain_->links.rbegin(); link != chain_->links.rend(); ++link) {
     link->place(link->tree.at(rest % link->tree.size()), point);
     rest /= link->tree.size();
@@ -69,10 +70,10 @@ Point Space::at(const Count& index) const {
 
 Count Space::index_of(const Point& point) const {
   check_valid(*this, point);
-  Natural index;
-  for (const Link& link : chain_->links)
+  lw::space::Natural index;
+  for (const lw::space::Link& link : chain_->links)
     index = (index * link.tree.size()) + link.tree.index_of(link.part_of(point));
-  return to_count(index);
+  return lw::space::to_count(index);
 }
 
 Point Space::at_coordinates(std::span<const double> coordinates) const {
@@ -80,7 +81,7 @@ Point Space::at_coordinates(std::span<const double> coordinates) const {
   if (std::ranges::any_of(coordinates, [](double each) { return std::isnan(each); }))
     lw::fail("a coordinate is NaN");
   Point point(parameters().size());
-  for (const Link& link : chain_->links)
+  for (const lw::space::Link& link : chain_->links)
     link.place(link.tree.at_coordinates(link.part_of(coordinates)), point);
   return point;
 }
@@ -88,26 +89,27 @@ Point Space::at_coordinates(std::span<const double> coordinates) const {
 std::vector<double> Space::coordinates_of(const Point& point) const {
   check_valid(*this, point);
   std::vector<double> coordinates(point.size());
-  for (const Link& link : chain_->links)
+  for (const lw::space::Link& link : chain_->links)
     link.place(link.tree.coordinates_of(link.part_of(point)), coordinates);
   return coordinates;
 }
 
 Point Space::sample(std::mt19937_64& random) const {
   Point point(parameters().size());
-  for (const Link& link : chain_->links)
-    link.place(link.tree.at(random_below(link.tree.size(), random)), point);
+  for (const lw::space::Link& link : chain_->links)
+    link.place(link.tree.at(lw::space::random_below(link.tree.size(), random)), point);
   return point;
 }
 
 std::vector<Point> Space::neighbours(const Point& point) const {
   check_valid(*this, point);
   std::vector<Point> found;
-  for (const Link& link : chain_->links) {
-    const Detours detours(link.tree, link.part_of(point));
+  for (const lw::space::Link& link : chain_->links) {
+    const lw::space::NearestPaths nearest_paths(link.tree, link.part_of(point));
     for (size_t level = 0; level < link.members.size(); ++level) {
-      for (const Detours::Side side : {Detours::Side::Below, Detours::Side::Above}) {
-        const std::optional<GroupTree::Path> moved = detours.nearest_at(level, side);
+      for (const lw::space::NearestPaths::Side side :
+           {lw::space::NearestPaths::Side::Below, lw::space::NearestPaths::Side::Above}) {
+        const std::optional<lw::space::GroupTree::Path> moved = nearest_paths.nearest_at(level, side);
         if (!moved) continue;
         Point neighbour = point;
         link.place(*moved, neighbour);
@@ -124,14 +126,15 @@ Point Space::nearest(const Point& wanted, std::optional<std::size_t> kept) const
   for (size_t i = 0; i < point.size(); ++i) {
     point[i] = std::clamp<std::int64_t>(wanted[i], 0, parameters()[i].values.size() - 1);
   }
-  for (const Link& link : chain_->links) {
-    const GroupTree::Path path = link.part_of(point);
+  for (const lw::space::Link& link : chain_->links) {
+    const lw::space::GroupTree::Path path = link.part_of(point);
     if (link.tree.contains(path)) continue;
-    const Detours detours(link.tree, path);
+    const lw::space::NearestPaths nearest_paths(link.tree, path);
     const size_t level = std::ranges::find(link.members, kept.value_or(SIZE_MAX)) - link.members.begin();
-    const std::optional<GroupTree::Path> held =
-        level < path.size() ? detours.nearest_at(level, Detours::Side::Either) : std::nullopt;
-    link.place(held ? *held : detours.nearest(), point);
+    const std::optional<lw::space::GroupTree::Path> held =
+        level < path.size() ? nearest_paths.nearest_at(level, lw::space::NearestPaths::Side::Either)
+                            : std::nullopt;
+    link.place(held ? *held : nearest_paths.nearest(), point);
   }
   return point;
 }

@@ -1,6 +1,6 @@
 #include "loopwright/autotune/value.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

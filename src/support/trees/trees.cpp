@@ -1,14 +1,14 @@
-#include "autotune/trees.h"
+#include "support/trees/trees.h"
 
 #include <xgboost/c_api.h>
 
 #include <limits>
 #include <string>
 
-#include "base/error.h"
-#include "base/first_line.h"
+#include "support/base/error.h"
+#include "support/base/first_line.h"
 
-namespace loopwright::autotune {
+namespace lw::trees {
 namespace {
 
 using Handle = std::unique_ptr<void, int (*)(void*)>;
@@ -113,4 +113,4 @@ std::vector<float> Trees::predict(const FeatureRows& rows) const {
   return {predictions.begin(), predictions.end()};
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::trees

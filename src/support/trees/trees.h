@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace loopwright::autotune {
+namespace lw::trees {
 
 /// Rows of features, one after the other. NaN stands for a missing value.
 struct FeatureRows {
@@ -58,4 +58,4 @@ class Trees {
   std::unique_ptr<void, int (*)(void*)> booster_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::trees

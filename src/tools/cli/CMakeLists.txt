@@ -1,6 +1,5 @@
 # The command sees the public API and its own headers, and no other room.
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 # By name: its CMake package also wants programs that Debian's library comes without.
 find_library(LIBZIP zip REQUIRED)
 

@@ -1,18 +1,19 @@
-#include "dataset/collect.h"
+#include "tools/dataset/collect.h"
 
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
-#include "base/helper_thread.h"
-#include "base/worker_program.h"
-#include "dataset/files.h"
-#include "dataset/splits.h"
-#include "dataset/surveyor.h"
-#include "measure/cluster_measurer.h"
-#include "measure/local_measurer.h"
-#include "records/record.h"
-#include "session/bench.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "support/base/stable_hash.h"
+#include "support/base/stopwatch.h"
+#include "support/base/worker_program.h"
+#include "tools/dataset/files.h"
+#include "tools/dataset/splits.h"
+#include "tools/dataset/task_sampler.h"
+#include "tuner/measure/cluster_measurer.h"
+#include "tuner/measure/local_measurer.h"
+#include "tuner/records/record.h"
 
 namespace lw::dataset {
 namespace {
@@ -87,7 +88,7 @@ Dataset with_tasks(const std::filesystem::path& folder, std::vector<std::string>
 
 class Collector {
  public:
-  Collector(Measurer& measurer, const Target& target, const std::filesystem::path& folder,
+  Collector(measure::Measurer& measurer, const Target& target, const std::filesystem::path& folder,
             const CollectOptions& options)
       : measurer_(measurer), target_(target), folder_(folder), options_(options) {}
 
@@ -119,7 +120,7 @@ class Collector {
       } else if (has_room && !left.empty()) {
         start(left.front());
         left.pop_front();
-      } else if (const std::optional<Measurement> measurement = measurer_.next(kProgressInterval)) {
+      } else if (const std::optional<measure::Measurement> measurement = measurer_.next(kProgressInterval)) {
         take(*measurement);
       }
     }
@@ -131,7 +132,7 @@ class Collector {
  private:
   struct Job {
     const ListedTask* task;
-    Surveyor surveyor;
+    TaskSampler sampler;
   };
 
   bool may_go_on() {
@@ -141,30 +142,30 @@ class Collector {
 
   void start(const Wanted& wanted) {
     const int64_t programs = wanted.split == Split::HeldOut ? options_.held_out_programs : options_.programs;
-    go_on({wanted.task, Surveyor(*wanted.task, target_, programs, wanted.split, options_.seed)});
+    go_on({wanted.task, TaskSampler(*wanted.task, target_, programs, wanted.split, options_.seed)});
   }
 
-  void take(const Measurement& measurement) {
+  void take(const measure::Measurement& measurement) {
     auto entry = in_hand_.extract(measurement.batch);
     if (!entry) return;
     Job& job = entry.mapped();
-    if (measurement.verdict == Measurement::Verdict::Unmeasurable) {
+    if (measurement.verdict == measure::Measurement::Verdict::Unmeasurable) {
       give_up(job, measurement.failure);
       if (in_hand_.empty()) measurer_.cancel();
       return;
     }
-    job.surveyor.take(measurement);
-    if (job.surveyor.is_between_passes()) return resting_.push_back(std::move(job));
-    if (job.surveyor.is_idle()) return go_on(std::move(job));
+    job.sampler.take(measurement);
+    if (job.sampler.is_between_passes()) return resting_.push_back(std::move(job));
+    if (job.sampler.is_idle()) return go_on(std::move(job));
     in_hand_.insert(std::move(entry));
   }
 
   void go_on(Job job) {
-    if (std::optional<Batch> batch = job.surveyor.next_batch()) {
+    if (std::optional<measure::Batch> batch = job.sampler.next_batch()) {
       batch->id = batches_++;
       in_hand_.emplace(batch->id, std::move(job));
       measurer_.submit(std::move(*batch));
-    } else if (const std::optional<Survey> survey = job.surveyor.finish()) {
+    } else if (const std::optional<Survey> survey = job.sampler.finish()) {
       append_survey(folder_, *survey, options_.shard, options_.shards);
       ++result_.tasks;
       result_.programs += std::ssize(survey->programs);
@@ -177,7 +178,7 @@ class Collector {
     result_.warnings.push_back(fmt::format("{} cannot be measured: {}", job.task->name, reason));
   }
 
-  Measurer& measurer_;
+  measure::Measurer& measurer_;
   const Target& target_;
   const std::filesystem::path& folder_;
   const CollectOptions& options_;
@@ -192,7 +193,7 @@ class Collector {
 
 }  // namespace
 
-Collected collect_with(Measurer& measurer, const Target& target, const std::filesystem::path& folder,
+Collected collect_with(measure::Measurer& measurer, const Target& target, const std::filesystem::path& folder,
                        const CollectOptions& options) {
   check(options);
   require_cpu(target.isa, "a dataset");
@@ -205,15 +206,15 @@ namespace loopwright {
 
 dataset::Collected dataset::collect(const std::filesystem::path& folder, const CollectOptions& options) {
   lw::require_cpu(options.target, "a dataset");
-  lw::LocalMeasurer measurer(lw::worker_program());
+  lw::measure::LocalMeasurer measurer(lw::worker_program());
   const lw::Target target = lw::find_target(options.target, options.threads);
   return lw::with_enough_stack([&] { return lw::dataset::collect_with(measurer, target, folder, options); });
 }
 
 dataset::Collected internal::collect_on(const Cluster& cluster, const std::filesystem::path& folder,
                                         const dataset::CollectOptions& options) {
-  lw::ClusterMeasurer measurer(cluster);
-  const lw::Target target = lw::decode_hardware(cluster.hardware);
+  lw::measure::ClusterMeasurer measurer(cluster);
+  const lw::Target target = lw::measure::decode_hardware(cluster.hardware);
   return lw::with_enough_stack([&] { return lw::dataset::collect_with(measurer, target, folder, options); });
 }
 

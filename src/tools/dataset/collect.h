@@ -1,12 +1,12 @@
 #pragma once
 
-#include "dataset/dataset.h"
 #include "loopwright/dataset.h"
+#include "tools/dataset/dataset.h"
 
 namespace lw::dataset {
 
 /// `measurer` runs code for `target`.
-loopwright::dataset::Collected collect_with(Measurer& measurer, const Target& target,
+loopwright::dataset::Collected collect_with(measure::Measurer& measurer, const Target& target,
                                             const std::filesystem::path& folder,
                                             const loopwright::dataset::CollectOptions& options);
 

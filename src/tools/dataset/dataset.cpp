@@ -1,11 +1,12 @@
-#include "dataset/dataset.h"
+#include "tools/dataset/dataset.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "records/record.h"
+#include "support/base/stable_hash.h"
+#include "tuner/records/record.h"
 
 namespace lw::dataset {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "measure/measurer.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "tuner/measure/measurer.h"
 
 namespace lw::dataset {
 
@@ -31,7 +31,7 @@ struct ListedTask {
 };
 
 struct TimedProgram {
-  Candidate candidate;
+  measure::Candidate candidate;
   /// Over the reference, timed in turns with it: once, and then in any later passes. Empty if it failed.
   std::vector<double> speedups;
   std::string failure;
@@ -48,7 +48,7 @@ struct Survey {
   std::string compiler;
   bool cold_weights = false;
   /// The default schedule, and the median of its times.
-  Candidate reference;
+  measure::Candidate reference;
   double reference_seconds = 0;
   std::vector<TimedProgram> programs;
   /// So many of the programs, at the start, are sketches' suggested points. The rest are samples.

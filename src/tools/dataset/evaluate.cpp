@@ -2,13 +2,13 @@
 #include <cmath>
 #include <random>
 
-#include "base/error.h"
-#include "base/helper_thread.h"
-#include "base/median.h"
-#include "dataset/examples.h"
-#include "dataset/files.h"
-#include "dataset/scores.h"
-#include "session/cost_model_file.h"
+#include "session/tuning/cost_model_file.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "support/base/median.h"
+#include "tools/dataset/examples.h"
+#include "tools/dataset/files.h"
+#include "tools/dataset/scores.h"
 
 namespace lw::dataset {
 namespace {
@@ -36,10 +36,10 @@ double label(const TimedProgram& program) { return program.speedup(); }
 double last_timing(const TimedProgram& program) { return program.speedups.back(); }
 
 std::vector<float> by_cycles(const Examples& examples) {
-  static const size_t column = column_named("program.cycles");
+  static const size_t column = cost::column_named("program.cycles");
   std::vector<float> logarithms;
   logarithms.reserve(examples.features.size());
-  for (const Features& program : examples.features)
+  for (const cost::Features& program : examples.features)
     logarithms.push_back(program.rows.empty() ? 0 : program.rows[column]);
   const float least = std::ranges::min(logarithms);
   for (float& value : logarithms) value = std::exp2(least - value);
@@ -87,7 +87,7 @@ loopwright::dataset::Evaluation loopwright::dataset::evaluate(const std::filesys
                                                               const std::filesystem::path& model,
                                                               bool on_validation) {
   using namespace lw::dataset;
-  const std::unique_ptr<lw::Predictor> predictor = lw::load_predictor(model);
+  const std::unique_ptr<lw::cost::Predictor> predictor = lw::tuning::load_predictor(model);
   const Dataset dataset = read_dataset(folder);
   std::vector<Examples> all = lw::with_enough_stack(
       [&] { return examples_of(dataset, on_validation ? Split::Validation : Split::HeldOut); });

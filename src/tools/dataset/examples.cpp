@@ -1,23 +1,23 @@
-#include "dataset/examples.h"
+#include "tools/dataset/examples.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
-#include "lang/parse.h"
-#include "schedule/replay.h"
-#include "session/thread_pool.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "session/engine/thread_pool.h"
+#include "support/base/error.h"
 
 namespace lw::dataset {
 namespace {
 
-std::optional<Features> features_of(const Candidate& candidate, std::span<const Computation> variants,
-                                    const Survey& survey) {
+std::optional<cost::Features> features_of(const measure::Candidate& candidate,
+                                          std::span<const Computation> variants, const Survey& survey) {
   if (candidate.variant >= variants.size())
     fail("the task {} has no variant {}", survey.task, candidate.variant);
   try {
-    const LoopTree tree = replay(variants[candidate.variant], parse_schedule(candidate.schedule));
-    return extract_features(tree, survey.target, survey.cold_weights);
+    const LoopTree tree = replay(variants[candidate.variant], lang::parse_schedule(candidate.schedule));
+    return cost::extract_features(tree, survey.target, survey.cold_weights);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -26,11 +26,11 @@ std::optional<Features> features_of(const Candidate& candidate, std::span<const 
 void fill(Examples& examples, const ListedTask& task) {
   std::vector<Computation> variants;
   variants.reserve(task.variants.size());
-  for (const std::string& text : task.variants) variants.push_back(parse_computation(text, task.name));
+  for (const std::string& text : task.variants) variants.push_back(lang::parse_computation(text, task.name));
   double best = 0;
   for (const TimedProgram& program : examples.survey->programs) {
     if (program.speedups.empty()) continue;
-    std::optional<Features> features = features_of(program.candidate, variants, *examples.survey);
+    std::optional<cost::Features> features = features_of(program.candidate, variants, *examples.survey);
     if (!features) {
       ++examples.outdated;
       continue;
@@ -55,7 +55,7 @@ std::vector<Examples> examples_of(const Dataset& dataset, Split split, double sh
   std::ranges::stable_sort(
       all, {}, [](const Examples& examples) { return std::string_view(examples.survey->task).substr(8); });
   all.resize(static_cast<size_t>(std::ceil(share * static_cast<double>(all.size()))));
-  ThreadPool(lw_available_cores()).for_each(all.size(), [&](size_t i) {
+  engine::ThreadPool(lw_available_cores()).for_each(all.size(), [&](size_t i) {
     fill(all[i], dataset.tasks.at(all[i].survey->task));
   });
   std::erase_if(all, [](const Examples& examples) { return examples.programs.size() < 2; });

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cost/features.h"
-#include "dataset/splits.h"
+#include "tools/dataset/splits.h"
+#include "tuner/cost/features.h"
 
 namespace lw::dataset {
 
@@ -9,7 +9,7 @@ namespace lw::dataset {
 struct Examples {
   const Survey* survey;
   std::vector<const TimedProgram*> programs;
-  std::vector<Features> features;
+  std::vector<cost::Features> features;
   /// Each one's throughput, as a share of the best.
   std::vector<float> shares;
   /// How many ran, but no longer replay.

@@ -1,4 +1,4 @@
-#include "dataset/files.h"
+#include "tools/dataset/files.h"
 
 #include <sys/file.h>
 #include <zlib.h>
@@ -8,17 +8,20 @@
 #include <set>
 #include <sstream>
 
-#include "autotune/problem/files.h"
-#include "base/descriptor.h"
-#include "base/extension.h"
-#include "session/cost_model_file.h"
+#include "session/tuning/cost_model_file.h"
+#include "support/base/descriptor.h"
+#include "support/base/extension.h"
+#include "support/base/files.h"
 
 // The names of these members are those of the stored format. A file may lack any that are newer than it.
-namespace lw {
+namespace lw::measure {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Candidate, variant, schedule)
+}  // namespace lw::measure
+
+namespace lw::inline target {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, isa, processor, vector_bytes, vector_registers,
                                                 fma_in_flight, l1_bytes, l2_bytes, l3_bytes, threads)
-}  // namespace lw
+}  // namespace lw::inline target
 
 namespace lw::dataset {
 
@@ -65,7 +68,7 @@ void read_line(const Json& line, Dataset& dataset) {
 }
 
 void read_into(Dataset& dataset, const fs::path& file) {
-  std::istringstream lines(loopwright::autotune::read_file(file, kMostMebibytes));
+  std::istringstream lines(read_file(file, kMostMebibytes));
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     try {
@@ -99,7 +102,7 @@ void append(const fs::path& file, std::string lines) {
   if (!error) {
     gzFile out = gzopen(partial.c_str(), "ab9e");
     const bool written = out != nullptr && gzfwrite(lines.data(), 1, lines.size(), out) == lines.size();
-    if (gzclose(out) != Z_OK || !written || !loopwright::autotune::sync_to_disk(partial))
+    if (gzclose(out) != Z_OK || !written || !sync_to_disk(partial))
       error.assign(errno, std::generic_category());
   }
   if (!error) fs::rename(partial, file, error);
@@ -111,7 +114,7 @@ void append(const fs::path& file, std::string lines) {
 }  // namespace
 
 Dataset read_dataset(const fs::path& folder) {
-  if (folder.empty()) return read_dataset(shipped_data() / "dataset");
+  if (folder.empty()) return read_dataset(tuning::shipped_data() / "dataset");
   std::error_code error;
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <span>
 
-#include "dataset/dataset.h"
+#include "tools/dataset/dataset.h"
 
 namespace lw::dataset {
 

@@ -1,4 +1,4 @@
-#include "dataset/scores.h"
+#include "tools/dataset/scores.h"
 
 namespace lw::dataset {
 namespace {
@@ -9,7 +9,7 @@ using loopwright::dataset::TopScores;
 class Network {
  public:
   void add(const RankedTask& task, double calls) {
-    for (const Prediction& one : task.predictions)
+    for (const cost::Prediction& one : task.predictions)
       predictions_.push_back({least_times_.size(), one.predicted, one.measured});
     least_times_.push_back(calls * task.best_seconds);
     least_time_ += least_times_.back();
@@ -17,12 +17,12 @@ class Network {
   }
 
   [[nodiscard]] TopScores scores() const {
-    const double top1 = top_k_score(predictions_, 1, least_times_);
-    return {top1, top_k_score(predictions_, 5, least_times_), top1 * default_time_ / least_time_};
+    const double top1 = cost::top_k_score(predictions_, 1, least_times_);
+    return {top1, cost::top_k_score(predictions_, 5, least_times_), top1 * default_time_ / least_time_};
   }
 
  private:
-  std::vector<Prediction> predictions_;
+  std::vector<cost::Prediction> predictions_;
   std::vector<double> least_times_;
   double least_time_ = 0;
   double default_time_ = 0;
@@ -37,10 +37,10 @@ loopwright::dataset::Scores scores_of(std::span<const RankedTask> tasks) {
   std::map<std::string, Network> networks;
   for (const RankedTask& task : tasks) {
     const double weight = static_cast<double>(task.predictions.size()) / programs;
-    scores.rmse += weight * root_mean_square_error(task.predictions);
-    scores.r2 += weight * r_squared(task.predictions);
-    scores.mape += weight * mean_absolute_percentage_error(task.predictions);
-    scores.pairwise_accuracy += weight * pairwise_accuracy(task.predictions);
+    scores.rmse += weight * cost::root_mean_square_error(task.predictions);
+    scores.r2 += weight * cost::r_squared(task.predictions);
+    scores.mape += weight * cost::mean_absolute_percentage_error(task.predictions);
+    scores.pairwise_accuracy += weight * cost::pairwise_accuracy(task.predictions);
     Network alone;
     alone.add(task, 1);
     const TopScores top = alone.scores();

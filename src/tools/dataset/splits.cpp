@@ -1,9 +1,10 @@
-#include "dataset/splits.h"
+#include "tools/dataset/splits.h"
 
 #include <algorithm>
 #include <array>
 
-#include "records/record.h"
+#include "support/base/stable_hash.h"
+#include "tuner/records/record.h"
 
 namespace lw::dataset {
 namespace {

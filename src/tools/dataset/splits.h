@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dataset/dataset.h"
+#include "tools/dataset/dataset.h"
 
 namespace lw::dataset {
 

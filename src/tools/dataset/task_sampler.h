@@ -2,17 +2,18 @@
 
 #include <deque>
 
-#include "dataset/splits.h"
+#include "tools/dataset/splits.h"
 
 namespace lw::dataset {
 
 /// Draws the programs of one task, and sees to it that they are timed. The task's default schedule runs in
 /// turns with each, which takes the machine's drift out of the result.
-class Surveyor {
+class TaskSampler {
  public:
   /// A task for training gets each sketch's suggested point beside its uniform samples, since few samples are
   /// as fast as those. The best programs of a held-out one are timed twice more.
-  Surveyor(const ListedTask& task, const Target& target, int64_t programs, Split split, std::uint64_t seed);
+  TaskSampler(const ListedTask& task, const Target& target, int64_t programs, Split split,
+              std::uint64_t seed);
 
   /// Whether every measurement of the last batch has been taken.
   [[nodiscard]] bool is_idle() const { return in_hand_.empty(); }
@@ -21,15 +22,15 @@ class Surveyor {
     return is_idle() && queued_.empty() && !due_again().empty();
   }
   /// Only when it is idle. Nothing once it is done.
-  std::optional<Batch> next_batch();
-  void take(const Measurement& measurement);
+  std::optional<measure::Batch> next_batch();
+  void take(const measure::Measurement& measurement);
   /// Nothing if no program has run.
   [[nodiscard]] std::optional<Survey> finish();
 
  private:
   [[nodiscard]] std::vector<size_t> due_again() const;
 
-  Problem problem_;
+  measure::Problem problem_;
   Survey survey_;
   /// Positions of programs.
   std::deque<size_t> queued_;

@@ -6,16 +6,16 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "autotune/problem/files.h"
-#include "base/descriptor.h"
-#include "base/extension.h"
-#include "base/first_line.h"
-#include "base/helper_thread.h"
-#include "base/spawn.h"
-#include "dataset/examples.h"
-#include "dataset/files.h"
 #include "loopwright/dataset.h"
-#include "session/cost_model_file.h"
+#include "session/tuning/cost_model_file.h"
+#include "support/base/descriptor.h"
+#include "support/base/extension.h"
+#include "support/base/files.h"
+#include "support/base/first_line.h"
+#include "support/base/helper_thread.h"
+#include "support/base/spawn.h"
+#include "tools/dataset/examples.h"
+#include "tools/dataset/files.h"
 
 namespace lw::dataset {
 namespace {
@@ -38,51 +38,51 @@ void check(const TrainOptions& options, const fs::path& file) {
   if (!(options.share > 0 && options.share <= 1))
     fail("the share of the tasks must be above 0 and at most 1");
   if (options.epochs < 0) fail("cannot train for {} epochs", options.epochs);
-  loopwright::autotune::check_replaceable(file);
+  check_replaceable(file);
   if (std::error_code absent; !fs::exists(file, absent) || fs::is_empty(file, absent)) return;
   try {
-    load_predictor(file);
+    tuning::load_predictor(file);
   } catch (const Error& error) {
     fail("will not replace {}, which is not a cost model: {}", file.string(), first_line(error.what()));
   }
 }
 
 void train_trees(std::span<const Examples> all, const fs::path& file, const TrainOptions& options) {
-  std::vector<StatementTrees::Example> examples;
+  std::vector<cost::StatementTrees::Example> examples;
   for (const Examples& task : all) {
     for (size_t i = 0; i < task.features.size(); ++i)
       examples.push_back({&task.features[i], task.shares[i], 1});
   }
-  const std::unique_ptr<StatementTrees> trees =
-      StatementTrees::fit(examples, {.rounds = options.epochs > 0 ? options.epochs : kTenSetTrees,
-                                     .depth = 6,
-                                     .learning_rate = 0.2,
-                                     .least_leaf_weight = 2,
-                                     .least_gain = 0.003,
-                                     .bins = 256,
-                                     .seed = options.seed});
+  const std::unique_ptr<cost::StatementTrees> trees =
+      cost::StatementTrees::fit(examples, {.rounds = options.epochs > 0 ? options.epochs : kTenSetTrees,
+                                           .depth = 6,
+                                           .learning_rate = 0.2,
+                                           .least_leaf_weight = 2,
+                                           .least_gain = 0.003,
+                                           .bins = 256,
+                                           .seed = options.seed});
   if (!trees) fail("the dataset has too few programs to train on");
-  save_trees(*trees, file);
+  tuning::save_trees(*trees, file);
 }
 
 /// A line of JSON, and then the rows of all programs as floats.
 void write_request(const fs::path& place, std::span<const Examples> all, const TrainOptions& options) {
-  std::vector<const Features*> programs;
+  std::vector<const cost::Features*> programs;
   nlohmann::json request{{"model", options.model},
                          {"epochs", options.epochs > 0 ? options.epochs : kTenSetEpochs},
                          {"seed", options.seed}};
   for (const Examples& task : all) {
     request["shares"].push_back(task.shares);
-    for (const Features& program : task.features) {
+    for (const cost::Features& program : task.features) {
       programs.push_back(&program);
       request["statements"].push_back(program.statements());
     }
   }
-  const std::vector<size_t> columns = telling_columns(programs);
+  const std::vector<size_t> columns = cost::telling_columns(programs);
   if (columns.empty()) fail("the dataset has too few programs to train on");
-  for (const size_t column : columns) request["columns"].push_back(feature_names()[column]);
+  for (const size_t column : columns) request["columns"].push_back(cost::feature_names()[column]);
   std::vector<float> rows;
-  for (const Features* program : programs) program->append_columns(columns, rows);
+  for (const cost::Features* program : programs) program->append_columns(columns, rows);
 
   std::ofstream out(place, std::ios::binary);
   out << request.dump() << '\n';

@@ -1,4 +1,4 @@
-#include "report/charts.h"
+#include "tools/report/charts.h"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,8 @@
 #include <functional>
 #include <ranges>
 
-#include "report/numbers.h"
-#include "report/plot.h"
+#include "tools/report/numbers.h"
+#include "tools/report/plot.h"
 
 namespace lw::report {
 namespace {

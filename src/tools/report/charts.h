@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/findings.h"
-#include "report/markup.h"
+#include "tools/report/findings.h"
+#include "tools/report/markup.h"
 
 namespace lw::report {
 

@@ -1,10 +1,10 @@
-#include "report/history.h"
+#include "tools/report/history.h"
 
 #include <algorithm>
 
-#include "base/median.h"
-#include "records/withdrawal.h"
-#include "search/stored.h"
+#include "support/base/median.h"
+#include "tuner/records/withdrawal.h"
+#include "tuner/search/stored.h"
 
 namespace lw::report {
 namespace {
@@ -17,26 +17,26 @@ constexpr double kIdlePairs = 50;
 /// The accepted records of one task that may still be its best.
 class Winners {
  public:
-  void add(const Record& record) {
-    const auto is_same = [&](const Record* other) {
+  void add(const records::Record& record) {
+    const auto is_same = [&](const records::Record* other) {
       return other->schedule == record.schedule && other->variant == record.variant;
     };
-    if (is_withdrawal(record)) {
+    if (records::is_withdrawal(record)) {
       std::erase_if(winners_, is_same);
       withdrawals_.push_back(&record);
-    } else if (record.status == Record::Status::Accepted && record.gain > 0 &&
-               std::ranges::none_of(withdrawals_, is_same) && has_readable_schedule(record)) {
+    } else if (record.status == records::Record::Status::Accepted && record.gain > 0 &&
+               std::ranges::none_of(withdrawals_, is_same) && search::has_readable_schedule(record)) {
       winners_.push_back(&record);
     }
   }
 
   [[nodiscard]] double best_gain() const {
-    return winners_.empty() ? 1 : std::ranges::max(winners_, {}, &Record::gain)->gain;
+    return winners_.empty() ? 1 : std::ranges::max(winners_, {}, &records::Record::gain)->gain;
   }
 
  private:
-  std::vector<const Record*> winners_;
-  std::vector<const Record*> withdrawals_;
+  std::vector<const records::Record*> winners_;
+  std::vector<const records::Record*> withdrawals_;
 };
 
 struct TaskTrial {
@@ -62,21 +62,21 @@ std::vector<double> durations_of(std::span<const TaskTrial> trials) {
 
 }  // namespace
 
-std::vector<Trial> trials_of(std::span<const Record> records) {
+std::vector<Trial> trials_of(std::span<const records::Record> records) {
   // A merged database is not in the order of time.
-  std::vector<const Record*> in_order(records.size());
-  std::ranges::transform(records, in_order.begin(), [](const Record& record) { return &record; });
-  std::ranges::stable_sort(in_order, {}, &Record::measured_at);
+  std::vector<const records::Record*> in_order(records.size());
+  std::ranges::transform(records, in_order.begin(), [](const records::Record& record) { return &record; });
+  std::ranges::stable_sort(in_order, {}, &records::Record::measured_at);
 
   std::vector<Trial> trials;
   trials.reserve(records.size());
   Winners winners;
-  for (const Record* record : in_order) {
+  for (const records::Record* record : in_order) {
     winners.add(*record);
     trials.push_back({.ended_at = 1e-6 * static_cast<double>(record->measured_at),
                       .pair_seconds = record->seconds + record->incumbent_seconds,
                       .best_gain = winners.best_gain(),
-                      .is_withdrawal = is_withdrawal(*record)});
+                      .is_withdrawal = records::is_withdrawal(*record)});
   }
   return trials;
 }

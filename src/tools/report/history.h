@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "records/record.h"
-#include "report/findings.h"
+#include "tools/report/findings.h"
+#include "tuner/records/record.h"
 
 namespace lw::report {
 
@@ -28,7 +28,7 @@ struct TaskHistory {
 
 /// Goes through the records of one key and baseline in the order of time, and applies the store's rule for
 /// the best.
-std::vector<Trial> trials_of(std::span<const Record> records);
+std::vector<Trial> trials_of(std::span<const records::Record> records);
 
 /// See `Findings::curve`. The time between two runs of the tuner does not count.
 std::vector<CurvePoint> tuning_curve(std::span<const TaskHistory> tasks);

@@ -1,10 +1,10 @@
-#include "report/kernel_lists.h"
+#include "tools/report/kernel_lists.h"
 
 #include <algorithm>
 #include <functional>
 
-#include "report/charts.h"
-#include "report/numbers.h"
+#include "tools/report/charts.h"
+#include "tools/report/numbers.h"
 
 namespace lw::report {
 namespace {

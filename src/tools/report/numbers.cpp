@@ -1,4 +1,4 @@
-#include "report/numbers.h"
+#include "tools/report/numbers.h"
 
 #include <fmt/core.h>
 

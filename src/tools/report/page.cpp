@@ -1,12 +1,12 @@
-#include "report/page.h"
+#include "tools/report/page.h"
 
 #include <algorithm>
 #include <functional>
 
-#include "report/charts.h"
-#include "report/kernel_lists.h"
-#include "report/numbers.h"
-#include "report/style.h"
+#include "tools/report/charts.h"
+#include "tools/report/kernel_lists.h"
+#include "tools/report/numbers.h"
+#include "tools/report/style.h"
 
 namespace lw::report {
 namespace {

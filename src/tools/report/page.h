@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "report/findings.h"
+#include "tools/report/findings.h"
 
 namespace lw::report {
 

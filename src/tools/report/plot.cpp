@@ -1,4 +1,4 @@
-#include "report/plot.h"
+#include "tools/report/plot.h"
 
 #include <algorithm>
 #include <cmath>

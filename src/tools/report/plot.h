@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/markup.h"
+#include "tools/report/markup.h"
 
 namespace lw::report {
 

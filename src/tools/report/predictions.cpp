@@ -1,13 +1,13 @@
-#include "report/predictions.h"
+#include "tools/report/predictions.h"
 
 #include <algorithm>
 #include <random>
 
-#include "base/error.h"
-#include "cost/metrics.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "schedule/replay.h"
+#include "compiler/ir/printer.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
+#include "tuner/cost/metrics.h"
 
 namespace lw::report {
 namespace {
@@ -32,34 +32,34 @@ std::vector<Pick> pick_trials(std::span<const TaskTrials> tasks) {
   return picks;
 }
 
-std::vector<Sample> replay_all(std::span<const Pick> picks, const Target& target, bool cold_weights,
-                               const ThreadPool& pool) {
-  std::vector<Sample> samples(picks.size());
+std::vector<cost::Sample> replay_all(std::span<const Pick> picks, const Target& target, bool cold_weights,
+                                     const engine::ThreadPool& pool) {
+  std::vector<cost::Sample> samples(picks.size());
   pool.for_each(picks.size(), [&](size_t i) {
     const auto [task, trial] = picks[i];
     try {
-      const LoopTree tree = replay(*trial->variant, parse_schedule(trial->schedule));
+      const LoopTree tree = replay(*trial->variant, lang::parse_schedule(trial->schedule));
       // Gains are paired measurements, so unlike times they do not drift with the machine's load.
-      samples[i] = {task, extract_features(tree, target, cold_weights), trial->gain};
+      samples[i] = {task, cost::extract_features(tree, target, cold_weights), trial->gain};
     } catch (const Error&) {
       // An imported record may hold a schedule that this build refuses.
       samples[i].throughput = 0;
     }
   });
-  std::erase_if(samples, [](const Sample& sample) { return sample.throughput == 0; });
+  std::erase_if(samples, [](const cost::Sample& sample) { return sample.throughput == 0; });
   return samples;
 }
 
 }  // namespace
 
-TaskTrials sample_trials(const Task& task, std::span<const Record> records) {
+TaskTrials sample_trials(const Task& task, std::span<const records::Record> records) {
   std::vector<std::string> variants(task.variants.size());
   for (size_t i = 1; i < variants.size(); ++i) variants[i] = to_text(task.variants[i]);
 
   TaskTrials trials;
-  for (const Record& record : records) {
+  for (const records::Record& record : records) {
     const auto variant = std::ranges::find(variants, record.variant);
-    const bool is_timed = record.status != Record::Status::Failed && record.gain > 0;
+    const bool is_timed = record.status != records::Record::Status::Failed && record.gain > 0;
     if (is_timed && variant != variants.end()) {
       trials.push_back({&task.variants[variant - variants.begin()], record.schedule, record.gain});
     }
@@ -70,17 +70,19 @@ TaskTrials sample_trials(const Task& task, std::span<const Record> records) {
 }
 
 std::optional<Predictions> predict_out_of_fold(std::span<const TaskTrials> tasks, const Target& target,
-                                               bool cold_weights, const ThreadPool& pool) {
-  const std::vector<Sample> samples = replay_all(pick_trials(tasks), target, cold_weights, pool);
+                                               bool cold_weights, const engine::ThreadPool& pool) {
+  const std::vector<cost::Sample> samples = replay_all(pick_trials(tasks), target, cold_weights, pool);
   if (samples.size() < kLeastTrials) return std::nullopt;
-  const std::vector<Prediction> all = out_of_fold_predictions(*make_tree_model(0), samples, kFolds);
+  const std::vector<cost::Prediction> all =
+      cost::out_of_fold_predictions(*cost::make_tree_model(0), samples, kFolds);
   if (all.empty()) return std::nullopt;
 
   Predictions predictions{.folds = kFolds,
-                          .rmse = root_mean_square_error(all),
-                          .r_squared = r_squared(all),
-                          .pairwise_accuracy = pairwise_accuracy(all)};
-  for (const Prediction& one : all) predictions.trials.push_back({one.task, one.measured, one.predicted});
+                          .rmse = cost::root_mean_square_error(all),
+                          .r_squared = cost::r_squared(all),
+                          .pairwise_accuracy = cost::pairwise_accuracy(all)};
+  for (const cost::Prediction& one : all)
+    predictions.trials.push_back({one.task, one.measured, one.predicted});
   return predictions;
 }
 

@@ -4,11 +4,11 @@
 #include <cctype>
 #include <fstream>
 
-#include "autotune/problem/files.h"
-#include "base/error.h"
-#include "report/gather.h"
-#include "report/page.h"
-#include "session/compiling.h"
+#include "session/model/compiling.h"
+#include "support/base/error.h"
+#include "support/base/files.h"
+#include "tools/report/gather.h"
+#include "tools/report/page.h"
 
 namespace lw::report {
 namespace {
@@ -41,7 +41,7 @@ void check_destination(const fs::path& file, const fs::path& model, const fs::pa
   protect(db, "database");
   protect(schedule_file, "schedule file");
   try {
-    loopwright::autotune::check_replaceable(file);
+    check_replaceable(file);
     if (fs::exists(file) && !fs::is_empty(file) && !starts_like_html(file)) {
       fail("cannot write the report to {}: the file exists, and is not an HTML page", file.string());
     }
@@ -55,10 +55,10 @@ void check_destination(const fs::path& file, const fs::path& model, const fs::pa
 
 loopwright::ReportResult loopwright::write_report(const std::filesystem::path& model,
                                                   const std::filesystem::path& file, const Options& options) {
-  const lw::RecordStore store(options.db, lw::RecordStore::Access::Consult);
+  const lw::records::RecordStore store(options.db, lw::records::RecordStore::Access::Consult);
   lw::report::check_destination(file, model, store.path(), options.schedule_file);
   const lw::report::Findings findings =
-      lw::compiling(options.target, [&] { return lw::report::gather(model, options, store); });
-  autotune::replace_file(file, lw::report::page(findings));
+      lw::model::compiling(options.target, [&] { return lw::report::gather(model, options, store); });
+  lw::replace_file(file, lw::report::page(findings));
   return {.latency_ms = findings.latency_ms, .speedup = findings.gain(), .trials = findings.trials()};
 }

@@ -1,14 +1,14 @@
-#include "report/roofs.h"
+#include "tools/report/roofs.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
 
-#include "session/bench.h"
-#include "session/compiler.h"
-#include "session/kernel_file.h"
-#include "target/caches.h"
+#include "compiler/target/caches.h"
+#include "session/engine/compiler.h"
+#include "session/model/kernel_file.h"
+#include "support/base/stopwatch.h"
 
 namespace lw::report {
 namespace {
@@ -46,12 +46,13 @@ parallel S.chunk
 constexpr int64_t kSumRowBytes = sizeof(float) * 4 * 16;
 
 /// In billions a second. It takes the fastest run, since whatever disturbs a run only slows it.
-double flop_rate(Compiler& compiler, const std::string& text) {
-  const std::unique_ptr<Model> model = open_kernel_text({.text = text}, {});
-  ModelPlan plan = model->plan({}, {}, PlanMode::Optimised);
+double flop_rate(engine::Compiler& compiler, const std::string& text) {
+  const std::unique_ptr<model::Model> model = model::open_kernel_text({.text = text}, {});
+  model::ModelPlan plan = model->plan({}, {}, graph::PlanMode::Optimised);
   const Computation computation = plan.plan.tasks.front().task.variants.front();
-  Choices choices{Choice{.schedule = plan.sketch.value_or(Sketch{.space = autotune::Space()}).fill({})}};
-  Runner runner(compiler.compile(std::move(plan), std::move(choices)));
+  engine::Choices choices{
+      engine::Choice{.schedule = plan.sketch.value_or(Sketch{.space = autotune::Space()}).fill({})}};
+  engine::Runner runner(compiler.compile(std::move(plan), std::move(choices)));
 
   std::vector<Array> arrays;
   for (const Tensor& argument : computation.arguments()) {
@@ -78,7 +79,7 @@ double flop_rate(Compiler& compiler, const std::string& text) {
 Roofs measure_roofs(const Target& target) {
   Target uncapped = target;
   uncapped.max_scratch_bytes = uncapped.max_code_bytes = std::nullopt;
-  Compiler compiler(uncapped);
+  engine::Compiler compiler(uncapped);
   const int chunks = kChunksPerThread * target.threads;
 
   const std::string multiply_adds = fmt::format(kMultiplyAdds, fmt::arg("chunks", chunks),

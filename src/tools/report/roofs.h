@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/findings.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "tools/report/findings.h"
 
 namespace lw::report {
 

@@ -1,14 +1,14 @@
-#include "session/worker.h"
+#include "tools/worker/worker.h"
 
 #include <fmt/core.h>
 
 #include <cstdio>
 
-#include "autotune/costs/kernel_server.h"
-#include "base/helper_thread.h"
-#include "measure/serve.h"
-#include "session/lower_variant.h"
-#include "session/timing_worker.h"
+#include "session/engine/lower_variant.h"
+#include "session/tuning/timing_worker.h"
+#include "support/base/helper_thread.h"
+#include "tools/autotune/costs/kernel_server.h"
+#include "tuner/measure/serve.h"
 
 namespace {
 
@@ -16,8 +16,8 @@ int serve(std::span<char* const> arguments) {
   namespace autotune = loopwright::autotune;
   const std::string_view service = arguments.size() > 1 ? arguments[1] : "";
   if (service == autotune::kKernelService) return autotune::serve_kernels(arguments);
-  if (service == lw::kNetworkService) return lw::serve_network_timings(arguments);
-  return lw::serve_measurements(arguments, lw::lower_variant);
+  if (service == lw::tuning::kNetworkService) return lw::tuning::serve_network_timings(arguments);
+  return lw::measure::serve_measurements(arguments, lw::engine::lower_variant);
 }
 
 }  // namespace

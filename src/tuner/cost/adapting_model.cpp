@@ -2,9 +2,9 @@
 #include <cmath>
 #include <map>
 
-#include "cost/statement_trees.h"
+#include "tuner/cost/statement_trees.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// Leaves what tells the programs of one task apart. A share is only of the best found so far, and a ranking
@@ -80,7 +80,7 @@ class AdaptingModel final : public CostModel {
 
  private:
   std::unique_ptr<Predictor> pretrained_;
-  loopwright::autotune::TreeOptions options_;
+  trees::TreeOptions options_;
   float scale_ = 1;
   std::unique_ptr<StatementTrees> residual_;
 };
@@ -91,4 +91,4 @@ std::unique_ptr<CostModel> make_adapting_model(std::unique_ptr<Predictor> pretra
   return std::make_unique<AdaptingModel>(std::move(pretrained), seed);
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,6 +1,6 @@
-#include "cost/model.h"
+#include "tuner/cost/model.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 class AnalyticPredictor final : public Predictor {
@@ -21,4 +21,4 @@ class AnalyticPredictor final : public Predictor {
 
 std::unique_ptr<Predictor> make_analytic_predictor() { return std::make_unique<AnalyticPredictor>(); }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
-#include "cost/features.h"
+#include "support/base/error.h"
+#include "tuner/cost/features.h"
 
-namespace lw {
+namespace lw::cost {
 
 void Features::append_columns(std::span<const std::size_t> columns, std::vector<float>& values) const {
   const size_t width = feature_names().size();
@@ -39,4 +39,4 @@ std::vector<std::size_t> telling_columns(std::span<const Features* const> progra
   return kept;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,11 +1,11 @@
-#include "cost/features.h"
+#include "tuner/cost/features.h"
 
 #include <algorithm>
 
-#include "cost/device_model.h"
-#include "cost/features/groups.h"
+#include "compiler/cycles/device_model.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// Of the shorter of computing and moving data, the share that the longer does not hide.
@@ -22,8 +22,8 @@ struct Estimate {
 /// Nearly the same for all the schedules of a task, so that efficiency ranks them as cycles do.
 double ideal_cycles_on(const Gpu& gpu, const Statement& statement, bool is_last) {
   const double points = statement.is_root ? points_of(statement.block->stage.all_axes()) : 0;
-  return (points / (kLanesOfMultiprocessor * static_cast<double>(gpu.multiprocessors))) +
-         (is_last ? kLaunchCycles : 0);
+  return (points / (cycles::kLanesOfMultiprocessor * static_cast<double>(gpu.multiprocessors))) +
+         (is_last ? cycles::kLaunchCycles : 0);
 }
 
 Estimate add_statement(Row& row, std::span<const Statement> statements, size_t position, const Target& target,
@@ -112,4 +112,4 @@ Features extract_features(const LoopTree& tree, const Target& target, bool cold_
   return features;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

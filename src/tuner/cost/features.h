@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "schedule/loop_tree.h"
-#include "target/target.h"
+#include "compiler/schedule/loop_tree.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// A scheduled program as the cost models see it: a row for each statement that runs at run time.
 struct Features {
@@ -30,4 +30,4 @@ std::vector<std::size_t> telling_columns(std::span<const Features* const> progra
 /// Safe to call from several threads. With `cold_weights`, constants come from main memory.
 Features extract_features(const LoopTree& tree, const Target& target, bool cold_weights);
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,9 +1,9 @@
-#include "cost/footprint.h"
+#include "tuner/cost/footprint.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 struct Dimension {
@@ -12,7 +12,7 @@ struct Dimension {
   double stride;
 };
 
-/// Follows lower/addressing.cpp.
+/// Follows compiler/lower/addressing.cpp.
 TensorLayout laid_out(std::vector<double> extents, const Storage& storage) {
   TensorLayout placement{.strides = std::vector<double>(extents.size()), .panel = storage.panel};
   if (const auto fold = storage.fold)
@@ -99,4 +99,4 @@ std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const Tenso
   return footprint;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

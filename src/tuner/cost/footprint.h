@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "cost/statement.h"
+#include "tuner/cost/statement.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// How a tensor lies in memory.
 struct TensorLayout {
@@ -29,4 +29,4 @@ TensorLayout local_placement(const Tensor& tensor, const Storage& storage, std::
 std::vector<Access::Along> footprint_of(std::vector<Motion> indices, const TensorLayout& placement,
                                         double element_bytes, std::span<const Level> levels);
 
-}  // namespace lw
+}  // namespace lw::cost

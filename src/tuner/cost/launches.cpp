@@ -1,9 +1,9 @@
-#include "cost/launches.h"
+#include "tuner/cost/launches.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr double kWidestLoad = 4;
@@ -32,13 +32,13 @@ class Counter {
     }
   }
 
-  void add_to(LaunchWork& work) const {
+  void add_to(cycles::LaunchWork& work) const {
     const Block& block = *statement_.block;
     work.instructions +=
         (points_ * statement_.step.instructions) + (results_ * statement_.epilogue.instructions);
     for (const Access& access : statement_.accesses) add_access(access, work);
     if (block.stage.reduction) work.registers += sums_ + (2 * std::sqrt(sums_) * kWidestLoad);
-    add_combining(work, sums_, partners_);
+    cycles::add_combining(work, sums_, partners_);
     if (block.is_cooperative)
       work.shared_bytes += statement_.stored_bytes * (block.is_double_buffered ? 2 : 1);
     if (block.is_double_buffered) work.registers += points_ / fills_;
@@ -78,7 +78,7 @@ class Counter {
     return 1;
   }
 
-  void add_access(const Access& access, LaunchWork& work) const {
+  void add_access(const Access& access, cycles::LaunchWork& work) const {
     const double width = width_of(access);
     const double elements =
         access.is_at_end ? results_ : access.copies * passes_ * access.levels[straight_from_].elements;
@@ -88,7 +88,7 @@ class Counter {
       work.shared_cycles += access.writes ? elements : elements / std::min(width, 2.0);
       return;
     }
-    work.instructions += kInstructionsPerFetch * elements / width;
+    work.instructions += cycles::kInstructionsPerFetch * elements / width;
     const double stride = std::abs(stride_across_threads(statement_, access));
     const double spread =
         stride <= width ? stride : std::max(width, std::min(stride, kSectorBytes / access.element_bytes));
@@ -126,11 +126,11 @@ std::span<const Statement> launch_around(std::span<const Statement> statements, 
   return statements.subspan(first, last + 1 - first);
 }
 
-LaunchWork work_of(std::span<const Statement> launch) {
+cycles::LaunchWork work_of(std::span<const Statement> launch) {
   const std::span<const Level> levels = launch.back().levels;
-  LaunchWork work{.blocks = extent_of(levels, LoopKind::Blocks),
-                  .threads = extent_of(levels, LoopKind::Threads),
-                  .stalls = 2};
+  cycles::LaunchWork work{.blocks = extent_of(levels, LoopKind::Blocks),
+                          .threads = extent_of(levels, LoopKind::Threads),
+                          .stalls = 2};
   for (const Statement& statement : launch) Counter(statement, launch).add_to(work);
   return work;
 }
@@ -142,4 +142,4 @@ double stride_across_threads(const Statement& statement, const Access& access) {
   return 0;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,13 +1,13 @@
-#include "cost/metrics.h"
+#include "tuner/cost/metrics.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 double squared_error(std::span<const Prediction> predictions) {
@@ -117,4 +117,4 @@ std::vector<Prediction> out_of_fold_predictions(CostModel& model, std::span<cons
   return predictions;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

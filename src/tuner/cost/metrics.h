@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "cost/model.h"
+#include "tuner/cost/model.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// What a model said of a program, beside what was measured. Both are shares of the best of its task.
 struct Prediction {
@@ -38,4 +38,4 @@ double top_k_score(std::span<const Prediction> predictions, std::size_t k,
 std::vector<Prediction> out_of_fold_predictions(CostModel& model, std::span<const Sample> samples,
                                                 std::size_t folds = 5);
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,9 +1,9 @@
-#include "cost/model.h"
+#include "tuner/cost/model.h"
 
 #include <algorithm>
 #include <map>
 
-namespace lw {
+namespace lw::cost {
 
 std::vector<float> relative_throughputs(std::span<const Sample> samples) {
   std::map<std::size_t, double> best;
@@ -15,4 +15,4 @@ std::vector<float> relative_throughputs(std::span<const Sample> samples) {
   return shares;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "cost/features.h"
+#include "tuner/cost/features.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// A measured program.
 struct Sample {
@@ -56,4 +56,4 @@ std::unique_ptr<Predictor> make_analytic_predictor();
 /// Leaves `pretrained` as it is, and adds a few trees that learn where it errs on this machine.
 std::unique_ptr<CostModel> make_adapting_model(std::unique_ptr<Predictor> pretrained, std::uint64_t seed);
 
-}  // namespace lw
+}  // namespace lw::cost

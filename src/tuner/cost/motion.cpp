@@ -1,9 +1,9 @@
-#include "cost/motion.h"
+#include "tuner/cost/motion.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// The step and reach of an index that comes from data: farther than any tensor goes.
@@ -127,4 +127,4 @@ Motion MotionScope::motion_of(const Expr& index) const {
   return motion;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

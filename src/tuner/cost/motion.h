@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "ir/computation.h"
-#include "schedule/loop_tree.h"
+#include "compiler/ir/computation.h"
+#include "compiler/schedule/loop_tree.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// How an index moves as the loops around a statement run. It is exact for sums and an estimate for the
 /// rest, and is worked out in plain numbers, which is many times quicker than simplifying expressions.
@@ -41,4 +41,4 @@ struct MotionScope {
   [[nodiscard]] Motion motion_of(const Expr& index) const;
 };
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,11 +1,11 @@
-#include "cost/operations.h"
+#include "tuner/cost/operations.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 Operations::Kind kind_of(Op op) {
@@ -69,4 +69,4 @@ Operations operations_in(std::span<const Expr> exprs) {
   return total;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// What some expressions do when they are evaluated once.
 struct Operations {
@@ -30,4 +30,4 @@ struct Operations {
 /// Counts each shared node once.
 Operations operations_in(std::span<const Expr> exprs);
 
-}  // namespace lw
+}  // namespace lw::cost

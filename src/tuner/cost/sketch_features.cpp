@@ -1,16 +1,16 @@
-#include "cost/sketch_features.h"
+#include "tuner/cost/sketch_features.h"
 
 #include <algorithm>
 #include <atomic>
 #include <future>
 
-#include "base/error.h"
-#include "base/helper_thread.h"
-#include "schedule/legality.h"
-#include "schedule/replay.h"
-#include "target/gpu_target.h"
+#include "compiler/schedule/legality.h"
+#include "compiler/schedule/replay.h"
+#include "compiler/target/gpu_target.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 // Fewer do not repay the start of a thread.
@@ -80,4 +80,4 @@ std::vector<std::optional<Features>> features_of(const Computation& computation,
   return features;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

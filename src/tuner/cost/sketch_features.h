@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "cost/features.h"
-#include "schedule/sketch.h"
+#include "compiler/schedule/sketch.h"
+#include "tuner/cost/features.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// The features of a sketch's points, with nothing for one whose schedule is refused. Large batches are the
 /// quickest: they share the steps before the first hole, and spread over the target's threads, which have
@@ -16,4 +16,4 @@ std::vector<std::optional<Features>> features_of(const Computation& computation,
                                                  std::span<const autotune::Point> points,
                                                  const Target& target, bool cold_weights);
 
-}  // namespace lw
+}  // namespace lw::cost

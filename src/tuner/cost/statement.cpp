@@ -1,12 +1,12 @@
-#include "cost/statement.h"
+#include "tuner/cost/statement.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "cost/footprint.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "tuner/cost/footprint.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// Notes where a guard that counts down, such as that of a split's remainder, cuts loops short.
@@ -216,4 +216,4 @@ double Statement::working_set(size_t depth) const {
 
 std::vector<Statement> statements_of(const LoopTree& tree) { return StatementFinder(tree).find(); }
 
-}  // namespace lw
+}  // namespace lw::cost

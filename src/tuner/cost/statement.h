@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "cost/motion.h"
-#include "cost/operations.h"
-#include "schedule/loop_tree.h"
+#include "compiler/schedule/loop_tree.h"
+#include "tuner/cost/motion.h"
+#include "tuner/cost/operations.h"
 
-namespace lw {
+namespace lw::cost {
 
 constexpr double kLineBytes = 64;
 
@@ -85,4 +85,4 @@ struct Statement {
 /// In program order, without those that run at load or never. They point into the tree.
 std::vector<Statement> statements_of(const LoopTree& tree);
 
-}  // namespace lw
+}  // namespace lw::cost

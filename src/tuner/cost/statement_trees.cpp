@@ -1,12 +1,10 @@
-#include "cost/statement_trees.h"
+#include "tuner/cost/statement_trees.h"
 
 #include <algorithm>
 #include <numeric>
 
-namespace lw {
+namespace lw::cost {
 namespace {
-
-using loopwright::autotune::FeatureRows;
 
 constexpr size_t kLeastExamples = 8;
 
@@ -20,13 +18,13 @@ float take_sum(std::span<const float>& scores, size_t statements) {
 }  // namespace
 
 std::unique_ptr<StatementTrees> StatementTrees::fit(std::span<const Example> examples,
-                                                    const loopwright::autotune::TreeOptions& options) {
+                                                    const trees::TreeOptions& options) {
   std::vector<const Features*> programs(examples.size());
   std::ranges::transform(examples, programs.begin(), &Example::program);
   std::vector<size_t> columns = telling_columns(programs);
   if (examples.size() < kLeastExamples || columns.empty()) return nullptr;
 
-  FeatureRows rows{.width = columns.size()};
+  trees::FeatureRows rows{.width = columns.size()};
   for (const Features* program : programs) program->append_columns(columns, rows.values);
   const auto loss = [&](std::span<const float> scores, std::span<float> gradients,
                         std::span<float> hessians) {
@@ -42,12 +40,11 @@ std::unique_ptr<StatementTrees> StatementTrees::fit(std::span<const Example> exa
       row += statements;
     }
   };
-  return std::make_unique<StatementTrees>(std::move(columns),
-                                          loopwright::autotune::Trees(rows, loss, options));
+  return std::make_unique<StatementTrees>(std::move(columns), trees::Trees(rows, loss, options));
 }
 
 std::vector<float> StatementTrees::predict(std::span<const Features> programs) const {
-  FeatureRows rows{.width = columns_.size()};
+  trees::FeatureRows rows{.width = columns_.size()};
   for (const Features& program : programs) program.append_columns(columns_, rows.values);
   const std::vector<float> scores = trees_.predict(rows);
   std::span<const float> rest = scores;
@@ -56,4 +53,4 @@ std::vector<float> StatementTrees::predict(std::span<const Features> programs) c
   return sums;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

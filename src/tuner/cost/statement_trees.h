@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "autotune/trees.h"
-#include "cost/model.h"
+#include "support/trees/trees.h"
+#include "tuner/cost/model.h"
 
-namespace lw {
+namespace lw::cost {
 
 /// Trees that score each statement of a program. The program's score is the sum.
 class StatementTrees final : public Predictor {
@@ -18,19 +18,19 @@ class StatementTrees final : public Predictor {
 
   /// Minimises the weighted squared error. Null if there is too little to learn from.
   static std::unique_ptr<StatementTrees> fit(std::span<const Example> examples,
-                                             const loopwright::autotune::TreeOptions& options);
+                                             const trees::TreeOptions& options);
 
   /// `columns` are the features that `trees` read.
-  StatementTrees(std::vector<size_t> columns, loopwright::autotune::Trees trees)
+  StatementTrees(std::vector<size_t> columns, trees::Trees trees)
       : columns_(std::move(columns)), trees_(std::move(trees)) {}
 
   [[nodiscard]] std::vector<float> predict(std::span<const Features> programs) const override;
   [[nodiscard]] const std::vector<size_t>& columns() const { return columns_; }
-  [[nodiscard]] const loopwright::autotune::Trees& trees() const { return trees_; }
+  [[nodiscard]] const trees::Trees& trees() const { return trees_; }
 
  private:
   std::vector<size_t> columns_;
-  loopwright::autotune::Trees trees_;
+  trees::Trees trees_;
 };
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "cost/statement_trees.h"
+#include "tuner/cost/statement_trees.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 class TreeModel final : public CostModel {
@@ -30,7 +30,7 @@ class TreeModel final : public CostModel {
   }
 
  private:
-  loopwright::autotune::TreeOptions options_;
+  trees::TreeOptions options_;
   std::unique_ptr<StatementTrees> trees_;
 };
 
@@ -38,4 +38,4 @@ class TreeModel final : public CostModel {
 
 std::unique_ptr<CostModel> make_tree_model(std::uint64_t seed) { return std::make_unique<TreeModel>(seed); }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,14 +1,14 @@
-#include "measure/answer.h"
+#include "tuner/measure/answer.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <random>
 
-#include "ir/interpreter.h"
-#include "measure/effort.h"
+#include "compiler/ir/interpreter.h"
+#include "tuner/measure/effort.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 constexpr double kTolerance = 1e-4;
@@ -134,4 +134,4 @@ std::optional<std::string> Answer::spot_check(const Computation& computation,
   return std::nullopt;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

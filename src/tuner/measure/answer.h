@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Huge and finite as any float, so that it matches neither a sensible result nor a NaN, and spoils any sum
 /// that starts from it.
@@ -43,4 +43,4 @@ class Answer {
   int64_t non_finite_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::measure

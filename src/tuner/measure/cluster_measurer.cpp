@@ -1,10 +1,10 @@
-#include "measure/cluster_measurer.h"
+#include "tuner/measure/cluster_measurer.h"
 
 #include <algorithm>
 
-#include "measure/protocol.h"
+#include "tuner/measure/protocol.h"
 
-namespace lw {
+namespace lw::measure {
 
 using loopwright::internal::Outcome;
 
@@ -57,4 +57,4 @@ std::vector<Outcome> run_job(const loopwright::internal::Message& job, Measurer&
   return outcomes;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

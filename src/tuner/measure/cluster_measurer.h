@@ -4,9 +4,9 @@
 #include <set>
 
 #include "loopwright/internal/cluster.h"
-#include "measure/measurer.h"
+#include "tuner/measure/measurer.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Has each batch measured, whole, by one machine of a cluster.
 class ClusterMeasurer final : public Measurer {
@@ -29,4 +29,4 @@ class ClusterMeasurer final : public Measurer {
 std::vector<loopwright::internal::Outcome> run_job(const loopwright::internal::Message& job,
                                                    Measurer& measurer);
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -2,16 +2,16 @@
 #include <map>
 #include <utility>
 
-#include "codegen/gpu/device_calls.h"
-#include "measure/answer.h"
-#include "measure/effort.h"
-#include "measure/rig.h"
+#include "compiler/codegen/gpu/device_calls.h"
+#include "tuner/measure/answer.h"
+#include "tuner/measure/effort.h"
+#include "tuner/measure/harness.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
-using Calls = std::vector<std::pair<GpuKernel, DeviceCall>>;
-using Part = DeviceCalls::Part;
+using Calls = std::vector<std::pair<codegen::GpuKernel, codegen::DeviceCall>>;
+using Part = codegen::DeviceCalls::Part;
 
 /// A sample makes enough calls for this many points on each multiprocessor: a few hundred microseconds,
 /// beside which starting the device counts for little.
@@ -27,7 +27,7 @@ struct Copies {
   std::shared_ptr<driver::Buffer> buffer;
   size_t stride = 0;
 
-  [[nodiscard]] DevicePlace place(size_t call) const {
+  [[nodiscard]] codegen::DevicePlace place(size_t call) const {
     return {buffer.get(), static_cast<int64_t>(call * stride)};
   }
 };
@@ -36,15 +36,17 @@ struct Copies {
 std::shared_ptr<driver::Buffer> evictor_of(const Target& target) {
   static std::map<std::string, std::weak_ptr<driver::Buffer>> known;
   std::shared_ptr<driver::Buffer> evictor = known[target.name()].lock();
-  if (!evictor) known[target.name()] = evictor = device_of(target).allocate(2 * target.l3_bytes);
+  if (!evictor) known[target.name()] = evictor = codegen::device_of(target).allocate(2 * target.l3_bytes);
   return evictor;
 }
 
-class DeviceRig final : public Rig {
+class DeviceHarness final : public Harness {
  public:
-  DeviceRig(const Computation& computation, std::vector<Array> given, const Target& target, bool cold_weights,
-            std::function<void(const std::string&)> abandon)
-      : Rig(computation, std::move(given)), device_(device_of(target)), abandon_(std::move(abandon)) {
+  DeviceHarness(const Computation& computation, std::vector<Array> given, const Target& target,
+                bool cold_weights, std::function<void(const std::string&)> abandon)
+      : Harness(computation, std::move(given)),
+        device_(codegen::device_of(target)),
+        abandon_(std::move(abandon)) {
     const double wanted =
         kPointsInSample * static_cast<double>(target.gpu->multiprocessors) / (1 + points_in(computation));
     const double affordable = kMostCopiedBytes / static_cast<double>(1 + bytes());
@@ -59,13 +61,13 @@ class DeviceRig final : public Rig {
     }
   }
 
-  std::unique_ptr<LoadedKernel> load(const AnyKernel& kernel) override;
+  std::unique_ptr<LoadedKernel> load(const codegen::AnyKernel& kernel) override;
 
  private:
   friend class DeviceKernel;
 
   [[nodiscard]] Copies allocate(size_t bytes, bool is_weight) const {
-    DeviceLayout layout;
+    codegen::DeviceLayout layout;
     layout.add(bytes);
     const size_t stride = is_weight && evictor_ ? layout.bytes() : 0;
     Copies copies{device_.allocate(std::max(bytes, stride * calls_)), stride};
@@ -74,11 +76,11 @@ class DeviceRig final : public Rig {
   }
 
   /// Throws Error for an index out of range.
-  double run(DeviceCalls& calls) const {
+  double run(codegen::DeviceCalls& calls) const {
     try {
       const double seconds = calls.run();
-      if (const std::optional<DeviceCalls::Failure> failure = calls.take_failure())
-        fail("{}", describe(failure->fault));
+      if (const std::optional<codegen::DeviceCalls::Failure> failure = calls.take_failure())
+        fail("{}", codegen::describe(failure->fault));
       return std::max(seconds, kClockSeconds);
     } catch (const driver::Fault& fault) {
       abandon_(fault.what());
@@ -97,24 +99,25 @@ class DeviceRig final : public Rig {
 
 class DeviceKernel final : public LoadedKernel {
  public:
-  DeviceKernel(const AnyKernel& kernel, const DeviceRig& rig, std::vector<Copies> prepared)
+  DeviceKernel(const codegen::AnyKernel& kernel, const DeviceHarness& harness, std::vector<Copies> prepared)
       : LoadedKernel(kernel),
-        rig_(rig),
+        harness_(harness),
         prepared_(std::move(prepared)),
-        workspace_(rig.allocate(signature_of(kernel).workspace_bytes(1), false)),
-        once_(rig.device_, Part::Run, calls(1)),
-        sample_(rig.device_, Part::Run, calls(rig.calls_)) {}
+        workspace_(harness.allocate(codegen::signature_of(kernel).workspace_bytes(1), false)),
+        once_(harness.device_, Part::Run, calls(1)),
+        sample_(harness.device_, Part::Run, calls(harness.calls_)) {}
 
   void prepare() {
-    DeviceCalls preparing(rig_.device_, Part::Prepare, calls(rig_.evictor_ ? rig_.calls_ : 1));
-    rig_.run(preparing);
+    codegen::DeviceCalls preparing(harness_.device_, Part::Prepare,
+                                   calls(harness_.evictor_ ? harness_.calls_ : 1));
+    harness_.run(preparing);
   }
 
   /// Some drivers finish compiling on the first launch.
-  void warm_up() { rig_.run(once_); }
+  void warm_up() { harness_.run(once_); }
 
-  [[nodiscard]] std::unique_ptr<LoadedKernel> lend_to(const AnyKernel& other) const override {
-    auto loaded = std::make_unique<DeviceKernel>(other, rig_, prepared_);
+  [[nodiscard]] std::unique_ptr<LoadedKernel> lend_to(const codegen::AnyKernel& other) const override {
+    auto loaded = std::make_unique<DeviceKernel>(other, harness_, prepared_);
     loaded->warm_up();
     return loaded;
   }
@@ -122,7 +125,7 @@ class DeviceKernel final : public LoadedKernel {
   double run_afresh() override {
     workspace_.buffer->fill(kPoisonByte);
     for_each_output([](driver::Buffer& buffer, const Array&) { buffer.fill(kPoisonByte); });
-    const double seconds = rig_.run(once_);
+    const double seconds = harness_.run(once_);
     for_each_output([](driver::Buffer& buffer, const Array& array) {
       buffer.download({array.data<std::byte>(), array.bytes()});
     });
@@ -131,16 +134,16 @@ class DeviceKernel final : public LoadedKernel {
 
   double time() override {
     // The first replay also sends the launches to the device.
-    if (!std::exchange(is_sampled_, true) && rig_.calls_ > 1) rig_.run(sample_);
-    if (rig_.evictor_) rig_.evictor_->fill({});
-    return rig_.run(rig_.calls_ > 1 ? sample_ : once_) / static_cast<double>(rig_.calls_);
+    if (!std::exchange(is_sampled_, true) && harness_.calls_ > 1) harness_.run(sample_);
+    if (harness_.evictor_) harness_.evictor_->fill({});
+    return harness_.run(harness_.calls_ > 1 ? sample_ : once_) / static_cast<double>(harness_.calls_);
   }
 
  private:
   [[nodiscard]] Calls calls(size_t count) const {
-    Calls all(count, {std::get<GpuKernel>(kernel()), {.workspace = workspace_.place(0)}});
+    Calls all(count, {std::get<codegen::GpuKernel>(kernel()), {.workspace = workspace_.place(0)}});
     for (size_t call = 0; call < count; ++call) {
-      for (const std::vector<Copies>* buffers : {&rig_.on_device_, &prepared_}) {
+      for (const std::vector<Copies>* buffers : {&harness_.on_device_, &prepared_}) {
         for (const Copies& copies : *buffers) all[call].second.buffers.push_back(copies.place(call));
       }
     }
@@ -148,23 +151,24 @@ class DeviceKernel final : public LoadedKernel {
   }
 
   void for_each_output(void (*action)(driver::Buffer&, const Array&)) const {
-    for (size_t argument = 0; argument < rig_.on_device_.size(); ++argument) {
-      if (rig_.role_of(argument) == Role::Output)
-        action(*rig_.on_device_[argument].buffer, rig_.arguments()[argument]);
+    for (size_t argument = 0; argument < harness_.on_device_.size(); ++argument) {
+      if (harness_.role_of(argument) == Role::Output)
+        action(*harness_.on_device_[argument].buffer, harness_.arguments()[argument]);
     }
   }
 
-  const DeviceRig& rig_;
+  const DeviceHarness& harness_;
   std::vector<Copies> prepared_;
   Copies workspace_;
-  DeviceCalls once_;
-  DeviceCalls sample_;
+  codegen::DeviceCalls once_;
+  codegen::DeviceCalls sample_;
   bool is_sampled_ = false;
 };
 
-std::unique_ptr<LoadedKernel> DeviceRig::load(const AnyKernel& kernel) {
+std::unique_ptr<LoadedKernel> DeviceHarness::load(const codegen::AnyKernel& kernel) {
   std::vector<Copies> prepared;
-  for (const size_t bytes : signature_of(kernel).prepared_bytes) prepared.push_back(allocate(bytes, true));
+  for (const size_t bytes : codegen::signature_of(kernel).prepared_bytes)
+    prepared.push_back(allocate(bytes, true));
   auto loaded = std::make_unique<DeviceKernel>(kernel, *this, std::move(prepared));
   loaded->prepare();
   loaded->warm_up();
@@ -173,11 +177,11 @@ std::unique_ptr<LoadedKernel> DeviceRig::load(const AnyKernel& kernel) {
 
 }  // namespace
 
-std::unique_ptr<Rig> make_device_rig(const Computation& computation, std::vector<Array> arguments,
-                                     const Target& target, bool cold_weights,
-                                     std::function<void(const std::string&)> abandon) {
-  return std::make_unique<DeviceRig>(computation, std::move(arguments), target, cold_weights,
-                                     std::move(abandon));
+std::unique_ptr<Harness> make_device_harness(const Computation& computation, std::vector<Array> arguments,
+                                             const Target& target, bool cold_weights,
+                                             std::function<void(const std::string&)> abandon) {
+  return std::make_unique<DeviceHarness>(computation, std::move(arguments), target, cold_weights,
+                                         std::move(abandon));
 }
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,11 +1,11 @@
-#include "measure/effort.h"
+#include "tuner/measure/effort.h"
 
 #include <algorithm>
 #include <map>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// At most how many values an index takes as the axes run over their extents.
@@ -49,4 +49,4 @@ double points_behind_element(const Computation& computation, Symbol tensor) {
   return points;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 // A point is one evaluation of a stage's values.
 
-namespace lw {
+namespace lw::measure {
 
 /// The points in one run.
 double points_in(const Computation& computation);
@@ -12,4 +12,4 @@ double points_in(const Computation& computation);
 /// Roughly, the points that one element of a tensor depends on.
 double points_behind_element(const Computation& computation, Symbol tensor);
 
-}  // namespace lw
+}  // namespace lw::measure

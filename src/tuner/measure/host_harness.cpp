@@ -2,11 +2,11 @@
 #include <chrono>
 #include <limits>
 
-#include "measure/answer.h"
-#include "measure/machine_state.h"
-#include "measure/rig.h"
+#include "tuner/measure/answer.h"
+#include "tuner/measure/harness.h"
+#include "tuner/measure/machine_state.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -25,16 +25,16 @@ Array poisoned_bytes(size_t bytes) {
 std::span<const std::byte> region_of(const Array& array) { return {array.data<std::byte>(), array.bytes()}; }
 
 /// All kernels use one workspace too.
-class HostRig final : public Rig {
+class HostHarness final : public Harness {
  public:
-  HostRig(const Computation& computation, std::vector<Array> arguments, lw_pool* pool, bool cold_weights)
-      : Rig(computation, std::move(arguments)), pool_(pool), cold_weights_(cold_weights) {}
+  HostHarness(const Computation& computation, std::vector<Array> arguments, lw_pool* pool, bool cold_weights)
+      : Harness(computation, std::move(arguments)), pool_(pool), cold_weights_(cold_weights) {}
 
-  std::unique_ptr<LoadedKernel> load(const AnyKernel& kernel) override;
+  std::unique_ptr<LoadedKernel> load(const codegen::AnyKernel& kernel) override;
 
-  [[nodiscard]] size_t bytes() const override { return Rig::bytes() + workspace_.bytes(); }
+  [[nodiscard]] size_t bytes() const override { return Harness::bytes() + workspace_.bytes(); }
 
-  double run_afresh(const Kernel& kernel, std::span<const Array> prepared) {
+  double run_afresh(const codegen::Kernel& kernel, std::span<const Array> prepared) {
     const size_t workspace_bytes = reserve_workspace(kernel);
     poison(workspace_.data(), workspace_bytes);
     for (size_t argument = 0; argument < arguments().size(); ++argument) {
@@ -45,7 +45,7 @@ class HostRig final : public Rig {
     return timed_run(kernel, buffers_with(prepared));
   }
 
-  double time(const Kernel& kernel, std::span<const Array> prepared) {
+  double time(const codegen::Kernel& kernel, std::span<const Array> prepared) {
     const Clock::time_point give_up = Clock::now() + kRetryWindow;
     double seconds = std::numeric_limits<double>::infinity();
     while (true) {
@@ -57,7 +57,7 @@ class HostRig final : public Rig {
   }
 
  private:
-  double sample(const Kernel& kernel, std::span<const Array> prepared) {
+  double sample(const codegen::Kernel& kernel, std::span<const Array> prepared) {
     reserve_workspace(kernel);
     const std::vector<void*> buffers = buffers_with(prepared);
     std::vector<std::span<const std::byte>> weights;
@@ -86,13 +86,13 @@ class HostRig final : public Rig {
   }
 
   /// Returns the bytes that the kernel uses.
-  size_t reserve_workspace(const Kernel& kernel) {
+  size_t reserve_workspace(const codegen::Kernel& kernel) {
     const size_t bytes = kernel.signature().workspace_bytes(lw_pool_threads(pool_));
     if (bytes > workspace_.bytes()) workspace_ = poisoned_bytes(bytes);
     return bytes;
   }
 
-  double timed_run(const Kernel& kernel, std::span<void* const> buffers) {
+  double timed_run(const codegen::Kernel& kernel, std::span<void* const> buffers) {
     const Clock::time_point start = Clock::now();
     kernel.run(buffers, workspace_.data(), pool_);
     // Never zero, however coarse the clock: times are divided by each other.
@@ -106,22 +106,22 @@ class HostRig final : public Rig {
 
 class HostKernel final : public LoadedKernel {
  public:
-  HostKernel(const AnyKernel& kernel, HostRig& rig, std::vector<Array> prepared)
-      : LoadedKernel(kernel), rig_(rig), prepared_(std::move(prepared)) {}
+  HostKernel(const codegen::AnyKernel& kernel, HostHarness& harness, std::vector<Array> prepared)
+      : LoadedKernel(kernel), harness_(harness), prepared_(std::move(prepared)) {}
 
-  [[nodiscard]] std::unique_ptr<LoadedKernel> lend_to(const AnyKernel& other) const override {
-    return std::make_unique<HostKernel>(other, rig_, prepared_);
+  [[nodiscard]] std::unique_ptr<LoadedKernel> lend_to(const codegen::AnyKernel& other) const override {
+    return std::make_unique<HostKernel>(other, harness_, prepared_);
   }
-  double run_afresh() override { return rig_.run_afresh(std::get<Kernel>(kernel()), prepared_); }
-  double time() override { return rig_.time(std::get<Kernel>(kernel()), prepared_); }
+  double run_afresh() override { return harness_.run_afresh(std::get<codegen::Kernel>(kernel()), prepared_); }
+  double time() override { return harness_.time(std::get<codegen::Kernel>(kernel()), prepared_); }
 
  private:
-  HostRig& rig_;
+  HostHarness& harness_;
   std::vector<Array> prepared_;
 };
 
-std::unique_ptr<LoadedKernel> HostRig::load(const AnyKernel& kernel) {
-  const auto& code = std::get<Kernel>(kernel);
+std::unique_ptr<LoadedKernel> HostHarness::load(const codegen::AnyKernel& kernel) {
+  const auto& code = std::get<codegen::Kernel>(kernel);
   std::vector<Array> prepared;
   for (const size_t bytes : code.signature().prepared_bytes) prepared.push_back(poisoned_bytes(bytes));
   reserve_workspace(code);
@@ -131,9 +131,9 @@ std::unique_ptr<LoadedKernel> HostRig::load(const AnyKernel& kernel) {
 
 }  // namespace
 
-std::unique_ptr<Rig> make_host_rig(const Computation& computation, std::vector<Array> arguments,
-                                   lw_pool* pool, bool cold_weights) {
-  return std::make_unique<HostRig>(computation, std::move(arguments), pool, cold_weights);
+std::unique_ptr<Harness> make_host_harness(const Computation& computation, std::vector<Array> arguments,
+                                           lw_pool* pool, bool cold_weights) {
+  return std::make_unique<HostHarness>(computation, std::move(arguments), pool, cold_weights);
 }
 
-}  // namespace lw
+}  // namespace lw::measure

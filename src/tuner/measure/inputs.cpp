@@ -1,13 +1,13 @@
-#include "measure/inputs.h"
+#include "tuner/measure/inputs.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <span>
 
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// Integers that are not indices stay below this, so that little overflows.
@@ -99,4 +99,4 @@ std::vector<Array> generate_arguments(const Computation& computation, DataKind k
   return arguments;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Kinds of generated data, each tamer and less telling than the one before.
 enum class DataKind : std::uint8_t {
@@ -23,4 +23,4 @@ inline constexpr std::array kDataKinds{DataKind::Signed, DataKind::Positive, Dat
 /// A flat array for each of `computation.arguments()`. Inputs are the same on every call; outputs are zero.
 std::vector<Array> generate_arguments(const Computation& computation, DataKind kind);
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,12 +1,12 @@
-#include "measure/local_measurer.h"
+#include "tuner/measure/local_measurer.h"
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using Verdict = Measurement::Verdict;
@@ -107,4 +107,4 @@ Measurement LocalMeasurer::abort_trial(Verdict verdict) {
                        .failure = std::move(failure)});
 }
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -3,11 +3,11 @@
 #include <deque>
 #include <filesystem>
 
-#include "base/worker_process.h"
-#include "measure/measurer.h"
-#include "measure/protocol.h"
+#include "support/base/worker_process.h"
+#include "tuner/measure/measurer.h"
+#include "tuner/measure/protocol.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Measures in a child process, which starts on first use and again after a crash or a hang.
 class LocalMeasurer final : public Measurer {
@@ -42,4 +42,4 @@ class LocalMeasurer final : public Measurer {
   Clock::time_point deadline_;
 };
 
-}  // namespace lw
+}  // namespace lw::measure

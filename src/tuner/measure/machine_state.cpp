@@ -1,4 +1,4 @@
-#include "measure/machine_state.h"
+#include "tuner/measure/machine_state.h"
 
 #include <sys/resource.h>
 
@@ -13,9 +13,9 @@
 #include <cpuid.h>
 #endif
 
-#include "runtime/memory.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using Region = std::span<const std::byte>;
@@ -87,4 +87,4 @@ void wake(lw_pool* pool) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::measure

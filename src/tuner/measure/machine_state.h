@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
 // Puts the machine in the state in which a kernel finds it inside a network.
 
-namespace lw {
+namespace lw::measure {
 
 /// `body` must not throw.
 template <typename Body>
@@ -27,4 +27,4 @@ void flush_from_caches(std::span<const std::span<const std::byte>> regions, lw_p
 /// Returns when every thread of the pool is spinning, or after a moment if some cannot get a core.
 void wake(lw_pool* pool);
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace lw {
+namespace lw::measure {
 
 /// A task, and the conditions under which it is timed.
 struct Problem {
@@ -89,4 +89,4 @@ class Measurer {
   virtual void cancel() = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,8 +1,8 @@
-#include "measure/protocol.h"
+#include "tuner/measure/protocol.h"
 
-#include "base/worker_fields.h"
+#include "support/base/worker_fields.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 // Each `fields` lists a message's parts once, for both the writer and the reader.
@@ -87,4 +87,4 @@ WorkerReport decode_report(const Message& message) {
   return report;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

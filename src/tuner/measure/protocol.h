@@ -3,14 +3,14 @@
 #include <string>
 #include <variant>
 
-#include "base/worker_process.h"
-#include "measure/measurer.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "support/base/worker_process.h"
+#include "tuner/measure/measurer.h"
 
 // What a measurer and its worker say to each other. The worker answers each Trial with some Phases and then
 // one Measurement. Both sides are built together, so the encoding is free to change.
 
-namespace lw {
+namespace lw::measure {
 
 /// When a candidate counts as hung.
 struct TimeLimits {
@@ -55,4 +55,4 @@ Message encode(Target hardware);
 Batch decode_batch(const Message& message);
 Target decode_hardware(const Message& message);
 
-}  // namespace lw
+}  // namespace lw::measure

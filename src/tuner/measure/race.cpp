@@ -1,12 +1,13 @@
-#include "measure/race.h"
+#include "tuner/measure/race.h"
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include "base/median.h"
+#include "support/base/median.h"
+#include "tuner/measure/paired_timer.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// A smaller gain can come from where the code and the buffers happen to lie.
@@ -26,66 +27,44 @@ struct Look {
 /// Between equals, a coin would pass each look less than once in 250 times.
 constexpr std::array<Look, 3> kLooks{{{8, 8}, {16, 14}, {32, 24}}};
 
-class Series {
- public:
-  Series(const TimedRun& incumbent, const TimedRun& candidate)
-      : incumbent_(&incumbent), candidate_(&candidate) {}
+PairedTimer timer_for(const TimedRun& incumbent, const TimedRun& candidate) {
+  return {[&] { return std::vector{incumbent()}; }, [&] { return std::vector{candidate()}; }};
+}
 
-  /// The two take turns to go first, which cancels a drift.
-  void add_round() {
-    const bool incumbent_first = rounds() % 2 == 0;
-    const double first = incumbent_first ? (*incumbent_)() : (*candidate_)();
-    const double second = incumbent_first ? (*candidate_)() : (*incumbent_)();
-    incumbent_seconds_.push_back(incumbent_first ? first : second);
-    speedups_.push_back(incumbent_first ? first / second : second / first);
-  }
+double best_speedup(const PairedTimer& timer) { return std::ranges::max(timer.speedups()); }
 
-  [[nodiscard]] int rounds() const { return static_cast<int>(speedups_.size()); }
-  [[nodiscard]] double speedup() const { return median(speedups_); }
-  [[nodiscard]] double best_speedup() const { return std::ranges::max(speedups_); }
-  [[nodiscard]] auto wins() const {
-    return std::ranges::count_if(speedups_, [](double speedup) { return speedup > 1; });
-  }
-
-  [[nodiscard]] Measurement result(Measurement::Verdict verdict) const {
-    const double incumbent_seconds = median(incumbent_seconds_);
-    return {
-        .verdict = verdict, .seconds = incumbent_seconds / speedup(), .incumbent_seconds = incumbent_seconds};
-  }
-
- private:
-  const TimedRun* incumbent_;
-  const TimedRun* candidate_;
-  std::vector<double> incumbent_seconds_;
-  std::vector<double> speedups_;
-};
+Measurement result_of(const PairedTimer& timer, Measurement::Verdict verdict) {
+  return {.verdict = verdict, .seconds = timer.candidate_time(), .incumbent_seconds = timer.incumbent_time()};
+}
 
 }  // namespace
 
 Measurement race(const TimedRun& incumbent, const TimedRun& candidate) {
   using enum Measurement::Verdict;
-  Series screening(incumbent, candidate);
+  PairedTimer screening = timer_for(incumbent, candidate);
   for (const double bar : kScreeningBars) {
     screening.add_round();
-    if (screening.best_speedup() < bar) return screening.result(NotFaster);
+    if (best_speedup(screening) < bar) return result_of(screening, NotFaster);
   }
-  if (screening.speedup() < kLeastSpeedup) return screening.result(NotFaster);
+  if (median(screening.speedups()) < kLeastSpeedup) return result_of(screening, NotFaster);
 
-  Series confirmation(incumbent, candidate);
+  PairedTimer confirmation = timer_for(incumbent, candidate);
   for (const Look& look : kLooks) {
     while (confirmation.rounds() < look.rounds) confirmation.add_round();
-    if (confirmation.speedup() < kLeastSpeedup) break;
-    if (confirmation.wins() >= look.wins_needed) return confirmation.result(Faster);
+    if (median(confirmation.speedups()) < kLeastSpeedup) break;
+    const auto wins =
+        std::ranges::count_if(confirmation.speedups(), [](double speedup) { return speedup > 1; });
+    if (wins >= look.wins_needed) return result_of(confirmation, Faster);
   }
-  return confirmation.result(NotFaster);
+  return result_of(confirmation, NotFaster);
 }
 
 Measurement time_pairs(const TimedRun& incumbent, const TimedRun& candidate, int pairs, bool seems_slow) {
-  Series series(incumbent, candidate);
+  PairedTimer series = timer_for(incumbent, candidate);
   do {
     series.add_round();
-  } while (series.rounds() < pairs && (!seems_slow || series.best_speedup() >= kFarBehind));
-  return series.result(Measurement::Verdict::NotFaster);
+  } while (series.rounds() < pairs && (!seems_slow || best_speedup(series) >= kFarBehind));
+  return result_of(series, Measurement::Verdict::NotFaster);
 }
 
-}  // namespace lw
+}  // namespace lw::measure

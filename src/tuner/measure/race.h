@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "measure/measurer.h"
+#include "tuner/measure/measurer.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Runs something, and returns the seconds that it took.
 using TimedRun = std::function<double()>;
@@ -18,4 +18,4 @@ Measurement race(const TimedRun& incumbent, const TimedRun& candidate);
 /// Never a win.
 Measurement time_pairs(const TimedRun& incumbent, const TimedRun& candidate, int pairs, bool seems_slow);
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,10 +1,10 @@
-#include "measure/reference.h"
+#include "tuner/measure/reference.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// Plain loops get through these in a few milliseconds.
@@ -52,4 +52,4 @@ Schedule reference_schedule(const Computation& computation, const Target& target
   return schedule;
 }
 
-}  // namespace lw
+}  // namespace lw::measure

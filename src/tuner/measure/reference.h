@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ir/computation.h"
-#include "schedule/step.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/schedule/step.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// The schedule with which the right answer is computed: none, but that a long reduction works on a few
 /// elements at a time, on every thread; on a GPU, each element has a thread. Each element takes its values in
@@ -12,4 +12,4 @@ namespace lw {
 /// schedules that it judges.
 Schedule reference_schedule(const Computation& computation, const Target& target);
 
-}  // namespace lw
+}  // namespace lw::measure

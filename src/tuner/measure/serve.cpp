@@ -1,4 +1,4 @@
-#include "measure/serve.h"
+#include "tuner/measure/serve.h"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -8,11 +8,11 @@
 #include <list>
 #include <map>
 
-#include "base/error.h"
-#include "base/first_line.h"
-#include "measure/judge.h"
+#include "support/base/error.h"
+#include "support/base/first_line.h"
+#include "tuner/measure/trial_runner.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// Beyond this, the tasks that have waited longest lose their data and their reference.
@@ -61,14 +61,14 @@ class Server {
   }
 
   Measurement measure(const Trial& trial) {
-    // A judge goes back into the cache only if the trial leaves it in order.
-    std::list<Judge> active;
-    const auto cached = std::ranges::find(judges_, trial.problem, &Judge::problem);
-    if (cached != judges_.end()) active.splice(active.begin(), judges_, cached);
+    // A runner goes back into the cache only if the trial leaves it in order.
+    std::list<TrialRunner> active;
+    const auto cached = std::ranges::find(runners_, trial.problem, &TrialRunner::problem);
+    if (cached != runners_.end()) active.splice(active.begin(), runners_, cached);
     try {
       if (active.empty()) active.emplace_back(trial, services_);
       Measurement measurement = active.front().measure(trial);
-      if (active.front().is_sound()) judges_.splice(judges_.begin(), active);
+      if (active.front().is_sound()) runners_.splice(runners_.begin(), active);
       trim_cache();
       return measurement;
     } catch (const std::exception& error) {
@@ -79,8 +79,8 @@ class Server {
 
   void trim_cache() {
     size_t bytes = 0;
-    for (const Judge& judge : judges_) bytes += judge.bytes();
-    for (; bytes > kCachedBytes && judges_.size() > 1; judges_.pop_back()) bytes -= judges_.back().bytes();
+    for (const TrialRunner& runner : runners_) bytes += runner.bytes();
+    for (; bytes > kCachedBytes && runners_.size() > 1; runners_.pop_back()) bytes -= runners_.back().bytes();
   }
 
   Channel parent_;
@@ -88,7 +88,7 @@ class Server {
   Phase phase_;
   std::map<int, std::shared_ptr<lw_pool>> pools_;
   /// The most recently used comes first.
-  std::list<Judge> judges_;
+  std::list<TrialRunner> runners_;
 };
 
 }  // namespace
@@ -104,4 +104,4 @@ int serve_measurements(std::span<char* const> arguments, const Lowering& lower) 
   }
 }
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -3,16 +3,16 @@
 #include <functional>
 #include <span>
 
-#include "lower/lower.h"
+#include "compiler/lower/lower.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// Lowers `variant`, which is the computation as `written` or another algorithm for it. Called on several
 /// threads at once.
-using Lowering = std::function<Program(const Computation& written, const Computation& variant,
-                                       const Schedule& schedule, const Target& target)>;
+using Lowering = std::function<lower::Program(const Computation& written, const Computation& variant,
+                                              const Schedule& schedule, const Target& target)>;
 
 /// The whole of a worker program: serves the LocalMeasurer that started it, and returns the exit status.
 int serve_measurements(std::span<char* const> arguments, const Lowering& lower);
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,19 +1,19 @@
-#include "measure/judge.h"
+#include "tuner/measure/trial_runner.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "base/error.h"
-#include "base/first_line.h"
-#include "lang/parse.h"
-#include "measure/caps.h"
-#include "measure/effort.h"
-#include "measure/inputs.h"
-#include "measure/machine_state.h"
-#include "measure/race.h"
-#include "measure/reference.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
+#include "support/base/first_line.h"
+#include "tuner/measure/caps.h"
+#include "tuner/measure/effort.h"
+#include "tuner/measure/inputs.h"
+#include "tuner/measure/machine_state.h"
+#include "tuner/measure/race.h"
+#include "tuner/measure/reference.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using Verdict = Measurement::Verdict;
@@ -43,10 +43,10 @@ Measurement refusal_for(std::string_view cause) {
 }
 
 /// Throws Error for a kernel that is over one of the target's caps.
-AnyKernel compile(const Program& program, const Target& target) {
-  if (target.gpu) return GpuKernel(program, target);
+codegen::AnyKernel compile(const lower::Program& program, const Target& target) {
+  if (target.gpu) return codegen::GpuKernel(program, target);
   if (const auto broken = broken_scratch_cap(program.signature, target)) fail("it {}", *broken);
-  Kernel kernel(program, target);
+  codegen::Kernel kernel(program, target);
   if (const auto broken = broken_cap(kernel, target)) fail("it {}", *broken);
   return kernel;
 }
@@ -54,14 +54,14 @@ AnyKernel compile(const Program& program, const Target& target) {
 std::vector<Computation> parse_variants(const Problem& problem) {
   std::vector<Computation> variants;
   variants.reserve(problem.variants.size());
-  for (const std::string& text : problem.variants) variants.push_back(parse_computation(text));
+  for (const std::string& text : problem.variants) variants.push_back(lang::parse_computation(text));
   invariant(!variants.empty(), "a task has a variant");
   return variants;
 }
 
 }  // namespace
 
-Judge::Judge(const Trial& first, const WorkerServices& services)
+TrialRunner::TrialRunner(const Trial& first, const WorkerServices& services)
     : services_(&services),
       problem_(first.problem),
       limits_(first.limits),
@@ -70,7 +70,7 @@ Judge::Judge(const Trial& first, const WorkerServices& services)
       variants_(parse_variants(problem_)),
       bench_(set_up(first.incumbent)) {}
 
-Measurement Judge::measure(const Trial& trial) {
+Measurement TrialRunner::measure(const Trial& trial) {
   if (trial.incumbent != bench_.incumbent) replace_incumbent(trial.incumbent);
   if (trial.candidate == trial.incumbent) return time_incumbent();
 
@@ -81,25 +81,26 @@ Measurement Judge::measure(const Trial& trial) {
   announce_candidate("preparing its constants", limits_.compile_seconds);
   std::unique_ptr<LoadedKernel> loaded;
   try {
-    const auto& kernel = std::get<AnyKernel>(built);
+    const auto& kernel = std::get<codegen::AnyKernel>(built);
     // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
     const LoadedKernel& rival = *bench_.incumbent_kernel;
-    const bool packs_alike = trial.candidate.variant == bench_.incumbent.variant &&
-                             signature_of(kernel).prepared_key == signature_of(rival.kernel()).prepared_key;
-    loaded = packs_alike ? rival.lend_to(kernel) : bench_.rig->load(kernel);
+    const bool packs_alike =
+        trial.candidate.variant == bench_.incumbent.variant &&
+        codegen::signature_of(kernel).prepared_key == codegen::signature_of(rival.kernel()).prepared_key;
+    loaded = packs_alike ? rival.lend_to(kernel) : bench_.harness->load(kernel);
   } catch (const std::exception& error) {
     return refusal_for(error.what());
   }
   return challenge(trial, std::move(loaded));
 }
 
-AnyKernel Judge::build(const Candidate& candidate, const Target& target) const {
+codegen::AnyKernel TrialRunner::build(const Candidate& candidate, const Target& target) const {
   return compile(services_->lower(variants_.front(), variants_.at(candidate.variant),
-                                  parse_schedule(candidate.schedule), target),
+                                  lang::parse_schedule(candidate.schedule), target),
                  target);
 }
 
-void Judge::build_ahead(const Trial& trial) {
+void TrialRunner::build_ahead(const Trial& trial) {
   services_->announce(
       {.activity = "compiling",
        .allowed_seconds = limits_.compile_seconds,
@@ -118,43 +119,43 @@ void Judge::build_ahead(const Trial& trial) {
   for (size_t job = 0; job < results.size(); ++job) built_.emplace(candidates[job], std::move(results[job]));
 }
 
-void Judge::announce_preparation(std::string activity) const {
+void TrialRunner::announce_preparation(std::string activity) const {
   services_->announce(
       {.activity = std::move(activity),
        .allowed_seconds = limits_.compile_seconds + (kSecondsPerPoint * points_in(variants_.front()))});
 }
 
-void Judge::announce_candidate(std::string activity, double allowed_seconds) const {
+void TrialRunner::announce_candidate(std::string activity, double allowed_seconds) const {
   services_->announce({.activity = std::move(activity),
                        .allowed_seconds = allowed_seconds,
                        .blame = Phase::Blame::Candidate});
 }
 
-std::unique_ptr<Rig> Judge::make_rig(std::vector<Array> arguments) const {
+std::unique_ptr<Harness> TrialRunner::make_harness(std::vector<Array> arguments) const {
   const Computation& computation = variants_.front();
   if (target_.gpu)
-    return make_device_rig(computation, std::move(arguments), target_, problem_.cold_weights,
-                           services_->abandon);
-  return make_host_rig(computation, std::move(arguments), services_->pool(target_.threads),
-                       problem_.cold_weights);
+    return make_device_harness(computation, std::move(arguments), target_, problem_.cold_weights,
+                               services_->abandon);
+  return make_host_harness(computation, std::move(arguments), services_->pool(target_.threads),
+                           problem_.cold_weights);
 }
 
 // Takes the first kind of data that gives finite results, or else the one that comes closest.
-Judge::Bench Judge::set_up(const Candidate& incumbent) const {
+TrialRunner::Bench TrialRunner::set_up(const Candidate& incumbent) const {
   announce_preparation("compiling the incumbent");
-  const AnyKernel kernel = build(incumbent, target_);
+  const codegen::AnyKernel kernel = build(incumbent, target_);
   const Computation& computation = variants_.front();
   std::optional<Bench> best;
   std::string refusal;
   for (const DataKind kind : kDataKinds) {
     announce_preparation("running the incumbent");
-    std::unique_ptr<Rig> rig = make_rig(generate_arguments(computation, kind));
+    std::unique_ptr<Harness> harness = make_harness(generate_arguments(computation, kind));
     try {
-      std::unique_ptr<LoadedKernel> loaded = rig->load(kernel);
+      std::unique_ptr<LoadedKernel> loaded = harness->load(kernel);
       const double seconds = loaded->run_afresh();
-      Answer answer(computation, rig->arguments());
+      Answer answer(computation, harness->arguments());
       if (best && best->answer.non_finite() <= answer.non_finite()) continue;
-      best = Bench{std::move(rig), std::move(answer), incumbent, std::move(loaded), seconds};
+      best = Bench{std::move(harness), std::move(answer), incumbent, std::move(loaded), seconds};
       if (best->answer.non_finite() == 0) break;
     } catch (const Error& error) {
       refusal = error.what();
@@ -164,32 +165,32 @@ Judge::Bench Judge::set_up(const Candidate& incumbent) const {
   return std::move(*best);
 }
 
-void Judge::replace_incumbent(const Candidate& incumbent) {
+void TrialRunner::replace_incumbent(const Candidate& incumbent) {
   announce_preparation("changing the incumbent");
-  bench_.incumbent_kernel = bench_.rig->load(build(incumbent, target_));
+  bench_.incumbent_kernel = bench_.harness->load(build(incumbent, target_));
   bench_.incumbent_seconds = bench_.incumbent_kernel->run_afresh();
   bench_.incumbent = incumbent;
 }
 
-void Judge::consult_reference() {
+void TrialRunner::consult_reference() {
   if (has_reference_) return;
   announce_preparation("computing the reference");
   const Computation& computation = variants_.front();
-  Rig& rig = *bench_.rig;
+  Harness& harness = *bench_.harness;
   const Schedule schedule = reference_schedule(computation, target_);
-  rig.load(compile(services_->lower(computation, computation, schedule, target_), target_))->run_afresh();
-  bench_.answer = Answer(computation, rig.arguments());
-  if (const auto difference = bench_.answer.spot_check(computation, rig.arguments())) {
+  harness.load(compile(services_->lower(computation, computation, schedule, target_), target_))->run_afresh();
+  bench_.answer = Answer(computation, harness.arguments());
+  if (const auto difference = bench_.answer.spot_check(computation, harness.arguments())) {
     fail("the unscheduled computation differs from the interpreter: {}", *difference);
   }
   bench_.incumbent_kernel->run_afresh();
-  if (const auto difference = bench_.answer.first_difference(rig.arguments())) {
+  if (const auto difference = bench_.answer.first_difference(harness.arguments())) {
     fail("the incumbent differs from the unscheduled computation: {}", *difference);
   }
   has_reference_ = true;
 }
 
-Measurement Judge::time_incumbent() {
+Measurement TrialRunner::time_incumbent() {
   constexpr int kSamples = 3;
   double seconds = std::numeric_limits<double>::infinity();
   for (int sample = 0; sample < kSamples; ++sample) {
@@ -200,7 +201,7 @@ Measurement Judge::time_incumbent() {
   return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = seconds};
 }
 
-Measurement Judge::challenge(const Trial& trial, std::unique_ptr<LoadedKernel> loaded) {
+Measurement TrialRunner::challenge(const Trial& trial, std::unique_ptr<LoadedKernel> loaded) {
   double seconds = 0;
   const long preempted = preemptions();
   std::optional<std::string> difference = check(*loaded, seconds);
@@ -231,7 +232,7 @@ Measurement Judge::challenge(const Trial& trial, std::unique_ptr<LoadedKernel> l
   // A winner is checked whole: against the reference, and with weights that it has packed itself.
   consult_reference();
   announce_candidate("preparing its constants", limits_.compile_seconds);
-  loaded = bench_.rig->load(loaded->kernel());
+  loaded = bench_.harness->load(loaded->kernel());
   difference = check(*loaded, seconds);
   if (difference) return reject(*difference);
   bench_.incumbent = trial.candidate;
@@ -240,21 +241,21 @@ Measurement Judge::challenge(const Trial& trial, std::unique_ptr<LoadedKernel> l
   return result;
 }
 
-std::optional<std::string> Judge::check(LoadedKernel& loaded, double& seconds) {
+std::optional<std::string> TrialRunner::check(LoadedKernel& loaded, double& seconds) {
   announce_candidate("running", limits_.run_seconds + (kHangFactor * bench_.incumbent_seconds));
   try {
     seconds = loaded.run_afresh();
   } catch (const Error& error) {
     return error.what();
   }
-  return bench_.answer.first_difference(bench_.rig->arguments());
+  return bench_.answer.first_difference(bench_.harness->arguments());
 }
 
 // A wrong candidate may have written where it should not. If so the incumbent is now wrong too.
-Measurement Judge::reject(const std::string& difference) {
+Measurement TrialRunner::reject(const std::string& difference) {
   double seconds = 0;
   is_sound_ = !check(*bench_.incumbent_kernel, seconds);
   return {.verdict = Verdict::Wrong, .failure = "wrong answer: " + difference};
 }
 
-}  // namespace lw
+}  // namespace lw::measure

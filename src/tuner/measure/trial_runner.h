@@ -7,12 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "measure/answer.h"
-#include "measure/protocol.h"
-#include "measure/rig.h"
-#include "measure/serve.h"
+#include "tuner/measure/answer.h"
+#include "tuner/measure/harness.h"
+#include "tuner/measure/protocol.h"
+#include "tuner/measure/serve.h"
 
-namespace lw {
+namespace lw::measure {
 
 /// What a worker has for all of its tasks.
 struct WorkerServices {
@@ -28,21 +28,21 @@ struct WorkerServices {
 ///
 /// The reference can take many times as long as a good schedule, so it runs only once
 /// a candidate wins, or disagrees with the first incumbent. Until then that incumbent's answer stands in.
-class Judge {
+class TrialRunner {
  public:
-  /// These two throw if the incumbent or the reference fails, and the judge is then of no more use.
-  Judge(const Trial& first, const WorkerServices& services);
+  /// These two throw if the incumbent or the reference fails, and the runner is then of no more use.
+  TrialRunner(const Trial& first, const WorkerServices& services);
   Measurement measure(const Trial& trial);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   /// False if a wrong candidate has damaged the data.
   [[nodiscard]] bool is_sound() const { return is_sound_; }
   /// Roughly, the memory held.
-  [[nodiscard]] size_t bytes() const { return 2 * bench_.rig->bytes(); }
+  [[nodiscard]] size_t bytes() const { return 2 * bench_.harness->bytes(); }
 
  private:
   struct Bench {
-    std::unique_ptr<Rig> rig;
+    std::unique_ptr<Harness> harness;
     Answer answer;
     Candidate incumbent;
     std::unique_ptr<LoadedKernel> incumbent_kernel;
@@ -51,16 +51,16 @@ class Judge {
   };
 
   /// A kernel, or why there is none.
-  using Built = std::variant<AnyKernel, std::string>;
+  using Built = std::variant<codegen::AnyKernel, std::string>;
 
-  [[nodiscard]] AnyKernel build(const Candidate& candidate, const Target& target) const;
+  [[nodiscard]] codegen::AnyKernel build(const Candidate& candidate, const Target& target) const;
   /// Compiles the trial's candidate and the upcoming ones, on every core.
   void build_ahead(const Trial& trial);
   /// For work whose time is not known yet, and which is not the candidate's.
   void announce_preparation(std::string activity) const;
   void announce_candidate(std::string activity, double allowed_seconds) const;
 
-  [[nodiscard]] std::unique_ptr<Rig> make_rig(std::vector<Array> arguments) const;
+  [[nodiscard]] std::unique_ptr<Harness> make_harness(std::vector<Array> arguments) const;
   [[nodiscard]] Bench set_up(const Candidate& incumbent) const;
   void replace_incumbent(const Candidate& incumbent);
   void consult_reference();
@@ -84,4 +84,4 @@ class Judge {
   bool is_sound_ = true;
 };
 
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,14 +1,14 @@
-#include "records/connection.h"
+#include "tuner/records/connection.h"
 
 #include <sqlite3.h>
 
 #include <algorithm>
 #include <system_error>
 
-#include "base/error.h"
-#include "base/fork_lock.h"
+#include "support/base/error.h"
+#include "support/base/fork_lock.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 /// Long enough for another process to finish a large import.
@@ -121,4 +121,4 @@ void Connection::require(int status) const {
   fail("cannot use the database {}: {}", path_.string(), sqlite3_errmsg(handle_.get()));
 }
 
-}  // namespace lw
+}  // namespace lw::records

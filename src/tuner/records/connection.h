@@ -12,7 +12,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace lw {
+namespace lw::records {
 
 /// One row of a query's result. Columns count from 0.
 class ResultRow {
@@ -56,4 +56,4 @@ class Connection {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 
-}  // namespace lw
+}  // namespace lw::records

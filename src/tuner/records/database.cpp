@@ -7,44 +7,44 @@
 #include <iterator>
 #include <system_error>
 
-#include "base/error.h"
-#include "base/helper_thread.h"
-#include "records/json_lines.h"
-#include "records/store.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "tuner/records/json_lines.h"
+#include "tuner/records/store.h"
 
 namespace loopwright {
 namespace {
 
 namespace fs = std::filesystem;
 using lw::fail;
-using lw::Record;
-using lw::RecordStore;
+using lw::records::Record;
+using lw::records::RecordStore;
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
-std::vector<Record> all_records(const RecordStore& store) {
+std::vector<lw::records::Record> all_records(const lw::records::RecordStore& store) {
   store.check();
-  std::vector<Record> records;
-  store.for_each([&](const Record& record) { records.push_back(record); });
+  std::vector<lw::records::Record> records;
+  store.for_each([&](const lw::records::Record& record) { records.push_back(record); });
   return records;
 }
 
 /// For a source, a missing file is a mistake in its name rather than an empty database.
 RecordStore open_source(const fs::path& db) {
-  RecordStore store(db, RecordStore::Access::Read);
+  lw::records::RecordStore store(db, lw::records::RecordStore::Access::Read);
   if (!db.empty() && !fs::exists(db)) fail("the database {} does not exist", db.string());
   return store;
 }
 
-bool write_file(const fs::path& file, const std::vector<Record>& records) {
+bool write_file(const fs::path& file, const std::vector<lw::records::Record>& records) {
   std::ofstream out(file);
-  lw::write_json_lines(out, records);
+  lw::records::write_json_lines(out, records);
   out.close();
   return !out.fail();
 }
 
 /// An earlier file of that name stays whole until the new one is complete.
-void replace_file(const fs::path& file, const std::vector<Record>& records) {
+void replace_file(const fs::path& file, const std::vector<lw::records::Record>& records) {
   const fs::path partial = fmt::format("{}.{}.partial", file.string(), getpid());
   if (write_file(partial, records) && std::rename(partial.c_str(), file.c_str()) == 0) return;
   const std::string cause = last_system_error();
@@ -58,36 +58,36 @@ void check_replaceable(const fs::path& file) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored) || fs::is_empty(file, ignored)) return;
   std::ifstream in(file);
-  if (!lw::starts_like_export(in)) {
+  if (!lw::records::starts_like_export(in)) {
     fail("cannot export to {}: the file exists, and is not an earlier export", file.string());
   }
 }
 
-std::vector<Record> read_export(const fs::path& file) {
+std::vector<lw::records::Record> read_export(const fs::path& file) {
   std::ifstream in(file);
   in.peek();  // A folder opens, and fails only when it is read.
   if (in.fail()) fail("cannot read {}: {}", file.string(), last_system_error());
-  return lw::read_json_lines(in, file.string());
+  return lw::records::read_json_lines(in, file.string());
 }
 
 /// Reads every source before it touches `db`.
 std::int64_t add_from(const fs::path& db, const std::vector<fs::path>& sources,
-                      std::vector<Record> (*read)(const fs::path&)) {
-  std::vector<Record> records;
+                      std::vector<lw::records::Record> (*read)(const fs::path&)) {
+  std::vector<lw::records::Record> records;
   for (const fs::path& source : sources) std::ranges::move(read(source), std::back_inserter(records));
-  return RecordStore(db, RecordStore::Access::Write).add(records);
+  return lw::records::RecordStore(db, lw::records::RecordStore::Access::Write).add(records);
 }
 
 }  // namespace
 
 RecordListing list_records(const fs::path& db) {
-  const RecordStore store(db, RecordStore::Access::Read);
+  const lw::records::RecordStore store(db, lw::records::RecordStore::Access::Read);
   store.check();
   RecordListing listing{.db = store.path()};
   for (const auto& [key, records, failed] : store.tallies()) {
     TaskRecords task{
         .task = key.task, .target = key.target, .threads = key.threads, .records = records, .failed = failed};
-    if (const std::optional<Record> best = store.best(key, store.latest_baseline(key))) {
+    if (const std::optional<lw::records::Record> best = store.best(key, store.latest_baseline(key))) {
       task.speedup = best->gain;
       task.latency_ms = best->seconds * 1e3;
     }
@@ -98,12 +98,12 @@ RecordListing list_records(const fs::path& db) {
 }
 
 std::int64_t export_records(const fs::path& db, const fs::path& file) {
-  const RecordStore store = open_source(db);
+  const lw::records::RecordStore store = open_source(db);
   std::error_code ignored;
   if (fs::equivalent(store.path(), file, ignored))
     fail("cannot export to {}: it is the database itself", file.string());
   check_replaceable(file);
-  const std::vector<Record> records = all_records(store);
+  const std::vector<lw::records::Record> records = all_records(store);
   const fs::file_status status = fs::symlink_status(file, ignored);
   if (!fs::exists(status) || fs::is_regular_file(status)) {
     replace_file(file, records);

@@ -1,4 +1,4 @@
-#include "records/json_lines.h"
+#include "tuner/records/json_lines.h"
 
 #include <istream>
 #include <limits>
@@ -6,17 +6,17 @@
 #include <ostream>
 #include <unordered_set>
 
-#include "base/error.h"
-#include "base/first_line.h"
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
+#include "support/base/first_line.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 using Json = nlohmann::json;
 
 constexpr std::string_view kFormatName = "loopwright-records";
-constexpr std::int64_t kFormatVersion = 1;
+constexpr std::int64_t kFormatVersion = 2;
 
 Json to_json(const Record& record) {
   return {{"computation", record.computation},
@@ -59,7 +59,8 @@ std::int64_t integer_field(const Json& object, const char* name, std::int64_t le
 double measured_field(const Json& object, const char* name, Record::Status status) {
   const Json& value = field(object, name);
   if (!value.is_number()) fail("'{}' must be a number", name);
-  if (status != Record::Status::Failed && value.get<double>() <= 0) fail("'{}' must be positive", name);
+  const bool was_timed = status == Record::Status::Accepted || status == Record::Status::Measured;
+  if (was_timed && value.get<double>() <= 0) fail("'{}' must be positive", name);
   return value.get<double>();
 }
 
@@ -74,7 +75,7 @@ std::vector<std::int64_t> holes_field(const Json& object) {
 Record read_record(const Json& object) {
   if (!object.is_object()) fail("the line is not a JSON object");
   const std::optional<Record::Status> status = status_named(text_field(object, "status"));
-  if (!status) fail("'status' must be accepted, measured or failed");
+  if (!status) fail("'status' must be accepted, measured, failed or withdrawn");
   Record record{
       .computation = text_field(object, "computation"),
       .family = text_field(object, "family"),
@@ -92,16 +93,20 @@ Record read_record(const Json& object) {
       .gain = measured_field(object, "gain", *status),
       .measured_at = integer_field(object, "measured_at", 0)};
   if (record.variant == record.computation) record.variant.clear();
+  if (record.failure == kWithdrawalInFormat1) {
+    record.status = Record::Status::Withdrawn;
+    record.failure.clear();
+  }
   return record;
 }
 
 /// `parsed` holds the computations that are known to be good, since many records share each.
 void check_texts(const Record& record, std::unordered_set<std::string>& parsed) {
-  if (parsed.insert(record.computation).second) parse_computation(record.computation, "computation");
+  if (parsed.insert(record.computation).second) lang::parse_computation(record.computation, "computation");
   if (!record.variant.empty() && parsed.insert(record.variant).second) {
-    parse_computation(record.variant, "variant");
+    lang::parse_computation(record.variant, "variant");
   }
-  parse_schedule(record.schedule, "schedule");
+  lang::parse_schedule(record.schedule, "schedule");
 }
 
 bool is_header(const Json& line) { return line.contains("format") && line.at("format") == kFormatName; }
@@ -157,4 +162,4 @@ std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {
   return records;
 }
 
-}  // namespace lw
+}  // namespace lw::records

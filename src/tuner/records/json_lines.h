@@ -4,11 +4,11 @@
 #include <string_view>
 #include <vector>
 
-#include "records/record.h"
+#include "tuner/records/record.h"
 
 // The export format: a line that names the format and counts the records, then a line for each record.
 
-namespace lw {
+namespace lw::records {
 
 void write_json_lines(std::ostream& out, const std::vector<Record>& records);
 
@@ -18,4 +18,4 @@ bool starts_like_export(std::istream& in);
 /// Refuses the whole input if any line is bad or missing. Errors start with `origin:line`.
 std::vector<Record> read_json_lines(std::istream& in, std::string_view origin);
 
-}  // namespace lw
+}  // namespace lw::records

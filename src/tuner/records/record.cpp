@@ -1,15 +1,15 @@
-#include "records/record.h"
+#include "tuner/records/record.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 // In the order of Record::Status. Both stored formats use these words.
-constexpr std::array<std::string_view, 3> kStatusNames{"accepted", "measured", "failed"};
+constexpr std::array<std::string_view, 4> kStatusNames{"accepted", "measured", "failed", "withdrawn"};
 
 }  // namespace
 
@@ -21,14 +21,6 @@ std::optional<Record::Status> status_named(std::string_view name) {
   return static_cast<Record::Status>(found - kStatusNames.begin());
 }
 
-// 128-bit FNV-1a. Stored keys depend on it, so it can never change.
-std::string stable_hash(std::string_view text) {
-  constexpr __uint128_t kPrime = (__uint128_t{1} << 88U) | 0x13bU;
-  __uint128_t hash = (__uint128_t{0x6c62272e07bb0142} << 64U) | 0x62b821756295c58dU;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * kPrime;
-  return fmt::format("{:032x}", hash);
-}
+std::string_view compiler_version() { return LOOPWRIGHT_VERSION; }
 
-std::string_view compiler_version() { return LOOPWRIGHT_COMPILER_VERSION; }
-
-}  // namespace lw
+}  // namespace lw::records

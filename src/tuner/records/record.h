@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lw {
+namespace lw::records {
 
 /// One finished trial. It describes itself, so it keeps its meaning in any database.
 struct Record {
@@ -16,6 +16,8 @@ struct Record {
     /// Ran, but did not beat the incumbent.
     Measured,
     Failed,
+    /// No trial: it takes back the accepted records of the same schedule (withdrawal.h).
+    Withdrawn,
   };
 
   /// The text of the task's first variant, with canonical names. Its hash is the task's key.
@@ -40,7 +42,7 @@ struct Record {
   Status status = Status::Failed;
   /// What went wrong in a failed trial.
   std::string failure;
-  /// These three are 0 in a failed trial.
+  /// These three are 0 in a failed trial, and in a withdrawal.
   double seconds = 0;
   double incumbent_seconds = 0;
   /// The speed-up over the default schedule: the incumbent's gain times `incumbent_seconds / seconds`.
@@ -51,13 +53,13 @@ struct Record {
   friend bool operator==(const Record&, const Record&) = default;
 };
 
+/// Format 1 of the database and of exports has a withdrawal as a failed trial, with this `failure`.
+inline constexpr std::string_view kWithdrawalInFormat1 = "slower in the whole network";
+
 std::string_view name_of(Record::Status status);
 std::optional<Record::Status> status_named(std::string_view name);
-
-/// 32 hexadecimal digits that are the same on every machine and in every version.
-std::string stable_hash(std::string_view text);
 
 /// What this build writes in `Record::compiler`.
 std::string_view compiler_version();
 
-}  // namespace lw
+}  // namespace lw::records

@@ -1,13 +1,14 @@
-#include "records/schema.h"
+#include "tuner/records/schema.h"
 
 #include <array>
 #include <sstream>
 
-#include "base/cache_folder.h"
-#include "base/error.h"
-#include "records/json_lines.h"
+#include "support/base/cache_folder.h"
+#include "support/base/error.h"
+#include "tuner/records/json_lines.h"
+#include "tuner/records/record.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 namespace fs = std::filesystem;
@@ -75,20 +76,27 @@ bool has_tables(Connection& connection) {
   return connection.query_integer("SELECT count(*) FROM sqlite_schema") > 0;
 }
 
-bool lacks_baselines(Connection& connection) { return connection.query_integer("PRAGMA user_version") < 2; }
+bool has_format_1(Connection& connection) { return connection.query_integer("PRAGMA user_version") < 2; }
 
 void migrate(Connection& connection) {
-  if (!lacks_baselines(connection)) return;
+  if (!has_format_1(connection)) return;
   connection.query("ALTER TABLE records ADD COLUMN baseline TEXT NOT NULL DEFAULT ''");
+  connection.query("UPDATE records SET status = 'withdrawn', failure = '' WHERE failure = ?",
+                   {kWithdrawalInFormat1});
   connection.query(fmt::format("PRAGMA user_version = {}", kSchemaVersion));
 }
 
 /// A reader must not change the file. A temporary view hides the table of its name, from this connection
 /// only.
 void view_as_migrated(Connection& connection) {
-  if (!lacks_baselines(connection)) return;
+  if (!has_format_1(connection)) return;
   connection.query("PRAGMA temp_store = MEMORY");
-  connection.query("CREATE TEMP VIEW records AS SELECT *, '' AS baseline FROM main.records");
+  connection.query(fmt::format(
+      "CREATE TEMP VIEW records AS SELECT id, digest, task, family, variant, schedule, holes, target, "
+      "threads, compiler, iif(failure = '{0}', 'withdrawn', status) AS status, "
+      "iif(failure = '{0}', '', failure) AS failure, seconds, incumbent_seconds, gain, measured_at, "
+      "'' AS baseline FROM main.records",
+      kWithdrawalInFormat1));
 }
 
 }  // namespace
@@ -138,4 +146,4 @@ void check_integrity(Connection& connection) {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::records

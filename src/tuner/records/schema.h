@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "records/connection.h"
+#include "tuner/records/connection.h"
 
-namespace lw {
+namespace lw::records {
 
 /// The database in the user's cache folder; empty if the user has none.
 std::filesystem::path default_database_path();
@@ -18,4 +18,4 @@ std::unique_ptr<Connection> open_for_writing(const std::filesystem::path& path);
 /// Reads every page, and refuses a damaged file.
 void check_integrity(Connection& connection);
 
-}  // namespace lw
+}  // namespace lw::records

@@ -1,4 +1,4 @@
-#include "records/store.h"
+#include "tuner/records/store.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -6,12 +6,13 @@
 #include <bit>
 #include <sstream>
 
-#include "base/error.h"
-#include "records/connection.h"
-#include "records/schema.h"
-#include "records/withdrawal.h"
+#include "support/base/error.h"
+#include "support/base/stable_hash.h"
+#include "tuner/records/connection.h"
+#include "tuner/records/schema.h"
+#include "tuner/records/withdrawal.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 constexpr std::string_view kUnderKey = "WHERE task = ?1 AND target = ?2 AND threads = ?3";
@@ -28,10 +29,11 @@ std::string digest_of(const Record& record) {
     // SQLite drops the sign of a zero.
     fields += fmt::format(" {:x}", std::bit_cast<std::uint64_t>(number == 0 ? 0.0 : number));
   }
-  // An empty one adds nothing, so that the digests of format 1 still hold.
+  // A record has the same digest in both formats, or merging an old copy of a database would double it.
+  const Record::Status status = is_withdrawal(record) ? Record::Status::Failed : record.status;
   if (!record.baseline.empty()) fields += " over " + record.baseline;
   return stable_hash(fmt::format("{} [{}] {} {} {}", fields, fmt::join(record.holes, " "), record.threads,
-                                 name_of(record.status), record.measured_at));
+                                 name_of(status), record.measured_at));
 }
 
 /// Returns the text's key.
@@ -129,10 +131,10 @@ std::optional<Record> RecordStore::best(const RecordKey& key, const std::string&
   if (!connection_) return best;
   const std::string clauses = fmt::format(
       "{0} AND baseline = ?4 AND status = 'accepted' AND (variant, schedule) NOT IN "
-      "(SELECT variant, schedule FROM records {0} AND baseline = ?4 AND status = 'failed' AND failure = ?5) "
+      "(SELECT variant, schedule FROM records {0} AND baseline = ?4 AND status = 'withdrawn') "
       "ORDER BY gain DESC, id DESC LIMIT 1",
       kUnderKey);
-  select_records(*connection_, clauses, {key.task, key.target, key.threads, baseline, kWithdrawal},
+  select_records(*connection_, clauses, {key.task, key.target, key.threads, baseline},
                  [&](std::int64_t, Record record) { best = std::move(record); });
   return best;
 }
@@ -189,11 +191,9 @@ std::vector<RecordStore::Tally> RecordStore::tallies() const {
   std::vector<Tally> tallies;
   if (!connection_) return tallies;
   connection_->query(
-      "SELECT task, target, threads, count(*), sum(status = 'failed' AND failure != ?) FROM records GROUP BY "
-      "task, target, "
-      "threads "
-      "ORDER BY min(id)",
-      {kWithdrawal}, [&](const ResultRow& row) {
+      "SELECT task, target, threads, count(*), sum(status = 'failed') FROM records "
+      "GROUP BY task, target, threads ORDER BY min(id)",
+      {}, [&](const ResultRow& row) {
         tallies.push_back({.key = {row.text(0), row.text(1), static_cast<int>(row.integer(2))},
                            .records = row.integer(3),
                            .failed = row.integer(4)});
@@ -201,4 +201,4 @@ std::vector<RecordStore::Tally> RecordStore::tallies() const {
   return tallies;
 }
 
-}  // namespace lw
+}  // namespace lw::records

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "records/record.h"
+#include "tuner/records/record.h"
 
-namespace lw {
+namespace lw::records {
 
 class Connection;
 
@@ -84,4 +84,4 @@ class RecordStore {
   std::unique_ptr<Connection> connection_;
 };
 
-}  // namespace lw
+}  // namespace lw::records

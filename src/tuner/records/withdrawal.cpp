@@ -1,22 +1,17 @@
-#include "records/withdrawal.h"
+#include "tuner/records/withdrawal.h"
 
 #include <chrono>
 #include <set>
 #include <tuple>
 
-namespace lw {
+namespace lw::records {
 
 Record withdrawal_of(Record accepted) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  accepted.status = Record::Status::Failed;
-  accepted.failure = kWithdrawal;
+  accepted.status = Record::Status::Withdrawn;
   accepted.seconds = accepted.incumbent_seconds = accepted.gain = 0;
   accepted.measured_at = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
   return accepted;
-}
-
-bool is_withdrawal(const Record& record) {
-  return record.status == Record::Status::Failed && record.failure == kWithdrawal;
 }
 
 std::vector<Record> after_withdrawals(std::vector<Record> records) {
@@ -34,4 +29,4 @@ std::vector<Record> after_withdrawals(std::vector<Record> records) {
   return records;
 }
 
-}  // namespace lw
+}  // namespace lw::records

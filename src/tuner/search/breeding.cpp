@@ -1,13 +1,13 @@
-#include "search/breeding.h"
+#include "tuner/search/breeding.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-namespace lw {
+namespace lw::search {
 namespace {
 
-using Kind = HoleRole::Kind;
+using Kind = rules::HoleRole::Kind;
 
 constexpr double kJumpChance = 0.3;
 constexpr double kFactorMoveChance = 0.5;
@@ -50,7 +50,7 @@ int64_t position_nearest(const autotune::Parameter& hole, double value) {
   return best;
 }
 
-std::vector<size_t> other_levels(const std::vector<HoleRole>& roles, size_t hole) {
+std::vector<size_t> other_levels(const std::vector<rules::HoleRole>& roles, size_t hole) {
   std::vector<size_t> levels;
   if (roles[hole].tiled_loop.empty()) return levels;
   for (size_t other = 0; other < roles.size(); ++other) {
@@ -60,9 +60,9 @@ std::vector<size_t> other_levels(const std::vector<HoleRole>& roles, size_t hole
 }
 
 /// The groups of holes that are inherited together.
-std::vector<std::vector<size_t>> genes_of(const std::vector<HoleRole>& roles) {
-  const bool has_stages =
-      std::ranges::any_of(roles, [&](const HoleRole& role) { return role.stage != roles.front().stage; });
+std::vector<std::vector<size_t>> genes_of(const std::vector<rules::HoleRole>& roles) {
+  const bool has_stages = std::ranges::any_of(
+      roles, [&](const rules::HoleRole& role) { return role.stage != roles.front().stage; });
   std::vector<std::vector<size_t>> genes;
   std::map<Symbol, size_t> named;
   for (size_t hole = 0; hole < roles.size(); ++hole) {
@@ -78,7 +78,7 @@ std::vector<std::vector<size_t>> genes_of(const std::vector<HoleRole>& roles) {
 
 TaskSpace::Point mutate(const TaskSpace& space, const TaskSpace::Point& parent, std::mt19937_64& random) {
   const std::vector<autotune::Parameter>& holes = space.holes_of(parent.sketch).parameters();
-  const std::vector<HoleRole>& roles = space.roles_of(parent.sketch);
+  const std::vector<rules::HoleRole>& roles = space.roles_of(parent.sketch);
   std::vector<double> weights(holes.size());
   for (size_t hole = 0; hole < holes.size(); ++hole) {
     if (holes[hole].values.size() > 1) weights[hole] = mutation_weight(roles[hole].kind);
@@ -118,4 +118,4 @@ TaskSpace::Point cross(const TaskSpace& space, const TaskSpace::Point& parent, c
   return {parent.sketch, space.holes_of(parent.sketch).nearest(wanted)};
 }
 
-}  // namespace lw
+}  // namespace lw::search

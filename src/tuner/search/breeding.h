@@ -2,11 +2,11 @@
 
 #include <random>
 
-#include "search/task_space.h"
+#include "tuner/search/task_space.h"
 
 // Both operators give a valid point of the first parent's sketch. It may be that parent again.
 
-namespace lw {
+namespace lw::search {
 
 /// Changes one hole by a step or a jump, or moves a factor between two levels of one loop's tiling.
 /// Where a constraint forbids the result, the holes tied to that one give way.
@@ -17,4 +17,4 @@ TaskSpace::Point mutate(const TaskSpace& space, const TaskSpace::Point& parent, 
 TaskSpace::Point cross(const TaskSpace& space, const TaskSpace::Point& parent, const TaskSpace::Point& donor,
                        std::mt19937_64& random);
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,6 +1,6 @@
-#include "search/descent.h"
+#include "tuner/search/descent.h"
 
-namespace lw {
+namespace lw::search {
 
 std::vector<TaskSpace::Point> Descent::next_steps(const History& history, size_t wanted) {
   // Descent does not start from a point that is slower than this share of the best.
@@ -21,4 +21,4 @@ std::vector<TaskSpace::Point> Descent::next_steps(const History& history, size_t
   return {steps.begin(), steps.end()};
 }
 
-}  // namespace lw
+}  // namespace lw::search

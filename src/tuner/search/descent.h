@@ -3,9 +3,9 @@
 #include <set>
 #include <vector>
 
-#include "search/history.h"
+#include "tuner/search/history.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Coordinate descent, best first: when the fastest point has no new neighbour it goes on from the next,
 /// and so crosses plateaus.
@@ -23,4 +23,4 @@ class Descent {
   std::set<TaskSpace::Point> surrounded_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,10 +1,10 @@
-#include "search/describe_stage.h"
+#include "tuner/search/describe_stage.h"
 
 #include <algorithm>
 
-#include "ir/printer.h"
+#include "compiler/ir/printer.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using loopwright::StageInfo;
@@ -12,7 +12,8 @@ using loopwright::StageInfo;
 std::vector<StageInfo::Loop> describe_loops(const Stage& stage, const std::vector<Axis>& axes) {
   std::vector<StageInfo::Loop> loops;
   loops.reserve(axes.size());
-  for (const Axis& axis : axes) loops.push_back({loop_name(stage, axis).str(), axis.name.str(), axis.extent});
+  for (const Axis& axis : axes)
+    loops.push_back({rules::loop_name(stage, axis).str(), axis.name.str(), axis.extent});
   return loops;
 }
 
@@ -34,7 +35,7 @@ std::string definition_of(const LoopTree& tree, const Block& block) {
 
 }  // namespace
 
-StageInfo describe_stage(const Draft& draft, const Block& block) {
+StageInfo describe_stage(const rules::Draft& draft, const Block& block) {
   const LoopTree& tree = draft.tree();
   const Stage& stage = block.stage;
   StageInfo info{.name = stage.name().str(),
@@ -60,4 +61,4 @@ StageInfo describe_stage(const Draft& draft, const Block& block) {
   return info;
 }
 
-}  // namespace lw
+}  // namespace lw::search

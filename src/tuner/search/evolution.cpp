@@ -1,12 +1,12 @@
-#include "search/evolution.h"
+#include "tuner/search/evolution.h"
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
 
-#include "search/breeding.h"
+#include "tuner/search/breeding.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 // A round ranks up to 224 new points, which takes about a fifth as long as its trials.
@@ -94,4 +94,4 @@ void Evolution::admit(const std::set<Point>& newcomers, std::mt19937_64& random)
   }
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "search/history.h"
-#include "search/method.h"
-#include "search/ranker.h"
+#include "tuner/search/history.h"
+#include "tuner/search/method.h"
+#include "tuner/search/ranker.h"
 
-namespace lw {
+namespace lw::search {
 
 /// A population of unmeasured points, which lives on from round to round.
 class Evolution {
@@ -32,4 +32,4 @@ class Evolution {
   std::vector<RatedPoint> population_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

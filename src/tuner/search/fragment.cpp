@@ -1,13 +1,13 @@
-#include "search/fragment.h"
+#include "tuner/search/fragment.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "lang/sections.h"
-#include "lower/passes.h"
-#include "schedule/legality.h"
+#include "compiler/lower/passes.h"
+#include "compiler/schedule/legality.h"
+#include "frontend/lang/sections.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 constexpr std::uint64_t kMaxFragmentPoints = 1000;
@@ -29,7 +29,7 @@ struct LoopOwners {
 };
 
 /// Goes by the steps, not by their effect, since a step that the suggestion leaves out counts too.
-void claim_stages(Draft& draft, Step step) {
+void claim_stages(rules::Draft& draft, Step step) {
   const LoopOwners owners{draft.tree(), draft.scheduled};
   std::visit([&](auto& kind) { kind.syntax(owners); }, step);
   if (const auto* placed = std::get_if<step::ComputeAt>(&step)) draft.scheduled.insert(placed->stage);
@@ -40,8 +40,8 @@ void claim_stages(Draft& draft, Step step) {
   if (const auto* factored = std::get_if<step::Rfactor>(&step)) draft.scheduled.insert(factored->partial);
 }
 
-Draft suggesting(Draft draft, Symbol stage, const Lexer& lexer, const ScheduleSection& fragment,
-                 const std::vector<int64_t>& suggested) {
+rules::Draft suggesting(rules::Draft draft, Symbol stage, const Lexer& lexer,
+                        const lang::ScheduleSection& fragment, const std::vector<int64_t>& suggested) {
   Substitution holes;
   for (const autotune::Parameter& hole : fragment.sketch.space.parameters()) {
     std::vector<int64_t> values(hole.values.size());
@@ -57,15 +57,16 @@ Draft suggesting(Draft draft, Symbol stage, const Lexer& lexer, const ScheduleSe
                   [&] { draft.add(fill_holes(line.step, holes), substitute(line.when, holes)); });
   }
   check_legal(draft.tree());
-  check_steps_fit(draft.tree(), draft.target());
+  lower::check_steps_fit(draft.tree(), draft.target());
   return draft;
 }
 
 }  // namespace
 
-Draft with_fragment(const Draft& draft, Symbol stage, std::string_view text, std::string_view origin) {
+rules::Draft with_fragment(const rules::Draft& draft, Symbol stage, std::string_view text,
+                           std::string_view origin) {
   Lexer lexer(text, origin);
-  const ScheduleSection fragment = read_schedule_section(lexer, {});
+  const lang::ScheduleSection fragment = lang::read_schedule_section(lexer, {});
   const Sketch& sketch = fragment.sketch;
   if (sketch.space.parameters().empty()) return suggesting(draft, stage, lexer, fragment, {});
 
@@ -84,4 +85,4 @@ Draft with_fragment(const Draft& draft, Symbol stage, std::string_view text, std
   fail("none of the first {} points of {} is legal; {}", tried, origin, first_refusal);
 }
 
-}  // namespace lw
+}  // namespace lw::search

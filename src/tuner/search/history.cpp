@@ -1,6 +1,6 @@
-#include "search/history.h"
+#include "tuner/search/history.h"
 
-namespace lw {
+namespace lw::search {
 
 void History::observe(const Point& point, double gain) {
   visit(point);
@@ -31,4 +31,4 @@ std::optional<History::Point> History::sample(std::mt19937_64& random) {
   return std::nullopt;
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -8,9 +8,9 @@
 #include <set>
 #include <vector>
 
-#include "search/task_space.h"
+#include "tuner/search/task_space.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Where in one task's space the search has been, and what it found there.
 class History {
@@ -42,4 +42,4 @@ class History {
   std::vector<std::uint64_t> swept_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,9 +1,9 @@
-#include "search/learner.h"
+#include "tuner/search/learner.h"
 
 #include <algorithm>
 #include <map>
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 constexpr size_t kLeastNewSamples = 8;
@@ -14,7 +14,7 @@ constexpr size_t kMostSamples = 4096;
 
 }  // namespace
 
-void Learner::add(Sample sample) {
+void Learner::add(cost::Sample sample) {
   samples_.push_back(std::move(sample));
   ++unlearned_;
 }
@@ -30,16 +30,16 @@ void Learner::refresh() {
 // slow.
 void Learner::thin_out() {
   std::map<size_t, std::vector<double>> throughputs;
-  for (const Sample& sample : samples_) throughputs[sample.task].push_back(sample.throughput);
+  for (const cost::Sample& sample : samples_) throughputs[sample.task].push_back(sample.throughput);
   const size_t task =
       std::ranges::max_element(throughputs, {}, [](const auto& entry) { return entry.second.size(); })->first;
   std::vector<double>& own = throughputs[task];
   std::ranges::sort(own);
   const double median = own[own.size() / 2];
   size_t slow = 0;
-  std::erase_if(samples_, [&](const Sample& sample) {
+  std::erase_if(samples_, [&](const cost::Sample& sample) {
     return sample.task == task && sample.throughput <= median && slow++ % 2 == 0;
   });
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace lw {
+namespace lw::search {
 
 /// The parts of the search. Each can be turned off, to measure what it adds.
 struct SearchMethod {
@@ -17,4 +17,4 @@ struct SearchMethod {
   bool task_scheduler = true;
 };
 
-}  // namespace lw
+}  // namespace lw::search

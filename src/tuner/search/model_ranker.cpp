@@ -1,10 +1,10 @@
-#include "search/model_ranker.h"
+#include "tuner/search/model_ranker.h"
 
 #include <algorithm>
 
-#include "cost/sketch_features.h"
+#include "tuner/cost/sketch_features.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 /// 4 MB for each task: the points of its last few rounds.
@@ -29,9 +29,9 @@ bool ModelRanker::is_informed() const { return learner_ != nullptr && learner_->
 std::vector<RatedPoint> ModelRanker::rate(std::span<const TaskSpace::Point> points) {
   extract(points);
   std::vector<RatedPoint> rated;
-  std::vector<Features> programs;
+  std::vector<cost::Features> programs;
   for (const TaskSpace::Point& point : points) {
-    if (const std::optional<Features>& features = cache_.at(point)) {
+    if (const std::optional<cost::Features>& features = cache_.at(point)) {
       rated.push_back({point});
       programs.push_back(*features);
     }
@@ -57,7 +57,8 @@ void ModelRanker::teach() {
   for (const auto& [gain, point] : untaught_) points.push_back(point);
   extract(points);
   for (const auto& [gain, point] : std::exchange(untaught_, {})) {
-    if (const std::optional<Features>& features = cache_.at(point)) learner_->add({task_, *features, gain});
+    if (const std::optional<cost::Features>& features = cache_.at(point))
+      learner_->add({task_, *features, gain});
   }
 }
 
@@ -71,14 +72,14 @@ void ModelRanker::extract(std::span<const TaskSpace::Point> points) {
     if (!cache_.contains(point)) missing[point.sketch].push_back(point.holes);
   }
   for (auto& [sketch, holes] : missing) {
-    std::vector<std::optional<Features>> features = features_of(
+    std::vector<std::optional<cost::Features>> features = cost::features_of(
         variants_[space_->variant_of(sketch)], space_->sketch(sketch), holes, target_, cold_weights_);
     for (size_t i = 0; i < holes.size(); ++i) {
-      const std::optional<Features>& found = features[i];
+      const std::optional<cost::Features>& found = features[i];
       cached_numbers_ += holes[i].size() + (found ? found->rows.size() : 0);
       cache_.emplace(TaskSpace::Point{sketch, std::move(holes[i])}, std::move(features[i]));
     }
   }
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "search/learner.h"
-#include "search/ranker.h"
+#include "tuner/search/learner.h"
+#include "tuner/search/ranker.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Joins one task to the run's cost model: it turns points into features, to be scored or learnt from.
 class ModelRanker final : public Ranker {
@@ -37,10 +37,10 @@ class ModelRanker final : public Ranker {
   size_t task_;
 
   /// Nothing for an illegal point.
-  std::map<TaskSpace::Point, std::optional<Features>> cache_;
+  std::map<TaskSpace::Point, std::optional<cost::Features>> cache_;
   size_t cached_numbers_ = 0;
   /// With their gains, oldest first.
   std::vector<std::pair<double, TaskSpace::Point>> untaught_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

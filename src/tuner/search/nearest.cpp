@@ -1,13 +1,14 @@
-#include "search/nearest.h"
+#include "tuner/search/nearest.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
+#include "support/base/stable_hash.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 // Further away, a schedule's blocks fit the caches and the threads worse than the default's do.
@@ -37,18 +38,20 @@ double ratio_between(const Computation& a, const Computation& b) {
   return largest;
 }
 
-std::optional<StoredSchedule> adopt(const Record& record, const Task& task) {
+std::optional<StoredSchedule> adopt(const records::Record& record, const Task& task) {
   const std::string wanted =
-      family_text(parse_computation(record.variant.empty() ? record.computation : record.variant));
+      family_text(lang::parse_computation(record.variant.empty() ? record.computation : record.variant));
   for (size_t variant = 0; variant < task.variants.size(); ++variant) {
-    if (family_text(task.variants[variant]) == wanted) return {{variant, parse_schedule(record.schedule)}};
+    if (family_text(task.variants[variant]) == wanted)
+      return {{variant, lang::parse_schedule(record.schedule)}};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-NearestSchedules::NearestSchedules(const RecordStore& store, const Target& target, MakeTask make_task)
+NearestSchedules::NearestSchedules(const records::RecordStore& store, const Target& target,
+                                   MakeTask make_task)
     : store_(&store), target_(&target), make_task_(std::move(make_task)) {
   for (auto& [family, text] : store.tuned_tasks(target.key(), target.threads))
     tuned_.emplace(std::move(family), std::move(text));
@@ -62,12 +65,12 @@ std::optional<StoredSchedule> NearestSchedules::find(const Task& task) const {
   const auto [first, last] = tuned_.equal_range(stable_hash(family_text(computation)));
   for (const auto& [family, text] : std::ranges::subrange(first, last)) {
     try {
-      Computation tuned = parse_computation(text);
+      Computation tuned = lang::parse_computation(text);
       const double ratio = ratio_between(computation, tuned);
       if (ratio > least) continue;
       // A layer that may not have variants at one size may not at another.
       const Task lender = task.variants.size() > 1 ? make_task_(std::move(tuned)) : Task{{std::move(tuned)}};
-      const std::optional<Record> best = best_record(*store_, lender, *target_);
+      const std::optional<records::Record> best = best_record(*store_, lender, *target_);
       std::optional<StoredSchedule> found = best ? adopt(*best, task) : std::nullopt;
       if (!found) continue;
       nearest = std::move(found);
@@ -79,4 +82,4 @@ std::optional<StoredSchedule> NearestSchedules::find(const Task& task) const {
   return nearest;
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
-#include "search/stored.h"
+#include "tuner/search/stored.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Lends a task that has no records the best schedule of the same layer at the nearest size that was tuned.
 class NearestSchedules {
@@ -15,17 +15,17 @@ class NearestSchedules {
   using MakeTask = std::function<Task(Computation)>;
 
   /// `store` and `target` must outlive this.
-  NearestSchedules(const RecordStore& store, const Target& target, MakeTask make_task);
+  NearestSchedules(const records::RecordStore& store, const Target& target, MakeTask make_task);
 
   /// Nothing unless a tuned task has the same structure and constants, and a size within a factor of 4.
   [[nodiscard]] std::optional<StoredSchedule> find(const Task& task) const;
 
  private:
-  const RecordStore* store_;
+  const records::RecordStore* store_;
   const Target* target_;
   MakeTask make_task_;
   /// The texts of the tuned tasks, by family.
   std::multimap<std::string, std::string> tuned_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,13 +1,13 @@
-#include "search/objective.h"
+#include "tuner/search/objective.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using loopwright::Objective;
@@ -80,4 +80,4 @@ std::vector<double> objective_slopes(const loopwright::TuneOptions& options,
   return slopes;
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -5,7 +5,7 @@
 
 #include "loopwright/tune.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Refuses required latencies that do not suit so many networks, and a patience that is not positive.
 void check_objective(const loopwright::TuneOptions& options, std::size_t networks);
@@ -15,4 +15,4 @@ void check_objective(const loopwright::TuneOptions& options, std::size_t network
 std::vector<double> objective_slopes(const loopwright::TuneOptions& options,
                                      std::vector<double> latencies_ms);
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,8 +1,8 @@
-#include "search/policy.h"
+#include "tuner/search/policy.h"
 
 #include <algorithm>
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 /// After so many trials without a gain, evolution has stalled, and descent gets half of each round.
@@ -82,4 +82,4 @@ void Policy::observe(const Point& point, double gain) {
   history_.observe(point, gain);
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -5,10 +5,10 @@
 #include <optional>
 #include <random>
 
-#include "search/descent.h"
-#include "search/evolution.h"
+#include "tuner/search/descent.h"
+#include "tuner/search/evolution.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Decides which points of one task's space to measure: the suggested ones, and then a mix of evolution,
 /// descent and random samples.
@@ -50,4 +50,4 @@ class Policy {
   size_t turn_ = 0;
 };
 
-}  // namespace lw
+}  // namespace lw::search

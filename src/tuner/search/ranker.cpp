@@ -1,9 +1,9 @@
-#include "search/ranker.h"
+#include "tuner/search/ranker.h"
 
 #include <algorithm>
 #include <functional>
 
-namespace lw {
+namespace lw::search {
 
 std::vector<RatedPoint> rank(Ranker& ranker, std::span<const TaskSpace::Point> points,
                              std::mt19937_64& random) {
@@ -20,4 +20,4 @@ std::vector<RatedPoint> rank(Ranker& ranker, std::span<const TaskSpace::Point> p
   return rated;
 }
 
-}  // namespace lw
+}  // namespace lw::search

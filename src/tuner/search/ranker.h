@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "search/task_space.h"
+#include "tuner/search/task_space.h"
 
-namespace lw {
+namespace lw::search {
 
 struct RatedPoint {
   TaskSpace::Point point;
@@ -31,4 +31,4 @@ class Ranker {
 std::vector<RatedPoint> rank(Ranker& ranker, std::span<const TaskSpace::Point> points,
                              std::mt19937_64& random);
 
-}  // namespace lw
+}  // namespace lw::search

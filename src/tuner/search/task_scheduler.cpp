@@ -1,13 +1,13 @@
-#include "search/task_scheduler.h"
+#include "tuner/search/task_scheduler.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
-#include "search/objective.h"
+#include "tuner/search/objective.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 // Ansor's α, β and Δ.
@@ -101,4 +101,4 @@ std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks
   return best;
 }
 
-}  // namespace lw
+}  // namespace lw::search

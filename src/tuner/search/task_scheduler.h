@@ -9,7 +9,7 @@
 
 #include "loopwright/tune.h"
 
-namespace lw {
+namespace lw::search {
 
 constexpr std::int64_t kTrialsPerRound = 8;
 
@@ -51,4 +51,4 @@ std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
 /// The unfinished task that has had fewest rounds.
 std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks);
 
-}  // namespace lw
+}  // namespace lw::search

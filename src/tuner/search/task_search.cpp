@@ -1,16 +1,17 @@
-#include "search/task_search.h"
+#include "tuner/search/task_search.h"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "ir/printer.h"
-#include "records/withdrawal.h"
-#include "search/stored.h"
-#include "search/template.h"
-#include "search/variant_choice.h"
+#include "compiler/ir/printer.h"
+#include "compiler/rules/variant_choice.h"
+#include "support/base/stable_hash.h"
+#include "tuner/records/withdrawal.h"
+#include "tuner/search/stored.h"
+#include "tuner/search/template.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 /// A schedule that only seemed faster than the incumbent ranks just behind it.
@@ -19,14 +20,14 @@ constexpr double kRunnerUpShare = 0.999;
 constexpr int kMaxDuplicates = 20000;
 
 std::unique_ptr<TaskSpace> make_space(const Task& task, const std::optional<Sketch>& sketch,
-                                      const Target& target, std::span<const Rule> added) {
-  std::vector<std::vector<DerivedSketch>> sketches;
+                                      const Target& target, std::span<const rules::Rule> added) {
+  std::vector<std::vector<rules::DerivedSketch>> sketches;
   sketches.reserve(task.variants.size());
   if (sketch) {
     sketches.emplace_back().push_back({*sketch, first_legal_point(task.variants.front(), *sketch, target)});
   } else {
-    for (const Computation& variant : allowed_variants(task, target))
-      sketches.push_back(derive_sketches(variant, target, added));
+    for (const Computation& variant : rules::allowed_variants(task, target))
+      sketches.push_back(rules::derive_sketches(variant, target, added));
   }
   return std::make_unique<TaskSpace>(std::move(sketches));
 }
@@ -51,7 +52,7 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bo
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
   texts_.front() = recorded_text(task, sketch);
   std::mt19937_64 random(seed);
-  const size_t first = space_->first_sketch_of(sketch ? 0 : default_variant(task, context.target));
+  const size_t first = space_->first_sketch_of(sketch ? 0 : rules::default_variant(task, context.target));
   const TaskSpace::Point start =
       context.method.suggestions ? space_->suggested(first) : space_->sample(random);
   incumbent_ = space_->candidate_at(start);
@@ -61,14 +62,17 @@ TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bo
 }
 
 void TaskSearch::catch_up() {
-  for (const Record& record : after_withdrawals(store_->since(key_, cursor_))) learn(record);
+  for (const records::Record& record : records::after_withdrawals(store_->since(key_, cursor_)))
+    learn(record);
 }
 
-void TaskSearch::learn(const Record& record) {
-  const auto text = record.variant.empty() ? texts_.begin() : std::ranges::find(texts_, record.variant);
+void TaskSearch::learn(const records::Record& record) {
+  auto text = record.variant.empty() ? texts_.begin() : std::ranges::find(texts_, record.variant);
+  if (text == texts_.end() && record.status == records::Record::Status::Accepted)
+    text = std::ranges::find(texts_, migrated_text(record.variant), migrated_text);
   if (text == texts_.end()) return;
-  const Candidate candidate{static_cast<size_t>(text - texts_.begin()), record.schedule};
-  const bool accepted = record.status == Record::Status::Accepted;
+  const measure::Candidate candidate{static_cast<size_t>(text - texts_.begin()), record.schedule};
+  const bool accepted = record.status == records::Record::Status::Accepted;
   if (accepted && !has_readable_schedule(record)) return;
 
   if (record.baseline != baseline_) {
@@ -119,23 +123,24 @@ std::vector<Proposal> TaskSearch::propose(std::int64_t count, Policy::Phase phas
   return proposals;
 }
 
-Record TaskSearch::record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain) {
-  Record record{.computation = texts_.front(),
-                .family = family_,
-                .variant = texts_[proposal.candidate.variant],
-                .schedule = proposal.candidate.schedule,
-                .holes = proposal.holes,
-                .target = key_.target,
-                .threads = key_.threads,
-                .compiler = std::string(compiler_version()),
-                .baseline = baseline_,
-                .status = Record::Status::Failed,
-                .failure = measurement.failure,
-                .measured_at = microseconds_now()};
+records::Record TaskSearch::record(const Proposal& proposal, const measure::Measurement& measurement,
+                                   double incumbent_gain) {
+  records::Record record{.computation = texts_.front(),
+                         .family = family_,
+                         .variant = texts_[proposal.candidate.variant],
+                         .schedule = proposal.candidate.schedule,
+                         .holes = proposal.holes,
+                         .target = key_.target,
+                         .threads = key_.threads,
+                         .compiler = std::string(records::compiler_version()),
+                         .baseline = baseline_,
+                         .status = records::Record::Status::Failed,
+                         .failure = measurement.failure,
+                         .measured_at = microseconds_now()};
   if (record.variant == record.computation) record.variant.clear();
   if (measurement.timed()) {
-    const bool faster = measurement.verdict == Measurement::Verdict::Faster;
-    record.status = faster ? Record::Status::Accepted : Record::Status::Measured;
+    const bool faster = measurement.verdict == measure::Measurement::Verdict::Faster;
+    record.status = faster ? records::Record::Status::Accepted : records::Record::Status::Measured;
     record.seconds = measurement.seconds;
     record.incumbent_seconds = measurement.incumbent_seconds;
     record.gain = incumbent_gain * measurement.incumbent_seconds / measurement.seconds;
@@ -145,4 +150,4 @@ Record TaskSearch::record(const Proposal& proposal, const Measurement& measureme
   return record;
 }
 
-}  // namespace lw
+}  // namespace lw::search

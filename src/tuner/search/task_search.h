@@ -8,17 +8,17 @@
 #include <string>
 #include <vector>
 
-#include "ir/computation.h"
-#include "measure/measurer.h"
-#include "records/store.h"
-#include "search/model_ranker.h"
-#include "search/policy.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/target/target.h"
+#include "tuner/measure/measurer.h"
+#include "tuner/records/store.h"
+#include "tuner/search/model_ranker.h"
+#include "tuner/search/policy.h"
 
-namespace lw {
+namespace lw::search {
 
 struct Proposal {
-  Candidate candidate;
+  measure::Candidate candidate;
   std::vector<std::int64_t> holes;
   /// The names of the rules behind its sketch.
   std::vector<std::string> rules;
@@ -27,9 +27,9 @@ struct Proposal {
 /// What the searches of one run share. All that it points to outlives them.
 struct SearchContext {
   Target target;
-  RecordStore* store = nullptr;
+  records::RecordStore* store = nullptr;
   Learner* learner = nullptr;
-  std::span<const Rule> added_rules;
+  std::span<const rules::Rule> added_rules;
   SearchMethod method;
 };
 
@@ -48,11 +48,12 @@ class TaskSearch {
   /// Up to `count` schedules that nobody has tried; none once the space is exhausted.
   [[nodiscard]] std::vector<Proposal> propose(std::int64_t count, Policy::Phase phase);
   /// Commits a trial. `incumbent_gain` belongs to the schedule that it was timed against.
-  Record record(const Proposal& proposal, const Measurement& measurement, double incumbent_gain);
+  records::Record record(const Proposal& proposal, const measure::Measurement& measurement,
+                         double incumbent_gain);
 
   [[nodiscard]] const std::vector<std::string>& variant_texts() const { return texts_; }
   [[nodiscard]] const TaskSpace& space() const { return *space_; }
-  [[nodiscard]] const Candidate& incumbent() const { return incumbent_; }
+  [[nodiscard]] const measure::Candidate& incumbent() const { return incumbent_; }
   [[nodiscard]] bool has_winner() const { return has_winner_; }
   /// The incumbent's speed-up over the default schedule.
   [[nodiscard]] double gain() const { return gain_; }
@@ -69,11 +70,11 @@ class TaskSearch {
 
   /// Nothing once the space is exhausted.
   std::optional<Proposal> next_proposal();
-  void learn(const Record& record);
+  void learn(const records::Record& record);
   void observe(const TaskSpace::Point& point, double gain);
 
-  RecordStore* store_;
-  RecordKey key_;
+  records::RecordStore* store_;
+  records::RecordKey key_;
   std::string baseline_;
   std::string family_;
   std::vector<std::string> texts_;
@@ -84,8 +85,8 @@ class TaskSearch {
 
   std::int64_t cursor_ = 0;
   /// By text: several points may give one schedule.
-  std::set<Candidate> tried_;
-  Candidate incumbent_;
+  std::set<measure::Candidate> tried_;
+  measure::Candidate incumbent_;
   bool has_winner_ = false;
   double gain_ = 1;
   std::int64_t trials_since_gain_ = 0;
@@ -93,4 +94,4 @@ class TaskSearch {
   std::map<std::string, FormerWinner> former_winners_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,12 +1,12 @@
-#include "search/task_space.h"
+#include "tuner/search/task_space.h"
 
 #include <algorithm>
 
-namespace lw {
+namespace lw::search {
 
-TaskSpace::TaskSpace(std::vector<std::vector<DerivedSketch>> sketches_by_variant) {
+TaskSpace::TaskSpace(std::vector<std::vector<rules::DerivedSketch>> sketches_by_variant) {
   for (size_t variant = 0; variant < sketches_by_variant.size(); ++variant) {
-    for (DerivedSketch& sketch : sketches_by_variant[variant]) {
+    for (rules::DerivedSketch& sketch : sketches_by_variant[variant]) {
       sketch.roles.resize(sketch.suggested.size());
       sketches_.push_back(std::move(sketch));
       variants_.push_back(variant);
@@ -23,11 +23,11 @@ TaskSpace::Point TaskSpace::sample(std::mt19937_64& random) const {
   return {sketch, holes_of(sketch).sample(random)};
 }
 
-Candidate TaskSpace::candidate_at(const Point& point) const {
+measure::Candidate TaskSpace::candidate_at(const Point& point) const {
   return {variants_[point.sketch], to_text(sketches_[point.sketch].sketch.fill(point.holes))};
 }
 
-std::optional<TaskSpace::Point> TaskSpace::locate(const Candidate& candidate,
+std::optional<TaskSpace::Point> TaskSpace::locate(const measure::Candidate& candidate,
                                                   const std::vector<int64_t>& values) const {
   for (size_t sketch = 0; sketch < sketches(); ++sketch) {
     const std::optional<autotune::Point> holes = sketches_[sketch].sketch.point_with(values);
@@ -37,4 +37,4 @@ std::optional<TaskSpace::Point> TaskSpace::locate(const Candidate& candidate,
   return std::nullopt;
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,11 +1,11 @@
-#include "search/template.h"
+#include "tuner/search/template.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "lower/lower.h"
+#include "compiler/lower/lower.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 constexpr std::uint64_t kMaxPointsTried = 1000;
@@ -15,7 +15,7 @@ constexpr std::uint64_t kMaxPointsTried = 1000;
 std::optional<std::string> refusal_of(const Computation& computation, const Schedule& schedule,
                                       const Target& target) {
   try {
-    lower(computation, schedule, target);
+    lower::lower(computation, schedule, target);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
@@ -37,4 +37,4 @@ autotune::Point first_legal_point(const Computation& computation, const Sketch& 
   fail("none of the first {} points of the template is legal; {}", tried, first_refusal);
 }
 
-}  // namespace lw
+}  // namespace lw::search

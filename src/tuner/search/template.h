@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "search/derive.h"
+#include "compiler/rules/derive.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Where a user's template starts: its first point that compiles. Unlike a derived sketch, a template may
 /// have illegal points. Throws Error, with the first refusal, if a bounded search finds only those.
@@ -15,4 +15,4 @@ autotune::Point first_legal_point(const Computation& computation, const Sketch& 
 std::optional<std::string> refusal_of(const Computation& computation, const Schedule& schedule,
                                       const Target& target);
 
-}  // namespace lw
+}  // namespace lw::search

@@ -1,4 +1,4 @@
-#include "search/tuner.h"
+#include "tuner/search/tuner.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,17 +9,17 @@
 #include <random>
 #include <utility>
 
-#include "base/error.h"
-#include "base/interrupt.h"
-#include "measure/effort.h"
-#include "search/objective.h"
-#include "search/stored.h"
-#include "search/task_scheduler.h"
-#include "search/task_search.h"
-#include "search/user_rules.h"
-#include "target/gpu_target.h"
+#include "compiler/target/gpu_target.h"
+#include "support/base/error.h"
+#include "support/base/interrupt.h"
+#include "tuner/measure/effort.h"
+#include "tuner/search/objective.h"
+#include "tuner/search/stored.h"
+#include "tuner/search/task_scheduler.h"
+#include "tuner/search/task_search.h"
+#include "tuner/search/user_rules.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -40,7 +40,7 @@ double seconds_since(Clock::time_point start) {
 struct TaskState {
   TaskSearch search;
   std::string key;
-  Problem problem;
+  measure::Problem problem;
   /// Of one call with the default schedule. Gains are paired, so they track the time better than new
   /// measurements on a noisy machine would.
   double default_seconds = 0;
@@ -68,11 +68,11 @@ struct Round {
 
 class Tuner {
  public:
-  Tuner(const Target& target, Measurer& measurer, RecordStore& store, const TuneOptions& options,
-        const SearchMethod& method, std::unique_ptr<CostModel> model)
+  Tuner(const Target& target, measure::Measurer& measurer, records::RecordStore& store,
+        const TuneOptions& options, const SearchMethod& method, std::unique_ptr<cost::CostModel> model)
       : measurer_(&measurer),
         options_(with_checked_limits(options)),
-        learner_(model ? std::move(model) : make_tree_model(options.seed)),
+        learner_(model ? std::move(model) : cost::make_tree_model(options.seed)),
         context_{target, &store, &learner_, rules_.rules(), method} {}
   Tuner(const Tuner&) = delete;
   Tuner& operator=(const Tuner&) = delete;
@@ -88,15 +88,15 @@ class Tuner {
     for (size_t sketch = 0; sketch < search.space().sketches(); ++sketch) {
       rules_.count_sketch(search.space().rules_of(sketch));
     }
-    Problem problem{.variants = search.variant_texts(),
-                    .isa = target.name(),
-                    .threads = target.threads,
-                    .cold_weights = cold_weights,
-                    .max_scratch_bytes = target.max_scratch_bytes,
-                    .max_code_bytes = target.max_code_bytes};
+    measure::Problem problem{.variants = search.variant_texts(),
+                             .isa = target.name(),
+                             .threads = target.threads,
+                             .cold_weights = cold_weights,
+                             .max_scratch_bytes = target.max_scratch_bytes,
+                             .max_code_bytes = target.max_code_bytes};
     TaskStanding standing{.calls = std::vector<double>(networks),
                           .family = search.family(),
-                          .work = points_in(task.task.variants.front()),
+                          .work = measure::points_in(task.task.variants.front()),
                           .is_over_cap = task.is_over_cap};
     for (const TuningTask* use : uses) standing.calls.at(use->network) += use->weight;
     tasks_.push_back({.search = std::move(search),
@@ -113,7 +113,7 @@ class Tuner {
       while (rounds_.size() < measurer_->capacity() && start_round()) {
       }
       if (rounds_.empty()) break;
-      if (const std::optional<Measurement> measurement = await()) take(*measurement);
+      if (const std::optional<measure::Measurement> measurement = await()) take(*measurement);
     }
     if (!tasks_.empty() && summary_.trials == 0 && summary_.unmeasurable.size() == tasks_.size()) {
       fail("no task can be measured: {}", summary_.unmeasurable.front());
@@ -132,7 +132,7 @@ class Tuner {
         const TaskState& task = tasks_[submitted];
         measurer_->submit({task.problem, task.search.incumbent(), {task.search.incumbent()}, 0, batches_++});
       }
-      const std::optional<Measurement> measurement = await();
+      const std::optional<measure::Measurement> measurement = await();
       if (!measurement) return;
       TaskState& task = tasks_.at(measurement->batch);
       if (!measurement->timed()) give_up(task, *measurement);
@@ -170,7 +170,7 @@ class Tuner {
     task.standing.finished = proposals.empty();
     task.update_standing();
     if (proposals.empty()) return true;
-    Batch batch{.problem = task.problem, .incumbent = task.search.incumbent(), .id = batches_++};
+    measure::Batch batch{.problem = task.problem, .incumbent = task.search.incumbent(), .id = batches_++};
     for (const Proposal& proposal : proposals) batch.candidates.push_back(proposal.candidate);
     rounds_.emplace(batch.id, Round{&task, std::move(proposals), task.search.gain(), start});
     measurer_->submit(std::move(batch));
@@ -190,21 +190,21 @@ class Tuner {
     return std::clamp(task.search.trials(), kFirstRoundTrials, kTrialsPerRound);
   }
 
-  void take(const Measurement& measurement) {
+  void take(const measure::Measurement& measurement) {
     const auto entry = rounds_.find(measurement.batch);
     if (entry == rounds_.end()) return;
     Round& round = entry->second;
     TaskState& task = *round.task;
-    if (measurement.verdict == Measurement::Verdict::Unmeasurable) {
+    if (measurement.verdict == measure::Measurement::Verdict::Unmeasurable) {
       give_up(task, measurement);
       rounds_.erase(entry);
       if (rounds_.empty()) measurer_->cancel();
       return;
     }
     const Proposal& proposal = round.proposals[round.finished++];
-    const Record record = task.search.record(proposal, measurement, round.incumbent_gain);
-    if (record.status == Record::Status::Accepted) round.incumbent_gain = record.gain;
-    if (record.status == Record::Status::Failed) ++summary_.failed_trials;
+    const records::Record record = task.search.record(proposal, measurement, round.incumbent_gain);
+    if (record.status == records::Record::Status::Accepted) round.incumbent_gain = record.gain;
+    if (record.status == records::Record::Status::Failed) ++summary_.failed_trials;
     ++summary_.trials;
     const double seconds_before = task.standing.seconds;
     task.update_standing();
@@ -217,16 +217,17 @@ class Tuner {
     report_progress();
   }
 
-  void give_up(TaskState& task, const Measurement& measurement) {
+  void give_up(TaskState& task, const measure::Measurement& measurement) {
     task.standing.finished = true;
     if (!std::exchange(task.is_unmeasurable, true))
       summary_.unmeasurable.push_back(fmt::format("task {}: {}", task.key, measurement.failure));
   }
 
   /// Nothing if tuning must end first.
-  std::optional<Measurement> await() {
+  std::optional<measure::Measurement> await() {
     while (may_go_on()) {
-      if (std::optional<Measurement> measurement = measurer_->next(kProgressInterval)) return measurement;
+      if (std::optional<measure::Measurement> measurement = measurer_->next(kProgressInterval))
+        return measurement;
       report_progress();
     }
     return std::nullopt;
@@ -280,7 +281,7 @@ class Tuner {
            (!options_.seconds || seconds_since(start_) < *options_.seconds);
   }
 
-  Measurer* measurer_;
+  measure::Measurer* measurer_;
   TuneOptions options_;
   UserRules rules_{options_.rules};
   Learner learner_;
@@ -307,9 +308,10 @@ TuneOptions with_checked_limits(TuneOptions options) {
   return options;
 }
 
-TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
-                         RecordStore& store, const TuneOptions& options, std::size_t networks,
-                         const SearchMethod& method, std::unique_ptr<CostModel> model) {
+TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target,
+                         measure::Measurer& measurer, records::RecordStore& store, const TuneOptions& options,
+                         std::size_t networks, const SearchMethod& method,
+                         std::unique_ptr<cost::CostModel> model) {
   check_objective(options, networks);
   Tuner tuner(target, measurer, store, options, method, std::move(model));
   std::map<std::string, std::vector<const TuningTask*>> uses;
@@ -323,4 +325,4 @@ TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& tar
   return tuner.run();
 }
 
-}  // namespace lw
+}  // namespace lw::search

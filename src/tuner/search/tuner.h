@@ -5,16 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "cost/model.h"
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
+#include "compiler/schedule/sketch.h"
+#include "compiler/target/target.h"
 #include "loopwright/tune.h"
-#include "measure/measurer.h"
-#include "records/store.h"
-#include "schedule/sketch.h"
-#include "search/method.h"
-#include "target/target.h"
+#include "tuner/cost/model.h"
+#include "tuner/measure/measurer.h"
+#include "tuner/records/store.h"
+#include "tuner/search/method.h"
 
-namespace lw {
+namespace lw::search {
 
 struct TuningTask {
   /// With canonical names, or with those that `sketch` uses.
@@ -51,8 +51,9 @@ loopwright::TuneOptions with_checked_limits(loopwright::TuneOptions options);
 /// Searches until a limit of `options` is reached or no task is worth a trial, and commits each trial as
 /// it finishes. Equal tasks are tuned as one. Throws Error if there are tasks but none can be measured.
 /// Without a `model`, one is learnt from nothing.
-TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target, Measurer& measurer,
-                         RecordStore& store, const loopwright::TuneOptions& options, std::size_t networks = 1,
-                         const SearchMethod& method = {}, std::unique_ptr<CostModel> model = nullptr);
+TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& target,
+                         measure::Measurer& measurer, records::RecordStore& store,
+                         const loopwright::TuneOptions& options, std::size_t networks = 1,
+                         const SearchMethod& method = {}, std::unique_ptr<cost::CostModel> model = nullptr);
 
-}  // namespace lw
+}  // namespace lw::search

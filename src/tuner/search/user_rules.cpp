@@ -1,13 +1,13 @@
-#include "search/user_rules.h"
+#include "tuner/search/user_rules.h"
 
 #include <algorithm>
 #include <exception>
 
-#include "base/error.h"
-#include "search/describe_stage.h"
-#include "search/fragment.h"
+#include "support/base/error.h"
+#include "tuner/search/describe_stage.h"
+#include "tuner/search/fragment.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using loopwright::DerivationRule;
@@ -22,14 +22,15 @@ std::vector<std::string> fragments_for(const DerivationRule& rule, const loopwri
   }
 }
 
-std::vector<Draft> apply_user_rule(const DerivationRule& rule, const Draft& draft, const Block& block) {
+std::vector<rules::Draft> apply_user_rule(const DerivationRule& rule, const rules::Draft& draft,
+                                          const Block& block) {
   const loopwright::StageInfo stage = describe_stage(draft, block);
   const std::vector<std::string> fragments = fragments_for(rule, stage);
-  if (fragments.size() > kMaxSketchesOfAddedRule) {
+  if (fragments.size() > rules::kMaxSketchesOfAddedRule) {
     fail("the rule '{}' gave {} fragments for the stage {}, and the limit is {}: make a choice a hole",
-         rule.name, fragments.size(), stage.name, kMaxSketchesOfAddedRule);
+         rule.name, fragments.size(), stage.name, rules::kMaxSketchesOfAddedRule);
   }
-  std::vector<Draft> drafts;
+  std::vector<rules::Draft> drafts;
   for (const std::string& fragment : fragments) {
     try {
       drafts.push_back(
@@ -52,9 +53,11 @@ UserRules::UserRules(std::span<const DerivationRule> rules) {
   for (const DerivationRule& rule : rules) {
     if (rule.name.empty()) fail("a rule needs a name");
     if (!rule.apply) fail("the rule '{}' has no function", rule.name);
-    if (is_built_in_rule(rule.name)) fail("a built-in rule is named '{}': choose another name", rule.name);
-    if (std::ranges::count(rules_, rule.name, &Rule::name) > 0) fail("two rules are named '{}'", rule.name);
-    rules_.push_back({rule.name, [rule](const Draft& draft, const Block& block) {
+    if (rules::is_built_in_rule(rule.name))
+      fail("a built-in rule is named '{}': choose another name", rule.name);
+    if (std::ranges::count(rules_, rule.name, &rules::Rule::name) > 0)
+      fail("two rules are named '{}'", rule.name);
+    rules_.push_back({rule.name, [rule](const rules::Draft& draft, const Block& block) {
                         return apply_user_rule(rule, draft, block);
                       }});
     results_.push_back({rule.name});
@@ -62,7 +65,7 @@ UserRules::UserRules(std::span<const DerivationRule> rules) {
 }
 
 bool UserRules::made(std::span<const std::string> names) const {
-  return std::ranges::any_of(rules_, [&](const Rule& rule) { return has(names, rule.name); });
+  return std::ranges::any_of(rules_, [&](const rules::Rule& rule) { return has(names, rule.name); });
 }
 
 void UserRules::count_sketch(std::span<const std::string> names) {
@@ -71,13 +74,13 @@ void UserRules::count_sketch(std::span<const std::string> names) {
   }
 }
 
-void UserRules::count_trial(std::span<const std::string> names, Record::Status status) {
+void UserRules::count_trial(std::span<const std::string> names, records::Record::Status status) {
   for (RuleResult& result : results_) {
     if (!has(names, result.name)) continue;
     ++result.trials;
-    if (status == Record::Status::Failed) ++result.failed_trials;
-    if (status == Record::Status::Accepted) ++result.improvements;
+    if (status == records::Record::Status::Failed) ++result.failed_trials;
+    if (status == records::Record::Status::Accepted) ++result.improvements;
   }
 }
 
-}  // namespace lw
+}  // namespace lw::search

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "compiler/rules/derive.h"
 #include "loopwright/rule.h"
-#include "records/record.h"
-#include "search/derive.h"
+#include "tuner/records/record.h"
 
-namespace lw {
+namespace lw::search {
 
 /// Users' rules in the form that `derive_sketches` takes, and a tally of what became of each.
 class UserRules {
@@ -17,19 +17,19 @@ class UserRules {
   explicit UserRules(std::span<const loopwright::DerivationRule> rules);
 
   /// Each throws Error, naming itself and the stage, if its function throws or a fragment is of no use.
-  [[nodiscard]] std::span<const Rule> rules() const { return rules_; }
+  [[nodiscard]] std::span<const rules::Rule> rules() const { return rules_; }
 
   // `names` are those of the rules behind a sketch.
 
   [[nodiscard]] bool made(std::span<const std::string> names) const;
   void count_sketch(std::span<const std::string> names);
-  void count_trial(std::span<const std::string> names, Record::Status status);
+  void count_trial(std::span<const std::string> names, records::Record::Status status);
 
   [[nodiscard]] const std::vector<loopwright::RuleResult>& results() const { return results_; }
 
  private:
-  std::vector<Rule> rules_;
+  std::vector<rules::Rule> rules_;
   std::vector<loopwright::RuleResult> results_;
 };
 
-}  // namespace lw
+}  // namespace lw::search

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "base/error.h"
-#include "codegen/kernel_check.h"
+#include "compiler/codegen/kernel_check.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 namespace {

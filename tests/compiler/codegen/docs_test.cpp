@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "codegen/docs.h"
-#include "codegen/kernel_check.h"
+#include "compiler/codegen/docs.h"
+#include "compiler/codegen/kernel_check.h"
 
 namespace lw::testing {
 namespace {

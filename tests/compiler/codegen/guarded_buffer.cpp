@@ -1,9 +1,9 @@
-#include "codegen/guarded_buffer.h"
+#include "compiler/codegen/guarded_buffer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 

@@ -1,16 +1,16 @@
-#include "codegen/kernel_check.h"
+#include "compiler/codegen/kernel_check.h"
 
 #include <cmath>
 #include <cstring>
 
-#include "base/error.h"
-#include "codegen/cpu/kernel.h"
-#include "codegen/gpu/device_calls.h"
-#include "codegen/guarded_buffer.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
+#include "compiler/codegen/cpu/kernel.h"
+#include "compiler/codegen/gpu/device_calls.h"
+#include "compiler/codegen/guarded_buffer.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 namespace {
@@ -64,39 +64,39 @@ void compare(const Computation& computation, const std::vector<void*>& buffers,
   }
 }
 
-void run_and_compare(const Program& program, const Computation& computation, const std::vector<void*>& wanted,
-                     const CheckOptions& options) {
-  const GpuKernel kernel(program, options.target);
-  driver::Device& device = device_of(options.target);
+void run_and_compare(const lower::Program& program, const Computation& computation,
+                     const std::vector<void*>& wanted, const CheckOptions& options) {
+  const codegen::GpuKernel kernel(program, options.target);
+  driver::Device& device = codegen::device_of(options.target);
   Memory memory(Edge::End);
   const std::vector<void*> arguments = memory.add_arguments(computation, options.fill);
   std::vector<std::unique_ptr<driver::Buffer>> buffers;
   const auto add = [&](size_t bytes) {
     buffers.push_back(device.allocate(bytes));
     buffers.back()->fill(std::byte{kPoison});
-    return DevicePlace{buffers.back().get()};
+    return codegen::DevicePlace{buffers.back().get()};
   };
   const auto bytes_of = [&](size_t a) {
     return std::span(static_cast<std::byte*>(arguments[a]), program.buffers[a].bytes());
   };
-  DeviceCall call;
+  codegen::DeviceCall call;
   for (size_t a = 0; a < arguments.size(); ++a) {
     call.buffers.push_back(add(bytes_of(a).size()));
     buffers[a]->upload(bytes_of(a));
   }
   for (const size_t bytes : program.signature.prepared_bytes) call.buffers.push_back(add(bytes));
-  for (const auto part : {DeviceCalls::Part::Prepare, DeviceCalls::Part::Run}) {
+  for (const auto part : {codegen::DeviceCalls::Part::Prepare, codegen::DeviceCalls::Part::Run}) {
     call.workspace = add(program.signature.workspace_bytes(1));
-    DeviceCalls calls(device, part, std::array{std::pair(kernel, call)});
+    codegen::DeviceCalls calls(device, part, std::array{std::pair(kernel, call)});
     calls.run();
-    if (const auto failure = calls.take_failure()) fail("{}", describe(failure->fault));
+    if (const auto failure = calls.take_failure()) fail("{}", codegen::describe(failure->fault));
   }
   for (size_t a = 0; a < arguments.size(); ++a) buffers[a]->download(bytes_of(a));
   compare(computation, arguments, wanted, options);
 }
 
-void run_and_compare(const Kernel& kernel, const Computation& computation, const std::vector<void*>& wanted,
-                     Edge edge, const CheckOptions& options) {
+void run_and_compare(const codegen::Kernel& kernel, const Computation& computation,
+                     const std::vector<void*>& wanted, Edge edge, const CheckOptions& options) {
   const int threads = options.target.threads;
   const std::unique_ptr<lw_pool, decltype(&lw_pool_destroy)> pool(lw_pool_create(threads), lw_pool_destroy);
   Memory memory(edge);
@@ -122,15 +122,15 @@ Scalar small_integer(const Tensor& input, int64_t offset) {
     const std::vector<void*> wanted = memory.add_arguments(computation, options.fill);
     interpret(computation, wanted);
     if (options.target.gpu) {
-      Program program =
-          lower(computation, schedule, options.target, {.check_bounds = options.checks_gpu_bounds});
+      lower::Program program =
+          lower::lower(computation, schedule, options.target, {.check_bounds = options.checks_gpu_bounds});
       if (options.tamper) options.tamper(program);
       run_and_compare(program, computation, wanted, options);
       return ::testing::AssertionSuccess();
     }
-    const Kernel kernel(lower(computation, schedule, options.target), options.target);
-    const Kernel checked(lower(computation, schedule, options.target, {.check_bounds = true}),
-                         options.target);
+    const codegen::Kernel kernel(lower::lower(computation, schedule, options.target), options.target);
+    const codegen::Kernel checked(lower::lower(computation, schedule, options.target, {.check_bounds = true}),
+                                  options.target);
     run_and_compare(checked, computation, wanted, Edge::End, options);
     run_and_compare(kernel, computation, wanted, Edge::Start, options);
     run_and_compare(kernel, computation, wanted, Edge::End, options);
@@ -142,7 +142,7 @@ Scalar small_integer(const Tensor& input, int64_t offset) {
 
 ::testing::AssertionResult matches_interpreter(std::string_view computation, std::string_view schedule,
                                                const CheckOptions& options) {
-  return matches_interpreter(parse_computation(computation), parse_schedule(schedule), options);
+  return matches_interpreter(lang::parse_computation(computation), lang::parse_schedule(schedule), options);
 }
 
 }  // namespace lw::testing

@@ -4,10 +4,10 @@
 
 #include <functional>
 
-#include "ir/computation.h"
-#include "lower/program.h"
-#include "schedule/step.h"
-#include "target/target.h"
+#include "compiler/ir/computation.h"
+#include "compiler/lower/program.h"
+#include "compiler/schedule/step.h"
+#include "compiler/target/target.h"
 
 namespace lw::testing {
 
@@ -26,7 +26,7 @@ struct CheckOptions {
   /// A GPU's code is slow to compile, so it runs once: with every offset checked, or with none.
   bool checks_gpu_bounds = false;
   /// Changes a GPU's program before it is compiled.
-  std::function<void(Program&)> tamper;
+  std::function<void(lower::Program&)> tamper;
 };
 
 /// Compiles and runs a scheduled computation, and compares every output with the interpreter's, the gaps

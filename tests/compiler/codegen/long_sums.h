@@ -3,9 +3,9 @@
 #include <array>
 #include <random>
 
-#include "codegen/kernel_check.h"
-#include "lang/parse.h"
-#include "search/derive.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/rules/derive.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 
@@ -43,10 +43,10 @@ inline void expect_digits_kept(const LongSum& sum, CheckOptions options) {
   // Equal terms round the same way each time, so their errors add up.
   options.fill = [](const Tensor& input, int64_t) { return Scalar::from_real(input.type, 0.1); };
   options.relative_error = sum.tolerance;
-  const Computation computation = parse_computation(sum.text);
-  std::vector<Schedule> schedules{{}, default_schedule(computation, options.target)};
+  const Computation computation = lang::parse_computation(sum.text);
+  std::vector<Schedule> schedules{{}, rules::default_schedule(computation, options.target)};
   std::mt19937_64 random(static_cast<unsigned>(GTEST_FLAG_GET(random_seed)));
-  for (const DerivedSketch& derived : derive_sketches(computation, options.target))
+  for (const rules::DerivedSketch& derived : rules::derive_sketches(computation, options.target))
     schedules.push_back(derived.sketch.fill(derived.sketch.space.sample(random)));
   for (const Schedule& schedule : schedules) EXPECT_TRUE(matches_interpreter(computation, schedule, options));
 }

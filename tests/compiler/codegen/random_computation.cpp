@@ -1,9 +1,9 @@
-#include "codegen/random_computation.h"
+#include "compiler/codegen/random_computation.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "ir/ranges.h"
+#include "compiler/ir/ranges.h"
 
 namespace lw::testing {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/computation.h"
-#include "ir/dice.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/dice.h"
 
 namespace lw::testing {
 

@@ -1,11 +1,11 @@
-#include "codegen/random_schedule.h"
+#include "compiler/codegen/random_schedule.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "schedule/legality.h"
-#include "schedule/replay.h"
+#include "compiler/schedule/legality.h"
+#include "compiler/schedule/replay.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 namespace {

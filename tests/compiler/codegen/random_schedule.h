@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ir/computation.h"
-#include "ir/dice.h"
-#include "schedule/step.h"
+#include "compiler/ir/computation.h"
+#include "compiler/ir/dice.h"
+#include "compiler/schedule/step.h"
 
 namespace lw::testing {
 

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "codegen/kernel_check.h"
-#include "codegen/random_computation.h"
-#include "codegen/random_schedule.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/codegen/random_computation.h"
+#include "compiler/codegen/random_schedule.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 namespace {
@@ -24,7 +24,7 @@ TEST_P(RandomSchedules, GiveTheInterpretersValues) {
     const Schedule schedule = random_schedule(computation, dice);
     // Through text, as the measuring worker gets them.
     const std::string text = to_text(computation);
-    ASSERT_EQ(to_text(parse_computation(text)), text) << "seed " << seed;
+    ASSERT_EQ(to_text(lang::parse_computation(text)), text) << "seed " << seed;
     ASSERT_TRUE(matches_interpreter(text, to_text(schedule))) << "seed " << seed;
   }
 }

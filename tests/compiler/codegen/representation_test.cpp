@@ -1,19 +1,21 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "codegen/cpu/kernel.h"
-#include "codegen/guarded_buffer.h"
-#include "codegen/kernel_check.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
+#include "compiler/codegen/cpu/kernel.h"
+#include "compiler/codegen/guarded_buffer.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/lower/lower.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
 namespace lw::testing {
 namespace {
 
+using namespace lw::codegen;
+
 using ::testing::HasSubstr;
 
-Program lowered(std::string_view computation, std::string_view schedule) {
-  return lower(parse_computation(computation), parse_schedule(schedule), find_target());
+lower::Program lowered(std::string_view computation, std::string_view schedule) {
+  return lower::lower(lang::parse_computation(computation), lang::parse_schedule(schedule), find_target());
 }
 
 TEST(Representation, ASkewedRecurrenceRunsInFoldedStorage) {
@@ -28,9 +30,9 @@ TEST(Representation, ASkewedRecurrenceRunsInFoldedStorage) {
       "ii\n"
       "skew io by 1 along to\nreorder io, to\nparallel to\nfold U dim 0 to 2";
   EXPECT_TRUE(matches_interpreter(kSweeps, kWavefronts));
-  const Program program = lowered(kSweeps, kWavefronts);
+  const lower::Program program = lowered(kSweeps, kWavefronts);
   EXPECT_EQ(program.buffer("U").elements, 2 * 53);
-  EXPECT_THAT(to_text(program), HasSubstr("parallel to in max("));
+  EXPECT_THAT(lower::to_text(program), HasSubstr("parallel to in max("));
 }
 
 TEST(Representation, ATupleReductionFindsTheFirstMaximum) {
@@ -43,7 +45,8 @@ TEST(Representation, ATupleReductionFindsTheFirstMaximum) {
       "inline best\nsplit Y.j by 8 into a, b\nsplit Y.k by 3 into c, d\nreorder a, c, d, b\nunroll "
       "d\nvectorize b\nparallel a";
   EXPECT_TRUE(matches_interpreter(kArgmax, kTiled));
-  EXPECT_THAT(to_text(lowered(kArgmax, kTiled)), HasSubstr("Y.%tile0[%lane], Y.%tile1[%lane] = select("));
+  EXPECT_THAT(lower::to_text(lowered(kArgmax, kTiled)),
+              HasSubstr("Y.%tile0[%lane], Y.%tile1[%lane] = select("));
 }
 
 TEST(Representation, EmptyExtentsRun) {

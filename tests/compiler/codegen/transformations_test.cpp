@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "codegen/kernel_check.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "schedule/replay.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/lower/lower.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
 namespace lw::testing {
 namespace {
@@ -27,11 +27,13 @@ constexpr std::string_view kSiblings =
 /// The lowered loops, once the values have been found right.
 std::string loops(std::string_view computation, std::string_view schedule) {
   EXPECT_TRUE(matches_interpreter(computation, schedule));
-  return to_text(lower(parse_computation(computation), parse_schedule(schedule), {.vector_bytes = 32}).run);
+  return lower::to_text(
+      lower::lower(lang::parse_computation(computation), lang::parse_schedule(schedule), {.vector_bytes = 32})
+          .run);
 }
 
 std::string refusal(std::string_view computation, std::string_view schedule) {
-  return error_text([&] { replay(parse_computation(computation), parse_schedule(schedule)); });
+  return error_text([&] { replay(lang::parse_computation(computation), lang::parse_schedule(schedule)); });
 }
 
 TEST(Transformation, Unroll) {
@@ -191,9 +193,9 @@ TEST(Transformation, Prefetch) {
 }
 
 TEST(LoopTree, PrintsItsGuardsAndEpilogue) {
-  const Computation relu =
-      parse_computation("input X: f32[5, 9]\nS[i < 5] = sum(k < 9) X[i, k]\noutput Y[i < 5] = max(S[i], 0)");
-  EXPECT_EQ(to_text(replay(relu, parse_schedule("inline S\nsplit Y.i by 2 into a, b\nunroll b"))),
+  const Computation relu = lang::parse_computation(
+      "input X: f32[5, 9]\nS[i < 5] = sum(k < 9) X[i, k]\noutput Y[i < 5] = max(S[i], 0)");
+  EXPECT_EQ(to_text(replay(relu, lang::parse_schedule("inline S\nsplit Y.i by 2 into a, b\nunroll b"))),
             "for a in 0 .. 3:\n"
             "  unrolled b in 0 .. 2:\n"
             "    for Y.k in 0 .. 9:\n"

@@ -1,5 +1,5 @@
-#include "codegen/long_sums.h"
-#include "gpu/on_gpu.h"
+#include "compiler/codegen/long_sums.h"
+#include "compiler/gpu/on_gpu.h"
 
 namespace lw::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "gpu/on_gpu.h"
+#include "compiler/gpu/on_gpu.h"
 
 #include <cstdlib>
 

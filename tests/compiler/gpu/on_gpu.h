@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/kernel_check.h"
+#include "compiler/codegen/kernel_check.h"
 
 namespace lw::testing {
 

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "codegen/random_computation.h"
-#include "codegen/random_schedule.h"
-#include "gpu/on_gpu.h"
-#include "ir/printer.h"
+#include "compiler/codegen/random_computation.h"
+#include "compiler/codegen/random_schedule.h"
+#include "compiler/gpu/on_gpu.h"
+#include "compiler/ir/printer.h"
 
 namespace lw::testing {
 namespace {

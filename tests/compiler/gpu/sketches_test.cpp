@@ -2,13 +2,13 @@
 
 #include <random>
 
-#include "base/error_text.h"
-#include "codegen/gpu/source.h"
-#include "driver/nvrtc.h"
-#include "gpu/on_gpu.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "search/derive.h"
+#include "compiler/codegen/gpu/source.h"
+#include "compiler/gpu/on_gpu.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
+#include "support/driver/nvrtc.h"
 
 namespace lw::testing {
 
@@ -24,7 +24,7 @@ using ::testing::Not;
 
 class GpuSketches : public ::testing::TestWithParam<NamedKernel> {
  protected:
-  Computation computation_ = parse_computation(GetParam().text);
+  Computation computation_ = lang::parse_computation(GetParam().text);
   std::mt19937_64 random_{static_cast<unsigned>(GTEST_FLAG_GET(random_seed))};
 };
 
@@ -32,8 +32,9 @@ TEST_P(GpuSketches, GiveTheInterpretersValues) {
   CheckOptions options = on_gpu();
   // The tiles of a large GPU, within this one's limits.
   options.target.gpu->multiprocessors = Gpu{}.multiprocessors;
-  EXPECT_TRUE(matches_interpreter(computation_, default_schedule(computation_, options.target), options));
-  for (const DerivedSketch& derived : derive_sketches(computation_, options.target)) {
+  EXPECT_TRUE(
+      matches_interpreter(computation_, rules::default_schedule(computation_, options.target), options));
+  for (const rules::DerivedSketch& derived : rules::derive_sketches(computation_, options.target)) {
     options.checks_gpu_bounds = !options.checks_gpu_bounds;
     EXPECT_TRUE(matches_interpreter(computation_, derived.sketch.fill(derived.sketch.space.sample(random_)),
                                     options));
@@ -43,11 +44,11 @@ TEST_P(GpuSketches, GiveTheInterpretersValues) {
 TEST_P(GpuSketches, KeepToTheLimitsOfASmallDevice) {
   Target target = described_h100();
   target.gpu = {.multiprocessors = 8, .max_threads = 128, .max_shared_bytes = 8 << 10};
-  for (const DerivedSketch& derived : derive_sketches(computation_, target)) {
+  for (const rules::DerivedSketch& derived : rules::derive_sketches(computation_, target)) {
     for (int sample = 0; sample < 12; ++sample) {
       const Schedule schedule =
           derived.sketch.fill(sample == 0 ? derived.suggested : derived.sketch.space.sample(random_));
-      EXPECT_NO_THROW(lower(computation_, schedule, target)) << to_text(schedule);
+      EXPECT_NO_THROW(lower::lower(computation_, schedule, target)) << to_text(schedule);
     }
   }
 }
@@ -58,7 +59,9 @@ TEST_P(GpuSketches, CompileForCudaAndTheDefaultSpillsNothing) {
   if (!nvrtc) GTEST_SKIP() << missing;
   const Target target = described_h100();
   const std::string text =
-      gpu_source(lower(computation_, default_schedule(computation_, target), target), Dialect::Cuda).text;
+      codegen::gpu_source(lower::lower(computation_, rules::default_schedule(computation_, target), target),
+                          codegen::Dialect::Cuda)
+          .text;
   const std::string log = nvrtc->compile({.text = text, .flags = {"--ptxas-options=-v"}}, 90).log;
   EXPECT_THAT(log, HasSubstr(" 0 bytes spill stores"));
   EXPECT_THAT(log, Not(ContainsRegex("[1-9][0-9]* bytes (stack|spill)")));
@@ -68,7 +71,7 @@ INSTANTIATE_TEST_SUITE_P(Rules, GpuSketches, ::testing::ValuesIn(kernels_for_eac
                          [](const auto& kernel) { return kernel.param.name; });
 
 std::vector<std::string> default_rules(const std::string& text) {
-  return derive_sketches(parse_computation(text), described_h100()).front().rules;
+  return rules::derive_sketches(lang::parse_computation(text), described_h100()).front().rules;
 }
 
 std::string product(int rows, int columns, int depth) {
@@ -79,8 +82,9 @@ std::string product(int rows, int columns, int depth) {
 }
 
 size_t launches_of(const std::string& text) {
-  const Computation computation = parse_computation(text);
-  return lower(computation, default_schedule(computation, described_h100()), described_h100()).run.size();
+  const Computation computation = lang::parse_computation(text);
+  return lower::lower(computation, rules::default_schedule(computation, described_h100()), described_h100())
+      .run.size();
 }
 
 TEST(GpuRules, EachKindOfKernelMeetsItsRule) {
@@ -105,11 +109,12 @@ output Y[i < 256, j < 512] = E[i, j] / Total[i])"),
 }
 
 TEST(GpuRules, AConvolutionFetchesWholeVectors) {
-  const Computation computation = parse_computation(kernels_for_each_rule()[1].text);
-  const Program program =
-      lower(computation, default_schedule(computation, described_h100()), described_h100());
-  EXPECT_THAT(gpu_source(program, Dialect::Cuda).text, HasSubstr("float4*)(t_X +"));
-  EXPECT_THAT(gpu_source(program, Dialect::Cuda, Arguments::Anywhere).text, Not(HasSubstr("float4*)(t_X +")));
+  const Computation computation = lang::parse_computation(kernels_for_each_rule()[1].text);
+  const lower::Program program =
+      lower::lower(computation, rules::default_schedule(computation, described_h100()), described_h100());
+  EXPECT_THAT(codegen::gpu_source(program, codegen::Dialect::Cuda).text, HasSubstr("float4*)(t_X +"));
+  EXPECT_THAT(codegen::gpu_source(program, codegen::Dialect::Cuda, codegen::Arguments::Anywhere).text,
+              Not(HasSubstr("float4*)(t_X +")));
 }
 
 }  // namespace

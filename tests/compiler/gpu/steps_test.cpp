@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "codegen/docs.h"
-#include "codegen/gpu/source.h"
-#include "gpu/on_gpu.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
+#include "compiler/codegen/docs.h"
+#include "compiler/codegen/gpu/source.h"
+#include "compiler/gpu/on_gpu.h"
+#include "compiler/lower/lower.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
 namespace lw::testing {
 namespace {
@@ -35,14 +35,15 @@ cooperate SA by 2
 cooperate SB by 4
 )";
 
-Program lowered(std::string_view schedule, const Target& target = described_h100(),
-                std::string_view kernel = kProduct) {
-  return lower(parse_computation(kernel), parse_schedule(schedule), target);
+lower::Program lowered(std::string_view schedule, const Target& target = described_h100(),
+                       std::string_view kernel = kProduct) {
+  return lower::lower(lang::parse_computation(kernel), lang::parse_schedule(schedule), target);
 }
 
-int barriers_in(const Program& program) {
+int barriers_in(const lower::Program& program) {
   int barriers = 0;
-  visit(program.run, [&](const Stmt& stmt) { barriers += stmt.as<Barrier>() != nullptr ? 1 : 0; });
+  lower::visit(program.run,
+               [&](const lower::Stmt& stmt) { barriers += stmt.as<lower::Barrier>() != nullptr ? 1 : 0; });
   return barriers;
 }
 
@@ -91,23 +92,25 @@ TEST(GpuSteps, TheManualsExampleRuns) {
 // Run only under Oclgrind, to show that it would notice.
 TEST(GpuControl, DISABLED_AKernelRunsWithoutItsBarriers) {
   CheckOptions options = on_gpu();
-  options.tamper = [](Program& program) {
-    rewrite(program.run,
-            [](Stmt stmt) { return stmt.as<Barrier>() != nullptr ? Body() : just(std::move(stmt)); });
+  options.tamper = [](lower::Program& program) {
+    lower::rewrite(program.run, [](lower::Stmt stmt) {
+      return stmt.as<lower::Barrier>() != nullptr ? lower::Body() : lower::just(std::move(stmt));
+    });
   };
   EXPECT_FALSE(matches_interpreter(kProduct, kSharedTiles, options));
 }
 
 TEST(GpuSource, TheDialectsDifferOnlyAheadOfTheKernels) {
-  const std::string cuda = gpu_source(lowered(kSharedTiles), Dialect::Cuda).text;
-  EXPECT_THAT(gpu_source(lowered(kSharedTiles), Dialect::OpenCL).text,
+  const std::string cuda = codegen::gpu_source(lowered(kSharedTiles), codegen::Dialect::Cuda).text;
+  EXPECT_THAT(codegen::gpu_source(lowered(kSharedTiles), codegen::Dialect::OpenCL).text,
               EndsWith(cuda.substr(cuda.find("typedef"))));
 }
 
 TEST(GpuSource, IndicesAreWideOnlyWhereTheyMustBe) {
   const auto source = [](std::string_view stride) {
     const std::string kernel = fmt::format("input A: f32[4] strides [{}]\noutput B[i < 4] = A[i]", stride);
-    return gpu_source(lowered("bind_threads B.i", described_h100(), kernel), Dialect::Cuda).text;
+    return codegen::gpu_source(lowered("bind_threads B.i", described_h100(), kernel), codegen::Dialect::Cuda)
+        .text;
   };
   EXPECT_THAT(source("1000"), HasSubstr("t_A[(i_B_i * 1000)]"));
   EXPECT_THAT(source("1000000000"), HasSubstr("t_A[(i64)"));

@@ -1,23 +1,23 @@
-#include "ir/computation.h"
+#include "compiler/ir/computation.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "base/error_text.h"
-#include "ir/apply.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/apply.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 std::string refusal(std::string_view text) {
-  return error_text([&] { parse_computation(text); });
+  return error_text([&] { lang::parse_computation(text); });
 }
 
 int64_t integer_result(Op op, DType type, int64_t a, int64_t b) {
@@ -45,7 +45,7 @@ TEST(Arithmetic, NanPropagatesAndCastsSaturate) {
 }
 
 TEST(Interpreter, MultipliesMatricesThroughStrides) {
-  const Computation product = parse_computation(
+  const Computation product = lang::parse_computation(
       "input A: f32[2, 2] strides [1, 2]\ninput B: f32[2, 2]\n"
       "C[i < 2, j < 2] = sum(k < 2) A[i, k] * B[k, j]\noutput D[i < 2, j < 2] = C[i, j] + 1");
   std::vector<float> a{1, 3, 2, 4};
@@ -60,7 +60,7 @@ TEST(Interpreter, MultipliesMatricesThroughStrides) {
 }
 
 TEST(Interpreter, RunsARecurrenceAndKeepsTheFirstOfEqualMaxima) {
-  const Computation computation = parse_computation(
+  const Computation computation = lang::parse_computation(
       "input X: f32[4]\nP[i < 4]: f32 = select(i >= 1, P[i - 1], 0) + X[i]\n"
       "output best, output at[] = reduce(k < 4) (P[k], k) from (-inf, 0) with (a, p), (b, q) => "
       "(select(a < b, b, a), select(a < b, q, p))");
@@ -87,7 +87,7 @@ TEST(Validate, AcceptsAReadThatCannotHappen) {
 }
 
 TEST(CanonicalNames, DependOnlyOnStructure) {
-  const auto sum = [](std::string_view text) { return with_canonical_names(parse_computation(text)); };
+  const auto sum = [](std::string_view text) { return with_canonical_names(lang::parse_computation(text)); };
   const Computation first = sum("const k0: f32[3, 5]\noutput x0[k < 3] = sum(i0 < 5) k0[k, i0]");
   EXPECT_EQ(to_text(first), "const w0: f32[3, 5]\noutput y0[i0 < 3] = sum(k0 < 5) w0[i0, k0]\n");
   const Computation larger = sum("const M: f32[7, 9]\noutput S[row < 7] = sum(column < 9) M[row, column]");
@@ -96,4 +96,4 @@ TEST(CanonicalNames, DependOnlyOnStructure) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline ir

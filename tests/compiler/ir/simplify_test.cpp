@@ -1,12 +1,12 @@
-#include "ir/simplify.h"
+#include "compiler/ir/simplify.h"
 
 #include <gtest/gtest.h>
 
-#include "ir/apply.h"
-#include "ir/dice.h"
-#include "ir/printer.h"
+#include "compiler/ir/apply.h"
+#include "compiler/ir/dice.h"
+#include "compiler/ir/printer.h"
 
-namespace lw {
+namespace lw::inline ir {
 namespace {
 
 const Expr i = Expr::var("i");
@@ -113,4 +113,4 @@ TEST(Simplify, KeepsValuesAndBoundsThemOnRandomIndices) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline ir

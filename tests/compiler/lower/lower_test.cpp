@@ -1,10 +1,10 @@
-#include "lower/lower.h"
+#include "compiler/lower/lower.h"
 
 #include <gmock/gmock.h>
 
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
 
-namespace lw {
+namespace lw::lower {
 namespace {
 
 using ::testing::ElementsAre;
@@ -19,7 +19,8 @@ constexpr std::string_view kTiled =
     "cache_read B in C as P\nlayout P as 1, 0\npack P dim 1 by 16\n";
 
 Program lowered(std::string_view computation, std::string_view schedule) {
-  return lower(parse_computation(computation), parse_schedule(schedule), {.vector_bytes = 32, .threads = 2});
+  return lower(lang::parse_computation(computation), lang::parse_schedule(schedule),
+               {.vector_bytes = 32, .threads = 2});
 }
 
 std::string loops(std::string_view computation, std::string_view schedule) {
@@ -85,4 +86,4 @@ TEST(Lower, StorageInsideAParallelLoopIsPerWorker) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lower

@@ -1,15 +1,17 @@
 #include <gmock/gmock.h>
 
-#include "codegen/kernel_check.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "schedule/replay.h"
-#include "search/derive.h"
-#include "search/targets.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/targets.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -30,7 +32,7 @@ std::vector<std::string> loops_around(const LoopTree& tree, Symbol stage) {
 }
 
 TEST(AnsorRules, TheSlidesExampleYieldsTheSlidesSketch) {
-  const Computation example = parse_computation(R"(input A: f32[512, 512]
+  const Computation example = lang::parse_computation(R"(input A: f32[512, 512]
 input B: f32[512, 512]
 C[i < 512, j < 512] = sum(k < 512) A[i, k] * B[k, j]
 output D[i < 512, j < 512] = max(C[i, j], 0))");
@@ -55,7 +57,7 @@ output D[i < 512, j < 512] = max(C[i, j], 0))");
 }
 
 TEST(AnsorRules, AProductWithoutAReaderIsTiledWithAndWithoutACacheStage) {
-  const Computation product = parse_computation(
+  const Computation product = lang::parse_computation(
       "input A: f32[21, 50]\nconst B: f32[50, 37]\noutput C[i < 21, j < 37] = sum(k < 50) A[i, k] * B[k, j]");
   EXPECT_EQ(sketches_by("multi-level", product).size(), 2);
   const std::vector<DerivedSketch> cached = sketches_by("cache stage", product);
@@ -64,7 +66,7 @@ TEST(AnsorRules, AProductWithoutAReaderIsTiledWithAndWithoutACacheStage) {
 }
 
 TEST(AnsorRules, ALongReductionIsFactoredForTheThreads) {
-  const Computation norm = parse_computation(
+  const Computation norm = lang::parse_computation(
       "input X: f32[301, 700]\nS[] = sum(i < 301, j < 700) X[i, j] * X[i, j]\noutput N[] = sqrt(S[])");
   const Schedule schedule = default_schedule(norm, kAvx2);
   EXPECT_THAT(to_text(schedule), HasSubstr("rfactor N.i"));
@@ -77,26 +79,26 @@ TEST(AnsorRules, ALongReductionIsFactoredForTheThreads) {
 }
 
 TEST(AnsorRules, ASmallTableFoldsIntoLiterals) {
-  const Computation transform = parse_computation(R"(input X: f32[9, 3, 40]
+  const Computation transform = lang::parse_computation(R"(input X: f32[9, 3, 40]
 table T: f32[2, 3] = [[0.25, 0.75, 3], [5, 0.125, 7]]
 output Y[n < 9, a < 2, c < 40] = sum(r < 3) T[a, r] * X[n, r, c])");
   const Schedule schedule = default_schedule(transform, kAvx2);
-  const Program program = lower(transform, schedule, kAvx2);
+  const lower::Program program = lower::lower(transform, schedule, kAvx2);
   EXPECT_TRUE(program.signature.prepared_bytes.empty());
-  EXPECT_THAT(to_text(program.run), HasSubstr("0.125"));
-  EXPECT_THAT(to_text(program.run), Not(HasSubstr("select")));
+  EXPECT_THAT(lower::to_text(program.run), HasSubstr("0.125"));
+  EXPECT_THAT(lower::to_text(program.run), Not(HasSubstr("select")));
   EXPECT_TRUE(matches_interpreter(transform, schedule));
 }
 
 TEST(AnsorRules, ATableAlongTheVectorsStaysInMemory) {
-  const Computation product = parse_computation(R"(input X: f32[64, 2]
+  const Computation product = lang::parse_computation(R"(input X: f32[64, 2]
 table T: f32[2, 8] = [[1, 2, 3, 4, 5, 6, 7, 8], [8, 7, 6, 5, 4, 3, 2, 1]]
 output Y[i < 64, j < 8] = sum(k < 2) X[i, k] * T[k, j])");
   EXPECT_THAT(to_text(default_schedule(product, kAvx2)), HasSubstr("vectorize Y.j"));
 }
 
 TEST(AnsorRules, WhereAProducerIsComputedIsAHole) {
-  const Computation padded = parse_computation(R"(input X: f32[64, 32]
+  const Computation padded = lang::parse_computation(R"(input X: f32[64, 32]
 const W: f32[3, 32, 32]
 P[x < 66, c < 32] = select(x >= 1 && x <= 64, X[x - 1, c], 0)
 output Y[x < 64, o < 32] = sum(r < 3, c < 32) P[x + r, c] * W[r, c, o])");

@@ -1,16 +1,18 @@
-#include "search/derive.h"
+#include "compiler/rules/derive.h"
 
 #include <gmock/gmock.h>
 
-#include "codegen/kernel_check.h"
-#include "codegen/random_computation.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "search/targets.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/codegen/random_computation.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/targets.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -46,7 +48,7 @@ constexpr std::string_view kAttention =
     "output Y[h < 2, i < M, d < K] = O[h, i, d] / total[h, i]";
 
 Computation sized(std::string_view text, int m, int n, int k, std::string_view more = "") {
-  return parse_computation(fmt::format("size M = {}, N = {}, K = {}\n{}{}", m, n, k, text, more));
+  return lang::parse_computation(fmt::format("size M = {}, N = {}, K = {}\n{}{}", m, n, k, text, more));
 }
 
 std::string default_text(const Computation& computation, const Target& target = kAvx2) {
@@ -97,7 +99,8 @@ TEST(Derive, GroupedConvolutionsAreRightAndReadWholeVectors) {
   for (const int group : {11, 16}) {
     const Computation grouped = sized(kPadded, 5, group, 15, kGrouped);
     expect_points_are_right(grouped, 2);
-    const std::string loops = to_text(lower(grouped, default_schedule(grouped, kAvx2), kAvx2).run);
+    const std::string loops =
+        lower::to_text(lower::lower(grouped, default_schedule(grouped, kAvx2), kAvx2).run);
     EXPECT_THAT(loops, HasSubstr("W_panels[%lane + "));
     EXPECT_THAT(loops, Not(HasSubstr("%lane / ")));
   }
@@ -129,8 +132,8 @@ TEST(Derive, ATranspositionGoesThroughTiles) {
 
 TEST(Derive, ACheckStaysInsideItsSelect) {
   expect_points_are_right(
-      parse_computation("input A: f32[4, 64, 8]\nT[i < 4, j < 64] = sum(k < 8) A[i, j, k]\n"
-                        "output D[i < 5, j < 64] = select(i < 4, T[checked(i, 4), j], 0)"),
+      lang::parse_computation("input A: f32[4, 64, 8]\nT[i < 4, j < 64] = sum(k < 8) A[i, j, k]\n"
+                              "output D[i < 5, j < 64] = select(i < 4, T[checked(i, 4), j], 0)"),
       1);
 }
 
@@ -138,20 +141,21 @@ TEST(Derive, AChainThatDoublesAtEachStageStaysSmall) {
   std::string text = "input T0: i64[9]\n";
   for (int n = 1; n <= 40; ++n)
     text += fmt::format("T{0}[i < 9] = select(T{1}[i] < 0, T{1}[i] + 5, T{1}[i] * 2)\n", n, n - 1);
-  expect_points_are_right(parse_computation(text + "output Y[i < 9] = T40[i]"), 0);
+  expect_points_are_right(lang::parse_computation(text + "output Y[i < 9] = T40[i]"), 0);
 }
 
 TEST(Derive, HugeExtentsHaveSchedules) {
-  EXPECT_THAT(default_text(parse_computation("output Y[i < 4294967296] = f32(i)")), HasSubstr("parallel"));
+  EXPECT_THAT(default_text(lang::parse_computation("output Y[i < 4294967296] = f32(i)")),
+              HasSubstr("parallel"));
 }
 
 TEST(Derive, ADenseLayerIsOneTiledStageOverPackedWeights) {
   const Computation dense = sized(kDense, 384, 512, 256);
-  const Program program = lower(dense, default_schedule(dense, kAvx2), kAvx2);
+  const lower::Program program = lower::lower(dense, default_schedule(dense, kAvx2), kAvx2);
   EXPECT_EQ(program.signature.workspace_bytes(2), 0);
   EXPECT_EQ(program.signature.prepared_bytes.size(), 1);
   EXPECT_EQ(program.buffer("D.%tile0").elements, 12 * 8);
-  EXPECT_THAT(to_text(program.run), HasSubstr("parallel "));
+  EXPECT_THAT(lower::to_text(program.run), HasSubstr("parallel "));
 }
 
 TEST(Derive, TilesFitTheTargetsRegisters) {
@@ -162,7 +166,7 @@ TEST(Derive, TilesFitTheTargetsRegisters) {
     std::mt19937_64 random(target.vector_bytes);
     int64_t most = 0;
     for (int n = 0; n < 20; ++n) {
-      const Program program = lower(dense, sketch.fill(sketch.space.sample(random)), target);
+      const lower::Program program = lower::lower(dense, sketch.fill(sketch.space.sample(random)), target);
       most = std::max(most, program.buffer("D.%tile0").bytes() / target.vector_bytes);
     }
     EXPECT_LE(most, target.vector_registers - 2);
@@ -177,7 +181,7 @@ TEST(Derive, PaddingIsNeverAPassOverTheTensor) {
 
 TEST(Derive, SoftmaxKeepsOneRowAtATime) {
   const Computation softmax = sized(kSoftmax, 512, 128, 1);
-  EXPECT_EQ(lower(softmax, default_schedule(softmax, kAvx2), kAvx2).buffer("E").elements, 128);
+  EXPECT_EQ(lower::lower(softmax, default_schedule(softmax, kAvx2), kAvx2).buffer("E").elements, 128);
 }
 
 TEST(Derive, SmallWorkStaysOnOneThread) {

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/arithmetic.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "ops/variants.h"
-#include "search/derive.h"
-#include "search/targets.h"
-#include "search/variant_choice.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/targets.h"
+#include "compiler/rules/variant_choice.h"
+#include "frontend/lang/parse.h"
+#include "frontend/ops/variants.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 const Target kLargeAvx512{
@@ -78,17 +78,17 @@ std::vector<Layer> typical_layers() {
           {"Depthwise", text_of({.side = 112, .channels = 96, .filters = 96, .groups = 96}), false}};
 }
 
-Program untuned(const Layer& layer, const Target& target) {
-  const Task task = with_variants(with_canonical_names(parse_computation(layer.text)));
+lower::Program untuned(const Layer& layer, const Target& target) {
+  const Task task = ops::with_variants(with_canonical_names(lang::parse_computation(layer.text)));
   const Computation& computation = task.variants[default_variant(task, target)];
-  return lower(computation, default_schedule(computation, target), target);
+  return lower::lower(computation, default_schedule(computation, target), target);
 }
 
 /// The vectors of the largest tile of accumulators.
-int64_t accumulators(const Program& program, const Body& body, const Target& target) {
+int64_t accumulators(const lower::Program& program, const lower::Body& body, const Target& target) {
   int64_t most = 0;
-  visit(body, [&](const Stmt& stmt) {
-    const auto* tile = stmt.as<Allocate>();
+  lower::visit(body, [&](const lower::Stmt& stmt) {
+    const auto* tile = stmt.as<lower::Allocate>();
     if (tile == nullptr || !tile->is_register_tile) return;
     most = std::max(most, ceil_div(program.buffer(tile->buffer).bytes(), target.vector_bytes));
   });
@@ -96,8 +96,8 @@ int64_t accumulators(const Program& program, const Body& body, const Target& tar
 }
 
 /// 1 unless it is a parallel loop.
-int64_t chunks_of(const Stmt& stmt) {
-  const auto* loop = stmt.as<For>();
+int64_t chunks_of(const lower::Stmt& stmt) {
+  const auto* loop = stmt.as<lower::For>();
   if (loop == nullptr || loop->kind != LoopKind::Parallel) return 1;
   const int64_t extent = loop->end.as_integer().value_or(0) - loop->begin.as_integer().value_or(0);
   return extent * (loop->body.size() == 1 ? chunks_of(loop->body.front()) : 1);
@@ -105,16 +105,16 @@ int64_t chunks_of(const Stmt& stmt) {
 
 /// The chunks of each parallel loop that holds a largest tile, and a 1 for such a tile outside any. Padding
 /// and transforms are left out: they may be too short to be worth a chunk for each core.
-void collect_chunks(const Program& program, const Body& body, const Target& target,
+void collect_chunks(const lower::Program& program, const lower::Body& body, const Target& target,
                     std::vector<int64_t>& chunks) {
   const int64_t largest = accumulators(program, program.run, target);
-  for (const Stmt& stmt : body) {
+  for (const lower::Stmt& stmt : body) {
     if (accumulators(program, {stmt}, target) < largest) continue;
-    const auto* tile = stmt.as<Allocate>();
+    const auto* tile = stmt.as<lower::Allocate>();
     if (chunks_of(stmt) > 1 || (tile != nullptr && tile->is_register_tile)) {
       chunks.push_back(chunks_of(stmt));
     } else {
-      for (const Body* inner : bodies_of(stmt)) collect_chunks(program, *inner, target, chunks);
+      for (const lower::Body* inner : lower::bodies_of(stmt)) collect_chunks(program, *inner, target, chunks);
     }
   }
 }
@@ -123,7 +123,7 @@ class DescribedTargets : public ::testing::TestWithParam<Layer> {};
 
 TEST_P(DescribedTargets, TilesUseThirtyTwoRegistersAndNoMore) {
   for (const Target& target : {kLargeAvx512, kNeon}) {
-    const Program program = untuned(GetParam(), target);
+    const lower::Program program = untuned(GetParam(), target);
     const int64_t used = accumulators(program, program.run, target);
     EXPECT_LE(used, target.vector_registers - 2) << target.isa;
     EXPECT_GE(used, GetParam().is_product ? kAvx2.vector_registers : target.fma_in_flight) << target.isa;
@@ -134,7 +134,7 @@ TEST_P(DescribedTargets, ThirtyTwoCoresAreBusyForTwoThirdsOfTheTime) {
   constexpr int kCores = 32;
   for (Target target : {kAvx2, kLargeAvx512, kNeon}) {
     target.threads = kCores;
-    const Program program = untuned(GetParam(), target);
+    const lower::Program program = untuned(GetParam(), target);
     std::vector<int64_t> loops;
     collect_chunks(program, program.run, target, loops);
     ASSERT_FALSE(loops.empty());
@@ -149,4 +149,4 @@ INSTANTIATE_TEST_SUITE_P(Layers, DescribedTargets, ::testing::ValuesIn(typical_l
                          [](const auto& layer) { return layer.param.name; });
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,17 +1,19 @@
 #include <gmock/gmock.h>
 
-#include "base/error.h"
-#include "codegen/kernel_check.h"
-#include "codegen/random_computation.h"
-#include "ir/hints.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "schedule/replay.h"
-#include "search/derive.h"
-#include "search/targets.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/codegen/random_computation.h"
+#include "compiler/ir/hints.h"
+#include "compiler/ir/printer.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/targets.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -36,13 +38,13 @@ void expect_sketches_are_right(const Computation& computation) {
 }
 
 std::string default_text(const std::string& kernel) {
-  return to_text(default_schedule(parse_computation(kernel), kAvx2));
+  return to_text(default_schedule(lang::parse_computation(kernel), kAvx2));
 }
 
 void expect_hint_brings(const std::string& kernel, const std::string& hint, const std::string& step) {
   EXPECT_THAT(default_text(kernel), Not(HasSubstr(step)));
   EXPECT_THAT(default_text(kernel + hint), HasSubstr(step));
-  expect_sketches_are_right(parse_computation(kernel + hint));
+  expect_sketches_are_right(lang::parse_computation(kernel + hint));
 }
 
 TEST(HintedRules, VectorizeChoosesTheAxis) {
@@ -65,7 +67,7 @@ TEST(HintedRules, InlineRecomputesWhatWouldBeStored) {
 
 TEST(HintedRules, RootKeepsAStageWhole) {
   EXPECT_THAT(default_text(dense(7)), HasSubstr("inline C"));
-  const Computation hinted = parse_computation(dense(7) + "hint C root");
+  const Computation hinted = lang::parse_computation(dense(7) + "hint C root");
   for (const DerivedSketch& derived : derive_sketches(hinted, kAvx2)) {
     EXPECT_THAT(to_text(derived.sketch), Not(HasSubstr("inline C")));
     EXPECT_THAT(to_text(derived.sketch), Not(HasSubstr("compute C at")));
@@ -84,7 +86,7 @@ output Y[r < 32, a < 2, k < 8] = T[1 - a, r, k] * 2
 )";
   const std::string transforms = "hint V unroll a, b\nhint T unroll a, b\n";
   const auto is_chained = [&](const std::string& hints) {
-    const Computation computation = parse_computation(chain + hints);
+    const Computation computation = lang::parse_computation(chain + hints);
     const CheckOptions options;
     const DerivedSketch derived = derive_sketches(computation, options.target).front();
     EXPECT_TRUE(matches_interpreter(computation, derived.sketch.fill(derived.suggested), options)) << hints;
@@ -118,7 +120,7 @@ TEST(HintedRules, TilesLeaveRoomForWhatIsUnrolled) {
         std::string(
             "input A: f32[24, 64, 64]\nconst B: f32[64, 64, 16]\n"
             "output C[i < 24, j < 16] = sum(k < 64, l < 64) A[i, k, l] * B[k, l, j]\nhint C unroll l")}) {
-    const Computation computation = parse_computation(kernel);
+    const Computation computation = lang::parse_computation(kernel);
     for (const DerivedSketch& derived : derive_sketches(computation, kAvx2)) {
       const Sketch& sketch = derived.sketch;
       EXPECT_NO_THROW(replay(computation, sketch.fill(derived.suggested))) << kernel;
@@ -142,7 +144,7 @@ Computation with_random_hints(Computation computation, Dice& dice) {
       hint.axes.push_back(axis.name);
     }
     try {
-      computation = parse_computation(to_text(computation) + to_text(hint));
+      computation = lang::parse_computation(to_text(computation) + to_text(hint));
     } catch (const Error&) {
       continue;
     }

@@ -1,7 +1,9 @@
-#include "codegen/long_sums.h"
+#include "compiler/codegen/long_sums.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using LongSums = ::testing::TestWithParam<LongSum>;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "target/target.h"
+#include "compiler/target/target.h"
 
 // Described, not detected, so that the rules decide alike on every machine.
 

@@ -1,13 +1,15 @@
 #include <gmock/gmock.h>
 
-#include "codegen/kernel_check.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "search/derive.h"
-#include "search/targets.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/targets.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -16,7 +18,7 @@ constexpr std::string_view kPadding =
     "P[y < H + 2, x < H + 2, c < C] = select(y >= 1 && y <= H && x >= 1 && x <= H, X[y - 1, x - 1, c], 0)\n";
 
 Computation grouped(int side, int stride, int groups, int channels, int filters) {
-  return parse_computation(fmt::format(
+  return lang::parse_computation(fmt::format(
       "size H = {}, S = {}, G = {}, K = {}, F = {}, C = G * K, O = (H - 1) / S + 1\n"
       "input X: f32[H, H, C]\nconst W: f32[G * F, K, 3, 3]\n{}"
       "output Y[y < O, x < O, o < G * F] = sum(r < 3, s < 3, c < K) P[y * S + r, x * S + s, o / F * K + c] * "
@@ -25,7 +27,7 @@ Computation grouped(int side, int stride, int groups, int channels, int filters)
 }
 
 Computation depthwise(int side, int channels) {
-  return parse_computation(
+  return lang::parse_computation(
       fmt::format("size H = {}, C = {}\ninput X: f32[H, H, C]\nconst W: f32[C, 3, 3]\n{}"
                   "output Y[y < H, x < H, o < C] = sum(r < 3, s < 3) P[y + r, x + s, o] * W[o, r, s]",
                   side, channels, kPadding));
@@ -33,7 +35,7 @@ Computation depthwise(int side, int channels) {
 
 /// A product that widens an image, and a depthwise convolution of its result.
 Computation widened(int side, int stride, int depth, int channels) {
-  return parse_computation(
+  return lang::parse_computation(
       fmt::format("size H = {}, S = {}, K = {}, C = {}, O = (H - 1) / S + 1\n"
                   "input I: f32[H, H, K]\nconst A: f32[C, K]\nconst W: f32[C, 3, 3]\n"
                   "T[y < H, x < H, c < C] = sum(k < K) I[y, x, k] * A[c, k]\nX[y < H, x < H, c < C] = "
@@ -42,8 +44,8 @@ Computation widened(int side, int stride, int depth, int channels) {
                   side, stride, depth, channels, kPadding));
 }
 
-Program lowered(const Computation& computation, const Target& target = kAvx2) {
-  return lower(computation, default_schedule(computation, target), target);
+lower::Program lowered(const Computation& computation, const Target& target = kAvx2) {
+  return lower::lower(computation, default_schedule(computation, target), target);
 }
 
 /// Small images keep the tiles, and so the time to compile their bounds checks, short.
@@ -61,7 +63,7 @@ TEST(Windows, SmallGroupsAreRight) {
 TEST(Windows, AVectorSpansSeveralSmallGroups) {
   for (const Target& target : {kAvx2, kAvx512}) {
     for (const auto& [channels, filters] : {std::pair(4, 4), {8, 8}, {1, 2}, {1, 3}, {6, 6}}) {
-      const std::string loops = to_text(lowered(grouped(14, 1, 16, channels, filters), target).run);
+      const std::string loops = lower::to_text(lowered(grouped(14, 1, 16, channels, filters), target).run);
       EXPECT_THAT(loops, HasSubstr(fmt::format("<{}> Y[", target.lanes(4))));
       EXPECT_THAT(loops, Not(HasSubstr(fmt::format("<{}> Y[", std::min(filters, 4)))));
       EXPECT_THAT(loops, Not(HasSubstr(" P[")));

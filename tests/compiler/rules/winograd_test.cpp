@@ -1,21 +1,23 @@
-#include "ops/variants.h"
+#include "frontend/ops/variants.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "codegen/kernel_check.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "lower/lower.h"
-#include "schedule/replay.h"
-#include "search/derive.h"
-#include "search/targets.h"
-#include "search/variant_choice.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "compiler/lower/lower.h"
+#include "compiler/rules/derive.h"
+#include "compiler/rules/targets.h"
+#include "compiler/rules/variant_choice.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::rules;
 
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -32,14 +34,14 @@ const W: f32[3, 3, 16, 16]
 output Y[n < 2, y < 8, x < 8, f < 16] = sum(r < 3, s < 3, c < 16) X[n, 2 * y + r, 2 * x + s, c] * W[r, s, c, f])";
 
 Task square_convolution(int64_t side, int64_t channels) {
-  return with_variants(with_canonical_names(parse_computation(fmt::format(
+  return ops::with_variants(with_canonical_names(lang::parse_computation(fmt::format(
       "input X: f32[{0} + 2, {0} + 2, {1}]\nconst W: f32[3, 3, {1}, {1}]\n"
       "output Y[y < {0}, x < {0}, f < {1}] = sum(r < 3, s < 3, c < {1}) X[y + r, x + s, c] * W[r, s, c, f]",
       side, channels))));
 }
 
-Signature default_signature(const Computation& computation, const Target& target) {
-  return lower(computation, default_schedule(computation, target), target).signature;
+lower::Signature default_signature(const Computation& computation, const Target& target) {
+  return lower::lower(computation, default_schedule(computation, target), target).signature;
 }
 
 std::vector<float> interpreted(const Computation& computation) {
@@ -57,12 +59,12 @@ std::vector<float> interpreted(const Computation& computation) {
 
 /// Also through text, as variants reach the worker.
 void expect_same_results(std::string_view text, size_t count) {
-  const Computation direct = parse_computation(text);
+  const Computation direct = lang::parse_computation(text);
   const std::vector<float> expected = interpreted(direct);
-  const std::vector<Variant> variants = variants_of(direct);
+  const std::vector<ops::Variant> variants = ops::variants_of(direct);
   EXPECT_EQ(variants.size(), count);
   for (const auto& [name, variant, guard, replaces] : variants) {
-    const Computation read = parse_computation(to_text(variant));
+    const Computation read = lang::parse_computation(to_text(variant));
     EXPECT_EQ(to_text(read), to_text(variant));
     EXPECT_THAT(interpreted(read),
                 ::testing::Pointwise(::testing::FloatNear(2e-5F * std::ranges::max(expected)), expected));
@@ -118,7 +120,7 @@ TEST(Winograd, LeavesWhatItCannotSpeedUp) {
                                       "16] = max(r < 3, c < 16) X[x + r, c] * W[r, c, f]",
                                       "input X: f32[66, 16]\nconst W: f32[3, 16]\noutput Y[x < 64, c < 16] = "
                                       "sum(r < 3) X[x + r, c] * W[r, c]"}) {
-    EXPECT_TRUE(variants_of(parse_computation(text)).empty()) << text;
+    EXPECT_TRUE(ops::variants_of(lang::parse_computation(text)).empty()) << text;
   }
 }
 
@@ -129,7 +131,7 @@ TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
   const CheckOptions options{.relative_error = 1e-4, .absolute_error = 1e-2};
   std::mt19937_64 random(1);
   for (const std::string_view text : {kPaddedConvolution, kStrided, kDilated}) {
-    const Computation variant = variants_of(parse_computation(text)).back().computation;
+    const Computation variant = ops::variants_of(lang::parse_computation(text)).back().computation;
     const std::vector<DerivedSketch> sketches = derive_sketches(variant, options.target);
     // The first goes in batches, and the second in three passes.
     for (const DerivedSketch& derived : std::span(sketches).first(2)) {
@@ -137,7 +139,7 @@ TEST(Winograd, SchedulesAreRightAndFoldTheMatrices) {
       const Schedule schedule = derived.sketch.fill(
           text == kPaddedConvolution ? derived.sketch.space.sample(random) : derived.suggested);
       EXPECT_TRUE(matches_interpreter(variant, schedule, options));
-      EXPECT_THAT(to_text(lower(variant, schedule, options.target).run), Not(HasSubstr("==")));
+      EXPECT_THAT(lower::to_text(lower::lower(variant, schedule, options.target).run), Not(HasSubstr("==")));
     }
   }
 }
@@ -156,7 +158,7 @@ TEST(Winograd, BatchesKeepWhatPassesBetweenStagesInTheCache) {
   const Computation large = square_convolution(448, 32).variants[1];
   for (const Computation& variant : {small, large})
     EXPECT_LE(default_signature(variant, kAvx2).per_worker_bytes, kAvx2.l2_bytes);
-  const std::string loops = to_text(lower(large, default_schedule(large, kAvx2), kAvx2).run);
+  const std::string loops = lower::to_text(lower::lower(large, default_schedule(large, kAvx2), kAvx2).run);
   EXPECT_EQ(loops.find("parallel"), loops.rfind("parallel"));
 }
 
@@ -165,12 +167,12 @@ TEST(Winograd, ABatchComputesOnlyItsOwnTiles) {
   for (const std::string_view read :
        {"2 * y + r, 2 * x + s, c", "y + 6 * r, x + 6 * s, c", "y + r, x + s, f / 16 * 16 + c"}) {
     for (const int side : {14, 21, 28, 65}) {
-      const Computation direct =
-          parse_computation(fmt::format("input X: f32[8, 140, 140, 32]\nconst W: f32[3, 3, 16, 32]\noutput "
-                                        "Y[n < 8, y < {0}, x < {0}, f < 32] = "
-                                        "sum(r < 3, s < 3, c < 16) X[n, {1}] * W[r, s, c, f]",
-                                        side, read));
-      for (const auto& [name, variant, guard, replaces] : variants_of(direct)) {
+      const Computation direct = lang::parse_computation(
+          fmt::format("input X: f32[8, 140, 140, 32]\nconst W: f32[3, 3, 16, 32]\noutput "
+                      "Y[n < 8, y < {0}, x < {0}, f < 32] = "
+                      "sum(r < 3, s < 3, c < 16) X[n, {1}] * W[r, s, c, f]",
+                      side, read));
+      for (const auto& [name, variant, guard, replaces] : ops::variants_of(direct)) {
         const LoopTree tree = replay(variant, default_schedule(variant, kAvx2));
         for (const auto& [block, path] : tree.blocks()) {
           double points = 1;
@@ -187,7 +189,7 @@ TEST(Winograd, ABatchComputesOnlyItsOwnTiles) {
 TEST(Winograd, TheDefaultWeighsMultiplicationsAgainstReadingWeights) {
   EXPECT_EQ(default_variant(square_convolution(56, 64), kAvx2), 1);
   const Task few_tiles = square_convolution(10, 512);
-  EXPECT_EQ(variants_of(few_tiles.variants.front()).at(default_variant(few_tiles, kAvx2) - 1).name,
+  EXPECT_EQ(ops::variants_of(few_tiles.variants.front()).at(default_variant(few_tiles, kAvx2) - 1).name,
             "winograd4");
 }
 

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "lang/parse.h"
-#include "schedule/replay.h"
-#include "schedule/sketch.h"
+#include "compiler/schedule/replay.h"
+#include "compiler/schedule/sketch.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::inline schedule {
 namespace {
 
 using ::testing::HasSubstr;
@@ -36,7 +36,7 @@ std::string outline(const Loop& parent) {
 }
 
 std::string loops(std::string_view computation, std::string_view schedule) {
-  return outline(replay(parse_computation(computation), parse_schedule(schedule)).root);
+  return outline(replay(lang::parse_computation(computation), lang::parse_schedule(schedule)).root);
 }
 
 std::string refusal(std::string_view computation, std::string_view schedule) {
@@ -115,4 +115,4 @@ TEST(Sketch, FillsHolesAndDropsStepsWhoseConditionFails) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline schedule

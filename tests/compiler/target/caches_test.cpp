@@ -1,11 +1,11 @@
-#include "target/caches.h"
+#include "compiler/target/caches.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "base/scratch_folder.h"
+#include "support/base/scratch_folder.h"
 
-namespace lw {
+namespace lw::inline target {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
@@ -64,4 +64,4 @@ TEST_F(CachesOf, UnlikeCoresAreThoseOfTheAllowedOnes) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline target

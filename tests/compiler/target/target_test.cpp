@@ -1,11 +1,11 @@
-#include "target/target.h"
+#include "compiler/target/target.h"
 
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "runtime/thread_pool.h"
+#include "support/base/error_text.h"
+#include "support/runtime/thread_pool.h"
 
-namespace lw {
+namespace lw::inline target {
 namespace {
 
 TEST(Target, DescribesTheHost) {
@@ -33,4 +33,4 @@ TEST(Target, RefusesWhatTheHostLacks) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline target

@@ -1,9 +1,9 @@
-#include "graph/arena.h"
+#include "frontend/graph/arena.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 TEST(Arena, AChainNeedsTwoBuffers) {
@@ -38,4 +38,4 @@ RC_GTEST_PROP(Arena, BuffersInUseTogetherNeverOverlap, ()) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,6 +1,6 @@
-#include "graph/network.h"
+#include "frontend/graph/network.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using testing::ElementsAre;
@@ -46,4 +46,4 @@ TEST_F(Commuting, NeedsLinearNodesOverDifferentDimensionsAndOneReader) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,6 +1,6 @@
-#include "graph/network.h"
+#include "frontend/graph/network.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using testing::Each;
@@ -86,4 +86,4 @@ TEST_F(Joins, RandomGraphsKeepTheirValues) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::graph

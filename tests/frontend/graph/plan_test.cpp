@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "graph/network.h"
-#include "graph/structure.h"
+#include "frontend/graph/network.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using testing::ElementsAre;
@@ -16,7 +16,7 @@ using Layouts = Network;
 using Tasks = Network;
 
 bool has_scaled_weights(const Computation& computation) {
-  const Stage& sum = *std::ranges::find_if(computation.stages, is_contraction);
+  const Stage& sum = *std::ranges::find_if(computation.stages, ops::is_contraction);
   return computation.tensor(sum.values.front().arg(1).name()).role == Role::Temporary;
 }
 
@@ -161,4 +161,4 @@ TEST_F(Tasks, ThePlainPlanHasARowMajorCallForEachNode) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,6 +1,6 @@
-#include "graph/network.h"
+#include "frontend/graph/network.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 using testing::ElementsAre;
@@ -43,4 +43,4 @@ TEST_F(Prologues, StayApartIfSlowOrReadTwiceOrAResidual) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::graph

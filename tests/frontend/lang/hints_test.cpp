@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "base/error.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using ::testing::AllOf;
@@ -83,4 +83,4 @@ TEST(Hints, AreValidatedWithoutAParser) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

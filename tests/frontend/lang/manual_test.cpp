@@ -3,13 +3,13 @@
 #include <fstream>
 #include <string>
 
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 TEST(KernelText, EveryExampleInTheManualParses) {
-  std::ifstream manual(KERNEL_TEXT_MANUAL);
+  std::ifstream manual(LOOPWRIGHT_DOCS "/kernel-text.md");
   int examples = 0;
   for (std::string line; std::getline(manual, line);) {
     if (line != "```lw") continue;
@@ -22,4 +22,4 @@ TEST(KernelText, EveryExampleInTheManualParses) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

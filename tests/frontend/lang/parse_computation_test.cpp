@@ -3,13 +3,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.h"
-#include "base/lexer.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
+#include "support/base/lexer.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using testing::ElementsAre;
@@ -298,4 +298,4 @@ TEST(KernelText, TruncatedTextIsAcceptedOrRefusedWithAPlace) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

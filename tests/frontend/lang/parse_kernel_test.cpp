@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 using testing::ElementsAre;
@@ -146,4 +146,4 @@ TEST(Template, RefusesWhatIsPastItsLimits) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

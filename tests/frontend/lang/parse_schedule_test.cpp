@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "base/error.h"
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 /// Gives every field of a step a value of its own.
@@ -61,4 +61,4 @@ TEST(ScheduleText, ErrorsNameThePlaceAndTheCause) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

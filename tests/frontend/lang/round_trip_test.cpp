@@ -5,10 +5,10 @@
 #include <cmath>
 #include <random>
 
-#include "ir/printer.h"
-#include "lang/parse.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
 
-namespace lw {
+namespace lw::lang {
 namespace {
 
 constexpr std::array kTypes{DType::Bool, DType::I8,  DType::I32, DType::I64,
@@ -82,4 +82,4 @@ TEST(RoundTrip, RandomExpressionsReadBackEqual) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::lang

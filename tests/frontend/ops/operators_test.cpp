@@ -2,16 +2,16 @@
 
 #include <limits>
 
-#include "base/error.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/rearrange.h"
-#include "ops/reduce.h"
-#include "ops/window.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/gather.h"
+#include "frontend/ops/matmul.h"
+#include "frontend/ops/normalize.h"
+#include "frontend/ops/rearrange.h"
+#include "frontend/ops/reduce.h"
+#include "frontend/ops/window.h"
+#include "support/base/error.h"
 
 namespace lw::ops {
 namespace {
@@ -25,7 +25,7 @@ using testing::ThrowsMessage;
 
 using Numbers = std::vector<double>;
 
-TensorType f32(Shape shape) { return {DType::F32, std::move(shape)}; }
+ops::TensorType f32(Shape shape) { return {DType::F32, std::move(shape)}; }
 
 Numbers evaluate(Computation computation, const std::vector<Numbers>& operands) {
   computation.tensor(computation.stages.back().name()).role = Role::Output;

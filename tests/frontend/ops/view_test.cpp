@@ -1,11 +1,11 @@
-#include "ops/view.h"
+#include "frontend/ops/view.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::ops {
 namespace {
 
 using testing::HasSubstr;
@@ -76,4 +76,4 @@ TEST(View, RefusesShapesThatDoNotFit) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::ops

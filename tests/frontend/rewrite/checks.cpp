@@ -1,13 +1,13 @@
-#include "rewrite/checks.h"
+#include "frontend/rewrite/checks.h"
 
 #include <random>
 
-#include "codegen/kernel_check.h"
-#include "ir/interpreter.h"
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "rewrite/lowering/lowered_term.h"
-#include "rewrite/lowering/symbolic_value.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "frontend/rewrite/lowering/lowered_term.h"
+#include "frontend/rewrite/lowering/symbolic_value.h"
 
 namespace lw::rise {
 namespace {
@@ -79,7 +79,7 @@ Datum value_of(const Term& term, const Source& source) {
 
 ::testing::AssertionResult lowers_right(const Term& term, const Source& source, bool compiles) {
   const KernelTexts texts = kernel_of(source, term, true);
-  const KernelSource kernel = parse_kernel(texts.computation, "kernel", {}, texts.schedule);
+  const lang::KernelSource kernel = lang::parse_kernel(texts.computation, "kernel", {}, texts.schedule);
   const std::string listing = to_text(term) + "\n" + texts.computation + texts.schedule;
   if (outputs_of(kernel.computation, source) != numbers_of(value_of(term, source), term.type()))
     return ::testing::AssertionFailure() << "the computation differs\n" << listing;

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "rewrite/language/interpreter.h"
-#include "rewrite/rewriter.h"
+#include "frontend/rewrite/language/interpreter.h"
+#include "frontend/rewrite/rewriter.h"
 
 namespace lw::rise {
 

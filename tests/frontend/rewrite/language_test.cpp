@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "rewrite/checks.h"
+#include "frontend/rewrite/checks.h"
+#include "support/base/error_text.h"
 
 namespace lw::rise {
 namespace {

@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "rewrite/checks.h"
+#include "frontend/rewrite/checks.h"
 
 namespace lw::rise {
 namespace {

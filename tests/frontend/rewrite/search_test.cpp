@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "rewrite/checks.h"
-#include "rewrite/guided/extract.h"
+#include "frontend/rewrite/checks.h"
+#include "frontend/rewrite/guided/extract.h"
+#include "support/base/error_text.h"
 
 namespace lw::rise {
 namespace {

@@ -11,17 +11,14 @@ import node_cases
 from loopwright import backend
 from onnx_graphs import node, noise
 
-LEAST_SHARE_PASSED = 0.72
-
 
 def test_each_case_passes_or_meets_a_stated_limit(monkeypatch):
     monkeypatch.setenv("LOOPWRIGHT_CODE_CACHE", "off")
     outcomes = [node_cases.outcome_of(case) for case in node_cases.all_cases()]
     assert [f"{outcome.name}: {outcome.fault}" for outcome in outcomes if outcome.fault] == []
-    assert sum(not outcome.refusal for outcome in outcomes) >= LEAST_SHARE_PASSED * len(outcomes)
-    page = node_cases.PAGE.read_text()
-    if f"onnx {onnx.__version__}\n" in page:
-        assert node_cases.table(outcomes) in page, "run tools/node_cases.py"
+    disputed = {outcome.name for outcome in outcomes if outcome.refusal == node_cases.DISPUTED}
+    assert disputed == node_cases.DISPUTED_CASES
+    assert node_cases.table(outcomes) in node_cases.PAGE.read_text(), "run tools/node_cases.py"
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -12,7 +12,7 @@ from command import call, error_of, json_of, text_of
 from loopwright.rewrite import Limits, Program
 from onnx_graphs import assert_close, noise
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples" / "rewrite"
 # Unequal, and divided by no tile.
 M, N, K = 70, 45, 38

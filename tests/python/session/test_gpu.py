@@ -14,8 +14,8 @@ from onnx_graphs import assert_close, integers, model_of, node, noise
 from small_models import CONVNET_INPUT, assert_matches_onnxruntime, random
 
 OPENCL = ("--target", "opencl")
-OPERATORS = Path(__file__).parents[2] / "bench/operators"
-MOCK_CUDA = Path(lw.__file__).parents[2] / "tests/driver"
+OPERATORS = Path(__file__).parents[3] / "bench/operators"
+MOCK_CUDA = Path(lw.__file__).parents[2] / "tests/support/driver"
 SMALL_SIZES = {"H": 6, "L": 10, "D": 4, "CI": 16, "CO": 24, "C": 12, "M": 40, "N": 36, "HEADS": 3}
 
 

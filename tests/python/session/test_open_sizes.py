@@ -149,8 +149,14 @@ def test_many_threads_with_their_own_sizes():
 
 
 def test_a_range_is_not_taken_if_its_room_would_dwarf_the_arrays():
-    model = parse("(float[a, b, c, d, e] x) => (float[?,?,?,?,?] y)", "y = Relu(x)")
-    compilations_for(model, [{"x": noise(*[n] * 5)} for n in (2, 3, 4, 5, 9)])
+    def compilations_at_rank(rank):
+        dimensions = ", ".join("abcde"[:rank])
+        model = parse(f"(float[{dimensions}] x) => (float[{dimensions}] y)", "y = Relu(x)")
+        return compilations_for(model, [{"x": noise(*[n] * rank)} for n in (2, 3, 4, 6)])
+
+    # The range of the third call holds the fourth, unless it would need room for 8 x 128^4 elements.
+    assert compilations_at_rank(2) == 3
+    assert compilations_at_rank(5) == 4
 
 
 def test_a_size_that_is_recovered_from_a_product_stays_open():

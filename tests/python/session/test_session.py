@@ -141,7 +141,7 @@ done = True
 
 
 def test_the_example_runs():
-    example = Path(__file__).parents[2] / "examples" / "tune_and_run.py"
+    example = Path(__file__).parents[3] / "examples" / "tune_and_run.py"
     assert "The result matches" in subprocess.check_output([sys.executable, example], text=True)
 
 

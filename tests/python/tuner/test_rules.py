@@ -19,7 +19,7 @@ def tune_with(apply, trials=2):
 
 
 def test_the_example_runs():
-    example = Path(__file__).parents[2] / "examples" / "add_rule.py"
+    example = Path(__file__).parents[3] / "examples" / "add_rule.py"
     output = subprocess.check_output([sys.executable, example], text=True)
     assert re.search("name='scan columns', sketches=1, trials=[1-8], failed_trials=0", output)
     assert "The result matches" in output

@@ -1,29 +1,29 @@
 #include <array>
 #include <limits>
 
-#include "lang/parse.h"
-#include "session/compare.h"
-#include "session/compiler.h"
-#include "session/fixtures.h"
-#include "session/shape_cache.h"
-#include "session/verify.h"
+#include "frontend/lang/parse.h"
+#include "session/engine/compare.h"
+#include "session/engine/compiler.h"
+#include "session/engine/fixtures.h"
+#include "session/engine/shape_cache.h"
+#include "session/engine/verify.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-using Space = Operand::Space;
+using Space = graph::Operand::Space;
 using testing::Each;
 
 /// A chain of nodes n0, n1, ..., each of which maps four floats X to `expression`.
-ModelPlan chain(const std::vector<std::string>& expressions) {
-  ModelPlan model{.outputs = {{"y", DType::F32, {4}}}};
-  Operand last{Space::Input};
+model::ModelPlan chain(const std::vector<std::string>& expressions) {
+  model::ModelPlan model{.outputs = {{"y", DType::F32, {4}}}};
+  graph::Operand last{Space::Input};
   for (size_t i = 0; i < expressions.size(); ++i) {
     const std::string name = fmt::format("n{}", i);
-    const Operand result =
-        i + 1 == expressions.size() ? Operand{Space::Output} : Operand{Space::Arena, 0, i % 2 * 64};
+    const graph::Operand result = i + 1 == expressions.size() ? graph::Operand{Space::Output}
+                                                              : graph::Operand{Space::Arena, 0, i % 2 * 64};
     model.plan.tasks.push_back(
-        {{{parse_computation("input X: f32[4]\noutput Y[i < 4] = " + expressions[i])}}, name, 1});
+        {{{lang::parse_computation("input X: f32[4]\noutput Y[i < 4] = " + expressions[i])}}, name, 1});
     model.plan.calls.push_back({i, {name}, {last, result}, name});
     last = result;
   }
@@ -64,15 +64,16 @@ TEST(Verify, SpecialValuesAgreeOnlyWithThemselves) {
 
 /// Multiplies each of `rows` rows by twice `weights`. The doubling reads only a constant, so it is prepared.
 std::shared_ptr<const Executable> scale_rows(Compiler& compiler, int64_t rows, const Array& weights) {
-  const Computation computation = parse_computation(R"(size M = 1, N = 1
+  const Computation computation = lang::parse_computation(R"(size M = 1, N = 1
 input X: f32[M, N]
 const W: f32[N]
 Twice[j < N] = W[j] * 2
 output Y[i < M, j < N] = X[i, j] * Twice[j])",
-                                                    "rows", {{"M", rows}, {"N", weights.size()}});
-  const Plan plan{.tasks = {{{{computation}}, "rows", 1}},
-                  .calls = {{.task = 0, .operands = {{Space::Input}, {Space::Constant}, {Space::Output}}}},
-                  .constants = {weights}};
+                                                          "rows", {{"M", rows}, {"N", weights.size()}});
+  const graph::Plan plan{
+      .tasks = {{{{computation}}, "rows", 1}},
+      .calls = {{.task = 0, .operands = {{Space::Input}, {Space::Constant}, {Space::Output}}}},
+      .constants = {weights}};
   return compiler.compile({plan, {{"y", DType::F32, {rows, weights.size()}}}}, {Choice{}});
 }
 
@@ -134,4 +135,4 @@ TEST_F(ShapeCacheTest, BoundsTheMemoryOfOlderShapes) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::engine

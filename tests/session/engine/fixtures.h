@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "base/array.h"
-#include "base/error.h"
 #include "loopwright/session.h"
+#include "support/base/array.h"
+#include "support/base/error.h"
 
 namespace lw {
 

@@ -1,13 +1,13 @@
-#include "session/runner.h"
+#include "session/engine/runner.h"
 
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <new>
 
-#include "lang/parse.h"
-#include "session/compiler.h"
-#include "session/fixtures.h"
+#include "frontend/lang/parse.h"
+#include "session/engine/compiler.h"
+#include "session/engine/fixtures.h"
 
 namespace {
 
@@ -27,10 +27,10 @@ void* operator new(std::size_t bytes) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
-using Space = Operand::Space;
+using Space = graph::Operand::Space;
 using testing::Each;
 using testing::ElementsAre;
 
@@ -41,18 +41,19 @@ Array matrix_of(float value) { return array_of({kSide, kSide}, std::vector<float
 
 /// Each layer is a parallel product with packed weights, and doubles a matrix whose elements are all equal.
 Runner doubling_layers(size_t layers) {
-  const Computation product = parse_computation(kMatmul, "layer", {{"M", kSide}, {"N", kSide}, {"K", kSide}});
-  Plan plan{.tasks = {{{{product}}, "layer", static_cast<int>(layers)}},
-            .constants = {matrix_of(2.0F / kSide)},
-            .arena_bytes = 2 * kMatrixBytes};
-  Operand last{Space::Input};
+  const Computation product =
+      lang::parse_computation(kMatmul, "layer", {{"M", kSide}, {"N", kSide}, {"K", kSide}});
+  graph::Plan plan{.tasks = {{{{product}}, "layer", static_cast<int>(layers)}},
+                   .constants = {matrix_of(2.0F / kSide)},
+                   .arena_bytes = 2 * kMatrixBytes};
+  graph::Operand last{Space::Input};
   for (size_t i = 0; i < layers; ++i) {
-    const Operand result =
-        i + 1 == layers ? Operand{Space::Output} : Operand{Space::Arena, 0, i % 2 * kMatrixBytes};
+    const graph::Operand result = i + 1 == layers ? graph::Operand{Space::Output}
+                                                  : graph::Operand{Space::Arena, 0, i % 2 * kMatrixBytes};
     plan.calls.push_back({.task = 0, .operands = {last, {Space::Constant}, result}});
     last = result;
   }
-  const ModelPlan model{plan, {{"y", DType::F32, {kSide, kSide}}}};
+  const model::ModelPlan model{plan, {{"y", DType::F32, {kSide, kSide}}}};
   return Runner(Compiler(find_target("host", 2)).compile(model, Choices(1)));
 }
 
@@ -90,14 +91,15 @@ TEST(Runner, FollowsItsInputsAndOutputsFromRunToRun) {
 
 TEST(Runner, NamesTheCallThatFailsAndMakesNoMore) {
   const auto task = [](const std::string& name, const std::string& expression) {
-    return WeightedTask{{{parse_computation("input X: i64[2]\noutput Y[i < 2] = " + expression)}}, name, 1};
+    return graph::WeightedTask{
+        {{lang::parse_computation("input X: i64[2]\noutput Y[i < 2] = " + expression)}}, name, 1};
   };
-  const Plan plan{.tasks = {task("step", "X[i] + 1"), task("look up", "X[checked(X[i], 2)]")},
-                  .calls = {{0, {"a"}, {{Space::Input}, {Space::Arena}}},
-                            {1, {"b"}, {{Space::Arena}, {Space::Arena, 0, 64}}},
-                            {0, {"c"}, {{Space::Arena, 0, 64}, {Space::Output}}}},
-                  .arena_bytes = 128};
-  const ModelPlan model{plan, {{.name = "y", .type = DType::I64, .shape = {2}, .has_gaps = true}}};
+  const graph::Plan plan{.tasks = {task("step", "X[i] + 1"), task("look up", "X[checked(X[i], 2)]")},
+                         .calls = {{0, {"a"}, {{Space::Input}, {Space::Arena}}},
+                                   {1, {"b"}, {{Space::Arena}, {Space::Arena, 0, 64}}},
+                                   {0, {"c"}, {{Space::Arena, 0, 64}, {Space::Output}}}},
+                         .arena_bytes = 128};
+  const model::ModelPlan model{plan, {{.name = "y", .type = DType::I64, .shape = {2}, .has_gaps = true}}};
   Runner runner(Compiler(find_target("host", 1)).compile(model, Choices(2)));
 
   const Array bad = array_of<int64_t>({2}, {0, 6}, DType::I64);
@@ -113,4 +115,4 @@ TEST(Runner, NamesTheCallThatFailsAndMakesNoMore) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::engine

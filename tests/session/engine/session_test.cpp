@@ -2,12 +2,12 @@
 
 #include <thread>
 
-#include "ir/printer.h"
-#include "lang/parse.h"
-#include "search/stored.h"
-#include "session/fixtures.h"
+#include "compiler/ir/printer.h"
+#include "frontend/lang/parse.h"
+#include "session/engine/fixtures.h"
+#include "tuner/search/stored.h"
 
-namespace lw {
+namespace lw::engine {
 namespace {
 
 using loopwright::Listing;
@@ -26,18 +26,18 @@ class SessionTest : public FolderTest {
   /// Files `schedule` as the best one for a kernel.
   void record(std::string_view text, std::string schedule) {
     const Target target = find_target(options.target, options.threads);
-    const Task task{{with_canonical_names(parse_computation(text))}};
-    const Record record{.computation = to_text(task.variants.front()),
-                        .schedule = std::move(schedule),
-                        .target = target.key(),
-                        .threads = target.threads,
-                        .compiler = std::string(compiler_version()),
-                        .baseline = baseline_of(task, target),
-                        .status = Record::Status::Accepted,
-                        .seconds = 1,
-                        .incumbent_seconds = 2,
-                        .gain = 2};
-    RecordStore(options.db, RecordStore::Access::Write).add({&record, 1});
+    const Task task{{with_canonical_names(lang::parse_computation(text))}};
+    const records::Record record{.computation = to_text(task.variants.front()),
+                                 .schedule = std::move(schedule),
+                                 .target = target.key(),
+                                 .threads = target.threads,
+                                 .compiler = std::string(records::compiler_version()),
+                                 .baseline = search::baseline_of(task, target),
+                                 .status = records::Record::Status::Accepted,
+                                 .seconds = 1,
+                                 .incumbent_seconds = 2,
+                                 .gain = 2};
+    records::RecordStore(options.db, records::RecordStore::Access::Write).add({&record, 1});
   }
 
   const Array a = array_of({2, 3}, {1, 2, 3, 4, 5, 6});
@@ -169,15 +169,16 @@ TEST_F(SessionTest, VerifiesAKernelTooLargeToRunUnscheduled) {
 TEST_F(SessionTest, ShowsEveryListing) {
   const Session session = kernel(kMatmul);
   const auto text = [&](Listing listing) { return session.show(listing).at(0).text; };
-  EXPECT_THAT(parse_computation(text(Listing::Computation)).arguments().back().shape, ElementsAre(2, 2));
-  EXPECT_EQ(to_text(parse_schedule(text(Listing::Schedule))), text(Listing::Schedule));
+  EXPECT_THAT(lang::parse_computation(text(Listing::Computation)).arguments().back().shape,
+              ElementsAre(2, 2));
+  EXPECT_EQ(to_text(lang::parse_schedule(text(Listing::Schedule))), text(Listing::Schedule));
   EXPECT_THAT(text(Listing::Sketches), HasSubstr("# sketch 1"));
   EXPECT_NE(text(Listing::Loops), "");
   EXPECT_THAT(text(Listing::Assembly), HasSubstr("ret"));
 }
 
 TEST_F(SessionTest, UsesTheStoredSchedule) {
-  const Computation computation = with_canonical_names(parse_computation(kMatmul));
+  const Computation computation = with_canonical_names(lang::parse_computation(kMatmul));
   const Stage& stage = computation.stages.at(0);
   const std::string schedule = fmt::format("unroll {}\n", stage.name().dot(stage.axes.at(0).name.str()));
   record(kMatmul, schedule);
@@ -207,4 +208,4 @@ TEST_F(SessionTest, PassesOverAStoredScheduleThatIsIllegal) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::engine

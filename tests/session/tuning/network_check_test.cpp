@@ -1,4 +1,4 @@
-#include "session/network_check.h"
+#include "session/tuning/network_check.h"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 using enum TaskComparison::Change;
@@ -78,4 +78,4 @@ TEST(TimeInPairs, TellsGainsFromLossesOnABusyMachine) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::tuning

@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "lang/parse.h"
+#include "frontend/lang/parse.h"
 #include "loopwright/database.h"
-#include "records/store.h"
-#include "records/withdrawal.h"
-#include "session/fixtures.h"
+#include "session/engine/fixtures.h"
+#include "tuner/records/store.h"
+#include "tuner/records/withdrawal.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 using loopwright::tune;
@@ -65,15 +65,15 @@ TEST_F(TuneTest, WinnersThatLoseInTheWholeModelStayWithdrawn) {
   bool planted = false;
   const auto plant = [&](const TuneProgress& now) {
     if (now.trials == 0 || std::exchange(planted, true)) return true;
-    RecordStore store(options.db, RecordStore::Access::Write);
-    std::vector<Record> winners;
-    store.for_each([&](const Record& record) { winners.assign(2, record); });
-    const Stage stage = parse_computation(winners[0].computation).stages.at(0);
+    records::RecordStore store(options.db, records::RecordStore::Access::Write);
+    std::vector<records::Record> winners;
+    store.for_each([&](const records::Record& record) { winners.assign(2, record); });
+    const Stage stage = lang::parse_computation(winners[0].computation).stages.at(0);
     winners[0].schedule = "";
     winners[1].schedule = fmt::format("split {}.{} by 2 into a, b\n", stage.name(), stage.axes[0].name);
-    for (Record& winner : winners) {
+    for (records::Record& winner : winners) {
       winner.variant.clear();
-      winner.status = Record::Status::Accepted;
+      winner.status = records::Record::Status::Accepted;
       winner.seconds = winner.incumbent_seconds = 1;
       winner.gain = 100;
     }
@@ -87,10 +87,11 @@ TEST_F(TuneTest, WinnersThatLoseInTheWholeModelStayWithdrawn) {
   tune({model}, options, {.trials = 2});
   int withdrawals = 0;
   int over_a_withdrawn_winner = 0;
-  RecordStore(options.db, RecordStore::Access::Read).for_each([&](const Record& record) {
-    withdrawals += is_withdrawal(record) ? 1 : 0;
-    over_a_withdrawn_winner += record.gain > 100 ? 1 : 0;
-  });
+  records::RecordStore(options.db, records::RecordStore::Access::Read)
+      .for_each([&](const records::Record& record) {
+        withdrawals += records::is_withdrawal(record) ? 1 : 0;
+        over_a_withdrawn_winner += record.gain > 100 ? 1 : 0;
+      });
   EXPECT_GE(withdrawals, 2);
   EXPECT_EQ(over_a_withdrawn_winner, 0);
 }
@@ -114,4 +115,4 @@ TEST_F(TuneTest, RefusesBadLimits) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::tuning

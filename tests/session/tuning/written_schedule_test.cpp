@@ -1,10 +1,10 @@
-#include "lang/parse.h"
+#include "compiler/schedule/rename_schedule.h"
+#include "frontend/lang/parse.h"
 #include "loopwright/database.h"
 #include "loopwright/tune.h"
-#include "session/fixtures.h"
-#include "session/rename_schedule.h"
+#include "session/engine/fixtures.h"
 
-namespace lw {
+namespace lw::tuning {
 namespace {
 
 using loopwright::KernelText;
@@ -99,12 +99,12 @@ TEST_F(WrittenScheduleTest, ShowsTheLoopsAfterAStepOrAPass) {
 }
 
 TEST(RenameSchedule, FollowsInliningAndAvoidsNamesThatAreTaken) {
-  const Computation written = parse_computation(R"(input B_copy: f32[8, 8]
+  const Computation written = lang::parse_computation(R"(input B_copy: f32[8, 8]
 const B: f32[8, 8]
 C[i < 8, j < 8] = sum(k < 8) B_copy[i, k] * B[k, j]
 output D[i < 8, k < 8] = max(C[i, k], 0)
 )");
-  const Schedule canonical = parse_schedule(R"(inline t0
+  const Schedule canonical = lang::parse_schedule(R"(inline t0
 split y0.k0 by 2 into y0.k0.o, rest
 cache_read w0 in y0 as w0_copy
 unroll w0_copy.d1, y0.i1
@@ -117,4 +117,4 @@ unroll B_copy_.d1, D.k
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::tuning

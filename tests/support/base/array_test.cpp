@@ -1,10 +1,10 @@
-#include "base/array.h"
+#include "support/base/array.h"
 
 #include <gtest/gtest.h>
 
-#include "base/error_text.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 TEST(Array, WrapsOnlyWhatCanHoldItsElements) {
@@ -16,4 +16,4 @@ TEST(Array, WrapsOnlyWhatCanHoldItsElements) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline base

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/worker_process.h"
+#include "support/base/worker_process.h"
 
 int main(int argc, char** argv) {
   lw::Channel parent = lw::connect_to_parent({argv, argv + argc});

@@ -1,4 +1,4 @@
-#include "base/fork_lock.h"
+#include "support/base/fork_lock.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <latch>
 #include <thread>
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 bool holds_in_a_child(const std::function<bool()>& check) {
@@ -53,4 +53,4 @@ TEST(ForkLock, AHolderMayForkItself) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline base

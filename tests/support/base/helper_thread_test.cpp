@@ -1,15 +1,15 @@
-#include "base/helper_thread.h"
+#include "support/base/helper_thread.h"
 
 #include <gtest/gtest.h>
 
 #include <thread>
 
-#include "base/error.h"
-#include "base/error_text.h"
-#include "base/interrupt.h"
 #include "loopwright/internal/interrupt.h"
+#include "support/base/error.h"
+#include "support/base/error_text.h"
+#include "support/base/interrupt.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 using loopwright::internal::InterruptScope;
@@ -38,4 +38,4 @@ TEST(HelperThread, HasUnwoundWhenTheChecksExceptionArrives) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,10 +1,10 @@
-#include "base/lexer.h"
+#include "support/base/lexer.h"
 
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 using Kind = Token::Kind;
@@ -51,4 +51,4 @@ TEST(Lexer, ALongLineIsClippedRoundTheCaret) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline base

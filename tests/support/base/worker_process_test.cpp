@@ -1,4 +1,4 @@
-#include "base/worker_process.h"
+#include "support/base/worker_process.h"
 
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
-#include "base/error_text.h"
+#include "support/base/error_text.h"
 
-namespace lw {
+namespace lw::inline base {
 namespace {
 
 std::optional<Message> ask(WorkerProcess& worker, const Message& message) {
@@ -92,4 +92,4 @@ TEST(WorkerProcess, IsToldItsParentAndRefusesToStartWithoutOne) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::inline base

@@ -1,6 +1,6 @@
 // Our declarations against the toolkit's, where it is installed.
 
-#include "driver/cuda_api.h"
+#include "support/driver/cuda_api.h"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,11 @@
 // The real compiler, where it is installed. It needs no GPU.
 
-#include "driver/nvrtc.h"
+#include "support/driver/nvrtc.h"
 
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "driver/nvrtc_files.h"
+#include "support/base/error_text.h"
+#include "support/driver/nvrtc_files.h"
 
 namespace lw::driver {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "driver/device.h"
-#include "driver/shared_library.h"
+#include "support/base/error_text.h"
+#include "support/driver/device.h"
+#include "support/driver/shared_library.h"
 
 namespace lw::driver {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/thread_pool.h"
+#include "support/runtime/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -13,8 +13,8 @@
 #include <thread>
 #include <vector>
 
-#include "base/scratch_folder.h"
-#include "runtime/cores.h"
+#include "support/base/scratch_folder.h"
+#include "support/runtime/cores.h"
 
 namespace lw {
 namespace {

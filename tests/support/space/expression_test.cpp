@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "autotune/expression/formula.h"
 #include "loopwright/error.h"
+#include "support/space/expression/formula.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using testing::ElementsAre;
@@ -19,7 +19,7 @@ Formula formula(const std::string& text) { return {parse_expression(text), kName
 std::string error_of(const std::string& text) {
   try {
     std::ignore = formula(text).holds(kValues);
-  } catch (const Error& error) {
+  } catch (const loopwright::Error& error) {
     return error.what();
   }
   return "no error";
@@ -146,4 +146,4 @@ TEST(Expression, NamesTheCauseOfARefusal) {
 }
 
 }  // namespace
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -5,11 +5,11 @@
 #include <array>
 #include <set>
 
-#include "autotune/expression/formula.h"
-#include "base/error_text.h"
 #include "loopwright/autotune/space.h"
+#include "support/base/error_text.h"
+#include "support/space/expression/formula.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 // Each form that gives a clue, and near misses. {0} to {2} are parameters, {3} is a number.
@@ -113,4 +113,4 @@ TEST(RandomSpaces, AgreeWithBruteForce) {
 }
 
 }  // namespace
-}  // namespace loopwright::autotune
+}  // namespace lw::space

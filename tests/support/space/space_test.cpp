@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
-#include "base/error_text.h"
+#include "support/base/error_text.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using lw::error_text;
@@ -196,4 +196,4 @@ TEST(Space, RefusesTooMuchWorkBeforeDoingIt) {
 }
 
 }  // namespace
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,10 +1,10 @@
-#include "autotune/trees.h"
+#include "support/trees/trees.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-namespace loopwright::autotune {
+namespace lw::trees {
 namespace {
 
 using testing::FloatNear;
@@ -32,4 +32,4 @@ TEST(Trees, FollowTheCallersLoss) {
 }
 
 }  // namespace
-}  // namespace loopwright::autotune
+}  // namespace lw::trees

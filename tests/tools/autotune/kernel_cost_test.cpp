@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "autotune/cost_checks.h"
-#include "autotune/costs/kernel_tuner_macros.h"
-#include "base/error_text.h"
-#include "base/scratch_folder.h"
 #include "loopwright/autotune/kernel.h"
+#include "support/base/error_text.h"
+#include "support/base/scratch_folder.h"
+#include "tools/autotune/cost_checks.h"
+#include "tools/autotune/costs/kernel_tuner_macros.h"
 
 namespace loopwright::autotune {
 namespace {

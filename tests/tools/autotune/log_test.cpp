@@ -1,7 +1,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "base/scratch_folder.h"
+#include "support/base/scratch_folder.h"
 #include "tuning_fixtures.h"
 
 namespace loopwright::autotune {

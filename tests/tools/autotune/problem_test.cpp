@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "base/error.h"
 #include "loopwright/autotune/tuner.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 namespace {

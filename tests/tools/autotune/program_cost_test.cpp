@@ -7,9 +7,9 @@
 #include <csignal>
 #include <thread>
 
-#include "autotune/cost_checks.h"
-#include "base/error_text.h"
-#include "base/scratch_folder.h"
+#include "support/base/error_text.h"
+#include "support/base/scratch_folder.h"
+#include "tools/autotune/cost_checks.h"
 
 namespace loopwright::autotune {
 namespace {

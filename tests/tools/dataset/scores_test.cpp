@@ -1,4 +1,4 @@
-#include "dataset/scores.h"
+#include "tools/dataset/scores.h"
 
 #include <gtest/gtest.h>
 

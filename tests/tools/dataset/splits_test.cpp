@@ -1,4 +1,4 @@
-#include "dataset/splits.h"
+#include "tools/dataset/splits.h"
 
 #include <gtest/gtest.h>
 

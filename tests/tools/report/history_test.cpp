@@ -1,26 +1,26 @@
-#include "report/history.h"
+#include "tools/report/history.h"
 
 #include <gmock/gmock.h>
 
-#include "records/withdrawal.h"
+#include "tuner/records/withdrawal.h"
 
 namespace lw::report {
 namespace {
 
-using Status = Record::Status;
+using Status = records::Record::Status;
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::FieldsAre;
 
-Record record_at(int second, Status status, double gain) {
+records::Record record_at(int second, Status status, double gain) {
   return {.schedule = "split i by " + std::to_string(second) + " into a, b\n",
-          .compiler = std::string(compiler_version()),
+          .compiler = std::string(records::compiler_version()),
           .status = status,
           .gain = gain,
           .measured_at = int64_t{1'000'000} * second};
 }
 
-std::vector<double> best_gains(const std::vector<Record>& records) {
+std::vector<double> best_gains(const std::vector<records::Record>& records) {
   std::vector<double> gains;
   for (const Trial& trial : trials_of(records)) gains.push_back(trial.best_gain);
   return gains;
@@ -37,8 +37,9 @@ TEST(History, TheBestIsTheHighestAcceptedGainInTheOrderOfTime) {
 }
 
 TEST(History, AWithdrawalUncoversTheEarlierWinnerForGoodAndIsNoTrial) {
-  const Record winner = record_at(2, Status::Accepted, 4);
-  std::vector<Record> records{record_at(1, Status::Accepted, 2), winner, withdrawal_of(winner), winner};
+  const records::Record winner = record_at(2, Status::Accepted, 4);
+  std::vector<records::Record> records{record_at(1, Status::Accepted, 2), winner,
+                                       records::withdrawal_of(winner), winner};
   records[2].measured_at = 3'000'000;
   records[3].measured_at = 4'000'000;
   EXPECT_THAT(tuning_curve(std::vector<TaskHistory>{{8, trials_of(records)}}),
@@ -47,7 +48,7 @@ TEST(History, AWithdrawalUncoversTheEarlierWinnerForGoodAndIsNoTrial) {
 }
 
 TEST(History, PassesOverAScheduleThatCannotBeRead) {
-  Record record = record_at(1, Status::Accepted, 3);
+  records::Record record = record_at(1, Status::Accepted, 3);
   record.schedule = "levitate i\n";
   EXPECT_THAT(best_gains({record}), ElementsAre(1));
 }

@@ -1,10 +1,10 @@
-#include "report/page.h"
+#include "tools/report/page.h"
 
 #include <gmock/gmock.h>
 
-#include "report/markup.h"
-#include "report/numbers.h"
-#include "report/plot.h"
+#include "tools/report/markup.h"
+#include "tools/report/numbers.h"
+#include "tools/report/plot.h"
 
 namespace lw::report {
 namespace {

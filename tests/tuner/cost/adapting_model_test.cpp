@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "cost/metrics.h"
-#include "ir/dice.h"
+#include "compiler/ir/dice.h"
+#include "tuner/cost/metrics.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// Believes in the first feature alone, on a scale of its own as a ranking model does.
@@ -67,4 +67,4 @@ TEST(AdaptingModel, KeepsItsRankingWhenEveryTrialFails) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::cost

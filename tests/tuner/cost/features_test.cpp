@@ -1,4 +1,4 @@
-#include "cost/features.h"
+#include "tuner/cost/features.h"
 
 #include <gtest/gtest.h>
 
@@ -6,13 +6,13 @@
 #include <cmath>
 #include <set>
 
-#include "codegen/random_computation.h"
-#include "codegen/random_schedule.h"
-#include "cost/sketch_features.h"
-#include "lang/parse.h"
-#include "schedule/replay.h"
+#include "compiler/codegen/random_computation.h"
+#include "compiler/codegen/random_schedule.h"
+#include "compiler/schedule/replay.h"
+#include "frontend/lang/parse.h"
+#include "tuner/cost/sketch_features.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 const Target kTarget{.vector_bytes = 32, .vector_registers = 16, .fma_in_flight = 8, .threads = 2};
@@ -40,8 +40,8 @@ const std::string kPanels = "cache_read B in D as P\nlayout P as 1, 0\npack P di
 class Program {
  public:
   Program(const std::string& kernel, const std::string& schedule, bool cold_weights = false)
-      : features_(extract_features(replay(parse_computation(kernel), parse_schedule(schedule)), kTarget,
-                                   cold_weights)) {}
+      : features_(extract_features(replay(lang::parse_computation(kernel), lang::parse_schedule(schedule)),
+                                   kTarget, cold_weights)) {}
 
   [[nodiscard]] size_t statements() const { return features_.statements(); }
   [[nodiscard]] double plain(std::string_view name, size_t statement = 0) const {
@@ -178,7 +178,7 @@ TEST(Features, AreFiniteForAnyLegalTree) {
 }
 
 TEST(SketchFeatures, MatchThoseOfEachScheduleAndSkipTheRefused) {
-  const KernelSource source = parse_kernel(kProduct + R"(schedule:
+  const lang::KernelSource source = lang::parse_kernel(kProduct + R"(schedule:
 hole rows in {0, 1, 2, 3, 4, 5, 6, 7}
 hole wrong in {0, 1}
 inline C
@@ -187,7 +187,7 @@ split D.i by rows into io, ii
 reorder io, jo, D.k, ii, ji
 parallel D.k when wrong == 1
 )",
-                                           "test");
+                                                       "test");
   const Sketch sketch = source.schedule.value_or(Sketch{.space = autotune::Space()});
   std::vector<autotune::Point> points;
   points.reserve(48);
@@ -204,4 +204,4 @@ parallel D.k when wrong == 1
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,11 +1,11 @@
-#include "cost/metrics.h"
+#include "tuner/cost/metrics.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 // Errors of -0.5, 0.25, 0, 0 and 0.25, round a mean measurement of 0.65.
@@ -81,4 +81,4 @@ TEST(OutOfFold, PredictsEachSampleUnseenAndInOrder) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "cost/metrics.h"
-#include "ir/dice.h"
+#include "compiler/ir/dice.h"
+#include "tuner/cost/metrics.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 /// A statement for each score, which its first feature gives away. The second is noise.
@@ -82,4 +82,4 @@ TEST(TreeModel, RepeatsWithItsSeed) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::cost

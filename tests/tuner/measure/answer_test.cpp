@@ -1,4 +1,4 @@
-#include "measure/answer.h"
+#include "tuner/measure/answer.h"
 
 #include <gmock/gmock.h>
 
@@ -6,11 +6,11 @@
 #include <cmath>
 #include <limits>
 
-#include "lang/parse.h"
-#include "measure/effort.h"
-#include "measure/inputs.h"
+#include "frontend/lang/parse.h"
+#include "tuner/measure/effort.h"
+#include "tuner/measure/inputs.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using testing::HasSubstr;
@@ -28,7 +28,7 @@ std::vector<Array> output_of(DType type, const std::vector<Element>& values) {
 std::vector<Array> floats(const std::vector<float>& values) { return output_of(DType::F32, values); }
 
 TEST(Answer, AllowsAShareOfTheLargestFiniteValue) {
-  const Answer answer(parse_computation("output B[i < 4] = 0.0"), floats({-100, 0, kInfinity, NAN}));
+  const Answer answer(lang::parse_computation("output B[i < 4] = 0.0"), floats({-100, 0, kInfinity, NAN}));
   EXPECT_EQ(answer.non_finite(), 2);
   EXPECT_FALSE(answer.first_difference(floats({-100, 0.009F, kInfinity, -NAN})));
   EXPECT_EQ(answer.first_difference(floats({-100, 0.125F, kInfinity, NAN})),
@@ -41,21 +41,21 @@ TEST(Answer, AllowsAShareOfTheLargestFiniteValue) {
 TEST(Answer, GapsStayUntouchedAndDoNotWidenTheTolerance) {
   float gap = 0;
   poison(&gap, sizeof gap);
-  const Answer answer(parse_computation("output B[i < 2] strides [2] = 0.0"), floats({1, gap, 2}));
+  const Answer answer(lang::parse_computation("output B[i < 2] strides [2] = 0.0"), floats({1, gap, 2}));
   EXPECT_FALSE(answer.first_difference(floats({1.0001F, gap, 2})));
   EXPECT_THAT(answer.first_difference(floats({1, 0, 2})), Optional(HasSubstr("element 1 ")));
   EXPECT_THAT(answer.first_difference(floats({1, gap, 3})), Optional(HasSubstr("element 2 ")));
 }
 
 TEST(Answer, IntegersAreExact) {
-  const Answer answer(parse_computation("output B[i < 2] = i"),
+  const Answer answer(lang::parse_computation("output B[i < 2] = i"),
                       output_of<int64_t>(DType::I64, {0, 1'000'000}));
   EXPECT_EQ(answer.first_difference(output_of<int64_t>(DType::I64, {0, 1'000'001})),
             "element 1 of B is 1000001, not 1000000");
 }
 
 TEST(Inputs, AreRepeatableAndKeepIndicesInRange) {
-  const Computation gather = parse_computation(
+  const Computation gather = lang::parse_computation(
       "input I: i32[500]\ninput J: u8[500]\ninput T: f32[5, 1000]\nW[i < 500] = i64(I[i])\n"
       "output B[i < 500] = T[checked(W[i], 5), checked(i64(J[i]), 1000)]");
   const std::vector<Array> arguments = generate_arguments(gather, DataKind::Signed);
@@ -70,7 +70,7 @@ TEST(Inputs, AreRepeatableAndKeepIndicesInRange) {
 }
 
 TEST(Effort, CountsOnlyWhatAnElementNeeds) {
-  const Computation scaled = parse_computation(
+  const Computation scaled = lang::parse_computation(
       "input A: f32[100, 30]\ninput B: f32[30, 20]\nC[i < 100, j < 20] = sum(k < 30) A[i, k] * B[k, j]\n"
       "S[i < 100] = sum(j < 20) C[i, j]\noutput D[i < 100, j < 20] = C[i, j] / S[i]");
   EXPECT_EQ(points_in(scaled), 60'000 + 2000 + 2000);
@@ -78,4 +78,4 @@ TEST(Effort, CountsOnlyWhatAnElementNeeds) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::measure

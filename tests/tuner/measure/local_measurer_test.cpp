@@ -1,11 +1,11 @@
-#include "measure/local_measurer.h"
+#include "tuner/measure/local_measurer.h"
 
 #include <gmock/gmock.h>
 
-#include "base/error.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 using enum Measurement::Verdict;
@@ -169,4 +169,4 @@ TEST(LocalMeasurer, CancellingLeavesItReadyForMore) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::measure

@@ -1,11 +1,11 @@
-#include "measure/race.h"
+#include "tuner/measure/race.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <random>
 
-namespace lw {
+namespace lw::measure {
 namespace {
 
 /// Simulated times: 3% of jitter, a drift, and now and then a run that takes three times as long.
@@ -57,4 +57,4 @@ TEST(Race, TheSpeedupComesFromFreshRounds) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::measure

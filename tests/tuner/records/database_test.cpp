@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include "base/error_text.h"
-#include "base/scratch_folder.h"
-#include "records/samples.h"
+#include "support/base/error_text.h"
+#include "support/base/scratch_folder.h"
+#include "tuner/records/samples.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 using loopwright::export_records;
@@ -75,8 +75,8 @@ TEST_F(Database, ABadImportNamesTheLineAndAddsNothing) {
   EXPECT_THAT(import_error("}", ""), EndsWith(":4: the line is not a JSON object"));
   EXPECT_THAT(import_error("\"records\":3", "\"records\":4"),
               EndsWith("ends after 3 records, but its first line counts 4"));
-  EXPECT_THAT(import_error("\"version\":1", "\"version\":2"),
-              EndsWith("reads only up to 1: upgrade Loopwright"));
+  EXPECT_THAT(import_error("\"version\":2", "\"version\":3"),
+              EndsWith("reads only up to 2: upgrade Loopwright"));
   EXPECT_THAT(error_text([&] { import_records(copy, {source}); }),
               EndsWith(":1: this is a database, not an export: use `db merge`"));
   EXPECT_THAT(import_error("loopwright-records", "notes"),
@@ -122,4 +122,4 @@ TEST_F(Database, AnExportReplacesOnlyAnEarlierExport) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::records

@@ -1,4 +1,4 @@
-#include "records/store.h"
+#include "tuner/records/store.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
@@ -6,12 +6,13 @@
 
 #include <csignal>
 
-#include "base/error_text.h"
-#include "base/scratch_folder.h"
-#include "records/connection.h"
-#include "records/samples.h"
+#include "support/base/error_text.h"
+#include "support/base/scratch_folder.h"
+#include "support/base/stable_hash.h"
+#include "tuner/records/connection.h"
+#include "tuner/records/samples.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 namespace fs = std::filesystem;
@@ -223,4 +224,4 @@ TEST_F(Store, NoticesADamagedMeasurement) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::records

@@ -1,12 +1,13 @@
-#include "records/withdrawal.h"
+#include "tuner/records/withdrawal.h"
 
 #include <gtest/gtest.h>
 
-#include "base/scratch_folder.h"
 #include "loopwright/database.h"
-#include "records/samples.h"
+#include "support/base/scratch_folder.h"
+#include "tuner/records/connection.h"
+#include "tuner/records/samples.h"
 
-namespace lw {
+namespace lw::records {
 namespace {
 
 using enum Record::Status;
@@ -30,6 +31,29 @@ TEST(Withdrawal, LastsThroughExportAndMergeInAnyOrder) {
   EXPECT_EQ(loopwright::list_records(folder / "a.db").tasks.at(0).failed, 0);
 }
 
+TEST(Withdrawal, IsMigratedFromTheFailureOfFormatOne) {
+  const ScratchFolder folder;
+  Record winner = sample_record(2, Accepted, 1.5);
+  winner.baseline.clear();
+  const Record withdrawal = withdrawal_of(winner);
+  Record as_stored = withdrawal;
+  as_stored.status = Failed;
+  as_stored.failure = "slower in the whole network";
+  const std::vector<Record> expected{winner, withdrawal};
+
+  add_records(folder / "old.db", {winner, as_stored});
+  loopwright::export_records(folder / "old.db", folder / "old.jsonl");
+  loopwright::import_records(folder / "imported.db", {folder / "old.jsonl"});
+  EXPECT_EQ(records_in(folder / "imported.db"), expected);
+
+  Connection file(folder / "old.db", false);
+  file.query("ALTER TABLE records DROP COLUMN baseline");
+  file.query("PRAGMA user_version = 1");
+  EXPECT_EQ(records_in(folder / "old.db"), expected);
+  EXPECT_EQ(add_records(folder / "old.db", expected), 0);
+  EXPECT_EQ(records_in(folder / "old.db"), expected);
+}
+
 TEST(Withdrawal, NoOtherFailureCancelsAWinner) {
   const ScratchFolder folder;
   Record elsewhere = withdrawal_of(sample_record(2, Accepted));
@@ -46,4 +70,4 @@ TEST(Withdrawal, LeavesTheSearchAMeasuredTrial) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::records

@@ -1,21 +1,21 @@
-#include "search/policy.h"
+#include "tuner/search/policy.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "lang/parse.h"
-#include "search/breeding.h"
+#include "frontend/lang/parse.h"
+#include "tuner/search/breeding.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using Point = TaskSpace::Point;
 using Cost = std::function<double(const Point&)>;
 
 /// A sketch without steps whose holes each run from 0 to `size` - 1, and which suggests the origin.
-DerivedSketch grid(size_t holes, int64_t size) {
+rules::DerivedSketch grid(size_t holes, int64_t size) {
   std::vector<autotune::Parameter> parameters(holes, {"", autotune::Range::interval(0, size - 1)});
   for (size_t hole = 0; hole < holes; ++hole) parameters[hole].name = std::to_string(hole);
   return {.sketch = {.space = autotune::Space(parameters)}, .suggested = autotune::Point(holes, 0)};
@@ -113,10 +113,11 @@ TEST(Policy, StarvesNoSketch) {
 }
 
 TEST(Breeding, KeepsThePointsOfDerivedSketchesValidAndReachesEveryHole) {
-  const Computation computation = parse_computation(
+  const Computation computation = lang::parse_computation(
       "input A: f32[96, 200]\nconst B: f32[200, 72]\nC[i < 96, j < 72] = sum(k < 200) A[i, k] * B[k, j]\n"
       "output D[i < 96, j < 72] = max(C[i, j], 0)");
-  const TaskSpace space({derive_sketches(computation, {.isa = "avx2", .vector_bytes = 32, .threads = 2})});
+  const TaskSpace space(
+      {rules::derive_sketches(computation, {.isa = "avx2", .vector_bytes = 32, .threads = 2})});
   std::mt19937_64 random(1);
   std::vector<std::set<size_t>> changed(space.sketches());
   for (int child = 0; child < 1000; ++child) {
@@ -137,7 +138,7 @@ TEST(Breeding, KeepsThePointsOfDerivedSketchesValidAndReachesEveryHole) {
 
 TEST(Breeding, MovesFactorsBetweenTheLevelsOfALoop) {
   const std::vector<int64_t> sizes{1, 2, 4, 8, 16};
-  const HoleRole level{HoleRole::Kind::Tile, "C", "C.i"};
+  const rules::HoleRole level{rules::HoleRole::Kind::Tile, "C", "C.i"};
   const TaskSpace space(
       {{{.sketch = {.space = autotune::Space({make_hole("outer", sizes), make_hole("inner", sizes)})},
          .suggested = {2, 2},
@@ -152,7 +153,7 @@ TEST(Breeding, MovesFactorsBetweenTheLevelsOfALoop) {
 }
 
 TEST(Breeding, CrossoverTakesWholeStagesAlsoFromAnotherSketch) {
-  DerivedSketch stages = grid(4, 10);
+  rules::DerivedSketch stages = grid(4, 10);
   stages.roles = {{.stage = "A"}, {.stage = "B"}, {.stage = "A"}, {.stage = "B"}};
   const TaskSpace space({{stages, grid(3, 10)}});
   const auto children_with = [&](const Point& donor) {
@@ -167,4 +168,4 @@ TEST(Breeding, CrossoverTakesWholeStagesAlsoFromAnotherSketch) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::search

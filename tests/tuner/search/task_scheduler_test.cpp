@@ -1,13 +1,13 @@
-#include "search/task_scheduler.h"
+#include "tuner/search/task_scheduler.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "base/error_text.h"
-#include "search/objective.h"
+#include "support/base/error_text.h"
+#include "tuner/search/objective.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using loopwright::Objective;
@@ -131,4 +131,4 @@ TEST_F(TaskScheduler, RefusesBadObjectives) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::search

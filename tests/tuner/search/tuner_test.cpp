@@ -1,34 +1,35 @@
-#include "search/tuner.h"
+#include "tuner/search/tuner.h"
 
 #include <gmock/gmock.h>
 
 #include <deque>
 #include <set>
 
-#include "base/error_text.h"
-#include "base/scratch_folder.h"
-#include "lang/parse.h"
-#include "search/derive.h"
-#include "search/stored.h"
+#include "compiler/rules/derive.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error_text.h"
+#include "support/base/scratch_folder.h"
+#include "support/base/stable_hash.h"
+#include "tuner/search/stored.h"
 
-namespace lw {
+namespace lw::search {
 namespace {
 
 using loopwright::TuneOptions;
 using loopwright::TuneProgress;
-using Verdict = Measurement::Verdict;
+using Verdict = measure::Measurement::Verdict;
 
 /// Makes up a time, between 1 and 2 ms, from a schedule's text. Some schedules crash.
-class ImaginaryMeasurer final : public Measurer {
+class ImaginaryMeasurer final : public measure::Measurer {
  public:
-  std::function<double(const Candidate&)> seconds_of = [](const Candidate& candidate) {
+  std::function<double(const measure::Candidate&)> seconds_of = [](const measure::Candidate& candidate) {
     return 1e-3 * (1 + (std::stoi(stable_hash(candidate.schedule).substr(28), nullptr, 16) / 65536.0));
   };
   bool crashes = true;
 
-  void submit(Batch batch) override {
-    for (const Candidate& candidate : batch.candidates) {
-      Measurement result{Verdict::NotFaster, seconds_of(candidate), seconds_of(batch.incumbent)};
+  void submit(measure::Batch batch) override {
+    for (const measure::Candidate& candidate : batch.candidates) {
+      measure::Measurement result{Verdict::NotFaster, seconds_of(candidate), seconds_of(batch.incumbent)};
       if (batch.problem.cold_weights) {
         result = {.verdict = Verdict::Unmeasurable, .failure = "too cold"};
       } else if (crashes && candidate != batch.incumbent && ++trials_ % 5 == 0) {
@@ -42,8 +43,8 @@ class ImaginaryMeasurer final : public Measurer {
     }
   }
 
-  std::optional<Measurement> next(std::chrono::milliseconds) override {
-    Measurement result = results_.at(0);
+  std::optional<measure::Measurement> next(std::chrono::milliseconds) override {
+    measure::Measurement result = results_.at(0);
     results_.pop_front();
     return result;
   }
@@ -52,12 +53,12 @@ class ImaginaryMeasurer final : public Measurer {
   [[nodiscard]] bool is_idle() const { return results_.empty(); }
 
  private:
-  std::deque<Measurement> results_;
+  std::deque<measure::Measurement> results_;
   int trials_ = 0;
 };
 
 TuningTask product_to_tune(int64_t size) {
-  const Computation computation = parse_computation(
+  const Computation computation = lang::parse_computation(
       "size N = 1\ninput A: f32[N, N]\nconst B: f32[N, N]\noutput C[i < N, j < N] = sum(k < N) A[i, k] * "
       "B[k, j]",
       "kernel", {{"N", size}});
@@ -66,33 +67,33 @@ TuningTask product_to_tune(int64_t size) {
 
 struct Tuning : ::testing::Test {
   ScratchFolder folder;
-  RecordStore store{folder / "records.db", RecordStore::Access::Write};
+  records::RecordStore store{folder / "records.db", records::RecordStore::Access::Write};
   Target target{.isa = "avx2", .processor = "imaginary", .vector_bytes = 32, .threads = 2};
   ImaginaryMeasurer measurer;
   TuningTask task = product_to_tune(256);
 
   /// The default lies in the middle, whatever its text, so that there is always something to find.
   Tuning() {
-    measurer.seconds_of =
-        [made_up = measurer.seconds_of,
-         untuned = to_text(default_schedule(task.task.variants[0], target))](const Candidate& candidate) {
-          return candidate.schedule == untuned ? 1.5e-3 : made_up(candidate);
-        };
+    measurer.seconds_of = [made_up = measurer.seconds_of,
+                           untuned = to_text(rules::default_schedule(task.task.variants[0], target))](
+                              const measure::Candidate& candidate) {
+      return candidate.schedule == untuned ? 1.5e-3 : made_up(candidate);
+    };
   }
 
   TuningSummary tune(const TuneOptions& options) {
     return tune_tasks({task}, target, measurer, store, options);
   }
 
-  static std::vector<Record> records_of(const RecordStore& store) {
-    std::vector<Record> records;
-    store.for_each([&](const Record& record) { records.push_back(record); });
+  static std::vector<records::Record> records_of(const records::RecordStore& store) {
+    std::vector<records::Record> records;
+    store.for_each([&](const records::Record& record) { records.push_back(record); });
     return records;
   }
 
   [[nodiscard]] std::vector<std::string> schedules() const {
     std::vector<std::string> texts;
-    for (const Record& record : records_of(store)) texts.push_back(record.schedule);
+    for (const records::Record& record : records_of(store)) texts.push_back(record.schedule);
     return texts;
   }
 };
@@ -108,11 +109,11 @@ TEST_F(Tuning, RecordsEveryTrialAndGoesOnAfterFailures) {
 
 TEST_F(Tuning, PassesOverAStoredScheduleThatDoesNotParse) {
   tune({.trials = 1});
-  Record bad = records_of(store).at(0);
+  records::Record bad = records_of(store).at(0);
   bad.schedule = "spl1t i";
-  bad.status = Record::Status::Accepted;
+  bad.status = records::Record::Status::Accepted;
   bad.gain = 100;
-  store = RecordStore(folder / "other.db", RecordStore::Access::Write);
+  store = records::RecordStore(folder / "other.db", records::RecordStore::Access::Write);
   store.add({&bad, 1});
   EXPECT_FALSE(stored_best(store, task.task, target));
 
@@ -126,10 +127,11 @@ TEST_F(Tuning, ResumesWithoutRepeatsAndGainsAreOverTheDefault) {
   const std::vector<std::string> tried = schedules();
   EXPECT_EQ(std::set(tried.begin(), tried.end()).size(), 30);
 
-  const double untuned = measurer.seconds_of({0, to_text(default_schedule(task.task.variants[0], target))});
-  Record fastest{.seconds = untuned};
-  for (const Record& record : records_of(store)) {
-    if (record.status == Record::Status::Failed) continue;
+  const double untuned =
+      measurer.seconds_of({0, to_text(rules::default_schedule(task.task.variants[0], target))});
+  records::Record fastest{.seconds = untuned};
+  for (const records::Record& record : records_of(store)) {
+    if (record.status == records::Record::Status::Failed) continue;
     EXPECT_NEAR(record.gain, untuned / record.seconds, 1e-9);
     if (record.seconds < fastest.seconds) fastest = record;
   }
@@ -145,10 +147,10 @@ TEST_F(Tuning, EndsWhenTheSpaceIsExhausted) {
 
 TEST_F(Tuning, AWinnerOverAnotherDefaultIsNotUsedButMeasuredAgainFirst) {
   tune({.trials = 1});
-  Record old = records_of(store).at(0);
+  records::Record old = records_of(store).at(0);
   old.baseline = "another default";
   old.schedule = "unroll written.by.hand\n";
-  old.status = Record::Status::Accepted;
+  old.status = records::Record::Status::Accepted;
   old.gain = 5;
   store.add({&old, 1});
   EXPECT_NE(best_record(store, task.task, target), old);
@@ -164,8 +166,8 @@ TEST_F(Tuning, WinnersLapseWhenTheDefaultChanges) {
   Target changed = target;
   changed.vector_registers = 32;
   ASSERT_EQ(record_key(task.task, changed).target, record_key(task.task, target).target);
-  ASSERT_NE(to_text(default_schedule(task.task.variants[0], changed)),
-            to_text(default_schedule(task.task.variants[0], target)));
+  ASSERT_NE(to_text(rules::default_schedule(task.task.variants[0], changed)),
+            to_text(rules::default_schedule(task.task.variants[0], target)));
   EXPECT_FALSE(stored_best(store, task.task, changed));
 }
 
@@ -220,7 +222,7 @@ TEST_F(Tuning, EndsWhenPatienceIsSpentAndRemembersThat) {
 }
 
 TEST_F(Tuning, TheCostModelLearnsWhatIsFastAndRecallsItFromTheRecords) {
-  const KernelSource kernel = parse_kernel(
+  const lang::KernelSource kernel = lang::parse_kernel(
       "input A: f32[256, 256]\noutput C[i < 256, j < 256] = 2 * A[i, j]\nschedule:\nhole I in 1..64\nhole J "
       "in 1..64\n"
       "split C.i by I into io, ii\nsplit C.j by J into jo, ji\nunroll ii\nvectorize ji",
@@ -229,7 +231,9 @@ TEST_F(Tuning, TheCostModelLearnsWhatIsFastAndRecallsItFromTheRecords) {
   const auto is_fast = [](const std::string& schedule) {
     return std::stoi(schedule.substr(schedule.find(" by ") + 4)) > 48;
   };
-  measurer.seconds_of = [&](const Candidate& candidate) { return is_fast(candidate.schedule) ? 1e-3 : 4e-3; };
+  measurer.seconds_of = [&](const measure::Candidate& candidate) {
+    return is_fast(candidate.schedule) ? 1e-3 : 4e-3;
+  };
   measurer.crashes = false;
   const auto fast_in_next = [&](int64_t trials, bool cost_model) {
     tune_tasks({task}, target, measurer, store, {.trials = trials, .seed = schedules().size()}, 1,
@@ -247,4 +251,4 @@ TEST_F(Tuning, RefusesANegativeBudget) {
 }
 
 }  // namespace
-}  // namespace lw
+}  // namespace lw::search

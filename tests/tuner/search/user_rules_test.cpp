@@ -1,16 +1,18 @@
-#include "search/user_rules.h"
+#include "tuner/search/user_rules.h"
 
 #include <gmock/gmock.h>
 
 #include <stdexcept>
 
-#include "base/error.h"
-#include "codegen/kernel_check.h"
-#include "lang/parse.h"
-#include "search/targets.h"
+#include "compiler/codegen/kernel_check.h"
+#include "compiler/rules/targets.h"
+#include "frontend/lang/parse.h"
+#include "support/base/error.h"
 
 namespace lw::testing {
 namespace {
+
+using namespace lw::search;
 
 using loopwright::DerivationRule;
 using loopwright::StageInfo;
@@ -27,10 +29,11 @@ Q[i < 9, j < 37]: f32 = select(i >= 1, Q[i - 1, j], 0) + P[i, j]
 output Y[i < 9, j < 37] = Q[i, j] * 2)";
 
 /// Only those that the rule has a part in.
-std::vector<DerivedSketch> sketches_by(const DerivationRule& rule, std::string_view kernel = kScans) {
+std::vector<rules::DerivedSketch> sketches_by(const DerivationRule& rule, std::string_view kernel = kScans) {
   const UserRules rules({&rule, 1});
-  std::vector<DerivedSketch> sketches = derive_sketches(parse_computation(kernel), kAvx2, rules.rules());
-  std::erase_if(sketches, [&](const DerivedSketch& sketch) { return !rules.made(sketch.rules); });
+  std::vector<rules::DerivedSketch> sketches =
+      rules::derive_sketches(lang::parse_computation(kernel), kAvx2, rules.rules());
+  std::erase_if(sketches, [&](const rules::DerivedSketch& sketch) { return !rules.made(sketch.rules); });
   return sketches;
 }
 
@@ -40,7 +43,7 @@ DerivationRule for_stage(const std::string& name, const Fragments& fragments) {
 
 void expect_all_points_are_right(const Sketch& sketch) {
   for (std::uint64_t index = 0; sketch.space.size() > index; ++index) {
-    EXPECT_TRUE(matches_interpreter(parse_computation(kScans), sketch.fill(sketch.space.at(index))));
+    EXPECT_TRUE(matches_interpreter(lang::parse_computation(kScans), sketch.fill(sketch.space.at(index))));
   }
 }
 
@@ -75,7 +78,7 @@ TEST(UserRules, EachStageGetsHolesOfItsOwnAndBuiltInRulesDoTheRest) {
                     "vectorize {0}.v when n > 8",
                     stage.spatial_loops[1].name)};
   };
-  const std::vector<DerivedSketch> sketches = sketches_by({"mine", vectors});
+  const std::vector<rules::DerivedSketch> sketches = sketches_by({"mine", vectors});
   ASSERT_EQ(sketches.size(), 1);
   const Sketch& sketch = sketches[0].sketch;
   EXPECT_THAT(to_text(sketch),
@@ -91,7 +94,7 @@ TEST(UserRules, EachFragmentIsASketch) {
 }
 
 TEST(UserRules, TheSuggestionIsLegal) {
-  const DerivedSketch derived =
+  const rules::DerivedSketch derived =
       sketches_by(for_stage("P", {"hole down in {1, 0}\nparallel P.i when down == 1"})).at(0);
   EXPECT_THAT(to_text(derived.sketch.fill(derived.suggested)), Not(HasSubstr("parallel P.i")));
 }
@@ -101,16 +104,16 @@ TEST(UserRules, StagesThatAFragmentAddsAreNotOfferedAgain) {
     return Fragments{
         fmt::format("cache_read {} in {} as {}_in", stage.reads.back().tensor, stage.name, stage.name)};
   };
-  const std::vector<DerivedSketch> sketches = sketches_by({"mine", copy_input});
+  const std::vector<rules::DerivedSketch> sketches = sketches_by({"mine", copy_input});
   ASSERT_EQ(sketches.size(), 1);
   expect_all_points_are_right(sketches[0].sketch);
 }
 
 TEST(UserRules, ANameThatStartsABuiltInOneClaimsNothing) {
   const DerivationRule idle{"s", [](const StageInfo& /*stage*/) { return Fragments(); }};
-  const Computation computation = parse_computation(kScans);
-  EXPECT_EQ(derive_sketches(computation, kAvx2, UserRules({&idle, 1}).rules()).size(),
-            derive_sketches(computation, kAvx2).size());
+  const Computation computation = lang::parse_computation(kScans);
+  EXPECT_EQ(rules::derive_sketches(computation, kAvx2, UserRules({&idle, 1}).rules()).size(),
+            rules::derive_sketches(computation, kAvx2).size());
 }
 
 TEST(UserRules, FaultsNameTheRuleAndTheStage) {

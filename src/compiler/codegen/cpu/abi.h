@@ -3,10 +3,10 @@
 #include <array>
 #include <cstdint>
 
-#include "ir/open_sizes.h"
-#include "runtime/thread_pool.h"
+#include "compiler/ir/open_sizes.h"
+#include "support/runtime/thread_pool.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// Where generated code reports an index that is out of range. It carries on with 0 in that index's place.
 struct Fault {
@@ -32,4 +32,4 @@ inline constexpr const char* kPrepareSymbol = "prepare";
 inline constexpr const char* kRunSymbol = "run";
 inline constexpr const char* kParallelForSymbol = "lw_parallel_for";
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,10 +1,10 @@
-#include "codegen/cpu/archive.h"
+#include "compiler/codegen/cpu/archive.h"
 
 #include <llvm/Object/ArchiveWriter.h>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 
 void write_archive(const std::filesystem::path& library, std::span<const std::filesystem::path> objects) {
   const auto require = [&](llvm::Error error) {
@@ -23,4 +23,4 @@ void write_archive(const std::filesystem::path& library, std::span<const std::fi
                              llvm::object::Archive::K_GNU, true, false));
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

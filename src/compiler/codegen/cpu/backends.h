@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-namespace lw {
+namespace lw::codegen {
 
 /// LLVM needs them to link code as well as to make it.
 inline void load_backends() {
@@ -21,4 +21,4 @@ inline void load_backends() {
   });
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace lw {
+namespace lw::codegen {
 
 /// A place in one of the regions of memory whose starts a network's entry point is given.
 struct Address {
@@ -22,4 +22,4 @@ struct CallSite {
 /// The name under which a network's code calls a kernel's `run`.
 inline std::string kernel_symbol(std::size_t kernel) { return "kernel_" + std::to_string(kernel); }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,20 +1,20 @@
-#include "codegen/cpu/emit_expr.h"
+#include "compiler/codegen/cpu/emit_expr.h"
 
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "base/error.h"
-#include "codegen/cpu/abi.h"
-#include "codegen/cpu/emit_math.h"
-#include "codegen/cpu/emit_operation.h"
-#include "ir/linear.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/multiply_add.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/emit_math.h"
+#include "compiler/codegen/cpu/emit_operation.h"
+#include "compiler/ir/linear.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/multiply_add.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 using llvm::Value;
@@ -54,10 +54,11 @@ std::optional<LanePattern> lane_pattern(const Expr& offset, int lanes) {
   Linear uniform{.constant = whole.constant};
   Linear varying;
   for (const auto& [atom, scale] : whole.terms)
-    (mentions(atom, lane()) ? varying : uniform).add_term(atom, scale);
+    (mentions(atom, lower::lane()) ? varying : uniform).add_term(atom, scale);
   std::vector<int64_t> values;
   for (int i = 0; i < lanes; ++i) {
-    const std::optional<int64_t> value = simplify(substitute(varying.expr(), {{lane(), i}})).as_integer();
+    const std::optional<int64_t> value =
+        simplify(substitute(varying.expr(), {{lower::lane(), i}})).as_integer();
     if (!value || !Interval{*value, *value}.is_bounded()) return std::nullopt;
     values.push_back(*value);
   }
@@ -85,7 +86,7 @@ Value* ExprEmitter::value(const Expr& expr) {
 Value* ExprEmitter::compute(const Expr& expr) {
   switch (expr.op()) {
     case Op::Var: {
-      if (expr.name() == lane())
+      if (expr.name() == lower::lane())
         return ir_.CreateStepVector(llvm::FixedVectorType::get(ir_.getInt64Ty(), lanes_));
       const auto found = std::ranges::find(scope_.variables, expr.name(), &std::pair<Symbol, Value*>::first);
       invariant(found != scope_.variables.end(), "a variable is used outside its loop");
@@ -149,7 +150,7 @@ std::optional<int64_t> ExprEmitter::lane_stride(const Expr& offset) const {
   if (lanes_ == 1) return 0;
   // Under a mask, a guarded load or a check makes a vector even of what is the same in every lane.
   if (mask_ != nullptr && must_not_speculate(offset)) return std::nullopt;
-  return Linear::of(offset).slope(lane());
+  return Linear::of(offset).slope(lower::lane());
 }
 
 Value* ExprEmitter::address(Symbol buffer, const Expr& offset) {
@@ -164,7 +165,7 @@ Value* ExprEmitter::address(Symbol buffer, const Expr& offset) {
 }
 
 Value* ExprEmitter::first_address(Symbol buffer, const Expr& offset, int64_t stride) {
-  return address(buffer, stride == 0 ? offset : offset - Expr::var(lane()) * stride);
+  return address(buffer, stride == 0 ? offset : offset - Expr::var(lower::lane()) * stride);
 }
 
 Value* ExprEmitter::load(const Expr& expr) {
@@ -232,7 +233,7 @@ Value* ExprEmitter::shuffled_load(Symbol buffer, const Expr& first, const std::v
       places);
 }
 
-void ExprEmitter::store(const Store& store) {
+void ExprEmitter::store(const lower::Store& store) {
   struct Pending {
     Value* value;
     Value* address;
@@ -245,7 +246,7 @@ void ExprEmitter::store(const Store& store) {
   };
   std::vector<Pending> pending;
   for (const auto& [buffer, offset, expr] : store.items) {
-    Value* stored = is_multiply_add(store) ? multiply_add(expr) : widened(value(expr));
+    Value* stored = lower::is_multiply_add(store) ? multiply_add(expr) : widened(value(expr));
     if (expr.type() == DType::Bool) stored = emit_cast(ir_, stored, DType::Bool, DType::U8);
     const bool contiguous = lanes_ == 1 || lane_stride(offset) == 1;
     pending.push_back(
@@ -291,7 +292,7 @@ Value* ExprEmitter::branching_select(const Expr& expr, Value* condition) {
   // Under a mask the condition may come from memory that was never written, and LLVM may not branch on that.
   ir_.CreateCondBr(mask_ == nullptr ? condition : ir_.CreateFreeze(condition), then, otherwise);
 
-  const bool varies = lanes_ > 1 && (mask_ != nullptr || mentions(expr, lane()));
+  const bool varies = lanes_ > 1 && (mask_ != nullptr || mentions(expr, lower::lane()));
   llvm::Type* type = register_type(ir_, expr.type());
   ir_.SetInsertPoint(after);
   llvm::PHINode* result = ir_.CreatePHI(varies ? llvm::FixedVectorType::get(type, lanes_) : type, 2);
@@ -334,4 +335,4 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
   return ir_.CreateSelect(strays, llvm::Constant::getNullValue(index->getType()), index);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

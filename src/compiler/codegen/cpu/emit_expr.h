@@ -4,9 +4,9 @@
 
 #include <unordered_map>
 
-#include "lower/program.h"
+#include "compiler/lower/program.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// What the statements of one function can name.
 struct Scope {
@@ -33,7 +33,7 @@ class ExprEmitter {
   llvm::Value* value(const Expr& expr);
   /// The address of an element; a vector of addresses if the offset depends on the lane.
   llvm::Value* address(Symbol buffer, const Expr& offset);
-  void store(const Store& store);
+  void store(const lower::Store& store);
 
  private:
   llvm::Value* compute(const Expr& expr);
@@ -60,4 +60,4 @@ class ExprEmitter {
 /// The type of an element in memory, where a bool is a byte.
 llvm::Type* memory_type(llvm::IRBuilder<>& ir, DType type);
 
-}  // namespace lw
+}  // namespace lw::codegen

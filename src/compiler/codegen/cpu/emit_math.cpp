@@ -1,9 +1,9 @@
-#include "codegen/cpu/emit_math.h"
+#include "compiler/codegen/cpu/emit_math.h"
 
 #include <cmath>
 #include <numbers>
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 using llvm::Value;
@@ -97,4 +97,4 @@ Value* emit_one_plus_erf(llvm::IRBuilder<>& ir, Value* x) {
                                    1.61082885e-05, -7.59513581e-07, 1.92958066e-08, -2.03066451e-10})));
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

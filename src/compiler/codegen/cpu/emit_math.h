@@ -2,7 +2,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-namespace lw {
+namespace lw::codegen {
 
 /// `a * b + c`, rounded once where the target has an instruction for it.
 llvm::Value* emit_multiply_add(llvm::IRBuilder<>& ir, llvm::Value* a, llvm::Value* b, llvm::Value* c);
@@ -19,4 +19,4 @@ llvm::Value* emit_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
 llvm::Value* emit_one_plus_tanh(llvm::IRBuilder<>& ir, llvm::Value* x);
 llvm::Value* emit_one_plus_erf(llvm::IRBuilder<>& ir, llvm::Value* x);
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,4 +1,4 @@
-#include "codegen/cpu/emit_network.h"
+#include "compiler/codegen/cpu/emit_network.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/abi.h"
 
-namespace lw {
+namespace lw::codegen {
 
 namespace {
 
@@ -94,4 +94,4 @@ void emit_network(std::span<const CallSite> calls, llvm::Module& module) {
   whole.finish(calls.size());
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,11 +1,11 @@
-#include "codegen/cpu/emit_operation.h"
+#include "compiler/codegen/cpu/emit_operation.h"
 
 #include <llvm/IR/Module.h>
 
-#include "base/error.h"
-#include "codegen/cpu/emit_math.h"
+#include "compiler/codegen/cpu/emit_math.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 using llvm::Value;
@@ -173,4 +173,4 @@ Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value*
                         : integer_operation(ir, op, is_signed_integer(type), a, b);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,35 +1,36 @@
-#include "codegen/cpu/emit_program.h"
+#include "compiler/codegen/cpu/emit_program.h"
 
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
-#include "base/error.h"
-#include "codegen/cpu/abi.h"
-#include "codegen/cpu/emit_expr.h"
-#include "codegen/cpu/interruption.h"
-#include "runtime/memory.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/emit_expr.h"
+#include "compiler/codegen/cpu/interruption.h"
+#include "support/base/error.h"
+#include "support/runtime/memory.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 using llvm::Value;
 
 class FunctionEmitter {
  public:
-  FunctionEmitter(const Program& program, llvm::Function* function)
+  FunctionEmitter(const lower::Program& program, llvm::Function* function)
       : program_(program),
         function_(function),
         ir_(llvm::BasicBlock::Create(function->getContext(), "", function)) {}
 
-  void emit_entry_point(const Body& body) {
+  void emit_entry_point(const lower::Body& body) {
     long_loops_ = long_loops(body);
     workspace_ = function_->getArg(1);
     pool_ = function_->getArg(2);
     scope_.state = function_->getArg(3);
     worker_ = ir_.getInt64(0);
     for (size_t i = 0; i < program_.buffers.size(); ++i) {
-      const Buffer& buffer = program_.buffers[i];
-      if (buffer.place != Buffer::Place::Argument && buffer.place != Buffer::Place::Prepared) break;
+      const lower::Buffer& buffer = program_.buffers[i];
+      if (buffer.place != lower::Buffer::Place::Argument && buffer.place != lower::Buffer::Place::Prepared)
+        break;
       declare(buffer, ir_.CreateLoad(ir_.getPtrTy(),
                                      ir_.CreateConstGEP1_64(ir_.getPtrTy(), function_->getArg(0), i)));
     }
@@ -38,7 +39,7 @@ class FunctionEmitter {
   }
 
  private:
-  void declare(const Buffer& buffer, Value* address) {
+  void declare(const lower::Buffer& buffer, Value* address) {
     // To LLVM, each buffer holds a type of its own, and different types never overlap.
     llvm::MDBuilder metadata(ir_.getContext());
     llvm::MDNode* type =
@@ -69,31 +70,31 @@ class FunctionEmitter {
     ir_.SetInsertPoint(next);
   }
 
-  void emit(const Body& body) {
-    for (const Stmt& stmt : body) std::visit([&](const auto& kind) { emit_one(kind); }, stmt);
+  void emit(const lower::Body& body) {
+    for (const lower::Stmt& stmt : body) std::visit([&](const auto& kind) { emit_one(kind); }, stmt);
   }
 
-  void emit_one(const Store& store) { ExprEmitter(ir_, scope_, store.lanes).store(store); }
+  void emit_one(const lower::Store& store) { ExprEmitter(ir_, scope_, store.lanes).store(store); }
 
-  static void emit_one(const Launch& /*launch*/) { internal_error("a CPU has no launches"); }
-  static void emit_one(const Barrier& /*barrier*/) { internal_error("a CPU has no barriers"); }
+  static void emit_one(const lower::Launch& /*launch*/) { internal_error("a CPU has no launches"); }
+  static void emit_one(const lower::Barrier& /*barrier*/) { internal_error("a CPU has no barriers"); }
 
-  void emit_one(const Touch& touch) {
+  void emit_one(const lower::Prefetch& prefetch) {
     constexpr int kRead = 0;
     constexpr int kIntoSecondLevel = 2;
     constexpr int kData = 1;
     ir_.CreateIntrinsic(ir_.getVoidTy(), llvm::Intrinsic::prefetch,
-                        {ExprEmitter(ir_, scope_).address(touch.buffer, touch.offset), ir_.getInt32(kRead),
-                         ir_.getInt32(kIntoSecondLevel), ir_.getInt32(kData)});
+                        {ExprEmitter(ir_, scope_).address(prefetch.buffer, prefetch.offset),
+                         ir_.getInt32(kRead), ir_.getInt32(kIntoSecondLevel), ir_.getInt32(kData)});
   }
 
-  void emit_one(const Allocate& allocation) {
-    const Buffer& buffer = program_.buffer(allocation.buffer);
-    if (buffer.place == Buffer::Place::Stack) {
+  void emit_one(const lower::Allocate& allocation) {
+    const lower::Buffer& buffer = program_.buffer(allocation.buffer);
+    if (buffer.place == lower::Buffer::Place::Stack) {
       declare(buffer, on_stack(memory_type(ir_, buffer.type), buffer.elements));
     } else {
       Value* offset = ir_.getInt64(buffer.offset);
-      if (buffer.place == Buffer::Place::PerWorker) {
+      if (buffer.place == lower::Buffer::Place::PerWorker) {
         offset =
             ir_.CreateAdd(offset, ir_.CreateMul(worker_, ir_.getInt64(program_.signature.per_worker_bytes)));
         offset = ir_.CreateAdd(offset, ir_.getInt64(program_.signature.common_bytes));
@@ -104,7 +105,7 @@ class FunctionEmitter {
     scope_.buffers.erase(buffer.name);
   }
 
-  void emit_one(const If& branch) {
+  void emit_one(const lower::If& branch) {
     llvm::BasicBlock* then = new_block();
     llvm::BasicBlock* otherwise = new_block();
     llvm::BasicBlock* after = new_block();
@@ -118,7 +119,7 @@ class FunctionEmitter {
     ir_.SetInsertPoint(after);
   }
 
-  void emit_one(const For& loop) {
+  void emit_one(const lower::For& loop) {
     if (loop.kind == LoopKind::Parallel) return emit_parallel(loop);
     Value* begin = scalar(loop.begin);
     Value* end = scalar(loop.end);
@@ -149,22 +150,22 @@ class FunctionEmitter {
   std::vector<Value**> captures() {
     std::vector<Value**> slots{&workspace_, &scope_.state};
     for (auto& [name, value] : scope_.variables) slots.push_back(&value);
-    for (const Buffer& buffer : program_.buffers) {
+    for (const lower::Buffer& buffer : program_.buffers) {
       if (const auto live = scope_.buffers.find(buffer.name); live != scope_.buffers.end())
         slots.push_back(&live->second.address);
     }
     return slots;
   }
 
-  void emit_parallel(const For& outermost) {
-    std::vector<const For*> loops{&outermost};
+  void emit_parallel(const lower::For& outermost) {
+    std::vector<const lower::For*> loops{&outermost};
     while (loops.back()->body.size() == 1) {
-      const auto* inner = loops.back()->body[0].as<For>();
+      const auto* inner = loops.back()->body[0].as<lower::For>();
       if (inner == nullptr || inner->kind != LoopKind::Parallel) break;
       loops.push_back(inner);
     }
     Expr chunks = maximum(outermost.end - outermost.begin, 0);
-    for (const For* loop : std::span(loops).subspan(1)) chunks = chunks * (loop->end - loop->begin);
+    for (const lower::For* loop : std::span(loops).subspan(1)) chunks = chunks * (loop->end - loop->begin);
 
     const std::vector<Value**> slots = captures();
     Value* closure = on_stack(ir_.getInt64Ty(), slots.size());
@@ -183,7 +184,7 @@ class FunctionEmitter {
                    {pool_, scalar(chunks), function, closure});
   }
 
-  void emit_chunk(const FunctionEmitter& caller, const std::vector<const For*>& loops) {
+  void emit_chunk(const FunctionEmitter& caller, const std::vector<const lower::For*>& loops) {
     scope_ = caller.scope_;
     long_loops_ = caller.long_loops_;
     workspace_ = caller.workspace_;
@@ -208,11 +209,11 @@ class FunctionEmitter {
     ir_.CreateRetVoid();
   }
 
-  const Program& program_;
+  const lower::Program& program_;
   llvm::Function* function_;
   llvm::IRBuilder<> ir_;
   Scope scope_;
-  std::set<const For*> long_loops_;
+  std::set<const lower::For*> long_loops_;
   Value* workspace_ = nullptr;
   Value* worker_ = nullptr;
   /// Null in a chunk, where no loop is parallel.
@@ -221,7 +222,7 @@ class FunctionEmitter {
 
 }  // namespace
 
-void emit_entry_point(const Program& program, const Body& body, const std::string& name,
+void emit_entry_point(const lower::Program& program, const lower::Body& body, const std::string& name,
                       llvm::Module& module) {
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()),
@@ -230,4 +231,4 @@ void emit_entry_point(const Program& program, const Body& body, const std::strin
       .emit_entry_point(body);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "lower/program.h"
+#include "compiler/lower/program.h"
 
 namespace llvm {
 class Module;
 }
 
-namespace lw {
+namespace lw::codegen {
 
 /// Adds one of a program's two bodies to a module, as an EntryPoint.
-void emit_entry_point(const Program& program, const Body& body, const std::string& name,
+void emit_entry_point(const lower::Program& program, const lower::Body& body, const std::string& name,
                       llvm::Module& module);
 
-}  // namespace lw
+}  // namespace lw::codegen

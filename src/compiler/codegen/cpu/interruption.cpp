@@ -1,22 +1,22 @@
-#include "codegen/cpu/interruption.h"
+#include "compiler/codegen/cpu/interruption.h"
 
 #include <algorithm>
 
-#include "ir/ranges.h"
+#include "compiler/ir/ranges.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 constexpr double kStoresOfLongLoop = 1 << 26;
 
 /// Estimates the stores that a body makes, and notes its long loops.
-double count_stores(const Body& body, Ranges& ranges, std::set<const For*>& found) {
+double count_stores(const lower::Body& body, Ranges& ranges, std::set<const lower::For*>& found) {
   double stores = 0;
-  for (const Stmt& stmt : body) {
-    const auto* loop = stmt.as<For>();
+  for (const lower::Stmt& stmt : body) {
+    const auto* loop = stmt.as<lower::For>();
     if (loop == nullptr) {
-      stores += stmt.as<Store>() != nullptr ? 1 : 0;
-      for (const Body* inner : bodies_of(stmt)) stores += count_stores(*inner, ranges, found);
+      stores += stmt.as<lower::Store>() != nullptr ? 1 : 0;
+      for (const lower::Body* inner : lower::bodies_of(stmt)) stores += count_stores(*inner, ranges, found);
       continue;
     }
     const Interval values{ranges.of(loop->begin).lo, ranges.of(loop->end).hi};
@@ -34,11 +34,11 @@ double count_stores(const Body& body, Ranges& ranges, std::set<const For*>& foun
 
 }  // namespace
 
-std::set<const For*> long_loops(const Body& body) {
-  std::set<const For*> found;
+std::set<const lower::For*> long_loops(const lower::Body& body) {
+  std::set<const lower::For*> found;
   Ranges ranges;
   count_stores(body, ranges, found);
   return found;
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -4,18 +4,18 @@
 #include <set>
 #include <stop_token>
 
-#include "base/interrupt.h"
-#include "codegen/cpu/abi.h"
-#include "lower/stmt.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/lower/stmt.h"
+#include "support/base/interrupt.h"
 
 // Generated code is interrupted by a fault that another thread reports. A network makes no call after a
 // fault, and a kernel looks for one in each iteration of its longest loops.
 
-namespace lw {
+namespace lw::codegen {
 
 /// The loops that store so many times in all that they may take a good part of a second. Most kernels have
 /// none.
-std::set<const For*> long_loops(const Body& body);
+std::set<const lower::For*> long_loops(const lower::Body& body);
 
 /// While it lives, an interrupt of this thread ends the run that has `state`. Call `stop_if_interrupted`
 /// before looking at the fault.
@@ -32,4 +32,4 @@ class InterruptibleRun {
   std::stop_callback<ReportFault> callback_;
 };
 
-}  // namespace lw
+}  // namespace lw::codegen

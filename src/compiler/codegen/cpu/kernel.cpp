@@ -1,11 +1,11 @@
-#include "codegen/cpu/kernel.h"
+#include "compiler/codegen/cpu/kernel.h"
 
-#include "base/error.h"
-#include "codegen/cpu/interruption.h"
-#include "codegen/cpu/linked_code.h"
-#include "codegen/cpu/machine_code.h"
+#include "compiler/codegen/cpu/interruption.h"
+#include "compiler/codegen/cpu/linked_code.h"
+#include "compiler/codegen/cpu/machine_code.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw_pool* pool) {
@@ -19,27 +19,27 @@ void call(EntryPoint* entry, std::span<void* const> buffers, void* workspace, lw
 }  // namespace
 
 struct Kernel::Code {
-  Code(Signature given, const std::string& object)
+  Code(lower::Signature given, const std::string& object)
       : signature(std::move(given)),
         bytes(text_bytes(object)),
         linked(object),
         prepare(linked.function<EntryPoint>(kPrepareSymbol)),
         run(linked.function<EntryPoint>(kRunSymbol)) {}
 
-  Signature signature;
+  lower::Signature signature;
   int64_t bytes;
   LinkedCode linked;
   EntryPoint* prepare;
   EntryPoint* run;
 };
 
-Kernel::Kernel(const Program& program, const Target& target)
+Kernel::Kernel(const lower::Program& program, const Target& target)
     : Kernel(program.signature, machine_code(program, target, CodeFormat::Object)) {}
 
-Kernel::Kernel(Signature signature, const std::string& object)
+Kernel::Kernel(lower::Signature signature, const std::string& object)
     : code_(std::make_shared<Code>(std::move(signature), object)) {}
 
-const Signature& Kernel::signature() const { return code_->signature; }
+const lower::Signature& Kernel::signature() const { return code_->signature; }
 
 int64_t Kernel::code_bytes() const { return code_->bytes; }
 
@@ -57,8 +57,8 @@ std::string describe(const Fault& fault) {
   return fmt::format("the index {} is out of range for a dimension of {}", fault.index, fault.extent);
 }
 
-std::string assembly_text(const Program& program, const Target& target) {
+std::string assembly_text(const lower::Program& program, const Target& target) {
   return machine_code(program, target, CodeFormat::Assembly);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

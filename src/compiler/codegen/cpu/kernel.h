@@ -4,21 +4,21 @@
 #include <span>
 #include <string>
 
-#include "codegen/cpu/abi.h"
-#include "lower/program.h"
-#include "target/target.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/lower/program.h"
+#include "compiler/target/target.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// A program as machine code in this process. Copies share the code, which is freed with the last.
 /// Kernels may be compiled, and run, on several threads at once.
 class Kernel {
  public:
-  Kernel(const Program& program, const Target& target);
+  Kernel(const lower::Program& program, const Target& target);
   /// From what `machine_code` made of a program.
-  Kernel(Signature signature, const std::string& object);
+  Kernel(lower::Signature signature, const std::string& object);
 
-  [[nodiscard]] const Signature& signature() const;
+  [[nodiscard]] const lower::Signature& signature() const;
   /// The size of its instructions, those of `prepare` included.
   [[nodiscard]] int64_t code_bytes() const;
 
@@ -41,6 +41,6 @@ class Kernel {
 
 std::string describe(const Fault& fault);
 
-std::string assembly_text(const Program& program, const Target& target);
+std::string assembly_text(const lower::Program& program, const Target& target);
 
-}  // namespace lw
+}  // namespace lw::codegen

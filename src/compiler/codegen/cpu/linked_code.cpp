@@ -1,4 +1,4 @@
-#include "codegen/cpu/linked_code.h"
+#include "compiler/codegen/cpu/linked_code.h"
 
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -6,12 +6,12 @@
 
 #include <mutex>
 
-#include "base/error.h"
-#include "base/fork_lock.h"
-#include "base/headroom.h"
-#include "codegen/cpu/backends.h"
+#include "compiler/codegen/cpu/backends.h"
+#include "support/base/error.h"
+#include "support/base/fork_lock.h"
+#include "support/base/headroom.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 namespace orc = llvm::orc;
@@ -89,4 +89,4 @@ int64_t text_bytes(const std::string& object) {
   return bytes;
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -4,13 +4,13 @@
 #include <memory>
 #include <string>
 
-#include "codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/abi.h"
 
 namespace llvm::orc {
 class JITDylib;
 }
 
-namespace lw {
+namespace lw::codegen {
 
 /// An object file linked into this process, against the runtime, the C library's math and `imports`.
 /// Several threads may link at once.
@@ -36,4 +36,4 @@ class LinkedCode {
 /// The size of the instructions in an object file.
 int64_t text_bytes(const std::string& object);
 
-}  // namespace lw
+}  // namespace lw::codegen

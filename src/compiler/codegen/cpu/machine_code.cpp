@@ -1,4 +1,4 @@
-#include "codegen/cpu/machine_code.h"
+#include "compiler/codegen/cpu/machine_code.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -13,15 +13,15 @@
 #include <mutex>
 #include <tuple>
 
-#include "base/error.h"
-#include "base/headroom.h"
-#include "base/interrupt.h"
-#include "codegen/cpu/abi.h"
-#include "codegen/cpu/backends.h"
-#include "codegen/cpu/emit_network.h"
-#include "codegen/cpu/emit_program.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/backends.h"
+#include "compiler/codegen/cpu/emit_network.h"
+#include "compiler/codegen/cpu/emit_program.h"
+#include "support/base/error.h"
+#include "support/base/headroom.h"
+#include "support/base/interrupt.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 // Lowering has vectorised and unrolled already. LLVM's full pipeline takes three times as long, and gains
@@ -141,7 +141,7 @@ std::string compile(const std::function<void(llvm::Module&)>& emit, const Target
 
 }  // namespace
 
-std::string machine_code(const Program& program, const Target& target, CodeFormat format) {
+std::string machine_code(const lower::Program& program, const Target& target, CodeFormat format) {
   const auto emit = [&](llvm::Module& module) {
     emit_entry_point(program, program.prepare, kPrepareSymbol, module);
     emit_entry_point(program, program.run, kRunSymbol, module);
@@ -153,7 +153,7 @@ std::string machine_code(std::span<const CallSite> calls, const Target& target, 
   return compile([&](llvm::Module& module) { emit_network(calls, module); }, target, format);
 }
 
-std::string network_object(std::span<const Program> programs, std::span<const CallSite> calls,
+std::string network_object(std::span<const lower::Program> programs, std::span<const CallSite> calls,
                            const std::string& prefix, const Target& target) {
   const auto emit = [&](llvm::Module& module) {
     for (size_t i = 0; i < programs.size(); ++i) {
@@ -171,4 +171,4 @@ std::string network_object(std::span<const Program> programs, std::span<const Ca
   return compile(emit, target, CodeFormat::Object);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,12 +1,12 @@
-#include "codegen/cpu/network.h"
+#include "compiler/codegen/cpu/network.h"
 
 #include <algorithm>
 
-#include "codegen/cpu/interruption.h"
-#include "codegen/cpu/linked_code.h"
-#include "codegen/cpu/machine_code.h"
+#include "compiler/codegen/cpu/interruption.h"
+#include "compiler/codegen/cpu/linked_code.h"
+#include "compiler/codegen/cpu/machine_code.h"
 
-namespace lw {
+namespace lw::codegen {
 
 struct Network::Code {
   std::vector<Kernel> kernels;
@@ -33,4 +33,4 @@ std::optional<Network::Failure> Network::run(std::span<void* const> regions, voi
   return Failure{static_cast<size_t>(succeeded), state.fault};
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

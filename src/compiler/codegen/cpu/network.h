@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
-#include "codegen/cpu/call_site.h"
-#include "codegen/cpu/kernel.h"
+#include "compiler/codegen/cpu/call_site.h"
+#include "compiler/codegen/cpu/kernel.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// One function in this process that makes a list of calls. Copies share it, and keep its kernels alive.
 class Network {
@@ -30,4 +30,4 @@ class Network {
   std::shared_ptr<const Code> code_;
 };
 
-}  // namespace lw
+}  // namespace lw::codegen

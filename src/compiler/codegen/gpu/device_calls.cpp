@@ -1,12 +1,12 @@
-#include "codegen/gpu/device_calls.h"
+#include "compiler/codegen/gpu/device_calls.h"
 
 #include <algorithm>
 #include <deque>
 #include <utility>
 
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::codegen {
 
 int64_t DeviceLayout::add(size_t bytes) {
   // A multiple of every device's cache line.
@@ -30,9 +30,10 @@ DeviceCalls::DeviceCalls(driver::Device& device, Part part,
       launches.push_back(
           {code.program.get(), entry.name, {{entry.blocks * entry.threads, 1, 1}, {{entry.threads, 1, 1}}}});
       for (const size_t position : entry.buffers) {
-        const Buffer& buffer = code.buffers[position];
+        const lower::Buffer& buffer = code.buffers[position];
         const DevicePlace in_workspace{call.workspace.buffer, call.workspace.offset + buffer.offset};
-        pass(buffer.place == Buffer::Place::Workspace ? in_workspace : call.buffers[position], buffer.type);
+        pass(buffer.place == lower::Buffer::Place::Workspace ? in_workspace : call.buffers[position],
+             buffer.type);
       }
       if (entry.checks_indices) {
         if (!faults_) faults_ = device.allocate(calls.size() * sizeof(Fault));
@@ -69,4 +70,4 @@ std::optional<DeviceCalls::Failure> DeviceCalls::take_failure() {
   return Failure{static_cast<size_t>(first - faults.begin()), *first};
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

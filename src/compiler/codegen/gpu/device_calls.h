@@ -1,9 +1,9 @@
 #pragma once
 
-#include "codegen/cpu/abi.h"
-#include "codegen/gpu/gpu_kernel.h"
+#include "compiler/codegen/cpu/abi.h"
+#include "compiler/codegen/gpu/gpu_kernel.h"
 
-namespace lw {
+namespace lw::codegen {
 
 struct DevicePlace {
   const driver::Buffer* buffer = nullptr;
@@ -59,4 +59,4 @@ class DeviceCalls {
   std::unique_ptr<driver::Sequence> sequence_;
 };
 
-}  // namespace lw
+}  // namespace lw::codegen

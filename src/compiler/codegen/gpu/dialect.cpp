@@ -1,10 +1,10 @@
-#include "codegen/gpu/dialect.h"
+#include "compiler/codegen/gpu/dialect.h"
 
 #include <fmt/format.h>
 
 #include <array>
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 // Unless it is told that one resident block will do, CUDA's assembler spills registers to fit more.
@@ -60,7 +60,7 @@ struct Helper {
   std::string_view rest;
 };
 
-// They keep the rules of arithmetic in ir/expr.h.
+// They keep the rules of arithmetic in compiler/ir/expr.h.
 constexpr auto kHelpers = std::to_array<Helper>({
     {"floor_div", "i64",
      "(i64 a, i64 b) {{ return b == 0 ? 0 : b == -1 ? (i64)(0 - (u64)a) : a / b - (a % b != 0 && (a < 0) != "
@@ -122,4 +122,4 @@ std::string_view element_type(DType type) {
   return type == DType::F16 ? "u16" : value_type(type);
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

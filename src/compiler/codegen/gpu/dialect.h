@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "base/array.h"
+#include "support/base/array.h"
 
 // Kernels are printed once, in what CUDA and OpenCL C have in common. A dialect is only the macros ahead of
 // them.
 
-namespace lw {
+namespace lw::codegen {
 
 enum class Dialect : std::uint8_t { Cuda, OpenCL };
 
@@ -20,4 +20,4 @@ std::string_view value_type(DType type);
 /// The C type of an element in memory.
 std::string_view element_type(DType type);
 
-}  // namespace lw
+}  // namespace lw::codegen

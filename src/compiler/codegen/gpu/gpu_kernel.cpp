@@ -1,4 +1,4 @@
-#include "codegen/gpu/gpu_kernel.h"
+#include "compiler/codegen/gpu/gpu_kernel.h"
 
 #include <unistd.h>
 
@@ -6,10 +6,10 @@
 #include <map>
 #include <mutex>
 
-#include "driver/opencl_flags.h"
-#include "target/gpu_target.h"
+#include "compiler/target/gpu_target.h"
+#include "support/driver/opencl_flags.h"
 
-namespace lw {
+namespace lw::codegen {
 
 void require_unforked() {
   static const pid_t first_user = getpid();
@@ -38,7 +38,7 @@ bool GpuKernel::runs_on(size_t argument) const {
   });
 }
 
-GpuKernel::GpuKernel(const Program& program, const Target& target, Arguments arguments) {
+GpuKernel::GpuKernel(const lower::Program& program, const Target& target, Arguments arguments) {
   const Dialect dialect = dialect_of(target);
   GpuSource source = gpu_source(program, dialect, arguments);
   // Some drivers write their warnings to standard error.
@@ -52,4 +52,4 @@ GpuKernel::GpuKernel(const Program& program, const Target& target, Arguments arg
            request.kernels.empty() ? nullptr : device_of(target).compile(request)});
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

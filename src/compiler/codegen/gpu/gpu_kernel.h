@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "codegen/gpu/source.h"
-#include "driver/device.h"
-#include "target/target.h"
+#include "compiler/codegen/gpu/source.h"
+#include "compiler/target/target.h"
+#include "support/driver/device.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// Throws Error in a child of a process that has used a device, where the driver would hang.
 void require_unforked();
@@ -19,9 +19,9 @@ Dialect dialect_of(const Target& target);
 /// A program as code on a device. Copies share the code. Kernels may be compiled on several threads at once.
 class GpuKernel {
  public:
-  GpuKernel(const Program& program, const Target& target, Arguments arguments = Arguments::Aligned);
+  GpuKernel(const lower::Program& program, const Target& target, Arguments arguments = Arguments::Aligned);
 
-  [[nodiscard]] const Signature& signature() const { return code_->signature; }
+  [[nodiscard]] const lower::Signature& signature() const { return code_->signature; }
 
   /// Whether a run uses an argument. A constant that is only prepared need not stay on the device.
   [[nodiscard]] bool runs_on(size_t argument) const;
@@ -29,8 +29,8 @@ class GpuKernel {
  private:
   friend class DeviceCalls;
   struct Code {
-    Signature signature;
-    std::vector<Buffer> buffers;
+    lower::Signature signature;
+    std::vector<lower::Buffer> buffers;
     GpuSource source;
     bool has_dynamic_shared_memory;
     std::unique_ptr<driver::Program> program;
@@ -38,4 +38,4 @@ class GpuKernel {
   std::shared_ptr<const Code> code_;
 };
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,4 +1,4 @@
-#include "codegen/gpu/print_expr.h"
+#include "compiler/codegen/gpu/print_expr.h"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 #include <bit>
 #include <cmath>
 
-#include "base/error.h"
-#include "codegen/gpu/dialect.h"
-#include "ir/traverse.h"
+#include "compiler/codegen/gpu/dialect.h"
+#include "compiler/ir/traverse.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 /// C text that needs no further parentheses.
@@ -181,4 +181,4 @@ std::string print_expr(const Expr& expr, const Ranges& ranges, CNames& names) {
   return ExprPrinter(ranges, names).print(expr).text;
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
-#include "ir/ranges.h"
+#include "compiler/ir/ranges.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// The C names of a kernel's variables and buffers. None is a keyword, or holds anything but letters, digits
 /// and `_`.
@@ -32,4 +32,4 @@ bool fits_int(Interval values);
 /// One that checks an index needs a pointer named `fault`.
 std::string print_expr(const Expr& expr, const Ranges& ranges, CNames& names);
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,27 +1,28 @@
-#include "codegen/gpu/source.h"
+#include "compiler/codegen/gpu/source.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "codegen/gpu/print_expr.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
-#include "lower/multiply_add.h"
+#include "compiler/codegen/gpu/print_expr.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/lower/multiply_add.h"
+#include "support/base/error.h"
 
-namespace lw {
+namespace lw::codegen {
 namespace {
 
 class KernelPrinter {
  public:
-  KernelPrinter(const Program& program, Arguments arguments) : program_(program), arguments_(arguments) {}
+  KernelPrinter(const lower::Program& program, Arguments arguments)
+      : program_(program), arguments_(arguments) {}
 
   /// Appends the kernel to `source`.
-  GpuEntry print(const Launch& launch, std::string name, std::string& source) {
+  GpuEntry print(const lower::Launch& launch, std::string name, std::string& source) {
     entry_ = {.name = std::move(name), .blocks = launch.blocks, .threads = launch.threads};
-    names_.define(thread_number(), "(int)THREAD");
-    ranges_.set(thread_number(), {0, launch.threads - 1});
+    names_.define(lower::thread_number(), "(int)THREAD");
+    ranges_.set(lower::thread_number(), {0, launch.threads - 1});
     print(launch.body);
 
     std::vector<std::string> parameters;
@@ -32,11 +33,11 @@ class KernelPrinter {
       start += fmt::format("  {0} += at_{0};\n", pointer);
     };
     for (size_t position = 0; position < program_.buffers.size(); ++position) {
-      const Buffer& buffer = program_.buffers[position];
+      const lower::Buffer& buffer = program_.buffers[position];
       const auto use = is_written_.find(buffer.name);
-      if (use == is_written_.end() || buffer.place == Buffer::Place::Stack) continue;
+      if (use == is_written_.end() || buffer.place == lower::Buffer::Place::Stack) continue;
       const std::string& pointer = names_.buffer(buffer.name);
-      if (buffer.place == Buffer::Place::Block) {
+      if (buffer.place == lower::Buffer::Place::Block) {
         start += fmt::format("  SHARED({}, {}, {}, {});\n", element_type(buffer.type), pointer,
                              buffer.elements, buffer.offset);
         entry_.shared_bytes = std::max(entry_.shared_bytes, buffer.offset + buffer.bytes());
@@ -76,11 +77,11 @@ class KernelPrinter {
     return fmt::format("fma({}, {}, {})", a, b, code(value.arg(0)));
   }
 
-  void print(const Body& body) {
-    for (const Stmt& stmt : body) std::visit([&](const auto& kind) { print_one(kind); }, stmt);
+  void print(const lower::Body& body) {
+    for (const lower::Stmt& stmt : body) std::visit([&](const auto& kind) { print_one(kind); }, stmt);
   }
 
-  void print_one(const For& loop) {
+  void print_one(const lower::For& loop) {
     const std::string& var = names_.variable(loop.var);
     const Interval values{ranges_.of(loop.begin).lo, ranges_.of(loop.end).hi - 1};
     ranges_.set(loop.var, values);
@@ -99,14 +100,14 @@ class KernelPrinter {
            [&] { print(loop.body); });
   }
 
-  void print_one(const If& branch) {
+  void print_one(const lower::If& branch) {
     braces(fmt::format("if ({})", code(branch.condition)), [&] { print(branch.then); });
     if (!branch.otherwise.empty()) braces("else", [&] { print(branch.otherwise); });
   }
 
-  void print_one(const Allocate& allocation) {
-    const Buffer& buffer = program_.buffer(allocation.buffer);
-    if (buffer.place == Buffer::Place::Block) return print(allocation.body);
+  void print_one(const lower::Allocate& allocation) {
+    const lower::Buffer& buffer = program_.buffer(allocation.buffer);
+    if (buffer.place == lower::Buffer::Place::Block) return print(allocation.body);
     braces("", [&] {
       line(fmt::format("{} {}[{}];", element_type(buffer.type), names_.buffer(buffer.name),
                        std::max<int64_t>(buffer.elements, 1)));
@@ -114,20 +115,20 @@ class KernelPrinter {
     });
   }
 
-  void print_one(const Barrier& /*barrier*/) { line("BARRIER();"); }
-  static void print_one(const Touch& /*touch*/) {}
-  static void print_one(const Launch& /*launch*/) { internal_error("a launch holds no other"); }
+  void print_one(const lower::Barrier& /*barrier*/) { line("BARRIER();"); }
+  static void print_one(const lower::Prefetch& /*prefetch*/) {}
+  static void print_one(const lower::Launch& /*launch*/) { internal_error("a launch holds no other"); }
 
-  void print_one(const Store& store) {
-    for (const Store::Item& item : store.items) is_written_[item.buffer] = true;
+  void print_one(const lower::Store& store) {
+    for (const lower::Store::Item& item : store.items) is_written_[item.buffer] = true;
     const auto& [buffer, offset, value] = store.items.front();
-    const bool is_fused = is_multiply_add(store);
+    const bool is_fused = lower::is_multiply_add(store);
     if (store.lanes == 1 && store.items.size() == 1)
       return assign(buffer, offset, stored_code(value, is_fused));
     braces("", [&] {
       std::vector<std::vector<std::string>> values;
       values.reserve(store.items.size());
-      for (const Store::Item& item : store.items)
+      for (const lower::Store::Item& item : store.items)
         values.push_back(evaluate(item.value, store.lanes, is_fused));
       for (size_t i = 0; i < values.size(); ++i) write(store.items[i], values[i]);
     });
@@ -140,19 +141,19 @@ class KernelPrinter {
   }
 
   [[nodiscard]] Expr in_lane(const Expr& expr, int number) const {
-    return simplify(substitute(expr, {{lane(), number}}), ranges_);
+    return simplify(substitute(expr, {{lower::lane(), number}}), ranges_);
   }
 
   /// Whether the lanes' elements are one aligned vector in memory.
   [[nodiscard]] bool is_whole_vector(Symbol name, const Expr& offset, int lanes) const {
-    const Buffer& buffer = program_.buffer(name);
+    const lower::Buffer& buffer = program_.buffer(name);
     if ((lanes != 2 && lanes != 4) || (buffer.type != DType::F32 && buffer.type != DType::I32) ||
-        buffer.place == Buffer::Place::Stack ||
-        (buffer.place == Buffer::Place::Argument && arguments_ == Arguments::Anywhere))
+        buffer.place == lower::Buffer::Place::Stack ||
+        (buffer.place == lower::Buffer::Place::Argument && arguments_ == Arguments::Anywhere))
       return false;
     Linear first = Linear::of(offset);
-    if (first.slope(lane()) != 1) return false;
-    first.add_term(Expr::var(lane()), -1);
+    if (first.slope(lower::lane()) != 1) return false;
+    first.add_term(Expr::var(lower::lane()), -1);
     return first.constant % lanes == 0 && first.common_scale() % lanes == 0;
   }
 
@@ -172,10 +173,10 @@ class KernelPrinter {
   }
 
   std::string vector_at(Symbol name, const Expr& offset, int lanes, std::string_view qualifier) {
-    const Buffer& buffer = program_.buffer(name);
-    return fmt::format("*({} {}{}{}*)({} + {})", buffer.place == Buffer::Place::Block ? "LOCAL" : "GLOBAL",
-                       qualifier, value_type(buffer.type), lanes, names_.buffer(name),
-                       code(in_lane(offset, 0)));
+    const lower::Buffer& buffer = program_.buffer(name);
+    return fmt::format("*({} {}{}{}*)({} + {})",
+                       buffer.place == lower::Buffer::Place::Block ? "LOCAL" : "GLOBAL", qualifier,
+                       value_type(buffer.type), lanes, names_.buffer(name), code(in_lane(offset, 0)));
   }
 
   [[nodiscard]] bool is_vector_load(const Expr& expr, int lanes) const {
@@ -197,13 +198,13 @@ class KernelPrinter {
 
   /// Loads the whole vectors that `expr` reads where `condition` holds, and puts variables in their place.
   Expr load_vectors(const Expr& expr, int lanes, const std::string& condition, std::vector<Symbol>& vectors) {
-    if (!mentions(expr, lane()) || expr.args().empty()) return expr;
+    if (!mentions(expr, lower::lane()) || expr.args().empty()) return expr;
     if (is_vector_load(expr, lanes))
       return load_vector(expr, lanes, condition, constant(expr.type(), 0), vectors);
     std::vector<Expr> args = expr.args();
     if (expr.op() != Op::Select) {
       for (Expr& arg : args) arg = load_vectors(arg, lanes, condition, vectors);
-    } else if (mentions(args[0], lane())) {
+    } else if (mentions(args[0], lower::lane())) {
       args[0] = load_vectors(args[0], lanes, condition, vectors);
     } else {
       const std::string so_far = condition.empty() ? "" : condition + " && ";
@@ -216,7 +217,7 @@ class KernelPrinter {
     return expr.with(std::move(args));
   }
 
-  void write(const Store::Item& item, const std::vector<std::string>& values) {
+  void write(const lower::Store::Item& item, const std::vector<std::string>& values) {
     const auto lanes = static_cast<int>(values.size());
     if (is_whole_vector(item.buffer, item.offset, lanes)) {
       return line(fmt::format("{} = VECTOR({}, {})({});", vector_at(item.buffer, item.offset, lanes, ""),
@@ -226,7 +227,7 @@ class KernelPrinter {
       assign(item.buffer, in_lane(item.offset, number), values[number]);
   }
 
-  const Program& program_;
+  const lower::Program& program_;
   Arguments arguments_;
   GpuEntry entry_;
   CNames names_;
@@ -241,13 +242,14 @@ class KernelPrinter {
 
 }  // namespace
 
-GpuSource gpu_source(const Program& program, Dialect dialect, Arguments arguments) {
+GpuSource gpu_source(const lower::Program& program, Dialect dialect, Arguments arguments) {
   std::string kernels;
-  const auto print_all = [&](const Body& body, std::string_view stem) {
+  const auto print_all = [&](const lower::Body& body, std::string_view stem) {
     std::vector<GpuEntry> entries;
-    for (const Stmt& stmt : body)
-      entries.push_back(KernelPrinter(program, arguments)
-                            .print(*stmt.as<Launch>(), fmt::format("{}{}", stem, entries.size()), kernels));
+    for (const lower::Stmt& stmt : body)
+      entries.push_back(
+          KernelPrinter(program, arguments)
+              .print(*stmt.as<lower::Launch>(), fmt::format("{}{}", stem, entries.size()), kernels));
     return entries;
   };
   GpuSource source{.prepare = print_all(program.prepare, "prepare"), .run = print_all(program.run, "run")};
@@ -255,4 +257,4 @@ GpuSource gpu_source(const Program& program, Dialect dialect, Arguments argument
   return source;
 }
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "codegen/gpu/dialect.h"
-#include "lower/program.h"
+#include "compiler/codegen/gpu/dialect.h"
+#include "compiler/lower/program.h"
 
-namespace lw {
+namespace lw::codegen {
 
 /// One kernel of a source. For each of `buffers` it takes a pointer and an i64 offset in elements; then the
 /// same for a Fault, if it checks indices.
@@ -27,6 +27,7 @@ struct GpuSource {
 enum class Arguments : std::uint8_t { Aligned, Anywhere };
 
 /// A kernel for each launch of a program that was lowered for a GPU.
-GpuSource gpu_source(const Program& program, Dialect dialect, Arguments arguments = Arguments::Aligned);
+GpuSource gpu_source(const lower::Program& program, Dialect dialect,
+                     Arguments arguments = Arguments::Aligned);
 
-}  // namespace lw
+}  // namespace lw::codegen

@@ -1,11 +1,11 @@
-#include "search/rules/gpu/block_tile.h"
+#include "compiler/rules/gpu/block_tile.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "cost/device_model.h"
+#include "compiler/cycles/device_model.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr int64_t kMostThreads = 512;
@@ -18,8 +18,8 @@ auto covers_closely(const Number& tile, int64_t extent) {
   return ceil_div(Number(extent), tile) * tile * 2 <= extent * 3;
 }
 
-void add_side(LaunchWork& work, const TileSide<int64_t>& tile, const ProductSize::Side& side, double depth,
-              double steps) {
+void add_side(cycles::LaunchWork& work, const TileSide<int64_t>& tile, const ProductSize::Side& side,
+              double depth, double steps) {
   const auto loads = static_cast<double>(tile.in_thread()) * steps;
   // Runs of one are read along the depth, if the operand lies that way.
   const double width =
@@ -28,7 +28,7 @@ void add_side(LaunchWork& work, const TileSide<int64_t>& tile, const ProductSize
   const bool is_transposed = side.is_fetched_by_depth && tile.run > 1;
   const double vectors = fetched / static_cast<double>(side.width);
   work.instructions +=
-      (loads / width) + (kInstructionsPerFetch * vectors) + (is_transposed ? fetched : vectors);
+      (loads / width) + (cycles::kInstructionsPerFetch * vectors) + (is_transposed ? fetched : vectors);
   work.shared_cycles += (loads / std::min(width, 2.0)) + (fetched * (is_transposed ? 2 : 1));
 }
 
@@ -37,13 +37,13 @@ double cycles_of(const BlockTile<int64_t>& tile, const ProductSize& size, const 
   const double fills = number(ceil_div(size.depth / tile.parts, tile.depth()));
   const double sums = number(tile.sums());
   const double results = sums * number(tile.threads() / tile.partners);
-  LaunchWork work{
+  cycles::LaunchWork work{
       .blocks = number(size.batch * tile.parts) * number(ceil_div(size.rows.extent, tile.rows.in_block())) *
                 number(ceil_div(size.columns.extent, tile.columns.in_block())),
       .threads = number(tile.threads()),
       .registers = number(tile.registers(size)),
       .instructions =
-          sums * ((fills * number(tile.steps)) + (kInstructionsPerFetch / number(tile.columns.run))),
+          sums * ((fills * number(tile.steps)) + (cycles::kInstructionsPerFetch / number(tile.columns.run))),
       .barriers = fills,
       .stalls = 2,
       .hidden_stalls = fills - 1,
@@ -51,12 +51,13 @@ double cycles_of(const BlockTile<int64_t>& tile, const ProductSize& size, const 
       .moved_bytes = number(size.element_bytes) * ((fills * number(tile.fetched())) + results)};
   add_side(work, tile.rows, size.rows, fills * number(tile.depth()), fills * number(tile.steps));
   add_side(work, tile.columns, size.columns, fills * number(tile.depth()), fills * number(tile.steps));
-  add_combining(work, sums, number(tile.partners));
-  if (tile.parts == 1) return launch_cycles(work, gpu);
+  cycles::add_combining(work, sums, number(tile.partners));
+  if (tile.parts == 1) return cycles::launch_cycles(work, gpu);
   // Each part is read again.
-  return launch_cycles(work, gpu) +
-         launch_cycles({.blocks = work.blocks, .moved_bytes = number(size.element_bytes) * results}, gpu) -
-         kLaunchCycles;
+  return cycles::launch_cycles(work, gpu) +
+         cycles::launch_cycles({.blocks = work.blocks, .moved_bytes = number(size.element_bytes) * results},
+                               gpu) -
+         cycles::kLaunchCycles;
 }
 
 std::vector<TileSide<int64_t>> sides_among(const TileChoices::Side& choices, int64_t extent) {
@@ -78,7 +79,7 @@ Number BlockTile<Number>::registers(const ProductSize& size) const {
   // The operands of two steps, and the next fill.
   const Number values =
       sums() + (rows.in_thread() + columns.in_thread()) * 2 + ceil_div(fetched(), threads());
-  return values * ceil_div(size.element_bytes, 4) + kIndexRegisters;
+  return values * ceil_div(size.element_bytes, 4) + cycles::kIndexRegisters;
 }
 
 template <typename Number>
@@ -128,4 +129,4 @@ std::optional<RatedTile> best_tile(const ProductSize& size, const Gpu& gpu, cons
   return best;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

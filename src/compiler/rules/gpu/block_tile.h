@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "base/arithmetic.h"
-#include "search/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_loops.h"
+#include "support/base/arithmetic.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// A product as so many matrix products, of rows by depth and depth by columns.
 struct ProductSize {
@@ -89,4 +89,4 @@ struct RatedTile {
 /// Nothing if no tile meets the conditions. The cycles leave out the launch that adds up the parts.
 std::optional<RatedTile> best_tile(const ProductSize& size, const Gpu& gpu, const TileChoices& choices);
 
-}  // namespace lw
+}  // namespace lw::rules

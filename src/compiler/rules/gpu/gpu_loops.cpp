@@ -1,11 +1,11 @@
-#include "search/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_loops.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "search/rules/access.h"
+#include "compiler/rules/access.h"
 
-namespace lw {
+namespace lw::rules {
 
 bool may_regroup(const Stage& stage) { return stage.reduction && stage.reduction->combiner.builtin(); }
 
@@ -45,17 +45,18 @@ bool reads_along(const Draft& draft, const Stage& stage, const Axis& axis) {
   return source && stride_along(draft.tree(), *source, axis) == 1;
 }
 
-LaunchWork plain_work(const Stage& stage, double threads, int64_t threads_in_block, bool coalesced) {
+cycles::LaunchWork plain_work(const Stage& stage, double threads, int64_t threads_in_block, bool coalesced) {
   constexpr double kLoadsInFlight = 4;
   constexpr double kScatteredCost = 8;
   const double in_block = std::min(static_cast<double>(threads_in_block), threads);
   const double points = std::ceil(points_of(stage.all_axes()) / threads);
   const auto loads = static_cast<double>(stage.loads().size());
-  return {.blocks = std::ceil(threads / in_block),
-          .threads = in_block,
-          .instructions = points * (operation_cost(stage.values) + (loads * kInstructionsPerFetch / 2)),
-          .stalls = 1 + std::ceil(points / kLoadsInFlight),
-          .moved_bytes = in_block * points * sizeof(float) * (coalesced ? 1 : kScatteredCost)};
+  return {
+      .blocks = std::ceil(threads / in_block),
+      .threads = in_block,
+      .instructions = points * (operation_cost(stage.values) + (loads * cycles::kInstructionsPerFetch / 2)),
+      .stalls = 1 + std::ceil(points / kLoadsInFlight),
+      .moved_bytes = in_block * points * sizeof(float) * (coalesced ? 1 : kScatteredCost)};
 }
 
 Stage factor_into(Draft& draft, const Stage& stage, const Axis& axis, const Expr& parts, Symbol partial) {
@@ -69,4 +70,4 @@ Stage factor_into(Draft& draft, const Stage& stage, const Axis& axis, const Expr
   return draft.tree().find_block(partial).block->stage;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

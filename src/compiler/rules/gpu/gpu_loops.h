@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "cost/device_model.h"
-#include "search/rules/draft.h"
+#include "compiler/cycles/device_model.h"
+#include "compiler/rules/draft.h"
 
 // What the rules for a GPU share.
 
-namespace lw {
+namespace lw::rules {
 
 inline constexpr int64_t kVectorElements = kGpuVectorBytes / sizeof(float);
 /// One thread unrolls a reduction of so few steps, such as a 5 by 5 window, and all their loads overlap.
@@ -37,10 +37,10 @@ bool reads_along(const Draft& draft, const Stage& stage, const Axis& axis);
 
 /// The work of a stage that reads straight from the device's memory, on `threads` in all. If it is not
 /// `coalesced`, neighbouring threads read far apart.
-LaunchWork plain_work(const Stage& stage, double threads, int64_t threads_in_block, bool coalesced);
+cycles::LaunchWork plain_work(const Stage& stage, double threads, int64_t threads_in_block, bool coalesced);
 
 /// Adds the stage `partial`, which reduces each of `parts` runs of an axis, and lies as the stage's results
 /// do.
 Stage factor_into(Draft& draft, const Stage& stage, const Axis& axis, const Expr& parts, Symbol partial);
 
-}  // namespace lw
+}  // namespace lw::rules

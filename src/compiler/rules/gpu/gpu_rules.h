@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "search/rules/draft.h"
+#include "compiler/rules/draft.h"
 
 // The built-in rules for a GPU. derive.cpp puts them in order. Each stage left at the root is one launch.
 
-namespace lw {
+namespace lw::rules {
 
 /// Inlines what `inline_stage` does, and all padding: a thread tests a condition in less time than a launch
 /// takes.
@@ -34,4 +34,4 @@ std::vector<Draft> reduce_across_threads(const Draft& draft, const Block& block)
 /// Takes any other stage: a thread for each element or small vector, in memory order.
 std::vector<Draft> spread_stage(const Draft& draft, const Block& block);
 
-}  // namespace lw
+}  // namespace lw::rules

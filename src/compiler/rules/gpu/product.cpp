@@ -1,11 +1,11 @@
-#include "search/rules/gpu/product.h"
+#include "compiler/rules/gpu/product.h"
 
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_loops.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_loops.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 std::vector<Axis> only_in(const Expr& load, const Expr& other, std::vector<Axis> axes) {
@@ -71,4 +71,4 @@ std::optional<BlockProduct> as_product(const Draft& draft, const Stage& stage) {
   return product;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

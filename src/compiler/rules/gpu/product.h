@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "search/rules/draft.h"
-#include "search/rules/gpu/block_tile.h"
+#include "compiler/rules/draft.h"
+#include "compiler/rules/gpu/block_tile.h"
 
-namespace lw {
+namespace lw::rules {
 
 /// A reduction of two operands, seen as matrix products. Each list of axes becomes one loop.
 struct BlockProduct {
@@ -26,4 +26,4 @@ struct BlockProduct {
 
 std::optional<BlockProduct> as_product(const Draft& draft, const Stage& stage);
 
-}  // namespace lw
+}  // namespace lw::rules

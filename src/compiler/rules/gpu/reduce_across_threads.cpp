@@ -1,12 +1,18 @@
+// Deals the steps of a long reduction out to the threads of a block.
+//
+//   for i, k: S[i] += X[i, k]  =>  blocks i, threads t < 256:
+//                                    for k from t by 256: sum += X[i, k]
+//                                    S[i] = the threads' sums, added up as a tree
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_loops.h"
-#include "search/rules/gpu/gpu_rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr int64_t kReductionThreads = 256;
@@ -40,10 +46,10 @@ Team best_team(const Stage& stage, const Gpu& gpu, const std::vector<int64_t>& p
     for (const int64_t side_by_side :
          doublings(1, std::max<int64_t>(std::min(kReductionThreads, gpu.max_threads) / count, 1))) {
       if (side_by_side > 1 && static_cast<double>(side_by_side) >= 2 * results) continue;
-      LaunchWork work = plain_work(stage, results * static_cast<double>(count), count * side_by_side,
-                                   (reads_along_steps ? count : side_by_side) >= kCoalescing);
-      add_combining(work, 1, static_cast<double>(count));
-      if (const double cycles = launch_cycles(work, gpu); cycles < best.cycles)
+      cycles::LaunchWork work = plain_work(stage, results * static_cast<double>(count), count * side_by_side,
+                                           (reads_along_steps ? count : side_by_side) >= kCoalescing);
+      cycles::add_combining(work, 1, static_cast<double>(count));
+      if (const double cycles = cycles::launch_cycles(work, gpu); cycles < best.cycles)
         best = {count, side_by_side, cycles};
     }
   }
@@ -104,4 +110,4 @@ std::vector<Draft> reduce_across_threads(const Draft& draft, const Block& block)
   return {next};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,11 +1,17 @@
+// Gives each row a block, whose threads share the row's totals.
+//
+//   for i, k: S[i] += X[i, k]           =>  blocks i:
+//   for i, j: Y[i, j] = X[i, j] / S[i]        shared S = the threads' sum of X[i, :]
+//                                             threads j: Y[i, j] = X[i, j] / S
+
 #include <algorithm>
 #include <cmath>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_loops.h"
-#include "search/rules/gpu/gpu_rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr int64_t kRowThreads = 256;
@@ -71,8 +77,8 @@ std::vector<Draft> give_rows_blocks(const Draft& draft, const Block& block) {
   next.add(step::Reorder{{dealt.inner, dealt.outer}});
   if (!rows->empty()) next.add(step::BindBlocks{loop_names(stage, *rows)});
   next.add(step::BindThreads{{dealt.inner}});
-  next.homes[stage.name()] = {{Home{dealt.inner}}};
-  next.estimated_cycles += launch_cycles(
+  next.compute_sites[stage.name()] = {{ComputeSite{dealt.inner}}};
+  next.estimated_cycles += cycles::launch_cycles(
       plain_work(stage, points_of(*rows) * static_cast<double>(suggested), suggested, true), gpu);
   return {next};
 }
@@ -88,11 +94,11 @@ std::vector<Draft> share_in_block(const Draft& draft, const Block& block) {
   const std::vector<PlacedBlock> readers = draft.tree().readers_of(stage);
   if (readers.empty() || readers.front().path.empty()) return {};
   const Symbol root = readers.front().path.front()->owner;
-  const auto homes = draft.homes.find(root);
-  if (homes == draft.homes.end()) return {};
+  const auto compute_sites = draft.compute_sites.find(root);
+  if (compute_sites == draft.compute_sites.end()) return {};
 
   Draft next = draft;
-  if (!next.try_add(step::ComputeShared{stage.name(), homes->second.front().front().loop})) return {};
+  if (!next.try_add(step::ComputeShared{stage.name(), compute_sites->second.front().front().loop})) return {};
   const Gpu& gpu = *draft.target().gpu;
   const PlacedBlock placed = next.tree().find_block(stage.name());
   const PlacedBlock host = next.tree().find_block(root);
@@ -110,10 +116,11 @@ std::vector<Draft> share_in_block(const Draft& draft, const Block& block) {
   const bool is_ordered = stage.reduction && !stage.reduction->combiner.builtin();
   const double working = is_ordered ? std::min(points_of(stage.axes), blocks * static_cast<double>(threads))
                                     : blocks * static_cast<double>(threads);
-  LaunchWork work = plain_work(stage, working, static_cast<int64_t>(std::ceil(working / blocks)), true);
-  if (stage.reduction) add_combining(work, 1, work.threads);
-  next.estimated_cycles += launch_cycles(work, gpu) - kLaunchCycles;
+  cycles::LaunchWork work =
+      plain_work(stage, working, static_cast<int64_t>(std::ceil(working / blocks)), true);
+  if (stage.reduction) cycles::add_combining(work, 1, work.threads);
+  next.estimated_cycles += cycles::launch_cycles(work, gpu) - cycles::kLaunchCycles;
   return {next};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,10 +1,15 @@
+// Gives each element, or each small vector, a thread of its own.
+//
+//   for i: Y[i] = f(X[i])  =>  blocks b, threads t < 256:
+//                                Y[256 b + t] = f(X[256 b + t])
+
 #include <algorithm>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_loops.h"
-#include "search/rules/gpu/gpu_rules.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_rules.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr int64_t kUsualThreads = 128;
@@ -63,7 +68,7 @@ std::vector<Draft> spread_stage(const Draft& draft, const Block& block) {
   int64_t width = widths.back();
   while (width > 1 && results < kThreadsToFill * static_cast<double>(width * gpu.multiprocessors)) width /= 2;
   if (!runs_once)
-    next.estimated_cycles += launch_cycles(plain_work(stage, results, threads, is_coalesced), gpu);
+    next.estimated_cycles += cycles::launch_cycles(plain_work(stage, results, threads, is_coalesced), gpu);
   if (axes.empty()) return {next};
 
   order_loops(next, stage, {axes, reduction_axes(stage)});
@@ -85,4 +90,4 @@ std::vector<Draft> spread_stage(const Draft& draft, const Block& block) {
   return {next};
 }
 
-}  // namespace lw
+}  // namespace lw::rules

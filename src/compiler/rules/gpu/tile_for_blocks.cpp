@@ -1,12 +1,20 @@
+// Tiles a product for a GPU, with both operands read through shared memory.
+//
+//   for i, j, k:                    =>  blocks over tiles of C, threads over parts of a tile:
+//     C[i, j] += A[i, k] * B[k, j]        for k by 16:
+//                                           shared SA, SB = the tiles of A and B; barrier
+//                                           unroll k, i, j: sums[i, j] += SA[i, k] * SB[k, j]
+//                                         unroll i, j: C[i, j] = sums[i, j]
+
 #include <algorithm>
 #include <numeric>
 
-#include "search/rules/access.h"
-#include "search/rules/gpu/gpu_loops.h"
-#include "search/rules/gpu/gpu_rules.h"
-#include "search/rules/gpu/product.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/gpu/gpu_loops.h"
+#include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/gpu/product.h"
 
-namespace lw {
+namespace lw::rules {
 namespace {
 
 constexpr int64_t kMostParts = 128;
@@ -215,4 +223,4 @@ std::vector<Draft> tile_for_blocks(const Draft& draft, const Block& block) {
   return drafts;
 }
 
-}  // namespace lw
+}  // namespace lw::rules

@@ -1,16 +1,20 @@
-#include "graph/commute.h"
+// Swaps two linear nodes where that takes fewer operations.
+//
+//   Conv 1x1 -> AveragePool 2x2  =>  AveragePool 2x2 -> Conv 1x1, on a quarter of the pixels
+
+#include "frontend/graph/passes/commute_linear_nodes.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "graph/edit.h"
-#include "graph/linear_map.h"
-#include "ir/interpreter.h"
-#include "ir/traverse.h"
-#include "ops/elementwise.h"
+#include "compiler/ir/interpreter.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/linear_map.h"
+#include "frontend/ops/elementwise.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// The tensor to which the last stage adds constants, if that is all it does.
@@ -78,7 +82,7 @@ Node bias_of(Node node, Symbol sum, ValueId source, ValueId result, const Shape&
   return node;
 }
 
-Node times(const Node& like, ValueId source, ValueId result, const TensorType& type, double factor) {
+Node times(const Node& like, ValueId source, ValueId result, const ops::TensorType& type, double factor) {
   Computation computation = ops::elementwise({type}, [&](const std::vector<Expr>& elements) {
     return elements.front() * constant(type.type, factor);
   });
@@ -156,4 +160,4 @@ std::vector<Node> commute_linear_nodes(Graph& graph, std::vector<Node> nodes) {
   return nodes;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

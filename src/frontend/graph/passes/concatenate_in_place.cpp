@@ -1,13 +1,19 @@
-#include "graph/join.h"
+// Has the producers of a concatenation write straight into its result, so that it copies nothing.
+//
+//   a = Conv(x)       =>  y[0 : 32] = Conv(x)
+//   b = Conv(x)           y[32 : 64] = Conv(x)
+//   y = Concat(a, b)
+
+#include "frontend/graph/passes/concatenate_in_place.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "graph/edit.h"
-#include "ir/linear.h"
+#include "compiler/ir/linear.h"
+#include "frontend/graph/edit.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// A concatenation of more parts counts as one part of another: repeated doubling would never end.
@@ -64,12 +70,12 @@ class Recogniser {
   Concatenation found_{};
 };
 
-class Joiner {
+class ConcatPlacer {
  public:
-  Joiner(Graph& graph, std::vector<Node> nodes) : graph_(graph), nodes_(std::move(nodes)) {
+  ConcatPlacer(Graph& graph, std::vector<Node> nodes) : graph_(graph), nodes_(std::move(nodes)) {
     for (const Node& node : nodes_) {
       if (node.computation() == nullptr) continue;
-      unhoused_.insert(node.output);
+      unplaced_.insert(node.output);
       if (const std::optional<Concatenation> found = Recogniser(node).run()) {
         as_written_.emplace(node.output, *found);
         concatenations_.emplace(node.output, flattened(*found));
@@ -85,10 +91,10 @@ class Joiner {
     std::ranges::stable_sort(largest_first, std::greater(),
                              [&](const Node* node) { return size(node->output); });
     for (Node* node : largest_first) {
-      if (share_a_house(*node) || build_a_house(*node)) continue;
+      if (alias_longer_concat(*node) || place_parts(*node)) continue;
       // Inner concatenations that have to be computed can still write their results in place.
       concatenations_.at(node->output) = as_written_.at(node->output);
-      build_a_house(*node);
+      place_parts(*node);
     }
 
     std::vector<Node> result;
@@ -118,33 +124,33 @@ class Joiner {
     return flat;
   }
 
-  /// Finds the node's parts in a row among those of a longer join.
-  bool share_a_house(Node& node) {
-    if (!unhoused_.contains(node.output)) return false;
+  /// Finds the node's parts in a row among those of a longer concatenation.
+  bool alias_longer_concat(Node& node) {
+    if (!unplaced_.contains(node.output)) return false;
     const auto& [dimension, parts] = concatenations_.at(node.output);
-    for (const Node* house : houses_) {
-      const Concatenation& longer = concatenations_.at(house->output);
+    for (const Node* owner : owners_) {
+      const Concatenation& longer = concatenations_.at(owner->output);
       const auto run = std::ranges::search(longer.parts, parts);
       if (longer.dimension != dimension || run.empty()) continue;
-      const auto first = house->inputs.begin() + (run.begin() - longer.parts.begin());
+      const auto first = owner->inputs.begin() + (run.begin() - longer.parts.begin());
       node.inputs.assign(first, first + std::ssize(parts));
-      node.definition = Join{.dimension = dimension, .houses_inputs = false};
+      node.definition = InPlaceConcat{.dimension = dimension, .owns_buffer = false};
       return true;
     }
     return false;
   }
 
-  bool build_a_house(Node& node) {
+  bool place_parts(Node& node) {
     const auto& [dimension, parts] = concatenations_.at(node.output);
     int64_t in_place = 0;
     for (const ValueId part : std::set(parts.begin(), parts.end()))
-      in_place += unhoused_.contains(part) ? size(part) : 0;
+      in_place += unplaced_.contains(part) ? size(part) : 0;
     if (2 * in_place <= size(node.output)) return false;
     node.inputs.clear();
     for (const ValueId part : parts)
-      node.inputs.push_back(unhoused_.erase(part) > 0 ? part : copy(part, node));
-    node.definition = Join{.dimension = dimension, .houses_inputs = true};
-    houses_.push_back(&node);
+      node.inputs.push_back(unplaced_.erase(part) > 0 ? part : copy(part, node));
+    node.definition = InPlaceConcat{.dimension = dimension, .owns_buffer = true};
+    owners_.push_back(&node);
     return true;
   }
 
@@ -161,17 +167,17 @@ class Joiner {
   std::map<ValueId, Concatenation> as_written_;
   /// With the parts of nested ones in their place.
   std::map<ValueId, Concatenation> concatenations_;
-  /// The computed values that no join has taken yet.
-  std::set<ValueId> unhoused_;
-  std::vector<const Node*> houses_;
-  /// By result. Each goes before the first join that reads it.
+  /// The computed values that no concatenation has taken yet.
+  std::set<ValueId> unplaced_;
+  std::vector<const Node*> owners_;
+  /// By result. Each goes before the first concatenation that reads it.
   std::map<ValueId, Node> copies_;
 };
 
 }  // namespace
 
-std::vector<Node> join_in_place(Graph& graph, std::vector<Node> nodes) {
-  return Joiner(graph, std::move(nodes)).run();
+std::vector<Node> concatenate_in_place(Graph& graph, std::vector<Node> nodes) {
+  return ConcatPlacer(graph, std::move(nodes)).run();
 }
 
-}  // namespace lw
+}  // namespace lw::graph

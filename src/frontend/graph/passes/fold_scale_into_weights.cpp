@@ -1,15 +1,20 @@
-#include "graph/fold_scale.h"
+// Folds a batch normalisation into the convolution or product before it.
+//
+//   y = (sum(x * w) + b) * s + t  =>  at load: w2 = w * s, b2 = b * s + t
+//                                     y = sum(x * w2) + b2
+
+#include "frontend/graph/passes/fold_scale_into_weights.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/edit.h"
-#include "graph/magnitude.h"
-#include "graph/structure.h"
-#include "ir/traverse.h"
-#include "ops/build.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/magnitude.h"
+#include "frontend/graph/structure.h"
+#include "frontend/ops/build.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 bool is_moderate(const Array& floats) { return largest_magnitude(floats) <= kLargestModerateValue; }
@@ -20,9 +25,9 @@ struct Affine {
   std::optional<Expr> shift;
 };
 
-class ScaleFolder {
+class ScaleFolding {
  public:
-  ScaleFolder(const Graph& graph, Node& node, size_t position, size_t weight_side)
+  ScaleFolding(const Graph& graph, Node& node, size_t position, size_t weight_side)
       : graph_(graph),
         computation_(std::get<Computation>(node.definition)),
         position_(position),
@@ -135,7 +140,7 @@ class ScaleFolder {
 
   void scale_weights(const Expr& scale) {
     const Tensor weights = computation_.tensor(weight_.name());
-    const std::vector<Axis> axes = axes_over(weights.shape);
+    const std::vector<Axis> axes = ops::axes_over(weights.shape);
     Substitution channels;
     for (size_t d = 0; d < axes.size(); ++d) {
       if (weight_.arg(d).op() == Op::Var) channels.emplace_back(weight_.arg(d).name(), axes[d].var());
@@ -172,15 +177,15 @@ class ScaleFolder {
 void fold_scale_into_weights(const Graph& graph, Node& node) {
   if (node.computation() == nullptr) return;
   const Computation& computation = *node.computation();
-  const auto sum = std::ranges::find_if(computation.stages, is_contraction);
+  const auto sum = std::ranges::find_if(computation.stages, ops::is_contraction);
   if (sum == computation.stages.end() || !is_float(sum->values.front().type()) ||
       sum->values.front().type() == DType::F16)
     return;
   for (const size_t side : {1, 0}) {
     if (computation.tensor(sum->values.front().arg(side).name()).role != Role::Constant) continue;
-    ScaleFolder(graph, node, static_cast<size_t>(sum - computation.stages.begin()), side).run();
+    ScaleFolding(graph, node, static_cast<size_t>(sum - computation.stages.begin()), side).run();
     return;
   }
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,16 +1,20 @@
-#include "graph/attention.h"
+// Makes one node of an attention. Brackets mark a fused node.
+//
+//   MatMul -> Mul -> Softmax -> MatMul  =>  [MatMul, Mul, Softmax, MatMul]
+
+#include "frontend/graph/passes/fuse_attention.h"
 
 #include <algorithm>
 #include <bit>
 #include <set>
 
-#include "graph/edit.h"
-#include "graph/merge.h"
-#include "graph/readers.h"
-#include "graph/structure.h"
-#include "ir/traverse.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/readers.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Keeps a task's expressions, and so the time to compile it, small.
@@ -22,8 +26,8 @@ const Stage* product_in(const Node& node) {
   if (computation == nullptr || computation->stages.size() != 1) return nullptr;
   if (std::ranges::count(computation->tensors, Role::Input, &Tensor::role) != 2) return nullptr;
   const Stage& stage = computation->stages.front();
-  const bool is_plain =
-      is_contraction(stage) && stage.axes.size() >= 2 && stage.all_axes().size() == stage.axes.size() + 1;
+  const bool is_plain = ops::is_contraction(stage) && stage.axes.size() >= 2 &&
+                        stage.all_axes().size() == stage.axes.size() + 1;
   return is_plain ? &stage : nullptr;
 }
 
@@ -125,7 +129,7 @@ std::vector<Node> fuse_attention(const Graph& graph, const std::vector<Node>& no
     taken.insert(members.begin(), members.end());
     for (const Node* member : members) kept[member - nodes.data()].reset();
     // In the place of the last member, where all the inputs exist.
-    Node& attention = kept[members.back() - nodes.data()].emplace(merge(members));
+    Node& attention = kept[members.back() - nodes.data()].emplace(merge_nodes(members));
     divide_last(std::get<Computation>(attention.definition));
   }
   std::vector<Node> result;
@@ -135,4 +139,4 @@ std::vector<Node> fuse_attention(const Graph& graph, const std::vector<Node>& no
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,12 +1,17 @@
-#include "graph/fuse.h"
+// Fuses each node with the cheap nodes that consume its result. Brackets mark a fused node.
+//
+//   Conv -> Add -> Relu -> Conv                    =>  [Conv, Add, Relu] -> Conv
+//   ReduceMean -> Sub -> Pow -> ReduceMean -> Div      [ReduceMean, Sub, Pow, ReduceMean, Div]
+
+#include "frontend/graph/passes/fuse_consumers.h"
 
 #include <algorithm>
 #include <set>
 
-#include "graph/merge.h"
-#include "graph/structure.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Keeps a task's expressions, and so the time to compile it, small.
@@ -34,14 +39,14 @@ class Fuser {
       if (available_[nodes_[position].output]) continue;
       std::vector<const Node*> members;
       for (const size_t member : trimmed(grown_from(position))) members.push_back(&nodes_[member]);
-      result_.push_back(merge(members));
+      result_.push_back(merge_nodes(members));
       for (const Node* member : members) make_available(member->output);
     }
     return std::move(result_);
   }
 
  private:
-  /// Views and joins cost nothing, so they follow their sources at once.
+  /// Views and concatenations cost nothing, so they follow their sources at once.
   void make_available(ValueId value) {
     available_[value] = true;
     for (const size_t reader : readers_[value]) {
@@ -111,8 +116,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<Node> fuse(const Graph& graph, const std::vector<Node>& nodes) {
+std::vector<Node> fuse_consumers(const Graph& graph, const std::vector<Node>& nodes) {
   return Fuser(graph, nodes).run();
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Merges chains of `nodes` whose inner values nothing else reads. All of `nodes` lead to an output of
-/// `graph`. The result is in a valid order, and keeps the views and joins.
-std::vector<Node> fuse(const Graph& graph, const std::vector<Node>& nodes);
+/// `graph`. The result is in a valid order, and keeps the views and concatenations.
+std::vector<Node> fuse_consumers(const Graph& graph, const std::vector<Node>& nodes);
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,16 +1,20 @@
-#include "graph/feed_pools.h"
+// Fuses a convolution with the pool that reads it. Brackets mark a fused node.
+//
+//   [Conv, Relu] -> MaxPool  =>  [Conv, Relu, MaxPool]
+
+#include "frontend/graph/passes/fuse_convolution_pool.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "graph/edit.h"
-#include "graph/merge.h"
-#include "graph/structure.h"
-#include "ir/traverse.h"
-#include "ops/variants.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/structure.h"
+#include "frontend/ops/variants.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 // Threads divide a larger image by rows, and a pool over all of it does best to follow them on its own.
@@ -28,7 +32,7 @@ const Stage* only_reduction(const Node& node) {
 /// Whether a node is a convolution with constant weights, all of whose filters read the same channels.
 bool is_dense_convolution(const Node& node, const Shape& result) {
   const Stage* sum = only_reduction(node);
-  if (sum == nullptr || node.preference != Preference::ChannelsLast || !is_contraction(*sum) ||
+  if (sum == nullptr || node.preference != Preference::ChannelsLast || !ops::is_contraction(*sum) ||
       result.size() < 4 || extents_of(sum->axes) != result ||
       element_count(result) == result[0] * result[1]) {
     return false;
@@ -59,7 +63,7 @@ bool is_pool(const Node& node, const Shape& image) {
 
 }  // namespace
 
-std::vector<Node> feed_pools(const Graph& graph, std::vector<Node> nodes) {
+std::vector<Node> fuse_convolution_pool(const Graph& graph, std::vector<Node> nodes) {
   std::vector<int> uses = count_uses(graph, nodes);
   std::map<ValueId, const Node*> convolutions;
   for (Node& node : nodes) {
@@ -68,10 +72,10 @@ std::vector<Node> feed_pools(const Graph& graph, std::vector<Node> nodes) {
     const auto found = node.inputs.empty() ? convolutions.end() : convolutions.find(node.inputs.front());
     if (found == convolutions.end()) continue;
     const auto [image, convolution] = *found;
-    if (!is_pool(node, graph.value(image).shape) || !variants_of(*convolution->computation()).empty())
+    if (!is_pool(node, graph.value(image).shape) || !ops::variants_of(*convolution->computation()).empty())
       continue;
     const Preference preference = node.preference;
-    node = merge(std::array<const Node*, 2>{convolution, &node});
+    node = merge_nodes(std::array<const Node*, 2>{convolution, &node});
     node.preference = preference;
     uses[image] = 0;
   }
@@ -80,4 +84,4 @@ std::vector<Node> feed_pools(const Graph& graph, std::vector<Node> nodes) {
   return nodes;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

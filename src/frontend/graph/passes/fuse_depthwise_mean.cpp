@@ -1,19 +1,24 @@
-#include "graph/squeeze.h"
+// Takes the mean of a squeeze-and-excite block while its image is made. Brackets mark a fused node.
+//
+//   image = [Conv 1x1, depthwise Conv]  =>  image, mean = [Conv 1x1, depthwise Conv, ReduceMean]
+//   mean = ReduceMean(image)
+
+#include "frontend/graph/passes/fuse_depthwise_mean.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "graph/merge.h"
-#include "graph/structure.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Whether a node is a depthwise convolution with the 1×1 one that feeds it.
-bool is_fed_window(const Node& node) {
+bool is_pointwise_depthwise(const Node& node) {
   return node.computation() != nullptr && node.preference == Preference::ChannelsLast &&
-         std::ranges::count_if(node.computation()->stages, is_contraction) == 2;
+         std::ranges::count_if(node.computation()->stages, ops::is_contraction) == 2;
 }
 
 /// Has the first stage reduce each row of an image apart, and then the rows, so that it can follow a producer
@@ -41,19 +46,19 @@ bool reduce_by_rows(Node& node) {
 
 }  // namespace
 
-std::vector<Node> squeeze_in_passing(std::vector<Node> nodes) {
+std::vector<Node> fuse_depthwise_mean(std::vector<Node> nodes) {
   std::vector<Node> result;
   std::map<ValueId, size_t> windows;
   for (Node& node : nodes) {
     const auto found = node.inputs.empty() ? windows.end() : windows.find(node.inputs.front());
     if (found == windows.end() || !reduce_by_rows(node)) {
-      if (is_fed_window(node)) windows.emplace(node.output, result.size());
+      if (is_pointwise_depthwise(node)) windows.emplace(node.output, result.size());
       result.push_back(std::move(node));
       continue;
     }
     Node& window = result[found->second];
     const size_t image_stage = window.computation()->stages.size() - 1;
-    window = merge(std::array<const Node*, 2>{&window, &node});
+    window = merge_nodes(std::array<const Node*, 2>{&window, &node});
     window.side_output = found->first;
     auto& computation = std::get<Computation>(window.definition);
     computation.tensor(computation.stages[image_stage].name()).role = Role::Output;
@@ -62,4 +67,4 @@ std::vector<Node> squeeze_in_passing(std::vector<Node> nodes) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,4 +1,9 @@
-#include "graph/merge_siblings.h"
+// Makes one wide contraction of several that read the same input.
+//
+//   q = MatMul(x, Wq)  =>  at load: W = Concat(Wq, Wk)
+//   k = MatMul(x, Wk)      q, k = two slices of MatMul(x, W)
+
+#include "frontend/graph/passes/fuse_horizontally.h"
 
 #include <fmt/format.h>
 
@@ -6,15 +11,15 @@
 #include <map>
 #include <ranges>
 
-#include "graph/merge.h"
-#include "graph/readers.h"
-#include "graph/strides.h"
-#include "graph/structure.h"
-#include "ir/printer.h"
-#include "ir/traverse.h"
-#include "ops/rearrange.h"
+#include "compiler/ir/printer.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/readers.h"
+#include "frontend/graph/strides.h"
+#include "frontend/graph/structure.h"
+#include "frontend/ops/rearrange.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// For each tensor, its dimension that runs along the result's columns, if it has one.
@@ -51,7 +56,7 @@ std::optional<Columns> columns_along(const Computation& computation, size_t dime
   const Stage& last = computation.stages.back();
   Columns columns{{last.name(), dimension}};
   for (const Stage& stage : std::views::reverse(computation.stages)) {
-    if (!trace_columns(stage, columns) || (is_contraction(stage) && !columns[stage.name()]))
+    if (!trace_columns(stage, columns) || (ops::is_contraction(stage) && !columns[stage.name()]))
       return std::nullopt;
   }
   const int64_t extent = last.axes[dimension].extent;
@@ -64,7 +69,7 @@ std::optional<Columns> columns_along(const Computation& computation, size_t dime
 }
 
 std::optional<Sibling> as_sibling(const Node& node) {
-  if (node.computation() == nullptr || std::ranges::none_of(node.computation()->stages, is_contraction))
+  if (node.computation() == nullptr || std::ranges::none_of(node.computation()->stages, ops::is_contraction))
     return std::nullopt;
   Computation computation = with_canonical_names(*node.computation());
   for (size_t d = computation.stages.back().axes.size(); d-- > 0;) {
@@ -107,10 +112,10 @@ std::string family_of(const Sibling& sibling) {
 }
 
 /// Whether all that read a value can do so where it lies at `layout`, with no copy.
-bool is_read_in_place(const Readers& readers, ValueId value, const Layout& layout) {
+bool is_read_in_place(const Readers& readers, ValueId value, const ops::Layout& layout) {
   return !readers.is_output(value) && std::ranges::all_of(readers.of(value), [&](const Node* reader) {
     if (reader->view() == nullptr) return reader->computation() != nullptr;
-    const std::optional<Layout> viewed = reader->view()->apply(layout);
+    const std::optional<ops::Layout> viewed = reader->view()->apply(layout);
     return viewed && is_read_in_place(readers, reader->output, *viewed);
   });
 }
@@ -127,7 +132,7 @@ bool may_be_slice(const Sibling& sibling, const Readers& readers) {
 /// The node that joins the siblings' constants at one position among their inputs.
 Node joined_constants(Graph& graph, const std::vector<Sibling>& siblings, size_t input, size_t dimension) {
   Node node;
-  std::vector<TensorType> parts;
+  std::vector<ops::TensorType> parts;
   for (const Sibling& sibling : siblings) {
     const Value& part = graph.value(node.inputs.emplace_back(sibling.node->inputs[input]));
     parts.push_back({part.type, part.shape});
@@ -161,12 +166,12 @@ void add_merged(Graph& graph, const std::vector<Sibling>& siblings, std::vector<
   parts.push_back(wide);
   std::vector<const Node*> members(parts.size());
   std::ranges::transform(parts, members.begin(), [](const Node& part) { return &part; });
-  result.emplace_back(merge(members)).preference = first.node->preference;
+  result.emplace_back(merge_nodes(members)).preference = first.node->preference;
 
   Shape starts(value.shape.size(), 0);
   for (const Sibling& sibling : siblings) {
     const Shape& own = graph.value(sibling.node->output).shape;
-    const View slice = View::slice(value.shape, starts, Shape(own.size(), 1), own);
+    const ops::View slice = ops::View::slice(value.shape, starts, Shape(own.size(), 1), own);
     result.push_back({sibling.node->origins, slice, {wide.output}, sibling.node->output});
     starts[dimension] += own[dimension];
   }
@@ -174,7 +179,7 @@ void add_merged(Graph& graph, const std::vector<Sibling>& siblings, std::vector<
 
 }  // namespace
 
-std::vector<Node> merge_siblings(Graph& graph, const std::vector<Node>& nodes) {
+std::vector<Node> fuse_horizontally(Graph& graph, const std::vector<Node>& nodes) {
   const Readers readers(graph, nodes);
   std::map<std::string, std::vector<Sibling>> families;
   std::map<const Node*, const std::vector<Sibling>*> family_by_node;
@@ -202,4 +207,4 @@ std::vector<Node> merge_siblings(Graph& graph, const std::vector<Node>& nodes) {
   return result;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "graph/graph.h"
+#include "frontend/graph/graph.h"
 
-namespace lw {
+namespace lw::graph {
 
 /// Makes one node of contractions that do the same to the same inputs with different weights, as the
 /// projections of queries, keys and values do. Their weights are joined at load, and each former result
 /// becomes a slice of the one.
-std::vector<Node> merge_siblings(Graph& graph, const std::vector<Node>& nodes);
+std::vector<Node> fuse_horizontally(Graph& graph, const std::vector<Node>& nodes);
 
-}  // namespace lw
+}  // namespace lw::graph

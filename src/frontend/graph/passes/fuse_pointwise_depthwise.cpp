@@ -1,14 +1,18 @@
-#include "graph/feed_windows.h"
+// Fuses the first two layers of an inverted residual block. Brackets mark a fused node.
+//
+//   [Conv 1x1, Clip] -> [depthwise Conv, Clip]  =>  [Conv 1x1, Clip, depthwise Conv, Clip]
+
+#include "frontend/graph/passes/fuse_pointwise_depthwise.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "graph/edit.h"
-#include "graph/merge.h"
-#include "graph/structure.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// A node's one reduction, if that is a contraction with channels-last results.
@@ -16,7 +20,7 @@ const Stage* only_contraction(const Node& node) {
   if (node.computation() == nullptr || node.preference != Preference::ChannelsLast) return nullptr;
   const std::vector<Stage>& stages = node.computation()->stages;
   const auto reduces = [](const Stage& stage) { return stage.reduction.has_value(); };
-  const auto sum = std::ranges::find_if(stages, is_contraction);
+  const auto sum = std::ranges::find_if(stages, ops::is_contraction);
   return sum != stages.end() && std::ranges::count_if(stages, reduces) == 1 ? &*sum : nullptr;
 }
 
@@ -44,14 +48,14 @@ bool is_depthwise(const Node& node) {
 
 }  // namespace
 
-std::vector<Node> feed_windows(const Graph& graph, std::vector<Node> nodes) {
+std::vector<Node> fuse_pointwise_depthwise(const Graph& graph, std::vector<Node> nodes) {
   std::vector<int> uses = count_uses(graph, nodes);
   std::map<ValueId, const Node*> products;
   for (Node& node : nodes) {
     if (uses[node.output] == 1 && is_pointwise_convolution(node)) products.emplace(node.output, &node);
     const auto product = node.inputs.empty() ? products.end() : products.find(node.inputs.front());
     if (product == products.end() || !is_depthwise(node)) continue;
-    node = merge(std::array<const Node*, 2>{product->second, &node});
+    node = merge_nodes(std::array<const Node*, 2>{product->second, &node});
     uses[product->first] = 0;
   }
   std::erase_if(nodes,
@@ -59,4 +63,4 @@ std::vector<Node> feed_windows(const Graph& graph, std::vector<Node> nodes) {
   return nodes;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

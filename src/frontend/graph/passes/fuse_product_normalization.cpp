@@ -1,14 +1,18 @@
-#include "graph/fuse_rows.h"
+// Fuses a small product with the normalisation of its rows. Brackets mark a fused node.
+//
+//   [MatMul, Add] -> LayerNormalization  =>  [MatMul, Add, LayerNormalization]
+
+#include "frontend/graph/passes/fuse_product_normalization.h"
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "graph/merge.h"
-#include "graph/readers.h"
-#include "graph/structure.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/readers.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Half of a small second-level cache.
@@ -19,7 +23,7 @@ bool has_small_weights_and_many_rows(const Node& node, const Shape& result) {
   if (node.computation() == nullptr || node.preference != Preference::RowMajor) return false;
   const Computation& computation = *node.computation();
   const Stage& first = computation.stages.front();
-  if (!is_contraction(first) || result.size() < 2 || extents_of(first.axes) != result) return false;
+  if (!ops::is_contraction(first) || result.size() < 2 || extents_of(first.axes) != result) return false;
   const Tensor& weights = computation.tensor(first.values.front().arg(1).name());
   return weights.role == Role::Constant && weights.shape.size() == 2 &&
          element_count(weights.shape) * size_of(weights.type) <= kLargestWeightBytes &&
@@ -28,7 +32,7 @@ bool has_small_weights_and_many_rows(const Node& node, const Shape& result) {
 
 }  // namespace
 
-std::vector<Node> fuse_rows_after_products(const Graph& graph, std::vector<Node> nodes) {
+std::vector<Node> fuse_product_normalization(const Graph& graph, std::vector<Node> nodes) {
   const Readers readers(graph, nodes);
   std::set<ValueId> absorbed;
   for (const Node& product : nodes) {
@@ -42,11 +46,11 @@ std::vector<Node> fuse_rows_after_products(const Graph& graph, std::vector<Node>
         structure_of(*reader.computation()) != Structure::Rows || !keeps_rows(*reader.computation(), shape)) {
       continue;
     }
-    reader = merge(std::array<const Node*, 2>{&product, &reader});
+    reader = merge_nodes(std::array<const Node*, 2>{&product, &reader});
     absorbed.insert(product.output);
   }
   std::erase_if(nodes, [&](const Node& node) { return absorbed.contains(node.output); });
   return nodes;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,16 +1,20 @@
-#include "graph/prologue.h"
+// Fuses a cheap pointwise node into the contraction that reads it. Brackets mark a fused node.
+//
+//   [BatchNormalization, Relu] -> Conv  =>  [BatchNormalization, Relu, Conv]
+
+#include "frontend/graph/passes/fuse_prologues.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "graph/edit.h"
-#include "graph/merge.h"
-#include "graph/structure.h"
-#include "ir/simplify.h"
-#include "ir/traverse.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/structure.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// Tiles overlap, so each element of a prologue may be computed a few times.
@@ -56,7 +60,7 @@ bool feeds_reduction(const Computation& computation, size_t position) {
   if (std::any_of(sum + 1, computation.stages.end(),
                   [&](const Stage& stage) { return stage.reads(argument); }))
     return false;
-  if (!is_contraction(*sum)) return sum->loads().size() == 1;
+  if (!ops::is_contraction(*sum)) return sum->loads().size() == 1;
   const std::optional<size_t> side = varying_side(computation, *sum);
   if (!side) return false;
   const Expr& operand = sum->values.front().arg(*side);
@@ -67,7 +71,7 @@ bool feeds_reduction(const Computation& computation, size_t position) {
 /// Has a contraction read its varying operand as a matrix. Any run of its rows is then a box, however many
 /// axes they have, and a schedule can compute just the rows that a tile needs.
 void read_as_matrix(Computation& computation) {
-  const auto sum = std::ranges::find_if(computation.stages, is_contraction);
+  const auto sum = std::ranges::find_if(computation.stages, ops::is_contraction);
   if (sum == computation.stages.end()) return;
   const size_t side = varying_side(computation, *sum).value_or(0);
   std::vector<Expr> factors = sum->values.front().args();
@@ -112,7 +116,7 @@ std::vector<Node> fuse_prologues(const Graph& graph, std::vector<Node> nodes) {
       const auto prologue = prologues.find(node.inputs[position]);
       if (prologue == prologues.end() || !feeds_reduction(*node.computation(), position)) continue;
       const Preference preference = node.preference;
-      node = merge(std::array<const Node*, 2>{prologue->second, &node});
+      node = merge_nodes(std::array<const Node*, 2>{prologue->second, &node});
       node.preference = preference;
       read_as_matrix(std::get<Computation>(node.definition));
       uses[prologue->first] = 0;
@@ -124,4 +128,4 @@ std::vector<Node> fuse_prologues(const Graph& graph, std::vector<Node> nodes) {
   return nodes;
 }
 
-}  // namespace lw
+}  // namespace lw::graph

@@ -1,43 +1,47 @@
-#include "graph/sink_views.h"
+// Moves views down the graph, so that a node stands next to the producer that it can be fused with.
+//
+//   MatMul -> Reshape -> Add -> Relu  =>  MatMul -> Add -> Relu -> Reshape
+
+#include "frontend/graph/passes/sink_views.h"
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 
-#include "graph/edit.h"
-#include "graph/readers.h"
-#include "graph/structure.h"
-#include "ir/traverse.h"
-#include "ops/build.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/readers.h"
+#include "frontend/graph/structure.h"
+#include "frontend/ops/build.h"
 
-namespace lw {
+namespace lw::graph {
 namespace {
 
 /// A value as some invertible views of another.
 struct Viewed {
   ValueId source;
   /// Into the nodes given.
-  std::vector<const View*> views;
+  std::vector<const ops::View*> views;
 };
 
 /// Where the elements of the source lie, if those of the viewed value lie at `layout`.
-std::optional<Layout> undone(const Viewed& viewed, std::optional<Layout> layout) {
-  for (const View* view : std::views::reverse(viewed.views)) {
+std::optional<ops::Layout> undone(const Viewed& viewed, std::optional<ops::Layout> layout) {
+  for (const ops::View* view : std::views::reverse(viewed.views)) {
     if (layout) layout = view->inverse().apply(*layout);
   }
   return layout;
 }
 
-bool have_same_steps(const Shape& shape, const Layout& a, const Layout& b) {
-  return std::ranges::all_of(dimensions(0, shape.size()),
+bool have_same_steps(const Shape& shape, const ops::Layout& a, const ops::Layout& b) {
+  return std::ranges::all_of(ops::dimensions(0, shape.size()),
                              [&](size_t d) { return shape[d] == 1 || a.strides[d] == b.strides[d]; });
 }
 
 /// The computation with the dimensions of `wanted` in place of all but the last `kept` of its result. Its
 /// inputs get the shapes `inputs`. Nothing if it does more with those dimensions than to run along them.
-std::optional<Computation> over_shape(Computation computation, const TensorType& wanted, size_t kept,
+std::optional<Computation> over_shape(Computation computation, const ops::TensorType& wanted, size_t kept,
                                       const std::vector<Shape>& inputs) {
-  const std::vector<Axis> fresh = part(axes_over(wanted, "lead"), 0, wanted.shape.size() - kept);
+  const std::vector<Axis> fresh = ops::part(ops::axes_over(wanted, "lead"), 0, wanted.shape.size() - kept);
   const Shape leading = extents_of(fresh);
   const Shape old = extents_of(computation.stages.back().axes);
   const auto cut = static_cast<std::ptrdiff_t>(old.size() - kept);
@@ -80,7 +84,7 @@ bool only_broadcasts(const Computation& computation) {
   return std::ranges::all_of(computation.stages, [&](const Stage& stage) {
     return std::ranges::all_of(stage.loads(), [&](const Expr& load) {
       const Tensor& tensor = computation.tensor(load.name());
-      return tensor.shape.size() <= stage.axes.size() && load == read_broadcast(tensor, stage.axes);
+      return tensor.shape.size() <= stage.axes.size() && load == ops::read_broadcast(tensor, stage.axes);
     });
   });
 }
@@ -116,8 +120,8 @@ class Sinker {
   }
 
   [[nodiscard]] bool only_reshapes(const Viewed& viewed) const {
-    const std::optional<Layout> layout = undone(viewed, row_major(shape(viewed)));
-    return layout && have_same_steps(shape(viewed.source), *layout, row_major(shape(viewed.source)));
+    const std::optional<ops::Layout> layout = undone(viewed, ops::row_major(shape(viewed)));
+    return layout && have_same_steps(shape(viewed.source), *layout, ops::row_major(shape(viewed.source)));
   }
 
   [[nodiscard]] bool is_identity(const Viewed& viewed) const {
@@ -150,13 +154,14 @@ class Sinker {
     }
     const Shape wanted = shape(viewed->source);
     // An input that has been through the same views needs no layout.
-    std::vector<std::optional<Layout>> layouts(node.inputs.size());
+    std::vector<std::optional<ops::Layout>> layouts(node.inputs.size());
     std::vector<Shape> shapes(node.inputs.size(), wanted);
     for (size_t i = 0; i < shapes.size(); ++i) {
       const auto known = viewed_.find(node.inputs[i]);
       if (known != viewed_.end() && known->second.views == viewed->views) continue;
       const Shape own = shape(node.inputs[i]);
-      const auto layout = undone(*viewed, View::broadcast(own, shape(node.output)).apply(row_major(own)));
+      const auto layout =
+          undone(*viewed, ops::View::broadcast(own, shape(node.output)).apply(ops::row_major(own)));
       if (!layout) return false;
       for (size_t d = 0; d < wanted.size(); ++d) shapes[i][d] = layout->strides[d] == 0 ? 1 : wanted[d];
       layouts[i] = layout;
@@ -166,7 +171,7 @@ class Sinker {
     if (!computation) return false;
     std::vector<ValueId> inputs = node.inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const std::optional<Layout>& layout = layouts[i];
+      const std::optional<ops::Layout>& layout = layouts[i];
       inputs[i] = layout ? rearranged(node, inputs[i], shapes[i], *layout) : viewed_.at(inputs[i]).source;
     }
     emit(node, std::move(*computation), std::move(inputs), *viewed);
@@ -199,27 +204,27 @@ class Sinker {
     std::vector<ValueId> inputs;
     inputs.reserve(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i)
-      inputs.push_back(rearranged(node, node.inputs[i], shapes[i], row_major(shapes[i])));
+      inputs.push_back(rearranged(node, node.inputs[i], shapes[i], ops::row_major(shapes[i])));
     emit(node, std::move(*computation), std::move(inputs), *viewed);
     return true;
   }
 
   /// A view of `value` whose elements lie at `layout` if those of `value` are row-major.
-  ValueId rearranged(const Node& reader, ValueId value, const Shape& wanted, const Layout& layout) {
+  ValueId rearranged(const Node& reader, ValueId value, const Shape& wanted, const ops::Layout& layout) {
     if (const auto known = viewed_.find(value); known != viewed_.end()) {
       const Viewed& viewed = known->second;
-      const std::optional<Layout> source = undone(viewed, row_major(shape(value)));
+      const std::optional<ops::Layout> source = undone(viewed, ops::row_major(shape(value)));
       if (source && shape(viewed.source) == wanted && have_same_steps(wanted, *source, layout))
         return viewed.source;
     }
-    Dimensions slowest_first = dimensions(0, wanted.size());
+    ops::Dimensions slowest_first = ops::dimensions(0, wanted.size());
     std::ranges::stable_sort(slowest_first, std::greater(), [&](size_t d) { return layout.strides[d]; });
-    const View sorting = View::transpose(wanted, slowest_first);
-    value = add_view(reader, View::reshape(shape(value), sorting.shape()), value);
+    const ops::View sorting = ops::View::transpose(wanted, slowest_first);
+    value = add_view(reader, ops::View::reshape(shape(value), sorting.shape()), value);
     return add_view(reader, sorting.inverse(), value);
   }
 
-  ValueId add_view(const Node& reader, const View& view, ValueId source) {
+  ValueId add_view(const Node& reader, const ops::View& view, ValueId source) {
     const size_t before = graph_.nodes().size();
     // Only a reader's own axes need open sizes, and it has them.
     const ValueId value = graph_.add_view(reader.origins.front(), view, source, sizes_of(view.shape()));
@@ -229,8 +234,8 @@ class Sinker {
 
   /// The moved node, and then the views, which define the value that it did.
   void emit(const Node& node, Computation computation, std::vector<ValueId> inputs, const Viewed& viewed) {
-    const std::vector<const View*>& views = viewed.views;
-    const TensorType source = graph_.value(viewed.source).tensor_type();
+    const std::vector<const ops::View*>& views = viewed.views;
+    const ops::TensorType source = graph_.value(viewed.source).tensor_type();
     ValueId value = graph_.add_value(
         {.type = graph_.value(node.output).type, .shape = source.shape, .open = source.open});
     result_.push_back({node.origins, std::move(computation), std::move(inputs), value, node.preference});
@@ -238,7 +243,8 @@ class Sinker {
       viewed_.emplace(value, Viewed{value});
       viewed_.emplace(node.output, Viewed{value, views});
     }
-    for (const View* view : views | std::views::take(views.size() - 1)) value = add_view(node, *view, value);
+    for (const ops::View* view : views | std::views::take(views.size() - 1))
+      value = add_view(node, *view, value);
     result_.push_back({node.origins, *views.back(), {value}, node.output});
   }
 
@@ -257,4 +263,4 @@ std::vector<Node> sink_views(Graph& graph, const std::vector<Node>& nodes) {
   return sinker.finish();
 }
 
-}  // namespace lw
+}  // namespace lw::graph

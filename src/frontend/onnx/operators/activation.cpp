@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "onnx/node_reader.h"
-#include "ops/trigonometry.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/trigonometry.h"
 
 namespace lw::importer {
 namespace {
@@ -77,8 +77,8 @@ Expr flip_bits(const Expr& x) {
 
 Import gated(Expr (*activation)(NodeReader&, const Expr&)) {
   return [activation](NodeReader& node) {
-    const ValueId gate = node.input(0);
-    const ValueId value = node.input(1);
+    const graph::ValueId gate = node.input(0);
+    const graph::ValueId value = node.input(1);
     if (node.shape(gate) != node.shape(value))
       fail("the shapes {} and {} differ", shape_text(node.shape(gate)), shape_text(node.shape(value)));
     return node.elementwise({gate, value}, [&](const Elements& x) { return activation(node, x[0]) * x[1]; });
@@ -91,18 +91,18 @@ Expr is_inf(NodeReader& node, const Expr& x) {
   return ops::is_infinite(x) && select(x > like(x, 0), positive, negative);
 }
 
-ValueId import_prelu(NodeReader& node) {
-  check_broadcasts_to(node.shape(node.input(1)), node.shape(node.input(0)));
+graph::ValueId import_prelu(NodeReader& node) {
+  ops::check_broadcasts_to(node.shape(node.input(1)), node.shape(node.input(0)));
   return node.elementwise({node.input(0), node.input(1)},
                           [](const std::vector<Expr>& x) { return leak(x[0], x[1]); });
 }
 
-ValueId import_clip(NodeReader& node) {
-  std::vector<ValueId> operands{node.input(0)};
+graph::ValueId import_clip(NodeReader& node) {
+  std::vector<graph::ValueId> operands{node.input(0)};
   std::vector<Op> steps;
   const auto bound = [&](Op step, size_t position, std::string_view attribute, float otherwise) {
     const DType type = node.type(operands.front()).type;
-    const std::optional<ValueId> limit =
+    const std::optional<graph::ValueId> limit =
         node.opset() >= 11 ? node.optional_input(position)
                            : node.constant(Scalar::from_real(type, node.real(attribute, otherwise)));
     if (!limit) return;

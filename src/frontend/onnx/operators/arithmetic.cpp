@@ -1,4 +1,4 @@
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
@@ -22,8 +22,8 @@ Operator comparison(std::string_view name, int since, Import import) {
   return {.name = name, .since = since, .import = std::move(import), .rounded_inputs = {0, 1}};
 }
 
-ValueId combine_inputs(NodeReader& node, Op op) {
-  return NodeReader::in_groups(node.all_inputs(), [&](const std::vector<ValueId>& group) {
+graph::ValueId combine_inputs(NodeReader& node, Op op) {
+  return NodeReader::in_groups(node.all_inputs(), [&](const std::vector<graph::ValueId>& group) {
     return node.elementwise(group, [&](const Elements& x) {
       Expr result = x.front();
       for (size_t i = 1; i < x.size(); ++i) result = Expr::make(op, {result, x[i]});
@@ -36,29 +36,29 @@ Import variadic(Op op) {
   return [op](NodeReader& node) { return combine_inputs(node, op); };
 }
 
-ValueId import_mean(NodeReader& node) {
+graph::ValueId import_mean(NodeReader& node) {
   const auto count = static_cast<double>(node.all_inputs().size());
   return node.map(combine_inputs(node, Op::Add),
                   [&](const Expr& sum) { return sum / ops::like(sum, count); });
 }
 
-ValueId import_mod(NodeReader& node) {
+graph::ValueId import_mod(NodeReader& node) {
   return binary(node.flag("fmod") ? ops::truncating_remainder : ops::floor_remainder)(node);
 }
 
-ValueId import_bit_shift(NodeReader& node) {
+graph::ValueId import_bit_shift(NodeReader& node) {
   node.required<std::string>("direction");
   return binary(node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? Op::ShiftLeft : Op::ShiftRight)(node);
 }
 
-ValueId import_pow(NodeReader& node) {
+graph::ValueId import_pow(NodeReader& node) {
   const std::optional<Scalar> exponent = node.literal(node.input(1));
   return node.elementwise({node.input(0), node.input(1)}, [&](const Elements& x) {
     return ops::power(x[0], exponent ? Expr(*exponent) : x[1]);
   });
 }
 
-ValueId import_where(NodeReader& node) {
+graph::ValueId import_where(NodeReader& node) {
   return node.elementwise({node.input(0), node.input(1), node.input(2)},
                           [](const Elements& x) { return select(x[0], x[1], x[2]); });
 }

@@ -1,13 +1,13 @@
-#include "ops/attention.h"
+#include "frontend/ops/attention.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "onnx/node_reader.h"
-#include "ops/attention_mask.h"
-#include "ops/gather.h"
-#include "ops/normalize.h"
-#include "ops/rearrange.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/attention_mask.h"
+#include "frontend/ops/gather.h"
+#include "frontend/ops/normalize.h"
+#include "frontend/ops/rearrange.h"
 
 namespace lw::importer {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using ops::like;
 
 /// From [batch, positions, heads * size] to [batch, positions, heads, size].
-ValueId split_heads(NodeReader& node, ValueId x, std::string_view attribute) {
+graph::ValueId split_heads(NodeReader& node, graph::ValueId x, std::string_view attribute) {
   const Shape shape = node.shape(x);
   const auto heads = node.required<int64_t>(attribute);
   if (heads < 1 || shape[2] % heads != 0) fail("a width of {} does not hold {} heads", shape[2], heads);
@@ -23,8 +23,8 @@ ValueId split_heads(NodeReader& node, ValueId x, std::string_view attribute) {
 }
 
 /// An input as [batch, heads, positions, size].
-ValueId by_heads(NodeReader& node, size_t position, std::string_view attribute) {
-  const ValueId x = node.input(position);
+graph::ValueId by_heads(NodeReader& node, size_t position, std::string_view attribute) {
+  const graph::ValueId x = node.input(position);
   if (node.rank(x) != node.rank(node.input(0)) || (node.rank(x) != 3 && node.rank(x) != 4))
     fail("queries, keys and values must all have 3 dimensions, or all 4");
   if (node.rank(x) == 3) return node.transpose(split_heads(node, x, attribute), {0, 2, 1, 3});
@@ -34,9 +34,9 @@ ValueId by_heads(NodeReader& node, size_t position, std::string_view attribute) 
 }
 
 /// The keys or the values, after the earlier ones in input `past`; they are output `position` too.
-ValueId with_past(NodeReader& node, size_t position, size_t past) {
-  ValueId all = by_heads(node, position, "kv_num_heads");
-  if (const std::optional<ValueId> earlier = node.optional_input(past)) {
+graph::ValueId with_past(NodeReader& node, size_t position, size_t past) {
+  graph::ValueId all = by_heads(node, position, "kv_num_heads");
+  if (const std::optional<graph::ValueId> earlier = node.optional_input(past)) {
     if (node.rank(*earlier) != 4) fail("input {} must have 4 dimensions", past);
     all = node.concatenate({*earlier, all}, 2);
   }
@@ -50,7 +50,7 @@ std::optional<int64_t> window_size(NodeReader& node, std::string_view name) {
   return size < 0 ? std::nullopt : std::optional(size);
 }
 
-void check_mask(const TensorType& mask, const TensorType& scores) {
+void check_mask(const ops::TensorType& mask, const ops::TensorType& scores) {
   const size_t rank = mask.shape.size();
   bool fits = rank >= 1 && rank <= scores.shape.size();
   for (size_t d = 0; fits && d < rank; ++d) {
@@ -64,28 +64,28 @@ void check_mask(const TensorType& mask, const TensorType& scores) {
 }
 
 /// The mask with the four dimensions of the scores, and an entry for each key.
-std::optional<ValueId> read_mask(NodeReader& node, const TensorType& scores) {
-  const std::optional<ValueId> given = node.optional_input(3);
+std::optional<graph::ValueId> read_mask(NodeReader& node, const ops::TensorType& scores) {
+  const std::optional<graph::ValueId> given = node.optional_input(3);
   if (!given) return std::nullopt;
-  ValueId mask = *given;
+  graph::ValueId mask = *given;
   // Before opset 24 a mask only broadcasts; since then it hides the keys beyond its end.
   if (node.opset() < 24 && node.rank(mask) > 0 && node.shape(mask).back() == 1)
-    mask = node.broadcast(mask, replaced(node.type(mask).sizes(), node.rank(mask) - 1, scores.size(3)));
+    mask = node.broadcast(mask, ops::replaced(node.type(mask).sizes(), node.rank(mask) - 1, scores.size(3)));
   check_mask(node.type(mask), scores);
-  mask = node.reshape(mask, joined(Shape(4 - node.rank(mask), 1), node.shape(mask)));
+  mask = node.reshape(mask, ops::joined(Shape(4 - node.rank(mask), 1), node.shape(mask)));
   const int64_t missing = scores.shape.back() - node.shape(mask).back();
   if (missing == 0) return mask;
   if (node.type(mask).type != DType::Bool) mask = node.cast(mask, scores.type);
-  const ValueId hidden = node.constant(Scalar::lowest(node.type(mask).type));
+  const graph::ValueId hidden = node.constant(Scalar::lowest(node.type(mask).type));
   return node.compute(ops::pad(node.type(mask), node.type(hidden), Shape(4, 0), {0, 0, 0, missing}),
                       {mask, hidden});
 }
 
 /// Adds the values that it describes to `operands`.
-ops::Visibility read_visibility(NodeReader& node, std::optional<ValueId> mask,
-                                std::vector<ValueId>& operands) {
-  const std::optional<ValueId> past = node.optional_input(4);
-  const std::optional<ValueId> counts = node.optional_input(6);
+ops::Visibility read_visibility(NodeReader& node, std::optional<graph::ValueId> mask,
+                                std::vector<graph::ValueId>& operands) {
+  const std::optional<graph::ValueId> past = node.optional_input(4);
+  const std::optional<graph::ValueId> counts = node.optional_input(6);
   if (past.has_value() != node.optional_input(5).has_value()) fail("past keys and past values go together");
   if (past && counts) fail("past keys cannot be given with nonpad_kv_seqlen");
   ops::Visibility visibility{.past = past ? node.type(*past).size(2) : Expr(0),
@@ -97,7 +97,7 @@ ops::Visibility read_visibility(NodeReader& node, std::optional<ValueId> mask,
   return visibility;
 }
 
-ValueId weights_of(NodeReader& node, ValueId scores) {
+graph::ValueId weights_of(NodeReader& node, graph::ValueId scores) {
   const DType type = node.type(scores).type;
   // Less precision than the scores have is never asked of us, only allowed.
   constexpr int64_t kDouble = 11;
@@ -105,48 +105,48 @@ ValueId weights_of(NodeReader& node, ValueId scores) {
   return node.cast(node.compute(ops::softmax(node.type(scores), {node.rank(scores) - 1}), {scores}), type);
 }
 
-ValueId import_attention(NodeReader& node) {
-  const ValueId queries = by_heads(node, 0, "q_num_heads");
-  const ValueId keys = with_past(node, 1, 4);
-  const ValueId values = with_past(node, 2, 5);
-  const TensorType query = node.type(queries);
-  check_float(query);
+graph::ValueId import_attention(NodeReader& node) {
+  const graph::ValueId queries = by_heads(node, 0, "q_num_heads");
+  const graph::ValueId keys = with_past(node, 1, 4);
+  const graph::ValueId values = with_past(node, 2, 5);
+  const ops::TensorType query = node.type(queries);
+  ops::check_float(query);
   const int64_t heads = query.shape[1];
   const int64_t groups = node.shape(keys)[1];
   if (groups < 1 || heads % groups != 0 || node.shape(values)[1] != groups)
     fail("{} heads of queries cannot share {} of keys and {} of values", heads, groups,
          node.shape(values)[1]);
   // Heads that share their keys and values get a dimension of their own, along which those broadcast.
-  const auto grouped = [&](ValueId x) {
+  const auto grouped = [&](graph::ValueId x) {
     const Shape shape = node.shape(x);
     const int64_t outer = std::min(shape[1], groups);
     return groups == heads ? x : node.reshape(x, {shape[0], outer, shape[1] / outer, shape[2], shape[3]});
   };
-  const auto ungrouped = [&](ValueId x) {
-    return node.reshape(x, replaced(query.shape, 3, node.shape(x).back()));
+  const auto ungrouped = [&](graph::ValueId x) {
+    return node.reshape(x, ops::replaced(query.shape, 3, node.shape(x).back()));
   };
 
   const double scale = node.real("scale", 1 / std::sqrt(static_cast<float>(query.shape[3])));
   const double cap = node.real("softcap", 0);
-  const ValueId products = node.matmul(grouped(queries), grouped(node.transpose(keys, {0, 1, 3, 2})));
-  const ValueId scaled = node.map(products, [&](const Expr& x) { return x * like(x, scale); });
+  const graph::ValueId products = node.matmul(grouped(queries), grouped(node.transpose(keys, {0, 1, 3, 2})));
+  const graph::ValueId scaled = node.map(products, [&](const Expr& x) { return x * like(x, scale); });
   const auto soften = [&](const Expr& x) { return like(x, cap) * Expr::make(Op::Tanh, {x / like(x, cap)}); };
-  const ValueId capped = cap > 0 ? node.map(scaled, soften) : scaled;
-  const std::optional<ValueId> mask =
-      read_mask(node, TensorType::of(query.type, replaced(query.sizes(), 3, node.type(keys).size(2))));
-  std::vector<ValueId> masking;
+  const graph::ValueId capped = cap > 0 ? node.map(scaled, soften) : scaled;
+  const std::optional<graph::ValueId> mask = read_mask(
+      node, ops::TensorType::of(query.type, ops::replaced(query.sizes(), 3, node.type(keys).size(2))));
+  std::vector<graph::ValueId> masking;
   const ops::Visibility visibility =
       read_visibility(node, mask ? std::optional(grouped(*mask)) : mask, masking);
-  const TensorType scores = node.type(capped);
-  const ValueId biased = visibility.hides_any()
-                             ? node.compute(ops::mask_scores(scores, visibility), joined({capped}, masking))
-                             : capped;
-  const ValueId weights = weights_of(node, biased);
+  const ops::TensorType scores = node.type(capped);
+  const graph::ValueId biased = visibility.hides_any() ? node.compute(ops::mask_scores(scores, visibility),
+                                                                      ops::joined({capped}, masking))
+                                                       : capped;
+  const graph::ValueId weights = weights_of(node, biased);
   // A query that sees no key gives zeros.
-  const auto where_seen = [&](ValueId x) {
+  const auto where_seen = [&](graph::ValueId x) {
     if (!visibility.may_hide_all()) return ungrouped(x);
-    const ValueId is_blind =
-        node.compute(ops::sees_no_key(scores, visibility), masking, Preference::RowMajor);
+    const graph::ValueId is_blind =
+        node.compute(ops::sees_no_key(scores, visibility), masking, graph::Preference::RowMajor);
     return ungrouped(
         node.elementwise({x, is_blind}, [](const Elements& e) { return select(e[1], like(e[0], 0), e[0]); }));
   };
@@ -156,27 +156,27 @@ ValueId import_attention(NodeReader& node) {
   if (node.wants_output(3))
     node.set_output(3,
                     stage == 3 ? where_seen(weights) : ungrouped(std::vector{scaled, capped, biased}[stage]));
-  const ValueId result = where_seen(node.matmul(weights, grouped(values)));
+  const graph::ValueId result = where_seen(node.matmul(weights, grouped(values)));
   if (node.rank(node.input(0)) == 4) return result;
   return node.reshape(node.transpose(result, {0, 2, 1, 3}),
                       {query.shape[0], query.shape[2], heads * node.shape(result)[3]});
 }
 
-ValueId import_rotary_embedding(NodeReader& node) {
-  const ValueId input = node.input(0);
+graph::ValueId import_rotary_embedding(NodeReader& node) {
+  const graph::ValueId input = node.input(0);
   const bool has_heads = node.rank(input) == 4;
   if (!has_heads && node.rank(input) != 3) fail("the input must have 3 or 4 dimensions");
   if (has_heads) node.has_no_effect("num_heads");
-  const ValueId x = has_heads ? input : split_heads(node, input, "num_heads");
-  const std::optional<ValueId> positions = node.optional_input(3);
+  const graph::ValueId x = has_heads ? input : split_heads(node, input, "num_heads");
+  const std::optional<graph::ValueId> positions = node.optional_input(3);
   const auto table = [&](size_t position) {
-    const ValueId cache = node.input(position);
+    const graph::ValueId cache = node.input(position);
     if (!positions || node.rank(cache) != 2) return cache;
     return node.compute(ops::gather(node.type(cache), node.type(*positions), 0), {cache, *positions},
-                        Preference::RowMajor);
+                        graph::Preference::RowMajor);
   };
-  const ValueId cosines = table(1);
-  const ValueId sines = table(2);
+  const graph::ValueId cosines = table(1);
+  const graph::ValueId sines = table(2);
   const int64_t stated = node.integer("rotary_embedding_dim", 0);
   const int64_t turned = stated == 0 ? node.shape(x).back() : stated;
   if (node.rank(cosines) < 2 || node.shape(cosines) != node.shape(sines) ||
@@ -184,8 +184,8 @@ ValueId import_rotary_embedding(NodeReader& node) {
     fail("cosines of shape {} and sines of shape {} do not turn {} elements", shape_text(node.shape(cosines)),
          shape_text(node.shape(sines)), turned);
   }
-  check_same_type(node.type(cosines), node.type(sines));
-  const ValueId result = node.compute(
+  ops::check_same_type(node.type(cosines), node.type(sines));
+  const graph::ValueId result = node.compute(
       ops::rotate_pairs(node.type(x), node.type(cosines), has_heads ? 2 : 1, node.flag("interleaved")),
       {x, cosines, sines});
   return node.reshape(result, node.shape(input));

@@ -1,5 +1,5 @@
-#include "onnx/node_reader.h"
-#include "ops/rearrange.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/rearrange.h"
 
 // Operators that move whole blocks of a tensor of fixed shape.
 
@@ -21,30 +21,31 @@ Blocks read_blocks(NodeReader& node) {
   return blocks;
 }
 
-ValueId import_depth_to_space(NodeReader& node) {
+graph::ValueId import_depth_to_space(NodeReader& node) {
   const auto [image, side, cells_first] = read_blocks(node);
   const int64_t channels = image[1] / element_count({side, side});
   const Shape depth = cells_first ? Shape{side, side, channels} : Shape{channels, side, side};
-  const ValueId apart = node.reshape(node.input(0), joined(joined({image[0]}, depth), {image[2], image[3]}));
-  const ValueId moved =
-      node.transpose(apart, cells_first ? Dimensions{0, 3, 4, 1, 5, 2} : Dimensions{0, 1, 4, 2, 5, 3});
+  const graph::ValueId apart =
+      node.reshape(node.input(0), ops::joined(ops::joined({image[0]}, depth), {image[2], image[3]}));
+  const graph::ValueId moved = node.transpose(
+      apart, cells_first ? ops::Dimensions{0, 3, 4, 1, 5, 2} : ops::Dimensions{0, 1, 4, 2, 5, 3});
   return node.reshape(moved, {image[0], channels, image[2] * side, image[3] * side});
 }
 
-ValueId import_space_to_depth(NodeReader& node) {
+graph::ValueId import_space_to_depth(NodeReader& node) {
   const auto [image, side, cells_first] = read_blocks(node);
-  const ValueId apart =
+  const graph::ValueId apart =
       node.reshape(node.input(0), {image[0], image[1], image[2] / side, side, image[3] / side, side});
-  const ValueId moved =
-      node.transpose(apart, cells_first ? Dimensions{0, 3, 5, 1, 2, 4} : Dimensions{0, 1, 3, 5, 2, 4});
+  const graph::ValueId moved = node.transpose(
+      apart, cells_first ? ops::Dimensions{0, 3, 5, 1, 2, 4} : ops::Dimensions{0, 1, 3, 5, 2, 4});
   return node.reshape(moved, {image[0], image[1] * side * side, image[2] / side, image[3] / side});
 }
 
-ValueId import_center_crop_pad(NodeReader& node) {
-  ValueId x = node.input(0);
+graph::ValueId import_center_crop_pad(NodeReader& node) {
+  graph::ValueId x = node.input(0);
   const size_t rank = node.rank(x);
   const std::optional<Shape> named = node.attribute<Shape>("axes");
-  const std::vector<size_t> axes = named ? dimensions_of(*named, rank) : dimensions(0, rank);
+  const std::vector<size_t> axes = named ? dimensions_of(*named, rank) : ops::dimensions(0, rank);
   const Shape wanted = node.integers_input(1);
   if (wanted.size() != axes.size()) fail("{} axes need as many sizes, not {}", axes.size(), wanted.size());
   element_count(wanted);
@@ -57,13 +58,13 @@ ValueId import_center_crop_pad(NodeReader& node) {
     before[axes[i]] = -spare / 2;
     after[axes[i]] = -spare - before[axes[i]];
   }
-  const ValueId zero = node.filled({node.type(x).type, {}}, 0);
+  const graph::ValueId zero = node.filled({node.type(x).type, {}}, 0);
   return node.compute(ops::pad(node.type(x), node.type(zero), before, after), {x, zero});
 }
 
-ValueId import_reverse_sequence(NodeReader& node) {
-  const ValueId x = node.input(0);
-  const ValueId lengths = node.input(1);
+graph::ValueId import_reverse_sequence(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  const graph::ValueId lengths = node.input(1);
   const std::vector<size_t> axes =
       dimensions_of({node.integer("batch_axis", 1), node.integer("time_axis", 0)}, node.rank(x));
   return node.compute(ops::reverse_prefixes(node.type(x), node.type(lengths), axes[0], axes[1]),

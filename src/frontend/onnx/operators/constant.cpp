@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/arithmetic.h"
-#include "ir/simplify.h"
-#include "onnx/node_reader.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/onnx/node_reader.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::importer {
 namespace {
@@ -15,7 +15,7 @@ Array list_of(DType type, const std::vector<Number>& numbers) {
   return array;
 }
 
-ValueId import_constant(NodeReader& node) {
+graph::ValueId import_constant(NodeReader& node) {
   if (auto tensor = node.attribute<Array>("value")) return node.constant(std::move(*tensor));
   if (const auto x = node.attribute<float>("value_float"))
     return node.constant(Scalar::from_real(DType::F32, *x));
@@ -27,12 +27,12 @@ ValueId import_constant(NodeReader& node) {
   fail("a constant without a dense numeric value is not supported");
 }
 
-ValueId import_constant_of_shape(NodeReader& node) {
-  const ValueId fill = node.constant(node.attribute<Array>("value").value_or(Array(DType::F32, {})));
+graph::ValueId import_constant_of_shape(NodeReader& node) {
+  const graph::ValueId fill = node.constant(node.attribute<Array>("value").value_or(Array(DType::F32, {})));
   return node.broadcast(node.reshape(fill, {}), node.sizes_input(0));
 }
 
-ValueId import_shape(NodeReader& node) {
+graph::ValueId import_shape(NodeReader& node) {
   const Sizes sizes = node.type(node.input(0)).sizes();
   const int64_t rank = std::ssize(sizes);
   const auto bound = [&](int64_t axis) {
@@ -43,13 +43,13 @@ ValueId import_shape(NodeReader& node) {
   return node.formulas({end - start}, Sizes(sizes.begin() + start, sizes.begin() + end));
 }
 
-ValueId import_size(NodeReader& node) {
-  const ValueId x = node.input(0);
-  return node.formulas({}, {count_over(node.type(x), dimensions(0, node.rank(x)))});
+graph::ValueId import_size(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  return node.formulas({}, {ops::count_over(node.type(x), ops::dimensions(0, node.rank(x)))});
 }
 
-ValueId import_eye_like(NodeReader& node) {
-  const TensorType like = node.type(node.input(0));
+graph::ValueId import_eye_like(NodeReader& node) {
+  const ops::TensorType like = node.type(node.input(0));
   if (like.shape.size() != 2) fail("the input must be a matrix, not of shape {}", shape_text(like.shape));
   const std::optional<int64_t> code = node.attribute<int64_t>("dtype");
   const DType type = code ? element_type(*code) : like.type;
@@ -58,12 +58,12 @@ ValueId import_eye_like(NodeReader& node) {
                           [&](const Elements& i) { return Expr::cast(type, equal(i[1] - i[0], diagonal)); });
 }
 
-ValueId open_range(NodeReader& node) {
+graph::ValueId open_range(NodeReader& node) {
   const Sizes start = node.sizes_input(0);
   const Sizes limit = node.sizes_input(1);
   if (start.size() != 1 || limit.size() != 1 || node.scalar_input(2) != Scalar::from_integer(DType::I64, 1))
     fail("a range of open size must count up by 1");
-  const ValueId steps = node.count_up(simplify(maximum(limit.front() - start.front(), 0)));
+  const graph::ValueId steps = node.count_up(simplify(maximum(limit.front() - start.front(), 0)));
   return node.map(steps, [&](const Expr& step) { return step + start.front(); });
 }
 
@@ -81,14 +81,14 @@ int64_t range_length(Scalar start, Scalar limit, Scalar delta) {
   return std::max<int64_t>(ceil_div(limit.integer() - start.integer(), delta.integer()), 0);
 }
 
-ValueId import_range(NodeReader& node) {
+graph::ValueId import_range(NodeReader& node) {
   // It applies only to f16, which is always worked out in f32.
   node.has_no_effect("stash_type");
   if (node.is_open(node.input(0)) || node.is_open(node.input(1))) return open_range(node);
   const Scalar start = node.scalar_input(0);
   const Scalar delta = node.scalar_input(2);
-  check_same_type(node.type(node.input(0)), node.type(node.input(1)));
-  check_same_type(node.type(node.input(0)), node.type(node.input(2)));
+  ops::check_same_type(node.type(node.input(0)), node.type(node.input(1)));
+  ops::check_same_type(node.type(node.input(0)), node.type(node.input(2)));
   const Axis i{"i", range_length(start, node.scalar_input(1), delta)};
   Computation computation;
   computation.add_map("y", {i}, Expr(start) + Expr::cast(start.type(), i.var()) * Expr(delta));

@@ -1,18 +1,20 @@
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
 
-ValueId convert(NodeReader& node, DType type) {
+graph::ValueId convert(NodeReader& node, DType type) {
   // These two apply only to 8-bit floats.
   node.has_no_effect("saturate");
   node.has_no_effect("round_mode");
   return node.cast(node.input(0), type);
 }
 
-ValueId import_cast(NodeReader& node) { return convert(node, element_type(node.required<int64_t>("to"))); }
+graph::ValueId import_cast(NodeReader& node) {
+  return convert(node, element_type(node.required<int64_t>("to")));
+}
 
-ValueId import_cast_like(NodeReader& node) { return convert(node, node.type(node.input(1)).type); }
+graph::ValueId import_cast_like(NodeReader& node) { return convert(node, node.type(node.input(1)).type); }
 
 }  // namespace
 

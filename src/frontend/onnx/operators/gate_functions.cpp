@@ -1,4 +1,4 @@
-#include "onnx/operators/gate_functions.h"
+#include "frontend/onnx/operators/gate_functions.h"
 
 #include <fmt/format.h>
 
@@ -61,7 +61,7 @@ GateFunction function_named(const std::string& spelling, Parameters& alphas, Par
 std::vector<GateFunction> read_gate_functions(NodeReader& node, const std::vector<std::string>& usual,
                                               size_t directions) {
   const std::vector<std::string> names =
-      node.attribute<std::vector<std::string>>("activations").value_or(joined(usual, usual));
+      node.attribute<std::vector<std::string>>("activations").value_or(ops::joined(usual, usual));
   const size_t count = usual.size() * directions;
   // RNN's default lists two even for one direction.
   if (names.size() != count && names.size() != 2 * usual.size())

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 

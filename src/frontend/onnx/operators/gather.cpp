@@ -1,12 +1,13 @@
-#include "ops/gather.h"
+#include "frontend/ops/gather.h"
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
 
 /// One known index picks a slice, which needs no copy.
-ValueId pick(NodeReader& node, ValueId data, size_t dimension, int64_t index, const Shape& index_shape) {
+graph::ValueId pick(NodeReader& node, graph::ValueId data, size_t dimension, int64_t index,
+                    const Shape& index_shape) {
   Shape shape = node.shape(data);
   const int64_t extent = shape[dimension];
   if (index < -extent || index >= extent)
@@ -16,39 +17,39 @@ ValueId pick(NodeReader& node, ValueId data, size_t dimension, int64_t index, co
   return node.reshape(node.slice(data, dimension, index < 0 ? index + extent : index, 1), std::move(shape));
 }
 
-ValueId import_gather(NodeReader& node) {
-  const ValueId data = node.input(0);
-  const ValueId indices = node.input(1);
+graph::ValueId import_gather(NodeReader& node) {
+  const graph::ValueId data = node.input(0);
+  const graph::ValueId indices = node.input(1);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
   const std::optional<Scalar> index = node.literal(indices);
   if (index && is_signed_integer(index->type()) && !is_open(node.type(data).size(dimension))) {
     return pick(node, data, dimension, index->integer(), node.shape(indices));
   }
   return node.compute(ops::gather(node.type(data), node.type(indices), dimension), {data, indices},
-                      Preference::RowMajor);
+                      graph::Preference::RowMajor);
 }
 
-ValueId import_gather_elements(NodeReader& node) {
-  const ValueId data = node.input(0);
-  const ValueId indices = node.input(1);
+graph::ValueId import_gather_elements(NodeReader& node) {
+  const graph::ValueId data = node.input(0);
+  const graph::ValueId indices = node.input(1);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
   return node.compute(ops::gather_elements(node.type(data), node.type(indices), dimension), {data, indices},
-                      Preference::RowMajor);
+                      graph::Preference::RowMajor);
 }
 
-ValueId import_gather_nd(NodeReader& node) {
-  const ValueId data = node.input(0);
-  const ValueId indices = node.input(1);
+graph::ValueId import_gather_nd(NodeReader& node) {
+  const graph::ValueId data = node.input(0);
+  const graph::ValueId indices = node.input(1);
   const int64_t batch = node.integer("batch_dims", 0);
   if (batch < 0) fail("batch_dims is negative");
   return node.compute(ops::gather_slices(node.type(data), node.type(indices), static_cast<size_t>(batch)),
-                      {data, indices}, Preference::RowMajor);
+                      {data, indices}, graph::Preference::RowMajor);
 }
 
-ValueId import_one_hot(NodeReader& node) {
-  const ValueId indices = node.cast(node.input(0), DType::I64);
+graph::ValueId import_one_hot(NodeReader& node) {
+  const graph::ValueId indices = node.cast(node.input(0), DType::I64);
   const int64_t depth = node.scalar_input(1).cast(DType::I64).integer();
-  const ValueId values = node.input(2);
+  const graph::ValueId values = node.input(2);
   if (node.shape(values) != Shape{2})
     fail("the values have shape {}, not [2]", shape_text(node.shape(values)));
   Shape shape = node.shape(indices);

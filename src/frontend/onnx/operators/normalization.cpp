@@ -1,25 +1,25 @@
-#include "onnx/node_reader.h"
-#include "ops/normalize.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/normalize.h"
 
 namespace lw::importer {
 namespace {
 
 constexpr float kDefaultEpsilon = 1e-5F;
 
-Import softmax(Computation (*define)(const TensorType&, const Dimensions&)) {
+Import softmax(Computation (*define)(const ops::TensorType&, const ops::Dimensions&)) {
   return [define](NodeReader& node) {
-    const ValueId x = node.input(0);
+    const graph::ValueId x = node.input(0);
     // Before opset 13, every dimension from the axis on is one row.
     const bool flattens = node.opset() < 13;
     const size_t axis = dimension_of(node.integer("axis", flattens ? 1 : -1), node.rank(x));
-    return node.compute(define(node.type(x), dimensions(axis, flattens ? node.rank(x) : axis + 1)), {x});
+    return node.compute(define(node.type(x), ops::dimensions(axis, flattens ? node.rank(x) : axis + 1)), {x});
   };
 }
 
 /// An input with an element for each channel of input 0, shaped to broadcast over it.
-ValueId per_channel(NodeReader& node, size_t position) {
-  const TensorType x = node.type(node.input(0));
-  const ValueId parameter = node.input(position);
+graph::ValueId per_channel(NodeReader& node, size_t position) {
+  const ops::TensorType x = node.type(node.input(0));
+  const graph::ValueId parameter = node.input(position);
   Shape shape{x.shape.size() > 1 ? x.shape[1] : 1};
   if (node.shape(parameter) != shape) {
     fail("input {} has shape {}, not {}", position, shape_text(node.shape(parameter)), shape_text(shape));
@@ -29,56 +29,56 @@ ValueId per_channel(NodeReader& node, size_t position) {
 }
 
 /// With `spatial=0`, it may have an element for each position in a channel too.
-ValueId batch_parameter(NodeReader& node, size_t position) {
-  const TensorType x = node.type(node.input(0));
-  const ValueId parameter = node.input(position);
+graph::ValueId batch_parameter(NodeReader& node, size_t position) {
+  const ops::TensorType x = node.type(node.input(0));
+  const graph::ValueId parameter = node.input(position);
   const bool per_position = !node.flag("spatial", true) && x.shape.size() > 2 && node.rank(parameter) > 1;
   if (!per_position) return per_channel(node, position);
-  if (const Shape shape = part(x.shape, 1, x.shape.size()); node.shape(parameter) != shape)
+  if (const Shape shape = ops::part(x.shape, 1, x.shape.size()); node.shape(parameter) != shape)
     fail("input {} has shape {}, not {}", position, shape_text(node.shape(parameter)), shape_text(shape));
   return node.cast(parameter, x.type);
 }
 
-ValueId import_batch_normalization(NodeReader& node) {
+graph::ValueId import_batch_normalization(NodeReader& node) {
   if (node.flag("training_mode")) fail("training mode is not supported");
   // It applies only to training.
   node.has_no_effect("momentum");
   const double epsilon = node.real("epsilon", kDefaultEpsilon);
-  const ValueId scale = node.elementwise(
+  const graph::ValueId scale = node.elementwise(
       {batch_parameter(node, 1), batch_parameter(node, 4)},
       [&](const Elements& x) { return x[0] / Expr::make(Op::Sqrt, {x[1] + ops::like(x[1], epsilon)}); });
-  const ValueId shift = node.elementwise({batch_parameter(node, 2), batch_parameter(node, 3), scale},
-                                         [](const Elements& x) { return x[0] - x[1] * x[2]; });
+  const graph::ValueId shift = node.elementwise({batch_parameter(node, 2), batch_parameter(node, 3), scale},
+                                                [](const Elements& x) { return x[0] - x[1] * x[2]; });
   return node.elementwise({node.input(0), scale, shift},
                           [](const Elements& x) { return x[0] * x[1] + x[2]; });
 }
 
-ValueId normalize(NodeReader& node, ValueId x, ValueId scale, std::optional<ValueId> bias,
-                  const ops::Normalization& how) {
-  std::vector<ValueId> operands{x, scale};
+graph::ValueId normalize(NodeReader& node, graph::ValueId x, graph::ValueId scale,
+                         std::optional<graph::ValueId> bias, const ops::Normalization& how) {
+  std::vector<graph::ValueId> operands{x, scale};
   if (bias) operands.push_back(*bias);
-  const std::vector<TensorType> types = node.types(operands);
+  const std::vector<ops::TensorType> types = node.types(operands);
   return node.compute(ops::normalize(types[0], types[1], bias ? std::optional(types[2]) : std::nullopt, how),
                       operands);
 }
 
-ValueId import_instance_normalization(NodeReader& node) {
+graph::ValueId import_instance_normalization(NodeReader& node) {
   const size_t rank = node.rank(node.input(0));
   if (rank < 3) fail("the input needs a spatial dimension");
   return normalize(node, node.input(0), per_channel(node, 1), per_channel(node, 2),
-                   {dimensions(2, rank), node.real("epsilon", kDefaultEpsilon)});
+                   {ops::dimensions(2, rank), node.real("epsilon", kDefaultEpsilon)});
 }
 
 /// `stash_type` is the least precision of the statistics. The input is f32 or f64 here, so only f64 can be
 /// more.
-ValueId stashed(NodeReader& node, ValueId value) {
+graph::ValueId stashed(NodeReader& node, graph::ValueId value) {
   constexpr int64_t kDouble = 11;
   const bool widens = node.integer("stash_type", 1) == kDouble && node.type(value).type == DType::F32;
   return widens ? node.cast(value, DType::F64) : value;
 }
 
-ValueId normalize_stashed(NodeReader& node, ValueId x, ValueId scale, std::optional<ValueId> bias,
-                          const ops::Normalization& how) {
+graph::ValueId normalize_stashed(NodeReader& node, graph::ValueId x, graph::ValueId scale,
+                                 std::optional<graph::ValueId> bias, const ops::Normalization& how) {
   const DType type = node.type(x).type;
   x = stashed(node, x);
   scale = stashed(node, scale);
@@ -86,41 +86,43 @@ ValueId normalize_stashed(NodeReader& node, ValueId x, ValueId scale, std::optio
   return node.cast(normalize(node, x, scale, bias, how), type);
 }
 
-ValueId import_group_normalization(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_group_normalization(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const Shape shape = node.shape(x);
   const auto groups = node.required<int64_t>("num_groups");
   if (shape.size() < 2 || groups < 1 || shape[1] % groups != 0)
     fail("the shape {} does not have {} equal groups of channels", shape_text(shape), groups);
-  const Shape grouped = joined({shape[0], groups, shape[1] / groups}, part(shape, 2, shape.size()));
+  const Shape grouped = ops::joined({shape[0], groups, shape[1] / groups}, ops::part(shape, 2, shape.size()));
   // Before opset 21, a group has one scale and one bias.
-  const Shape parameters = joined({groups, node.opset() >= 21 ? grouped[2] : 1}, Shape(shape.size() - 2, 1));
-  const ValueId result =
+  const Shape parameters =
+      ops::joined({groups, node.opset() >= 21 ? grouped[2] : 1}, Shape(shape.size() - 2, 1));
+  const graph::ValueId result =
       normalize_stashed(node, node.reshape(x, grouped), node.reshape(node.input(1), parameters),
                         node.reshape(node.input(2), parameters),
-                        {dimensions(2, grouped.size()), node.real("epsilon", kDefaultEpsilon)});
+                        {ops::dimensions(2, grouped.size()), node.real("epsilon", kDefaultEpsilon)});
   return node.reshape(result, shape);
 }
 
-ValueId import_mean_variance_normalization(NodeReader& node) {
-  const ValueId x = node.input(0);
-  check_float(node.type(x));
-  Dimensions over =
+graph::ValueId import_mean_variance_normalization(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  ops::check_float(node.type(x));
+  ops::Dimensions over =
       sorted_dimensions_of(node.attribute<Shape>("axes").value_or(Shape{0, 2, 3}), node.rank(x));
-  if (over.empty()) over = dimensions(0, node.rank(x));
+  if (over.empty()) over = ops::dimensions(0, node.rank(x));
   const double epsilon = node.real("epsilon", 1e-9F);
-  const ValueId centred = node.binary(Op::Sub, x, node.reduce(x, ops::Statistic::Mean, over));
-  const ValueId variance = node.reduce(node.binary(Op::Mul, centred, centred), ops::Statistic::Mean, over);
+  const graph::ValueId centred = node.binary(Op::Sub, x, node.reduce(x, ops::Statistic::Mean, over));
+  const graph::ValueId variance =
+      node.reduce(node.binary(Op::Mul, centred, centred), ops::Statistic::Mean, over);
   return node.elementwise({centred, variance}, [&](const Elements& e) {
     return e[0] / (Expr::make(Op::Sqrt, {e[1]}) + ops::like(e[1], epsilon));
   });
 }
 
-ValueId import_lp_normalization(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_lp_normalization(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const int64_t order = node.integer("p", 2);
   if (order != 1 && order != 2) fail("p must be 1 or 2, not {}", order);
-  const ValueId norm =
+  const graph::ValueId norm =
       node.reduce(x, order == 1 ? ops::Statistic::SumOfMagnitudes : ops::Statistic::EuclideanNorm,
                   {dimension_of(node.integer("axis", -1), node.rank(x))});
   return node.elementwise({x, norm}, [](const Elements& e) {
@@ -130,23 +132,24 @@ ValueId import_lp_normalization(NodeReader& node) {
 
 ops::Normalization over_trailing_dimensions(NodeReader& node, bool centre) {
   const size_t rank = node.rank(node.input(0));
-  return {dimensions(dimension_of(node.integer("axis", -1), rank), rank),
+  return {ops::dimensions(dimension_of(node.integer("axis", -1), rank), rank),
           node.real("epsilon", kDefaultEpsilon), centre};
 }
 
-ValueId import_layer_normalization(NodeReader& node) {
+graph::ValueId import_layer_normalization(NodeReader& node) {
   const ops::Normalization how = over_trailing_dimensions(node, true);
   for (const size_t position : {1, 2}) {
     if (!node.wants_output(position)) continue;
-    const ValueId x = stashed(node, node.input(0));
-    const ValueId statistic = position == 1 ? node.reduce(x, ops::Statistic::Mean, how.over)
-                                            : node.compute(ops::inverse_deviation(node.type(x), how), {x});
+    const graph::ValueId x = stashed(node, node.input(0));
+    const graph::ValueId statistic = position == 1
+                                         ? node.reduce(x, ops::Statistic::Mean, how.over)
+                                         : node.compute(ops::inverse_deviation(node.type(x), how), {x});
     node.set_output_of_own_type(position, node.cast(statistic, element_type(node.integer("stash_type", 1))));
   }
   return normalize_stashed(node, node.input(0), node.input(1), node.optional_input(2), how);
 }
 
-ValueId import_rms_normalization(NodeReader& node) {
+graph::ValueId import_rms_normalization(NodeReader& node) {
   return normalize_stashed(node, node.input(0), node.input(1), std::nullopt,
                            over_trailing_dimensions(node, false));
 }

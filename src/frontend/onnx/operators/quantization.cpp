@@ -1,7 +1,7 @@
-#include "base/arithmetic.h"
-#include "onnx/node_reader.h"
-#include "onnx/operators/window.h"
-#include "ops/rearrange.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/onnx/operators/window.h"
+#include "frontend/ops/rearrange.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::importer {
 namespace {
@@ -14,7 +14,7 @@ DType type_attribute(NodeReader& node, std::string_view name, DType otherwise) {
 }
 
 /// A scale or a zero point for the whole of `x`, or for each position along a dimension, shaped to broadcast.
-ValueId along(NodeReader& node, ValueId parameter, ValueId x, int64_t axis) {
+graph::ValueId along(NodeReader& node, graph::ValueId parameter, graph::ValueId x, int64_t axis) {
   const Shape shape = node.shape(parameter);
   if (element_count(shape) == 1) return node.reshape(parameter, {});
   const size_t dimension = dimension_of(axis, node.rank(x));
@@ -22,19 +22,19 @@ ValueId along(NodeReader& node, ValueId parameter, ValueId x, int64_t axis) {
     fail("a scale or zero point of shape {} does not fit dimension {} of {}", shape_text(shape), dimension,
          shape_text(node.shape(x)));
   }
-  return node.reshape(parameter, replaced(Shape(node.rank(x), 1), dimension, shape.front()));
+  return node.reshape(parameter, ops::replaced(Shape(node.rank(x), 1), dimension, shape.front()));
 }
 
 /// The same for input 0, or with one for each block.
-ValueId parameter_for_input(NodeReader& node, ValueId parameter) {
-  const ValueId x = node.input(0);
+graph::ValueId parameter_for_input(NodeReader& node, graph::ValueId parameter) {
+  const graph::ValueId x = node.input(0);
   const int64_t axis = node.integer("axis", 1);
   const int64_t block = node.integer("block_size", 0);
   if (block == 0) return along(node, parameter, x, axis);
   const size_t dimension = dimension_of(axis, node.rank(x));
   const Shape shape = node.shape(x);
   if (block < 0 || block > kMaxElements ||
-      node.shape(parameter) != replaced(shape, dimension, ceil_div(shape[dimension], block))) {
+      node.shape(parameter) != ops::replaced(shape, dimension, ceil_div(shape[dimension], block))) {
     fail("a scale or zero point of shape {} does not fit {} in blocks of {}",
          shape_text(node.shape(parameter)), shape_text(shape), block);
   }
@@ -55,46 +55,47 @@ Expr centred(const Expr& x, const Expr& zero_point) {
   return Expr::cast(DType::I32, x) - Expr::cast(DType::I32, zero_point);
 }
 
-ValueId zero_point_for_input(NodeReader& node, DType type) {
-  const std::optional<ValueId> given = node.optional_input(2);
+graph::ValueId zero_point_for_input(NodeReader& node, DType type) {
+  const std::optional<graph::ValueId> given = node.optional_input(2);
   return given ? parameter_for_input(node, *given) : node.filled({type, {}}, 0);
 }
 
-ValueId import_quantize(NodeReader& node) {
+graph::ValueId import_quantize(NodeReader& node) {
   // It applies only to 8-bit floats.
   node.has_no_effect("saturate");
-  const ValueId scale = parameter_for_input(node, node.input(1));
+  const graph::ValueId scale = parameter_for_input(node, node.input(1));
   const DType scale_type = node.type(scale).type;
   const DType precision = type_attribute(node, "precision", is_float(scale_type) ? scale_type : DType::F64);
-  const ValueId zero_point = zero_point_for_input(node, type_attribute(node, "output_dtype", DType::U8));
+  const graph::ValueId zero_point =
+      zero_point_for_input(node, type_attribute(node, "output_dtype", DType::U8));
   return node.elementwise({node.input(0), scale, zero_point}, [&](const Elements& x) {
     return quantized(Expr::cast(precision, x[0]) / Expr::cast(precision, x[1]), x[2]);
   });
 }
 
-ValueId import_dequantize(NodeReader& node) {
-  const ValueId scale = parameter_for_input(node, node.input(1));
+graph::ValueId import_dequantize(NodeReader& node) {
+  const graph::ValueId scale = parameter_for_input(node, node.input(1));
   const DType type = type_attribute(node, "output_dtype", node.type(scale).type);
-  const ValueId zero_point = zero_point_for_input(node, node.type(node.input(0)).type);
+  const graph::ValueId zero_point = zero_point_for_input(node, node.type(node.input(0)).type);
   return node.elementwise({node.input(0), scale, zero_point}, [&](const Elements& x) {
     const DType real = type == DType::F16 ? DType::F32 : type;
     return Expr::cast(type, Expr::cast(real, centred(x[0], x[2])) * Expr::cast(real, x[1]));
   });
 }
 
-ValueId import_dynamic_quantize(NodeReader& node) {
+graph::ValueId import_dynamic_quantize(NodeReader& node) {
   constexpr double kSteps = 255;
-  const ValueId x = node.input(0);
+  const graph::ValueId x = node.input(0);
   const auto extreme = [&](ops::Statistic statistic, Op with_zero) {
-    return node.map(node.reduce(x, statistic, dimensions(0, node.rank(x)), false),
+    return node.map(node.reduce(x, statistic, ops::dimensions(0, node.rank(x)), false),
                     [&](const Expr& value) { return Expr::make(with_zero, {value, like(value, 0)}); });
   };
-  const ValueId least = extreme(ops::Statistic::Minimum, Op::Min);
-  const ValueId scale =
+  const graph::ValueId least = extreme(ops::Statistic::Minimum, Op::Min);
+  const graph::ValueId scale =
       node.elementwise({extreme(ops::Statistic::Maximum, Op::Max), least}, [&](const Elements& e) {
         return select(equal(e[0], e[1]), like(e[0], 1), (e[0] - e[1]) / like(e[0], kSteps));
       });
-  const ValueId zero_point = node.elementwise(
+  const graph::ValueId zero_point = node.elementwise(
       {least, scale}, [](const Elements& e) { return quantized(-e[0] / e[1], constant(DType::U8, 0)); });
   if (node.wants_output(1)) node.set_output(1, scale);
   if (node.wants_output(2)) node.set_output(2, zero_point);
@@ -103,34 +104,35 @@ ValueId import_dynamic_quantize(NodeReader& node) {
 }
 
 /// A parameter of a product's operand: for all of it, for each position along `axis`, or ready to broadcast.
-ValueId operand_parameter(NodeReader& node, size_t position, ValueId x, int64_t axis) {
-  const ValueId parameter = node.input(position);
+graph::ValueId operand_parameter(NodeReader& node, size_t position, graph::ValueId x, int64_t axis) {
+  const graph::ValueId parameter = node.input(position);
   if (node.rank(parameter) <= 1) return along(node, parameter, x, axis);
-  check_broadcasts_to(node.shape(parameter), node.shape(x));
+  ops::check_broadcasts_to(node.shape(parameter), node.shape(x));
   return parameter;
 }
 
 /// An input as i32, less its zero point.
-ValueId centred_input(NodeReader& node, size_t position, size_t zero_point, int64_t axis) {
-  const ValueId x = node.input(position);
-  const ValueId zero = node.optional_input(zero_point) ? operand_parameter(node, zero_point, x, axis)
-                                                       : node.filled({node.type(x).type, {}}, 0);
+graph::ValueId centred_input(NodeReader& node, size_t position, size_t zero_point, int64_t axis) {
+  const graph::ValueId x = node.input(position);
+  const graph::ValueId zero = node.optional_input(zero_point) ? operand_parameter(node, zero_point, x, axis)
+                                                              : node.filled({node.type(x).type, {}}, 0);
   return node.elementwise({x, zero}, [](const Elements& e) { return centred(e[0], e[1]); });
 }
 
-ValueId import_matmul_integer(NodeReader& node) {
-  const ValueId a = centred_input(node, 0, 2, -2);
+graph::ValueId import_matmul_integer(NodeReader& node) {
+  const graph::ValueId a = centred_input(node, 0, 2, -2);
   return node.matmul(a, centred_input(node, 1, 3, -1));
 }
 
-ValueId import_conv_integer(NodeReader& node) {
-  const ValueId image = centred_input(node, 0, 2, 1);
+graph::ValueId import_conv_integer(NodeReader& node) {
+  const graph::ValueId image = centred_input(node, 0, 2, 1);
   return convolve(node, image, centred_input(node, 1, 3, 0), std::nullopt);
 }
 
 /// Sums of products, at the scale and the zero point in inputs 6 and 7.
-ValueId requantize(NodeReader& node, ValueId sums, ValueId left_scale, ValueId right_scale) {
-  const ValueId scale =
+graph::ValueId requantize(NodeReader& node, graph::ValueId sums, graph::ValueId left_scale,
+                          graph::ValueId right_scale) {
+  const graph::ValueId scale =
       node.elementwise({left_scale, right_scale, node.reshape(node.input(6), {})}, [](const Elements& e) {
         return Expr::cast(DType::F32, e[0]) * Expr::cast(DType::F32, e[1]) / Expr::cast(DType::F32, e[2]);
       });
@@ -139,16 +141,16 @@ ValueId requantize(NodeReader& node, ValueId sums, ValueId left_scale, ValueId r
   });
 }
 
-ValueId import_quantized_matmul(NodeReader& node) {
-  const ValueId a = centred_input(node, 0, 2, -2);
-  const ValueId b = centred_input(node, 3, 5, -1);
+graph::ValueId import_quantized_matmul(NodeReader& node) {
+  const graph::ValueId a = centred_input(node, 0, 2, -2);
+  const graph::ValueId b = centred_input(node, 3, 5, -1);
   return requantize(node, node.matmul(a, b), operand_parameter(node, 1, a, -2),
                     operand_parameter(node, 4, b, -1));
 }
 
-ValueId import_quantized_conv(NodeReader& node) {
-  const ValueId image = centred_input(node, 0, 2, 1);
-  const ValueId sums = convolve(node, image, centred_input(node, 3, 5, 0), node.optional_input(8));
+graph::ValueId import_quantized_conv(NodeReader& node) {
+  const graph::ValueId image = centred_input(node, 0, 2, 1);
+  const graph::ValueId sums = convolve(node, image, centred_input(node, 3, 5, 0), node.optional_input(8));
   return requantize(node, sums, node.reshape(node.input(1), {}), along(node, node.input(4), sums, 1));
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "onnx/node_reader.h"
-#include "ops/select_best.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/select_best.h"
 
 namespace lw::importer {
 namespace {
@@ -12,29 +12,30 @@ constexpr int64_t kSmallestGroup = 32;
 /// The work for an element grows with its group, so beyond this size merging is quicker.
 constexpr int64_t kLargestGroup = 64;
 
-ValueId take(NodeReader& node, ValueId rows, ValueId positions, const Expr& beyond) {
+graph::ValueId take(NodeReader& node, graph::ValueId rows, graph::ValueId positions, const Expr& beyond) {
   return node.compute(ops::take_from_rows(node.type(rows), node.type(positions), beyond), {rows, positions},
-                      Preference::RowMajor);
+                      graph::Preference::RowMajor);
 }
 
 /// The best `count` of each row, and their positions. A first round sorts small groups. If few win in each,
 /// the winners meet in groups again. Otherwise a merge sort goes on, which drops all but the best of each
 /// run.
-std::pair<ValueId, ValueId> best_of_rows(NodeReader& node, ValueId values, int64_t count, bool largest) {
+std::pair<graph::ValueId, graph::ValueId> best_of_rows(NodeReader& node, graph::ValueId values, int64_t count,
+                                                       bool largest) {
   const Expr worst = ops::worst_of(node.type(values).type, largest);
   const int64_t rows = node.shape(values).front();
   const int64_t group = std::clamp(kCandidatesForEachWinner * count, kSmallestGroup, kLargestGroup);
   const bool few_win = kCandidatesForEachWinner * count <= group;
-  std::optional<ValueId> positions;
+  std::optional<graph::ValueId> positions;
   // The length of the sorted runs that make up each row.
   int64_t run = 0;
   while (!positions || node.shape(values).back() > run) {
-    const TensorType candidates = node.type(values);
+    const ops::TensorType candidates = node.type(values);
     Computation round = !positions || few_win
                             ? ops::best_of_groups(candidates, std::min(group, candidates.shape.back()),
                                                   std::min(group, count), largest)
                             : ops::best_of_pairs(candidates, run, std::min(2 * run, count), largest);
-    ValueId winners = node.compute(std::move(round), {values}, Preference::RowMajor);
+    graph::ValueId winners = node.compute(std::move(round), {values}, graph::Preference::RowMajor);
     run = node.shape(winners).back();
     winners = node.reshape(winners, {rows, node.shape(winners)[1] * run});
     values = take(node, values, winners, worst);
@@ -43,8 +44,8 @@ std::pair<ValueId, ValueId> best_of_rows(NodeReader& node, ValueId values, int64
   return {values, *positions};
 }
 
-ValueId import_top_k(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_top_k(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const Shape shape = node.shape(x);
   const size_t dimension = dimension_of(node.integer("axis", -1), shape.size());
   const int64_t count =
@@ -54,35 +55,35 @@ ValueId import_top_k(NodeReader& node) {
   // The results are sorted either way.
   node.has_no_effect("sorted");
 
-  const Shape wanted = replaced(shape, dimension, count);
+  const Shape wanted = ops::replaced(shape, dimension, count);
   if (element_count(wanted) == 0) {
     if (node.wants_output(1)) node.set_output(1, node.filled({DType::I64, wanted}, 0));
     return node.filled({node.type(x).type, wanted}, 0);
   }
-  Dimensions order = dimensions(0, shape.size());
+  ops::Dimensions order = ops::dimensions(0, shape.size());
   std::swap(order[dimension], order.back());
-  const ValueId turned = node.transpose(x, order);
-  const Shape result = replaced(node.shape(turned), shape.size() - 1, count);
+  const graph::ValueId turned = node.transpose(x, order);
+  const Shape result = ops::replaced(node.shape(turned), shape.size() - 1, count);
   const auto [values, positions] = best_of_rows(
       node, node.reshape(turned, {element_count(wanted) / count, shape[dimension]}), count, largest);
   if (node.wants_output(1)) node.set_output(1, node.transpose(node.reshape(positions, result), order));
   return node.transpose(node.reshape(values, result), order);
 }
 
-ValueId import_hardmax(NodeReader& node) {
-  ValueId x = node.input(0);
-  const TensorType type = node.type(x);
+graph::ValueId import_hardmax(NodeReader& node) {
+  graph::ValueId x = node.input(0);
+  const ops::TensorType type = node.type(x);
   // Before opset 13, every dimension from the axis on is one row.
   const bool flattens = node.opset() < 13;
   const size_t rank = type.shape.size();
   const size_t dimension = dimension_of(node.integer("axis", flattens ? 1 : -1), rank);
   if (element_count(type.shape) == 0) return x;
   if (flattens)
-    x = node.reshape(
-        x, joined(part(type.shape, 0, dimension), {element_count(part(type.shape, dimension, rank))}));
-  const ValueId first = node.compute(
+    x = node.reshape(x, ops::joined(ops::part(type.shape, 0, dimension),
+                                    {element_count(ops::part(type.shape, dimension, rank))}));
+  const graph::ValueId first = node.compute(
       ops::position_of(node.type(x), ops::Extreme::Largest, ops::Tie::First, dimension, true), {x});
-  const ValueId is_first =
+  const graph::ValueId is_first =
       node.binary(Op::Eq, first, node.count_up(node.shape(x)[dimension], dimension, node.rank(x)));
   return node.reshape(node.cast(is_first, type.type), type.shape);
 }

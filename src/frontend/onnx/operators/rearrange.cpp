@@ -1,21 +1,21 @@
-#include "ops/rearrange.h"
+#include "frontend/ops/rearrange.h"
 
 #include <algorithm>
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
 
-ValueId import_concat(NodeReader& node) {
-  const std::vector<ValueId> parts = node.all_inputs();
+graph::ValueId import_concat(NodeReader& node) {
+  const std::vector<graph::ValueId> parts = node.all_inputs();
   const size_t dimension = dimension_of(node.required<int64_t>("axis"), node.rank(parts.front()));
   return node.concatenate(parts, dimension);
 }
 
-ValueId padding_value(NodeReader& node, DType type) {
+graph::ValueId padding_value(NodeReader& node, DType type) {
   if (node.opset() < 11) return node.constant(Scalar::from_real(type, node.real("value", 0)));
-  const std::optional<ValueId> given = node.optional_input(2);
+  const std::optional<graph::ValueId> given = node.optional_input(2);
   return given ? *given : node.constant(Scalar::from_integer(type, 0));
 }
 
@@ -39,7 +39,7 @@ Margins margins_of(const Shape& pads, const std::vector<size_t>& axes, size_t ra
   return margins;
 }
 
-ValueId crop(NodeReader& node, ValueId x, const Margins& margins) {
+graph::ValueId crop(NodeReader& node, graph::ValueId x, const Margins& margins) {
   for (size_t d = 0; d < node.rank(x); ++d) {
     const int64_t left = node.shape(x)[d] - margins.before[d] - margins.after[d];
     if (left < 0) fail("the pads remove more than all of dimension {}", d);
@@ -48,18 +48,18 @@ ValueId crop(NodeReader& node, ValueId x, const Margins& margins) {
   return x;
 }
 
-ValueId import_pad(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_pad(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const size_t rank = node.rank(x);
   const bool some_axes = node.opset() >= 18 && node.optional_input(3);
   const std::vector<size_t> axes =
-      some_axes ? dimensions_of(node.integers_input(3), rank) : dimensions(0, rank);
+      some_axes ? dimensions_of(node.integers_input(3), rank) : ops::dimensions(0, rank);
   const Shape pads = node.moved_integers("pads", 11, 1).value_or(Shape());
   if (pads.size() != 2 * axes.size())
     fail("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
   const auto [before, after] = margins_of(pads, axes, rank, 1);
   const Margins removed = margins_of(pads, axes, rank, -1);
-  const ValueId fill = padding_value(node, node.type(x).type);
+  const graph::ValueId fill = padding_value(node, node.type(x).type);
   const std::string_view mode = node.choice("mode", {"constant", "edge", "reflect", "wrap"});
 
   if (std::ranges::all_of(pads, [](int64_t pad) { return pad <= 0; })) return crop(node, x, removed);
@@ -71,19 +71,19 @@ ValueId import_pad(NodeReader& node) {
   ops::Border border = ops::Border::Edge;
   if (mode == "reflect") border = ops::Border::Reflect;
   if (mode == "wrap") border = ops::Border::Wrap;
-  const ValueId kept = crop(node, x, removed);
+  const graph::ValueId kept = crop(node, x, removed);
   return node.compute(ops::extend(node.type(kept), border, before, after), {kept});
 }
 
-ValueId import_tile(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_tile(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   return node.compute(ops::tile(node.type(x), node.integers_input(1)), {x});
 }
 
-ValueId import_trilu(NodeReader& node) {
-  const ValueId x = node.input(0);
-  const std::optional<ValueId> given = node.optional_input(1);
-  const ValueId diagonal = given ? *given : node.constant(Scalar::from_integer(DType::I64, 0));
+graph::ValueId import_trilu(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  const std::optional<graph::ValueId> given = node.optional_input(1);
+  const graph::ValueId diagonal = given ? *given : node.constant(Scalar::from_integer(DType::I64, 0));
   return node.compute(ops::triangle(node.type(x), node.type(diagonal), node.flag("upper", true)),
                       {x, diagonal});
 }

@@ -1,6 +1,6 @@
-#include "onnx/node_reader.h"
-#include "ops/rearrange.h"
-#include "ops/scan.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/rearrange.h"
+#include "frontend/ops/scan.h"
 
 namespace lw::importer {
 namespace {
@@ -10,11 +10,11 @@ using ops::Statistic;
 /// The axes are an input from `opset` on.
 Operator reduction(std::string_view name, Statistic statistic, int opset = 18) {
   const auto import = [statistic, opset](NodeReader& node) {
-    const ValueId x = node.input(0);
-    Dimensions reduced =
+    const graph::ValueId x = node.input(0);
+    ops::Dimensions reduced =
         sorted_dimensions_of(node.moved_integers("axes", opset, 1).value_or(Shape()), node.rank(x));
     const bool none_means_none = node.opset() >= opset && node.flag("noop_with_empty_axes");
-    if (reduced.empty() && !none_means_none) reduced = dimensions(0, node.rank(x));
+    if (reduced.empty() && !none_means_none) reduced = ops::dimensions(0, node.rank(x));
     return node.reduce(x, statistic, reduced, node.flag("keepdims", true));
   };
   return {name, 1, import, {1}};
@@ -22,7 +22,7 @@ Operator reduction(std::string_view name, Statistic statistic, int opset = 18) {
 
 Import position_of(ops::Extreme extreme) {
   return [extreme](NodeReader& node) {
-    const ValueId x = node.input(0);
+    const graph::ValueId x = node.input(0);
     const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
     const ops::Tie tie = node.flag("select_last_index") ? ops::Tie::Last : ops::Tie::First;
     return node.compute(ops::position_of(node.type(x), extreme, tie, dimension, node.flag("keepdims", true)),
@@ -32,16 +32,16 @@ Import position_of(ops::Extreme extreme) {
 
 Import cumulative(Op op) {
   return [op](NodeReader& node) {
-    ValueId x = node.input(0);
-    const TensorType type = node.type(x);
+    graph::ValueId x = node.input(0);
+    const ops::TensorType type = node.type(x);
     const size_t rank = type.shape.size();
     const size_t dimension = dimension_of(node.scalar_input(1).cast(DType::I64).integer(), rank);
-    const auto reversed = [&](ValueId value) {
+    const auto reversed = [&](graph::ValueId value) {
       return node.flag("reverse") ? node.compute(ops::reverse(type, {dimension}), {value}) : value;
     };
     x = reversed(x);
     if (node.flag("exclusive") && type.shape[dimension] > 0) {
-      const TensorType first = TensorType::of(type.type, replaced(type.sizes(), dimension, 1));
+      const ops::TensorType first = ops::TensorType::of(type.type, ops::replaced(type.sizes(), dimension, 1));
       x = node.concatenate(
           {node.filled(first, op == Op::Mul ? 1 : 0), node.slice(x, dimension, 0, type.shape[dimension] - 1)},
           dimension);
@@ -57,8 +57,8 @@ Expr log_of_sum_of_exponentials(const Expr& a, const Expr& b) {
                 larger + ops::log1p(Expr::make(Op::Exp, {minimum(a, b) - larger})));
 }
 
-ValueId import_log_cum_sum_exp(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_log_cum_sum_exp(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
   return node.compute(ops::running(node.type(x), dimension, log_of_sum_of_exponentials), {x});
 }

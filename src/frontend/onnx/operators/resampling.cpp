@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "onnx/node_reader.h"
-#include "ops/grid_sample.h"
-#include "ops/resize.h"
+#include "frontend/onnx/node_reader.h"
+#include "frontend/ops/grid_sample.h"
+#include "frontend/ops/resize.h"
 
 namespace lw::importer {
 namespace {
@@ -26,7 +26,7 @@ struct Scaling {
 };
 
 bool is_given(NodeReader& node, size_t position) {
-  const std::optional<ValueId> value = node.optional_input(position);
+  const std::optional<graph::ValueId> value = node.optional_input(position);
   return value && element_count(node.shape(*value)) > 0;
 }
 
@@ -62,7 +62,7 @@ std::vector<Scaling> read_scalings(NodeReader& node, bool crops) {
   const Shape shape = node.shape(node.input(0));
   const std::optional<Shape> axes = node.attribute<Shape>("axes");
   std::vector<Scaling> scalings;
-  for (const size_t d : axes ? dimensions_of(*axes, shape.size()) : dimensions(0, shape.size()))
+  for (const size_t d : axes ? dimensions_of(*axes, shape.size()) : ops::dimensions(0, shape.size()))
     scalings.push_back({d, shape[d]});
   const auto checked = [&](auto list, std::string_view name, size_t each = 1) {
     if (list.size() != each * scalings.size() || list.empty())
@@ -139,7 +139,7 @@ class Resizer {
         antialiases_(node.flag("antialias")),
         beyond_(node.real("extrapolation_value", 0)) {}
 
-  ValueId run() {
+  graph::ValueId run() {
     const bool crops = coordinates_ == "tf_crop_and_resize";
     std::vector<Scaling> scalings = read_scalings(node_, crops);
     std::erase_if(scalings, [&](const Scaling& scaling) {
@@ -147,7 +147,7 @@ class Resizer {
              scaling.start == 0 && scaling.end == 1;
     });
     std::ranges::sort(scalings, {}, &Scaling::dimension);
-    ValueId x = node_.input(0);
+    graph::ValueId x = node_.input(0);
     Shape shape = node_.shape(x);
     for (const Scaling& scaling : scalings) shape[scaling.dimension] = scaling.to;
     if (element_count(shape) == 0) return node_.filled({node_.type(x).type, shape}, 0);
@@ -173,9 +173,9 @@ class Resizer {
     return positions;
   }
 
-  ValueId take_nearest(ValueId x, const std::vector<Scaling>& scalings, const Shape& shape) {
-    std::vector<ValueId> operands{x};
-    Dimensions resized;
+  graph::ValueId take_nearest(graph::ValueId x, const std::vector<Scaling>& scalings, const Shape& shape) {
+    std::vector<graph::ValueId> operands{x};
+    ops::Dimensions resized;
     for (const Scaling& scaling : scalings) {
       const std::string_view before_11 = scaling.scale() < 1 ? "ceil" : "floor";
       operands.push_back(
@@ -185,7 +185,7 @@ class Resizer {
     return resized.empty() ? x : node_.compute(ops::take_cells(node_.type(x), resized, shape), operands);
   }
 
-  ValueId interpolate(ValueId x, std::vector<Scaling> scalings) {
+  graph::ValueId interpolate(graph::ValueId x, std::vector<Scaling> scalings) {
     const DType type = node_.type(x).type;
     const DType real = is_float(type) ? type : DType::F64;
     x = node_.cast(x, real);
@@ -203,8 +203,8 @@ class Resizer {
                : node_.map(x, [&](const Expr& e) { return Expr::cast(type, Expr::make(Op::Round, {e})); });
   }
 
-  ValueId fill_beyond(ValueId x, const Scaling& scaling) {
-    const Array inside(DType::Bool, replaced(Shape(node_.rank(x), 1), scaling.dimension, scaling.to));
+  graph::ValueId fill_beyond(graph::ValueId x, const Scaling& scaling) {
+    const Array inside(DType::Bool, ops::replaced(Shape(node_.rank(x), 1), scaling.dimension, scaling.to));
     std::ranges::transform(positions_of(scaling), inside.data<std::uint8_t>(), [&](double position) {
       return position >= 0 && position <= static_cast<double>(scaling.from - 1);
     });
@@ -221,9 +221,9 @@ class Resizer {
   double beyond_;
 };
 
-ValueId import_resize(NodeReader& node) { return Resizer(node).run(); }
+graph::ValueId import_resize(NodeReader& node) { return Resizer(node).run(); }
 
-ValueId import_grid_sample(NodeReader& node) {
+graph::ValueId import_grid_sample(NodeReader& node) {
   using Mode = ops::Sampling::Mode;
   using Outside = ops::Sampling::Outside;
   const std::string_view mode = node.opset() >= 20 ? node.choice("mode", {"linear", "nearest", "cubic"})
@@ -234,20 +234,20 @@ ValueId import_grid_sample(NodeReader& node) {
   if (mode.ends_with("cubic")) how.mode = Mode::Cubic;
   if (outside == "border") how.outside = Outside::Border;
   if (outside == "reflection") how.outside = Outside::Reflection;
-  const ValueId image = node.input(0);
-  const ValueId grid = node.input(1);
+  const graph::ValueId image = node.input(0);
+  const graph::ValueId grid = node.input(1);
   return node.compute(ops::grid_sample(node.type(image), node.type(grid), how), {image, grid});
 }
 
-ValueId import_affine_grid(NodeReader& node) {
-  const ValueId matrices = node.input(0);
+graph::ValueId import_affine_grid(NodeReader& node) {
+  const graph::ValueId matrices = node.input(0);
   const Shape size = node.integers_input(1);
   if (size.size() < 3 || node.rank(matrices) == 0 || size.front() != node.shape(matrices).front())
     fail("the size {} does not fit matrices of shape {}", shape_text(size), shape_text(node.shape(matrices)));
   element_count(size);
   return node.compute(
-      ops::affine_grid(node.type(matrices), part(size, 2, size.size()), node.flag("align_corners")),
-      {matrices}, Preference::RowMajor);
+      ops::affine_grid(node.type(matrices), ops::part(size, 2, size.size()), node.flag("align_corners")),
+      {matrices}, graph::Preference::RowMajor);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "ops/scatter.h"
+#include "frontend/ops/scatter.h"
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 namespace {
@@ -14,41 +14,41 @@ ops::Update read_update(NodeReader& node) {
   return name == "mean" ? ops::Update::Mean : ops::Update::Last;
 }
 
-ValueId import_scatter_elements(NodeReader& node) {
-  const std::vector<ValueId> operands{node.input(0), node.input(1), node.input(2)};
-  const std::vector<TensorType> types = node.types(operands);
+graph::ValueId import_scatter_elements(NodeReader& node) {
+  const std::vector<graph::ValueId> operands{node.input(0), node.input(1), node.input(2)};
+  const std::vector<ops::TensorType> types = node.types(operands);
   const size_t dimension = dimension_of(node.integer("axis", 0), types[0].shape.size());
   return node.compute(ops::scatter_elements(types[0], types[1], types[2], dimension, read_update(node)),
-                      operands, Preference::RowMajor);
+                      operands, graph::Preference::RowMajor);
 }
 
-ValueId import_scatter_nd(NodeReader& node) {
+graph::ValueId import_scatter_nd(NodeReader& node) {
   const Shape data = node.shape(node.input(0));
   const Shape indices = node.shape(node.input(1));
   const Shape updates = node.shape(node.input(2));
   const bool has_coordinates = !indices.empty() && indices.back() <= std::ssize(data);
-  const Shape turns = has_coordinates ? part(indices, 0, indices.size() - 1) : Shape();
-  const Shape slice = has_coordinates ? part(data, indices.back(), data.size()) : Shape();
-  if (!has_coordinates || updates != joined(turns, slice)) {
+  const Shape turns = has_coordinates ? ops::part(indices, 0, indices.size() - 1) : Shape();
+  const Shape slice = has_coordinates ? ops::part(data, indices.back(), data.size()) : Shape();
+  if (!has_coordinates || updates != ops::joined(turns, slice)) {
     fail("indices of shape {} and updates of shape {} do not fit {}", shape_text(indices),
          shape_text(updates), shape_text(data));
   }
-  const std::vector<ValueId> operands{node.input(0),
-                                      node.reshape(node.input(1), {element_count(turns), indices.back()}),
-                                      node.reshape(node.input(2), joined({element_count(turns)}, slice))};
-  const std::vector<TensorType> types = node.types(operands);
+  const std::vector<graph::ValueId> operands{
+      node.input(0), node.reshape(node.input(1), {element_count(turns), indices.back()}),
+      node.reshape(node.input(2), ops::joined({element_count(turns)}, slice))};
+  const std::vector<ops::TensorType> types = node.types(operands);
   return node.compute(ops::scatter_slices(types[0], types[1], types[2], read_update(node)), operands,
-                      Preference::RowMajor);
+                      graph::Preference::RowMajor);
 }
 
-ValueId import_tensor_scatter(NodeReader& node) {
-  const ValueId cache = node.input(0);
+graph::ValueId import_tensor_scatter(NodeReader& node) {
+  const graph::ValueId cache = node.input(0);
   const size_t dimension = dimension_of(node.integer("axis", -2), node.rank(cache));
   if (dimension == 0) fail("the axis cannot be that of the batch");
-  const std::optional<ValueId> given = node.optional_input(2);
-  const std::vector<ValueId> operands{
+  const std::optional<graph::ValueId> given = node.optional_input(2);
+  const std::vector<graph::ValueId> operands{
       cache, node.input(1), given ? *given : node.filled({DType::I64, {node.shape(cache).front()}}, 0)};
-  const std::vector<TensorType> types = node.types(operands);
+  const std::vector<ops::TensorType> types = node.types(operands);
   const bool wraps = node.choice("mode", {"linear", "circular"}) == "circular";
   return node.compute(ops::overwrite_run(types[0], types[1], types[2], dimension, wraps), operands);
 }

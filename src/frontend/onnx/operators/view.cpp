@@ -1,31 +1,31 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/arithmetic.h"
-#include "onnx/open_views.h"
-#include "ops/rearrange.h"
+#include "frontend/onnx/open_views.h"
+#include "frontend/ops/rearrange.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::importer {
 namespace {
 
-ValueId import_identity(NodeReader& node) { return node.input(0); }
+graph::ValueId import_identity(NodeReader& node) { return node.input(0); }
 
-ValueId import_dropout(NodeReader& node) {
+graph::ValueId import_dropout(NodeReader& node) {
   // Nothing is dropped in inference.
   node.has_no_effect("ratio");
   node.has_no_effect("seed");
   node.optional_input(1);
   if (node.optional_input(2) && node.scalar_input(2).integer() != 0) fail("training mode is not supported");
-  const ValueId x = node.input(0);
+  const graph::ValueId x = node.input(0);
   if (node.wants_output(1)) {
     const DType type = node.opset() >= 10 ? DType::Bool : node.type(x).type;
-    node.set_output(1, node.filled(TensorType::of(type, node.type(x).sizes()), 1));
+    node.set_output(1, node.filled(ops::TensorType::of(type, node.type(x).sizes()), 1));
   }
   return x;
 }
 
 /// Its further inputs are the results of both branches, of which only those of one exist.
-ValueId import_if(NodeReader& node) {
+graph::ValueId import_if(NodeReader& node) {
   const size_t count = node.output_count();
   const size_t first = node.condition(node.input(0)) ? 1 : 1 + count;
   for (size_t position = 1; position <= 2 * count; ++position) node.optional_input(position);
@@ -33,7 +33,7 @@ ValueId import_if(NodeReader& node) {
   return node.input(first);
 }
 
-ValueId import_open_reshape(NodeReader& node) {
+graph::ValueId import_open_reshape(NodeReader& node) {
   const Sizes from = node.type(node.input(0)).sizes();
   Sizes wanted = node.sizes_input(1);
   const bool zero_copies = !node.flag("allowzero");
@@ -43,7 +43,7 @@ ValueId import_open_reshape(NodeReader& node) {
   return reshape_open(node, node.input(0), std::move(wanted));
 }
 
-ValueId import_reshape(NodeReader& node) {
+graph::ValueId import_reshape(NodeReader& node) {
   if (!node.type(node.input(0)).open.empty() || node.is_open(node.input(1))) return import_open_reshape(node);
   const Shape from = node.shape(node.input(0));
   const Shape wanted = node.integers_input(1);
@@ -66,21 +66,21 @@ ValueId import_reshape(NodeReader& node) {
   return node.reshape(node.input(0), std::move(to));
 }
 
-ValueId import_flatten(NodeReader& node) {
+graph::ValueId import_flatten(NodeReader& node) {
   const Shape from = node.shape(node.input(0));
   const int64_t axis = node.integer("axis", 1);
   const size_t cut = axis == std::ssize(from) ? from.size() : dimension_of(axis, from.size());
-  const TensorType type = node.type(node.input(0));
+  const ops::TensorType type = node.type(node.input(0));
   if (!type.open.empty())
-    return reshape_open(node, node.input(0), {count_over(type, dimensions(0, cut)), -1});
-  return node.reshape(node.input(0),
-                      {element_count(part(from, 0, cut)), element_count(part(from, cut, from.size()))});
+    return reshape_open(node, node.input(0), {ops::count_over(type, ops::dimensions(0, cut)), -1});
+  return node.reshape(node.input(0), {element_count(ops::part(from, 0, cut)),
+                                      element_count(ops::part(from, cut, from.size()))});
 }
 
-ValueId import_squeeze(NodeReader& node) {
+graph::ValueId import_squeeze(NodeReader& node) {
   const Shape from = node.shape(node.input(0));
   // As in ONNX Runtime, an empty list is the same as none.
-  const Dimensions named =
+  const ops::Dimensions named =
       sorted_dimensions_of(node.moved_integers("axes", 13, 1).value_or(Shape()), from.size());
   // An open size might be 1.
   if (named.empty()) node.require_fixed(node.input(0));
@@ -93,7 +93,7 @@ ValueId import_squeeze(NodeReader& node) {
   return node.reshape(node.input(0), std::move(to));
 }
 
-ValueId import_unsqueeze(NodeReader& node) {
+graph::ValueId import_unsqueeze(NodeReader& node) {
   Shape shape = node.shape(node.input(0));
   const std::optional<Shape> axes = node.moved_integers("axes", 13, 1);
   if (!axes) fail("the axes are missing");
@@ -103,19 +103,19 @@ ValueId import_unsqueeze(NodeReader& node) {
   return node.reshape(node.input(0), std::move(shape));
 }
 
-ValueId import_transpose(NodeReader& node) {
-  const ValueId x = node.input(0);
-  std::vector<size_t> order = dimensions(0, node.rank(x));
+graph::ValueId import_transpose(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  std::vector<size_t> order = ops::dimensions(0, node.rank(x));
   std::ranges::reverse(order);
   if (const std::optional<Shape> given = node.attribute<Shape>("perm"))
     order = dimensions_of(*given, node.rank(x));
   return node.transpose(x, order);
 }
 
-ValueId import_expand(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_expand(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const Sizes wanted = node.sizes_input(1);
-  Sizes sizes = sizes_of(broadcast_shape(node.shape(x), room_for(wanted)));
+  Sizes sizes = sizes_of(ops::broadcast_shape(node.shape(x), room_for(wanted)));
   std::vector<bool> is_set(sizes.size(), false);
   for (const Sizes& side : {node.type(x).sizes(), wanted}) {
     for (size_t d = sizes.size() - side.size(); const Expr& size : side) {
@@ -152,8 +152,8 @@ Sizes slice_limits(NodeReader& node, std::string_view name, size_t position) {
   return node.opset() >= 10 ? node.sizes_input(position) : sizes_of(node.required<Shape>(name));
 }
 
-ValueId import_slice(NodeReader& node) {
-  ValueId x = node.input(0);
+graph::ValueId import_slice(NodeReader& node) {
+  graph::ValueId x = node.input(0);
   const Sizes starts = slice_limits(node, "starts", 1);
   const Sizes ends = slice_limits(node, "ends", 2);
   Shape leading(starts.size());
@@ -166,7 +166,7 @@ ValueId import_slice(NodeReader& node) {
     fail("the starts, ends, axes and steps must be equally long");
   }
 
-  Dimensions backwards;
+  ops::Dimensions backwards;
   for (size_t i = 0; i < axes.size(); ++i) {
     if (is_open(Sizes{node.type(x).size(axes[i]), starts[i], ends[i]})) {
       if (steps[i] != 1) fail("a slice of open size must have a step of 1");
@@ -193,8 +193,8 @@ Shape even_parts(NodeReader& node, int64_t extent) {
   return parts;
 }
 
-ValueId import_split(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_split(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
   const int64_t extent = node.shape(x)[dimension];
   if (is_open(node.type(x).size(dimension))) node.require_fixed(x);

@@ -1,12 +1,12 @@
-#include "onnx/operators/window.h"
+#include "frontend/onnx/operators/window.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "base/arithmetic.h"
-#include "ops/scatter.h"
-#include "ops/transposed_convolution.h"
-#include "ops/window.h"
+#include "frontend/ops/scatter.h"
+#include "frontend/ops/transposed_convolution.h"
+#include "frontend/ops/window.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::importer {
 namespace {
@@ -67,12 +67,13 @@ ops::Window read_window(NodeReader& node, const Shape& kernel, bool round_up) {
 
 /// What Conv and ConvTranspose share.
 struct Filters {
-  std::vector<ValueId> operands;
+  std::vector<graph::ValueId> operands;
   Shape kernel;
-  std::optional<TensorType> bias;
+  std::optional<ops::TensorType> bias;
 };
 
-Filters read_filters(NodeReader& node, ValueId image, ValueId weights, std::optional<ValueId> bias) {
+Filters read_filters(NodeReader& node, graph::ValueId image, graph::ValueId weights,
+                     std::optional<graph::ValueId> bias) {
   node.require_fixed(image);
   Filters filters{{image, weights}, spatial_extents(node.shape(weights))};
   const Shape& kernel = filters.kernel;
@@ -86,7 +87,7 @@ Filters read_filters(NodeReader& node, ValueId image, ValueId weights, std::opti
   return filters;
 }
 
-ValueId import_conv(NodeReader& node) {
+graph::ValueId import_conv(NodeReader& node) {
   return convolve(node, node.input(0), node.input(1), node.optional_input(2));
 }
 
@@ -120,14 +121,14 @@ std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
   return spreads;
 }
 
-ValueId import_conv_transpose(NodeReader& node) {
+graph::ValueId import_conv_transpose(NodeReader& node) {
   const auto [operands, kernel, bias] =
       read_filters(node, node.input(0), node.input(1), node.optional_input(2));
   const std::vector<ops::Spread> spreads = read_spreads(node, kernel);
   return node.compute(
       ops::transposed_convolution(node.type(operands[0]), node.type(operands[1]), bias, spreads,
                                   node.integer("group", 1), node.is_finite(operands[1])),
-      operands, Preference::ChannelsLast);
+      operands, graph::Preference::ChannelsLast);
 }
 
 ops::Window pool_window(NodeReader& node) {
@@ -141,23 +142,23 @@ ops::Window pool_window(NodeReader& node) {
   return window;
 }
 
-ValueId import_max_pool(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_max_pool(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const ops::Window window = pool_window(node);
   const bool counts_down_columns = node.flag("storage_order");
   if (node.wants_output(1)) {
     const Shape shape = node.shape(x);
     Shape strides = row_major_strides(shape);
     for (size_t d = 2; counts_down_columns && d < shape.size(); ++d)
-      strides[d] = element_count(part(shape, 2, d));
+      strides[d] = element_count(ops::part(shape, 2, d));
     node.set_output(1, node.compute(ops::max_pool_positions(node.type(x), window, strides), {x}));
   }
-  return node.compute(ops::max_pool(node.type(x), window), {x}, Preference::ChannelsLast);
+  return node.compute(ops::max_pool(node.type(x), window), {x}, graph::Preference::ChannelsLast);
 }
 
-ValueId import_max_unpool(NodeReader& node) {
-  const ValueId x = node.input(0);
-  const ValueId indices = node.input(1);
+graph::ValueId import_max_unpool(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
+  const graph::ValueId indices = node.input(1);
   Shape shape = node.shape(x);
   if (node.shape(indices) != shape)
     fail("the indices have shape {}, not {}", shape_text(node.shape(indices)), shape_text(shape));
@@ -169,20 +170,20 @@ ValueId import_max_unpool(NodeReader& node) {
   }
   if (node.optional_input(2)) shape = node.integers_input(2);
   const Shape flat{element_count(node.shape(x))};
-  const std::vector<ValueId> operands{node.filled({node.type(x).type, {element_count(shape)}}, 0),
-                                      node.reshape(indices, flat), node.reshape(x, flat)};
-  const std::vector<TensorType> types = node.types(operands);
+  const std::vector<graph::ValueId> operands{node.filled({node.type(x).type, {element_count(shape)}}, 0),
+                                             node.reshape(indices, flat), node.reshape(x, flat)};
+  const std::vector<ops::TensorType> types = node.types(operands);
   return node.reshape(
       node.compute(ops::scatter_elements(types[0], types[1], types[2], 0, ops::Update::Last), operands),
       shape);
 }
 
 /// The p-norm, given what sums the powers.
-ValueId norm(NodeReader& node, const std::function<ValueId(ValueId)>& sum) {
+graph::ValueId norm(NodeReader& node, const std::function<graph::ValueId(graph::ValueId)>& sum) {
   const auto order = static_cast<double>(node.integer("p", 2));
   if (order < 1) fail("p must be positive, not {}", order);
-  check_float(node.type(node.input(0)));
-  const ValueId powers = node.map(node.input(0), [&](const Expr& x) {
+  ops::check_float(node.type(node.input(0)));
+  const graph::ValueId powers = node.map(node.input(0), [&](const Expr& x) {
     return ops::power(Expr::make(Op::Abs, {x}), ops::like(x, order));
   });
   return node.map(sum(powers), [&](const Expr& x) {
@@ -190,31 +191,31 @@ ValueId norm(NodeReader& node, const std::function<ValueId(ValueId)>& sum) {
   });
 }
 
-ValueId import_lp_pool(NodeReader& node) {
-  return norm(node, [&](ValueId x) {
-    return node.compute(ops::sum_pool(node.type(x), pool_window(node)), {x}, Preference::ChannelsLast);
+graph::ValueId import_lp_pool(NodeReader& node) {
+  return norm(node, [&](graph::ValueId x) {
+    return node.compute(ops::sum_pool(node.type(x), pool_window(node)), {x}, graph::Preference::ChannelsLast);
   });
 }
 
-ValueId over_image(NodeReader& node, ValueId x, ops::Statistic statistic) {
-  return node.reduce(x, statistic, dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
+graph::ValueId over_image(NodeReader& node, graph::ValueId x, ops::Statistic statistic) {
+  return node.reduce(x, statistic, ops::dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
 }
 
-ValueId import_global_lp_pool(NodeReader& node) {
-  return norm(node, [&](ValueId x) { return over_image(node, x, ops::Statistic::Sum); });
+graph::ValueId import_global_lp_pool(NodeReader& node) {
+  return norm(node, [&](graph::ValueId x) { return over_image(node, x, ops::Statistic::Sum); });
 }
 
-ValueId import_local_response(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_local_response(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const Shape shape = node.shape(x);
   if (shape.size() < 2) fail("the shape {} has no channels", shape_text(shape));
   const int64_t size = checked_list("size", {node.required<int64_t>("size")}, 1, 1).front();
   // The channels are one more spatial dimension, along which a window slides.
   ops::Window window(shape.size() - 1);
   window.front() = {.size = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
-  const ValueId squares =
-      node.reshape(node.binary(Op::Mul, x, x), joined({shape.front(), 1}, part(shape, 1, shape.size())));
-  const ValueId sums =
+  const graph::ValueId squares = node.reshape(
+      node.binary(Op::Mul, x, x), ops::joined({shape.front(), 1}, ops::part(shape, 1, shape.size())));
+  const graph::ValueId sums =
       node.reshape(node.compute(ops::sum_pool(node.type(squares), window), {squares}), shape);
   const double alpha = node.real("alpha", 1e-4F) / static_cast<double>(size);
   const double beta = node.real("beta", 0.75F);
@@ -235,8 +236,8 @@ bool counts_overhang(NodeReader& node, const ops::Window& window) {
          std::ranges::any_of(window, [](const ops::Slide& slide) { return slide.dilation > 1; });
 }
 
-ValueId import_average_pool(NodeReader& node) {
-  const ValueId x = node.input(0);
+graph::ValueId import_average_pool(NodeReader& node) {
+  const graph::ValueId x = node.input(0);
   const bool counts_padding = node.flag("count_include_pad");
   ops::Window window = pool_window(node);
   if (counts_padding && counts_overhang(node, window)) {
@@ -247,7 +248,8 @@ ValueId import_average_pool(NodeReader& node) {
       slide.pad_after = std::max(slide.pad_after, reach - slide.pad_before - extents[d]);
     }
   }
-  return node.compute(ops::average_pool(node.type(x), window, counts_padding), {x}, Preference::ChannelsLast);
+  return node.compute(ops::average_pool(node.type(x), window, counts_padding), {x},
+                      graph::Preference::ChannelsLast);
 }
 
 Import global_pool(ops::Statistic statistic) {
@@ -256,12 +258,13 @@ Import global_pool(ops::Statistic statistic) {
 
 }  // namespace
 
-ValueId convolve(NodeReader& node, ValueId image, ValueId weights, std::optional<ValueId> bias) {
+graph::ValueId convolve(NodeReader& node, graph::ValueId image, graph::ValueId weights,
+                        std::optional<graph::ValueId> bias) {
   const Filters filters = read_filters(node, image, weights, bias);
   const ops::Window window = read_window(node, filters.kernel, false);
   return node.compute(
       ops::convolution(node.type(image), node.type(weights), filters.bias, window, node.integer("group", 1)),
-      filters.operands, Preference::ChannelsLast);
+      filters.operands, graph::Preference::ChannelsLast);
 }
 
 std::vector<Operator> window_operators() {

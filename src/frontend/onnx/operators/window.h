@@ -1,10 +1,11 @@
 #pragma once
 
-#include "onnx/node_reader.h"
+#include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
 
 /// A convolution with the node's window and groups.
-ValueId convolve(NodeReader& node, ValueId image, ValueId weights, std::optional<ValueId> bias);
+graph::ValueId convolve(NodeReader& node, graph::ValueId image, graph::ValueId weights,
+                        std::optional<graph::ValueId> bias);
 
 }  // namespace lw::importer

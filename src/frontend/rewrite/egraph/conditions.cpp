@@ -1,4 +1,4 @@
-#include "rewrite/egraph/conditions.h"
+#include "frontend/rewrite/egraph/conditions.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rewrite/egraph/rule.h"
+#include "frontend/rewrite/egraph/rule.h"
 
 namespace lw::rise {
 

@@ -1,9 +1,9 @@
-#include "rewrite/egraph/egraph.h"
+#include "frontend/rewrite/egraph/egraph.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/term.h"
 
 namespace lw::rise {
 

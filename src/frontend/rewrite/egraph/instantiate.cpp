@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "rewrite/egraph/rule.h"
-#include "rewrite/egraph/substitute.h"
-#include "rewrite/language/typing.h"
+#include "frontend/rewrite/egraph/rule.h"
+#include "frontend/rewrite/egraph/substitute.h"
+#include "frontend/rewrite/language/typing.h"
 
 namespace lw::rise {
 namespace {

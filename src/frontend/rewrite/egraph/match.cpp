@@ -2,8 +2,8 @@
 #include <limits>
 #include <utility>
 
-#include "base/error.h"
-#include "rewrite/egraph/rule.h"
+#include "frontend/rewrite/egraph/rule.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

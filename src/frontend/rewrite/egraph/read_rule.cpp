@@ -2,7 +2,7 @@
 #include <ranges>
 #include <utility>
 
-#include "rewrite/egraph/conditions.h"
+#include "frontend/rewrite/egraph/conditions.h"
 
 namespace lw::rise {
 namespace {

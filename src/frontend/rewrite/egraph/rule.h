@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "rewrite/egraph/egraph.h"
-#include "rewrite/language/normalise.h"
+#include "frontend/rewrite/egraph/egraph.h"
+#include "frontend/rewrite/language/normalise.h"
 
 namespace lw::rise {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "rewrite/egraph/rule.h"
+#include "frontend/rewrite/egraph/rule.h"
 
 // `?f x` matches any term, and `?f` alone only one that does not use `x`. So each law's conditions on free
 // variables are part of how it is written. The laws marked as reordering a sum change how floats round.

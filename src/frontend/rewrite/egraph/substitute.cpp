@@ -1,6 +1,6 @@
-#include "rewrite/egraph/substitute.h"
+#include "frontend/rewrite/egraph/substitute.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

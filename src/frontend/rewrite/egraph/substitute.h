@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "rewrite/egraph/egraph.h"
+#include "frontend/rewrite/egraph/egraph.h"
 
 namespace lw::rise {
 

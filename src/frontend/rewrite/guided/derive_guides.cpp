@@ -1,4 +1,4 @@
-#include "rewrite/guided/derive_guides.h"
+#include "frontend/rewrite/guided/derive_guides.h"
 
 #include <algorithm>
 #include <numeric>

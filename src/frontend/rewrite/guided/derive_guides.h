@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rewrite/guided/term_sketch.h"
-#include "rewrite/lowering/lowered_term.h"
+#include "frontend/rewrite/guided/term_sketch.h"
+#include "frontend/rewrite/lowering/lowered_term.h"
 
 namespace lw::rise {
 

@@ -1,4 +1,4 @@
-#include "rewrite/guided/extract.h"
+#include "frontend/rewrite/guided/extract.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rewrite/egraph/egraph.h"
-#include "rewrite/guided/term_sketch.h"
+#include "frontend/rewrite/egraph/egraph.h"
+#include "frontend/rewrite/guided/term_sketch.h"
 
 namespace lw::rise {
 

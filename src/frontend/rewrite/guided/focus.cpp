@@ -1,4 +1,4 @@
-#include "rewrite/guided/focus.h"
+#include "frontend/rewrite/guided/focus.h"
 
 #include <algorithm>
 #include <numeric>

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "rewrite/egraph/rule.h"
-#include "rewrite/guided/term_sketch.h"
+#include "frontend/rewrite/egraph/rule.h"
+#include "frontend/rewrite/guided/term_sketch.h"
 
 namespace lw::rise {
 

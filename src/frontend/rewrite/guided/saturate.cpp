@@ -1,12 +1,12 @@
-#include "rewrite/guided/saturate.h"
+#include "frontend/rewrite/guided/saturate.h"
 
 #include <chrono>
 #include <unordered_set>
 #include <utility>
 
-#include "base/error.h"
-#include "base/interrupt.h"
-#include "rewrite/guided/extract.h"
+#include "frontend/rewrite/guided/extract.h"
+#include "support/base/error.h"
+#include "support/base/interrupt.h"
 
 namespace lw::rise {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "frontend/rewrite/guided/focus.h"
 #include "loopwright/saturation.h"
-#include "rewrite/guided/focus.h"
 
 namespace lw::rise {
 

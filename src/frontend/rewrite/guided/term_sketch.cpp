@@ -1,4 +1,4 @@
-#include "rewrite/guided/term_sketch.h"
+#include "frontend/rewrite/guided/term_sketch.h"
 
 #include <algorithm>
 #include <cctype>

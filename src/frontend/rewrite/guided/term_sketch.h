@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "rewrite/language/syntax.h"
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/syntax.h"
+#include "frontend/rewrite/language/term.h"
 
 namespace lw::rise {
 

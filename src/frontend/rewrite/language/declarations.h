@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "ir/computation.h"
-#include "rewrite/language/type.h"
+#include "compiler/ir/computation.h"
+#include "frontend/rewrite/language/type.h"
 
 namespace lw::rise {
 

@@ -1,9 +1,9 @@
-#include "rewrite/language/interpreter.h"
+#include "frontend/rewrite/language/interpreter.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "ir/apply.h"
+#include "compiler/ir/apply.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/term.h"
 
 namespace lw::rise {
 

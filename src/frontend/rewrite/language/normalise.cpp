@@ -1,6 +1,6 @@
 // Normalisation by evaluation: functions are run, and a primitive's function is run on fresh variables.
 
-#include "rewrite/language/normalise.h"
+#include "frontend/rewrite/language/normalise.h"
 
 #include <algorithm>
 #include <charconv>
@@ -8,7 +8,7 @@
 #include <ranges>
 #include <variant>
 
-#include "rewrite/language/typing.h"
+#include "frontend/rewrite/language/typing.h"
 
 namespace lw::rise {
 

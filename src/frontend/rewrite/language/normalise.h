@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "rewrite/language/syntax.h"
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/syntax.h"
+#include "frontend/rewrite/language/term.h"
 
 namespace lw::rise {
 

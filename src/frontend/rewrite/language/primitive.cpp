@@ -1,4 +1,4 @@
-#include "rewrite/language/primitive.h"
+#include "frontend/rewrite/language/primitive.h"
 
 #include <algorithm>
 #include <array>

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "ir/expr.h"
-#include "schedule/loop_kind.h"
+#include "compiler/ir/expr.h"
+#include "compiler/schedule/loop_kind.h"
 
 namespace lw::rise {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/term.h"
 
 namespace lw::rise {
 namespace {

@@ -1,10 +1,10 @@
-#include "rewrite/language/size.h"
+#include "frontend/rewrite/language/size.h"
 
 #include <numeric>
 #include <ranges>
 
-#include "base/error.h"
-#include "ir/simplify.h"
+#include "compiler/ir/simplify.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "ir/expr.h"
+#include "compiler/ir/expr.h"
 
 namespace lw::rise {
 

@@ -1,4 +1,4 @@
-#include "rewrite/language/syntax.h"
+#include "frontend/rewrite/language/syntax.h"
 
 #include <algorithm>
 #include <array>

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/lexer.h"
-#include "rewrite/language/type.h"
+#include "frontend/rewrite/language/type.h"
+#include "support/base/lexer.h"
 
 // The grammar of expressions, sizes and types.
 

@@ -1,8 +1,8 @@
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/term.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "rewrite/language/primitive.h"
-#include "rewrite/language/type.h"
+#include "frontend/rewrite/language/primitive.h"
+#include "frontend/rewrite/language/type.h"
 
 namespace lw::rise {
 

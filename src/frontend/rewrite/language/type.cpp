@@ -1,8 +1,8 @@
-#include "rewrite/language/type.h"
+#include "frontend/rewrite/language/type.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

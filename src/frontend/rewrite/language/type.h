@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "rewrite/language/size.h"
+#include "frontend/rewrite/language/size.h"
 
 namespace lw::rise {
 

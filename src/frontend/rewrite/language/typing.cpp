@@ -1,11 +1,11 @@
-#include "rewrite/language/typing.h"
+#include "frontend/rewrite/language/typing.h"
 
 #include <algorithm>
 #include <cmath>
 #include <ranges>
 
-#include "base/error.h"
-#include "ir/scalar.h"
+#include "compiler/ir/scalar.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

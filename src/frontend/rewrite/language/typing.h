@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rewrite/language/term.h"
+#include "frontend/rewrite/language/term.h"
 
 // Types follow from the inputs' alone: a function's parameters get theirs from the data that it is applied
 // to. Both functions throw Error, which names the primitive, if the arguments do not fit it.

@@ -1,6 +1,6 @@
-#include "base/error.h"
-#include "ir/simplify.h"
-#include "rewrite/lowering/lowered_term.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/rewrite/lowering/lowered_term.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

@@ -1,8 +1,8 @@
-#include "rewrite/lowering/indices.h"
+#include "frontend/rewrite/lowering/indices.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

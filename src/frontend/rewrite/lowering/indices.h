@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "ir/traverse.h"
-#include "rewrite/language/size.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/rewrite/language/size.h"
 
 namespace lw::rise {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rewrite/language/declarations.h"
-#include "rewrite/lowering/stage_names.h"
-#include "schedule/sketch.h"
+#include "compiler/schedule/sketch.h"
+#include "frontend/rewrite/language/declarations.h"
+#include "frontend/rewrite/lowering/stage_names.h"
 
 namespace lw::rise {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "rewrite/lowering/trace.h"
+#include "frontend/rewrite/lowering/trace.h"
 
 namespace lw::rise {
 namespace {

@@ -4,8 +4,8 @@
 #include <ranges>
 #include <utility>
 
-#include "base/error.h"
-#include "rewrite/lowering/lowered_term.h"
+#include "frontend/rewrite/lowering/lowered_term.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

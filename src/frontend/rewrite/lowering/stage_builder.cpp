@@ -1,13 +1,13 @@
-#include "rewrite/lowering/stage_builder.h"
+#include "frontend/rewrite/lowering/stage_builder.h"
 
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
 #include <utility>
 
-#include "base/error.h"
-#include "ir/choose.h"
-#include "ir/simplify.h"
+#include "compiler/ir/choose.h"
+#include "compiler/ir/simplify.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "rewrite/lowering/symbolic_value.h"
-#include "rewrite/lowering/trace.h"
+#include "frontend/rewrite/lowering/symbolic_value.h"
+#include "frontend/rewrite/lowering/trace.h"
 
 namespace lw::rise {
 

@@ -1,4 +1,4 @@
-#include "rewrite/lowering/stage_names.h"
+#include "frontend/rewrite/lowering/stage_names.h"
 
 #include <algorithm>
 

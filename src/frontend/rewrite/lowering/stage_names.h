@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rewrite/language/declarations.h"
-#include "rewrite/lowering/trace.h"
+#include "frontend/rewrite/language/declarations.h"
+#include "frontend/rewrite/lowering/trace.h"
 
 namespace lw::rise {
 

@@ -1,6 +1,6 @@
-#include "rewrite/lowering/symbolic_value.h"
+#include "frontend/rewrite/lowering/symbolic_value.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "rewrite/language/type.h"
+#include "frontend/rewrite/language/type.h"
 
 namespace lw::rise {
 

@@ -1,12 +1,12 @@
-#include "rewrite/lowering/trace.h"
+#include "frontend/rewrite/lowering/trace.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/error.h"
-#include "rewrite/language/typing.h"
-#include "rewrite/lowering/stage_builder.h"
-#include "rewrite/lowering/views.h"
+#include "frontend/rewrite/language/typing.h"
+#include "frontend/rewrite/lowering/stage_builder.h"
+#include "frontend/rewrite/lowering/views.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

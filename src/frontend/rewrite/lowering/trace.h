@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ir/computation.h"
-#include "rewrite/language/term.h"
-#include "rewrite/lowering/indices.h"
+#include "compiler/ir/computation.h"
+#include "frontend/rewrite/language/term.h"
+#include "frontend/rewrite/lowering/indices.h"
 
 namespace lw::rise {
 

@@ -1,6 +1,6 @@
-#include "rewrite/lowering/views.h"
+#include "frontend/rewrite/lowering/views.h"
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace lw::rise {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rewrite/language/term.h"
-#include "rewrite/lowering/indices.h"
-#include "rewrite/lowering/symbolic_value.h"
+#include "frontend/rewrite/language/term.h"
+#include "frontend/rewrite/lowering/indices.h"
+#include "frontend/rewrite/lowering/symbolic_value.h"
 
 namespace lw::rise {
 

@@ -2,10 +2,10 @@
 #include <chrono>
 #include <numeric>
 
-#include "base/error.h"
-#include "base/interrupt.h"
-#include "rewrite/guided/extract.h"
-#include "rewrite/strategies/strategy.h"
+#include "frontend/rewrite/guided/extract.h"
+#include "frontend/rewrite/strategies/strategy.h"
+#include "support/base/error.h"
+#include "support/base/interrupt.h"
 
 namespace lw::rise {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "rewrite/strategies/strategy.h"
+#include "frontend/rewrite/strategies/strategy.h"
 
 namespace lw::rise {
 namespace {

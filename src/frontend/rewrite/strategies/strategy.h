@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "rewrite/egraph/rule.h"
-#include "rewrite/guided/term_sketch.h"
+#include "frontend/rewrite/egraph/rule.h"
+#include "frontend/rewrite/guided/term_sketch.h"
 
 namespace lw::rise {
 

@@ -1,11 +1,11 @@
-#include "autotune/expression/excerpt.h"
+#include "support/space/expression/excerpt.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "base/lexer_excerpt.h"
+#include "support/base/lexer_excerpt.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 /// In ASCII, with a byte for each character.
@@ -27,4 +27,4 @@ std::string excerpt_at(std::string_view text, std::size_t offset) {
   return lw::excerpt_with_caret(line_before(text, offset), text.substr(std::min(offset, text.size())));
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

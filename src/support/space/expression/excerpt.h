@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 // For errors in a text that may hold any bytes. `offset` is in bytes.
 
@@ -13,4 +13,4 @@ std::size_t column_at(std::string_view text, std::size_t offset);
 /// The line, safe to print, and a second one with a caret.
 std::string excerpt_at(std::string_view text, std::size_t offset);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

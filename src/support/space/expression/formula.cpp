@@ -1,13 +1,13 @@
-#include "autotune/expression/formula.h"
+#include "support/space/expression/formula.h"
 
 #include <algorithm>
 #include <array>
 
-#include "autotune/expression/functions.h"
-#include "autotune/expression/operators.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/expression/functions.h"
+#include "support/space/expression/operators.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using std::size_t;
@@ -198,4 +198,4 @@ std::vector<Value> Formula::items(std::span<const Value> values) const {
   return items;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "autotune/expression/syntax.h"
+#include "support/space/expression/syntax.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// An expression made ready to be evaluated often, from any thread, with Python's meaning.
 /// A type error, an integer past 64 bits, or work past a limit throws Error. Copies are cheap.
@@ -29,4 +29,4 @@ class Formula {
   std::shared_ptr<const Code> code_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

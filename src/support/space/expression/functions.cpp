@@ -1,4 +1,4 @@
-#include "autotune/expression/functions.h"
+#include "support/space/expression/functions.h"
 
 #include <algorithm>
 #include <array>
@@ -8,10 +8,10 @@
 #include <limits>
 #include <numeric>
 
-#include "autotune/expression/operators.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/expression/operators.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using std::int64_t;
@@ -158,4 +158,4 @@ std::string function_names() {
   return names;
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "autotune/expression/object.h"
+#include "support/space/expression/object.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// One of the Python functions that an expression may call.
 struct Function {
@@ -23,4 +23,4 @@ const Function* find_function(std::string_view name);
 /// For a message.
 std::string function_names();
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,12 +1,12 @@
-#include "autotune/expression/object.h"
+#include "support/space/expression/object.h"
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using std::int64_t;
@@ -129,4 +129,4 @@ bool equal(Object a, Object b, Heap& heap) { return compare(a, b, false, heap, 0
 
 std::partial_ordering order(Object a, Object b, Heap& heap) { return compare(a, b, true, heap, 0); }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "loopwright/autotune/value.h"
+#include "support/space/api.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 struct Sequence;
 
@@ -91,4 +91,4 @@ bool equal(Object a, Object b, Heap& heap);
 /// Throws Error for types that have no order.
 std::partial_ordering order(Object a, Object b, Heap& heap);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

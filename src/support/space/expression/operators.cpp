@@ -1,14 +1,14 @@
-#include "autotune/expression/operators.h"
+#include "support/space/expression/operators.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 
-#include "base/arithmetic.h"
-#include "base/error.h"
+#include "support/base/arithmetic.h"
+#include "support/base/error.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using std::int64_t;
@@ -199,4 +199,4 @@ Object binary(Kind kind, Object a, Object b, Heap& heap) {
   return on_sequences(kind, a, b, heap);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "autotune/expression/object.h"
-#include "autotune/expression/syntax.h"
+#include "support/space/expression/object.h"
+#include "support/space/expression/syntax.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 // Python's operators, but for those that may skip an operand. No operand is undefined.
 
@@ -12,4 +12,4 @@ Object binary(Expression::Kind kind, Object a, Object b, Heap& heap);
 
 [[noreturn]] void fail_overflow();
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

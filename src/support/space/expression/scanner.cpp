@@ -1,13 +1,13 @@
-#include "autotune/expression/scanner.h"
+#include "support/space/expression/scanner.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "autotune/expression/excerpt.h"
-#include "base/lexer.h"
+#include "support/base/lexer.h"
+#include "support/space/expression/excerpt.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using std::size_t;
@@ -153,4 +153,4 @@ void Scanner::fail_expected(std::string_view what) const {
   fail_at(next_.text, fmt::format("expected {} but found {}", what, found));
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "loopwright/autotune/value.h"
+#include "support/space/api.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// A cursor over the tokens of an expression, which must outlive it. A line break is a space.
 class Scanner {
@@ -43,4 +43,4 @@ class Scanner {
   Token next_;
 };
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -1,4 +1,4 @@
-#include "autotune/expression/syntax.h"
+#include "support/space/expression/syntax.h"
 
 #include <algorithm>
 #include <array>
@@ -6,11 +6,11 @@
 #include <unordered_set>
 #include <utility>
 
-#include "autotune/expression/functions.h"
-#include "autotune/expression/scanner.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "support/space/expression/functions.h"
+#include "support/space/expression/scanner.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 namespace {
 
 using Kind = Expression::Kind;
@@ -275,4 +275,4 @@ std::vector<std::string> names_in(const Expression& expression) {
   return std::move(names.found);
 }
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "loopwright/autotune/value.h"
+#include "support/space/api.h"
 
-namespace loopwright::autotune {
+namespace lw::space {
 
 /// A Python-style expression. A chain of comparisons is an `And` of its links.
 struct Expression {
@@ -73,4 +73,4 @@ Expression parse_expression(std::string_view text);
 /// The free names, each once, in order of appearance. Functions are not among them.
 std::vector<std::string> names_in(const Expression& expression);
 
-}  // namespace loopwright::autotune
+}  // namespace lw::space

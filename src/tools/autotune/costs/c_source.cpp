@@ -1,4 +1,4 @@
-#include "autotune/costs/c_source.h"
+#include "tools/autotune/costs/c_source.h"
 
 #include <algorithm>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "autotune/costs/cost_file.h"
+#include "tools/autotune/costs/cost_file.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/error.h"
 #include "loopwright/autotune/cost.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

@@ -1,9 +1,9 @@
-#include "autotune/costs/definitions.h"
+#include "tools/autotune/costs/definitions.h"
 
 #include <algorithm>
 
-#include "autotune/costs/c_source.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "tools/autotune/costs/c_source.h"
 
 namespace loopwright::autotune {
 namespace {

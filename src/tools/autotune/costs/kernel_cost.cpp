@@ -2,11 +2,11 @@
 #include <mutex>
 #include <utility>
 
-#include "autotune/costs/definitions.h"
-#include "autotune/costs/kernel_setup.h"
-#include "autotune/costs/kernel_tuner_macros.h"
-#include "autotune/costs/kernel_worker.h"
-#include "base/worker_memory.h"
+#include "support/base/worker_memory.h"
+#include "tools/autotune/costs/definitions.h"
+#include "tools/autotune/costs/kernel_setup.h"
+#include "tools/autotune/costs/kernel_tuner_macros.h"
+#include "tools/autotune/costs/kernel_worker.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,6 +1,6 @@
-#include "autotune/costs/kernel_protocol.h"
+#include "tools/autotune/costs/kernel_protocol.h"
 
-#include "base/worker_fields.h"
+#include "support/base/worker_fields.h"
 
 namespace loopwright::autotune {
 namespace {

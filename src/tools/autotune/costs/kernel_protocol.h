@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/worker_channel.h"
-#include "driver/device.h"
 #include "loopwright/autotune/kernel.h"
+#include "support/base/worker_channel.h"
+#include "support/driver/device.h"
 
 // What a kernel's cost function and its worker say to each other: one Reply to each Request. The arguments'
 // data stays in memory that both share. Both sides are built together, so the encoding is free to change.

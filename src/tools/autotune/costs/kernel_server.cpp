@@ -1,10 +1,10 @@
-#include "autotune/costs/kernel_server.h"
+#include "tools/autotune/costs/kernel_server.h"
 
 #include <cstdio>
 
-#include "autotune/costs/kernel_protocol.h"
-#include "base/worker_memory.h"
-#include "base/worker_process.h"
+#include "support/base/worker_memory.h"
+#include "support/base/worker_process.h"
+#include "tools/autotune/costs/kernel_protocol.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,11 +1,11 @@
-#include "autotune/costs/kernel_setup.h"
+#include "tools/autotune/costs/kernel_setup.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "autotune/costs/deadline.h"
-#include "base/worker_memory.h"
+#include "support/base/worker_memory.h"
+#include "tools/autotune/costs/deadline.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autotune/costs/kernel_protocol.h"
+#include "tools/autotune/costs/kernel_protocol.h"
 
 // From a DeviceKernel to what its worker needs.
 

@@ -1,10 +1,10 @@
-#include "autotune/costs/kernel_tuner_macros.h"
+#include "tools/autotune/costs/kernel_tuner_macros.h"
 
 #include <algorithm>
 
-#include "autotune/costs/c_source.h"
-#include "autotune/costs/definitions.h"
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
+#include "tools/autotune/costs/c_source.h"
+#include "tools/autotune/costs/definitions.h"
 
 namespace loopwright::autotune {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "driver/device.h"
 #include "loopwright/autotune/kernel.h"
+#include "support/driver/device.h"
 
 namespace loopwright::autotune {
 

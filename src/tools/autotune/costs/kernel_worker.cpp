@@ -1,10 +1,10 @@
-#include "autotune/costs/kernel_worker.h"
+#include "tools/autotune/costs/kernel_worker.h"
 
 #include <utility>
 
-#include "autotune/costs/deadline.h"
-#include "autotune/costs/kernel_server.h"
-#include "base/worker_program.h"
+#include "support/base/worker_program.h"
+#include "tools/autotune/costs/deadline.h"
+#include "tools/autotune/costs/kernel_server.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "autotune/costs/kernel_protocol.h"
-#include "base/worker_process.h"
+#include "support/base/worker_process.h"
+#include "tools/autotune/costs/kernel_protocol.h"
 
 namespace loopwright::autotune {
 

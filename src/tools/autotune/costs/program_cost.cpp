@@ -4,11 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "autotune/costs/cost_file.h"
-#include "autotune/costs/deadline.h"
-#include "autotune/costs/definitions.h"
-#include "autotune/costs/shell.h"
-#include "base/spawn.h"
+#include "support/base/spawn.h"
+#include "tools/autotune/costs/cost_file.h"
+#include "tools/autotune/costs/deadline.h"
+#include "tools/autotune/costs/definitions.h"
+#include "tools/autotune/costs/shell.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,4 +1,4 @@
-#include "autotune/costs/shell.h"
+#include "tools/autotune/costs/shell.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
-#include "autotune/costs/deadline.h"
-#include "base/descriptor.h"
-#include "base/spawn.h"
+#include "support/base/descriptor.h"
+#include "support/base/spawn.h"
+#include "tools/autotune/costs/deadline.h"
 
 namespace loopwright::autotune {
 namespace {

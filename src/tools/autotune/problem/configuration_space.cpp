@@ -1,41 +1,42 @@
-#include "autotune/problem/configuration_space.h"
+#include "tools/autotune/problem/configuration_space.h"
 
 #include <array>
 #include <cmath>
 
-#include "autotune/expression/formula.h"
+#include "support/space/expression/formula.h"
 
 namespace loopwright::autotune {
 namespace {
 
 using std::int64_t;
 
-bool is_call(const Expression& expression, std::string_view function) {
-  return expression.kind == Expression::Kind::Call && expression.name == function;
+bool is_call(const lw::space::Expression& expression, std::string_view function) {
+  return expression.kind == lw::space::Expression::Kind::Call && expression.name == function;
 }
 
 /// A range(), or the list of one, is not stored, so it may be longer than any list.
-std::optional<Range> as_interval(const Expression& expression) {
+std::optional<Range> as_interval(const lw::space::Expression& expression) {
   if (is_call(expression, "list")) return as_interval(expression.operands[0]);
   if (!is_call(expression, "range")) return std::nullopt;
-  const auto integer = [](const Expression& part) {
-    const std::optional<Value> value = Formula(part, {}).value({});
+  const auto integer = [](const lw::space::Expression& part) {
+    const std::optional<Value> value = lw::space::Formula(part, {}).value({});
     if (!value) lw::fail("it divides by zero");
     return value->integer();
   };
   const auto item = [&](int index) {
-    return integer({.kind = Expression::Kind::Subscript, .operands = {expression, {.literal = index}}});
+    return integer(
+        {.kind = lw::space::Expression::Kind::Subscript, .operands = {expression, {.literal = index}}});
   };
-  if (!Formula(expression, {}).holds({})) return std::nullopt;
+  if (!lw::space::Formula(expression, {}).holds({})) return std::nullopt;
   return Range::interval(item(0), item(-1),
                          expression.operands.size() == 3 ? integer(expression.operands[2]) : 1);
 }
 
-std::vector<Value> listed_values(const Expression& expression) {
+std::vector<Value> listed_values(const lw::space::Expression& expression) {
   // Authors of JSON write its booleans inside strings too.
   const std::array<std::string, 2> names{"true", "false"};
   const std::array<Value, 2> values{true, false};
-  return Formula(expression, names).items(values);
+  return lw::space::Formula(expression, names).items(values);
 }
 
 Value with_type(const Value& value, std::string_view type) {
@@ -61,7 +62,7 @@ Range read_range(const Field& parameter) {
   if (field.is_list()) {
     for (const Field& item : field.items()) values.push_back(item.value());
   } else {
-    const Expression expression = read_expression(field);
+    const lw::space::Expression expression = read_expression(field);
     const std::optional<Range> interval = field.located([&] { return as_interval(expression); });
     const auto is_natural = [&](int64_t position) { return (*interval)[position].integer() >= 0; };
     if (interval &&
@@ -89,10 +90,10 @@ void check_keys(const Field& section) {
 
 }  // namespace
 
-Expression read_expression(const Field& field) {
+lw::space::Expression read_expression(const Field& field) {
   if (field.is_number()) return {.literal = field.value()};
   const std::string text = field.text();
-  return field.located([&] { return parse_expression(text); });
+  return field.located([&] { return lw::space::parse_expression(text); });
 }
 
 Space read_space(const Field& section) {

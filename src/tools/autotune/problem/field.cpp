@@ -1,4 +1,4 @@
-#include "autotune/problem/field.h"
+#include "tools/autotune/problem/field.h"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "autotune/expression/excerpt.h"
-#include "autotune/problem/files.h"
+#include "support/base/files.h"
+#include "support/space/expression/excerpt.h"
 
 namespace loopwright::autotune {
 
@@ -39,7 +39,7 @@ std::string folded(std::string_view word) {
 }
 
 Field Field::read(const std::filesystem::path& file, std::size_t most_mebibytes) {
-  const std::string text = read_file(file, most_mebibytes);
+  const std::string text = lw::read_file(file, most_mebibytes);
   if (text.empty()) lw::fail("{} is empty", file.string());
   if (text.find('\0') != std::string::npos) {
     lw::fail("{} is not UTF-8 text; if it is UTF-16, save it as UTF-8", file.string());
@@ -49,7 +49,7 @@ Field Field::read(const std::filesystem::path& file, std::size_t most_mebibytes)
     field.document_ = std::make_shared<Document>(file, Json::parse(text, nullptr, true, /*comments*/ true));
   } catch (const Json::parse_error& error) {
     lw::fail("{} is not valid JSON: {:.200}\n{}", file.string(), cause_of(error),
-             excerpt_at(text, error.byte - 1));
+             lw::space::excerpt_at(text, error.byte - 1));
   } catch (const Json::exception& error) {
     lw::fail("{} is not valid JSON: {:.200}", file.string(), cause_of(error));
   }

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
 #include "loopwright/autotune/value.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

@@ -1,4 +1,4 @@
-#include "autotune/problem/kernel_data.h"
+#include "tools/autotune/problem/kernel_data.h"
 
 #include <array>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include <limits>
 #include <random>
 
-#include "autotune/expression/formula.h"
-#include "autotune/problem/configuration_space.h"
+#include "support/space/expression/formula.h"
+#include "tools/autotune/problem/configuration_space.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -70,9 +70,10 @@ std::function<Value(size_t)> read_filler(std::string_view fill, const Field& ent
     return
         [top, random](size_t) mutable { return Value(static_cast<double>(random() >> 40U) * 0x1p-24 * top); };
   }
-  const Expression expression = read_expression(entry["DataSource"]);
+  const lw::space::Expression expression = read_expression(entry["DataSource"]);
   const std::array<std::string, 1> names{"i"};
-  return [formula = entry["DataSource"].located([&] { return Formula(expression, names); })](size_t i) {
+  return [formula =
+              entry["DataSource"].located([&] { return lw::space::Formula(expression, names); })](size_t i) {
     std::optional<Value> value = formula.value(std::array{Value(i)});
     if (!value) lw::fail("the DataSource divides by zero where i is {}", i);
     return *value;

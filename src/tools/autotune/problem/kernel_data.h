@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "autotune/problem/field.h"
 #include "loopwright/autotune/kernel.h"
+#include "tools/autotune/problem/field.h"
 
 namespace loopwright::autotune {
 

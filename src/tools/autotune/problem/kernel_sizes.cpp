@@ -1,31 +1,31 @@
-#include "autotune/problem/kernel_sizes.h"
+#include "tools/autotune/problem/kernel_sizes.h"
 
 #include <algorithm>
 #include <array>
 
-#include "autotune/expression/formula.h"
-#include "autotune/problem/configuration_space.h"
-#include "base/arithmetic.h"
+#include "support/base/arithmetic.h"
+#include "support/space/expression/formula.h"
+#include "tools/autotune/problem/configuration_space.h"
 
 namespace loopwright::autotune {
 namespace {
 
 using std::int64_t;
-using Kind = Expression::Kind;
+using Kind = lw::space::Expression::Kind;
 
 constexpr std::array<std::string_view, 3> kAxes{"X", "Y", "Z"};
 constexpr int64_t kMostListedValues = 1 << 16;
 constexpr double kMostSize = 0x1p48;
 
 /// Where a list belongs, as in `ProblemSize[0]` or `max(filter_width)`, a name stands for all its values.
-void expand_lists(Expression& expression, const Field& section, const Space& space) {
-  for (Expression& operand : expression.operands) expand_lists(operand, section, space);
+void expand_lists(lw::space::Expression& expression, const Field& section, const Space& space) {
+  for (lw::space::Expression& operand : expression.operands) expand_lists(operand, section, space);
   const bool takes_list =
       expression.kind == Kind::Subscript ||
       (expression.operands.size() == 1 && (expression.name == "max" || expression.name == "min"));
   if (!takes_list || expression.operands[0].kind != Kind::Name) return;
   const std::string& name = expression.operands[0].name;
-  Expression list{Kind::List};
+  lw::space::Expression list{Kind::List};
   const auto parameter = std::ranges::find(space.parameters(), name, &Parameter::name);
   if (parameter != space.parameters().end()) {
     const Range& values = parameter->values;
@@ -44,16 +44,16 @@ void expand_lists(Expression& expression, const Field& section, const Space& spa
 class SizeFormula {
  public:
   SizeFormula(const Field& field, const Field& section, const Space& space)
-      : field_(field), expression_(field ? read_expression(field) : Expression{.literal = 1}) {
+      : field_(field), expression_(field ? read_expression(field) : lw::space::Expression{.literal = 1}) {
     std::vector<std::string> names;
     for (const Parameter& parameter : space.parameters()) names.push_back(parameter.name);
     field.located([&] {
       expand_lists(expression_, section, space);
-      formula_ = std::make_shared<Formula>(expression_, names);
+      formula_ = std::make_shared<lw::space::Formula>(expression_, names);
     });
   }
 
-  [[nodiscard]] std::vector<std::string> names() const { return names_in(expression_); }
+  [[nodiscard]] std::vector<std::string> names() const { return lw::space::names_in(expression_); }
 
   /// It may be 0 or less, which is for the caller to judge.
   int64_t operator()(std::span<const Value> values) const {
@@ -66,8 +66,8 @@ class SizeFormula {
 
  private:
   Field field_;
-  Expression expression_;
-  std::shared_ptr<const Formula> formula_;
+  lw::space::Expression expression_;
+  std::shared_ptr<const lw::space::Formula> formula_;
 };
 
 /// One dimension of a launch.

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "autotune/problem/field.h"
 #include "loopwright/autotune/kernel.h"
+#include "tools/autotune/problem/field.h"
 
 namespace loopwright::autotune {
 

@@ -1,12 +1,12 @@
-#include "autotune/problem/kernel_specification.h"
+#include "tools/autotune/problem/kernel_specification.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "autotune/problem/files.h"
-#include "autotune/problem/kernel_data.h"
-#include "autotune/problem/kernel_sizes.h"
+#include "support/base/files.h"
+#include "tools/autotune/problem/kernel_data.h"
+#include "tools/autotune/problem/kernel_sizes.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -21,7 +21,7 @@ constexpr int kMostDevices = 64;
 
 std::string read_source(const Field& name, const fs::path& folder) {
   const fs::path file = folder / name.text();
-  std::string source = name.located([&] { return read_file(file, kMostSourceMebibytes); });
+  std::string source = name.located([&] { return lw::read_file(file, kMostSourceMebibytes); });
   if (source.find('\0') != std::string::npos) name.fail("{} is not UTF-8 text", file.string());
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   return source.starts_with(kByteOrderMark) ? source.substr(kByteOrderMark.size()) : source;

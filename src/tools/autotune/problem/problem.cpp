@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "autotune/problem/configuration_space.h"
-#include "autotune/problem/kernel_specification.h"
 #include "loopwright/autotune/technique.h"
+#include "tools/autotune/problem/configuration_space.h"
+#include "tools/autotune/problem/kernel_specification.h"
 
 namespace loopwright::autotune {
 namespace {

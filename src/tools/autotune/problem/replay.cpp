@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "autotune/problem/field.h"
-#include "autotune/problem/t4.h"
 #include "loopwright/autotune/problem.h"
+#include "tools/autotune/problem/field.h"
+#include "tools/autotune/problem/t4.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "autotune/problem/field.h"
-#include "autotune/problem/files.h"
-#include "autotune/problem/t4.h"
 #include "loopwright/autotune/problem.h"
+#include "support/base/files.h"
+#include "tools/autotune/problem/field.h"
+#include "tools/autotune/problem/t4.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -76,7 +76,7 @@ std::string one_line(const OrderedJson& json) {
 }  // namespace
 
 ResultsFile::ResultsFile(std::filesystem::path file) : file_(std::move(file)) {
-  check_replaceable(file_);
+  lw::check_replaceable(file_);
   if (has_contents(file_) && !holds_results(file_)) {
     lw::fail("{} holds something other than T4 results, so it is not replaced; choose another name",
              file_.string());
@@ -94,7 +94,7 @@ bool ResultsFile::write(const History& history, const std::vector<Objective>& ob
     text += text.ends_with('[') ? "\n" : ",\n";
     text += one_line(result_of(evaluation, objectives, count));
   }
-  replace_file(file_, text + "\n]}\n");
+  lw::replace_file(file_, text + "\n]}\n");
   return true;
 }
 

@@ -2,7 +2,7 @@
 #include <deque>
 #include <limits>
 
-#include "autotune/techniques/ensemble.h"
+#include "tools/autotune/techniques/ensemble.h"
 
 namespace loopwright::autotune {
 namespace {

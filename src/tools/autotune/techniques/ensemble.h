@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
-#include "base/error.h"
 #include "loopwright/autotune/technique.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

@@ -1,5 +1,5 @@
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/visited.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/visited.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "autotune/techniques/pick_batch.h"
-#include "autotune/techniques/point_features.h"
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/visited.h"
+#include "tools/autotune/techniques/pick_batch.h"
+#include "tools/autotune/techniques/point_features.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/visited.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::size_t kSampledCandidates = 300;
 constexpr std::size_t kMutatedCandidates = 300;
 constexpr std::size_t kParents = 16;
 constexpr double kFurtherMutation = 0.4;
-constexpr TreeOptions kTrees{
+constexpr lw::trees::TreeOptions kTrees{
     .rounds = 20, .depth = 5, .learning_rate = 0.3, .row_share = 0.8, .feature_share = 0.6};
 
 bool better(const Outcome& a, const Outcome& b) { return a.valid() && (!b.valid() || a.cost < b.cost); }
@@ -122,9 +122,9 @@ class ModelGuided final : public Technique {
     known.reserve(ranks.size());
     for (const std::size_t rank : ranks) known.push_back(ranked(rank).configuration.point());
     const PointFeatures features(history_->space, *moves_);
-    TreeOptions options = kTrees;
+    lw::trees::TreeOptions options = kTrees;
     options.seed = static_cast<std::uint32_t>(moves_->random()());
-    const Trees trees(features.of(known), merits_of(ranks), options);
+    const lw::trees::Trees trees(features.of(known), merits_of(ranks), options);
 
     std::vector<Point> points = draw_candidates();
     const std::vector<float> merits = trees.predict(features.of(points));

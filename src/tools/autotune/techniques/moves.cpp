@@ -1,4 +1,4 @@
-#include "autotune/techniques/moves.h"
+#include "tools/autotune/techniques/moves.h"
 
 #include <algorithm>
 #include <cmath>

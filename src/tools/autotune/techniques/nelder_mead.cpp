@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/walk.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/walk.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -20,9 +20,9 @@ Place centroid_of(const std::vector<Vertex>& simplex) {
 }
 
 /// Moves the worst vertex along the line through the others' centroid, and shrinks the simplex if that fails.
-Probes roll_simplex(Terrain& terrain, Point origin) {
-  std::vector<Vertex> simplex = terrain.simplex_at(origin);
-  for (Vertex& vertex : simplex) vertex.score = co_yield terrain.point_at(vertex.place);
+Probes roll_simplex(LocalSearchSpace& space, Point origin) {
+  std::vector<Vertex> simplex = space.simplex_at(origin);
+  for (Vertex& vertex : simplex) vertex.score = co_yield space.point_at(vertex.place);
   if (simplex.size() == 1) co_return;
 
   Stagnation stagnation(kPatientRoundsPerVertex * simplex.size());
@@ -34,10 +34,10 @@ Probes roll_simplex(Terrain& terrain, Point origin) {
 
     const Place centroid = centroid_of(simplex);
     Vertex reflected{along(centroid, worst.place, -1)};
-    reflected.score = co_yield terrain.point_at(reflected.place);
+    reflected.score = co_yield space.point_at(reflected.place);
     if (reflected.score < best.score) {
       Vertex expanded{along(centroid, worst.place, -2)};
-      expanded.score = co_yield terrain.point_at(expanded.place);
+      expanded.score = co_yield space.point_at(expanded.place);
       worst = expanded.score < reflected.score ? expanded : reflected;
       continue;
     }
@@ -47,14 +47,14 @@ Probes roll_simplex(Terrain& terrain, Point origin) {
     }
     const Vertex& outer = reflected.score < worst.score ? reflected : worst;
     Vertex contracted{along(centroid, outer.place, 0.5)};
-    contracted.score = co_yield terrain.point_at(contracted.place);
+    contracted.score = co_yield space.point_at(contracted.place);
     if (contracted.score < outer.score) {
       worst = contracted;
       continue;
     }
     for (std::size_t i = 1; i < simplex.size(); ++i) {
       simplex[i].place = along(best.place, simplex[i].place, 0.5);
-      simplex[i].score = co_yield terrain.point_at(simplex[i].place);
+      simplex[i].score = co_yield space.point_at(simplex[i].place);
     }
   }
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/walk.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/walk.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -12,23 +12,23 @@ constexpr std::array kDirections{1.0, -1.0};
 constexpr double kFinestStep = 1e-16;
 
 /// Hooke and Jeeves: probe each axis both ways, repeat a move that paid, and halve the step if none did.
-Probes follow_pattern(Terrain& terrain, Point origin) {
-  Vertex base{terrain.place_of(origin)};
+Probes follow_pattern(LocalSearchSpace& space, Point origin) {
+  Vertex base{space.place_of(origin)};
   base.score = co_yield origin;
   Vertex explorer = base;
   bool leapt = false;
-  for (double step = 0.3 + 0.3 * terrain.uniform(); step > kFinestStep;) {
+  for (double step = 0.3 + 0.3 * space.uniform(); step > kFinestStep;) {
     bool probed = false;
     for (std::size_t axis = 0; axis < base.place.size(); ++axis) {
       for (const double direction : kDirections) {
         Vertex probe = explorer;
         probe.place[axis] = std::clamp(probe.place[axis] + direction * step, 0.0, 1.0);
-        const Point point = terrain.point_at(probe.place);
-        if (point == terrain.point_at(explorer.place)) continue;
+        const Point point = space.point_at(probe.place);
+        if (point == space.point_at(explorer.place)) continue;
         probed = true;
         probe.score = co_yield point;
         if (probe.score < explorer.score) {
-          explorer.place = terrain.place_of(point);
+          explorer.place = space.place_of(point);
           explorer.score = probe.score;
           break;
         }
@@ -38,7 +38,7 @@ Probes follow_pattern(Terrain& terrain, Point origin) {
       const Place leap = along(base.place, explorer.place, 2);
       base = explorer;
       explorer.place = leap;
-      explorer.score = co_yield terrain.point_at(leap);
+      explorer.score = co_yield space.point_at(leap);
       leapt = true;
     } else if (leapt) {
       explorer = base;

@@ -1,4 +1,4 @@
-#include "autotune/techniques/pick_batch.h"
+#include "tools/autotune/techniques/pick_batch.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "autotune/techniques/point_features.h"
+#include "tools/autotune/techniques/point_features.h"
 
 #include <algorithm>
 #include <bit>
@@ -31,8 +31,8 @@ PointFeatures::PointFeatures(Space space, Moves& moves)
   pairs_.resize(std::min(pairs_.size(), kMostPairs));
 }
 
-FeatureRows PointFeatures::of(const std::vector<Point>& points) const {
-  FeatureRows rows{free_.size() + 2 * sizes_.size() + pairs_.size()};
+lw::trees::FeatureRows PointFeatures::of(const std::vector<Point>& points) const {
+  lw::trees::FeatureRows rows{free_.size() + 2 * sizes_.size() + pairs_.size()};
   rows.values.reserve(rows.width * points.size());
   const auto add = [&](auto feature) { rows.values.push_back(static_cast<float>(feature)); };
   std::vector<double> sizes(sizes_.size());

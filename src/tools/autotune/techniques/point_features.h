@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "autotune/techniques/moves.h"
-#include "autotune/trees.h"
+#include "support/trees/trees.h"
+#include "tools/autotune/techniques/moves.h"
 
 namespace loopwright::autotune {
 
@@ -16,7 +16,7 @@ class PointFeatures {
   /// If there are too many pairs of sizes, `moves` draws some.
   PointFeatures(Space space, Moves& moves);
 
-  [[nodiscard]] FeatureRows of(const std::vector<Point>& points) const;
+  [[nodiscard]] lw::trees::FeatureRows of(const std::vector<Point>& points) const;
 
  private:
   Space space_;

@@ -1,4 +1,4 @@
-#include "autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/techniques.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,4 +1,4 @@
-#include "autotune/techniques/ensemble.h"
+#include "tools/autotune/techniques/ensemble.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/walk.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/walk.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -19,17 +19,17 @@ double climb(const std::vector<Cost>& seen, const Cost& from, const Cost& to) {
   return static_cast<double>(between) / static_cast<double>(seen.size());
 }
 
-Probes anneal(Terrain& terrain, Point current) {
+Probes anneal(LocalSearchSpace& space, Point current) {
   Cost current_score = co_yield current;
   std::vector<Cost> seen{current_score};
-  const std::size_t steps = kStepsPerParameter * terrain.free_parameters().size();
+  const std::size_t steps = kStepsPerParameter * space.free_parameters().size();
   for (std::size_t step = 0; step < steps; ++step) {
     const double cooled = static_cast<double>(step) / static_cast<double>(steps);
     const double temperature = kHottest * std::pow(kColdest / kHottest, cooled);
-    const Point candidate = terrain.mutate(current);
+    const Point candidate = space.mutate(current);
     const Cost score = co_yield candidate;
     seen.push_back(score);
-    if (terrain.chance(std::exp(-climb(seen, current_score, score) / temperature))) {
+    if (space.chance(std::exp(-climb(seen, current_score, score) / temperature))) {
       current = candidate;
       current_score = score;
     }

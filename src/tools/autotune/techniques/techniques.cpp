@@ -1,10 +1,10 @@
-#include "autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/techniques.h"
 
 #include <fmt/format.h>
 
 #include <array>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 namespace {

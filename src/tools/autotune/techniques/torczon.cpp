@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "autotune/techniques/techniques.h"
-#include "autotune/techniques/walk.h"
+#include "tools/autotune/techniques/techniques.h"
+#include "tools/autotune/techniques/walk.h"
 
 namespace loopwright::autotune {
 namespace {
@@ -19,21 +19,21 @@ const Cost& best_score(const std::vector<Vertex>& simplex) {
 }
 
 /// Reflects the whole simplex about its best vertex, expands it if that paid, and otherwise contracts it.
-Probes search_directions(Terrain& terrain, Point origin) {
-  std::vector<Vertex> simplex = terrain.simplex_at(origin);
-  for (Vertex& vertex : simplex) vertex.score = co_yield terrain.point_at(vertex.place);
+Probes search_directions(LocalSearchSpace& space, Point origin) {
+  std::vector<Vertex> simplex = space.simplex_at(origin);
+  for (Vertex& vertex : simplex) vertex.score = co_yield space.point_at(vertex.place);
 
   Stagnation stagnation(kPatientRounds);
   while (stagnation.goes_on(best_score(simplex))) {
     std::ranges::iter_swap(simplex.begin(), std::ranges::min_element(simplex, {}, &Vertex::score));
     std::vector<Vertex> reflected = scaled(simplex, -1);
     for (std::size_t i = 1; i < simplex.size(); ++i) {
-      reflected[i].score = co_yield terrain.point_at(reflected[i].place);
+      reflected[i].score = co_yield space.point_at(reflected[i].place);
     }
     const bool gained = best_score(reflected) < simplex.front().score;
     simplex = scaled(simplex, gained ? -2 : 0.5);
     for (std::size_t i = 1; i < simplex.size(); ++i) {
-      simplex[i].score = co_yield terrain.point_at(simplex[i].place);
+      simplex[i].score = co_yield space.point_at(simplex[i].place);
     }
     if (gained && best_score(reflected) <= best_score(simplex)) simplex = reflected;
   }

@@ -1,9 +1,9 @@
-#include "autotune/techniques/visited.h"
+#include "tools/autotune/techniques/visited.h"
 
 #include <numeric>
 #include <string_view>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

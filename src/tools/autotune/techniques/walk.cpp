@@ -1,4 +1,4 @@
-#include "autotune/techniques/walk.h"
+#include "tools/autotune/techniques/walk.h"
 
 #include <algorithm>
 #include <limits>
@@ -13,7 +13,7 @@ class Restarting final : public Technique {
   void start(const History& history, std::uint64_t seed) override {
     history_ = &history;
     probes_.reset();
-    terrain_ = std::make_unique<Terrain>(history.space, seed);
+    search_space_ = std::make_unique<LocalSearchSpace>(history.space, seed);
   }
 
   Point propose() override {
@@ -22,9 +22,9 @@ class Restarting final : public Technique {
         if (std::optional<Point> point = probes_->next()) return std::move(*point);
       }
       const Evaluation* best = history_->best();
-      const bool from_best = best != nullptr && (!probes_ || terrain_->chance(0.5));
+      const bool from_best = best != nullptr && (!probes_ || search_space_->chance(0.5));
       probes_ = std::make_unique<Probes>(
-          descent_(*terrain_, from_best ? best->configuration.point() : terrain_->sample()));
+          descent_(*search_space_, from_best ? best->configuration.point() : search_space_->sample()));
     }
   }
 
@@ -35,7 +35,7 @@ class Restarting final : public Technique {
  private:
   Descent descent_;
   const History* history_ = nullptr;
-  std::unique_ptr<Terrain> terrain_;
+  std::unique_ptr<LocalSearchSpace> search_space_;
   std::unique_ptr<Probes> probes_;
 };
 
@@ -51,20 +51,20 @@ std::optional<Point> Probes::next() {
   return handle_.promise().point;
 }
 
-Point Terrain::point_at(const Place& place) const {
+Point LocalSearchSpace::point_at(const Place& place) const {
   std::vector<double> coordinates(space_.parameters().size(), 1.0);
   for (std::size_t axis = 0; axis < place.size(); ++axis) coordinates[free_parameters()[axis]] = place[axis];
   return space_.at_coordinates(coordinates);
 }
 
-Place Terrain::place_of(const Point& point) const {
+Place LocalSearchSpace::place_of(const Point& point) const {
   const std::vector<double> coordinates = space_.coordinates_of(point);
   Place place;
   for (const std::size_t parameter : free_parameters()) place.push_back(coordinates[parameter]);
   return place;
 }
 
-std::vector<Vertex> Terrain::simplex_at(const Point& origin) {
+std::vector<Vertex> LocalSearchSpace::simplex_at(const Point& origin) {
   std::vector<Vertex> simplex(free_parameters().size() + 1, {place_of(origin)});
   for (std::size_t axis = 0; axis + 1 < simplex.size(); ++axis) {
     // Long enough to reach the other value of a flag.

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "autotune/techniques/moves.h"
 #include "loopwright/autotune/technique.h"
+#include "tools/autotune/techniques/moves.h"
 
 namespace loopwright::autotune {
 
@@ -60,9 +60,9 @@ struct Vertex {
 };
 
 /// What a local search works with.
-class Terrain : public Moves {
+class LocalSearchSpace : public Moves {
  public:
-  Terrain(const Space& space, std::uint64_t seed) : Moves(space, seed), space_(space) {}
+  LocalSearchSpace(const Space& space, std::uint64_t seed) : Moves(space, seed), space_(space) {}
 
   [[nodiscard]] Point point_at(const Place& place) const;
   [[nodiscard]] Place place_of(const Point& point) const;
@@ -92,7 +92,7 @@ class Stagnation {
 };
 
 /// One descent from an origin. It yields at least one point, and ends when it has converged.
-using Descent = Probes (*)(Terrain& terrain, Point origin);
+using Descent = Probes (*)(LocalSearchSpace& space, Point origin);
 
 /// Descends again and again: first from the best point known, then from that or a random one.
 std::unique_ptr<Technique> restarting(Descent descent);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,4 +1,4 @@
-#include "autotune/tuner/log_file.h"
+#include "tools/autotune/tuner/log_file.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 

@@ -1,11 +1,11 @@
-#include "autotune/tuner/log_lines.h"
+#include "tools/autotune/tuner/log_lines.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "support/base/error.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,12 +1,12 @@
-#include "autotune/tuner/resume.h"
+#include "tools/autotune/tuner/resume.h"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "autotune/tuner/log_lines.h"
-#include "base/error.h"
-#include "base/first_line.h"
+#include "support/base/error.h"
+#include "support/base/first_line.h"
+#include "tools/autotune/tuner/log_lines.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "autotune/tuner/log_file.h"
 #include "loopwright/autotune/history.h"
+#include "tools/autotune/tuner/log_file.h"
 
 namespace loopwright::autotune {
 

@@ -1,4 +1,4 @@
-#include "autotune/tuner/time_limit.h"
+#include "tools/autotune/tuner/time_limit.h"
 
 #include <algorithm>
 #include <future>

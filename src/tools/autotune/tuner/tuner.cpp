@@ -7,11 +7,11 @@
 #include <exception>
 #include <utility>
 
-#include "autotune/techniques/visited.h"
-#include "autotune/tuner/log_lines.h"
-#include "autotune/tuner/resume.h"
-#include "autotune/tuner/time_limit.h"
-#include "base/error.h"
+#include "support/base/error.h"
+#include "tools/autotune/techniques/visited.h"
+#include "tools/autotune/tuner/log_lines.h"
+#include "tools/autotune/tuner/resume.h"
+#include "tools/autotune/tuner/time_limit.h"
 
 namespace loopwright::autotune {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr std::array<std::string_view, Operations::Kinds> kKindNames = {
@@ -54,4 +54,4 @@ void add_intensity(Row& row, const Statement& statement) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::cost

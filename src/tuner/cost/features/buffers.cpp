@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr std::array<std::string_view, 5> kBuffers = {"buffer0", "buffer1", "buffer2", "buffer3", "buffer4"};
@@ -84,4 +84,4 @@ void add_buffers(Row& row, const Statement& statement) {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 struct Cache {
@@ -101,4 +101,4 @@ double add_caches(Row& row, const Statement& statement, const Target& target, bo
   return cycles;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cost/features/groups.h"
-#include "cost/launches.h"
+#include "tuner/cost/features/groups.h"
+#include "tuner/cost/launches.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
-void add_launch(Row& row, const LaunchWork& work, const Gpu& gpu) {
+void add_launch(Row& row, const cycles::LaunchWork& work, const Gpu& gpu) {
   const double for_each = work.blocks / static_cast<double>(gpu.multiprocessors);
-  const double resident = resident_blocks(work, gpu);
+  const double resident = cycles::resident_blocks(work, gpu);
   const double warps = work.threads / static_cast<double>(gpu.warp);
   row.size("blocks_for_each_multiprocessor", for_each);
   row.size("resident_warps", std::min(std::ceil(for_each), resident) * warps);
@@ -50,13 +50,13 @@ void add_threads_of(Row& row, const Statement& statement) {
 double add_device(Row& row, std::span<const Statement> statements, size_t position,
                   const std::optional<Gpu>& gpu) {
   const std::span<const Statement> launch = launch_around(statements, position);
-  const LaunchWork work = gpu ? work_of(launch) : LaunchWork{};
+  const cycles::LaunchWork work = gpu ? work_of(launch) : cycles::LaunchWork{};
   row.group("device");
   row.mute(!gpu);
   add_launch(row, work, gpu.value_or(Gpu{}));
   add_threads_of(row, statements[position]);
   row.mute(false);
-  return gpu ? launch_cycles(work, *gpu) / static_cast<double>(launch.size()) : 0;
+  return gpu ? cycles::launch_cycles(work, *gpu) / static_cast<double>(launch.size()) : 0;
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr size_t kBins = 32;
@@ -66,4 +66,4 @@ void add_graph(Row& row, const LoopTree& tree) {
   for (size_t i = 0; i < names.size(); ++i) row.plain(names[i], counts[i]);
 }
 
-}  // namespace lw
+}  // namespace lw::cost

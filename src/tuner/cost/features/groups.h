@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cost/features/row.h"
-#include "cost/statement.h"
-#include "target/target.h"
+#include "compiler/target/target.h"
+#include "tuner/cost/features/row.h"
+#include "tuner/cost/statement.h"
 
-namespace lw {
+namespace lw::cost {
 
 // Each function adds the same columns for every statement.
 
@@ -45,4 +45,4 @@ ThreadUse add_threads(Row& row, const Statement& statement, const Target& target
 double add_device(Row& row, std::span<const Statement> statements, size_t position,
                   const std::optional<Gpu>& gpu);
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "cost/features/groups.h"
-#include "cost/launches.h"
+#include "tuner/cost/features/groups.h"
+#include "tuner/cost/launches.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr std::array<std::string_view, 8> kPositions = {"none",          "inner_spatial", "middle_spatial",
@@ -78,4 +78,4 @@ void add_nest(Row& row, const Statement& statement) {
   row.size("unrolled_steps", copies);
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lw {
+namespace lw::cost {
 
 /// Takes features together with their names, so that the two cannot drift apart.
 class Row {
@@ -42,4 +42,4 @@ class Row {
   bool is_muted_ = false;
 };
 
-}  // namespace lw
+}  // namespace lw::cost

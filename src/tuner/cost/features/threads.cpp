@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 constexpr double kForkJoinCycles = 3000;
@@ -65,4 +65,4 @@ ThreadUse add_threads(Row& row, const Statement& statement, const Target& target
   return {speedup, is_its_own ? launches * (kForkJoinCycles + (kClaimCycles * chunks / speedup)) : 0};
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cost/features/groups.h"
+#include "tuner/cost/features/groups.h"
 
-namespace lw {
+namespace lw::cost {
 namespace {
 
 // What most cores start in a cycle, of vector arithmetic and of loads alike.
@@ -174,4 +174,4 @@ TileCycles add_tile(Row& row, const Statement& statement, const Target& target) 
   return {cycles, ideal};
 }
 
-}  // namespace lw
+}  // namespace lw::cost

@@ -1,1 +1,0 @@
-loopwright_room(ir USES base)

@@ -1,1 +1,0 @@
-loopwright_room(lower USES schedule target)

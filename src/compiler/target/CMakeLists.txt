@@ -1,1 +1,0 @@
-loopwright_room(target USES driver)

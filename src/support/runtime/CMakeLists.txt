@@ -1,2 +1,0 @@
-find_package(Threads REQUIRED)
-loopwright_room(runtime LIBRARIES Threads::Threads)

@@ -1,3 +1,0 @@
-#include "session/worker.h"
-
-int main(int argc, char** argv) { return loopwright_worker_main(argc, argv); }

@@ -1,1 +1,0 @@
-loopwright_room(cost USES schedule target)

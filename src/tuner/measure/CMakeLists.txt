@@ -1,1 +1,0 @@
-loopwright_room(measure USES codegen lang)

@@ -1,1 +1,0 @@
-loopwright_room(search USES measure records cost)

@@ -1,1 +1,0 @@
-loopwright_room_test(graph)

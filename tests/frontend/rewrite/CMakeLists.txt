@@ -1,2 +1,0 @@
-loopwright_room_test(rewrite SOURCES checks.cpp)
-target_link_libraries(rewrite_test PRIVATE kernel_checking)
