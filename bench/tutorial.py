@@ -1,4 +1,4 @@
-"""Runs the steps of docs/tutorial.md, and prints the speed of each."""
+"""Runs the steps of docs/guides/schedule-by-hand.md, and prints the speed of each."""
 
 import argparse
 import re
@@ -11,7 +11,7 @@ import numpy as np
 import loopwright
 from contender import median_milliseconds
 
-PAGE = Path(__file__).parent.parent / "docs" / "tutorial.md"
+PAGE = Path(__file__).parent.parent / "docs" / "guides/schedule-by-hand.md"
 
 
 def code_blocks(text: str, language: str) -> list[str]:

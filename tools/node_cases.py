@@ -18,7 +18,7 @@ from onnx.backend.test.case.test_case import TestCase
 import loopwright
 from loopwright import backend
 
-PAGE = Path(__file__).parent.parent / "docs" / "onnx-operators.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference/onnx-operators.md"
 
 # The limits that the manual states, each with what it is called there.
 LIMITS = {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Tunes any program: see docs/autotune.md.
+// Tunes any program: see docs/reference/autotune.md.
 
 #include "loopwright/autotune/kernel.h"   // IWYU pragma: export
 #include "loopwright/autotune/problem.h"  // IWYU pragma: export

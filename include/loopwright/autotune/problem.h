@@ -1,6 +1,6 @@
 #pragma once
 
-// Problems in the T1 format and results in the T4 format: see docs/autotune-files.md.
+// Problems in the T1 format and results in the T4 format: see docs/reference/autotune-files.md.
 // Whatever is wrong with a file throws Error, which names the file and the place in it.
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-"""Writes a trained network in the format that docs/dataset.md describes."""
+"""Writes a trained network in the format that docs/reference/dataset.md describes."""
 
 from typing import Any
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// docs/autotune.md states these.
+// docs/reference/autotune.md states these.
 
 namespace lw::space {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A dataset's folder holds files of gzipped JSON lines, which docs/dataset.md describes.
+// A dataset's folder holds files of gzipped JSON lines, which docs/reference/dataset.md describes.
 
 #include <filesystem>
 #include <span>

@@ -82,7 +82,7 @@ TEST(GpuSteps, ALateSplitKeepsASharedStageInsideItsTensor) {
 }
 
 TEST(GpuSteps, TheManualsExampleRuns) {
-  const std::vector<std::string> blocks = code_blocks(LOOPWRIGHT_DOCS "/gpu.md");
+  const std::vector<std::string> blocks = code_blocks(LOOPWRIGHT_DOCS "/reference/gpu.md");
   const auto kernel =
       std::ranges::find_if(blocks, [](const std::string& block) { return block.starts_with("input"); });
   ASSERT_GE(blocks.end() - kernel, 2);

@@ -9,7 +9,7 @@ namespace lw::lang {
 namespace {
 
 TEST(KernelText, EveryExampleInTheManualParses) {
-  std::ifstream manual(LOOPWRIGHT_DOCS "/kernel-text.md");
+  std::ifstream manual(LOOPWRIGHT_DOCS "/reference/kernel-text.md");
   int examples = 0;
   for (std::string line; std::getline(manual, line);) {
     if (line != "```lw") continue;

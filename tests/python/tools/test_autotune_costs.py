@@ -109,7 +109,7 @@ def test_faults_in_a_kernels_description_are_named():
 
 
 def test_the_manuals_example_runs():
-    manual = (Path(__file__).parents[3] / "docs" / "autotune-python.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "reference/autotune-python.md").read_text()
     scope = {}
     exec(manual.split("```python")[1].split("```")[0].replace("Evaluations(5)", "Evaluations(2)"), scope)
     assert scope["data"].number_of_evaluated_valid_configurations == 2

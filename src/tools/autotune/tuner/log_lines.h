@@ -7,7 +7,7 @@
 
 #include "loopwright/autotune/history.h"
 
-// The lines of a log, each one JSON object. docs/autotune.md describes the format.
+// The lines of a log, each one JSON object. docs/reference/autotune.md describes the format.
 namespace loopwright::autotune {
 
 std::string header_line(const Space& space, const std::string& cost_meaning);
