@@ -8,6 +8,7 @@ from pathlib import Path
 import loopwright
 
 PROGRAM = Path(loopwright.__file__).with_name("loopwright")
+DOCS = Path(__file__).parents[2] / "docs"
 # Only a bound on a test that has already gone wrong.
 PATIENCE_SECONDS = 120
 

@@ -5,6 +5,7 @@ import pytest
 
 import loopwright as lw
 import tutorial
+from command import DOCS
 
 PRODUCT = """
 size M = 40, N = 24, K = 33
@@ -100,7 +101,7 @@ def test_mistakes_are_named(call, error, message):
 
 def test_the_manuals_examples_run():
     names = {}
-    for block in tutorial.code_blocks(tutorial.PAGE.with_name("kernels-from-code.md").read_text(), "python"):
+    for block in tutorial.code_blocks((DOCS / "reference/kernels-from-code.md").read_text(), "python"):
         exec(block, names)
     assert (names["scores"] == 8).all()
 

@@ -139,7 +139,7 @@ def test_a_step_that_fails_leaves_the_program_to_try_again_from():
 
 
 def test_the_manuals_examples_run(monkeypatch):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("rise.md", "rewriting.md"))
+    pages = "".join((ROOT / "docs/reference" / name).read_text() for name in ("rise.md", "rewriting.md"))
     programs = re.findall(r"```rise\n(.*?)```", pages, re.DOTALL)
     assert programs
     for text in programs:

@@ -10,6 +10,7 @@ import pytest
 
 import loopwright as lw
 import tutorial
+from command import DOCS
 
 SCAN = "input X: f32[64, 256]\noutput S[i < 64, j < 256]: f32 = select(i >= 1, S[i - 1, j], 0) + X[i, j]"
 
@@ -27,7 +28,7 @@ def test_the_example_runs():
 
 def test_the_manuals_example_runs():
     names = {}
-    (block,) = tutorial.code_blocks(tutorial.PAGE.with_name("rules.md").read_text(), "python")
+    (block,) = tutorial.code_blocks((DOCS / "reference/rules.md").read_text(), "python")
     exec(block, names)
     assert names["result"].rules[0].trials > 0
 
