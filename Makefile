@@ -16,7 +16,7 @@
 #   make gpu-bundle       packs a check and benchmark for a machine with an NVIDIA GPU, in build/
 #   make bench-autotune   times search spaces beside pyATF and Kernel Tuner; ARGS may name a folder of T1 files
 #
-# ARGS goes to the script of `demo` or a benchmark: try ARGS=--help.
+# ARGS goes to `demo` or a benchmark: try ARGS=--help, or read bench/README.md.
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
@@ -27,6 +27,8 @@ export DEMO_MODEL := $(if $(filter command,$(origin MODEL)),$(value MODEL))
 unexport MODEL
 # ONNX Runtime would otherwise send usage reports from the tests and benchmarks.
 export ORT_DISABLE_TELEMETRY := 1
+# Makes what a benchmark needs, and leaves standard output to its tables.
+PREPARE = +@$(MAKE) --no-print-directory >&2
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
 .PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
@@ -36,21 +38,25 @@ build: configure
 	cmake --build --preset dev --parallel $(JOBS) --target loopwright-python
 
 demo: build
-	$(BIN)/python bench/demo.py $(ARGS) $${DEMO_MODEL:+-- "$$DEMO_MODEL"}
+	$(BIN)/python -m bench.demo $(ARGS) $${DEMO_MODEL:+-- "$$DEMO_MODEL"}
 
-bench: build .venv/has-bench
-	$(BIN)/python bench/compare.py $(ARGS)
+bench:
+	$(PREPARE) build .venv/has-bench
+	@$(BIN)/python -m bench.networks $(ARGS)
 
-cost-model: build .venv/has-train
-	$(BIN)/python bench/cost_models.py --ship $(ARGS)
+cost-model:
+	$(PREPARE) build .venv/has-train
+	@$(BIN)/python -m bench.cost_model --ship $(ARGS)
 
-bench-rewriting: build .venv/has-bench
-	@tools/install-packages time
-	$(BIN)/python bench/rewriting.py $(ARGS)
+bench-rewriting:
+	$(PREPARE) build .venv/has-bench
+	@tools/install-packages time >&2
+	@$(BIN)/python -m bench.rewriting $(ARGS)
 
-bench-pretrained: build .venv/has-bench
-	@tools/install-packages cross
-	$(BIN)/python bench/pretrained.py $(ARGS)
+bench-pretrained:
+	$(PREPARE) build .venv/has-bench
+	@tools/install-packages cross >&2
+	@$(BIN)/python -m bench.pretrained $(ARGS)
 
 # With the compilers under the names that build/dev has, so that ccache serves both.
 wheel: .venv/has-wheel
@@ -58,18 +64,21 @@ wheel: .venv/has-wheel
 	CC=$${CC:-cc} CXX=$${CXX:-c++} $(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
 	PATH="$$PWD/$(BIN):$$PATH" auditwheel repair --wheel-dir build/dist build/wheel/*.whl
 
-bench-kernels: build
-	$(BIN)/python bench/text_kernels.py $(ARGS)
+bench-kernels:
+	$(PREPARE) build
+	@$(BIN)/python -m bench.kernels $(ARGS)
 
-bench-operators: build .venv/has-bench-operators
-	$(BIN)/python bench/operators.py $(ARGS)
+bench-operators:
+	$(PREPARE) build .venv/has-bench-operators
+	@$(BIN)/python -m bench.operators $(ARGS)
 
-bench-autotune: build .venv/has-bench-autotune
-	$(BIN)/python bench/autotune_spaces.py $(ARGS)
+bench-autotune:
+	$(PREPARE) build .venv/has-bench-autotune
+	@$(BIN)/python -m bench.autotune.spaces $(ARGS)
 
 gpu-bundle: configure
 	cmake --build --preset dev --parallel $(JOBS) --target gpu-peer loopwright-command
-	$(BIN)/python bench/gpu_bundle.py build/dev build/loopwright-gpu.tar.gz
+	$(BIN)/python -m bench.gpu.bundle build/dev build/loopwright-gpu.tar.gz
 
 build-tests: TESTS := -DLOOPWRIGHT_TESTS=ON
 build-tests: test-packages .venv/has-test configure

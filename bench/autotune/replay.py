@@ -55,7 +55,7 @@ class Recording:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.autotune.replay", description=__doc__)
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="T1 T4", help="pairs of a problem and its results"
     )

@@ -14,7 +14,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples" / "autotune"
+from bench import ROOT
+
+EXAMPLES = ROOT / "examples" / "autotune"
 CASE_STUDIES = {"CCSD(T)": "ccsd_t_space", "CONV": "conv_space", "PRL": "prl_space", "GEMM": "gemm_space"}
 CONTENDERS = {
     "strings": "From strings",
@@ -106,7 +108,7 @@ def measure(space: str, contender: str, rounds: int) -> tuple[int, float, float,
     runs: list[Any] = []
     started = time.monotonic()
     while len(runs) < rounds and time.monotonic() - started < ENOUGH_SECONDS:
-        command = [sys.executable, __file__, "--child", space, contender]
+        command = [sys.executable, "-m", "bench.autotune.spaces", "--child", space, contender]
         runs.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
     sizes, seconds, added, peak = zip(*runs, strict=True)
     return sizes[0], median(seconds), median(added), median(peak)
@@ -136,7 +138,7 @@ def compare(space: str, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.autotune.spaces", description=__doc__)
     parser.add_argument(
         "t1",
         nargs="?",

@@ -55,7 +55,7 @@ def trials_a_second(client: Client, model: Path, seconds: float, trial_seconds: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.cluster", description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--workers", nargs="+", type=int, default=[8, 16, 32, 64])
     parser.add_argument("--trial-ms", nargs="+", type=float, default=[40], help="what a trial takes a worker")

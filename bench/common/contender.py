@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-import network_peers
-import peers
-import streams
+from bench.kernels import peers as kernel_peers
+from bench.networks import peers as network_peers
+from bench.pretrained import streams
 
 Settings = dict[str, Any]
 
@@ -51,11 +51,13 @@ def onnxruntime_loader(settings: Settings) -> Callable[[], Any]:
 
 
 def numpy_loader(settings: Settings) -> Callable[[], Any]:
-    return lambda: peers.Peer(peers.NUMPY[settings["kernel"]])
+    return lambda: kernel_peers.Peer(kernel_peers.NUMPY[settings["kernel"]])
 
 
 def c_loader(settings: Settings) -> Callable[[], Any]:
-    return lambda: peers.Peer(peers.c_function(settings["library"], settings["kernel"], settings["result"]))
+    return lambda: kernel_peers.Peer(
+        kernel_peers.c_function(settings["library"], settings["kernel"], settings["result"])
+    )
 
 
 LOADERS = {

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from paired import Entry
+from bench.common.paired import Entry
 
 ONNX_RUNTIME = Entry("ONNX Runtime", {"runtime": "onnxruntime"})
 OPENVINO = Entry("OpenVINO", {"runtime": "openvino"})

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workload import Workload
+from bench.common.workload import Workload
 
-HERE = Path(__file__).parent
+FMA_PEAK_SOURCE = Path(__file__).with_name("fma_peak.c")
 TOLERANCE = 1e-3
 # Long enough for the last contender's idle threads to stop spinning.
 PAUSE_SECONDS = 0.2
@@ -97,7 +97,7 @@ class Contender:
 
     def __init__(self, stack: ExitStack, name: str, settings: dict[str, Any]) -> None:
         self.name = name
-        command = [sys.executable, str(HERE / "contender.py"), json.dumps(settings)]
+        command = [sys.executable, "-m", "bench.common.contender", json.dumps(settings)]
         self.process = stack.enter_context(
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
         )
@@ -153,7 +153,7 @@ def processor_name() -> str:
 def build_fma_peak(folder: Path) -> Path:
     program = folder / "fma_peak"
     flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
-    subprocess.run(["cc", *flags, HERE / "fma_peak.c", "-o", program], check=True)
+    subprocess.run(["cc", *flags, FMA_PEAK_SOURCE, "-o", program], check=True)
     return program
 
 

@@ -4,7 +4,15 @@ from statistics import median
 
 import onnxruntime
 
-from paired import TOLERANCE, Comparison, Method, Result, processor_name, shares_of_peak, speed_ups
+from bench.common.paired import (
+    TOLERANCE,
+    Comparison,
+    Method,
+    Result,
+    processor_name,
+    shares_of_peak,
+    speed_ups,
+)
 
 COLUMNS = ("Network", "Contender", "ms", "Speed-up (range)", "Of FMA peak", "Error", "Load s", "Memory MB")
 WIDTHS = (19, 19, 7, 18, 11, 7, 6, 9)

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
-from node_classes import NodeClass, class_of
+from bench.common.node_classes import NodeClass, class_of
 
 
 class ModelError(Exception):

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from search import print_table
+from bench import BUILD, ROOT
+from bench.common.markdown import print_table
 
-ROOT = Path(__file__).parent.parent
 MODELS = {
     "xgboost": "XGBoost, MSE",
     "mlp-mse": "MLP, MSE",
@@ -100,15 +100,13 @@ def print_curve(curve: list[Scores], chart: Path | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.cost_model", description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--shares", nargs="*", type=float, default=SHARES, help="of the data, for the curve")
     parser.add_argument("--chart", type=Path, help="an SVG file for the curve")
     parser.add_argument("--resume", action="store_true", help="keep the models that are trained already")
     parser.add_argument("--ship", action="store_true", help="put the chosen model in data/")
-    parser.add_argument(
-        "--folder", type=Path, default=ROOT / "build/cost-models", help="for the trained models"
-    )
+    parser.add_argument("--folder", type=Path, default=BUILD / "cost-models", help="for the trained models")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
 

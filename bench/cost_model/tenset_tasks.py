@@ -6,13 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-import networks
-import torch_networks
+from bench.models import catalog, torch_networks
 
 IMAGES = ((1, 4, 8), (224, 240, 256))
 TOKENS = ((1, 2, 4), (64, 128, 256))
 SIZES = {
-    **{name: TOKENS if name.startswith("bert") else IMAGES for name in networks.TENSET},
+    **{name: TOKENS if name.startswith("bert") else IMAGES for name in catalog.TENSET},
     "densenet121": ((1, 2, 4), (224, 240, 256)),
     "inception-v3": ((1, 4, 8), (299,)),
     "resnet3d-18": ((1, 2, 4), (112, 128, 144)),
@@ -22,7 +21,7 @@ SIZES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.cost_model.tenset_tasks", description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--networks", nargs="+", choices=SIZES, default=list(SIZES), metavar="NAME")
     arguments = parser.parse_args()

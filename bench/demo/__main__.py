@@ -5,12 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import generated
-import lineup
 import loopwright
-import paired
-import table
-import workload
+from bench.common import lineup, paired, table, workload
+from bench.models import generated
 
 
 def dimension(text: str) -> tuple[str, int]:
@@ -19,7 +16,7 @@ def dimension(text: str) -> tuple[str, int]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.demo", description=__doc__)
     add = parser.add_argument
     add("model", type=Path, nargs="?", help="an ONNX file (default: a ResNet-18 with seeded weights)")
     add("--time", type=float, default=30, help="seconds of tuning (default: %(default)s)")

@@ -1,4 +1,4 @@
-"""Packs gpu.py with the programs, libraries and models that it needs: gpu_bundle.py BUILD_FOLDER ARCHIVE."""
+"""Packs compare.py with the programs, libraries and models that it needs. It takes BUILD_FOLDER ARCHIVE."""
 
 import math
 import re
@@ -11,11 +11,12 @@ from pathlib import Path
 
 import onnx
 
-import gpu_resnet
-from generated import GraphBuilder
+from bench import ROOT
+from bench.gpu import resnet
+from bench.models.generated import GraphBuilder
 
-HERE = Path(__file__).parent
-SCRIPTS = ["gpu", "gpu_resnet", "gpu_torch", "operator_cases", "operator_problems", "operator_torch"]
+SCRIPTS = ["bench/__init__.py", "bench/gpu/*.py", "bench/operators/*.py", "bench/operators/*.lw"]
+LAUNCHER = "import sys\n\nfrom bench.gpu.compare import main\n\nsys.exit(main())\n"
 PROGRAMS = ["gpu-peer", "loopwright", "loopwright-worker"]
 # Every Linux that runs PyTorch has these.
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so")
@@ -25,7 +26,7 @@ def write_resnet50(path: Path) -> None:
     """Without its weights, which belong in a file beside it."""
     graph = GraphBuilder()
     offset = 0
-    for name, shape in gpu_resnet.weight_shapes().items():
+    for name, shape in resnet.weight_shapes().items():
         weight = onnx.TensorProto(name=name, data_type=onnx.TensorProto.FLOAT, dims=shape)
         weight.data_location = onnx.TensorProto.EXTERNAL
         length = 4 * math.prod(shape)
@@ -34,7 +35,7 @@ def write_resnet50(path: Path) -> None:
         graph.weights.append(weight)
         offset += length
 
-    def convolve(conv: gpu_resnet.Conv, x: str, added: str | None) -> str:
+    def convolve(conv: resnet.Conv, x: str, added: str | None) -> str:
         y = graph.node(
             "Conv", x, conv.name, f"{conv.name}.bias", strides=[conv.stride] * 2, pads=[conv.size // 2] * 4
         )
@@ -44,9 +45,9 @@ def write_resnet50(path: Path) -> None:
     def max_pool(x: str) -> str:
         return graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
 
-    x = graph.node("Flatten", graph.node("GlobalAveragePool", gpu_resnet.features("x", convolve, max_pool)))
+    x = graph.node("Flatten", graph.node("GlobalAveragePool", resnet.features("x", convolve, max_pool)))
     graph.node("Gemm", x, "classes", "classes.bias", transB=1)
-    graph.save(path, gpu_resnet.IMAGE_SHAPE, [1, gpu_resnet.CLASSES])
+    graph.save(path, resnet.IMAGE_SHAPE, [1, resnet.CLASSES])
 
 
 def libraries_of(program: Path) -> list[Path]:
@@ -58,6 +59,14 @@ def libraries_of(program: Path) -> list[Path]:
     ]
 
 
+def copy_scripts(bundle: Path) -> None:
+    for file in (file for pattern in SCRIPTS for file in ROOT.glob(pattern)):
+        folder = bundle / file.parent.relative_to(ROOT)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder)
+    (bundle / "gpu.py").write_text(LAUNCHER)
+
+
 def main(build: Path, archive: Path) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         bundle = Path(temporary)
@@ -65,9 +74,7 @@ def main(build: Path, archive: Path) -> None:
         programs = [build / "bin" / name for name in PROGRAMS]
         for file in {*programs, *(library for program in programs for library in libraries_of(program))}:
             subprocess.run(["strip", "--strip-unneeded", "-o", bundle / "bin" / file.name, file], check=True)
-        for script in SCRIPTS:
-            shutil.copy(HERE / f"{script}.py", bundle)
-        shutil.copytree(HERE / "operators", bundle / "operators")
+        copy_scripts(bundle)
         write_resnet50(bundle / "resnet50.onnx")
         with tarfile.open(archive, "w:gz", compresslevel=6) as tar:
             tar.add(bundle, "loopwright-gpu")

@@ -1,6 +1,7 @@
 """Tunes a large product, ResNet-50 and the operator suite on an NVIDIA GPU, and compares with PyTorch.
 
-Run it from the bundle that `make gpu-bundle` builds. The exit status is 1 if anything fails or differs.
+It runs as gpu.py of the bundle that `make gpu-bundle` builds, whose folder is then ROOT.
+The exit status is 1 if anything fails or differs.
 """
 
 import argparse
@@ -10,7 +11,6 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -21,12 +21,11 @@ from typing import Any
 
 import numpy as np
 
-import gpu_resnet
-import gpu_torch
-from operator_cases import CASES, Case
-from operator_problems import Array, Forms, as_problem, restored
+from bench import ROOT
+from bench.gpu import in_torch, resnet
+from bench.operators.cases import CASES, Case
+from bench.operators.problems import Array, Forms, as_problem, restored
 
-HERE = Path(__file__).resolve().parent
 TOLERANCE = 1e-3
 LARGE_PRODUCT = Case("GMM", (4096, 4096, 4096))
 # Of the time for tuning.
@@ -71,9 +70,9 @@ class Bench:
         self.failures: list[str] = []
 
     def start_peer(self) -> subprocess.Popen[str]:
-        folders = [HERE / "bin", os.environ.get("LD_LIBRARY_PATH"), *gpu_torch.library_folders()]
+        folders = [ROOT / "bin", os.environ.get("LD_LIBRARY_PATH"), *in_torch.library_folders()]
         environment = os.environ | {"LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders if folder)}
-        command, pipe = [str(HERE / "bin/gpu-peer"), self.target], subprocess.PIPE
+        command, pipe = [str(ROOT / "bin/gpu-peer"), self.target], subprocess.PIPE
         return self.stack.enter_context(
             subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
         )
@@ -114,7 +113,7 @@ class Bench:
         for input_name, array in inputs.items():
             array.tofile(self.folder / input_name)
         forms, restore = rival(inputs)
-        theirs = gpu_torch.fastest(forms)
+        theirs = in_torch.fastest(forms)
         expected = restore(next(iter(forms.values()))().output())  # of its plainest form
         errors = []
         for session in self.databases:
@@ -145,7 +144,7 @@ class Bench:
         def rival_for(case: Case) -> Rival:
             def rival(inputs: dict[str, Array]) -> tuple[Forms, Callable[[Array], Array]]:
                 problem = as_problem(case, inputs)
-                return gpu_torch.operator_forms(problem), lambda output: restored(problem, output)
+                return in_torch.operator_forms(problem), lambda output: restored(problem, output)
 
             return rival
 
@@ -157,15 +156,15 @@ class Bench:
         return rows
 
     def resnet(self, tuning_seconds: float) -> None:
-        model = Path(shutil.copy(HERE / "resnet50.onnx", self.folder))
-        weights = gpu_resnet.random_weights()
+        model = Path(shutil.copy(ROOT / "resnet50.onnx", self.folder))
+        weights = resnet.random_weights()
         model.with_suffix(".weights").write_bytes(b"".join(array.tobytes() for array in weights.values()))
         self.tune([model], tuning_seconds)
         with self.going_on_after("ResNet-50"):
             self.compare(
                 "ResNet-50",
                 model,
-                lambda inputs: (gpu_torch.resnet_forms(inputs["x"], weights), np.ravel),
+                lambda inputs: (in_torch.resnet_forms(inputs["x"], weights), np.ravel),
                 7,
                 0.2,
             )
@@ -189,7 +188,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     start = time.monotonic()
-    print(gpu_torch.start(), HEADING, sep="\n")
+    print(in_torch.start(), HEADING, sep="\n")
     with ExitStack() as stack:
         folder = arguments.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
@@ -208,7 +207,3 @@ def main() -> int:
     )
     print(f"{time.monotonic() - start:.0f} s in all")
     return 1 if bench.failures else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

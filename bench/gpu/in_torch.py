@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 
-import gpu_resnet
-import operator_torch
-from operator_problems import Array, Convolution, Form, Forms, Problem
-from operator_torch import form, tensor
+from bench.gpu import resnet
+from bench.operators import in_torch as operator_torch
+from bench.operators.in_torch import form, tensor
+from bench.operators.problems import Array, Convolution, Form, Forms, Problem
 
 GRAPH_MS = 0.5
 MOST_CALLS_IN_GRAPH = 50
@@ -96,7 +96,7 @@ def resnet_form(image: Array, weights: dict[str, Array], channels_last: bool, fu
     on_device = {name: t.to(memory_format=layout) if t.ndim == 4 else t for name, t in on_device.items()}
     functional = torch.nn.functional
 
-    def convolve(conv: gpu_resnet.Conv, x: Any, added: Any) -> Any:
+    def convolve(conv: resnet.Conv, x: Any, added: Any) -> Any:
         weight, bias = on_device[conv.name], on_device[f"{conv.name}.bias"]
         window = ([conv.stride] * 2, [conv.size // 2] * 2, [1, 1], 1)
         if fused and added is not None:
@@ -108,7 +108,7 @@ def resnet_form(image: Array, weights: dict[str, Array], channels_last: bool, fu
         return y.relu_() if conv.relu else y
 
     def run() -> Any:
-        x = gpu_resnet.features(on_device["image"], convolve, lambda y: functional.max_pool2d(y, 3, 2, 1))
+        x = resnet.features(on_device["image"], convolve, lambda y: functional.max_pool2d(y, 3, 2, 1))
         return functional.linear(x.mean((2, 3)), on_device["classes"], on_device["classes.bias"])
 
     return form(run)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 import loopwright
-import paired
-import peers
+from bench.common import paired
+from bench.kernels import peers
 
-FOLDER = Path(__file__).with_name("kernels")
+FOLDER = Path(__file__).parent
 STENCIL = "gauss_seidel"
 KERNELS = [*peers.NUMPY, STENCIL]
 C_FLAGS = ["-O3", "-march=native", "-fopenmp"]
@@ -99,7 +99,9 @@ def table(comparisons: dict[str, list[paired.Result]]) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        prog="python -m bench.kernels",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
     add("--kernels", nargs="+", choices=KERNELS, default=KERNELS, metavar="NAME", help="any of %(choices)s")
@@ -137,12 +139,3 @@ def main() -> None:
     )
     if not all(result.error <= paired.TOLERANCE for results in comparisons.values() for result in results):
         sys.exit("kernels: the outputs differ")
-
-
-if __name__ == "__main__":
-    try:
-        main()
-    except (loopwright.Error, paired.ContenderError, subprocess.CalledProcessError) as error:
-        sys.exit(f"kernels: {error}")
-    except KeyboardInterrupt:
-        sys.exit("kernels: interrupted")

@@ -1,4 +1,4 @@
-"""The kernels in kernels/ by other means: NumPy, and the plain loops in C.
+"""The kernels in this folder by other means: NumPy, and the plain loops in C.
 
 Like Loopwright's, each call returns a new row-major array.
 """

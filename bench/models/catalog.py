@@ -1,6 +1,5 @@
-"""The benchmark's networks. Run this file to export them into a folder."""
+"""The benchmark's networks."""
 
-import argparse
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import generated
+from bench.models import generated
 
 TENSET = [
     *("resnet18", "resnet50", "wide-resnet50", "resnext50", "mobilenet-v2", "mobilenet-v3", "densenet121"),
@@ -34,7 +33,7 @@ class Network:
 
 def from_torch(name: str, *, legacy: bool = False, batch: int = 1) -> Network:
     def write(path: Path) -> None:
-        import torch_networks  # takes seconds, and only an export needs it
+        from bench.models import torch_networks  # takes seconds, and only an export needs it
 
         torch_networks.export(name, path, legacy=legacy, batch=batch)
 
@@ -43,7 +42,7 @@ def from_torch(name: str, *, legacy: bool = False, batch: int = 1) -> Network:
 
 def pretrained(name: str) -> Callable[[Path], None]:
     def write(path: Path) -> None:
-        import pretrained_exports  # takes seconds
+        from bench.models import pretrained_exports  # takes seconds
 
         getattr(pretrained_exports, name)(path)
 
@@ -87,18 +86,5 @@ def export(name: str, folder: Path) -> Path:
 
 def export_apart(names: Iterable[str], folder: Path) -> None:
     """Exports in another process, so that PyTorch's threads and memory are gone before anything is timed."""
-    command = [sys.executable, __file__, str(folder), "--networks", *names]
+    command = [sys.executable, "-m", "bench.models", str(folder), "--networks", *names]
     subprocess.run(command, stdout=sys.stderr, check=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=TENSET, metavar="NAME")
-    arguments = parser.parse_args()
-    for name in arguments.networks:
-        export(name, arguments.folder)
-
-
-if __name__ == "__main__":
-    main()

@@ -11,19 +11,14 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import breakdown
-import chart
-import lineup
 import loopwright
-import networks
-import paired
-import summary
-import table
-import workload
-from progress import Measurement, Progress, ProgressError
-from scenarios import SCENARIOS, STANDARD, Scenario
+from bench import BUILD
+from bench.common import lineup, paired, table, workload
+from bench.models import catalog
+from bench.networks import breakdown, chart, summary
+from bench.networks.progress import Measurement, Progress, ProgressError
+from bench.networks.scenarios import SCENARIOS, STANDARD, Scenario
 
-BUILD = Path(__file__).parent.parent / "build"
 CONTENDERS = ["onnxruntime", "openvino", "torch.compile", "untuned", "tuned"]
 FAILURES = (loopwright.Error, workload.ModelError, paired.ContenderError, subprocess.CalledProcessError)
 BREAKDOWN_BLOCKS = 3
@@ -36,14 +31,14 @@ class Job:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.networks", description=__doc__)
 
     def add(flag: str, text: str, **options: object) -> None:
         default = " (default: %(default)s)" if "default" in options else ""
         parser.add_argument(flag, help=text + default, **options)  # type: ignore[arg-type]
 
     names = {"nargs": "+", "metavar": "NAME"}
-    add("--networks", "any of %(choices)s (default: each scenario's)", choices=networks.NETWORKS, **names)
+    add("--networks", "any of %(choices)s (default: each scenario's)", choices=catalog.NETWORKS, **names)
     add(
         "--scenarios",
         "any of %(choices)s (default: all; with --networks, the first)",
@@ -63,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--chart", "an SVG file to draw the standard scenario in", type=Path)
     arguments = parser.parse_args()
     for job in plan_jobs(arguments):
-        if job.network not in networks.NETWORKS:
+        if job.network not in catalog.NETWORKS:
             parser.error(f"there is no network {job.network} for the scenario {job.scenario.name}")
     return arguments
 
@@ -93,7 +88,7 @@ class Pass:
             self.progress.save_tuning(job.network, 0)
 
     def entries(self, job: Job) -> list[paired.Entry]:
-        chosen, definition = self.arguments.contenders, networks.NETWORKS[job.network].definition
+        chosen, definition = self.arguments.contenders, catalog.NETWORKS[job.network].definition
         entries = [lineup.ONNX_RUNTIME]
         if "openvino" in chosen:
             entries.append(lineup.OPENVINO)
@@ -133,8 +128,8 @@ class Pass:
         self.progress.save_tuning(job.network, self.arguments.time)
 
     def measure(self, job: Job) -> Measurement:
-        network = networks.NETWORKS[job.network]
-        model = networks.export(job.network, self.arguments.models)
+        network = catalog.NETWORKS[job.network]
+        model = catalog.export(job.network, self.arguments.models)
         work = workload.prepare(model, network.dims, network.vocabulary)
         if self.tuning_left(job) > 0:
             self.tune(job, work)
@@ -162,7 +157,7 @@ def main() -> None:
             work.forget(job)
     finished = [work.finished(job) for job in jobs]
     if left := [job.network for job, stored in zip(jobs, finished, strict=True) if not stored]:
-        networks.export_apart(left, arguments.models)
+        catalog.export_apart(left, arguments.models)
     if len(left) < len(jobs):
         print(f"Using {len(jobs) - len(left)} stored results; --again timing measures anew", file=sys.stderr)
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from node_classes import NodeClass
-from workload import Workload
+from bench.common.node_classes import NodeClass
+from bench.common.workload import Workload
 
 
 @dataclass(frozen=True)

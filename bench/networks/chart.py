@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import lineup
-from paired import Comparison, speed_ups
+from bench.common import lineup
+from bench.common.paired import Comparison, speed_ups
 
 STYLES: dict[str, dict[str, Any]] = {
     lineup.OPENVINO.name: {"marker": "s", "color": "#7f7f7f"},

@@ -53,7 +53,7 @@ def torch_compile_loader(settings: dict[str, Any]) -> Callable[[], Session]:
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     import torch
 
-    import torch_networks
+    from bench.models import torch_networks
 
     torch.set_num_threads(settings["threads"])
     model = torch_networks.build_for_speed(settings["definition"])

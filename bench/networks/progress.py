@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from breakdown import Part
-from paired import Comparison, Result
+from bench.common.paired import Comparison, Result
+from bench.networks.breakdown import Part
 
 FORMAT = 1
 

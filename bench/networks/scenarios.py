@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import lineup
-import networks
-from paired import Entry
+from bench.common import lineup
+from bench.common.paired import Entry
+from bench.models import catalog
 
 ON_ONE_THREAD = ", 1 thread"
 BESIDE_BUSY_CORE = ", busy core"
@@ -41,10 +41,10 @@ class Scenario:
     timed: bool = True
 
 
-STANDARD = Scenario("standard", networks.TENSET, list)
-BATCH_8 = Scenario("batch-8", networks.TYPICAL, untuned_pair, suffix=networks.BATCH_8)
-ONE_THREAD = Scenario("one-thread", networks.TYPICAL, also_on_one_thread)
-BUSY_CORE = Scenario("busy-core", networks.TYPICAL, also_disturbed)
-ACCURACY = Scenario("accuracy", networks.PRETRAINED, without_other_peers, timed=False)
+STANDARD = Scenario("standard", catalog.TENSET, list)
+BATCH_8 = Scenario("batch-8", catalog.TYPICAL, untuned_pair, suffix=catalog.BATCH_8)
+ONE_THREAD = Scenario("one-thread", catalog.TYPICAL, also_on_one_thread)
+BUSY_CORE = Scenario("busy-core", catalog.TYPICAL, also_disturbed)
+ACCURACY = Scenario("accuracy", catalog.PRETRAINED, without_other_peers, timed=False)
 
 SCENARIOS = {scenario.name: scenario for scenario in (STANDARD, BATCH_8, ONE_THREAD, BUSY_CORE, ACCURACY)}

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 from statistics import geometric_mean, median
 
-import lineup
 import loopwright
-import scenarios
-from paired import TOLERANCE, Comparison, Result, processor_name, shares_of_peak, speed_ups
-from progress import Measurement
-from table import error_text, ratio_text
-
-Row = dict[str, str]
+from bench.common import lineup
+from bench.common.markdown import Row, markdown
+from bench.common.paired import TOLERANCE, Comparison, Result, processor_name, shares_of_peak, speed_ups
+from bench.common.table import error_text, ratio_text
+from bench.networks import scenarios
+from bench.networks.progress import Measurement
 
 REFERENCE, UNTUNED = lineup.ONNX_RUNTIME.name, lineup.UNTUNED.name
 SHORT_NAMES = {UNTUNED: "Untuned", lineup.TUNED: "Tuned"}
@@ -25,12 +24,6 @@ def versions() -> dict[str, str]:
         name: found.version for name, package in PACKAGES.items() for found in distributions(name=package)
     }
     return {"Loopwright": loopwright.__version__, **peers}
-
-
-def markdown(rows: Sequence[Row]) -> str:
-    columns = list(dict.fromkeys(column for row in sorted(rows, key=len, reverse=True) for column in row))
-    lines = [columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def span_text(values: Iterable[float]) -> str:

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import loopwright
-import operator_table
-import paired
-from operator_cases import CASES, SEARCH_CASES, SHAPES, Case
-from operator_timing import OURS, TVM, Peers, Timing, compare
+from bench import BUILD
+from bench.common import paired
+from bench.operators import table
+from bench.operators.cases import CASES, SEARCH_CASES, SHAPES, Case
+from bench.operators.timing import OURS, TVM, Peers, Timing, compare
 
 
 class Saved:
@@ -61,7 +62,7 @@ def tuned_by_tvm(case: Case, arguments: argparse.Namespace) -> Path | None:
         print(f"Tuning {case.name} with {TVM}, which takes minutes", file=sys.stderr)
         summary.unlink(missing_ok=True)
         options = [f"--{name}={value}" for name, value in wanted.items()]
-        command = [sys.executable, str(paired.HERE / "operator_tvm.py"), case.name, str(folder), *options]
+        command = [sys.executable, "-m", "bench.operators.in_tvm", case.name, str(folder), *options]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return folder
 
@@ -93,7 +94,9 @@ def forget(cases: list[Case], saved: Saved, step: str) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        prog="python -m bench.operators",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
     names = [*SHAPES, *(case.name for case in CASES)]
@@ -116,12 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=paired.positive, default=5, help="blocks timed for each contender")
     add("--block", type=float, default=0.12, help="seconds in a block")
     add("--threads", type=paired.positive, default=paired.Method.threads, help="for every contender")
-    add(
-        "--folder",
-        type=Path,
-        default=paired.HERE.parent / "build/bench-operators",
-        help="for all that is kept",
-    )
+    add("--folder", type=Path, default=BUILD / "bench-operators", help="for all that is kept")
     return parser.parse_args()
 
 
@@ -136,8 +134,8 @@ def main() -> None:
         peers = Peers(stack, method.threads)
         results = {case: measure(case, saved, peers, method, arguments) for case in cases}
 
-    print(operator_table.report(results, arguments.time, method))
-    if not all(operator_table.largest_error(timings) <= paired.TOLERANCE for timings in results.values()):
+    print(table.report(results, arguments.time, method))
+    if not all(table.largest_error(timings) <= paired.TOLERANCE for timings in results.values()):
         sys.exit("operators: the outputs differ")
 
 

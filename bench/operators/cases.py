@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).with_name("operators")
+FOLDER = Path(__file__).parent
 
 # K, S and P are a window's extent, stride and padding. Images are square.
 CONVOLUTION = "H CI CO K S P"

@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from operator_problems import Array, Convolution, Form, Forms, Norm, Problem, Product, Scores
+from bench.operators.problems import Array, Convolution, Form, Forms, Norm, Problem, Product, Scores
 
 VERSION = onnxruntime.__version__
 LEVEL = onnxruntime.GraphOptimizationLevel

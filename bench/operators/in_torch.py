@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from operator_problems import Array, Convolution, Form, Forms, Norm, Problem, Product, Scores
+from bench.operators.problems import Array, Convolution, Form, Forms, Norm, Problem, Product, Scores
 
 VERSION = torch.__version__
 

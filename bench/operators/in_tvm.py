@@ -19,7 +19,7 @@ from tvm.s_tir import meta_schedule
 from tvm.s_tir.meta_schedule.testing import te_workload
 from tvm.s_tir.transform import RemoveWeightLayoutRewriteBlock
 
-from operator_cases import SEARCH_CASES, Case
+from bench.operators.cases import SEARCH_CASES, Case
 
 
 def transposed_convolution(size: int, channels: int, filters: int) -> tuple[Any, Any, Any]:
@@ -115,7 +115,7 @@ def tune(case: Case, folder: Path, trials: int, threads: int) -> None:
 
 def main() -> None:
     cases = {case.name: case for case in SEARCH_CASES}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.operators.in_tvm", description=__doc__)
     parser.add_argument("case", choices=cases)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trials", type=int, required=True)

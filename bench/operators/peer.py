@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from contender import median_milliseconds
-from operator_cases import CASES
-from operator_problems import Array, Form, as_problem, restored
+from bench.common.contender import median_milliseconds
+from bench.operators.cases import CASES
+from bench.operators.problems import Array, Form, as_problem, restored
 
-LIBRARIES = {"PyTorch": "operator_torch", "ONNX Runtime": "operator_onnx"}
+LIBRARIES = {"PyTorch": "bench.operators.in_torch", "ONNX Runtime": "bench.operators.in_onnxruntime"}
 TRIAL_SECONDS = 0.04
 
 Request = dict[str, Any]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from operator_cases import Case
+from bench.operators.cases import Case
 
 Array = NDArray[np.float32]
 

@@ -4,9 +4,9 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-import paired
-from operator_cases import Case
-from operator_timing import LIBRARIES, OURS, TVM, Timing
+from bench.common import paired
+from bench.operators.cases import Case
+from bench.operators.timing import LIBRARIES, OURS, TVM, Timing
 
 # Below this, a time says more about waking threads than about the kernel.
 SHORTEST_MS = 0.05

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 import loopwright
-import paired
-from operator_cases import Case
-from operator_problems import Array
+from bench.common import paired
+from bench.operators.cases import Case
+from bench.operators.problems import Array
 
 OURS = "Loopwright"
 LIBRARIES = ["ONNX Runtime", "PyTorch"]
@@ -32,7 +32,7 @@ class Timing:
 
 
 class Peers:
-    """Processes of operator_peer.py, which start on first use and end with `stack`."""
+    """Processes of peer.py, which start on first use and end with `stack`."""
 
     def __init__(self, stack: ExitStack, threads: int) -> None:
         self.stack, self.threads = stack, threads
@@ -44,7 +44,7 @@ class Peers:
         )
         # PyTorch allocates its outputs on every call. With these, it gets back pages that it has touched.
         environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
-        command = [sys.executable, str(paired.HERE / "operator_peer.py"), name, str(self.threads)]
+        command = [sys.executable, "-m", "bench.operators.peer", name, str(self.threads)]
         pipe = subprocess.PIPE
         return self.stack.enter_context(
             subprocess.Popen(

@@ -13,24 +13,21 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import contender
-import exported
-import lineup
 import loopwright
-import networks
-import paired
-import summary
-import workload
-from summary import Row
-from table import error_text, ratio_text
+from bench import BUILD
+from bench.common import contender, lineup, paired, workload
+from bench.common.markdown import Row, markdown
+from bench.common.table import error_text, ratio_text
+from bench.models import catalog
+from bench.networks import summary
+from bench.pretrained import exported
 
-HERE = Path(__file__).parent
 RUNS_OF_LIBRARY = 100
 
 
 def work_of(name: str, models: Path, **dims: int) -> workload.Workload:
-    network = networks.NETWORKS[name]
-    return workload.prepare(networks.export(name, models), network.dims | dims, network.vocabulary)
+    network = catalog.NETWORKS[name]
+    return workload.prepare(catalog.export(name, models), network.dims | dims, network.vocabulary)
 
 
 def speeds(models: Path, method: paired.Method) -> Iterator[Row]:
@@ -72,9 +69,10 @@ def start_up(models: Path, method: paired.Method) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as cache:
             command = [
                 sys.executable,
-                str(HERE / "startup.py"),
+                "-m",
+                "bench.pretrained.startup",
                 measurement,
-                str(networks.export(name, models)),
+                str(catalog.export(name, models)),
             ]
             for turn in range(times):
                 text = subprocess.check_output(
@@ -113,18 +111,18 @@ PARTS: dict[str, tuple[Callable[[Path, paired.Method], Iterator[Row]], list[str]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.pretrained", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--rounds", type=paired.positive, default=5)
     parser.add_argument("--threads", type=paired.positive, default=paired.Method.threads)
-    parser.add_argument("--models", type=Path, default=HERE.parent / "build" / "models")
+    parser.add_argument("--models", type=Path, default=BUILD / "models")
     arguments = parser.parse_args()
     method = paired.Method(arguments.threads, arguments.rounds, block_seconds=0.3)
     tables = []
     for name in arguments.parts:
         measure, needed = PARTS[name]
-        networks.export_apart(needed, arguments.models)
-        tables.append(summary.markdown(list(measure(arguments.models, method))))
+        catalog.export_apart(needed, arguments.models)
+        tables.append(markdown(list(measure(arguments.models, method))))
         print(f"## {name}\n\n{tables[-1]}\n", flush=True)
     if any("WRONG" in table for table in tables):
         sys.exit("pretrained: some outputs differ")

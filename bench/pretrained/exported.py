@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "run_library.c"
+from bench import ROOT
+
+EXAMPLE = ROOT / "examples" / "run_library.c"
 
 
 class Program:

@@ -1,4 +1,4 @@
-"""Measures a new process's first calls: `startup.py MEASUREMENT MODEL THREADS` prints JSON."""
+"""Measures a new process's first calls. It takes MEASUREMENT MODEL THREADS, and prints JSON."""
 
 import json
 import sys
@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import loopwright
-import streams
-from contender import peak_megabytes
+from bench.common.contender import peak_megabytes
+from bench.pretrained import streams
 
 Opener = Callable[[], loopwright.InferenceSession]
 

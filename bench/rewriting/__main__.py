@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 
 import loopwright
-import paired
-import summary
+from bench import ROOT
+from bench.common import paired
+from bench.common.markdown import Row, markdown
+from bench.common.table import ratio_text
+from bench.common.workload import Workload
 from loopwright.rewrite import Limits, Program
-from summary import Row
-from table import ratio_text
-from workload import Workload
 
-EXAMPLES = Path(__file__).parent.parent / "examples" / "rewrite"
+EXAMPLES = ROOT / "examples" / "rewrite"
 GOALS = ["baseline", "blocking", "vectorization", "loop-perm", "array-packing", "cache-blocks", "parallel"]
 CHARTED = ["blocking", "parallel"]
 SEARCHES = 5
@@ -153,7 +153,7 @@ PARTS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Row]]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.rewriting", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--time", type=float, default=60, help="seconds of tuning for each program")
     parser.add_argument("--max-nodes", type=paired.positive, default=2_000_000, help="of plain saturation")
@@ -163,8 +163,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
-        tables = [summary.markdown(list(PARTS[name](arguments, Path(folder)))) for name in arguments.parts]
-    print(*tables, sep="\n")
+        tables = [markdown(list(PARTS[name](arguments, Path(folder)))) for name in arguments.parts]
+    print(*tables, sep="\n\n")
     if any("WRONG" in table for table in tables):
         sys.exit("rewriting: some outputs differ")
 

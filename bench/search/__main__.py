@@ -13,9 +13,10 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from operator_cases import SEARCH_CASES
+from bench import BUILD
+from bench.common.markdown import print_table
+from bench.operators.cases import SEARCH_CASES
 
-ROOT = Path(__file__).parent.parent
 # The files' default sizes are those of the cases.
 KERNELS = {case.operator: case.file for case in SEARCH_CASES}
 
@@ -67,12 +68,6 @@ def cell(speedups: list[float]) -> str:
     return f"{geometric_mean(speedups):.3f} ({min(speedups):.3f} to {max(speedups):.3f})"
 
 
-def print_table(caption: str, heads: list[str], rows: list[list[str]]) -> None:
-    print(f"\n{caption}\n")
-    for row in [heads, ["---"] * len(heads), *rows]:
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
 def compare_with_sampling(runs: Runs, cases: list[str], trials: int) -> None:
     rows = []
     for name in cases:
@@ -122,7 +117,7 @@ def compare_with_cold(runs: Runs, networks: list[Path], trials: int, cold_trials
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.search", description=__doc__)
     parser.add_argument("--cases", nargs="*", choices=KERNELS, default=list(KERNELS))
     parser.add_argument("--ablation-cases", nargs="*", choices=KERNELS, default=["GMM", "C2D"])
     parser.add_argument("--network", type=Path, help="an .onnx file, on which to compare the task schedulers")
@@ -137,8 +132,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--network-trials", type=int, default=600)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--program", type=Path, default=ROOT / "build/dev/bin/bench-search")
-    parser.add_argument("--results", type=Path, default=ROOT / "build/search.json")
+    parser.add_argument("--program", type=Path, default=BUILD / "dev/bin/bench-search")
+    parser.add_argument("--results", type=Path, default=BUILD / "search.json")
     arguments = parser.parse_args()
     if min(arguments.trials, arguments.network_trials, arguments.cold_trials, arguments.seeds) < 1:
         parser.error("the numbers of trials and seeds must be positive")

@@ -12,13 +12,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import lineup
 import loopwright
-import networks
-import paired
-import workload
-
-BUILD = Path(__file__).parent.parent / "build"
+from bench import BUILD
+from bench.common import lineup, paired, workload
+from bench.models import catalog
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,9 @@ RUNS = [Run(1), Run(2), Run(3), Run(4, busy=True)]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        prog="python -m bench.search.steadiness",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
     add("model", type=Path, nargs="?", help="an ONNX file; without one, MobileNet-V2 is exported")
@@ -51,8 +50,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def export_mobilenet() -> Path:
-    networks.export_apart(["mobilenet-v2"], BUILD / "models")
-    return networks.export("mobilenet-v2", BUILD / "models")
+    catalog.export_apart(["mobilenet-v2"], BUILD / "models")
+    return catalog.export("mobilenet-v2", BUILD / "models")
 
 
 def tune_once(job: workload.Workload, run: Run, db: Path, seconds: float, threads: int) -> int:

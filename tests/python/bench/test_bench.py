@@ -5,16 +5,16 @@ import numpy as np
 import onnxruntime
 import pytest
 
-import demo
-import generated
-import paired
-import table
-import workload
+from bench import ROOT
+from bench.common import paired, table, workload
+from bench.models import generated
+
+DEMO = [sys.executable, "-m", "bench.demo"]
 
 
 def test_the_demo_compares_a_users_model(dynamic):
-    command = [sys.executable, demo.__file__, dynamic, "--time", "1", "--dim", "batch=9", "--rounds", "1"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [*DEMO, dynamic, "--time", "1", "--dim", "batch=9", "--rounds", "1"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "x [9, 40]" in result.stderr
     for text in (
@@ -59,7 +59,7 @@ def test_special_values_agree_with_themselves_and_hide_nothing():
 
 
 def test_the_demo_refuses_a_misspelt_dimension(dynamic):
-    command = [sys.executable, demo.__file__, dynamic, "--dim", "bach=9"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [*DEMO, dynamic, "--dim", "bach=9"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 1
     assert "demo: there is no dimension 'bach'" in result.stderr

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-import paired
-import peers
-import text_kernels
+from bench import ROOT
+from bench.common import paired
+from bench.kernels import compare, peers
 
-STENCIL = (text_kernels.FOLDER / "gauss_seidel.lw").read_text()
+STENCIL = (compare.FOLDER / "gauss_seidel.lw").read_text()
 SMALL_SIZES = {
     "transpose": ({"N": 75}, [(75, 75)]),
     "blur": ({"H": 50, "W": 71}, [(50, 71)]),
@@ -35,7 +35,7 @@ def test_gauss_seidel_is_refused_threads_as_written(loop):
 
 
 def test_gauss_seidel_is_refused_tiles_without_the_skew():
-    wavefront = (text_kernels.FOLDER / "gauss_seidel_wavefront.schedule").read_text()
+    wavefront = (compare.FOLDER / "gauss_seidel_wavefront.schedule").read_text()
     with pytest.raises(lw.Error, match="out of order"):
         lw.kernel(STENCIL, schedule=wavefront.replace("skew U.i", "# skew U.i"), dims={"T": 9, "N": 70})
 
@@ -43,7 +43,7 @@ def test_gauss_seidel_is_refused_tiles_without_the_skew():
 @pytest.mark.parametrize("name", ["serial", "wavefront"])
 @pytest.mark.parametrize(("sweeps", "size"), [(1, 3), (18, 75)])
 def test_gauss_seidel_is_right(name, sweeps, size):
-    schedule = (text_kernels.FOLDER / f"gauss_seidel_{name}.schedule").read_text()
+    schedule = (compare.FOLDER / f"gauss_seidel_{name}.schedule").read_text()
     f = lw.kernel(STENCIL, schedule=schedule, dims={"T": sweeps, "N": size}, threads=2)
     if size > 3:
         assert ("parallel" in f.loops) == (name == "wavefront")
@@ -56,7 +56,7 @@ def test_each_kernel_matches_numpy(name):
     dims, shapes = SMALL_SIZES[name]
     random = np.random.default_rng(0)
     inputs = [random.standard_normal(shape, np.float32) for shape in shapes]
-    f = lw.kernel((text_kernels.FOLDER / f"{name}.lw").read_text(), dims=dims, threads=2)
+    f = lw.kernel((compare.FOLDER / f"{name}.lw").read_text(), dims=dims, threads=2)
     assert paired.relative_error([f(*inputs)], [peers.NUMPY[name](*inputs)]) < 1e-5
 
 
@@ -64,7 +64,7 @@ def test_ratios_are_over_the_faster_peer_within_each_round():
     def results(*times):
         return [paired.Result("", 0, 0, latencies_ms=latencies) for latencies in times]
 
-    text = text_kernels.table(
+    text = compare.table(
         {"a": results([9, 9, 9], [2, 8, 6], [2, 4, 2]), "b": results([8, 8, 8], [9, 9, 9], [1, 1, 1])}
     )
     ratios = [line.split("|")[5].strip() for line in text.splitlines()[2:]]
@@ -72,7 +72,7 @@ def test_ratios_are_over_the_faster_peer_within_each_round():
 
 
 def test_the_benchmark_runs():
-    command = [sys.executable, text_kernels.__file__, "--kernels", "blur", "--rounds", "1", "--block", "0"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "bench.kernels", "--kernels", "blur", "--rounds", "1", "--block", "0"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "| blur " in result.stdout

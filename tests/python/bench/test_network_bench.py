@@ -4,15 +4,13 @@ import sys
 import onnx
 import pytest
 
-import breakdown
-import compare
-import lineup
 import small_models
-import summary
-import workload
-from node_classes import NodeClass, convolution_class
-from paired import Comparison, Result
-from progress import Measurement
+from bench import ROOT
+from bench.common import lineup, workload
+from bench.common.node_classes import NodeClass, convolution_class
+from bench.common.paired import Comparison, Result
+from bench.networks import breakdown, summary
+from bench.networks.progress import Measurement
 
 
 @pytest.fixture
@@ -24,8 +22,8 @@ def run_compare(tmp_path):
     brief = ["--networks", "resnet18", "--contenders", "untuned", "--rounds", "1", "--block", "0.01"]
 
     def run(*options, status=0):
-        command = [sys.executable, compare.__file__, *places, *brief, *options]
-        result = subprocess.run(command, capture_output=True, text=True)
+        command = [sys.executable, "-m", "bench.networks", *places, *brief, *options]
+        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert result.returncode == status, result.stderr
         return result
 

@@ -1,11 +1,10 @@
 import pytest
 
-import operator_onnx
-import operator_table
-import paired
-from operator_cases import CASES, FOLDER, SEARCH_CASES, SHAPES, Case
-from operator_problems import as_problem, restored
-from operator_timing import LIBRARIES, OURS, TVM, Timing, run_on_random_inputs
+from bench.common import paired
+from bench.operators import in_onnxruntime, table
+from bench.operators.cases import CASES, FOLDER, SEARCH_CASES, SHAPES, Case
+from bench.operators.problems import as_problem, restored
+from bench.operators.timing import LIBRARIES, OURS, TVM, Timing, run_on_random_inputs
 
 TINY = {
     "C1D": (11, 3, 5, 3, 2, 1),
@@ -24,7 +23,7 @@ TINY = {
 
 
 def test_each_file_has_four_cases():
-    assert sorted(case.file for case in CASES) == sorted(4 * list(FOLDER.iterdir()))
+    assert sorted(case.file for case in CASES) == sorted(4 * list(FOLDER.glob("*.lw")))
     assert set(SEARCH_CASES) <= set(CASES)
 
 
@@ -35,7 +34,7 @@ def test_each_kernel_matches_every_form_in_onnx_runtime(operator):
     problem = as_problem(case, inputs)
     errors = [
         paired.relative_error([ours], [restored(problem, make().output())])
-        for make in operator_onnx.forms(problem, threads=1).values()
+        for make in in_onnxruntime.forms(problem, threads=1).values()
     ]
     assert errors
     assert all(error < 1e-5 for error in errors), errors
@@ -57,7 +56,7 @@ def test_the_means_are_over_the_faster_library_and_leave_out_cap_and_short_cases
         Case("GMM", (3,)): timings([0.04], [1], [0.08]),
         Case("CAP", (1,)): timings([2], [3], [1]),
     }
-    assert cells(operator_table.means_table(results)) == [
+    assert cells(table.means_table(results)) == [
         ["GMM", "2 of 3", "4.00x", "2.00x"],
         ["CAP", "0 of 1", "-", "2.00x"],
         ["All", "2 of 4", "4.00x", "2.00x"],
@@ -66,6 +65,6 @@ def test_the_means_are_over_the_faster_library_and_leave_out_cap_and_short_cases
 
 def test_metaschedule_is_compared_on_its_own():
     result = timings([1], [1], [2]) | {TVM: Timing(0, {"trials": 256, "seconds": 99}, [6])}
-    [row, mean] = cells(operator_table.tvm_table({SEARCH_CASES[0]: result}))
+    [row, mean] = cells(table.tvm_table({SEARCH_CASES[0]: result}))
     assert row[1:3] == ["6,000", "256 trials, 99 s"]
     assert mean[-1] == "3.00x"

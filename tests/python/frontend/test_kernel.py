@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-import tutorial
+from bench.tutorial import steps as tutorial
 from command import DOCS
 
 PRODUCT = """

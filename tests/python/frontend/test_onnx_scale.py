@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 import loopwright
+from bench.pretrained.exported import Program
 from command import text_of
-from exported import Program
 from onnx_graphs import assert_close, integers, model_of, node, noise, run
 
 

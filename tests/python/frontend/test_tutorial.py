@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-import tutorial
+from bench import ROOT
+from bench.tutorial import steps as tutorial
 
 TEXT, STEPS = tutorial.read_steps()
 
@@ -38,7 +39,7 @@ def test_the_python_blocks_run():
 
 
 def test_the_command_prints_a_line_for_each_step():
-    command = [sys.executable, tutorial.__file__, "--size", "50", "--time", "0.5", "--block", "0"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "bench.tutorial", "--size", "50", "--time", "0.5", "--block", "0"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert [line[:26].strip() for line in result.stdout.splitlines()] == [*STEPS, "With no schedule given"]

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 import loopwright as lw
+from bench.pretrained.exported import Program
 from command import text_of
-from exported import Program
 from onnx_graphs import model_of, node, noise
 
 SCALARS = {"half": np.float32(0.5), "two": np.float32(2), "epsilon": np.float32(1e-5), "byte": np.uint8(128)}

@@ -10,8 +10,8 @@ import onnx
 import pytest
 
 import loopwright
+from bench.pretrained.exported import Program
 from command import error_of, json_of
-from exported import Program
 from onnx_graphs import assert_close, model_of, node, noise
 
 IS_X86 = "x86_64" in subprocess.check_output(["cc", "-dumpmachine"], text=True)

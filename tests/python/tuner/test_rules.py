@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import loopwright as lw
-import tutorial
+from bench.tutorial import steps as tutorial
 from command import DOCS
 
 SCAN = "input X: f32[64, 256]\noutput S[i < 64, j < 256]: f32 = select(i >= 1, S[i - 1, j], 0) + X[i, j]"

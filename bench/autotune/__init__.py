@@ -1,0 +1,1 @@
+"""The stand-alone tuner's search spaces and techniques."""

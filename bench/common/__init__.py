@@ -1,0 +1,1 @@
+"""What the benchmarks share: the paired method, the contenders' processes and the tables."""

@@ -1,0 +1,1 @@
+"""One network, tuned briefly and timed beside ONNX Runtime."""

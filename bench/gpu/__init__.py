@@ -1,0 +1,1 @@
+"""A check and benchmark for a machine with an NVIDIA GPU."""

@@ -1,0 +1,1 @@
+"""Kernels written as text, beside NumPy and plain C."""

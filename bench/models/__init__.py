@@ -1,0 +1,1 @@
+"""The networks that the benchmarks run, and how each is made."""

@@ -1,0 +1,1 @@
+"""Ansor's operators beside ONNX Runtime, PyTorch and TVM MetaSchedule."""

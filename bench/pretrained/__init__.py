@@ -1,0 +1,1 @@
+"""Pretrained transformers, changing shapes, start-up and exported libraries."""

@@ -1,0 +1,1 @@
+"""Equality saturation, and the code that it finds."""

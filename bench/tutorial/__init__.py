@@ -1,0 +1,1 @@
+"""The speed of each step of the guide to scheduling by hand."""
