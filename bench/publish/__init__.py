@@ -1,0 +1,1 @@
+"""Stores the benchmarks' results, and generates docs/performance.md from them."""
