@@ -1,4 +1,7 @@
-"""Runs clang-tidy on each of the project's files in a build, but for those unchanged since they passed.
+"""Runs clang-tidy on the project's code in a build, but for what is unchanged since it passed.
+
+The files of one target are read together, since parsing their common headers takes most of the time. That
+also finds two file-local names that clash, before the build happens to put them in one batch.
 
 A pass leaves a stamp in the user's cache folder. Its name is a hash of everything that decides the result,
 with paths relative to the checkout, so that another clone finds it too.
@@ -13,41 +16,55 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 CLANG_TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unit:
-    file: Path
-    directory: str
-    compiler: list[str]
+    """Source files that are compiled with the same flags."""
 
-    def inputs(self) -> list[Path]:
-        """The file, and the headers it includes from outside the system's folders."""
-        rule = subprocess.check_output([*self.compiler, "-MM"], cwd=self.directory, text=True)
-        _, *names = re.findall(r"(?:\\.|[^\s\\])+", rule)
-        return [Path(self.directory, re.sub(r"\\(.)", r"\1", name)).resolve() for name in names]
+    name: str
+    compiler: str
+    flags: list[str]
+    sources: list[Path] = field(default_factory=list)
+
+    def write(self, folder: Path) -> Path:
+        file = folder / f"{self.name}{self.sources[0].suffix}"
+        lines = [f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in self.sources]
+        file.write_text("".join(lines))
+        return file
 
 
-def project_units(root: Path, build: Path) -> list[Unit]:
-    units: dict[Path, Unit] = {}
+def sources_in(file: Path, build: Path) -> list[Path]:
+    """A batch that the build has made stands for the files that it includes."""
+    if not file.is_relative_to(build):
+        return [file]
+    return list(map(Path, re.findall(r'#include "(.+\.cpp)"', file.read_text())))
+
+
+def project_units(build: Path) -> list[Unit]:
+    units: dict[tuple[str, ...], Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["directory"], entry["file"]).resolve()
-        if file.is_relative_to(root) and not file.is_relative_to(build) and "site-packages" not in file.parts:
-            words = shlex.split(entry["command"])
-            output = words.index("-o")
-            units[file] = Unit(file, entry["directory"], words[:output] + words[output + 2 :])
+        file = Path(entry["directory"], entry["file"])
+        if "site-packages" in file.parts or not file.exists() or not (sources := sources_in(file, build)):
+            continue
+        command, target = re.findall(r"(.*) -o \S*CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
+        # clang cannot read g++'s precompiled header. Without it, a missing include shows too.
+        compiler, *flags = shlex.split(re.sub(r"-Winvalid-pch|-include \S+", "", command))
+        key = (target, *flags)
+        units.setdefault(key, Unit(f"{target}-{len(units)}", compiler, flags)).sources += sources
     # The largest first, so that no core is left with a long one at the end.
-    return sorted(units.values(), key=lambda unit: -unit.file.stat().st_size)
+    return sorted(units.values(), key=lambda unit: -sum(source.stat().st_size for source in unit.sources))
 
 
 class Linter:
     def __init__(self, root: Path, build: Path) -> None:
         self.root = root
-        self.build = build
+        self.folder = build / "tidy"
+        self.folder.mkdir(exist_ok=True)
         self.stamps = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "loopwright", "tidy")
         self.stamps.mkdir(parents=True, exist_ok=True)
         self.version = re.findall(
@@ -55,23 +72,29 @@ class Linter:
         )
 
     def stamp(self, unit: Unit) -> Path:
-        configurations = [file for folder in unit.file.parents if (file := folder / ".clang-tidy").exists()]
-        files = unit.inputs() + [file for file in configurations if file.is_relative_to(self.root)]
+        rules = subprocess.check_output(
+            [unit.compiler, *unit.flags, "-MM", unit.write(self.folder)], text=True
+        )
+        _, _, *names = re.findall(r"(?:\\.|[^\s\\])+", rules)
+        files = [
+            self.root / ".clang-tidy",
+            *(Path(re.sub(r"\\(.)", r"\1", name)).resolve() for name in names),
+        ]
         contents = [f"{file} {hashlib.sha256(file.read_bytes()).hexdigest()}" for file in files]
-        key = "\n".join([*self.version, *CLANG_TIDY, *unit.compiler, *contents]).replace(str(self.root), "")
+        key = "\n".join([*self.version, *CLANG_TIDY, *unit.flags, *contents]).replace(str(self.root), "")
         return self.stamps / hashlib.sha256(key.encode()).hexdigest()
 
     def check(self, unit: Unit) -> str:
         stamp = self.stamp(unit)
         if stamp.exists():
             return "unchanged"
-        command = [*CLANG_TIDY, "-p", str(self.build), str(unit.file)]
+        configuration = f"--config-file={self.root / '.clang-tidy'}"
+        command = [*CLANG_TIDY, configuration, str(unit.write(self.folder)), "--", *unit.flags]
         result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        name = unit.file.relative_to(self.root)
         if result.returncode != 0:
-            print(f"failed {name}\n{result.stdout}", flush=True)
+            print(f"failed {unit.name}\n{result.stdout}", flush=True)
             return "failed"
-        print(f"passed {name}", flush=True)
+        print(f"passed {unit.name}", flush=True)
         stamp.touch()
         return "passed"
 
@@ -85,7 +108,11 @@ def main() -> None:
     root, build = Path(__file__).resolve().parent.parent, arguments.build.resolve()
     chosen = [path.resolve() for path in arguments.only or [root]]
 
-    units = [unit for unit in project_units(root, build) if any(map(unit.file.is_relative_to, chosen))]
+    units = [
+        unit
+        for unit in project_units(build)
+        if any(source.is_relative_to(path) for source in unit.sources for path in chosen)
+    ]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         outcomes = list(pool.map(Linter(root, build).check, units))
     print(

@@ -1,4 +1,4 @@
-// One run of the search with parts of it turned off, for search.py:
+// One run of the search with parts of it turned off, for __main__.py:
 //   bench-search MODEL DATABASE TRIALS SEED [PART...]
 // It prints, as JSON, the winners' speed-up over the default schedules in races of their own, and what the
 // speed-up was after each trial. Beside those of SearchMethod, one part is pretraining.

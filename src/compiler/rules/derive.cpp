@@ -150,7 +150,8 @@ std::vector<Draft> derive(const Family& family, const Computation& computation, 
 bool is_built_in_rule(std::string_view name) {
   const auto has_name = [&](const Entry& entry) { return entry.rule.name == name; };
   return name == constant_folding().name || std::ranges::any_of(register_tiles().entries, has_name) ||
-         std::ranges::any_of(multi_level_tiles().entries, has_name);
+         std::ranges::any_of(multi_level_tiles().entries, has_name) ||
+         std::ranges::any_of(gpu_kernels().entries, has_name);
 }
 
 std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,

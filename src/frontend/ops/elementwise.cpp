@@ -128,8 +128,7 @@ Expr power(const Expr& base, const Expr& exponent) {
   }
   if (is_float(base.type())) return Expr::make(Op::Pow, {base, Expr::cast(base.type(), exponent)});
   const Expr real = Expr::make(Op::Pow, {Expr::cast(DType::F64, base), Expr::cast(DType::F64, exponent)});
-  const Expr rounded =
-      Expr::cast(base.type(), is_float(exponent.type()) ? real : Expr::make(Op::Round, {real}));
+  Expr rounded = Expr::cast(base.type(), is_float(exponent.type()) ? real : Expr::make(Op::Round, {real}));
   if (base.type() != DType::I64 || is_float(exponent.type())) return rounded;
   // f64 has fewer digits than i64. Squaring keeps them all, for every exponent whose power can fit.
   constexpr int kBitsOfExponent = 6;

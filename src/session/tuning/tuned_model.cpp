@@ -63,9 +63,10 @@ records::RecordKey TunedModel::key_of(size_t task) const {
 
 std::vector<double> TunedModel::gains(const records::RecordStore& store) const {
   std::vector<double> gains;
-  for (size_t task = 0; task < source_.plan.tasks.size(); ++task) {
+  gains.reserve(source_.plan.tasks.size());
+  for (const graph::WeightedTask& weighted : source_.plan.tasks) {
     const std::optional<records::Record> best =
-        search::best_record(store, source_.plan.tasks[task].task, *target_, source_.sketch);
+        search::best_record(store, weighted.task, *target_, source_.sketch);
     gains.push_back(best ? best->gain : 1);
   }
   return gains;

@@ -23,8 +23,8 @@ NamedArrays read_archive(const NpzArchive& archive, const std::optional<std::str
                          const std::vector<TensorInfo>& declared) {
   const std::vector<std::string>& held = archive.names();
   if (name && held.size() == 1) return {{*name, archive.read(held.front())}};
-  std::vector<std::string> wanted;
-  for (const TensorInfo& input : declared) wanted.push_back(input.name);
+  std::vector<std::string> wanted(declared.size());
+  std::ranges::transform(declared, wanted.begin(), &TensorInfo::name);
   if (name) wanted = {*name};
 
   NamedArrays arrays;

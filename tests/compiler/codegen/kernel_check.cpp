@@ -9,6 +9,8 @@
 #include "compiler/ir/interpreter.h"
 #include "compiler/ir/printer.h"
 #include "compiler/lower/lower.h"
+#include "compiler/lower/passes.h"
+#include "compiler/schedule/replay.h"
 #include "frontend/lang/parse.h"
 #include "support/base/error.h"
 
@@ -107,6 +109,21 @@ void run_and_compare(const codegen::Kernel& kernel, const Computation& computati
   compare(computation, buffers, wanted, options);
 }
 
+lower::Program with_checked_offsets(const Computation& computation, const Schedule& schedule,
+                                    const CheckOptions& options) {
+  if (options.checks_unrolled_code)
+    return lower::lower(computation, schedule, options.target, {.check_bounds = true});
+  lower::Program program = lower::build_program(computation, replay(computation, schedule), options.target);
+  for (lower::Body* body : {&program.prepare, &program.run}) {
+    lower::pin_loops(*body);
+    lower::simplify_stmts(*body);
+    lower::flatten_parallelism(*body);
+    lower::check_bounds(*body, program);
+  }
+  lower::place_buffers(program);
+  return program;
+}
+
 }  // namespace
 
 Scalar small_integer(const Tensor& input, int64_t offset) {
@@ -129,8 +146,7 @@ Scalar small_integer(const Tensor& input, int64_t offset) {
       return ::testing::AssertionSuccess();
     }
     const codegen::Kernel kernel(lower::lower(computation, schedule, options.target), options.target);
-    const codegen::Kernel checked(lower::lower(computation, schedule, options.target, {.check_bounds = true}),
-                                  options.target);
+    const codegen::Kernel checked(with_checked_offsets(computation, schedule, options), options.target);
     run_and_compare(checked, computation, wanted, Edge::End, options);
     run_and_compare(kernel, computation, wanted, Edge::Start, options);
     run_and_compare(kernel, computation, wanted, Edge::End, options);

@@ -23,6 +23,8 @@ struct CheckOptions {
   double relative_error = 0;
   double absolute_error = 0;
   Target target = find_target("host", 2);
+  /// Whether offsets are checked in unrolled vector code, which is slow to compile, or in the plain loops.
+  bool checks_unrolled_code = false;
   /// A GPU's code is slow to compile, so it runs once: with every offset checked, or with none.
   bool checks_gpu_bounds = false;
   /// Changes a GPU's program before it is compiled.

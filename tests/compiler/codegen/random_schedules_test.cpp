@@ -25,7 +25,8 @@ TEST_P(RandomSchedules, GiveTheInterpretersValues) {
     // Through text, as the measuring worker gets them.
     const std::string text = to_text(computation);
     ASSERT_EQ(to_text(lang::parse_computation(text)), text) << "seed " << seed;
-    ASSERT_TRUE(matches_interpreter(text, to_text(schedule))) << "seed " << seed;
+    ASSERT_TRUE(matches_interpreter(text, to_text(schedule), {.checks_unrolled_code = true}))
+        << "seed " << seed;
   }
 }
 

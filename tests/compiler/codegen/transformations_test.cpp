@@ -26,7 +26,7 @@ constexpr std::string_view kSiblings =
 
 /// The lowered loops, once the values have been found right.
 std::string loops(std::string_view computation, std::string_view schedule) {
-  EXPECT_TRUE(matches_interpreter(computation, schedule));
+  EXPECT_TRUE(matches_interpreter(computation, schedule, {.checks_unrolled_code = true}));
   return lower::to_text(
       lower::lower(lang::parse_computation(computation), lang::parse_schedule(schedule), {.vector_bytes = 32})
           .run);

@@ -114,9 +114,13 @@ TEST(Derive, SoftmaxIsRight) {
   expect_points_are_right(sized(kSoftmax, 67, 131, 1), 2, {.relative_error = 1e-5});
 }
 
-TEST(Derive, RandomComputationsAreRight) {
-  const int64_t first = int64_t{GTEST_FLAG_GET(random_seed)} << 16;
-  for (int64_t seed = first; seed < first + 100; ++seed) {
+class RandomComputations : public ::testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Groups, RandomComputations, ::testing::Range(0, 4));
+
+TEST_P(RandomComputations, HaveRightSketches) {
+  constexpr int64_t kSeedsInGroup = 25;
+  const int64_t first = (int64_t{GTEST_FLAG_GET(random_seed)} << 16) + (GetParam() * kSeedsInGroup);
+  for (int64_t seed = first; seed < first + kSeedsInGroup; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     expect_points_are_right(random_computation(dice), 1);

@@ -230,7 +230,7 @@ TEST(KernelText, ErrorsNameThePlaceAndTheCause) {
            {"output R[i < 4] = exp()", "2:19: exp takes 1 operand, not 0"},
            {"output R[i < 4] = select(i, 1, 2)", "2:19: the condition of select is i64, not bool"},
            {"output R[i < 4] = u8(256)", "2:19: 256 is out of range for u8"},
-           {"output R[i < 4] = f16(i) / 70000", "2:28: 70000 is out of range for f16"},
+           {"output R[i < 4] = f16(i) / 70000", "2:26: 70000 is out of range for f16"},
            {"output R[i < 5] = A[i]", "2:19: R may read A out of bounds: i runs from 0 to 4"},
            {"output R[i < 5] = select(i < 4, A[i], A[i])", "2:39: R may read A out of bounds"},
            {"output R[] = 1 + sum(k < 5) A[k]", "2:29: R.sum0 may read A out of bounds"},

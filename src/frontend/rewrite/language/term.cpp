@@ -16,7 +16,7 @@ size_t Label::hash() const {
 
 Label variable(size_t index, Type type) {
   if (index >= kMostBinders)
-    fail("functions are nested deeper than the limit of {} parameters", kMostBinders);
+    fail("functions are nested deeper than the limit of {} parameters", kMostBinders - 1);
   return {.primitive = Primitive::Variable, .type = std::move(type), .index = index};
 }
 
