@@ -29,6 +29,8 @@ unexport MODEL
 export ORT_DISABLE_TELEMETRY := 1
 # Makes what a benchmark needs, and leaves standard output to its tables.
 PREPARE = +@$(MAKE) --no-print-directory >&2
+# Only these goals need the tests' packages. A build that has the tests once keeps them.
+TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
 .PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
@@ -80,7 +82,6 @@ gpu-bundle: configure
 	cmake --build --preset dev --parallel $(JOBS) --target gpu-peer loopwright-command
 	$(BIN)/python -m bench.gpu.bundle build/dev build/loopwright-gpu.tar.gz
 
-build-tests: TESTS := -DLOOPWRIGHT_TESTS=ON
 build-tests: test-packages .venv/has-test configure
 	cmake --build --preset dev --parallel $(JOBS)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Parsed once for all rooms. A file still includes what it uses: clang-tidy reads it without this header.
+// Parsed once for all rooms. A file still includes what it uses.
 
 #include <fmt/format.h>
 

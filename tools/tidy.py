@@ -52,7 +52,7 @@ def project_units(build: Path) -> list[Unit]:
         if "site-packages" in file.parts or not file.exists() or not (sources := sources_in(file, build)):
             continue
         command, target = re.findall(r"(.*) -o \S*CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
-        # clang cannot read g++'s precompiled header. Without it, a missing include shows too.
+        # clang cannot read g++'s precompiled header.
         compiler, *flags = shlex.split(re.sub(r"-Winvalid-pch|-include \S+", "", command))
         key = (target, *flags)
         units.setdefault(key, Unit(f"{target}-{len(units)}", compiler, flags)).sources += sources

@@ -163,7 +163,7 @@ def run_tuner(
     line = StatusLine(shown=progress is True)
 
     def show(now: TuneProgress) -> None:
-        has_first_latency = now.latency_ms > 0 and "best" not in line.desc
+        has_first_latency = now.latency_ms > 0 and "best" not in line.text
         if has_first_latency or line.is_due():
             line.show(status_text(now))
 

@@ -1,4 +1,4 @@
-"""Reads what src/dataset/train.cpp hands over on standard input, and writes the model to the path given."""
+"""Reads what src/tools/dataset/train.cpp sends on standard input, and writes the model to a given path."""
 
 import json
 import sys

@@ -42,7 +42,7 @@ class Progress:
         if self.verbosity != 2:
             return
         if self.line is None:
-            self.line = StatusLine(shown=True)
+            self.line = StatusLine()
         if self.line.is_due():
             share = share_done()
             self.line.show(("tuning: " if share is None else f"tuning, {share:.0%}: ") + standing(data))

@@ -151,7 +151,8 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   const double room = static_cast<double>(target.l2_bytes) / 2;
 
   // Streaming the rows pays only if there are many, since the first ones wait for the whole column operand.
-  // Rows that are computed on the way stay with one thread in either order, so they need to be more still.
+  // Rows that are computed on the way stay with one thread in either order, so there must be even more of
+  // them.
   const int64_t enough_tiles = (product.computes_rows ? 8 : 2) * chunks;
   if (product.batch * product.column_operand_bytes <= room && row_tiles >= enough_tiles) {
     // The column operand stays in the cache whole, and the rows stream past it once.

@@ -142,13 +142,13 @@ std::optional<Expr> bound_of_reads(const Block& reader, Symbol tensor, size_t di
   return std::nullopt;
 }
 
-void place_at(LoopTree& tree, Block block, Symbol home) {
+void place_at(LoopTree& tree, Block block, Symbol site) {
   const Stage stage = block.stage;
-  const std::vector<Span> region = region_read(tree, block, home);
+  const std::vector<Span> region = region_read(tree, block, site);
 
   Shape extents = extents_of(stage.all_axes());
   block.bindings.assign(extents.size(), 0);
-  Ranges ranges = ranges_of(tree.path_to(home));
+  Ranges ranges = ranges_of(tree.path_to(site));
   for (size_t d = 0; d < region.size(); ++d) {
     const Symbol loop = stage.name().dot(stage.axes[d].name.str());
     const Expr index = region[d].first + Expr::var(loop);
@@ -161,7 +161,7 @@ void place_at(LoopTree& tree, Block block, Symbol home) {
   }
 
   TreeNode nest = nest_with_new_names(tree, std::move(block), extents);
-  Loop& loop = tree.loop(home);
+  Loop& loop = tree.loop(site);
   loop.body.insert(child_with(loop, [&](const Block& reader) { return !reader.loads_of(stage).empty(); }),
                    std::move(nest));
   loop.stored.insert(loop.stored.end(), stage.outputs.begin(), stage.outputs.end());

@@ -27,9 +27,9 @@ void apply(LoopTree& tree, const step::StoreAt& store) {
   if (placed.block->is_merged || depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
     fail("{} is not computed inside that loop; use compute ... at first", store.stage);
   }
-  Loop& old_home = tree.loop(placed.path[storage_depth(placed) - 1]->var);
+  Loop& old_site = tree.loop(placed.path[storage_depth(placed) - 1]->var);
   for (const Symbol output : outputs) {
-    std::erase(old_home.stored, output);
+    std::erase(old_site.stored, output);
     tree.loop(store.loop).stored.push_back(output);
   }
 }

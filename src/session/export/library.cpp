@@ -54,15 +54,15 @@ std::string usual_compiler(const Target& target) {
              : fmt::format("{}-linux-gnu-gcc", target.architecture());
 }
 
-/// Leaves `library` in the build_folder.
-void link(const BuildFolder& shop, const fs::path& file_name) {
-  const std::array objects{shop.path("runtime.o"), shop.path("network.o")};
-  shop.run_compiler(
+/// Leaves `library` in `folder`.
+void link(const BuildFolder& folder, const fs::path& file_name) {
+  const std::array objects{folder.path("runtime.o"), folder.path("network.o")};
+  folder.run_compiler(
       {"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I.", "library.c", "-o", objects[0]});
-  if (has_extension(file_name, ".a")) return codegen::write_archive(shop.path("library"), objects);
-  shop.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
-                     "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
-                     shop.path("library")});
+  if (has_extension(file_name, ".a")) return codegen::write_archive(folder.path("library"), objects);
+  folder.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
+                       "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
+                       folder.path("library")});
 }
 
 loopwright::LibraryResult export_model(const fs::path& model, const fs::path& library, const Options& options,
@@ -75,8 +75,8 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   require_cpu(options.target, "a standalone library");
   const Target target = engine::with_caps(find_any_target(options.target, options.threads), options);
   const std::string compiler = how.c_compiler.empty() ? usual_compiler(target) : how.c_compiler;
-  const BuildFolder shop(compiler);
-  if (!shop.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
+  const BuildFolder folder(compiler);
+  if (!folder.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
     fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
   if (options.max_scratch_bytes || options.max_code_bytes) {
     // It refuses a kernel that is over a cap.
@@ -94,12 +94,12 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
       make_standalone(source->plan(shapes, {}, graph::PlanMode::Optimised), inputs.size(),
                       {options.db, records::RecordStore::Access::Consult}, target, internal_prefix(prefix));
 
-  for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) shop.write(name, text);
-  shop.write("weights.bin", network.weights);
-  shop.write("network.o", network.object);
-  link(shop, library.filename());
-  shop.deliver("library", library);
-  shop.deliver("library.h", header);
+  for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) folder.write(name, text);
+  folder.write("weights.bin", network.weights);
+  folder.write("network.o", network.object);
+  link(folder, library.filename());
+  folder.deliver("library", library);
+  folder.deliver("library.h", header);
   return {header, prefix, std::ssize(network.weights), static_cast<std::int64_t>(workspace_bytes(network))};
 }
 

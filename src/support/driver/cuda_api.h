@@ -9,7 +9,7 @@
 #include "support/driver/shared_library.h"
 
 // As much of CUDA's driver API and of NVRTC as is used, so that no toolkit is needed to build.
-// tests/driver/cuda_api_test.cpp compares it with the toolkit's headers.
+// tests/support/driver/cuda_api_test.cpp compares it with the toolkit's headers.
 
 namespace lw::driver {
 

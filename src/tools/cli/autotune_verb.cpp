@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "interrupt.h"
 #include "loopwright/autotune.h"
@@ -104,7 +105,7 @@ std::string innermost_message(const std::exception& error) {
 }
 
 Report describe(const Space& space) {
-  return {.json = {{"parameters", space.parameters().size()}, {"best_cost", nullptr}},
+  return {.json = json_object({{"parameters", space.parameters().size()}, {"best_cost", nullptr}}),
           .text = fmt::format("{} valid configurations of {}\n", space.size().text(),
                               space.unconstrained_size().text()),
           .long_integers = {{"size", space.size().text()},
@@ -121,14 +122,14 @@ std::string first_failure(const History& history) {
 
 void add_history(const History& history, const std::vector<Objective>& objectives, Report& report) {
   const std::size_t failed = history.evaluations.size() - history.valid_evaluations;
-  report.json.update({{"unit", objectives.empty() ? "" : objectives[0].unit},
-                      {"best_costs", nullptr},
-                      {"best_configuration", nullptr},
-                      {"evaluations", history.evaluations.size()},
-                      {"failed_evaluations", failed},
-                      {"first_failure", failed > 0 ? Json(first_failure(history)) : Json()},
-                      {"seconds", history.elapsed.count()},
-                      {"stopped", stop_requested()}});
+  report.json->update({{"unit", objectives.empty() ? "" : objectives[0].unit},
+                       {"best_costs", nullptr},
+                       {"best_configuration", nullptr},
+                       {"evaluations", history.evaluations.size()},
+                       {"failed_evaluations", failed},
+                       {"first_failure", failed > 0 ? Json(first_failure(history)) : Json()},
+                       {"seconds", history.elapsed.count()},
+                       {"stopped", stop_requested()}});
   report.text += fmt::format("{} {} evaluation{} ({} failed) in {:.1f} s\n",
                              stop_requested() ? "Stopped after" : "Ran", history.evaluations.size(),
                              history.evaluations.size() == 1 ? "" : "s", failed, history.elapsed.count());
@@ -139,10 +140,10 @@ void add_history(const History& history, const std::vector<Objective>& objective
     report.text += fmt::format("First failure: {}\n", printable_lines(first_failure(history)));
   }
   if (best != nullptr) {
-    report.json["best_cost"] = best->outcome.cost.front();
-    report.json["best_costs"] = best->outcome.cost;
+    report["best_cost"] = best->outcome.cost.front();
+    report["best_costs"] = best->outcome.cost;
     for (const Parameter& parameter : history.space.parameters()) {
-      std::visit([&](const auto& value) { report.json["best_configuration"][parameter.name] = value; },
+      std::visit([&](const auto& value) { report["best_configuration"][parameter.name] = value; },
                  best->configuration[parameter.name].variant());
     }
     report.text += fmt::format("Best: {} with {}\n", cost_text(best->outcome.cost, objectives),
@@ -187,7 +188,7 @@ Report autotune(const Arguments& arguments) {
                               .cost_meaning = subject.cost_meaning,
                               .progress = progress});
   const std::size_t resumed = tuner.history().evaluations.size();
-  report.json["resumed_evaluations"] = resumed;
+  report["resumed_evaluations"] = resumed;
   if (resumed > 0)
     report.text += fmt::format("Resumed {} from {}\n", resumed, printable(options.log.string()));
   catch_interrupts();
@@ -200,14 +201,14 @@ Report autotune(const Arguments& arguments) {
     report.failure = innermost_message(error);
   }
   add_history(tuner.history(), cost.objectives, report);
-  report.json["output"] = nullptr;
+  report["output"] = nullptr;
   if (!results || tuner.history().evaluations.empty()) return report;
   try {
     if (!results->write(tuner.history(), cost.objectives)) {
       report.text += fmt::format("Kept {} as it was, since nothing was valid\n", printable(output.string()));
       return report;
     }
-    report.json["output"] = output.string();
+    report["output"] = output.string();
     report.text += fmt::format("Wrote {}\n", printable(output.string()));
   } catch (const std::exception& error) {
     if (report.failure) report.warnings.push_back(*report.failure);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "loopwright/library.h"
 #include "report.h"
 #include "text.h"
@@ -12,11 +14,11 @@ Report compile(const Arguments& arguments) {
   const loopwright::LibraryResult result =
       loopwright::write_library(arguments.files.front(), library, arguments.options, arguments.library);
   const std::string header = result.header;
-  return {.json = {{"library", library},
-                   {"header", header},
-                   {"prefix", result.prefix},
-                   {"weight_bytes", result.weight_bytes},
-                   {"workspace_bytes", result.workspace_bytes}},
+  return {.json = json_object({{"library", library},
+                               {"header", header},
+                               {"prefix", result.prefix},
+                               {"weight_bytes", result.weight_bytes},
+                               {"workspace_bytes", result.workspace_bytes}}),
           .text = fmt::format("Wrote {} and {}\nCall {}_run with a workspace of {} bytes\n",
                               printable(library), printable(header), result.prefix, result.workspace_bytes)};
 }

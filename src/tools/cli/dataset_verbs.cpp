@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "interrupt.h"
 #include "progress.h"
 #include "report.h"
@@ -47,7 +49,7 @@ std::vector<std::string> warning_of(std::int64_t outdated) {
 Report dataset_add(const Arguments& arguments) {
   const std::int64_t added =
       dataset::add_tasks(arguments.dataset.folder, arguments.files.front(), arguments.dataset.dims);
-  return {.json = {{"added", added}}, .text = fmt::format("Added {} tasks\n", added)};
+  return {.json = json_object({{"added", added}}), .text = fmt::format("Added {} tasks\n", added)};
 }
 
 Report dataset_collect(const Arguments& arguments) {
@@ -64,11 +66,11 @@ Report dataset_collect(const Arguments& arguments) {
     return !stop_requested() && !(limit && now.seconds >= *limit);
   };
   const dataset::Collected result = dataset::collect(arguments.dataset.folder, options);
-  return {.json = {{"tasks", result.tasks},
-                   {"wanted_tasks", result.wanted_tasks},
-                   {"programs", result.programs},
-                   {"seconds", result.seconds},
-                   {"warnings", result.warnings}},
+  return {.json = json_object({{"tasks", result.tasks},
+                               {"wanted_tasks", result.wanted_tasks},
+                               {"programs", result.programs},
+                               {"seconds", result.seconds},
+                               {"warnings", result.warnings}}),
           .text = "Measured " + describe(result) + "\n",
           .warnings = result.warnings};
 }
@@ -76,7 +78,7 @@ Report dataset_collect(const Arguments& arguments) {
 Report dataset_train(const Arguments& arguments) {
   const DatasetArguments& given = arguments.dataset;
   const auto [tasks, programs, outdated] = dataset::train(given.folder, given.model, given.training);
-  return {.json = {{"tasks", tasks}, {"programs", programs}},
+  return {.json = json_object({{"tasks", tasks}, {"programs", programs}}),
           .text = fmt::format("Trained {} on {} programs of {} tasks\n", printable(given.model.string()),
                               programs, tasks),
           .warnings = warning_of(outdated)};
@@ -106,7 +108,7 @@ Report dataset_eval(const Arguments& arguments) {
     text += fmt::format("Noise: a first timing is off by {:.1f}%, and two later ones differ by {:.1f}%\n",
                         100 * result.first_timing_noise, 100 * result.retiming_noise);
   }
-  return {.json = json, .text = text, .warnings = warning_of(result.outdated_programs)};
+  return {.json = json_object(json), .text = text, .warnings = warning_of(result.outdated_programs)};
 }
 
 }  // namespace lw::cli

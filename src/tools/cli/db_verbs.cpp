@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "loopwright/database.h"
 #include "report.h"
 #include "text.h"
@@ -9,7 +11,7 @@ namespace lw::cli {
 namespace {
 
 Report added(std::int64_t records) {
-  return {.json = {{"added", records}}, .text = fmt::format("Added {} records\n", records)};
+  return {.json = json_object({{"added", records}}), .text = fmt::format("Added {} records\n", records)};
 }
 
 }  // namespace
@@ -30,7 +32,7 @@ Report db_list(const Arguments& arguments) {
                     std::to_string(task.failed), fmt::format("{:.2f}", task.speedup)});
   }
   const std::string db = listing.db;
-  return {.json = {{"db", db}, {"records", listing.records}, {"tasks", tasks}},
+  return {.json = json_object({{"db", db}, {"records", listing.records}, {"tasks", tasks}}),
           .text = fmt::format("{}{} records in {}\n", tasks.empty() ? "" : table(rows), listing.records,
                               printable(db))};
 }
@@ -38,7 +40,7 @@ Report db_list(const Arguments& arguments) {
 Report db_export(const Arguments& arguments) {
   const std::string file = arguments.files.front();
   const std::int64_t records = loopwright::export_records(arguments.options.db, file);
-  return {.json = {{"records", records}},
+  return {.json = json_object({{"records", records}}),
           .text = fmt::format("Wrote {} records to {}\n", records, printable(file))};
 }
 

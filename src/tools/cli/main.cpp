@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <iostream>
 #include <new>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "arguments.h"
@@ -37,7 +38,7 @@ std::string json_text(const Report& report) {
   for (const auto& [key, digits] : report.long_integers)
     members += fmt::format("\n  \"{}\": {},", key, digits);
   // A model's names need not be UTF-8.
-  return report.json.dump(2, ' ', false, Json::error_handler_t::replace).insert(1, members);
+  return report.json->dump(2, ' ', false, Json::error_handler_t::replace).insert(1, members);
 }
 
 ExitStatus execute(const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "interrupt.h"
@@ -105,14 +106,14 @@ Report tune(const Arguments& arguments) {
     text += fmt::format("\n# {}: the best point of its template\n{}", printable(winner.name),
                         printable_lines(winner.text));
   }
-  return {.json = {{"trials", result.trials},
-                   {"failed_trials", result.failed_trials},
-                   {"seconds", result.seconds},
-                   {"latency_ms_before", timed ? Json(result.latency_ms_before) : Json()},
-                   {"latency_ms_after", timed ? Json(result.latency_ms_after) : Json()},
-                   {"stopped", result.stopped},
-                   {"warnings", result.warnings},
-                   {"winners", winners}},
+  return {.json = json_object({{"trials", result.trials},
+                               {"failed_trials", result.failed_trials},
+                               {"seconds", result.seconds},
+                               {"latency_ms_before", timed ? Json(result.latency_ms_before) : Json()},
+                               {"latency_ms_after", timed ? Json(result.latency_ms_after) : Json()},
+                               {"stopped", result.stopped},
+                               {"warnings", result.warnings},
+                               {"winners", winners}}),
           .text = text,
           .warnings = result.warnings};
 }
@@ -126,13 +127,13 @@ Report run(const Arguments& arguments) {
   std::filesystem::create_directories(arguments.output_dir, error);
   if (error) throw Error(fmt::format("cannot create {}: {}", arguments.output_dir.string(), error.message()));
 
-  Report report{.json = {{"outputs", Json::array()}}};
+  Report report{.json = json_object({{"outputs", Json::array()}})};
   for (std::size_t position = 0; position < outputs.size(); ++position) {
     const std::string& name = session.outputs()[position].name;
     const loopwright::Shape& shape = outputs[position].shape();
     const std::string file = output_file(arguments, session, position);
     write_npy(file, outputs[position]);
-    report.json["outputs"].push_back({{"name", name}, {"shape", shape}, {"file", file}});
+    report["outputs"].push_back({{"name", name}, {"shape", shape}, {"file", file}});
     report.text += printable(fmt::format("{} [{}]: {}", name, fmt::join(shape, ", "), file)) + '\n';
   }
   return report;
@@ -157,19 +158,19 @@ Report bench(const Arguments& arguments) {
     rows.push_back({kernel.name, std::to_string(kernel.calls), fmt::format("{:.4f}", kernel.latency_ms),
                     fmt::format("{:.1f}", kernel.gflops), schedule_kind(kernel)});
   }
-  return {.json = {{"latency_ms", result.latency_ms}, {"kernels", kernels}},
+  return {.json = json_object({{"latency_ms", result.latency_ms}, {"kernels", kernels}}),
           .text = fmt::format("{}\nLatency: {}\n", table(rows), milliseconds_text(result.latency_ms))};
 }
 
 Report verify(const Arguments& arguments) {
   const Session session(arguments.files.front(), arguments.options);
   const loopwright::VerifyResult result = session.verify(read_inputs(arguments.inputs, session.inputs()));
-  Report report{.json = {{"matches", !result.first_difference},
-                         {"error", result.error},
-                         {"first_difference", nullptr}}};
+  Report report{
+      .json = json_object(
+          {{"matches", !result.first_difference}, {"error", result.error}, {"first_difference", nullptr}})};
   const std::string error = fmt::format("the largest error is {:.2g} of the largest value", result.error);
   if (result.first_difference) {
-    report.json["first_difference"] = *result.first_difference;
+    report["first_difference"] = *result.first_difference;
     report.failure = fmt::format("the model differs from its unoptimised graph, first at {}: {}",
                                  *result.first_difference, error);
   } else {
@@ -186,7 +187,7 @@ Report show(const Arguments& arguments) {
     return chosen_tasks(session, asked.listing, arguments);
   });
 
-  Report report{.json = {{"tasks", Json::array()}}};
+  Report report{.json = json_object({{"tasks", Json::array()}})};
   std::vector<std::vector<std::string>> rows{{"task", "calls", "schedule"}};
   for (std::size_t position = 0; position < tasks.size(); ++position) {
     const TaskListing& task = tasks[position];
@@ -199,7 +200,7 @@ Report show(const Arguments& arguments) {
       report.text += fmt::format("# {}: {} ({})\n{}\n", printable(task.name), what, schedule_kind(task),
                                  printable_lines(text));
     }
-    report.json["tasks"].push_back(entry);
+    report["tasks"].push_back(entry);
   }
   if (listings.empty()) report.text = table(rows);
   return report;

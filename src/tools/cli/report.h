@@ -1,6 +1,7 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,7 +13,8 @@ using Json = nlohmann::ordered_json;
 
 /// What a verb found, for a program and for a person.
 struct Report {
-  Json json;
+  /// Behind a pointer, so that this header can do without the JSON library.
+  std::shared_ptr<Json> json;
   std::string text;
   /// Members that come before those of `json`, whose numbers end at 64 bits: a plain key, and digits.
   std::vector<std::pair<std::string, std::string>> long_integers;
@@ -21,6 +23,12 @@ struct Report {
   std::optional<std::string> failure;
   /// Whether line breaks in the failure and the warnings are those of a program's output.
   bool quotes_output = false;
+
+  /// A member of `json`, which is added if need be.
+  Json& operator[](const std::string& key) const;
 };
+
+/// For `Report::json`.
+std::shared_ptr<Json> json_object(Json members);
 
 }  // namespace lw::cli

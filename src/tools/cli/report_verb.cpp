@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "loopwright/report.h"
 #include "report.h"
 #include "text.h"
@@ -15,10 +17,10 @@ Report write_report(const Arguments& arguments) {
       result.trials == 0
           ? "not tuned"
           : fmt::format("an estimated speed-up of {:.2f} from {} trials", result.speedup, result.trials);
-  return {.json = {{"file", file},
-                   {"latency_ms", result.latency_ms},
-                   {"speedup", result.speedup},
-                   {"trials", result.trials}},
+  return {.json = json_object({{"file", file},
+                               {"latency_ms", result.latency_ms},
+                               {"speedup", result.speedup},
+                               {"trials", result.trials}}),
           .text = fmt::format("Wrote {}\nLatency: {}, {}\n", printable(file),
                               milliseconds_text(result.latency_ms), tuning)};
 }

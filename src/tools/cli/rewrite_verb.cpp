@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <nlohmann/json.hpp>
 
 #include "loopwright/rewrite.h"
 #include "report.h"
@@ -52,22 +53,22 @@ Report rewrite(const Arguments& arguments) {
       program.rewrite(arguments.rewriting.limits, arguments.rewriting.guides);
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
-  Report report{.json = {{"found", true}, {"seconds", seconds}, {"steps", Json::array()}},
+  Report report{.json = json_object({{"found", true}, {"seconds", seconds}, {"steps", Json::array()}}),
                 .text = "Start\n" + loops_text(program.loops())};
   for (const RewriteStep& step : steps) {
-    report.json["steps"].push_back(json_of(step));
-    report.text += text_of(step, report.json["steps"].size());
+    report["steps"].push_back(json_of(step));
+    report.text += text_of(step, report["steps"].size());
     if (step.program) {
       program = *step.program;
       continue;
     }
-    report.json["found"] = false;
+    report["found"] = false;
     report.failure = step.unmatched.empty() ? "the strategy does not apply: " + step.sketch
                                             : fmt::format("step {} is not reached ({}); nothing matched {}",
                                                           steps.size(), step.stop, step.unmatched);
   }
-  report.json["loops"] = program.loops();
-  report.json["term"] = program.term();
+  report["loops"] = program.loops();
+  report["term"] = program.term();
   if (arguments.rewriting.prints_term) report.text += program.term() + "\n";
   return report;
 }

@@ -32,7 +32,7 @@ struct Copies {
   }
 };
 
-/// The rigs of a device share one.
+/// The harnesses of a device share one.
 std::shared_ptr<driver::Buffer> evictor_of(const Target& target) {
   static std::map<std::string, std::weak_ptr<driver::Buffer>> known;
   std::shared_ptr<driver::Buffer> evictor = known[target.name()].lock();

@@ -22,21 +22,21 @@ using lw::records::RecordStore;
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
-std::vector<lw::records::Record> all_records(const lw::records::RecordStore& store) {
+std::vector<Record> all_records(const RecordStore& store) {
   store.check();
-  std::vector<lw::records::Record> records;
-  store.for_each([&](const lw::records::Record& record) { records.push_back(record); });
+  std::vector<Record> records;
+  store.for_each([&](const Record& record) { records.push_back(record); });
   return records;
 }
 
 /// For a source, a missing file is a mistake in its name rather than an empty database.
 RecordStore open_source(const fs::path& db) {
-  lw::records::RecordStore store(db, lw::records::RecordStore::Access::Read);
+  RecordStore store(db, RecordStore::Access::Read);
   if (!db.empty() && !fs::exists(db)) fail("the database {} does not exist", db.string());
   return store;
 }
 
-bool write_file(const fs::path& file, const std::vector<lw::records::Record>& records) {
+bool write_file(const fs::path& file, const std::vector<Record>& records) {
   std::ofstream out(file);
   lw::records::write_json_lines(out, records);
   out.close();
@@ -44,7 +44,7 @@ bool write_file(const fs::path& file, const std::vector<lw::records::Record>& re
 }
 
 /// An earlier file of that name stays whole until the new one is complete.
-void replace_file(const fs::path& file, const std::vector<lw::records::Record>& records) {
+void replace_file(const fs::path& file, const std::vector<Record>& records) {
   const fs::path partial = fmt::format("{}.{}.partial", file.string(), getpid());
   if (write_file(partial, records) && std::rename(partial.c_str(), file.c_str()) == 0) return;
   const std::string cause = last_system_error();
@@ -63,7 +63,7 @@ void check_replaceable(const fs::path& file) {
   }
 }
 
-std::vector<lw::records::Record> read_export(const fs::path& file) {
+std::vector<Record> read_export(const fs::path& file) {
   std::ifstream in(file);
   in.peek();  // A folder opens, and fails only when it is read.
   if (in.fail()) fail("cannot read {}: {}", file.string(), last_system_error());
@@ -72,22 +72,22 @@ std::vector<lw::records::Record> read_export(const fs::path& file) {
 
 /// Reads every source before it touches `db`.
 std::int64_t add_from(const fs::path& db, const std::vector<fs::path>& sources,
-                      std::vector<lw::records::Record> (*read)(const fs::path&)) {
-  std::vector<lw::records::Record> records;
+                      std::vector<Record> (*read)(const fs::path&)) {
+  std::vector<Record> records;
   for (const fs::path& source : sources) std::ranges::move(read(source), std::back_inserter(records));
-  return lw::records::RecordStore(db, lw::records::RecordStore::Access::Write).add(records);
+  return RecordStore(db, RecordStore::Access::Write).add(records);
 }
 
 }  // namespace
 
 RecordListing list_records(const fs::path& db) {
-  const lw::records::RecordStore store(db, lw::records::RecordStore::Access::Read);
+  const RecordStore store(db, RecordStore::Access::Read);
   store.check();
   RecordListing listing{.db = store.path()};
   for (const auto& [key, records, failed] : store.tallies()) {
     TaskRecords task{
         .task = key.task, .target = key.target, .threads = key.threads, .records = records, .failed = failed};
-    if (const std::optional<lw::records::Record> best = store.best(key, store.latest_baseline(key))) {
+    if (const std::optional<Record> best = store.best(key, store.latest_baseline(key))) {
       task.speedup = best->gain;
       task.latency_ms = best->seconds * 1e3;
     }
@@ -98,12 +98,12 @@ RecordListing list_records(const fs::path& db) {
 }
 
 std::int64_t export_records(const fs::path& db, const fs::path& file) {
-  const lw::records::RecordStore store = open_source(db);
+  const RecordStore store = open_source(db);
   std::error_code ignored;
   if (fs::equivalent(store.path(), file, ignored))
     fail("cannot export to {}: it is the database itself", file.string());
   check_replaceable(file);
-  const std::vector<lw::records::Record> records = all_records(store);
+  const std::vector<Record> records = all_records(store);
   const fs::file_status status = fs::symlink_status(file, ignored);
   if (!fs::exists(status) || fs::is_regular_file(status)) {
     replace_file(file, records);

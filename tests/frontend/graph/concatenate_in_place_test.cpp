@@ -7,9 +7,9 @@ using testing::Each;
 using testing::ElementsAre;
 using Space = Operand::Space;
 
-using Joins = Network;
+using Concatenations = Network;
 
-TEST_F(Joins, BranchesWriteSideBySideAndChannelsLast) {
+TEST_F(Concatenations, BranchesWriteSideBySideAndChannelsLast) {
   const ValueId x = input({2, 3, 4, 5});
   const Plan plan = plan_for({conv(concat({conv(x, 2), tanh(conv(x, 4))}))});
   ASSERT_THAT(calls_of(plan), ElementsAre("Conv", "Conv+Tanh", "Conv"));
@@ -17,7 +17,7 @@ TEST_F(Joins, BranchesWriteSideBySideAndChannelsLast) {
   EXPECT_EQ(plan.calls[1].operands.back().offset, plan.calls[0].operands.back().offset + (2 * sizeof(float)));
 }
 
-TEST_F(Joins, GrowingConcatenationsShareOneBuffer) {
+TEST_F(Concatenations, GrowingConcatenationsShareOneBuffer) {
   std::vector<ValueId> features{conv(input({1, 3, 4, 4}), 4)};
   features.push_back(conv(features.front(), 4));
   for (int layer = 0; layer < 3; ++layer) features.push_back(conv(concat(features), 4));
@@ -26,21 +26,21 @@ TEST_F(Joins, GrowingConcatenationsShareOneBuffer) {
   EXPECT_EQ(plan.arena_bytes, sizeof(float) * 5 * 4 * 4 * 4);
 }
 
-TEST_F(Joins, NestedOnesGrowAtEitherEnd) {
+TEST_F(Concatenations, NestedOnesGrowAtEitherEnd) {
   ValueId x = conv(input({1, 3, 4, 4}), 2);
   x = concat({x, conv(x, 3)});
   x = concat({conv(x, 1), x});
   EXPECT_THAT(calls_of(plan_for({conv(concat({x, conv(x, 2)}))})), Each("Conv"));
 }
 
-TEST_F(Joins, NestAlongDifferentDimensionsAndIntoAnOutput) {
+TEST_F(Concatenations, NestAlongDifferentDimensionsAndIntoAnOutput) {
   const auto row = [&] { return concat({tanh(input({2, 3})), tanh(input({2, 1}))}, 1); };
   const Plan plan = plan_for({concat({row(), row()}, 0)});
   EXPECT_THAT(calls_of(plan), Each("Tanh"));
   EXPECT_EQ(plan.arena_bytes, 0);
 }
 
-TEST_F(Joins, WhatLiesElsewhereIsCopiedOnce) {
+TEST_F(Concatenations, WhatLiesElsewhereIsCopiedOnce) {
   const ValueId x = input({1, 1, 4, 4});
   const ValueId first = conv(x, 4);
   const ValueId second = conv(concat({x, first}), 4);
@@ -48,7 +48,7 @@ TEST_F(Joins, WhatLiesElsewhereIsCopiedOnce) {
   EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "Concat", "Conv", "Concat", "Conv"));
 }
 
-TEST_F(Joins, AValueHasOneHome) {
+TEST_F(Concatenations, AValueLiesInOnlyOne) {
   const ValueId shared = tanh(input({2, 1}));
   const ValueId left = concat({shared, tanh(input({2, 4})), shared});
   const ValueId right = concat({tanh(input({2, 3})), shared});
@@ -57,12 +57,12 @@ TEST_F(Joins, AValueHasOneHome) {
   EXPECT_EQ(plan.calls.front().operands.back(), (Operand{Space::Output, 0}));
 }
 
-TEST_F(Joins, MostlyInputsAreConcatenatedByOneCall) {
+TEST_F(Concatenations, MostlyInputsAreConcatenatedByOneCall) {
   const ValueId joined = concat({input({2, 3}), input({2, 3}), tanh(input({2, 1}))});
   EXPECT_THAT(calls_of(plan_for({tanh(joined)})), ElementsAre("Tanh", "Concat+Tanh"));
 }
 
-TEST_F(Joins, RandomGraphsKeepTheirValues) {
+TEST_F(Concatenations, RandomGraphsKeepTheirValues) {
   std::mt19937 random(7);
   std::vector<ValueId> outputs;
   for (int component = 0; component < 60; ++component) {

@@ -80,7 +80,7 @@ def test_progress_goes_to_standard_error(convnet, capsys):
     )
 
     lw.tune(convnet, time=50, trials=12)
-    assert re.search(r"tuning: 00:\d\d left, \d+ trials, best [\d.e-]+ ms", capsys.readouterr().err)
+    assert re.search(r"tuning: 00:\d\d left, \d+ trials, best [\d.e-]+ ms\n", capsys.readouterr().err)
     lw.tune(convnet, trials=2, progress=False)
     assert capsys.readouterr() == ("", "")
 
