@@ -28,7 +28,7 @@ dependencies:
   - libxgboost=*=cpu*
   - libzip
   - libutf8proc
-  - fmt
+  - fmt<11  # 11 moved fmt::join to another header
   - cli11
   - nlohmann_json
   - opencl-headers

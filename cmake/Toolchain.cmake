@@ -11,6 +11,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # build, and slows down the one after an edit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
+# In the environment of environment.yml, its libraries go before any of the system's, which do not mix with
+# them.
+if(DEFINED ENV{CONDA_PREFIX} AND EXISTS "$ENV{CONDA_PREFIX}/lib/cmake/llvm")
+  list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+  include_directories(SYSTEM $ENV{CONDA_PREFIX}/include)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
 # Hot loops are in generated code; -O3 would only slow the build.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")

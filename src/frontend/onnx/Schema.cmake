@@ -1,5 +1,10 @@
 # Makes the library onnx_schema, with the classes that protoc generates for ONNX's messages.
-find_package(Protobuf REQUIRED)
+
+# A recent protobuf needs its own package, which knows of Abseil. Debian 12's has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
 # The schema comes from the onnx package, which is newer than Debian's. Finding it does not import it.

@@ -157,7 +157,7 @@ class Planner {
     Factor& factor = factors_.emplace_back(Factor{plan_.indices.size()});
     for (size_t d = 0; d < indices.size(); ++d) {
       if (shape[d] != equation_.extents.at(indices[d])) {
-        indices[d] = "0";
+        indices[d] = std::string("0");  // Assigning the literal draws a false warning from g++ 12.
       } else if (!has(factor.labels, indices[d])) {
         factor.labels.push_back(indices[d]);
       }
