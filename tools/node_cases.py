@@ -1,5 +1,9 @@
-"""Runs ONNX's node cases through loopwright.backend. As a script, it rewrites the manual's table."""
+"""Runs ONNX's node cases through loopwright.backend. As a script, it rewrites the manual's table.
 
+Given a word, it runs only the cases whose names contain that, and prints what became of each.
+"""
+
+import os
 import re
 import sys
 import warnings
@@ -11,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
 
@@ -84,6 +87,10 @@ def check(case: TestCase, against_runtime: bool = False) -> None:
 
 
 def runtime_outputs(model: onnx.ModelProto, arrays: list[Any]) -> Any:
+    # It would otherwise send usage reports.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
     feed = {info.name: np.asarray(array) for info, array in zip(model.graph.input, arrays, strict=True)}
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
 
@@ -140,9 +147,13 @@ def table(outcomes: Iterable[Outcome]) -> str:
 
 
 def main() -> None:
-    outcomes = [outcome_of(case) for case in all_cases()]
+    word = "".join(sys.argv[1:]).lower()
+    outcomes = [outcome_of(case) for case in all_cases() if word in case.name]
     if faults := [f"{outcome.name}: {outcome.fault}" for outcome in outcomes if outcome.fault]:
         sys.exit("\n".join(faults))
+    if word:
+        print(*(f"{outcome.name}: {outcome.refusal or 'passed'}" for outcome in outcomes), sep="\n")
+        return
     PAGE.write_text(PAGE.read_text().partition("## Cases")[0] + table(outcomes))
 
 

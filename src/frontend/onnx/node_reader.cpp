@@ -74,6 +74,8 @@ std::vector<graph::ValueId> NodeReader::all_inputs() {
 Array NodeReader::constant_input(size_t position) {
   const graph::ValueId value = input(position);
   if (!graph_.value(value).constant) {
+    invariant(std::ranges::count(find_operator(node_.op)->constant_inputs, position) > 0,
+              "an import reads the elements of an input that its Operator does not list in constant_inputs");
     fail("input {} ({:?}) decides a shape, but takes too long to work out at load", position,
          node_.inputs[position]);
   }

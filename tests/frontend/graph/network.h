@@ -30,10 +30,11 @@ class Network : public testing::Test {
   }
   graph::ValueId add(graph::ValueId a, graph::ValueId b) { return binary("Add", Op::Add, a, b); }
   graph::ValueId mul(graph::ValueId a, graph::ValueId b) { return binary("Mul", Op::Mul, a, b); }
-  graph::ValueId tanh(graph::ValueId a) {
-    const auto function = [](const std::vector<Expr>& x) { return Expr::make(Op::Tanh, x); };
-    return compute("Tanh", ops::elementwise({type(a)}, function), {a});
+  graph::ValueId unary(const std::string& name, Op op, graph::ValueId a) {
+    const auto function = [op](const std::vector<Expr>& x) { return Expr::make(op, x); };
+    return compute(name, ops::elementwise({type(a)}, function), {a});
   }
+  graph::ValueId tanh(graph::ValueId a) { return unary("Tanh", Op::Tanh, a); }
   graph::ValueId mean(graph::ValueId a, const ops::Dimensions& over) {
     return compute("Mean", ops::reduce(type(a), ops::Statistic::Mean, over, true), {a});
   }
