@@ -12,6 +12,8 @@
 #   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
+#   make bench-pipelines  compares kernels of several stages with plain C and Halide's autoschedulers
+#   make bench-cycles     fits the cycle model to times that it measures on this machine
 #   make bench-operators  tunes Ansor's operators, and compares with ONNX Runtime, PyTorch and TVM
 #   make gpu-bundle       packs a check and benchmark for a machine with an NVIDIA GPU, in build/
 #   make bench-autotune   times search spaces beside pyATF and Kernel Tuner; ARGS may name a folder of T1 files
@@ -33,7 +35,7 @@ PREPARE = +@$(MAKE) --no-print-directory >&2
 TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -69,6 +71,15 @@ wheel: .venv/has-wheel
 bench-kernels:
 	$(PREPARE) build
 	@$(BIN)/python -m bench.kernels $(ARGS)
+
+bench-pipelines:
+	$(PREPARE) build .venv/has-bench-pipelines
+	@$(BIN)/python -m bench.pipelines $(ARGS)
+
+bench-cycles:
+	$(PREPARE) build .venv/has-bench
+	@cmake --build --preset dev --parallel $(JOBS) --target bench-cycles >&2
+	@$(BIN)/python -m bench.cycles $(ARGS)
 
 bench-operators:
 	$(PREPARE) build .venv/has-bench-operators

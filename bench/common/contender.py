@@ -19,6 +19,7 @@ import numpy as np
 
 from bench.kernels import peers as kernel_peers
 from bench.networks import peers as network_peers
+from bench.pipelines import peers as pipeline_peers
 from bench.pretrained import streams
 
 Settings = dict[str, Any]
@@ -67,6 +68,8 @@ LOADERS = {
     "torch.compile": network_peers.torch_compile_loader,
     "numpy": numpy_loader,
     "c": c_loader,
+    "pipeline-c": pipeline_peers.c_loader,
+    "halide": pipeline_peers.halide_loader,
 }
 
 

@@ -59,7 +59,7 @@ class Entry:
 class Result:
     name: str
     load_seconds: float
-    # The largest error of any output, as a share of the largest value in the first contender's.
+    # The largest error of any output, as a share of the largest value in the reference.
     error: float
     peak_megabytes: float = 0
     latencies_ms: list[float] = field(default_factory=list)
@@ -132,14 +132,20 @@ def relative_error(outputs: Sequence[NDArray[Any]], reference: Sequence[NDArray[
     return float(np.max(errors))  # unlike the built-in max, this keeps a NaN
 
 
-def check_outputs(contenders: Sequence[Contender]) -> list[Result]:
-    reference = contenders[0].outputs
+def check_outputs(contenders: Sequence[Contender], expected: Sequence[NDArray[Any]] = ()) -> list[Result]:
+    """Compares with `expected`, or else with the first contender's outputs."""
+    reference = expected or contenders[0].outputs
     return [Result(c.name, c.load_seconds, relative_error(c.outputs, reference)) for c in contenders]
 
 
-def time_round(contenders: Sequence[Contender], results: Sequence[Result], block_seconds: float) -> None:
+def time_round(
+    contenders: Sequence[Contender],
+    results: Sequence[Result],
+    block_seconds: float,
+    pause_seconds: float = PAUSE_SECONDS,
+) -> None:
     for contender, result in zip(contenders, results, strict=True):
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(pause_seconds)
         block = contender.time_block(block_seconds)
         result.latencies_ms.append(block["latency_ms"])
         result.peak_megabytes = block["peak_megabytes"]

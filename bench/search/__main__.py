@@ -16,6 +16,7 @@ from typing import Any
 from bench import BUILD
 from bench.common.markdown import print_table
 from bench.operators.cases import SEARCH_CASES
+from bench.pipelines.cases import CASES as PIPELINES
 
 # The files' default sizes are those of the cases.
 KERNELS = {case.operator: case.file for case in SEARCH_CASES}
@@ -68,12 +69,14 @@ def cell(speedups: list[float]) -> str:
     return f"{geometric_mean(speedups):.3f} ({min(speedups):.3f} to {max(speedups):.3f})"
 
 
-def compare_with_sampling(runs: Runs, cases: list[str], trials: int) -> None:
-    rows = []
-    for name in cases:
-        search, sampling = (runs.speedups(KERNELS[name], trials, method) for method in (FULL, RANDOM))
-        lead = geometric_mean(search) / geometric_mean(sampling)
-        rows.append([name, cell(search), cell(sampling), f"{lead:.3f}"])
+def compare_with_sampling(runs: Runs, models: dict[str, Path], trials: int) -> None:
+    rows, leads = [], []
+    for name, model in models.items():
+        search, sampling = (runs.speedups(model, trials, method) for method in (FULL, RANDOM))
+        leads.append(geometric_mean(search) / geometric_mean(sampling))
+        rows.append([name, cell(search), cell(sampling), f"{leads[-1]:.3f}"])
+    if len(leads) > 1:
+        rows.append(["Geometric mean", "", "", f"{geometric_mean(leads):.3f}"])
     heads = ["Case", "Search", "Random samples", "Search / samples"]
     print_table(f"{trials} trials with the default schedule withheld", heads, rows)
 
@@ -120,6 +123,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.search", description=__doc__)
     parser.add_argument("--cases", nargs="*", choices=KERNELS, default=list(KERNELS))
     parser.add_argument("--ablation-cases", nargs="*", choices=KERNELS, default=["GMM", "C2D"])
+    parser.add_argument(
+        "--pipelines",
+        nargs="*",
+        choices=PIPELINES,
+        help="compares with random samples on these kernels, or on all of them, and skips the operators",
+    )
     parser.add_argument("--network", type=Path, help="an .onnx file, on which to compare the task schedulers")
     parser.add_argument(
         "--pretraining",
@@ -142,10 +151,14 @@ def main() -> None:
 
     runs = Runs(arguments.program, arguments.results, arguments.seeds)
     print(f"Speed-up over the default schedule: the geometric mean of {runs.seeds} seeds, and their range.")
-    if arguments.cases:
-        compare_with_sampling(runs, arguments.cases, arguments.trials)
-    if arguments.ablation_cases:
-        ablate(runs, arguments.ablation_cases, arguments.trials)
+    if arguments.pipelines is not None:
+        files = {name: PIPELINES[name].file for name in arguments.pipelines or PIPELINES}
+        compare_with_sampling(runs, files, arguments.trials)
+    else:
+        if arguments.cases:
+            compare_with_sampling(runs, {name: KERNELS[name] for name in arguments.cases}, arguments.trials)
+        if arguments.ablation_cases:
+            ablate(runs, arguments.ablation_cases, arguments.trials)
     if arguments.network:
         compare_schedulers(runs, arguments.network, arguments.network_trials)
     if arguments.pretraining:

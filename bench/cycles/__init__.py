@@ -1,0 +1,1 @@
+"""How well the cycle model fits measured times."""
