@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/cycles/chunks.h"
+#include "compiler/cycles/memory.h"
 #include "support/base/arithmetic.h"
 #include "support/runtime/memory.h"
 
@@ -11,10 +12,6 @@ namespace lw::cycles {
 namespace {
 
 constexpr int64_t kMaxTileVectors = 7;
-// Cores start two multiply-adds and two vector loads a cycle.
-constexpr double kIssueWidth = 2;
-// Setting up a tile's loop and leaving it.
-constexpr double kCyclesPerTile = 16;
 // A tile at the very limit of the load ports, or of the adders' latency, does not quite reach it.
 constexpr double kHeadroom = 1.15;
 // Fewer tiles than this share a panel too briefly to hide fetching the next. So a block of rows is not cut
@@ -25,12 +22,11 @@ constexpr int64_t kMaxTilesToStream = 32;
 constexpr double kCyclesPerSharedLine = 12;
 
 /// For each vector of a panel that one tile after another reads. The next panel is fetched meanwhile, and
-/// needs as much room in the second-level cache.
+/// needs as much of the second-level cache's room and time.
 double cycles_to_fetch(double panel_bytes, const Target& target) {
-  constexpr double kFromSecondLevel = 2.25;
-  constexpr double kFromThirdLevel = 3;
   if (panel_bytes <= static_cast<double>(target.l1_bytes)) return 0;
-  return 2 * panel_bytes <= static_cast<double>(target.l2_bytes) ? kFromSecondLevel : kFromThirdLevel;
+  const bool stays_in_l2 = 2 * panel_bytes <= static_cast<double>(target.l2_bytes);
+  return target.vector_bytes / (stays_in_l2 ? target.costs.l2_bytes / 2 : target.costs.l3_bytes);
 }
 
 double tile_cycles(const Product& product, const Target& target, int64_t rows, int64_t columns) {
@@ -40,15 +36,15 @@ double tile_cycles(const Product& product, const Target& target, int64_t rows, i
   const double loads = static_cast<double>(rows) + (vectors * product.loads_per_vector);
   const double panel_bytes = vectors * target.vector_bytes * static_cast<double>(product.depth);
   const double streaming =
-      rows < product.rows ? vectors * cycles_to_fetch(panel_bytes, target) * kIssueWidth : 0;
+      rows < product.rows ? vectors * cycles_to_fetch(panel_bytes, target) * target.costs.issue_width : 0;
   // Fewer loads for the same sums also mean less traffic from the caches.
   const double each_step =
       std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads, streaming}) + (0.05 * loads);
   const bool shares_lines =
       columns < product.columns && columns % (product.lanes * LW_ALIGNMENT / target.vector_bytes) != 0;
   const double sharing = shares_lines ? kCyclesPerSharedLine * static_cast<double>(rows) : 0;
-  return sharing + (each_step / kIssueWidth * static_cast<double>(product.depth)) +
-         (sums * product.stores_per_vector) + kCyclesPerTile;
+  return sharing + (each_step / target.costs.issue_width * static_cast<double>(product.depth)) +
+         (sums * product.stores_per_vector) + target.costs.loop;
 }
 
 double product_cycles(const Product& product, const Target& target, int64_t rows, int64_t vectors) {
@@ -73,17 +69,6 @@ Tiling best_register_tile(const Product& product, const Target& target, const st
     }
   }
   return best;
-}
-
-Tiling choose_register_tile(const Product& product, const Target& target) {
-  // A further copy of the weights must gain this much.
-  constexpr double kWorthPacking = 1.25;
-  std::vector<int64_t> widths = tile_widths(product, target);
-  const Tiling best = best_register_tile(product, target, widths);
-  std::erase_if(widths, [&](int64_t vectors) { return vectors != product.packed_vectors; });
-  const Tiling shared = best_register_tile(product, target, widths);
-  const double waiting = cycles_to_stream(product.batch * product.column_operand_bytes);
-  return shared.cycles <= kWorthPacking * std::max(best.cycles, waiting) ? shared : best;
 }
 
 int64_t parts_to_fit(double bytes, double room) {
@@ -129,12 +114,23 @@ std::vector<int64_t> tile_widths(const Product& product, const Target& target) {
   const int64_t all = ceil_div(product.columns, product.lanes);
   std::vector<int64_t> widths;
   for (int64_t vectors = 1; vectors <= std::min(all, kMaxTileVectors); ++vectors) {
-    const bool straddles =
-        product.is_grouped && vectors < all && product.columns % (vectors * product.lanes) != 0;
+    const bool must_divide = product.is_cut || (product.is_grouped && vectors < all);
+    const bool straddles = must_divide && product.columns % (vectors * product.lanes) != 0;
     if (!straddles && registers_for(product, 1, vectors) <= target.vector_registers)
       widths.push_back(vectors);
   }
   return widths;
+}
+
+Tiling choose_register_tile(const Product& product, const Target& target) {
+  // A further copy of the weights must gain this much.
+  constexpr double kWorthPacking = 1.25;
+  std::vector<int64_t> widths = tile_widths(product, target);
+  const Tiling best = best_register_tile(product, target, widths);
+  std::erase_if(widths, [&](int64_t vectors) { return vectors != product.packed_vectors; });
+  const Tiling shared = best_register_tile(product, target, widths);
+  const double waiting = cycles_to_stream(product.batch * product.column_operand_bytes, target);
+  return shared.cycles <= kWorthPacking * std::max(best.cycles, waiting) ? shared : best;
 }
 
 Tiling choose_tiling(const Product& product, const Target& target) {
@@ -143,7 +139,7 @@ Tiling choose_tiling(const Product& product, const Target& target) {
   const int64_t column_tiles = ceil_div(product.columns, tiling.vectors * product.lanes);
   // A single row uses each element once, and so waits for memory.
   const double waiting =
-      product.rows == 1 ? cycles_to_stream(product.batch * product.column_operand_bytes) : 0;
+      product.rows == 1 ? cycles_to_stream(product.batch * product.column_operand_bytes, target) : 0;
   const int64_t all_chunks = chunks_for(target, std::max(tiling.cycles, waiting));
   tiling.is_parallel = all_chunks > 1;
   const int64_t chunks = parts_to_fit(static_cast<double>(all_chunks), product.batch);

@@ -14,6 +14,8 @@ struct Product {
   std::int64_t depth = 1;
   /// Whether the columns are one group of a longer axis, whose panels may not straddle two groups.
   bool is_grouped = false;
+  /// Whether the columns are a piece of an axis that is packed as a whole, so that tiles must divide them.
+  bool is_cut = false;
   /// Whether each chunk computes the rows that it reads, so that blocks of columns would repeat that work.
   bool computes_rows = false;
   std::int64_t registers_per_sum = 1;
@@ -53,6 +55,9 @@ std::vector<std::int64_t> tile_widths(const Product& product, const Target& targ
 constexpr auto registers_for(const Product& product, const auto& rows, const auto& vectors) {
   return (rows * vectors * product.registers_per_sum) + vectors + 1 + product.spare_registers;
 }
+
+/// The rows, the vectors and the cycles alone. The cycles are infinite if no tile fits.
+Tiling choose_register_tile(const Product& product, const Target& target);
 
 /// The analytic choice, from the target's registers, caches and threads.
 Tiling choose_tiling(const Product& product, const Target& target);

@@ -1,7 +1,9 @@
 #include "compiler/ir/ranges.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "compiler/ir/apply.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/arithmetic.h"
 
@@ -21,6 +23,31 @@ Interval operator+(Interval a, Interval b) { return spanning({Wide{a.lo} + b.lo,
 
 Interval operator*(Interval a, Interval b) {
   return spanning({Wide{a.lo} * b.lo, Wide{a.lo} * b.hi, Wide{a.hi} * b.lo, Wide{a.hi} * b.hi});
+}
+
+/// The least and the greatest value of a float, unless it is NaN.
+struct Bounds {
+  Scalar lo;
+  Scalar hi;
+};
+
+/// Follows a float through the few operations that turn a clamped value into an index. Rounding keeps the
+/// order of values, so the same operations on the bounds give bounds.
+Bounds bounds_of(const Expr& value, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  const Op op = value.op();
+  const Bounds any{Scalar::lowest(value.type()), Scalar::highest(value.type())};
+  if (op == Op::Const) return std::isnan(value.value().real()) ? any : Bounds{value.value(), value.value()};
+  const bool is_followed = op == Op::Min || op == Op::Max || op == Op::Add || op == Op::Sub ||
+                           op == Op::Mul || op == Op::Floor || op == Op::Ceil || op == Op::Round;
+  if (!is_followed || depth == kMaxDepth) return any;
+  const Bounds a = bounds_of(value.args().front(), depth + 1);
+  const Bounds b = value.args().size() == 1 ? a : bounds_of(value.args().back(), depth + 1);
+  const std::array corners{apply(op, a.lo, b.lo), apply(op, a.lo, b.hi), apply(op, a.hi, b.lo),
+                           apply(op, a.hi, b.hi)};
+  if (std::ranges::any_of(corners, [](Scalar corner) { return std::isnan(corner.real()); })) return any;
+  const auto [lo, hi] = std::ranges::minmax(corners, {}, &Scalar::real);
+  return {lo, hi};
 }
 
 /// The `k` for which `sum` contains `k * form`, or 0.
@@ -125,7 +152,12 @@ Interval Ranges::of_operation(const Expr& atom) const {
   if (atom.op() == Op::Size) return {atom.arg(1).value().integer(), atom.arg(2).value().integer()};
   if (atom.op() == Op::Cast) {
     const DType from = atom.arg(0).type();
-    if (is_float(from) || size_of(from) == 8) return {};
+    if (is_float(from)) {
+      const auto [lo, hi] = bounds_of(atom.arg(0));
+      // NaN becomes 0.
+      return spanning({0, lo.cast(DType::I64).integer(), hi.cast(DType::I64).integer()});
+    }
+    if (size_of(from) == 8) return {};
     return {Scalar::lowest(from).integer(), Scalar::highest(from).integer()};
   }
   if (atom.op() == Op::Select) {

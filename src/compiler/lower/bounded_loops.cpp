@@ -87,6 +87,13 @@ Body BoundedLoops::around(const Body& innermost) const {
   return only_if(BoundedLoops(*this).take_ready_guards(), innermost);
 }
 
+BoundedLoops BoundedLoops::with(std::vector<Expr> guards) const {
+  guards.insert(guards.begin(), guards_.begin(), guards_.end());
+  BoundedLoops result(loops_, guards, *ranges_);
+  result.continues_parallel_ = continues_parallel_;
+  return result;
+}
+
 BoundedLoops BoundedLoops::only(Loops kept) const {
   BoundedLoops result = *this;
   result.loops_ = kept;

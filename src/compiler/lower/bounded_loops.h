@@ -28,6 +28,9 @@ class BoundedLoops {
   /// Some of the loops, with the guards that mention none of the others.
   [[nodiscard]] BoundedLoops only(Loops kept) const;
 
+  /// The same loops, with further guards.
+  [[nodiscard]] BoundedLoops with(std::vector<Expr> guards) const;
+
  private:
   /// Moves the guards that mention none of the remaining loops into one condition.
   std::optional<Expr> take_ready_guards();

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/live_points.h"
+#include "compiler/lower/masked_work.h"
 #include "compiler/lower/prefetch.h"
 #include "compiler/lower/summation.h"
 
@@ -111,11 +112,16 @@ class NestBuilder {
 
     const Accumulators sums = accumulators(summation.totals(), loops, in_registers ? "tile" : "sums");
     Body body = sums.for_each(assign(sums.places(), summation.totals().initial));
-    append(body, update(loops, summation, sums.places(), in_registers));
+    append(body, only_if(sums_are_used(block_, loops.loops(), ranges_),
+                         update(unmasked(loops), summation, sums.places(), in_registers)));
     append(body, sums.for_each_total([&](const Places& totals) {
       return assign(outputs(), summation.finish(flattened(block_.results), totals));
     }));
     return sums.allocate(in_registers, std::move(body));
+  }
+
+  [[nodiscard]] BoundedLoops unmasked(const BoundedLoops& loops) const {
+    return loops.with(guards_of_mask(block_, loops.loops(), ranges_));
   }
 
   Accumulators accumulators(const Combiner& combiner, const BoundedLoops& loops, std::string_view suffix) {
@@ -126,7 +132,7 @@ class NestBuilder {
     Path spatial;
     std::ranges::remove_copy_if(loops.loops(), std::back_inserter(spatial), &Loop::reduces);
     Body body = loops.only(spatial).around({assign(outputs(), summation.written().initial)});
-    append(body, update(loops, summation, outputs(), false));
+    append(body, update(unmasked(loops), summation, outputs(), false));
     return body;
   }
 

@@ -8,6 +8,7 @@ void check_steps_fit(const LoopTree& tree, const Target& target) {
     const Symbol stage = block->stage.name();
     if (!target.gpu && block->is_cooperative)
       fail("compute_shared {}: that is for a GPU, and the target is {}", stage, target.isa);
+    if (target.gpu && block->slides) fail("compute_sliding {}: that is for a CPU", stage);
     if (target.gpu && block->is_merged)
       fail("merge: {} shares loops with a sibling, which only a CPU can run", stage);
     if (const int64_t threads = own_extent({block, path}, LoopKind::Threads);

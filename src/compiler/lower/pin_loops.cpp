@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/passes.h"
 
@@ -43,8 +44,9 @@ Body pinned(For loop) {
   if (!condition) return just(std::move(loop));
 
   for (const Expr& test : conjuncts_of(*condition)) {
-    if (test.op() != Op::Eq || test.arg(0) != Expr::var(loop.var)) continue;
-    const Expr& place = test.arg(1);
+    const std::optional<Expr> solution = solve_for(loop.var, test);
+    if (!solution) continue;
+    const Expr& place = *solution;
     if (std::ranges::any_of(running, [&](Symbol var) { return mentions(place, var); })) continue;
     map_exprs(loop.body, [&](const Expr& root) {
       const Expr decided =

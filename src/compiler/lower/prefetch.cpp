@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/region.h"
 #include "support/base/arithmetic.h"
@@ -12,10 +13,19 @@ namespace {
 
 constexpr int64_t kMaxLinesPerIteration = 8;
 
-/// Where the next iteration of the innermost loop starts, or of a loop around it if it runs only once.
+/// Where the next iteration of the innermost loop that moves `start` begins. After that loop's last iteration
+/// comes its first again, in the next iteration of a serial loop around it.
 Expr start_of_next(const Expr& start, std::span<const Loop* const> loops) {
-  while (loops.size() > 1 && !mentions(start, loops.back()->var)) loops = loops.first(loops.size() - 1);
-  return substitute(start, {{loops.back()->var, Expr::var(loops.back()->var) + 1}});
+  const auto moves = [&](const Loop* loop) { return mentions(start, loop->var); };
+  const auto inner = std::ranges::find_if(loops.rbegin(), loops.rend(), moves);
+  if (inner == loops.rend()) return start;
+  const Expr position = Expr::var((*inner)->var);
+  const Expr next = substitute(start, {{(*inner)->var, position + 1}});
+  const auto outer = std::find_if(inner + 1, loops.rend(), moves);
+  if (outer == loops.rend() || (*outer)->kind != LoopKind::Serial) return next;
+  const Expr wrapped = substitute(start, {{(*inner)->var, 0}, {(*outer)->var, Expr::var((*outer)->var) + 1}});
+  const Expr jump = simplify(wrapped - substitute(start, {{(*inner)->var, (*inner)->extent}}));
+  return next + (position + 1) / (*inner)->extent * jump;
 }
 
 }  // namespace

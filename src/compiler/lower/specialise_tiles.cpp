@@ -24,6 +24,10 @@ bool is_tile_loop(const For& loop) {
   return loop.kind == LoopKind::Unrolled || loop.kind == LoopKind::Vector;
 }
 
+bool is_clamp(const Expr& expr) {
+  return (expr.op() == Op::Min || expr.op() == Op::Max) && expr.type() == DType::I64;
+}
+
 /// A sum of the loops around a tile, and where its value changes what the tile does.
 struct Index {
   Linear form;
@@ -50,6 +54,7 @@ class IndexFinder {
       for (const Expr* root : exprs_of(stmt)) {
         visit(*root, [&](const Expr& expr) {
           if (const auto slack = slack_of(expr)) add_test(*slack, ranges);
+          if (is_clamp(expr)) add_clamp(expr, ranges);
         });
       }
       for (Body* inner : bodies_of(stmt)) scan(*inner, ranges);
@@ -63,10 +68,21 @@ class IndexFinder {
     const int64_t first = around.of(loop.begin).lo;
     ranges.set(loop.var, {first, std::max(first, around.of(loop.end).hi - 1)});
     tile_loops_.push_back(loop.var);
+    if (loop.kind == LoopKind::Vector) vector_loop_ = loop.var;
     add_bound(loop.begin, Op::Max, Expr::var(loop.var), ranges);
     add_bound(loop.end, Op::Min, Expr::var(loop.var), ranges);
     scan(loop.body, ranges);
     tile_loops_.pop_back();
+  }
+
+  /// A clamp that differs from lane to lane turns a plain load into a gather, so the interior is rid of it.
+  void add_clamp(const Expr& clamp, const Ranges& ranges) {
+    const size_t side = mentions(clamp.arg(0), vector_loop_) ? 0 : 1;
+    if (!mentions(clamp.arg(side), vector_loop_)) return;
+    Expr index = clamp.arg(side);
+    while (is_clamp(index)) index = Expr(index.arg(mentions(index.arg(0), vector_loop_) ? 0 : 1));
+    const Expr& limit = clamp.arg(1 - side);
+    add_test(Linear::of(clamp.op() == Op::Max ? index - limit : limit - index), ranges);
   }
 
   void add_bound(const Expr& bound, Op joined_by, const Expr& var, const Ranges& ranges) {
@@ -115,6 +131,7 @@ class IndexFinder {
 
   const std::vector<Symbol>& loops_around_;
   std::vector<Symbol> tile_loops_;
+  Symbol vector_loop_;
 };
 
 Interval longest_case(const Index& index) {

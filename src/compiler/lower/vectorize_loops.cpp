@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/lanes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/passes.h"
 
@@ -22,7 +23,7 @@ Body vectorized(For loop, const Target& target) {
     loop.kind = target.gpu ? LoopKind::Unrolled : LoopKind::Serial;
     return just(std::move(loop));
   }
-  const int64_t width = target.lanes(size_of(store->items[0].value.type()));
+  const int64_t width = target.lanes(lane_bytes({&store->items[0].value, 1}));
   Body result;
   for (int64_t first = *begin; first < *end; first += width) {
     Body piece = loop.body;

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "compiler/ir/lanes.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/arithmetic.h"
 
 namespace lw::rules {
-namespace {
 
-/// For a temporary, as if it were stored whole and without panels.
 Shape strides_of(const LoopTree& tree, Symbol name) {
   const Tensor& tensor = tree.tensor(name);
   const auto storage = tree.storage.find(name);
@@ -23,7 +22,16 @@ Shape strides_of(const LoopTree& tree, Symbol name) {
   return strides;
 }
 
-}  // namespace
+bool is_among(const Axis& axis, const std::vector<Axis>& axes) {
+  return std::ranges::count(axes, axis.name, &Axis::name) > 0;
+}
+
+size_t position_of(const Stage& stage, const Axis& axis) {
+  const size_t spatial = std::ranges::find(stage.axes, axis.name, &Axis::name) - stage.axes.begin();
+  if (spatial < stage.axes.size() || !stage.reduction) return spatial;
+  const std::vector<Axis>& reduced = stage.reduction->axes;
+  return spatial + (std::ranges::find(reduced, axis.name, &Axis::name) - reduced.begin());
+}
 
 std::vector<Axis> real_axes(std::vector<Axis> axes) {
   std::erase_if(axes, [](const Axis& axis) { return axis.extent <= 1; });
@@ -31,8 +39,7 @@ std::vector<Axis> real_axes(std::vector<Axis> axes) {
 }
 
 std::vector<Axis> without(std::vector<Axis> axes, const std::vector<Axis>& unwanted) {
-  std::erase_if(axes,
-                [&](const Axis& axis) { return std::ranges::count(unwanted, axis.name, &Axis::name) > 0; });
+  std::erase_if(axes, [&](const Axis& axis) { return is_among(axis, unwanted); });
   return axes;
 }
 
@@ -50,11 +57,22 @@ double points_on(const Path& path) {
   return points;
 }
 
-std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis) {
+Expr interior_offset(const LoopTree& tree, const Expr& load) {
   const Shape strides = strides_of(tree, load.name());
   Linear offset;
-  for (size_t d = 0; d < strides.size(); ++d) offset.add(Linear::of(load.arg(d)), strides[d]);
-  return offset.slope(axis.name);
+  for (size_t d = 0; d < strides.size(); ++d) {
+    const Op op = load.arg(d).op();
+    Expr index = op == Op::Min || op == Op::Max ? simplify(load.arg(d)) : load.arg(d);
+    while ((index.op() == Op::Min || index.op() == Op::Max) &&
+           std::ranges::count(index.args(), Op::Const, &Expr::op) == 1)
+      index = Expr(index.arg(index.arg(0).op() == Op::Const ? 1 : 0));
+    offset.add(Linear::of(index), strides[d]);
+  }
+  return offset.expr();
+}
+
+std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis) {
+  return Linear::of(interior_offset(tree, load)).slope(axis.name);
 }
 
 std::vector<Axis> in_memory_order(const LoopTree& tree, const Expr& load, std::vector<Axis> axes) {
@@ -86,9 +104,9 @@ bool slides_along(const Stage& stage, const Expr& load, const Axis& axis) {
 int64_t registers_per_sum(const Stage& stage) {
   if (!stage.reduction) return 0;
   int64_t registers = 0;
-  const int lane_bytes = std::max(size_of(stage.values[0].type()), 4);
+  const int bytes = lane_bytes(stage.values);
   for (const Expr& initial : stage.reduction->combiner.initial)
-    registers += ceil_div(size_of(initial.type()), lane_bytes);
+    registers += ceil_div(size_of(initial.type()), bytes);
   return registers;
 }
 
@@ -117,30 +135,6 @@ bool is_pointwise_reader(const Block& reader, const Stage& stage) {
   }
   return points_of(reader.stage.axes) == points_of(stage.axes) &&
          std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
-}
-
-std::vector<Axis> scattered_axes(const Stage& stage) {
-  const Expr& term = stage.values.front();
-  if (!stage.reduction || term.op() != Op::Select || !stage.reduction->combiner.builtin() ||
-      term.arg(2) != stage.reduction->combiner.initial.front()) {
-    return {};
-  }
-  const std::vector<Expr> tests = conjuncts_of(term.arg(0));
-  std::vector<Axis> axes = stage.axes;
-  std::erase_if(axes, [&](const Axis& axis) {
-    return std::ranges::none_of(tests, [&](const Expr& test) {
-      return test.op() == Op::Eq && test.arg(0) == axis.var() && contains(test.arg(1), Op::Load) &&
-             !mentions(test.arg(1), axis.name);
-    });
-  });
-  return axes;
-}
-
-bool has_reuse(const Stage& stage) {
-  return stage.reduction && std::ranges::count_if(stage.loads(), [&](const Expr& load) {
-                              const auto omits = [&](const Axis& axis) { return !mentions(load, axis.name); };
-                              return std::ranges::any_of(real_axes(stage.axes), omits);
-                            }) > 1;
 }
 
 }  // namespace lw::rules

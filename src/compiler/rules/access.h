@@ -11,6 +11,11 @@ std::vector<Axis> real_axes(std::vector<Axis> axes);
 
 std::vector<Axis> without(std::vector<Axis> axes, const std::vector<Axis>& unwanted);
 
+bool is_among(const Axis& axis, const std::vector<Axis>& axes);
+
+/// Where an axis stands in `stage.all_axes()`.
+size_t position_of(const Stage& stage, const Axis& axis);
+
 /// A stage's reduction axes; none for a map.
 std::vector<Axis> reduction_axes(const Stage& stage);
 
@@ -19,6 +24,16 @@ bool is_computed_in_run(const LoopTree& tree, Symbol tensor);
 
 /// The iterations of the innermost loop of a path, guards aside.
 double points_on(const Path& path);
+
+/// Elements this far apart each have a line of the cache to themselves, and this many such lines do not stay
+/// in the first-level cache from one row to the next.
+inline constexpr int64_t kFarApart = 64;
+
+/// For a temporary, as if it were stored whole and without panels.
+Shape strides_of(const LoopTree& tree, Symbol name);
+
+/// Where a load's element lies in its tensor, away from the edges at which its indices are clamped.
+Expr interior_offset(const LoopTree& tree, const Expr& load);
 
 /// The elements between the ones that a load reads for consecutive values of an axis, if that is constant.
 std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis);
@@ -43,11 +58,5 @@ double operation_cost(const std::vector<Expr>& exprs);
 
 /// Whether a map reads each element of a stage once, at indices that are its own axes.
 bool is_pointwise_reader(const Block& reader, const Stage& stage);
-
-/// The axes that a reduction's condition equates with an index from data, as a scatter's does.
-std::vector<Axis> scattered_axes(const Stage& stage);
-
-/// Whether some element is read for several points of the stage, which tiles of its own would exploit.
-bool has_reuse(const Stage& stage);
 
 }  // namespace lw::rules

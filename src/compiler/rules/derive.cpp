@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/leaves/leaf.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
@@ -21,28 +23,24 @@ struct Family {
   std::vector<Entry> entries;
   /// Each stage can multiply the drafts; only the most promising go on.
   size_t most_drafts = 0;
+  bool inlines_padding = false;
 };
 
-/// Keeps sums in registers until the result is stored. The default schedule is of this family.
-const Family& register_tiles() {
+/// Tiles each group of stages, and gives each stage a leaf. The default schedule is of this family.
+const Family& fused_tiles() {
   static const Family family{{"inline", inline_stage},
-                             {{{"inline", inline_stage}},
-                              {{"skip", skip_stage}},
-                              {{"scatter", order_scatter}},
-                              {{"window totals", tile_window_totals}},
-                              {{"attach", attach_stage}},
-                              {{"attached product", attach_product}},
-                              {{"chain", tile_chain}},
-                              {{"attention", tile_attention}},
-                              {{"fed total", tile_fed_total}, true},
+                             {{{"skip", skip_stage}},
+                              {{"attach", place_producer}},
                               {{"rfactor", factor_reduction}, true},
-                              {{"fed window", tile_fed_window}, true},
-                              {{"window", tile_window}},
-                              {{"inner products", tile_inner_products}, true},
-                              {{"tile", tile_reduction}},
-                              {{"transposition", tile_transposition}},
-                              {{"stream", stream_stage}}},
-                             4};
+                              {{"tile and fuse", tile_and_fuse}}},
+                             5,
+                             true};
+  return family;
+}
+
+/// The same, but whether a map is inlined is left to a hole wherever that would repeat work.
+const Family& fused_tiles_with_all_maps() {
+  static const Family family{{"inline", inline_without_repeats}, fused_tiles().entries, 1};
   return family;
 }
 
@@ -51,10 +49,10 @@ const Family& multi_level_tiles() {
   static const Family family{{"inline", inline_map},
                              {{{"skip", skip_stage}},
                               {{"multi-level with fusion", tile_with_fusion}},
-                              {{"attach", attach_stage}},
                               {{"cache stage", add_cache_stage}, true},
                               {{"multi-level", tile_multi_level}},
-                              {{"stream", stream_stage}}},
+                              {{"attach", place_producer}},
+                              {{"tile and fuse", tile_and_fuse}}},
                              2};
   return family;
 }
@@ -74,7 +72,7 @@ const Family& gpu_kernels() {
   return family;
 }
 
-const Family& default_family(const Target& target) { return target.gpu ? gpu_kernels() : register_tiles(); }
+const Family& default_family(const Target& target) { return target.gpu ? gpu_kernels() : fused_tiles(); }
 
 const Rule& constant_folding() {
   static const Rule rule{"constant tensor", fold_constant_tensor};
@@ -92,9 +90,7 @@ const Block* next_stage(const Draft& draft) {
 
 std::vector<Draft> apply_rule(const Rule& rule, const Draft& draft, const Block& block) {
   std::vector<Draft> drafts = rule.apply(draft, block);
-  for (Draft& next : drafts) {
-    if (std::ranges::count(next.rules, rule.name) == 0) next.rules.push_back(rule.name);
-  }
+  for (Draft& next : drafts) next.note_rule(rule.name);
   return drafts;
 }
 
@@ -122,56 +118,88 @@ Draft first_draft(const Family& family, const Computation& computation, const Ta
   apply_to_each_stage(family.inlining);
   if (!target.gpu) apply_to_each_stage(constant_folding());
   follow_layouts(draft);
+  if (family.inlines_padding) apply_to_each_stage({"inline", inline_padding});
+  if (!target.gpu) apply_to_each_stage({constant_folding().name, tabulate_constants});
   return draft;
 }
 
-std::vector<Draft> derive(const Family& family, const Computation& computation, const Target& target,
-                          int64_t panel_width = 0) {
-  std::vector<Draft> drafts{first_draft(family, computation, target)};
-  drafts.front().panel_width = panel_width;
+/// Each draft's best successor goes on, so that one early choice cannot crowd out the others. Further
+/// successors fill the room that is left.
+std::vector<Draft> derive(const Family& family, Draft first, size_t most_drafts) {
+  std::vector<Draft> drafts{std::move(first)};
   while (std::ranges::any_of(drafts, next_stage)) {
-    std::vector<Draft> next;
+    std::vector<Draft> best;
+    std::vector<Draft> others;
     for (Draft& draft : drafts) {
+      std::vector<Draft> next;
       if (const Block* block = next_stage(draft)) {
         schedule_stage(family, draft, *block, next);
       } else {
         next.push_back(std::move(draft));
       }
+      std::ranges::stable_sort(next, {}, &Draft::estimated_cycles);
+      best.push_back(std::move(next.front()));
+      std::move(next.begin() + 1, next.end(), std::back_inserter(others));
     }
-    std::ranges::stable_sort(next, {}, &Draft::estimated_cycles);
-    while (next.size() > family.most_drafts) next.pop_back();
-    drafts = std::move(next);
+    std::ranges::stable_sort(others, {}, &Draft::estimated_cycles);
+    for (Draft& other : others) {
+      if (best.size() < most_drafts) best.push_back(std::move(other));
+    }
+    std::ranges::stable_sort(best, {}, &Draft::estimated_cycles);
+    drafts = std::move(best);
   }
   return drafts;
+}
+
+/// On a CPU, the rules' own search has chosen among whole plans, so there is no need to follow several
+/// drafts.
+Draft default_draft(Draft first) {
+  const Family& family = default_family(first.target());
+  const size_t most_drafts = first.target().gpu ? family.most_drafts : 1;
+  return std::move(derive(family, std::move(first), most_drafts).front());
 }
 
 }  // namespace
 
 bool is_built_in_rule(std::string_view name) {
   const auto has_name = [&](const Entry& entry) { return entry.rule.name == name; };
-  return name == constant_folding().name || std::ranges::any_of(register_tiles().entries, has_name) ||
+  return name == constant_folding().name || std::ranges::count(kLeafNames, name) > 0 ||
+         std::ranges::any_of(fused_tiles().entries, has_name) ||
          std::ranges::any_of(multi_level_tiles().entries, has_name) ||
          std::ranges::any_of(gpu_kernels().entries, has_name);
 }
 
 std::vector<DerivedSketch> derive_sketches(const Computation& computation, const Target& target,
                                            std::span<const Rule> added) {
-  std::vector<DerivedSketch> sketches;
+  const Draft prepared = prepared_draft(computation, target);
+  std::vector<DerivedSketch> sketches{default_draft(prepared).finish()};
+  std::set<std::string> texts{to_text(sketches.front().sketch)};
   // A further family adds nothing new where its own rule has found no stage.
-  const auto add = [&](const Family& family, const std::vector<std::string>& own_rules) {
-    for (const Draft& draft : derive(family, computation, target)) {
-      if (own_rules.empty() || std::ranges::find_first_of(draft.rules, own_rules) != draft.rules.end())
-        sketches.push_back(draft.finish());
+  const auto add = [&](const Family& family, Draft first, const std::vector<std::string>& own_rules) {
+    for (const Draft& draft : derive(family, std::move(first), family.most_drafts)) {
+      if (!own_rules.empty() && std::ranges::find_first_of(draft.rules, own_rules) == draft.rules.end())
+        continue;
+      if (DerivedSketch derived = draft.finish(); texts.insert(to_text(derived.sketch)).second)
+        sketches.push_back(std::move(derived));
     }
   };
-  add(default_family(target), {});
+  Draft exploring = prepared;
+  exploring.explores = true;
+  add(default_family(target), exploring, {});
   for (const Rule& rule : added) {
     Family extended = default_family(target);
     extended.entries.insert(extended.entries.begin(), {rule});
     extended.most_drafts = kMaxSketchesOfAddedRule;
-    add(extended, {rule.name});
+    add(extended, prepared, {rule.name});
   }
-  if (!target.gpu) add(multi_level_tiles(), {"multi-level", "multi-level with fusion"});
+  if (target.gpu) return sketches;
+  if (Draft with_maps = first_draft(fused_tiles_with_all_maps(), computation, target);
+      with_maps.tree().blocks().size() > prepared.tree().blocks().size()) {
+    add(fused_tiles_with_all_maps(), std::move(with_maps), {});
+  }
+  if (std::ranges::any_of(computation.stages, has_reuse))
+    add(multi_level_tiles(), first_draft(multi_level_tiles(), computation, target),
+        {"multi-level", "multi-level with fusion"});
   return sketches;
 }
 
@@ -179,8 +207,21 @@ Draft prepared_draft(const Computation& computation, const Target& target) {
   return first_draft(default_family(target), computation, target);
 }
 
+Schedule completed_schedule(Draft prepared) {
+  return default_draft(std::move(prepared)).suggested_schedule();
+}
+
+Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
+  Draft first = prepared_draft(computation, target);
+  first.panel_width = panel_width;
+  first.share_of_runs = 0;
+  return completed_schedule(std::move(first));
+}
+
 Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  return derive(default_family(target), computation, target, panel_width).front().suggested_schedule();
+  Draft first = prepared_draft(computation, target);
+  first.panel_width = panel_width;
+  return completed_schedule(std::move(first));
 }
 
 }  // namespace lw::rules

@@ -55,6 +55,13 @@ std::vector<DerivedSketch> derive_sketches(const Computation& computation, const
 /// The stages that the default schedule has left once it has inlined and folded tables.
 Draft prepared_draft(const Computation& computation, const Target& target);
 
+/// The steps that complete a prepared draft. They keep to any groups that have been planned for it.
+Schedule completed_schedule(Draft prepared);
+
+/// The default schedule for code that is hardly ever run, such as a variant's fallback. It is quicker to
+/// compile.
+Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width);
+
 /// What runs when nothing is tuned: the suggested point of the first sketch. It keeps to panels of
 /// `panel_width`, in which another shape has packed the weights, unless that costs much.
 Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width = 0);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/ir/simplify.h"
+#include "compiler/rules/access.h"
 #include "compiler/schedule/replay.h"
 #include "support/base/error.h"
 
@@ -23,11 +24,12 @@ bool Draft::has_loop_hints(const Stage& stage) const {
   return has_hint(stage.name(), Hint::Kind::Vectorize) || has_hint(stage.name(), Hint::Kind::Unroll);
 }
 
-bool Draft::is_transform(const Stage& stage) const {
-  const std::vector<Axis> unrolled = hinted_axes(stage, Hint::Kind::Unroll);
-  return stage.reduction && std::ranges::any_of(unrolled, [&](const Axis& axis) {
-           return std::ranges::count(stage.axes, axis.name, &Axis::name) > 0;
-         });
+bool Draft::ends_with_loops(Symbol stage, const std::vector<Symbol>& loops) const {
+  // The tree shows nothing of the steps that the suggested point leaves out.
+  if (!suggests(condition_)) return false;
+  const Path path = tree_.find_block(stage).path;
+  return path.size() >= loops.size() &&
+         std::ranges::equal(std::span(path).last(loops.size()), loops, {}, &Loop::var);
 }
 
 std::vector<Axis> Draft::hinted_axes(const Stage& stage, Hint::Kind kind) const {
@@ -69,12 +71,32 @@ bool Draft::suggests(const Expr& condition) const {
   return simplify(substitute(condition, suggested_)) == boolean(true);
 }
 
+bool Draft::never_holds(const Expr& condition) const {
+  const auto is_impossible = [&](const Expr& test) {
+    if (test.op() != Op::Eq || test.arg(0).op() != Op::Var || test.arg(1).op() != Op::Const)
+      return test == boolean(false);
+    const auto hole = std::ranges::find(holes_, test.arg(0).name().str(), &autotune::Parameter::name);
+    return hole != holes_.end() && !hole->values.position_of(test.arg(1).value().integer());
+  };
+  return std::ranges::any_of(conjuncts_of(condition), is_impossible);
+}
+
 void Draft::add(Step step, const Expr& when) {
   // Filling no holes tidies the numbers.
-  Sketch::Line line{fill_holes(std::move(step), {}), simplify(when)};
-  if (line.when == boolean(false)) return;
+  Sketch::Line line{fill_holes(std::move(step), {}), simplify(condition_ && when)};
+  if (never_holds(line.when)) return;
   if (suggests(line.when)) apply_step(tree_, fill_holes(line.step, suggested_));
   lines_.push_back(std::move(line));
+}
+
+void Draft::only_where(const Expr& condition, const std::function<void()>& add_steps) {
+  const Expr around = std::exchange(condition_, simplify(condition_ && condition));
+  add_steps();
+  condition_ = around;
+}
+
+void Draft::note_rule(std::string_view name) {
+  if (std::ranges::count(rules, name) == 0) rules.emplace_back(name);
 }
 
 bool Draft::try_add(Step step) {
@@ -125,6 +147,13 @@ Halves split(Draft& draft, Symbol loop, const Expr& factor, const Expr& when) {
   const Halves halves{loop.dot("o"), loop.dot("i")};
   draft.add(step::Split{loop, factor, halves.outer, halves.inner}, when);
   return halves;
+}
+
+void store_in_order(Draft& draft, const Stage& stage, const std::vector<Axis>& order) {
+  if (vars_of(real_axes(order)) == vars_of(real_axes(stage.axes))) return;
+  step::Layout layout{stage.name()};
+  for (const Axis& axis : order) layout.order.emplace_back(position_of(stage, axis));
+  draft.add(layout);
 }
 
 std::vector<int64_t> ladder(int64_t limit) {

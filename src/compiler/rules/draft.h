@@ -3,18 +3,14 @@
 #include <map>
 #include <set>
 
+#include "compiler/ir/lanes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/rules/derive.h"
+#include "compiler/rules/fusion/group.h"
 #include "compiler/schedule/loop_tree.h"
 #include "support/base/arithmetic.h"
 
 namespace lw::rules {
-
-/// A loop at which a scheduled stage invites its producers, where `when` holds.
-struct ComputeSite {
-  Symbol loop;
-  Expr when = boolean(true);
-};
 
 /// A sketch under construction. Every hole comes with a suggested value, and every step is applied at once
 /// with those values, so that later rules can look at real loops and regions.
@@ -25,20 +21,17 @@ class Draft {
 
   [[nodiscard]] const LoopTree& tree() const { return tree_; }
   [[nodiscard]] const Target& target() const { return *target_; }
-  /// The elements of `type` in one vector register.
-  [[nodiscard]] int64_t lanes(DType type) const { return target_->lanes(size_of(type)); }
-
+  /// The points of a stage that one vector holds.
+  [[nodiscard]] int64_t lanes(const Stage& stage) const { return target_->lanes(lane_bytes(stage.values)); }
+  [[nodiscard]] int64_t extent_of(Symbol loop) const { return tree_.path_to(loop).back()->extent; }
+  /// Whether these are the innermost loops round a stage, in this order, at every point that has further
+  /// steps.
+  [[nodiscard]] bool ends_with_loops(Symbol stage, const std::vector<Symbol>& loops) const;
   [[nodiscard]] bool has_stage(Symbol name) const;
 
   [[nodiscard]] bool has_hint(Symbol stage, Hint::Kind kind) const;
   /// Whether a hint says which axes to vectorise or to unroll.
   [[nodiscard]] bool has_loop_hints(const Stage& stage) const;
-  /// Whether a hint fixes a stage's loops or its place, which a rule for several stages would overrule.
-  [[nodiscard]] bool is_pinned(const Stage& stage) const {
-    return has_loop_hints(stage) || has_hint(stage.name(), Hint::Kind::Root);
-  }
-  /// Whether a stage is a reduction with axes of results that are unrolled, and so made together.
-  [[nodiscard]] bool is_transform(const Stage& stage) const;
   /// Those of a stage's axes that hints of one kind name, in the stage's order.
   [[nodiscard]] std::vector<Axis> hinted_axes(const Stage& stage, Hint::Kind kind) const;
 
@@ -52,9 +45,13 @@ class Draft {
   [[nodiscard]] bool suggests(const Expr& condition) const;
   void add(Step step, const Expr& when = boolean(true));
 
+  /// Makes all the steps that `add_steps` adds depend on a condition.
+  void only_where(const Expr& condition, const std::function<void()>& add_steps);
   /// Adds a step unless it is refused. A draft that returns false must be dropped.
   [[nodiscard]] bool try_add(Step step);
 
+  /// Adds a name to `rules`.
+  void note_rule(std::string_view name);
   /// `base`, or `base` with a number if a tensor has that name.
   [[nodiscard]] Symbol fresh_tensor_name(const std::string& base) const;
 
@@ -70,14 +67,21 @@ class Draft {
   std::vector<std::string> rules;
   /// The author's, and those that rules leave for later ones.
   std::vector<Hint> hints;
-  /// By root stage: the places for its producers, innermost first. A place may have several conditional
-  /// names.
-  std::map<Symbol, std::vector<std::vector<ComputeSite>>> compute_sites;
+  /// By stage: the places that its loops offer to producers.
+  std::map<Symbol, Sites> compute_sites;
+  Fusion fusion;
+  /// Of the runs of a kernel, those in which this code runs. Rarely used code is kept small.
+  double share_of_runs = 1;
+  /// Whether the rules should give other drafts besides their best.
+  bool explores = false;
   double estimated_cycles = 0;
   /// The width in which the weights are packed already, for another shape; 0 if they are not.
   int64_t panel_width = 0;
 
  private:
+  /// Whether a condition asks for a value that its hole does not have.
+  [[nodiscard]] bool never_holds(const Expr& condition) const;
+
   LoopTree tree_;
   const Target* target_;
   std::vector<Sketch::Line> lines_;
@@ -85,6 +89,7 @@ class Draft {
   std::vector<HoleRole> roles_;
   std::vector<autotune::Constraint> constraints_;
   Substitution suggested_;
+  Expr condition_ = boolean(true);
 };
 
 /// The name that a stage's loop over an axis starts with.
@@ -99,6 +104,9 @@ struct Halves {
 
 /// Splits `loop` into `loop.o` and `loop.i`.
 Halves split(Draft& draft, Symbol loop, const Expr& factor, const Expr& when = boolean(true));
+
+/// Stores a temporary with its axes in this order, slowest first.
+void store_in_order(Draft& draft, const Stage& stage, const std::vector<Axis>& order);
 
 using base::ceil_div;
 /// `ceil(a / b)`, for positive numbers that may be holes.

@@ -6,8 +6,12 @@
 
 #include <algorithm>
 
+#include "compiler/cycles/chunks.h"
+#include "compiler/cycles/memory.h"
+#include "compiler/ir/contraction.h"
+#include "compiler/ir/masks.h"
 #include "compiler/rules/access.h"
-#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/leaves/stream_plan.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
@@ -29,16 +33,18 @@ int64_t even_parts(int64_t extent, int64_t wanted, int64_t threads) {
 struct Cut {
   Axis axis;
   int64_t parts;
-  double cycles_saved = 0;
 };
 
 std::optional<Cut> cut_for_few_results(const Draft& draft, const Stage& stage, const Expr& source) {
   const Target& target = draft.target();
-  const double results = points_of(stage.axes);
-  const int64_t chunks = cycles::chunks_for(
-      target, points_of(stage.all_axes()) / static_cast<double>(draft.lanes(source.type())));
+  // The results that a scatter chooses among cannot go to different threads.
+  const std::vector<Axis> scattered = scattered_axes(stage);
+  const double results = points_of(without(stage.axes, scattered));
+  const double terms = results * points_of(reduction_axes(stage));
+  const int64_t chunks =
+      cycles::chunks_for(target, scattered.empty() ? terms / static_cast<double>(draft.lanes(stage)) : terms);
   if (chunks == 1 || results > kMaxResultsPerThread * target.threads ||
-      results > points_of(reduction_axes(stage)))
+      points_of(stage.axes) > points_of(reduction_axes(stage)))
     return std::nullopt;
   for (const Axis& axis : in_memory_order(draft.tree(), source, reduction_axes(stage))) {
     if (axis.extent >= chunks) return Cut{axis, even_parts(axis.extent, chunks, target.threads)};
@@ -51,17 +57,18 @@ std::optional<Cut> cut_for_few_results(const Draft& draft, const Stage& stage, c
 /// rows.
 std::optional<Cut> cut_as_written(const Draft& draft, const Stage& stage, const Expr& source) {
   const std::vector<Axis> axes = in_memory_order(draft.tree(), source, real_axes(stage.all_axes()));
-  if (axes.empty() || has_reuse(stage) || draft.tree().tensor(source.name()).role != Role::Input)
+  if (axes.empty() || has_reuse(stage) || !scattered_axes(stage).empty() ||
+      is_known_at_load(draft.tree(), source.name()))
     return std::nullopt;
   const Axis& outermost = axes.front();
-  const double cycles = cycles::cycles_to_stream(points_of(axes) * size_of(source.type()));
+  const double cycles = cycles::cycles_to_stream(points_of(axes) * size_of(source.type()), draft.target());
   const int64_t parts = std::min(
       {cycles::chunks_for(draft.target(), cycles), int64_t{draft.target().threads}, outermost.extent});
   if (parts == 1 || !without({outermost}, reduction_axes(stage)).empty() ||
       without({axes.back()}, reduction_axes(stage)).empty() ||
       points_of(reduction_axes(stage)) < kMinPartLength * static_cast<double>(parts))
     return std::nullopt;
-  return Cut{outermost, parts, cycles / 2};
+  return Cut{outermost, parts};
 }
 
 }  // namespace
@@ -70,7 +77,7 @@ std::vector<Draft> factor_reduction(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
   const std::optional<Expr> source = largest_load(draft.tree(), stage);
   if (!stage.reduction || !stage.reduction->combiner.builtin() || !source || draft.has_loop_hints(stage) ||
-      std::ranges::count(draft.rules, "rfactor") > 0 || is_known_at_load(draft.tree(), stage.name())) {
+      draft.fusion.partial_sums.contains(stage.name()) || is_known_at_load(draft.tree(), stage.name())) {
     return {};
   }
   std::optional<Cut> cut = cut_for_few_results(draft, stage, *source);
@@ -82,9 +89,13 @@ std::vector<Draft> factor_reduction(const Draft& draft, const Block& block) {
   const Symbol partial = next.fresh_tensor_name(stage.name().str() + "_parts");
   if (!next.try_add(step::Rfactor{loop_name(stage, cut->axis), cut->parts, partial})) return {};
   next.hints.push_back({partial, Hint::Kind::Root});
+  next.fusion.partial_sums.insert(partial);
   // The total is too little work for threads of its own.
-  vectorize_in_memory_order(next, Stage(next.tree().find_block(stage.name()).block->stage));
-  next.estimated_cycles += (points_of(stage.axes) * static_cast<double>(cut->parts)) - cut->cycles_saved;
+  stream_plainly(next, stage.name());
+  next.fusion.placements.erase(stage.name());
+  const double part_bytes = points_of(stage.axes) * size_of(stage.values[0].type());
+  next.fusion.cycles += static_cast<double>(cut->parts) * part_bytes / draft.target().costs.handed_over_bytes;
+  plan_groups(next);
   return result;
 }
 

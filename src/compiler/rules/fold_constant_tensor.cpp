@@ -34,7 +34,7 @@ bool can_unroll(const Draft& draft, const Block& reader, const Stage& table) {
   // The vectors need the contiguous axis for themselves.
   const Axis contiguous =
       in_memory_order(draft.tree(), written_element(draft.tree(), stage), stage.axes).back();
-  const bool has_vectors = contiguous.extent >= draft.lanes(stage.values[0].type()) &&
+  const bool has_vectors = contiguous.extent >= draft.lanes(stage) &&
                            std::ranges::count(deciding, contiguous.name, &Axis::name) == 0;
   return !stage.is_recurrence() && !is_known_at_load(draft.tree(), stage.name()) &&
          points_of(deciding) * points_of(draft.hinted_axes(stage, Hint::Kind::Unroll)) <=

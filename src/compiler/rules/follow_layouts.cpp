@@ -5,8 +5,9 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/access.h"
-#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/leaves/stream_plan.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
@@ -24,6 +25,17 @@ void store_columns_last(Draft& draft, const Stage& stage) {
   draft.add(step::Layout{stage.name(), {order.begin(), order.end()}});
 }
 
+/// Gives each of a few channels a plane of its own, so that vectors can run along the pixels.
+void store_in_planes(Draft& draft, const Stage& stage) {
+  const std::vector<Axis> real = real_axes(stage.axes);
+  if (real.size() < 2 || !is_narrow(real.back(), draft.lanes(stage)) ||
+      real[real.size() - 2].extent <= real.back().extent)
+    return;
+  std::vector<Axis> order = without(stage.axes, {real.back()});
+  order.insert(order.begin(), real.back());
+  store_in_order(draft, stage, order);
+}
+
 }  // namespace
 
 void follow_layouts(Draft& draft) {
@@ -31,15 +43,22 @@ void follow_layouts(Draft& draft) {
     const Stage& stage = block->stage;
     const auto is_temporary = [&](Symbol name) { return draft.tree().storage.contains(name); };
     const std::optional<Expr> source = largest_load(draft.tree(), stage);
-    if (!source || stage.is_recurrence() || !std::ranges::all_of(stage.outputs, is_temporary)) continue;
-    if (has_reuse(stage) && !draft.has_loop_hints(stage)) store_columns_last(draft, stage);
-    if (stage.reduction) continue;
+    if (stage.is_recurrence() || !std::ranges::all_of(stage.outputs, is_temporary)) continue;
+    if (has_reuse(stage)) {
+      if (!draft.has_loop_hints(stage)) store_columns_last(draft, stage);
+      continue;
+    }
+    if (stage.reduction && draft.target().gpu) continue;
     // A source that is repeated along an axis says nothing of where that axis belongs.
     const std::vector<Axis> real = real_axes(stage.axes);
     const auto moves = [&](const Axis& axis) {
-      return stride_along(draft.tree(), *source, axis).value_or(0) != 0;
+      return source && stride_along(draft.tree(), *source, axis).value_or(0) != 0;
     };
-    if (std::ranges::all_of(real, moves)) store_in_order_of(draft, stage, *source);
+    if (source && std::ranges::all_of(real, moves)) {
+      store_in_order(draft, stage, in_memory_order(draft.tree(), *source, stage.axes));
+    } else if (!draft.target().gpu && is_computed_in_run(draft.tree(), stage.name())) {
+      store_in_planes(draft, stage);
+    }
   }
 }
 

@@ -6,8 +6,11 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
+#include "compiler/ir/masks.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/leaves/stream_plan.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
@@ -16,19 +19,6 @@ namespace {
 // A stage this cheap may be recomputed this often: storing and loading it would cost as much.
 constexpr double kCheapCost = 3;
 constexpr double kMaxInlinedRepeats = 4;
-
-/// How often each element would be computed.
-double repeats(const std::vector<PlacedBlock>& readers, const Stage& stage) {
-  double evaluations = 0;
-  for (const auto& [reader, path] : readers) {
-    const std::vector<Expr> while_reducing = reader->stage.loads();
-    for (const Expr& read : reader->loads_of(stage)) {
-      const bool each_step = std::ranges::count(while_reducing, read) > 0;
-      evaluations += points_of(each_step ? reader->stage.all_axes() : reader->stage.axes);
-    }
-  }
-  return evaluations / std::max(points_of(stage.axes), 1.0);
-}
 
 /// A reduction that is to move into this stage needs it to stay pointwise.
 bool awaits_reduction(const Draft& draft, const Stage& stage) {
@@ -79,7 +69,7 @@ bool pays_to_inline(const Draft& draft, const Stage& stage) {
   // An epilogue is free on the product's accumulators.
   if ((readers.size() > 1 || is_image_of_window(*readers[0].block, stage)) && is_epilogue(tree, stage))
     return false;
-  return repeats(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxInlinedRepeats : 1);
+  return times_read(readers, stage) <= (operation_cost(stage.values) <= kCheapCost ? kMaxInlinedRepeats : 1);
 }
 
 /// A reduction that has moved into its reader takes its hints along, under the reader's names for its axes.
@@ -100,12 +90,35 @@ void move_hints(Draft& draft, const Stage& reduction, const Block& reader_before
 
 }  // namespace
 
+double times_read(const std::vector<PlacedBlock>& readers, const Stage& stage) {
+  double evaluations = 0;
+  for (const auto& [reader, path] : readers) {
+    const std::vector<Expr> while_reducing = reader->stage.loads();
+    // Unrolled copies share what they have in common, and a scatter visits one element for each term.
+    std::vector<Axis> free = short_axes(reader->stage);
+    std::ranges::copy(scattered_axes(reader->stage), std::back_inserter(free));
+    for (const Expr& read : reader->loads_of(stage)) {
+      std::vector<Axis> axes =
+          std::ranges::count(while_reducing, read) > 0 ? reader->stage.all_axes() : reader->stage.axes;
+      std::erase_if(axes,
+                    [&](const Axis& axis) { return is_among(axis, free) && !mentions(read, axis.name); });
+      evaluations += points_of(axes);
+    }
+  }
+  return evaluations / std::max(points_of(stage.axes), 1.0);
+}
+
+std::vector<Draft> skip_stage(const Draft& draft, const Block& block) {
+  if (!block.stage.is_recurrence() && points_of(block.stage.all_axes()) > 0) return {};
+  return {draft};
+}
+
 std::vector<Draft> inline_stage(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
   const auto is_temporary = [&](Symbol name) { return draft.tree().storage.contains(name); };
   if (!std::ranges::all_of(stage.outputs, is_temporary) || stage.is_recurrence()) return {};
   if (!draft.has_hint(stage.name(), Hint::Kind::Inline)) {
-    // Whether a reduction's padding is inlined is for the rule that tiles that reduction to say.
+    // Whether a reduction's padding is inlined is for inline_padding.cpp to say.
     const auto reduces = [](const PlacedBlock& reader) { return reader.block->stage.reduction.has_value(); };
     if (is_padding(stage) && std::ranges::any_of(draft.tree().readers_of(stage), reduces)) return {};
     if (draft.has_hint(stage.name(), Hint::Kind::Root) || !pays_to_inline(draft, stage)) return {};
@@ -126,6 +139,13 @@ std::vector<Draft> inline_on_gpu(const Draft& draft, const Block& block) {
     return inline_stage(draft, block);
   std::vector<Draft> result{draft};
   return result[0].try_add(step::Inline{stage.name()}) ? result : std::vector<Draft>();
+}
+
+std::vector<Draft> inline_without_repeats(const Draft& draft, const Block& block) {
+  const Stage& stage = block.stage;
+  const bool is_debatable = !stage.reduction && !draft.has_hint(stage.name(), Hint::Kind::Inline) &&
+                            times_read(draft.tree().readers_of(stage), stage) > 1;
+  return is_debatable ? std::vector<Draft>() : inline_stage(draft, block);
 }
 
 std::vector<Draft> inline_map(const Draft& draft, const Block& block) {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/cycles/chunks.h"
 #include "compiler/rules/access.h"
-#include "compiler/rules/plain_loops.h"
+#include "compiler/rules/leaves/stream_plan.h"
 
 namespace lw::rules {
 namespace {
@@ -51,10 +52,9 @@ MultiLevelTiler::MultiLevelTiler(Draft& draft, const GemmForm& gemm, const cycle
     rows = rows * sizes_[axis->name].level3;
     suggested_rows *= suggested_tiles.back();
     // After each axis, so that the space never holds the combinations that have already overflowed.
-    draft.require(cycles::registers_for(product, rows, vectors) <= target.vector_registers);
+    require_registers(draft, product, rows, vectors);
   }
-  draft.require(rows * vectors >=
-                std::min<int64_t>(target.fma_in_flight, suggested_rows * suggested.vectors));
+  require_sums_in_flight(draft, rows * vectors, suggested_rows * suggested.vectors);
 
   add_level2_and_1(gemm.columns, suggested.vectors * product.lanes, suggested.column_blocks);
   int64_t blocks = suggested.row_blocks;
@@ -114,8 +114,8 @@ Symbol MultiLevelTiler::tile_outer_levels(const Stage& owner, const std::vector<
     draft_.add(step::Parallel{level1}, equal(levels, 2));
   }
   compute_sites_ = {{level1.back()}};
-  draft_.compute_sites[owner.name()] = {compute_sites_, {{level0.back()}}};
-  draft_.estimated_cycles += suggested_.cycles;
+  draft_.compute_sites[owner.name()] = {{Level::Tile, compute_sites_}, {Level::Chunk, {{level0.back()}}}};
+  draft_.fusion.placements.erase(owner.name());
   return level1.back();
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "compiler/rules/gemm_form.h"
+#include "compiler/rules/leaves/gemm_form.h"
 
 namespace lw::rules {
 

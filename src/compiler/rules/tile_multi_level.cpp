@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/multi_level.h"
 #include "compiler/rules/rules.h"
@@ -18,9 +19,10 @@ constexpr size_t kMaxTiledAxes = 6;
 
 /// The best GEMM form of a reduction that reuses data, if levels of tiles suit it.
 std::optional<RatedGemm> form_for_levels(const Draft& draft, const Stage& stage) {
-  if (!has_reuse(stage) || !stage.reduction || !stage.reduction->combiner.builtin() ||
-      stage.reduction->axes.empty() || points_of(stage.all_axes()) == 0 ||
-      real_axes(stage.axes).size() > kMaxTiledAxes || draft.has_hint(stage.name(), Hint::Kind::Unroll)) {
+  if (!has_reuse(stage) || draft.tree().find_block(stage.name()).block->is_merged || !stage.reduction ||
+      !stage.reduction->combiner.builtin() || stage.reduction->axes.empty() ||
+      points_of(stage.all_axes()) == 0 || real_axes(stage.axes).size() > kMaxTiledAxes ||
+      draft.has_hint(stage.name(), Hint::Kind::Unroll)) {
     return std::nullopt;
   }
   std::vector<RatedGemm> choices = rank_gemm_forms(draft, stage);
@@ -84,7 +86,7 @@ std::vector<Draft> add_cache_stage(const Draft& draft, const Block& block) {
 std::vector<Draft> tile_with_fusion(const Draft& draft, const Block& block) {
   const LoopTree& tree = draft.tree();
   const Stage& reader = block.stage;
-  if (draft.has_loop_hints(reader)) return {};
+  if (draft.has_loop_hints(reader) || block.is_merged) return {};
   for (const Expr& load : reader.loads()) {
     if (!tree.storage.contains(load.name())) continue;
     const Stage& reduction = tree.find_block(load.name()).block->stage;

@@ -40,9 +40,12 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor);
 
 // stage_steps.cpp
 void apply(LoopTree& tree, const step::Inline& inlining);
-void apply(LoopTree& tree, const step::ComputeAt& compute);
 void apply(LoopTree& tree, const step::CacheRead& cache);
 void apply(LoopTree& tree, const step::CacheWrite& cache);
+
+// compute_at.cpp
+void apply(LoopTree& tree, const step::ComputeAt& compute);
+void apply(LoopTree& tree, const step::ComputeSliding& compute);
 void apply(LoopTree& tree, const step::ComputeShared& compute);
 
 // cache_operand.cpp

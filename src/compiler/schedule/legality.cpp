@@ -11,9 +11,6 @@
 namespace lw::inline schedule {
 namespace {
 
-// Beyond this, compiling takes far too long, and the code is slower for it.
-constexpr int64_t kMaxVectorExtent = 256;
-
 void check_loop_kinds(const PlacedBlock& placed) {
   const Stage& stage = placed.block->stage;
   int64_t copies = 1;
@@ -141,7 +138,7 @@ void check_legal(const LoopTree& tree) {
     // Structure alone settles every stage that neither reads nor overwrites its own values.
     const auto storage = tree.storage.find(placed.block->stage.name());
     const std::optional<Storage::Cut> ring =
-        storage == tree.storage.end() ? std::nullopt : storage->second.fold;
+        storage == tree.storage.end() || placed.block->slides ? std::nullopt : storage->second.fold;
     if (ring) check_fold(tree, placed, *ring);
     if (ring || placed.block->stage.is_recurrence()) check_dependences(placed, ring);
   }

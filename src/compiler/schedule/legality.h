@@ -4,6 +4,9 @@
 
 namespace lw::inline schedule {
 
+/// Beyond this, compiling takes far too long, and the code is slower for it.
+inline constexpr int64_t kMaxVectorExtent = 256;
+
 /// Throws Error, saying what would work, if the tree might give other values than its computation.
 void check_legal(const LoopTree& tree);
 

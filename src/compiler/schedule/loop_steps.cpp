@@ -18,6 +18,29 @@ std::vector<Symbol> reduction_order(const std::vector<Loop*>& chain) {
   return order;
 }
 
+/// Where a map's index of a temporary just counts a fused loop's iterations again, has it name the loop. Once
+/// the loop is split, that is too hard to see, and the region that a tile reads would come out too large.
+void read_by_fused_loop(LoopTree& tree, const Loop& loop) {
+  const Ranges ranges = ranges_of(tree.find_block(loop.owner).path);
+  Block& block = tree.block(loop.owner);
+  if (block.stage.reduction || block.stage.is_recurrence() || loop.is_shared) return;
+  const Axis axis{loop.var.dot(fmt::format("%axis{}", block.loop_axes.size())), loop.extent};
+  const auto renamed = [&](const Expr& load) {
+    if (!load.is_load() || !tree.storage.contains(load.name())) return load;
+    std::vector<Expr> indices = load.args();
+    for (Expr& index : indices) {
+      if (contains(index, Op::Div) && simplify(block.bind(index), ranges) == Expr::var(loop.var))
+        index = axis.var();
+    }
+    return load.with(std::move(indices));
+  };
+  for (Expr& value : block.stage.values) value = rewrite(value, renamed);
+  if (std::ranges::none_of(block.stage.values, [&](const Expr& value) { return mentions(value, axis.name); }))
+    return;
+  block.loop_axes.push_back(axis);
+  block.bindings.push_back(Expr::var(loop.var));
+}
+
 /// Exchanges everything but what belongs to a place in the tree.
 void swap_headers(Loop& a, Loop& b) {
   std::swap(a.var, b.var);
@@ -68,7 +91,9 @@ void apply(LoopTree& tree, const step::Reorder& reorder) {
                        [&](const Loop* loop) { return std::ranges::count(reorder.loops, loop->var) > 0; });
   for (size_t i = 0; i < places.size(); ++i) {
     Loop* wanted = *std::ranges::find(places, reorder.loops[i], &Loop::var);
-    if (wanted != places[i]) swap_headers(*wanted, *places[i]);
+    if (wanted == places[i]) continue;
+    require_no_sliding(*wanted);
+    swap_headers(*wanted, *places[i]);
   }
   if (reduction_order(chain) == order_before) return;
   const Stage& stage = tree.block(chain.front()->owner).stage;
@@ -109,6 +134,7 @@ void apply(LoopTree& tree, const step::Fuse& fuse) {
   substitute_inside(fused, values);
   *chain.front() = std::move(fused);
 
+  read_by_fused_loop(tree, tree.loop(fuse.fused));
   // An attached stage may count the fused iterations again, which is hard to see once the loop is split.
   for (const PlacedBlock& placed : tree.blocks()) {
     if (attach_depth(placed) == 0 || std::ranges::count(placed.path, fuse.fused, &Loop::var) == 0) continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/error.h"
 
@@ -82,6 +83,7 @@ std::vector<Expr> Block::loads_of(const Stage& producer) const {
 }
 
 Block make_block(Stage stage) {
+  normalise_mask(stage);
   Block block{.stage = std::move(stage)};
   block.bindings.assign(block.stage.all_axes().size(), 0);
   if (!block.stage.reduction) return block;

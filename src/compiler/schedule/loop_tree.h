@@ -26,6 +26,8 @@ struct Block {
   /// every loop rectangular, so that steps compose freely; lowering turns guards into loop bounds.
   std::vector<Expr> guards;
   bool caches_writes = false;
+  /// Whether it keeps values from one iteration of the loop that it is computed at to the next.
+  bool slides = false;
   /// Whether it shares loops with a sibling. Its storage is whole, and it runs for its own sake.
   bool is_merged = false;
   /// Whether the threads of a GPU's block compute it together, into the memory that they share.
@@ -63,6 +65,8 @@ struct Loop {
   bool is_shared = false;
   /// Whether its children run at the same time.
   bool is_pipelined = false;
+  /// Whether a stage that is computed at it relies on the order of its iterations.
+  bool has_sliding_stage = false;
   /// The tensors that live for one iteration.
   std::vector<Symbol> stored;
   std::vector<TreeNode> body;

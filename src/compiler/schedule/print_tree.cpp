@@ -60,6 +60,7 @@ class TreePrinter {
       statement += ", finally " + list(block.results);
     if (block.is_cooperative)
       statement = (block.is_double_buffered ? "shared, double-buffered " : "shared ") + statement;
+    if (block.slides) statement = "sliding " + statement;
     const char* word = " if";
     for (const Expr& guard : block.guards) {
       const Expr holds = simplify(as_comparison(guard), ranges);

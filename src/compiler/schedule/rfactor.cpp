@@ -1,11 +1,28 @@
 #include <algorithm>
 
+#include "compiler/ir/masks.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/schedule/apply_step.h"
 #include "compiler/schedule/tree_edits.h"
 #include "support/base/arithmetic.h"
 #include "support/base/error.h"
 
 namespace lw::inline schedule {
+namespace {
+
+/// A reduction's term with `index` in place of an axis. The last part may run past the end of that axis.
+Expr term_at(const Stage& stage, const Axis& axis, const Expr& index, bool may_overrun) {
+  const Expr& term = stage.values[0];
+  if (!may_overrun || !stage.reduction) return substitute(term, {{axis.name, index}});
+  const Expr& identity = stage.reduction->combiner.initial[0];
+  if (scattered_axes(stage).empty())
+    return select(index < axis.extent, substitute(term, {{axis.name, index}}), identity);
+  // A scatter is known by its one select, whose whole condition is always evaluated.
+  const Expr inside = substitute(term, {{axis.name, minimum(index, axis.extent - 1)}});
+  return select(index < axis.extent && inside.arg(0), inside.arg(1), identity);
+}
+
+}  // namespace
 
 void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   const size_t position = tree.path_to(rfactor.loop).size() - 1;
@@ -33,13 +50,11 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   runs.axes[which].extent = run;
   partial.reduction = std::move(runs);
   const Expr index = part.var() * run + whole.var();
-  const Expr value = substitute(total.stage.values[0], {{whole.name, index}});
-  partial.values = {
-      whole.extent % run == 0 ? value : select(index < whole.extent, value, reduction.combiner.initial[0])};
-
+  partial.values = {term_at(total.stage, whole, index, whole.extent % run != 0)};
+  const DType type = partial.values[0].type();
   const Shape shape = extents_of(partial.axes);
   element_count(shape);
-  const Tensor partials{rfactor.partial, Role::Temporary, value.type(), shape, row_major_strides(shape)};
+  const Tensor partials{rfactor.partial, Role::Temporary, type, shape, row_major_strides(shape)};
   add_temporary(tree, partials);
   std::vector<Expr> indices = vars_of(partial.axes);
   indices[0] = whole.var();

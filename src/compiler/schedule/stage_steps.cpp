@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "compiler/ir/simplify.h"
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/apply_step.h"
-#include "compiler/schedule/region.h"
 #include "compiler/schedule/tree_edits.h"
 #include "support/base/error.h"
 
@@ -13,19 +12,6 @@ namespace {
 
 // Inlining shares nodes, so a chain of stages can double an expression with each.
 constexpr int64_t kMaxInlinedSize = 4096;
-
-/// Takes a temporary stage, and its storage, out of the tree's root.
-Block take_block(LoopTree& tree, Symbol name) {
-  const PlacedBlock placed = tree.find_block(name);
-  Block block = *placed.block;
-  require_temporary(tree, block.stage);
-  if (block.stage.is_recurrence()) fail("{} reads its own values, so it is computed whole", name);
-  require_untouched(placed);
-  if (std::ranges::count(tree.root.stored, name) == 0) fail("{} is already placed", name);
-  tree.root.body.erase(nest_of(tree.root, block.stage.name()));
-  for (const Symbol output : block.stage.outputs) std::erase(tree.root.stored, output);
-  return block;
-}
 
 Substitution axes_at(const Stage& stage, const std::vector<Expr>& indices) {
   Substitution values;
@@ -96,41 +82,6 @@ void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) 
   tree.root.body.insert(place, nest_with_new_names(tree, std::move(merged), extents));
 }
 
-/// What an index takes in all the threads of a block. It may reach past the tensor's end, so that the threads
-/// of an edge tile can read their whole share unchecked.
-Span span_in_block(const Expr& index, int64_t extent, Path path, size_t depth) {
-  const auto is_outer = [](const Loop* loop) { return loop->kind != LoopKind::Threads; };
-  depth -= std::ranges::stable_partition(std::span(path).first(depth), is_outer).size();
-  const bool is_from_data = contains(index, Op::Load) || contains(index, Op::CheckIndex);
-  return span_of(index, is_from_data ? extent : kMaxElements, path, depth);
-}
-
-/// What one iteration of a loop reads of a stage, for each of the stage's dimensions.
-std::vector<Span> region_read(const LoopTree& tree, const Block& block, Symbol loop) {
-  const Stage& stage = block.stage;
-  const size_t depth = tree.path_to(loop).size();
-  const std::vector<PlacedBlock> readers = tree.readers_of(stage);
-  if (readers.empty()) fail("nothing reads {}", stage.name());
-  std::vector<Span> region;
-  for (const auto& [reader, path] : readers) {
-    if (path.size() < depth || path[depth - 1]->var != loop) {
-      fail("{} reads it outside that loop; place {} first, or choose a loop around both",
-           reader->stage.name(), reader->stage.name());
-    }
-    for (const Expr& load : reader->loads_of(stage)) {
-      for (size_t d = 0; d < stage.axes.size(); ++d) {
-        const int64_t extent = stage.axes[d].extent;
-        const Expr index = reader->bind(load.arg(d));
-        const Span span = block.is_cooperative ? span_in_block(index, extent, path, depth)
-                                               : span_of(index, extent, path, depth);
-        if (d == region.size()) region.push_back(span);
-        region[d] = merged(region[d], span, extent);
-      }
-    }
-  }
-  return region;
-}
-
 /// The bound of the axis by which a block indexes one dimension of a tensor, if it always uses that axis.
 std::optional<Expr> bound_of_reads(const Block& reader, Symbol tensor, size_t dimension) {
   if (!reader.stage.has_bounds()) return std::nullopt;
@@ -140,31 +91,6 @@ std::optional<Expr> bound_of_reads(const Block& reader, Symbol tensor, size_t di
       return axis.bound;
   }
   return std::nullopt;
-}
-
-void place_at(LoopTree& tree, Block block, Symbol site) {
-  const Stage stage = block.stage;
-  const std::vector<Span> region = region_read(tree, block, site);
-
-  Shape extents = extents_of(stage.all_axes());
-  block.bindings.assign(extents.size(), 0);
-  Ranges ranges = ranges_of(tree.path_to(site));
-  for (size_t d = 0; d < region.size(); ++d) {
-    const Symbol loop = stage.name().dot(stage.axes[d].name.str());
-    const Expr index = region[d].first + Expr::var(loop);
-    ranges.set(loop, {0, region[d].width - 1});
-    for (const Expr& guard : {index, extents[d] - 1 - index, region[d].last - index}) {
-      if (ranges.of(guard).lo < 0) block.guards.push_back(simplify(guard));
-    }
-    block.bindings[d] = region[d].first;
-    extents[d] = region[d].width;
-  }
-
-  TreeNode nest = nest_with_new_names(tree, std::move(block), extents);
-  Loop& loop = tree.loop(site);
-  loop.body.insert(child_with(loop, [&](const Block& reader) { return !reader.loads_of(stage).empty(); }),
-                   std::move(nest));
-  loop.stored.insert(loop.stored.end(), stage.outputs.begin(), stage.outputs.end());
 }
 
 }  // namespace
@@ -179,6 +105,7 @@ void apply(LoopTree& tree, const step::Inline& inlining) {
       replace_reads(reader, source.stage, [&](const Expr& read, size_t output) {
         return substitute(source.stage.values[output], axes_at(source.stage, read.args()));
       });
+      normalise_mask(reader.stage);
       for (const std::vector<Expr>* exprs : {&reader.stage.values, &reader.results}) {
         if (std::ranges::any_of(*exprs,
                                 [](const Expr& expr) { return expr.tree_size() > kMaxInlinedSize; })) {
@@ -187,16 +114,6 @@ void apply(LoopTree& tree, const step::Inline& inlining) {
       }
     });
   }
-}
-
-void apply(LoopTree& tree, const step::ComputeAt& compute) {
-  place_at(tree, take_block(tree, compute.stage), compute.loop);
-}
-
-void apply(LoopTree& tree, const step::ComputeShared& compute) {
-  Block block = take_block(tree, compute.stage);
-  block.is_cooperative = true;
-  place_at(tree, std::move(block), compute.loop);
 }
 
 void apply(LoopTree& tree, const step::CacheRead& cache) {

@@ -58,6 +58,13 @@ struct ComputeAt {
   void syntax(auto& text) { text("compute", stage, "at", loop); }
 };
 
+/// As ComputeAt, but an iteration computes only what the one before it has not. The rest is kept in a ring.
+struct ComputeSliding {
+  Symbol stage;
+  Symbol loop;
+  void syntax(auto& text) { text("compute_sliding", stage, "at", loop); }
+};
+
 /// Moves a stage's storage out to a loop around its computation.
 struct StoreAt {
   Symbol stage;
@@ -206,7 +213,7 @@ struct Rfactor {
   void syntax(auto& text) { text("rfactor", loop, "in", parts, "as", partial); }
 };
 
-/// Adds a stage that holds a reduction's operand, the part of its value that reads `tensor`. The stage has an
+/// Adds a stage that holds an operand, the part of the reader's value that reads `tensor`. The stage has an
 /// axis d0, d1, ... for each of the reader's loops that the operand depends on: after fusing, a convolution's
 /// is a matrix.
 struct CacheOperand {
@@ -276,7 +283,7 @@ using Step =
                  step::UnrollAndJam, step::SoftwarePipeline, step::ParallelBlocks, step::ParallelRoundRobin,
                  step::Transform, step::Shift, step::Merge, step::Pipeline, step::Rfactor, step::CacheOperand,
                  step::PadRows, step::BindBlocks, step::BindThreads, step::BindVirtual, step::ComputeShared,
-                 step::Cooperate, step::DoubleBuffer>;
+                 step::Cooperate, step::DoubleBuffer, step::ComputeSliding>;
 
 /// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
 using Schedule = std::vector<Step>;

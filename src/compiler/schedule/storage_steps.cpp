@@ -14,6 +14,10 @@ const Stage& temporary_stage(const LoopTree& tree, Symbol name) {
   return stage;
 }
 
+void require_own_storage(const LoopTree& tree, Symbol name) {
+  if (tree.find_block(name).block->slides) fail("{} slides, which has decided how it is stored", name);
+}
+
 size_t dimension_of(const Stage& stage, const Expr& number) {
   return number_in(number, 0, static_cast<int64_t>(stage.axes.size()) - 1, "a dimension");
 }
@@ -23,6 +27,7 @@ size_t dimension_of(const Stage& stage, const Expr& number) {
 void apply(LoopTree& tree, const step::StoreAt& store) {
   const std::vector<Symbol> outputs = temporary_stage(tree, store.stage).outputs;
   const PlacedBlock placed = tree.find_block(store.stage);
+  require_own_storage(tree, store.stage);
   const size_t depth = tree.path_to(store.loop).size();
   if (placed.block->is_merged || depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
     fail("{} is not computed inside that loop; use compute ... at first", store.stage);
@@ -47,6 +52,7 @@ void apply(LoopTree& tree, const step::Layout& layout) {
 
 void apply(LoopTree& tree, const step::Fold& fold) {
   const Stage& stage = temporary_stage(tree, fold.stage);
+  require_own_storage(tree, fold.stage);
   const Storage::Cut ring{dimension_of(stage, fold.dimension),
                           number_in(fold.size, 1, kMaxElements, "the size")};
   for (const Symbol output : stage.outputs) tree.storage.at(output).fold = ring;

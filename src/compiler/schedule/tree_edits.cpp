@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/schedule/apply_step.h"
 #include "support/base/error.h"
 
 namespace lw::inline schedule {
@@ -45,6 +46,11 @@ void require_whole_before(const LoopTree& tree, Symbol tensor, Symbol reader) {
 void require_plain(const Loop& loop) {
   if (loop.kind != LoopKind::Serial) fail("{} is already {}; do that last", loop.var, state_of(loop));
   if (loop.is_peeled()) fail("{} is already peeled; do that later", loop.var);
+  require_no_sliding(loop);
+}
+
+void require_no_sliding(const Loop& loop) {
+  if (loop.has_sliding_stage) fail("a stage slides along {}; place it afterwards", loop.var);
 }
 
 void require_unused(const LoopTree& tree, Symbol name) {
@@ -100,6 +106,18 @@ void require_untouched(const PlacedBlock& placed) {
                 !loop.is_peeled();
   }
   if (!untouched) fail("the loops of {} are already scheduled; take this step first", block.stage.name());
+}
+
+Block take_block(LoopTree& tree, Symbol name) {
+  const PlacedBlock placed = tree.find_block(name);
+  Block block = *placed.block;
+  require_temporary(tree, block.stage);
+  if (block.stage.is_recurrence()) fail("{} reads its own values, so it is computed whole", name);
+  require_untouched(placed);
+  if (std::ranges::count(tree.root.stored, name) == 0) fail("{} is already placed", name);
+  tree.root.body.erase(nest_of(tree.root, block.stage.name()));
+  for (const Symbol output : block.stage.outputs) std::erase(tree.root.stored, output);
+  return block;
 }
 
 TreeNode nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents) {

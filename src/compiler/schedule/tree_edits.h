@@ -18,6 +18,7 @@ void mark(LoopTree& tree, const std::vector<Symbol>& names, LoopKind kind);
 
 /// Refuses a loop with a mark that reshaping it would lose.
 void require_plain(const Loop& loop);
+void require_no_sliding(const Loop& loop);
 void require_unused(const LoopTree& tree, Symbol name);
 /// Refuses a loop of `a * b` iterations if that is too many.
 void require_size(int64_t a, int64_t b);
@@ -32,6 +33,9 @@ std::vector<Loop*> exact_chain(LoopTree& tree, const std::vector<Symbol>& names)
 /// The first child of `loop` that holds a block for which `wanted` is true.
 std::vector<TreeNode>::iterator child_with(Loop& loop, const std::function<bool(const Block&)>& wanted);
 std::vector<TreeNode>::iterator nest_of(Loop& loop, Symbol stage);
+
+/// Takes a temporary stage, and its storage, out of the tree's root.
+Block take_block(LoopTree& tree, Symbol name);
 
 /// `make_nest`, refusing loop names that are taken.
 TreeNode nest_with_new_names(const LoopTree& tree, Block block, const Shape& extents);

@@ -25,7 +25,12 @@ constexpr int kMaxThreads = 1024;
 
 /// Typical machines, the widest of an architecture first.
 std::vector<Target> known_targets() {
-  return {{.isa = "avx512", .vector_bytes = 64, .vector_registers = 32, .l2_bytes = 1 << 20},
+  // The second-level cache is as wide as the vectors, but the third is no faster for them.
+  return {{.isa = "avx512",
+           .vector_bytes = 64,
+           .vector_registers = 32,
+           .l2_bytes = 1 << 20,
+           .costs = {.l2_bytes = 56}},
           {.isa = "avx2", .vector_bytes = 32},
           {.isa = "sse2"},
           // Wide cores have four units. Narrow ones lose nothing by as many accumulators, with 32 registers.

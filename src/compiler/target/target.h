@@ -25,6 +25,39 @@ struct Gpu {
   std::int64_t warp = 32;
 };
 
+/// What a core takes for its work: the constants of the cycle model. `make bench-cycles` fits them to a
+/// machine.
+struct Costs {
+  /// The vector operations that start in a cycle. As many loads do, and half as many stores.
+  double issue_width = 2;
+
+  // The bytes that one core gets in a cycle, while it computes and the other cores read too.
+  double l2_bytes = 28;
+  double l3_bytes = 11;
+  /// Of what an earlier pass wrote, perhaps on another core.
+  double handed_over_bytes = 2.5;
+  double memory_bytes = 4;
+
+  /// Of the time to fetch data, what no prefetching hides behind the arithmetic.
+  double exposed_share = 0.45;
+
+  // The rest are cycles.
+  /// Waiting for the first lines in a page, before the processor fetches ahead.
+  double page = 100;
+  /// Starting a nest of loops, and leaving it.
+  double loop = 16;
+  /// Handing out a parallel loop, and waiting for its last chunk.
+  double fork = 3000;
+  /// Claiming one chunk.
+  double chunk = 60;
+  /// A division or a square root of a vector.
+  double division = 5;
+  /// An `exp`, `tanh` or `erf` of a vector.
+  double exponential = 9;
+  /// A call of the C library for one element, as for `sin`.
+  double call = 25;
+};
+
 /// What a machine has. Schedules read their limits from here, never from constants.
 struct Target {
   /// The instruction set: "sse2", "avx2", "avx512" or "neon"; or "cuda" or "opencl".
@@ -39,6 +72,7 @@ struct Target {
   std::int64_t l2_bytes = 512 << 10;
   std::int64_t l3_bytes = 8 << 20;
   int threads = 1;
+  Costs costs;
   /// What the user allows one kernel: bytes of scratch memory over all threads, and of machine code.
   std::optional<std::int64_t> max_scratch_bytes;
   std::optional<std::int64_t> max_code_bytes;
@@ -47,12 +81,10 @@ struct Target {
   /// With one, `processor` is its name, `l3_bytes` its last cache, and `threads` 1.
   std::optional<Gpu> gpu;
 
-  /// The elements of this size in one vector. Narrow ones mostly come from 32-bit values, so they count as
-  /// those.
+  /// The elements of this size in one vector. A GPU's vectors have at most four.
   [[nodiscard]] int lanes(int element_bytes) const {
-    return vector_bytes / (element_bytes < 4 ? 4 : element_bytes);
+    return vector_bytes / (gpu && element_bytes < 4 ? 4 : element_bytes);
   }
-
   [[nodiscard]] bool is_foreign() const { return processor.empty(); }
   /// As a compiler's triple has it.
   [[nodiscard]] std::string_view architecture() const { return isa == "neon" ? "aarch64" : "x86_64"; }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/ir/traverse.h"
 #include "frontend/graph/edit.h"
 #include "frontend/graph/magnitude.h"
-#include "frontend/ops/contraction.h"
 
 namespace lw::graph {
 namespace {
@@ -121,7 +121,7 @@ LinearMap LinearMap::scaled(double factor) const {
   });
   Expr& term = sum->values.front();
   const Expr scale = constant(term.type(), factor);
-  if (!ops::is_contraction(*sum)) {
+  if (!is_bilinear(*sum)) {
     term = term * scale;
     return LinearMap(std::move(node));
   }

@@ -12,14 +12,10 @@
 #include "frontend/graph/passes/commute_linear_nodes.h"
 #include "frontend/graph/passes/concatenate_in_place.h"
 #include "frontend/graph/passes/fold_scale_into_weights.h"
-#include "frontend/graph/passes/fuse_attention.h"
 #include "frontend/graph/passes/fuse_consumers.h"
-#include "frontend/graph/passes/fuse_convolution_pool.h"
-#include "frontend/graph/passes/fuse_depthwise_mean.h"
 #include "frontend/graph/passes/fuse_horizontally.h"
-#include "frontend/graph/passes/fuse_pointwise_depthwise.h"
-#include "frontend/graph/passes/fuse_product_normalization.h"
 #include "frontend/graph/passes/fuse_prologues.h"
+#include "frontend/graph/passes/group_for_tiling.h"
 #include "frontend/graph/passes/sink_views.h"
 #include "frontend/graph/sensitive_values.h"
 #include "frontend/ops/variants.h"
@@ -108,19 +104,15 @@ Plan make_plan(Graph graph, PlanMode mode) {
   if (mode == PlanMode::Optimised) {
     // Each of these is a file in passes/, which opens with an example.
     nodes = live_nodes(graph, sink_views(graph, nodes));
-    nodes = fuse_attention(graph, nodes);
     nodes = commute_linear_nodes(graph, std::move(nodes));
     nodes = concatenate_in_place(graph, std::move(nodes));
     nodes = fuse_consumers(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
     for (Node& node : nodes) fold_scale_into_weights(graph, node);
-    nodes = fuse_pointwise_depthwise(graph, std::move(nodes));
     // After fusion too, so that it takes only the pointwise nodes that no producer would have.
     nodes = fuse_prologues(graph, std::move(nodes));
     nodes = fuse_horizontally(graph, nodes);
-    nodes = fuse_product_normalization(graph, std::move(nodes));
-    nodes = fuse_convolution_pool(graph, std::move(nodes));
-    nodes = fuse_depthwise_mean(std::move(nodes));
+    nodes = group_for_tiling(graph, nodes);
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants)};

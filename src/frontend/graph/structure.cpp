@@ -24,7 +24,7 @@ Structure structure_of(const Computation& computation) {
   bool reduces = false;
   bool in_order = true;
   for (const Stage& stage : computation.stages) {
-    if (ops::is_contraction(stage)) return Structure::Heavy;
+    if (is_bilinear(stage)) return Structure::Heavy;
     reduces = reduces || stage.reduction.has_value();
     const std::vector<Axis> axes = stage.all_axes();
     for (const Expr& load : stage.loads()) {
@@ -33,13 +33,6 @@ Structure structure_of(const Computation& computation) {
   }
   if (reduces) return in_order ? Structure::Rows : Structure::Heavy;
   return in_order ? Structure::Pointwise : Structure::Rearranging;
-}
-
-bool keeps_rows(const Computation& computation, const Shape& shape) {
-  return !shape.empty() && std::ranges::all_of(computation.stages, [&](const Stage& stage) {
-    const Shape own = extents_of(stage.axes);
-    return own.size() == shape.size() && std::equal(shape.begin(), shape.end() - 1, own.begin());
-  });
 }
 
 }  // namespace lw::graph

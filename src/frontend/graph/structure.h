@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/ops/contraction.h"
+#include "compiler/ir/contraction.h"
 
 namespace lw::graph {
 
@@ -17,8 +17,5 @@ enum class Structure : std::uint8_t {
 };
 
 Structure structure_of(const Computation& computation);
-
-/// Whether every stage has the dimensions of `shape`, all but the last with the same extents.
-bool keeps_rows(const Computation& computation, const Shape& shape);
 
 }  // namespace lw::graph

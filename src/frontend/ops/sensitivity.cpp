@@ -6,9 +6,9 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
-#include "frontend/ops/contraction.h"
 
 namespace lw::ops {
 namespace {
@@ -165,7 +165,7 @@ std::set<Symbol> sensitive_tensors(const Computation& computation, const Signs& 
                                    std::set<Symbol> sensitive, Weights weights) {
   // An interpolation is a contraction too, which finds its cells through a third load.
   const auto rounds_anyway = [&](const Stage& stage) {
-    return weights == Weights::Trained && is_contraction(stage) && stage.loads().size() == 2;
+    return weights == Weights::Trained && is_bilinear(stage) && stage.loads().size() == 2;
   };
   SensitivityFinder finder(signs, sensitive);
   for (const Stage& stage : std::views::reverse(computation.stages)) {

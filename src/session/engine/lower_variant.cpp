@@ -16,7 +16,7 @@ lower::Program lower_variant(const Computation& written, const Computation& vari
       &variant == &written || target.gpu ? std::nullopt : ops::guard_of(written, variant);
   if (!guard) return program;
   // Shapes that share the variant's packed weights must pack the fallback's alike too.
-  const Schedule fallback = rules::default_schedule(written, target, widest_panel(schedule));
+  const Schedule fallback = rules::compact_schedule(written, target, widest_panel(schedule));
   return lower::guarded_program(lower::lower(*guard, rules::default_schedule(*guard, target), target),
                                 std::move(program), lower::lower(written, fallback, target));
 }

@@ -44,7 +44,7 @@ StageInfo describe_stage(const rules::Draft& draft, const Block& block) {
                  .is_output = std::ranges::any_of(
                      stage.outputs, [&](Symbol name) { return tree.tensor(name).role == Role::Output; }),
                  .is_recurrence = stage.is_recurrence(),
-                 .lanes = static_cast<int>(draft.lanes(stage.values[0].type())),
+                 .lanes = static_cast<int>(draft.lanes(stage)),
                  .registers = static_cast<int>(draft.target().vector_registers),
                  .threads = draft.target().threads};
   if (const std::optional<Gpu>& gpu = draft.target().gpu) {

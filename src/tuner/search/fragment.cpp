@@ -33,6 +33,7 @@ void claim_stages(rules::Draft& draft, Step step) {
   const LoopOwners owners{draft.tree(), draft.scheduled};
   std::visit([&](auto& kind) { kind.syntax(owners); }, step);
   if (const auto* placed = std::get_if<step::ComputeAt>(&step)) draft.scheduled.insert(placed->stage);
+  if (const auto* sliding = std::get_if<step::ComputeSliding>(&step)) draft.scheduled.insert(sliding->stage);
   if (const auto* shared = std::get_if<step::ComputeShared>(&step)) draft.scheduled.insert(shared->stage);
   if (const auto* operand = std::get_if<step::CacheOperand>(&step)) draft.scheduled.insert(operand->copy);
   if (const auto* inlined = std::get_if<step::Inline>(&step)) draft.scheduled.insert(inlined->stage);

@@ -168,6 +168,7 @@ class ScheduleGenerator {
     const std::vector<PlacedBlock> readers = tree_.readers_of(stage);
     if (!readers.empty() && !readers[0].path.empty() && !dice_.one_in(4)) {
       const Symbol loop = dice_.pick(readers[0].path)->var;
+      if (!for_gpu_ && dice_.one_in(3)) attempt(step::ComputeSliding{name, loop});
       if (attempt(for_gpu_ && !dice_.one_in(4) ? Step(step::ComputeShared{name, loop})
                                                : step::ComputeAt{name, loop}) &&
           dice_.one_in(3))

@@ -70,7 +70,7 @@ TEST(Derive, DenseLayersAreRight) { expect_points_are_right(sized(kDense, 9, 27,
 TEST(Derive, ProductsOfTwoInputsAreRight) { expect_points_are_right(sized(kScores, 19, 37, 29), 6); }
 TEST(Derive, AttentionIsRightAndGoesAFewRowsAtATime) {
   const Computation attention = sized(kAttention, 23, 19, 16);
-  EXPECT_THAT(default_text(attention), HasSubstr("compute S at Y.i.group"));
+  EXPECT_THAT(default_text(attention), HasSubstr("compute S at Y.i.piece"));
   expect_points_are_right(attention, 1, {.absolute_error = 1e-4});
 }
 TEST(Derive, ConvolutionsAreRight) { expect_points_are_right(sized(kPadded, 5, 19, 30, kConvolution), 5); }
@@ -90,7 +90,7 @@ TEST(Derive, APrologueIsComputedOnceInsideTheProductsChunks) {
 }
 TEST(Derive, EachThreadSumsItsOwnRowsOfAnImage) {
   const Computation total =
-      sized("input X: f32[M, N, K]\noutput Y[c < K] = sum(y < M, x < N) X[y, x, c]", 11, 13, 100);
+      sized("input X: f32[M, N, K]\noutput Y[c < K] = sum(y < M, x < N) X[y, x, c]", 29, 31, 44);
   EXPECT_THAT(default_text(total), HasSubstr("rfactor Y.y in 2"));
   EXPECT_THAT(default_text(total), HasSubstr("parallel Y_parts.part"));
   expect_points_are_right(total, 3);
@@ -183,9 +183,10 @@ TEST(Derive, PaddingIsNeverAPassOverTheTensor) {
   EXPECT_THAT(default_text(sized(kPadded, 56, 1, 64, kDepthwise)), HasSubstr("inline P"));
 }
 
-TEST(Derive, SoftmaxKeepsOneRowAtATime) {
+TEST(Derive, SoftmaxKeepsItsRowsInTheFirstLevelCache) {
   const Computation softmax = sized(kSoftmax, 512, 128, 1);
-  EXPECT_EQ(lower::lower(softmax, default_schedule(softmax, kAvx2), kAvx2).buffer("E").elements, 128);
+  EXPECT_LE(lower::lower(softmax, default_schedule(softmax, kAvx2), kAvx2).buffer("E").bytes(),
+            kAvx2.l1_bytes / 2);
 }
 
 TEST(Derive, SmallWorkStaysOnOneThread) {

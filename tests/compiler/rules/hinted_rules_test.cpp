@@ -15,6 +15,7 @@ namespace {
 
 using namespace lw::rules;
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -75,7 +76,7 @@ TEST(HintedRules, RootKeepsAStageWhole) {
   expect_sketches_are_right(hinted);
 }
 
-TEST(HintedRules, AChainOfTransformsGivesWayToOtherHints) {
+TEST(HintedRules, FusedStagesKeepToTheirHints) {
   const std::string chain = R"(input X: f32[2, 32, 8]
 const W: f32[2, 8, 8]
 const B: f32[2, 2]
@@ -85,18 +86,19 @@ T[a < 2, r < 32, k < 8] = sum(b < 2) M[b, r, k] * B[a, b]
 output Y[r < 32, a < 2, k < 8] = T[1 - a, r, k] * 2
 )";
   const std::string transforms = "hint V unroll a, b\nhint T unroll a, b\n";
-  const auto is_chained = [&](const std::string& hints) {
+  const auto schedule_with = [&](const std::string& hints) {
     const Computation computation = lang::parse_computation(chain + hints);
     const CheckOptions options;
-    const DerivedSketch derived = derive_sketches(computation, options.target).front();
-    EXPECT_TRUE(matches_interpreter(computation, derived.sketch.fill(derived.suggested), options)) << hints;
-    return std::ranges::count(derived.rules, "chain") > 0;
+    const Schedule schedule = default_schedule(computation, options.target);
+    EXPECT_TRUE(matches_interpreter(computation, schedule, options)) << hints;
+    return to_text(schedule);
   };
-  EXPECT_TRUE(is_chained(transforms));
-  for (const std::string other : {"hint V root", "hint M vectorize r", "hint T vectorize r"})
-    EXPECT_FALSE(is_chained(transforms + other)) << other;
-  EXPECT_FALSE(is_chained("hint V unroll r\nhint T unroll a, b"));
-  EXPECT_FALSE(is_chained("hint V unroll a, b\nhint T unroll k"));
+  EXPECT_THAT(schedule_with(transforms), AllOf(HasSubstr("compute V at"), HasSubstr("compute M at")));
+  EXPECT_THAT(schedule_with(transforms + "hint V root"), Not(HasSubstr("compute V at")));
+  EXPECT_THAT(schedule_with(transforms + "hint M vectorize r"), HasSubstr("vectorize M.r"));
+  EXPECT_THAT(schedule_with(transforms + "hint T vectorize r"), HasSubstr("vectorize T.r"));
+  EXPECT_THAT(schedule_with("hint V unroll r\nhint T unroll a, b"), HasSubstr("unroll V.r"));
+  EXPECT_THAT(schedule_with("hint V unroll a, b\nhint T unroll k"), HasSubstr("unroll T.k"));
 }
 
 TEST(HintedRules, AReductionAndItsReaderEachKeepTheirHints) {

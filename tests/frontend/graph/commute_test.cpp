@@ -24,7 +24,7 @@ TEST_F(Commuting, SoDoesAMean) {
 
 TEST_F(Commuting, FewerChannelsArePooledAndThePaddingSparesTheBias) {
   const Plan plan = plan_for({conv(average_pool(input({1, 8, 4, 4}), kPadded), 1)});
-  EXPECT_THAT(calls_of(plan), ElementsAre("Conv+AveragePool+Conv"));
+  EXPECT_THAT(calls_of(plan), ElementsAre("Conv", "AveragePool+Conv"));
 }
 
 TEST_F(Commuting, ABiasThatPaddingDilutesStays) {

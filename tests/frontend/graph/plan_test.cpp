@@ -16,7 +16,7 @@ using Layouts = Network;
 using Tasks = Network;
 
 bool has_scaled_weights(const Computation& computation) {
-  const Stage& sum = *std::ranges::find_if(computation.stages, ops::is_contraction);
+  const Stage& sum = *std::ranges::find_if(computation.stages, is_bilinear);
   return computation.tensor(sum.values.front().arg(1).name()).role == Role::Temporary;
 }
 
@@ -56,11 +56,11 @@ TEST_F(Fusion, StopsAtAValueThatEscapes) {
   EXPECT_THAT(calls_of(plan_for({tanh(middle), middle})), ElementsAre("MatMul+Tanh", "Tanh"));
 }
 
-TEST_F(Fusion, RowStatisticsJoinTheirReadersButNotAContraction) {
+TEST_F(Fusion, RowStatisticsJoinTheirReadersAndTheirProduct) {
   const ValueId x = matmul(input({3, 4}), weight({4, 5}));
   const ValueId centred = binary("Sub", Op::Sub, x, mean(x, {1}));
   const Plan plan = plan_for({mul(centred, tanh(mean(mul(centred, centred), {1})))});
-  EXPECT_THAT(calls_of(plan), ElementsAre("MatMul", "Mean+Sub+Mul+3 more"));
+  EXPECT_THAT(calls_of(plan), ElementsAre("MatMul+Mean+Sub+4 more"));
 }
 
 TEST_F(Fusion, AReductionOverColumnsStandsApart) {

@@ -29,8 +29,8 @@ TEST_F(Prologues, ASqueezeAndExciteScaleJoinsTheNextConvolution) {
   const ValueId x = conv(input({2, 3, 4, 4}));
   const ValueId gate = tanh(conv(mean(x, {2, 3}), 3));
   const Plan plan = plan_for({conv(conv(mul(x, gate), 2))});
-  ASSERT_THAT(calls_of(plan), ElementsAre("Conv", "Mean", "Conv+Tanh", "Mul+Conv", "Conv"));
-  EXPECT_EQ(computation_of(plan, 3).arguments().back().strides, (Shape{32, 1, 8, 2}));
+  ASSERT_THAT(calls_of(plan), ElementsAre("Conv+Mean", "Conv+Tanh", "Mul+Conv", "Conv"));
+  EXPECT_EQ(computation_of(plan, 2).arguments().back().strides, (Shape{32, 1, 8, 2}));
 }
 
 TEST_F(Prologues, StayApartIfSlowOrReadTwiceOrAResidual) {

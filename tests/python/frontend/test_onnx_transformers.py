@@ -90,7 +90,7 @@ def test_fully_masked_rows_keep_their_meaning(softmax, of_nothing):
 
 def test_weights_of_attention_that_are_an_output_are_still_written():
     assert_matches_onnx_runtime(attention(), operands(20, 24, 16), NUMBERS, outputs=("y", "p"))
-    assert calls() == ["MatMul", "MatMul+Mul+Add", "Softmax"]
+    assert calls() == ["MatMul", "MatMul+Mul+Add+Softmax"]
 
 
 def test_attention_is_found_through_reshapes_of_its_heads():
@@ -198,8 +198,8 @@ def test_a_node_that_depends_on_positions_stays_behind_its_view():
     assert calls() == ["Relu", "Trilu"]
 
 
-@pytest.mark.parametrize(("rows", "width", "fused"), [(131, 40, True), (20, 40, False), (100, 300, False)])
-def test_a_normalisation_joins_a_product_that_has_small_weights_and_many_rows(rows, width, fused):
+@pytest.mark.parametrize(("rows", "width"), [(131, 40), (20, 40), (100, 300)])
+def test_a_normalisation_joins_its_product(rows, width):
     nodes = [
         node("MatMul", ["x", "w"], ["product"]),
         node("Add", ["product", "x"], ["sum"]),
@@ -207,7 +207,7 @@ def test_a_normalisation_joins_a_product_that_has_small_weights_and_many_rows(ro
     ]
     weights = {"w": noise(width, width), "gain": noise(width)}
     assert_matches_onnx_runtime(nodes, {"x": noise(2, rows, width)}, weights)
-    assert len(calls()) == (1 if fused else 2)
+    assert calls() == ["MatMul+Add+LayerNormalization"]
     schedule = text_of("show", "model.onnx", "--schedule", "--task", "MatMul", "--threads", "2")
     assert ("compute t1 at" in schedule) == fused
 

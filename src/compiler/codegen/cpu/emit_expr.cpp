@@ -8,6 +8,7 @@
 #include "compiler/codegen/cpu/abi.h"
 #include "compiler/codegen/cpu/emit_math.h"
 #include "compiler/codegen/cpu/emit_operation.h"
+#include "compiler/ir/lanes.h"
 #include "compiler/ir/linear.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
@@ -42,31 +43,14 @@ std::optional<Expr> sigmoid_above_one(const Expr& sum) {
   return std::nullopt;
 }
 
-/// The elements that the lanes read, counted from the first.
-struct LanePattern {
-  Expr first;
-  std::vector<int> places;
-};
+/// Only vectors of 512 bits come with an instruction that beats a load for each lane on every processor.
+bool has_quick_gather(int lanes, DType type) { return size_of(type) >= 4 && lanes * size_of(type) >= 64; }
 
-/// Nothing unless the lanes' distances are constants, and so short that two vectors span them.
-std::optional<LanePattern> lane_pattern(const Expr& offset, int lanes) {
-  const Linear whole = Linear::of(offset);
-  Linear uniform{.constant = whole.constant};
-  Linear varying;
-  for (const auto& [atom, scale] : whole.terms)
-    (mentions(atom, lower::lane()) ? varying : uniform).add_term(atom, scale);
-  std::vector<int64_t> values;
-  for (int i = 0; i < lanes; ++i) {
-    const std::optional<int64_t> value =
-        simplify(substitute(varying.expr(), {{lower::lane(), i}})).as_integer();
-    if (!value || !Interval{*value, *value}.is_bounded()) return std::nullopt;
-    values.push_back(*value);
-  }
-  const auto [least, most] = std::ranges::minmax(values);
-  if (most - least >= int64_t{2} * lanes) return std::nullopt;
-  LanePattern pattern{uniform.add({.constant = least}).expr()};
-  for (const int64_t value : values) pattern.places.push_back(static_cast<int>(value - least));
-  return pattern;
+/// An i64 from a float is a slow conversion in vectors, so one whose range allows it goes by way of i32.
+bool is_small_index_from_float(const Expr& cast) {
+  if (cast.type() != DType::I64 || !is_float(cast.arg(0).type())) return false;
+  const auto [lo, hi] = Ranges().of(cast);
+  return std::in_range<std::int32_t>(lo) && std::in_range<std::int32_t>(hi);
 }
 
 }  // namespace
@@ -96,7 +80,10 @@ Value* ExprEmitter::compute(const Expr& expr) {
     case Op::GuardedLoad: return load(expr);
     case Op::CheckIndex: return checked_index(expr);
     case Op::Size: return open_size(expr);
-    case Op::Cast: return emit_cast(ir_, value(expr.arg(0)), expr.arg(0).type(), expr.type());
+    case Op::Cast: {
+      const Expr from = is_small_index_from_float(expr) ? Expr::cast(DType::I32, expr.arg(0)) : expr.arg(0);
+      return emit_cast(ir_, value(from), from.type(), expr.type());
+    }
     case Op::Select: return select(expr);
     default: break;
   }
@@ -169,68 +156,94 @@ Value* ExprEmitter::first_address(Symbol buffer, const Expr& offset, int64_t str
 }
 
 Value* ExprEmitter::load(const Expr& expr) {
-  const Scope::Memory& memory = scope_.buffers.at(expr.name());
+  const Symbol buffer = expr.name();
+  const Expr& offset = expr.arg(0);
+  const Scope::Memory& memory = scope_.buffers.at(buffer);
   llvm::Type* element = memory_type(ir_, memory.type);
   auto* vector = llvm::FixedVectorType::get(element, lanes_);
   const llvm::Align alignment(size_of(memory.type));
-  const std::optional<int64_t> stride = lane_stride(expr.arg(0));
+  const std::optional<int64_t> stride = lane_stride(offset);
   Value* mask = expr.op() == Op::GuardedLoad ? mask_ : nullptr;
   Value* zeros = llvm::Constant::getNullValue(vector);
 
-  Value* result = zeros;
+  Value* result = nullptr;
   if (mask != nullptr && stride == 1) {
-    result = tagged(
-        ir_.CreateMaskedLoad(vector, first_address(expr.name(), expr.arg(0), 1), alignment, mask, zeros),
-        memory);
-  } else if (const auto pattern =
-                 mask_ == nullptr && !stride ? lane_pattern(expr.arg(0), lanes_) : std::nullopt) {
-    result = shuffled_load(expr.name(), pattern->first, pattern->places);
-  } else if (mask != nullptr || !stride) {
-    result = tagged(
-        ir_.CreateMaskedGather(vector, widened(address(expr.name(), expr.arg(0))), alignment, mask, zeros),
-        memory);
-  } else if (*stride == 0 || *stride == 1) {
-    llvm::Type* type = *stride == 0 ? element : vector;
-    result = tagged(ir_.CreateAlignedLoad(type, first_address(expr.name(), expr.arg(0), *stride), alignment),
+    result = tagged(ir_.CreateMaskedLoad(vector, first_address(buffer, offset, 1), alignment, mask, zeros),
                     memory);
+  } else if (mask == nullptr && (stride == 0 || stride == 1)) {
+    llvm::Type* type = stride == 0 ? element : vector;
+    result = tagged(ir_.CreateAlignedLoad(type, first_address(buffer, offset, stride.value_or(0)), alignment),
+                    memory);
+  } else if (const auto pattern = mask == nullptr && (mask_ == nullptr || stride)
+                                      ? lane_pattern(offset, lower::lane(), lanes_)
+                                      : std::nullopt) {
+    result = shuffled_load(buffer, pattern->first, pattern->places);
+  } else if (mask == nullptr && (stride || (mask_ == nullptr && !has_quick_gather(lanes_, memory.type)))) {
+    result = load_each_lane(buffer, offset);
   } else {
-    Value* first = first_address(expr.name(), expr.arg(0), *stride);
-    for (int64_t i = 0; i < lanes_; ++i) {
-      Value* place = ir_.CreateGEP(element, first, ir_.getInt64(i * *stride));
-      result = ir_.CreateInsertElement(result,
-                                       tagged(ir_.CreateAlignedLoad(element, place, alignment), memory), i);
-    }
+    result = tagged(ir_.CreateMaskedGather(vector, widened(address(buffer, offset)), alignment, mask, zeros),
+                    memory);
   }
   return memory.type == DType::Bool ? ir_.CreateIsNotNull(result) : result;
 }
 
-/// One load and a shuffle, where a gather would take an instruction or more for each lane.
+/// Only the part of the offset that differs between lanes is taken apart, so neighbouring reads share that
+/// work.
+Value* ExprEmitter::load_each_lane(Symbol buffer, const Expr& offset) {
+  const Scope::Memory& memory = scope_.buffers.at(buffer);
+  llvm::Type* element = memory_type(ir_, memory.type);
+  const Linear whole = Linear::of(offset);
+  Linear uniform{.constant = whole.constant};
+  Linear varying;
+  for (const auto& [atom, scale] : whole.terms)
+    (mentions(atom, lower::lane()) ? varying : uniform).add_term(atom, scale);
+  const Expr distance = varying.expr();
+  const bool is_from_data = !loads_in(distance).empty() || contains(distance, Op::CheckIndex);
+  Value* first = address(buffer, uniform.expr());
+  Value* result = llvm::PoisonValue::get(llvm::FixedVectorType::get(element, lanes_));
+  for (int i = 0; i < lanes_; ++i) {
+    Value* own = is_from_data ? ir_.CreateExtractElement(widened(value(distance)), i)
+                              : value(simplify(substitute(distance, {{lower::lane(), i}})));
+    llvm::LoadInst* loaded =
+        ir_.CreateAlignedLoad(element, ir_.CreateGEP(element, first, own), llvm::Align(size_of(memory.type)));
+    result = ir_.CreateInsertElement(result, tagged(loaded, memory), i);
+  }
+  return result;
+}
+
+/// A few whole vectors and shuffles, where a gather would take an instruction or more for each lane.
 Value* ExprEmitter::shuffled_load(Symbol buffer, const Expr& first, const std::vector<int>& places) {
   const Scope::Memory& memory = scope_.buffers.at(buffer);
   llvm::Type* element = memory_type(ir_, memory.type);
-  const llvm::Align alignment(size_of(memory.type));
-  const auto span = static_cast<unsigned>(std::ranges::max(places) + 1);
-  const unsigned width = std::bit_ceil(span);
-  auto* vector = llvm::FixedVectorType::get(element, width);
   Value* start = address(buffer, first);
-  if (span == width)
-    return ir_.CreateShuffleVector(tagged(ir_.CreateAlignedLoad(vector, start, alignment), memory), places);
-  if (std::ranges::all_of(places, [&](unsigned place) { return place == 0 || place == span - 1; })) {
-    // Two broadcasts and a blend keep off the ports that shuffle.
-    const auto broadcast = [&](Value* place) {
-      return widened(tagged(ir_.CreateAlignedLoad(element, place, alignment), memory));
-    };
+  const auto load_at = [&](llvm::Type* type, int place) {
+    Value* from = ir_.CreateConstGEP1_64(element, start, place);
+    return tagged(ir_.CreateAlignedLoad(type, from, llvm::Align(size_of(memory.type))), memory);
+  };
+  const int span = std::ranges::max(places) + 1;
+  const auto is_at_an_end = [&](int place) { return place == 0 || place == span - 1; };
+  // Two broadcasts and a blend keep off the ports that shuffle.
+  const bool broadcasts = span > 2 && std::ranges::all_of(places, is_at_an_end);
+  const auto width = broadcasts ? 1 : static_cast<int>(std::bit_floor<unsigned>(std::min(span, lanes_)));
+
+  Value* result = nullptr;
+  for (int covered = 0; covered < span; covered += width) {
+    // The buffer may end where the span does, so the last piece overlaps the one before it.
+    const int from = std::min(covered, span - width);
+    std::vector<int> picks(lanes_, llvm::PoisonMaskElem);
     std::vector<int> blend(lanes_);
-    for (int i = 0; i < lanes_; ++i) blend[i] = places[i] == 0 ? i : lanes_ + i;
-    Value* low = broadcast(start);
-    return ir_.CreateShuffleVector(low, broadcast(ir_.CreateConstGEP1_64(element, start, span - 1)), blend);
+    for (int i = 0; i < lanes_; ++i) {
+      const bool is_in_piece = places[i] >= covered && places[i] < covered + width;
+      if (is_in_piece) picks[i] = places[i] - from;
+      blend[i] = is_in_piece ? lanes_ + i : i;
+    }
+    if (std::ranges::count(picks, llvm::PoisonMaskElem) == lanes_) continue;
+    Value* piece = width == 1 ? widened(load_at(element, from))
+                              : ir_.CreateShuffleVector(
+                                    load_at(llvm::FixedVectorType::get(element, width), from), picks);
+    result = result == nullptr ? piece : ir_.CreateShuffleVector(result, piece, blend);
   }
-  // The buffer may end where the span does.
-  std::vector<llvm::Constant*> wanted(width, ir_.getFalse());
-  for (const int place : places) wanted[place] = ir_.getTrue();
-  return ir_.CreateShuffleVector(
-      tagged(ir_.CreateMaskedLoad(vector, start, alignment, llvm::ConstantVector::get(wanted)), memory),
-      places);
+  return result;
 }
 
 void ExprEmitter::store(const lower::Store& store) {

@@ -39,6 +39,7 @@ class ExprEmitter {
   llvm::Value* compute(const Expr& expr);
   llvm::Value* sum(const Expr& expr);
   llvm::Value* load(const Expr& expr);
+  llvm::Value* load_each_lane(Symbol buffer, const Expr& offset);
   llvm::Value* shuffled_load(Symbol buffer, const Expr& first, const std::vector<int>& places);
   llvm::Value* select(const Expr& expr);
   llvm::Value* branching_select(const Expr& expr, llvm::Value* condition);

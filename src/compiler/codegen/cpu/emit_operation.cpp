@@ -96,6 +96,21 @@ Value* floor_quotient(llvm::IRBuilder<>& ir, bool is_signed, Value* a, Value* b)
   return ir.CreateSelect(risky, ir.CreateMul(a, b), ir.CreateSub(truncated, ir.CreateZExt(rounded_up, type)));
 }
 
+/// Floats as integers of a type that i32 holds. LLVM's own saturating cast takes a vector apart.
+Value* saturated(llvm::IRBuilder<>& ir, Value* x, DType to) {
+  const auto like_x = [&](double number) { return llvm::ConstantFP::get(x->getType(), number); };
+  llvm::Type* words = x->getType()->getWithNewType(ir.getInt32Ty());
+  const Scalar highest = Scalar::highest(to);
+  Value* lowest = like_x(Scalar::lowest(to).real());
+  // A comparison with NaN is false.
+  Value* result = ir.CreateFPToSI(ir.CreateSelect(ir.CreateFCmpOGT(x, lowest), x, lowest), words);
+  result = ir.CreateSelect(ir.CreateFCmpOGE(x, like_x(highest.real() + 1)),
+                           llvm::ConstantInt::get(words, highest.integer()), result);
+  if (is_signed_integer(to))
+    result = ir.CreateSelect(ir.CreateFCmpORD(x, x), result, llvm::Constant::getNullValue(words));
+  return ir.CreateTrunc(result, words->getWithNewType(register_type(ir, to)));
+}
+
 Value* shifted(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* count) {
   Value* most = llvm::ConstantInt::get(a->getType(), a->getType()->getScalarSizeInBits() - 1);
   Value* limited = ir.CreateBinaryIntrinsic(intrinsic::umin, count, most);
@@ -156,6 +171,7 @@ Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
     return emit_operation(ir, Op::Ne, from, value, llvm::Constant::getNullValue(value->getType()));
   if (is_float(from)) {
     if (is_float(to)) return ir.CreateFPCast(value, type);
+    if (type->isVectorTy() && (size_of(to) < 4 || to == DType::I32)) return saturated(ir, value, to);
     return ir.CreateIntrinsic(type, is_signed_integer(to) ? intrinsic::fptosi_sat : intrinsic::fptoui_sat,
                               value);
   }

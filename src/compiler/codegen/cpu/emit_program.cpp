@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/emit_program.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
@@ -13,6 +14,21 @@ namespace lw::codegen {
 namespace {
 
 using llvm::Value;
+
+/// Whether each iteration of a loop starts and finishes a register tile of many statements, with no loop in
+/// it.
+bool holds_whole_tiles(const lower::For& loop) {
+  constexpr int kManyStatements = 16;
+  int stores = 0;
+  bool has_tile = false;
+  bool has_loop = false;
+  lower::visit(loop.body, [&](const lower::Stmt& stmt) {
+    stores += stmt.as<lower::Store>() != nullptr ? 1 : 0;
+    has_tile = has_tile || stmt.as<lower::Allocate>() != nullptr;
+    has_loop = has_loop || stmt.as<lower::For>() != nullptr;
+  });
+  return has_tile && !has_loop && stores >= kManyStatements;
+}
 
 class FunctionEmitter {
  public:
@@ -119,6 +135,16 @@ class FunctionEmitter {
     ir_.SetInsertPoint(after);
   }
 
+  /// The same value, of which LLVM knows nothing. Its loop strength reduction then leaves the addresses
+  /// alone. That pass is slow where they are many, and a loop over whole tiles has too much else to do to
+  /// gain by it.
+  Value* opaque(Value* counter) {
+    auto* type = llvm::FunctionType::get(counter->getType(), {counter->getType()}, false);
+    llvm::CallInst* copy = ir_.CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), counter);
+    copy->setDoesNotAccessMemory();
+    return copy;
+  }
+
   void emit_one(const lower::For& loop) {
     if (loop.kind == LoopKind::Parallel) return emit_parallel(loop);
     Value* begin = scalar(loop.begin);
@@ -136,7 +162,7 @@ class FunctionEmitter {
     ir_.SetInsertPoint(body);
     llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2, loop.var.str());
     counter->addIncoming(begin, before);
-    scope_.variables.emplace_back(loop.var, counter);
+    scope_.variables.emplace_back(loop.var, holds_whole_tiles(loop) ? opaque(counter) : counter);
     if (long_loops_.contains(&loop)) return_on_fault();
     emit(loop.body);
     scope_.variables.pop_back();

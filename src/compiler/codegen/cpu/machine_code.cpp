@@ -5,6 +5,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -34,9 +35,21 @@ const char* cpu_for(const Target& target) {
   return target.isa == "sse2" ? "x86-64" : "generic";
 }
 
+/// These take a tenth of the time to compile, and gain nothing here: lowering has made the stores as wide as
+/// they can be, and the core reorders instructions itself. The library's LLVM is its own copy, so no other
+/// user of LLVM sees the options.
+void skip_slow_passes() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const std::array options{"loopwright", "-disable-post-ra", "-combiner-store-merging=false"};
+    llvm::cl::ParseCommandLineOptions(options.size(), options.data());
+  });
+}
+
 /// Making one costs as much as compiling a small kernel, and one cannot serve two threads.
 llvm::TargetMachine& machine_for(const Target& target) {
   load_backends();
+  skip_slow_passes();
   thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> machines;
   std::unique_ptr<llvm::TargetMachine>& machine = machines[target.isa];
   if (!machine) {

@@ -2,31 +2,19 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/gpu/gpu_loops.h"
 
 namespace lw::rules {
 namespace {
 
-std::vector<Axis> only_in(const Expr& load, const Expr& other, std::vector<Axis> axes) {
-  std::erase_if(axes,
-                [&](const Axis& axis) { return !mentions(load, axis.name) || mentions(other, axis.name); });
-  return axes;
-}
-
-/// The largest two loads that each have an axis of their own.
-std::optional<std::pair<Expr, Expr>> operands_of(const LoopTree& tree, const Stage& stage) {
-  std::vector<Expr> loads = stage.loads();
-  std::ranges::stable_sort(loads, std::greater(),
-                           [&](const Expr& load) { return tree.tensor(load.name()).footprint(); });
-  const std::vector<Axis> axes = real_axes(stage.axes);
-  for (const Expr& a : loads) {
-    for (const Expr& b : loads) {
-      if (a.name() != b.name() && !only_in(a, b, axes).empty() && !only_in(b, a, axes).empty())
-        return {{a, b}};
-    }
-  }
-  return std::nullopt;
+Expr largest_of(const LoopTree& tree, std::vector<Expr> operands, const std::vector<Axis>& own_axes) {
+  std::erase_if(operands, [&](const Expr& load) {
+    return std::ranges::none_of(own_axes, [&](const Axis& axis) { return mentions(load, axis.name); });
+  });
+  return std::ranges::max(operands, {},
+                          [&](const Expr& load) { return tree.tensor(load.name()).footprint(); });
 }
 
 ProductSize::Side size_of_side(const LoopTree& tree, const Expr& load, const std::vector<Axis>& axes,
@@ -48,17 +36,29 @@ std::optional<BlockProduct> as_product(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   if (!may_regroup(stage) || stage.reduction->axes.empty() || is_known_at_load(tree, stage.name()))
     return std::nullopt;
-  const std::optional<std::pair<Expr, Expr>> operands = operands_of(tree, stage);
-  if (!operands) return std::nullopt;
-  auto [left, right] = *operands;
-  const std::vector<Axis> axes = axes_as_stored(draft, stage);
-  const auto last_of = [&](const Expr& load, const Expr& other) {
-    return std::ranges::find(axes, only_in(load, other, real_axes(axes)).back().name, &Axis::name);
-  };
-  if (last_of(left, right) > last_of(right, left)) std::swap(left, right);
+  const std::optional<Contraction> contraction = find_contraction(stage);
+  if (!contraction) return std::nullopt;
+  Expr left = largest_of(tree, contraction->row_operands, contraction->rows);
+  Expr right = largest_of(tree, contraction->column_operands, contraction->columns);
+  // Each side is copied to shared memory under its tensor's name.
+  if (left.name() == right.name()) return std::nullopt;
 
-  BlockProduct product{.rows = {only_in(left, right, real_axes(axes)), left.name()},
-                       .columns = {only_in(right, left, real_axes(axes)), right.name()}};
+  const std::vector<Axis> axes = axes_as_stored(draft, stage);
+  const auto side_of = [&](const Expr& load, const std::vector<Axis>& own) {
+    BlockProduct::Side side{axes, load.name()};
+    std::erase_if(side.axes,
+                  [&](const Axis& axis) { return !is_among(axis, own) || !mentions(load, axis.name); });
+    return side;
+  };
+  BlockProduct product{.rows = side_of(left, contraction->rows),
+                       .columns = side_of(right, contraction->columns)};
+  const auto place_of = [&](const BlockProduct::Side& side) {
+    return std::ranges::find(axes, side.axes.back().name, &Axis::name);
+  };
+  if (place_of(product.rows) > place_of(product.columns)) {
+    std::swap(left, right);
+    std::swap(product.rows, product.columns);
+  }
   product.batch = without(without(axes, product.rows.axes), product.columns.axes);
   product.depth =
       in_memory_order(tree, is_known_at_load(tree, left.name()) ? right : left, reduction_axes(stage));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/gpu/gpu_loops.h"
 #include "compiler/rules/gpu/gpu_rules.h"
@@ -77,7 +78,7 @@ std::vector<Draft> give_rows_blocks(const Draft& draft, const Block& block) {
   next.add(step::Reorder{{dealt.inner, dealt.outer}});
   if (!rows->empty()) next.add(step::BindBlocks{loop_names(stage, *rows)});
   next.add(step::BindThreads{{dealt.inner}});
-  next.compute_sites[stage.name()] = {{ComputeSite{dealt.inner}}};
+  next.compute_sites[stage.name()] = {{Level::Tile, {{dealt.inner}}}};
   next.estimated_cycles += cycles::launch_cycles(
       plain_work(stage, points_of(*rows) * static_cast<double>(suggested), suggested, true), gpu);
   return {next};
@@ -98,7 +99,8 @@ std::vector<Draft> share_in_block(const Draft& draft, const Block& block) {
   if (compute_sites == draft.compute_sites.end()) return {};
 
   Draft next = draft;
-  if (!next.try_add(step::ComputeShared{stage.name(), compute_sites->second.front().front().loop})) return {};
+  if (!next.try_add(step::ComputeShared{stage.name(), compute_sites->second.at(Level::Tile).front().loop}))
+    return {};
   const Gpu& gpu = *draft.target().gpu;
   const PlacedBlock placed = next.tree().find_block(stage.name());
   const PlacedBlock host = next.tree().find_block(root);

@@ -177,7 +177,7 @@ class ScaleFolding {
 void fold_scale_into_weights(const Graph& graph, Node& node) {
   if (node.computation() == nullptr) return;
   const Computation& computation = *node.computation();
-  const auto sum = std::ranges::find_if(computation.stages, ops::is_contraction);
+  const auto sum = std::ranges::find_if(computation.stages, is_bilinear);
   if (sum == computation.stages.end() || !is_float(sum->values.front().type()) ||
       sum->values.front().type() == DType::F16)
     return;

@@ -56,8 +56,7 @@ std::optional<Columns> columns_along(const Computation& computation, size_t dime
   const Stage& last = computation.stages.back();
   Columns columns{{last.name(), dimension}};
   for (const Stage& stage : std::views::reverse(computation.stages)) {
-    if (!trace_columns(stage, columns) || (ops::is_contraction(stage) && !columns[stage.name()]))
-      return std::nullopt;
+    if (!trace_columns(stage, columns) || (is_bilinear(stage) && !columns[stage.name()])) return std::nullopt;
   }
   const int64_t extent = last.axes[dimension].extent;
   const bool only_constants_vary = std::ranges::all_of(computation.tensors, [&](const Tensor& tensor) {
@@ -69,7 +68,7 @@ std::optional<Columns> columns_along(const Computation& computation, size_t dime
 }
 
 std::optional<Sibling> as_sibling(const Node& node) {
-  if (node.computation() == nullptr || std::ranges::none_of(node.computation()->stages, ops::is_contraction))
+  if (node.computation() == nullptr || std::ranges::none_of(node.computation()->stages, is_bilinear))
     return std::nullopt;
   Computation computation = with_canonical_names(*node.computation());
   for (size_t d = computation.stages.back().axes.size(); d-- > 0;) {

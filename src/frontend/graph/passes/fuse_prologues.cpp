@@ -60,7 +60,7 @@ bool feeds_reduction(const Computation& computation, size_t position) {
   if (std::any_of(sum + 1, computation.stages.end(),
                   [&](const Stage& stage) { return stage.reads(argument); }))
     return false;
-  if (!ops::is_contraction(*sum)) return sum->loads().size() == 1;
+  if (!is_bilinear(*sum)) return sum->loads().size() == 1;
   const std::optional<size_t> side = varying_side(computation, *sum);
   if (!side) return false;
   const Expr& operand = sum->values.front().arg(*side);
@@ -71,7 +71,7 @@ bool feeds_reduction(const Computation& computation, size_t position) {
 /// Has a contraction read its varying operand as a matrix. Any run of its rows is then a box, however many
 /// axes they have, and a schedule can compute just the rows that a tile needs.
 void read_as_matrix(Computation& computation) {
-  const auto sum = std::ranges::find_if(computation.stages, ops::is_contraction);
+  const auto sum = std::ranges::find_if(computation.stages, is_bilinear);
   if (sum == computation.stages.end()) return;
   const size_t side = varying_side(computation, *sum).value_or(0);
   std::vector<Expr> factors = sum->values.front().args();

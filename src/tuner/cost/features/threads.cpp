@@ -5,8 +5,6 @@
 namespace lw::cost {
 namespace {
 
-constexpr double kForkJoinCycles = 3000;
-constexpr double kClaimCycles = 60;
 // With more chunks than this, how they fall hardly matters.
 constexpr double kMaxDealtChunks = 256;
 
@@ -62,7 +60,7 @@ ThreadUse add_threads(Row& row, const Statement& statement, const Target& target
   row.plain("balance", speedup / target.threads);
   row.plain("shared_data", shared / all);
   const bool is_its_own = depth >= statement.attach_depth && target.threads > 1;
-  return {speedup, is_its_own ? launches * (kForkJoinCycles + (kClaimCycles * chunks / speedup)) : 0};
+  return {speedup, is_its_own ? launches * (target.costs.fork + (target.costs.chunk * chunks / speedup)) : 0};
 }
 
 }  // namespace lw::cost

@@ -1,13 +1,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/ir/lanes.h"
 #include "tuner/cost/features/groups.h"
 
 namespace lw::cost {
 namespace {
 
-// What most cores start in a cycle, of vector arithmetic and of loads alike.
-constexpr double kIssueWidth = 2;
 // Addresses this far apart share a set of the first-level cache.
 constexpr int64_t kWayBytes = 4096;
 // What leaving a loop costs, with the odd misprediction.
@@ -37,7 +36,7 @@ struct Tile {
 Tile tile_of(const Statement& statement, const Target& target) {
   const std::vector<Level>& levels = statement.levels;
   Tile tile{.depth = levels.size()};
-  tile.lanes = target.lanes(static_cast<int>(size_of(statement.block->stage.values[0].type())));
+  tile.lanes = target.lanes(lane_bytes(statement.block->stage.values));
   tile.lane_use = 1 / tile.lanes;
   for (; tile.depth > statement.attach_depth && is_straight(levels[tile.depth - 1]); --tile.depth) {
     const Level& level = levels[tile.depth - 1];
@@ -129,20 +128,20 @@ TileCycles add_tile(Row& row, const Statement& statement, const Target& target) 
   const double tiles = statement.entries[tile.depth];
   const double ends = tile.sums_depth ? statement.entries[*tile.sums_depth] : 0;
   const double runs = tile.depth > 0 ? statement.entries[tile.depth - 1] : 1;
-  const double slots =
-      std::max({instructions + transfers.gathers, transfers.loads, kIssueWidth * transfers.stores});
-  const double issue = (slots / kIssueWidth) + (spilled * steps * kSpillCycles);
-  const double latency = stage.reduction ? steps * target.fma_in_flight / kIssueWidth : 0;
+  const double slots = std::max(
+      {instructions + transfers.gathers, transfers.loads, target.costs.issue_width * transfers.stores});
+  const double issue = (slots / target.costs.issue_width) + (spilled * steps * kSpillCycles);
+  const double latency = stage.reduction ? steps * target.fma_in_flight / target.costs.issue_width : 0;
   // An edge tile has less to issue, but waits as long for each sum.
   const double edge_fill = tile.whole_share < 1 ? (tile.fill - tile.whole_share) / (1 - tile.whole_share) : 1;
   const double tile_cycles =
       std::lerp(std::max(issue * edge_fill, latency), std::max(issue, latency), tile.whole_share);
   const double end_cycles =
-      ends * (transfers.at_end + (sums * (1 + statement.epilogue.instructions) / kIssueWidth));
+      ends * (transfers.at_end + (sums * (1 + statement.epilogue.instructions) / target.costs.issue_width));
   const double cycles = (tiles * (tile_cycles + 0.5)) + end_cycles + (runs * kLoopExitCycles);
   const double points =
       std::max(points_of(stage.axes) * (stage.reduction ? points_of(stage.reduction->axes) : 1), 1.0);
-  const double ideal = points * work / (tile.lanes * kIssueWidth);
+  const double ideal = points * work / (tile.lanes * target.costs.issue_width);
 
   row.group("tile");
   row.size("statements", tile.statements);

@@ -1,0 +1,194 @@
+#include "compiler/rules/leaves/gemm_form.h"
+
+#include <algorithm>
+
+#include "compiler/ir/contraction.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/rules/access.h"
+#include "compiler/rules/leaves/panels.h"
+
+namespace lw::rules {
+namespace {
+
+// Copying an operand into panels pays if each element is then used by this many rows.
+constexpr int64_t kRowsToRepayCopy = 8;
+constexpr double kScatteredSlowdown = 2;
+
+double bytes_read(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
+  auto bytes = static_cast<double>(element_count(tree.tensor(load.name()).shape) * size_of(load.type()));
+  for (const Axis& axis : gemm.batch) {
+    if (mentions(load, axis.name)) bytes /= static_cast<double>(axis.extent);
+  }
+  return bytes;
+}
+
+bool shares_index(const Expr& load, const Axis& a, const Axis& b) {
+  return std::ranges::any_of(
+      load.args(), [&](const Expr& index) { return mentions(index, a.name) && mentions(index, b.name); });
+}
+
+/// Whether a load reads a map of the arguments, through no window that would make its tiles overlap.
+bool is_prologue(const Draft& draft, const Stage& reader, const Expr& load) {
+  const LoopTree& tree = draft.tree();
+  const auto is_computed = [&](const Expr& read) { return is_computed_in_run(tree, read.name()); };
+  if (!is_computed(load) || draft.has_hint(load.name(), Hint::Kind::Root)) return false;
+  const Stage& source = tree.find_block(load.name()).block->stage;
+  const auto slides = [&](const Axis& axis) { return slides_along(reader, load, axis); };
+  return !source.reduction && std::ranges::none_of(source.loads(), is_computed) &&
+         std::ranges::none_of(reader.axes, slides);
+}
+
+/// Only column operands are packed. Large weights on the other side cost a new line of the cache at each
+/// step.
+bool broadcasts_scattered_weights(const Draft& draft, const GemmForm& gemm) {
+  const LoopTree& tree = draft.tree();
+  const std::vector<Axis> reduced = real_axes(reduction_axes(gemm.stage));
+  return !reduced.empty() && std::ranges::any_of(gemm.stage.loads(), [&](const Expr& load) {
+    return !mentions(load, gemm.columns.name) && is_known_at_load(tree, load.name()) &&
+           stride_along(tree, load, reduced.back()) != 1 &&
+           element_count(tree.tensor(load.name()).shape) * size_of(load.type()) > draft.target().l2_bytes;
+  });
+}
+
+/// Separates the groups from the columns, if there are any. Returns the element that the stage then writes.
+Expr separate_groups(GemmForm& gemm, Expr written) {
+  Stage& stage = gemm.stage;
+  Axis& columns = gemm.columns;
+  int64_t size = 1;
+  for (const Expr& value : stage.values) {
+    visit(value, [&](const Expr& expr) {
+      if (expr.op() == Op::Div && expr.arg(0) == columns.var())
+        size = simplify(expr.arg(1)).as_integer().value_or(size);
+    });
+  }
+  if (size <= 1 || columns.extent % size != 0) return written;
+
+  const Axis groups{columns.name.dot("group"), columns.extent / size};
+  columns.extent = size;
+  const auto place = std::ranges::find(stage.axes, columns.name, &Axis::name);
+  *place = columns;
+  stage.axes.insert(place, groups);
+  gemm.groups = groups;
+
+  Ranges ranges;
+  for (const Axis& axis : {groups, columns}) ranges.set(axis.name, {0, axis.extent - 1});
+  const Substitution whole{{columns.name, groups.var() * size + columns.var()}};
+  for (Expr& value : stage.values) value = simplify(substitute(value, whole), ranges);
+  return substitute(written, whole);
+}
+
+}  // namespace
+
+Copy copy_policy(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
+  if (!can_read_panels(gemm.stage, load, gemm.columns)) return Copy::Never;
+  if (is_known_at_load(tree, load.name())) return Copy::AtLoad;
+  if (gemm.product.rows < kRowsToRepayCopy) return Copy::Never;
+  if (stride_along(tree, load, gemm.columns) != 1) return Copy::EachChunk;
+  return tree.tensor(load.name()).role == Role::Input ? Copy::Optional : Copy::Never;
+}
+
+GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors) {
+  const LoopTree& tree = draft.tree();
+  GemmForm gemm{reduction, axis_of_vectors};
+  const Expr written = separate_groups(gemm, written_element(tree, reduction));
+  const Stage& stage = gemm.stage;
+  const Axis& columns = gemm.columns;
+  const std::vector<Expr> loads = stage.loads();
+  const Contraction contraction = contraction_along(stage, columns);
+  gemm.column_operands = contraction.column_operands;
+
+  // A chunk's part of a computed operand is a box, which stays tight only over the last two axes of a window,
+  // or over axes that count through one of its dimensions together.
+  const bool reads_stage =
+      std::ranges::any_of(loads, [&](const Expr& load) { return is_computed_in_run(tree, load.name()); });
+  std::vector<Axis> innermost_first = in_memory_order(tree, written, stage.axes);
+  std::ranges::reverse(innermost_first);
+  for (const Axis& axis : innermost_first) {
+    if (axis.name == columns.name) continue;
+    const auto slides = [&](const Expr& load) { return slides_along(stage, load, axis); };
+    const auto counts_on = [&](const Expr& load) { return shares_index(load, axis, gemm.rows.front()); };
+    const bool keeps_box = gemm.rows.empty() || std::ranges::any_of(loads, counts_on) ||
+                           (gemm.rows.size() == 1 && std::ranges::any_of(loads, slides));
+    const bool is_row = is_among(axis, contraction.rows) && (!reads_stage || keeps_box);
+    std::vector<Axis>& group = is_row ? gemm.rows : gemm.batch;
+    group.insert(group.begin(), axis);
+  }
+
+  cycles::Product& product = gemm.product;
+  const std::vector<Axis> reduced = real_axes(reduction_axes(stage));
+  product.batch = points_of(gemm.batch);
+  product.rows = element_count(extents_of(gemm.rows));
+  product.columns = columns.extent;
+  product.is_grouped = gemm.groups.has_value();
+  product.depth = element_count(extents_of(reduced));
+  product.registers_per_sum = registers_per_sum(stage);
+  const bool sums = stage.reduction && stage.reduction->combiner.builtin() == Op::Add;
+  product.spare_registers = sums && operation_cost(stage.values) <= 1 ? 0 : 2;
+  product.lanes = draft.lanes(stage);
+  const auto is_weight = [&](const Expr& load) { return is_known_at_load(tree, load.name()); };
+  if (draft.panel_width > 0 && std::ranges::all_of(gemm.column_operands, is_weight))
+    product.packed_vectors = ceil_div(draft.panel_width, product.lanes);
+  const auto scattered = static_cast<double>(2 * product.lanes);
+  product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
+  product.loads_per_vector = 0;
+  for (const Expr& load : loads) {
+    const bool varies = mentions(load, columns.name);
+    (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, gemm, load);
+    product.computes_rows = product.computes_rows || (!varies && is_prologue(draft, stage, load));
+    if (!varies) continue;
+    const Copy copy = copy_policy(tree, gemm, load);
+    const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;
+    product.loads_per_vector += contiguous ? 1 : scattered;
+    if (copy == Copy::EachChunk) product.loads_per_vector += scattered / static_cast<double>(product.rows);
+  }
+  return gemm;
+}
+
+std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reduction) {
+  if (is_known_at_load(draft.tree(), reduction.name())) return {};
+  const std::vector<Axis> hinted = draft.hinted_axes(reduction, Hint::Kind::Vectorize);
+  std::vector<RatedGemm> choices;
+  for (const Axis& columns : real_axes(reduction.axes)) {
+    if (!hinted.empty() && hinted.front().name != columns.name) continue;
+    const GemmForm gemm = as_gemm(draft, reduction, columns);
+    const cycles::Product& product = gemm.product;
+    if (cycles::tile_widths(product, draft.target()).empty()) continue;
+    // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
+    if (hinted.empty() && product.loads_per_vector > static_cast<double>(product.lanes * product.rows))
+      continue;
+    cycles::Tiling tiling = cycles::choose_tiling(product, draft.target());
+    // A transposing copy takes a cycle an element, which no multiply-add hides.
+    for (const Expr& load : gemm.column_operands) {
+      if (copy_policy(draft.tree(), gemm, load) == Copy::EachChunk)
+        tiling.cycles +=
+            product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
+    }
+    if (broadcasts_scattered_weights(draft, gemm)) tiling.cycles *= kScatteredSlowdown;
+    choices.push_back({gemm, tiling});
+  }
+  std::ranges::stable_sort(choices, {}, [](const RatedGemm& choice) { return choice.tiling.cycles; });
+  return choices;
+}
+
+void require_registers(Draft& draft, const cycles::Product& product, const Expr& rows, const Expr& vectors) {
+  draft.require(cycles::registers_for(product, rows, vectors) <= draft.target().vector_registers);
+}
+
+void require_sums_in_flight(Draft& draft, const Expr& sums, int64_t suggested_sums) {
+  draft.require(sums >= std::min<int64_t>(draft.target().fma_in_flight, suggested_sums));
+}
+
+std::optional<Symbol> pack_operand(Draft& draft, const GemmForm& gemm, const Expr& load, const Expr& width,
+                                   const std::vector<ComputeSite>& compute_sites, bool is_reused) {
+  const Copy copy = copy_policy(draft.tree(), gemm, load);
+  if (copy == Copy::AtLoad) return read_panels(draft, gemm.stage, load, gemm.columns, width);
+  if (copy == Copy::Never) return std::nullopt;
+  const bool is_large = gemm.product.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
+  const Expr when = copy == Copy::EachChunk ? boolean(true)
+                                            : draft.flag({HoleRole::Kind::Location, gemm.stage.name()},
+                                                         load.name().str() + ".copy", is_large || is_reused);
+  read_panels(draft, gemm.stage, load, gemm.columns, width, compute_sites, when);
+  return std::nullopt;
+}
+
+}  // namespace lw::rules

@@ -1,0 +1,186 @@
+// Offers the scheduler a contraction together with the nodes that need only some of its rows, or only some of
+// its columns, for a part of their results. Brackets mark a fused node.
+//
+//   MatMul -> Softmax -> MatMul           =>  [MatMul, Softmax, MatMul]       by rows
+//   Conv -> depthwise Conv -> ReduceMean      [Conv, depthwise Conv, Mean]    by columns
+
+#include "frontend/graph/passes/group_for_tiling.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/ir/contraction.h"
+#include "frontend/graph/edit.h"
+#include "frontend/graph/merge_nodes.h"
+#include "frontend/graph/passes/divide_after_product.h"
+#include "frontend/graph/readers.h"
+#include "frontend/ops/variants.h"
+
+namespace lw::graph {
+namespace {
+
+/// Keeps a task's expressions, and so the time to compile it, small.
+constexpr size_t kMostNodesInGroup = 8;
+
+/// Positions in a shape.
+using Dimensions = std::set<size_t>;
+
+/// A node's contraction, if it has exactly one.
+struct Product {
+  /// The dimensions of its result that are its rows, and those that are its columns.
+  std::vector<Dimensions> sides;
+  bool has_weights = false;
+};
+
+std::optional<Product> product_in(const Computation& computation) {
+  if (std::ranges::count_if(computation.stages, has_reuse) != 1) return std::nullopt;
+  const Stage& stage = *std::ranges::find_if(computation.stages, has_reuse);
+  const Contraction contraction = find_contraction(stage).value_or(Contraction());
+  const std::unordered_set<Symbol> varying = varying_tensors(computation);
+  Product product{.has_weights = !std::ranges::all_of(
+                      stage.loads(), [&](const Expr& load) { return varying.contains(load.name()); })};
+  if (extents_of(stage.axes) != extents_of(computation.stages.back().axes)) return product;
+  for (const std::vector<Axis>& axes : {contraction.rows, contraction.columns}) {
+    Dimensions& side = product.sides.emplace_back();
+    for (const Axis& axis : axes)
+      side.insert(std::ranges::find(stage.axes, axis.name, &Axis::name) - stage.axes.begin());
+  }
+  return product;
+}
+
+/// Whether all that a node computes from some values keeps each of their `dimensions` where it is.
+bool keeps(const Node& node, const std::set<ValueId>& values, const Dimensions& dimensions) {
+  const Computation& computation = *node.computation();
+  const std::vector<Tensor> arguments = computation.arguments();
+  std::set<Symbol> derived;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (values.contains(node.inputs[i])) derived.insert(arguments[i].name);
+  }
+  for (const Stage& stage : computation.stages) {
+    for (const Expr& load : stage.loads()) {
+      if (!derived.contains(load.name())) continue;
+      const auto is_kept = [&](size_t d) {
+        return d < stage.axes.size() && load.arg(d) == stage.axes[d].var();
+      };
+      if (stage.is_recurrence() || !std::ranges::all_of(dimensions, is_kept)) return false;
+      derived.insert(stage.outputs.begin(), stage.outputs.end());
+    }
+  }
+  return true;
+}
+
+bool reduces(const Node& node) {
+  return std::ranges::any_of(node.computation()->stages,
+                             [](const Stage& stage) { return stage.reduction.has_value(); });
+}
+
+/// The longest run of nodes from `first` on that keep one of its sides, and of which only the last has other
+/// readers.
+std::vector<const Node*> group_from(const Node& first, const Product& product, const Readers& readers) {
+  std::vector<Dimensions> sides = product.sides;
+  std::vector<const Node*> members{&first};
+  std::set<ValueId> values{first.output};
+  std::set<const Node*> waiting;
+  size_t length = 1;
+  while (members.size() < kMostNodesInGroup && !readers.is_output(members.back()->output)) {
+    for (const Node* reader : readers.of(members.back()->output)) waiting.insert(reader);
+    if (waiting.empty() || (*waiting.begin())->computation() == nullptr) break;
+    const Node& next = *waiting.extract(waiting.begin()).value();
+    std::erase_if(sides, [&](const Dimensions& side) { return !keeps(next, values, side); });
+    // Weights are reused best by a product that runs alone, over all of its rows.
+    const bool multiplies = std::ranges::any_of(next.computation()->stages, has_reuse);
+    const std::optional<Product> second = product_in(*next.computation());
+    if (sides.empty() || (multiplies && (product.has_weights || !second || second->has_weights))) break;
+    members.push_back(&next);
+    values.insert(next.output);
+    if (waiting.empty() && reduces(next)) length = members.size();
+    if (multiplies) break;
+  }
+  members.resize(length);
+  return members;
+}
+
+/// A copy of a node that starts by reducing several dimensions of its one input. The copy reduces the last of
+/// them in a stage of its own, which can follow a producer that is cut along the others.
+std::optional<Node> reduced_by_rows(Node node) {
+  auto* computation = std::get_if<Computation>(&node.definition);
+  if (computation == nullptr || node.inputs.size() != 1) return std::nullopt;
+  const Stage total = computation->stages.front();
+  const Expr& element = total.values.front();
+  const std::optional<Op> combine = total.reduction ? total.reduction->combiner.builtin() : std::nullopt;
+  if (!total.reduction || !combine || total.reduction->axes.size() < 2 || !element.is_load() ||
+      total.has_bounds())
+    return std::nullopt;
+  std::vector<Axis> outer = total.reduction->axes;
+  if (element.args().size() <= outer.size() || element.args().size() - outer.size() > total.axes.size())
+    return std::nullopt;
+  std::vector<Axis> axes(total.axes.begin(), total.axes.begin() + static_cast<std::ptrdiff_t>(
+                                                                      element.args().size() - outer.size()));
+  std::vector<Axis> point = axes;
+  point.insert(point.end(), outer.begin(), outer.end());
+  if (element.args() != vars_of(point) || computation->tensor(element.name()).shape != extents_of(point))
+    return std::nullopt;
+
+  outer.pop_back();
+  axes.insert(axes.end() - 1, outer.begin(), outer.end());
+  const Tensor rows = computation->add_reduction("rows", axes, *combine, {point.back()}, element);
+  std::vector<Stage>& stages = computation->stages;
+  stages.front().reduction = Reduction{outer, total.reduction->combiner};
+  stages.front().values = {rows(vars_of(axes))};
+  std::rotate(stages.begin(), stages.end() - 1, stages.end());
+  return node;
+}
+
+/// Adds a reduction of a group's result that others read too, which then becomes a side output.
+Node with_total(const Node& group, const Node& total) {
+  Node merged = merge_nodes(std::array{&group, &total});
+  merged.side_output = group.output;
+  auto& computation = std::get<Computation>(merged.definition);
+  computation.tensor(computation.stages[group.computation()->stages.size() - 1].name()).role = Role::Output;
+  return merged;
+}
+
+}  // namespace
+
+std::vector<Node> group_for_tiling(const Graph& graph, const std::vector<Node>& nodes) {
+  const Readers readers(graph, nodes);
+  std::map<const Node*, std::optional<Node>> replaced;
+  const auto is_taken = [&](const Node* node) { return replaced.contains(node); };
+  for (const Node& node : nodes) {
+    const std::optional<Product> product =
+        node.computation() != nullptr ? product_in(*node.computation()) : std::nullopt;
+    if (!product || product->sides.empty()) continue;
+    const std::vector<const Node*> members = group_from(node, *product, readers);
+    const Node* reader = nullptr;
+    std::optional<Node> total;
+    for (const Node* each : readers.of(members.back()->output)) {
+      if (total || is_taken(each) || readers.of(members.back()->output).size() == 1) continue;
+      total = reduced_by_rows(*each);
+      reader = each;
+    }
+    // A variant gains more than a shared tile would, and needs a task of its own.
+    if ((members.size() == 1 && !total) || std::ranges::any_of(members, is_taken) ||
+        !ops::variants_of(*node.computation()).empty())
+      continue;
+
+    Node group = merge_nodes(members);
+    if (members.back()->preference != Preference::LikeInput) group.preference = members.back()->preference;
+    divide_after_product(std::get<Computation>(group.definition));
+    for (const Node* member : members) replaced[member] = std::nullopt;
+    if (total) replaced[reader] = std::nullopt;
+    // In the place of the last member, where all the inputs exist.
+    replaced[members.back()] = total ? with_total(group, *total) : std::move(group);
+  }
+  std::vector<Node> result;
+  for (const Node& node : nodes) {
+    if (!is_taken(&node)) {
+      result.push_back(node);
+    } else if (std::optional<Node>& group = replaced.at(&node)) {
+      result.push_back(std::move(*group));
+    }
+  }
+  return result;
+}
+
+}  // namespace lw::graph
