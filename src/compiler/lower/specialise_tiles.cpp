@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t kMaxVersions = 18;
 constexpr size_t kMaxCasesPerIndex = 5;
 constexpr size_t kMaxIndices = 5;
+// Where one version serves this share of the tiles, the others are kept small rather than fast.
+constexpr double kShareOfUsualTiles = 0.7;
 
 bool is_tile_loop(const For& loop) {
   return loop.kind == LoopKind::Unrolled || loop.kind == LoopKind::Vector;
@@ -143,6 +145,35 @@ Interval longest_case(const Index& index) {
   return longest;
 }
 
+/// Whether an unrolled loop only adds further terms to sums, and picks no entries of a table.
+bool only_adds_terms(const For& loop) {
+  bool adds = true;
+  bool holds_tile = false;
+  const auto picks_entry = [&](const Expr& expr) {
+    const std::optional<Linear> slack = slack_of(expr);
+    if (slack && slack->terms.size() == 1 && mentions(expr, loop.var)) adds = false;
+  };
+  visit(loop.body, [&](const Stmt& stmt) {
+    holds_tile = holds_tile || (stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Unrolled);
+    if (const auto* store = stmt.as<Store>()) {
+      adds = adds && !mentions(store->items.front().offset, loop.var);
+      visit(store->items.front().value, picks_entry);
+    }
+  });
+  return adds && holds_tile;
+}
+
+/// Makes a serial loop of a tile's outermost unrolled reduction loop. The sums still stay in registers.
+bool roll_a_reduction(Body& body) {
+  return std::ranges::any_of(body, [](Stmt& stmt) {
+    if (For* loop = stmt.as<For>(); loop != nullptr && loop->kind == LoopKind::Unrolled) {
+      if (only_adds_terms(*loop)) loop->kind = LoopKind::Serial;
+      return loop->kind == LoopKind::Serial;
+    }
+    return std::ranges::any_of(bodies_of(stmt), [](Body* inner) { return roll_a_reduction(*inner); });
+  });
+}
+
 class Specialiser {
  public:
   void walk(Body& body, const Ranges& ranges) {
@@ -195,6 +226,9 @@ class Specialiser {
     // Outermost first, so that partition_loops can lift each test to its own loop.
     const Index& index = *std::ranges::min_element(finder.indices, {}, &Index::depth);
     const Expr value = index.form.expr();
+    const auto [first, last] = longest_case(index);
+    const Expr usual = simplify(value >= first && value <= last, ranges);
+    const std::vector<Linear> settled_before = settled;
     settled.push_back(index.form);
     const auto version_where = [&](const Ranges& known, int64_t share) {
       Body copy = tile;
@@ -202,10 +236,20 @@ class Specialiser {
       return versions(std::move(copy), known, share, settled);
     };
 
+    const double usual_share =
+        static_cast<double>(last - first + 1) / static_cast<double>(index.values.hi - index.values.lo + 1);
+    if (Body rolled = tile; !is_rolled_ && usual_share >= kShareOfUsualTiles && roll_a_reduction(rolled)) {
+      Body common = version_where(ranges_where(usual, true, ranges), budget);
+      const Ranges at_edge = ranges_where(usual, false, ranges);
+      simplify_stmts(rolled, at_edge);
+      is_rolled_ = true;
+      Body rare = versions(std::move(rolled), at_edge, budget, settled_before);
+      is_rolled_ = false;
+      return just(If{usual, std::move(common), std::move(rare)});
+    }
+
     const auto cases = static_cast<int64_t>(index.cuts.size() + 1);
     if (index.cuts.size() >= kMaxCasesPerIndex || cases > std::max<int64_t>(budget, 2)) {
-      const auto [first, last] = longest_case(index);
-      const Expr usual = simplify(value >= first && value <= last, ranges);
       return just(If{usual, version_where(ranges_where(usual, true, ranges), budget / 2),
                      version_where(ranges_where(usual, false, ranges), 1)});
     }
@@ -225,6 +269,7 @@ class Specialiser {
   std::vector<Symbol> loops_;
   /// Indices that an enclosing tile already has versions for.
   std::vector<Linear> settled_around_;
+  bool is_rolled_ = false;
 };
 
 }  // namespace

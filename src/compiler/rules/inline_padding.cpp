@@ -7,21 +7,24 @@
 
 #include "compiler/rules/access.h"
 #include "compiler/rules/leaves/find_window.h"
-#include "compiler/rules/leaves/leaf.h"
+#include "compiler/rules/leaves/stream_plan.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
 namespace {
 
-/// Lowering makes a version of the tile for each edge and corner. A tile is one point along all but its row.
-double versions_of(const Window& window) {
+/// Lowering makes a version of a step for each edge and corner. Along an axis that a step covers more than
+/// one point of, there is just a first and a last edge.
+double versions_of(const Stage& reader, const Expr& read, const Piece& step) {
+  const std::vector<Axis> taps = reduction_axes(reader);
   double versions = 1;
-  for (const Axis& axis : without(window.stage.axes, {window.channels})) {
-    for (const Expr& index : window.image.args()) {
-      const auto is_tap = [&](const Axis& tap) { return mentions(index, tap.name); };
-      const auto tap = std::ranges::find_if(window.taps, is_tap);
-      if (!mentions(index, axis.name) || tap == window.taps.end()) continue;
-      versions *= static_cast<double>(std::min(axis.extent, axis.name == window.row.name ? 3 : tap->extent));
+  for (const Axis& axis : reader.axes) {
+    for (const Expr& index : read.args()) {
+      const auto tap =
+          std::ranges::find_if(taps, [&](const Axis& each) { return mentions(index, each.name); });
+      if (!mentions(index, axis.name) || tap == taps.end() || contains(index, Op::Div)) continue;
+      const int64_t length = step.along(reader, axis);
+      versions *= static_cast<double>(std::min(ceil_div(axis.extent, length), length > 1 ? 3 : tap->extent));
     }
   }
   return versions;
@@ -38,13 +41,20 @@ std::vector<Draft> inline_padding(const Draft& draft, const Block& block) {
       draft.has_hint(padding.name(), Hint::Kind::Root) || readers.size() != 1) {
     return {};
   }
-  const std::optional<Window> window = find_window(draft, readers[0].block->stage);
-  if (!window || window->image.name() != padding.name()) return {};
+  const Block& reader = *readers[0].block;
+  const Expr read = reader.loads_of(padding).front();
+  const auto slides = [&](const Axis& axis) { return slides_along(reader.stage, read, axis); };
+  const bool unrolls_taps =
+      find_window(draft, reader.stage) ||
+      without(real_axes(reduction_axes(reader.stage)), short_axes(reader.stage)).empty();
+  if (!unrolls_taps || std::ranges::none_of(reader.stage.axes, slides) || reader.loads_of(padding).size() > 1)
+    return {};
+  const Piece whole = Piece::whole(reader.stage);
+  const std::shared_ptr<const Leaf> leaf = ranked(leaves_for(draft, view_of(tree, reader)), whole).front();
+  const std::optional<Piece> step = leaf->step(whole);
+  if (!step) return {};
 
-  Leaves leaves;
-  add_window(leaves, draft, view_of(tree, *readers[0].block));
-  const double more_code =
-      (versions_of(*window) - 1) * leaves.front()->cost(Piece::whole(window->stage)).instructions;
+  const double more_code = (versions_of(reader.stage, read, *step) - 1) * leaf->cost(whole).instructions;
   const double vectors = points_of(padding.axes) / static_cast<double>(draft.lanes(padding));
   const double copying = 2 * vectors * draft.target().vector_bytes / draft.target().costs.l3_bytes;
   if (cycles::cycles_for_code(more_code) > copying) return {};

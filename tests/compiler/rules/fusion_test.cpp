@@ -148,7 +148,7 @@ TEST(Wordings, AllHistogramsAreScattersOnThreads) {
 TEST(Wordings, AClampIsPeeledOffTheInterior) {
   constexpr std::string_view kBlur =
       "input I: f32[H, W]\noutput R[y < H, x < W] = sum(s < 5) I[y, min(max(x + s - 2, 0), W - 1)]";
-  EXPECT_THAT(loops_of(at_size(kBlur, 1, 400)), HasSubstr("I[%lane + R.x * 32 - 2]"));
+  EXPECT_THAT(loops_of(at_size(kBlur, 1, 400)), HasSubstr("I[%lane + R.x * 8 - 2]"));
   expect_space_is_right(at_size(kBlur, 3, 45));
 }
 

@@ -15,10 +15,10 @@ namespace {
 
 using llvm::Value;
 
-/// Whether each iteration of a loop starts and finishes a register tile of many statements, with no loop in
-/// it.
-bool holds_whole_tiles(const lower::For& loop) {
+/// Whether a loop is a short stretch of code that repeats many times, so that its own instructions count.
+bool is_tight(const lower::For& loop) {
   constexpr int kManyStatements = 16;
+  constexpr int64_t kFewIterations = 7;
   int stores = 0;
   bool has_tile = false;
   bool has_loop = false;
@@ -27,7 +27,8 @@ bool holds_whole_tiles(const lower::For& loop) {
     has_tile = has_tile || stmt.as<lower::Allocate>() != nullptr;
     has_loop = has_loop || stmt.as<lower::For>() != nullptr;
   });
-  return has_tile && !has_loop && stores >= kManyStatements;
+  const bool is_brief = loop.end.as_integer().value_or(INT64_MAX) <= kFewIterations;
+  return !has_loop && !is_brief && (!has_tile || stores < kManyStatements);
 }
 
 class FunctionEmitter {
@@ -136,8 +137,7 @@ class FunctionEmitter {
   }
 
   /// The same value, of which LLVM knows nothing. Its loop strength reduction then leaves the addresses
-  /// alone. That pass is slow where they are many, and a loop over whole tiles has too much else to do to
-  /// gain by it.
+  /// alone. That pass is slow where they are many, and only a tight loop gains by it.
   Value* opaque(Value* counter) {
     auto* type = llvm::FunctionType::get(counter->getType(), {counter->getType()}, false);
     llvm::CallInst* copy = ir_.CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), counter);
@@ -162,7 +162,7 @@ class FunctionEmitter {
     ir_.SetInsertPoint(body);
     llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2, loop.var.str());
     counter->addIncoming(begin, before);
-    scope_.variables.emplace_back(loop.var, holds_whole_tiles(loop) ? opaque(counter) : counter);
+    scope_.variables.emplace_back(loop.var, is_tight(loop) ? counter : opaque(counter));
     if (long_loops_.contains(&loop)) return_on_fault();
     emit(loop.body);
     scope_.variables.pop_back();

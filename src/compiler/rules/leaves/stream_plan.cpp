@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kMaxNarrowExtent = 4;
 // Enough vectors at a time to hide the latency of a reduction's chain.
 constexpr int64_t kVectorsInFlight = 4;
+// With more in a vector of a step, the core has enough to overlap, and more vectors would only be more code.
+constexpr double kLightInstructions = 8;
 // Unrolled rows lie far apart, and the processor fetches ahead only along a run of several lines.
 constexpr int64_t kLinesPerStrip = 4;
 
@@ -141,7 +143,7 @@ class StreamPlanner {
     const bool unrolls_results = !without(choice.unrolled, plan_.reduced).empty();
     if (choice.lanes > 1 && !choice.joined && (unrolls_results || !plan_.inner.empty()))
       return lanes_ * kLinesPerStrip * LW_ALIGNMENT / draft_.target().vector_bytes;
-    const bool is_light = operation_cost(stage_.values) * points_of(choice.unrolled) <= kVectorsInFlight;
+    const bool is_light = choice.term.instructions() * points_of(choice.unrolled) <= kLightInstructions;
     return is_light && !choice.joined ? lanes_ * kVectorsInFlight : lanes_;
   }
 
