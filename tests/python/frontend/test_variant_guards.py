@@ -92,7 +92,7 @@ def test_no_variant_for_a_hand_made_filter(step):
 LAYERS = {
     "plain": {},
     "batch": {"image": (3, 32, 14, 18)},
-    "causal": {"image": (1, 32, 256), "weights": noise(32, 32, 3), "pads": [2, 0]},
+    "causal": {"image": (1, 128, 256), "weights": noise(128, 128, 3), "pads": [2, 0]},
     "dilated": {"image": (1, 32, 31, 31), "dilations": [2, 2]},
     "grouped": {"image": (1, 128, 24, 24), "weights": noise(128, 32, 3, 3), "group": 4},
     "volume": {"image": (1, 32, 12, 12, 12), "weights": noise(32, 32, 3, 3, 3)},

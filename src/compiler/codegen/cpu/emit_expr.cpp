@@ -46,10 +46,13 @@ std::optional<Expr> sigmoid_above_one(const Expr& sum) {
 /// Only vectors of 512 bits come with an instruction that beats a load for each lane on every processor.
 bool has_quick_gather(int lanes, DType type) { return size_of(type) >= 4 && lanes * size_of(type) >= 64; }
 
-/// An i64 from a float is a slow conversion in vectors, so one whose range allows it goes by way of i32.
+/// Whether a float that is cast to an index is known to fit i32. The cast then needs no saturation, and can
+/// go by way of i32, which vectors convert to far more quickly than to i64.
 bool is_small_index_from_float(const Expr& cast) {
-  if (cast.type() != DType::I64 || !is_float(cast.arg(0).type())) return false;
-  const auto [lo, hi] = Ranges().of(cast);
+  const DType from = cast.arg(0).type();
+  if ((cast.type() != DType::I64 && cast.type() != DType::I32) || !is_float(from) || from == DType::F16)
+    return false;
+  const auto [lo, hi] = Ranges().of(Expr::cast(DType::I64, cast.arg(0)));
   return std::in_range<std::int32_t>(lo) && std::in_range<std::int32_t>(hi);
 }
 
@@ -80,10 +83,7 @@ Value* ExprEmitter::compute(const Expr& expr) {
     case Op::GuardedLoad: return load(expr);
     case Op::CheckIndex: return checked_index(expr);
     case Op::Size: return open_size(expr);
-    case Op::Cast: {
-      const Expr from = is_small_index_from_float(expr) ? Expr::cast(DType::I32, expr.arg(0)) : expr.arg(0);
-      return emit_cast(ir_, value(from), from.type(), expr.type());
-    }
+    case Op::Cast: return cast(expr);
     case Op::Select: return select(expr);
     default: break;
   }
@@ -95,6 +95,15 @@ Value* ExprEmitter::compute(const Expr& expr) {
   if (is_vector(a) || is_vector(b))
     return emit_operation(ir_, expr.op(), expr.arg(0).type(), widened(a), widened(b));
   return emit_operation(ir_, expr.op(), expr.arg(0).type(), a, b);
+}
+
+Value* ExprEmitter::cast(const Expr& expr) {
+  Value* from = value(expr.arg(0));
+  if (!is_small_index_from_float(expr)) return emit_cast(ir_, from, expr.arg(0).type(), expr.type());
+  Value* number =
+      ir_.CreateSelect(ir_.CreateFCmpORD(from, from), from, llvm::Constant::getNullValue(from->getType()));
+  return emit_cast(ir_, ir_.CreateFPToSI(number, from->getType()->getWithNewType(ir_.getInt32Ty())),
+                   DType::I32, expr.type());
 }
 
 /// Adds the terms of outer loops first, so that each partial sum can move out to the loop that it belongs to.

@@ -37,6 +37,7 @@ class ExprEmitter {
 
  private:
   llvm::Value* compute(const Expr& expr);
+  llvm::Value* cast(const Expr& expr);
   llvm::Value* sum(const Expr& expr);
   llvm::Value* load(const Expr& expr);
   llvm::Value* load_each_lane(Symbol buffer, const Expr& offset);

@@ -202,7 +202,7 @@ class StreamPlanner {
 std::vector<Axis> short_axes(const Stage& stage) {
   // A 5 by 5 window. The other limit is on the operations of all copies together.
   constexpr double kMaxCopies = 32;
-  constexpr double kMaxOperations = 1024;
+  constexpr double kMaxOperations = 2048;
   if (has_reuse(stage)) return {};
   std::vector<Axis> axes;
   const auto has_room_for = [&](double copies) {
