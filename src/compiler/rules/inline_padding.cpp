@@ -1,7 +1,7 @@
 // Has a window test its own edges, where that costs less than a padded copy of its image.
 //
-//   for x: P[x] = inside(x) ? X[x - 1] : 0  =>  for x, s < 3: Y[x] += (inside(x + s) ? X[x + s - 1] : 0) *
-//   W[s] for x, s < 3: Y[x] += P[x + s] * W[s]
+//   for x: P[x] = inside(x) ? X[x - 1] : 0  =>  for x, s < 3:
+//   for x, s < 3: Y[x] += P[x + s] * W[s]         Y[x] += (inside(x + s) ? X[x + s - 1] : 0) * W[s]
 
 #include <algorithm>
 

@@ -2,8 +2,7 @@
 // read. Its Level is a hole, and so is whether it slides.
 //
 //   for y, x: P[y, x] = ...                    =>  for y:
-//   for y, x: R[y, x] = P[y, x] + P[y + 1, x]        for the rows up to y + 1 that are new, x: P[row % 2, x]
-//   = ...
+//   for y, x: R[y, x] = P[y, x] + P[y + 1, x]        for each new row r, x: P[r % 2, x] = ...
 //                                                    for x: R[y, x] = P[y % 2, x] + P[(y + 1) % 2, x]
 
 #include <algorithm>
