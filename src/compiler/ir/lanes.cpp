@@ -23,12 +23,10 @@ int lane_bytes(std::span<const Expr> values) {
 }
 
 std::optional<LanePattern> lane_pattern(const Expr& offset, Symbol lane, int lanes) {
-  const Linear whole = Linear::of(offset);
-  Linear uniform{.constant = whole.constant};
-  Linear varying;
-  for (const auto& [atom, scale] : whole.terms)
-    (mentions(atom, lane) ? varying : uniform).add_term(atom, scale);
+  Linear uniform = Linear::of(offset);
+  const Linear varying = uniform.take_terms_with(lane);
   const std::optional<int64_t> stride = varying.slope(lane);
+  // Distances that are bounded can be multiplied and subtracted below without overflow.
   if (stride && !Interval{*stride, *stride}.is_bounded()) return std::nullopt;
   const Expr distance = varying.expr();
   std::vector<int64_t> distances;

@@ -93,6 +93,14 @@ Linear& Linear::add_term(const Expr& atom, int64_t scale) {
   return *this;
 }
 
+Linear Linear::take_terms_with(Symbol variable) {
+  const auto moved =
+      std::ranges::stable_partition(terms, [&](const Term& term) { return !mentions(term.atom, variable); });
+  Linear taken{.terms = {moved.begin(), moved.end()}};
+  terms.erase(moved.begin(), moved.end());
+  return taken;
+}
+
 int64_t Linear::scale_of(const Expr& atom) const {
   const auto found = std::ranges::find(terms, atom, &Term::atom);
   return found == terms.end() ? 0 : found->scale;

@@ -24,6 +24,8 @@ struct Linear {
   /// Adds `scale * other`.
   Linear& add(const Linear& other, int64_t scale = 1);
   Linear& add_term(const Expr& atom, int64_t scale);
+  /// Removes the terms that mention a variable, and returns them.
+  Linear take_terms_with(Symbol variable);
 
   [[nodiscard]] int64_t scale_of(const Expr& atom) const;
   /// The multiple of a variable, or nothing if the variable also occurs inside an atom.

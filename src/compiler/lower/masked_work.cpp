@@ -9,8 +9,9 @@
 namespace lw::lower {
 namespace {
 
-/// For each comparison of indices in a condition, a sum of the other loops that is negative only where the
-/// condition fails in all iterations of `running`.
+/// For each comparison of indices in a condition: by how much it holds at best, as the loops `running` go
+/// through all their iterations. If `k <= 6 * o + i` and `i < 6` runs, that is `6 * o + 5 - k`. Where it is
+/// negative, those loops can be skipped.
 std::vector<Linear> slacks_of(const Expr& condition, const Block& block, Loops running,
                               const Ranges& ranges) {
   std::vector<Linear> slacks;
@@ -20,12 +21,9 @@ std::vector<Linear> slacks_of(const Expr& condition, const Block& block, Loops r
     const std::optional<Linear> slack = slack_of(over_loops);
     const auto is_bounded = [&](const Expr& side) { return ranges.of(side).is_bounded(); };
     if (!slack || !loads_in(test).empty() || !std::ranges::all_of(over_loops.args(), is_bounded)) continue;
-    Linear outer{.constant = slack->constant};
+    Linear outer = *slack;
     Linear inner;
-    for (const auto& [atom, scale] : slack->terms) {
-      const auto is_in_atom = [&](const Loop* loop) { return mentions(atom, loop->var); };
-      (std::ranges::any_of(running, is_in_atom) ? inner : outer).add_term(atom, scale);
-    }
+    for (const Loop* loop : running) inner.add(outer.take_terms_with(loop->var));
     if (ranges.of(outer.add({.constant = ranges.of(inner).hi})).lo < 0) slacks.push_back(outer);
   }
   return slacks;

@@ -53,10 +53,10 @@ struct Copy {
 };
 
 /// A map's operand is indexed by its axes, so the map can still be inlined or moved.
-Copy copy_over_axes(const Stage& reader, const Expr& operand, Symbol name) {
+Copy copy_over_axes(const Block& reader, const Expr& operand, Symbol name) {
   Copy copy{{.outputs = {name}}};
   Substitution as_axes;
-  for (const Axis& axis : reader.axes) {
+  for (const Axis& axis : reader.axes()) {
     if (!mentions(operand, axis.name)) continue;
     const int64_t length = std::min(period_along(operand, axis).value_or(axis.extent), axis.extent);
     copy.stage.axes.push_back({fmt::format("d{}", as_axes.size()), length});
@@ -96,7 +96,7 @@ void apply(LoopTree& tree, const step::CacheOperand& cache) {
   for (const Expr& load : loads_in(operand)) require_whole_before(tree, load.name(), cache.reader);
 
   Copy cached = reader.stage.reduction ? copy_over_loops(reader, placed.path, operand, cache.copy)
-                                       : copy_over_axes(reader.stage, operand, cache.copy);
+                                       : copy_over_axes(reader, operand, cache.copy);
   Stage& stage = cached.stage;
   Ranges ranges;
   for (const Axis& axis : stage.axes) ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
+#include <unordered_set>
 
 #include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
@@ -198,20 +200,25 @@ void for_each_block(TreeNode& node, const std::function<void(Block&)>& action) {
 }
 
 bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
-  std::vector<Symbol> pending{tensor};
-  const auto add = [&](Symbol name) {
-    if (std::ranges::count(pending, name) == 0) pending.push_back(name);
-  };
-  for (size_t done = 0; done != pending.size();) {
-    const Symbol next = pending[done++];
-    const Role role = tree.tensor(next).role;
-    if (role == Role::Constant) continue;
-    if (role != Role::Temporary) return false;
-    const Block& block = *tree.find_block(next).block;
-    const auto has_size = [](const Expr& result) { return contains(result, Op::Size); };
-    if (block.stage.reads_open_size() || std::ranges::any_of(block.results, has_size)) return false;
-    std::ranges::for_each(block.stage.outputs, add);
-    std::ranges::for_each(block.loads(), add, &Expr::name);
+  if (!tree.storage.contains(tensor)) return tree.tensor(tensor).role == Role::Constant;
+  std::vector<const Block*> blocks;
+  Path path;
+  search(tree.root, path, [&](const TreeNode& node) {
+    if (const Block* block = std::get_if<Block>(&node)) blocks.push_back(block);
+    return false;
+  });
+  // Producers come before their readers, so one pass backwards meets all that the tensor is made from.
+  std::unordered_set<Symbol> sources{tensor};
+  const auto is_source = [&](Symbol name) { return sources.contains(name); };
+  const auto has_size = [](const Expr& result) { return contains(result, Op::Size); };
+  for (const Block* block : std::views::reverse(blocks)) {
+    if (std::ranges::none_of(block->stage.outputs, is_source)) continue;
+    if (block->stage.reads_open_size() || std::ranges::any_of(block->results, has_size)) return false;
+    for (const Expr& load : block->loads()) {
+      if (!tree.storage.contains(load.name()) && tree.tensor(load.name()).role != Role::Constant)
+        return false;
+      sources.insert(load.name());
+    }
   }
   return true;
 }

@@ -194,6 +194,28 @@ output D[i < H, j < H] = select(j <= i, P[i, j], 7))";
   expect_space_is_right(at_size(kLower, 43, 29));
 }
 
+TEST(TileAndFuse, ALongChainOfUnrolledStagesIsPlannedStageByStage) {
+  // Following every path through these stages would never end.
+  std::string text = "input S0: i32[2, W]\n";
+  for (int stage = 1; stage <= 40; ++stage) {
+    text += fmt::format("{0}S{1}[c < 2, x < W] = S{2}[c, x] - S{2}[1 - c, W - 1 - x]\nhint S{1} unroll c\n",
+                        stage == 40 ? "output " : "", stage, stage - 1);
+  }
+  const Computation chain = at_size(text, 1, 16);
+  EXPECT_TRUE(matches_interpreter(chain, rules::default_schedule(chain, CheckOptions().target), {}));
+}
+
+TEST(Wordings, AMapsOperandIsCachedOverAFusedLoop) {
+  constexpr std::string_view kText = R"(input I: f32[64]
+A[i < 16, j < 4] = I[i * 4 + j] * 2
+output R[a < 64] = A[a / 4, a % 4])";
+  EXPECT_TRUE(matches_interpreter(at_size(kText, 1, 1), lang::parse_schedule(R"(split R.a by 4 into o, i
+split o by 4 into oo, oi
+fuse oo, oi into f
+cache_operand A in R as T)"),
+                                  {}));
+}
+
 TEST(Wordings, GatheredConstantsAreTabulatedAtLoad) {
   constexpr std::string_view kTwiddles = R"(input I: f32[H, W]
 const C: f32[1024]

@@ -201,12 +201,8 @@ Value* ExprEmitter::load(const Expr& expr) {
 Value* ExprEmitter::load_each_lane(Symbol buffer, const Expr& offset) {
   const Scope::Memory& memory = scope_.buffers.at(buffer);
   llvm::Type* element = memory_type(ir_, memory.type);
-  const Linear whole = Linear::of(offset);
-  Linear uniform{.constant = whole.constant};
-  Linear varying;
-  for (const auto& [atom, scale] : whole.terms)
-    (mentions(atom, lower::lane()) ? varying : uniform).add_term(atom, scale);
-  const Expr distance = varying.expr();
+  Linear uniform = Linear::of(offset);
+  const Expr distance = uniform.take_terms_with(lower::lane()).expr();
   const bool is_from_data = !loads_in(distance).empty() || contains(distance, Op::CheckIndex);
   Value* first = address(buffer, uniform.expr());
   Value* result = llvm::PoisonValue::get(llvm::FixedVectorType::get(element, lanes_));

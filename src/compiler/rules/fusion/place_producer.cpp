@@ -20,6 +20,8 @@ namespace {
 
 // The search may try places that repeat a stage's work this often.
 constexpr double kRepeatsWorthTrying = 10;
+// A value that is inlined is never stored, and its readers in one tile share the work that they repeat.
+constexpr double kInlinedRepeatsWorthTrying = 100;
 // Inlining may add this many operations to a reader.
 constexpr int64_t kMaxInlinedOperations = 256;
 // A piece that is this much larger than the plan expects shows that the plan has misjudged an index.
@@ -191,7 +193,7 @@ class Placer {
         operations += value.tree_size() * std::ssize(reader->loads_of(stage_));
     }
     return !stage_.reduction && !draft_.has_loop_hints(stage_) && operations <= kMaxInlinedOperations &&
-           times_read(readers_, stage_) <= kRepeatsWorthTrying * kRepeatsWorthTrying;
+           times_read(readers_, stage_) <= kInlinedRepeatsWorthTrying;
   }
 
   [[nodiscard]] std::vector<int64_t> levels_to_try() const {
@@ -205,8 +207,9 @@ class Placer {
     return levels;
   }
 
-  /// A stage lies outside all of its readers. One that is inlined, or in a step, goes wherever its reader
-  /// does, so that reader must stay within the levels that the stages further up have been offered.
+  /// Ties this stage's level to those of its readers: if one is computed for each chunk, this stage cannot be
+  /// computed for each tile. An inlined stage moves with its reader, which therefore may not go further out
+  /// than planned. Otherwise the producers that come next could end up inside it.
   void follow_readers(Draft& next, const Expr& level) const {
     const auto stays_within = [&](const Placement& other, Level least) {
       const Expr own = other.level.value_or(0);

@@ -10,7 +10,7 @@ namespace lw::rules {
 namespace {
 
 constexpr size_t kBeamWidth = 4;
-// These two keep the search's time linear in the stages of a long pipeline.
+// These two bound the time that the search spends on each stage of a long pipeline.
 constexpr size_t kMaxGroupSize = 32;
 constexpr size_t kLargeGroupSize = 6;
 

@@ -27,22 +27,30 @@ bool has_index_from_data(const Expr& load) {
 
 /// The axes of a stage that index results which an unrolled producer makes all at once. Its tables would not
 /// fold if it were computed inside their loops.
-std::vector<Axis> axes_made_together(const Draft& draft, const Stage& stage) {
+std::vector<Axis> axes_made_together(const Draft& draft, const Stage& stage,
+                                     std::map<Symbol, std::vector<Axis>>& of_producers) {
   std::vector<Axis> rest = stage.axes;
   for (const Expr& load : stage.loads()) {
     if (!draft.has_hint(load.name(), Hint::Kind::Unroll) || draft.has_hint(load.name(), Hint::Kind::Root))
       continue;
     const Stage& producer = draft.tree().find_block(load.name()).block->stage;
     if (producer.name() == stage.name()) continue;
+    if (!of_producers.contains(producer.name()))
+      of_producers.emplace(producer.name(), axes_made_together(draft, producer, of_producers));
     const std::vector<Axis> rolled =
         without(without(producer.axes, draft.hinted_axes(producer, Hint::Kind::Unroll)),
-                axes_made_together(draft, producer));
+                of_producers.at(producer.name()));
     for (size_t d = 0; d < producer.axes.size(); ++d) {
       if (!is_among(producer.axes[d], rolled))
         std::erase_if(rest, [&](const Axis& axis) { return load.arg(d) == axis.var(); });
     }
   }
   return without(stage.axes, rest);
+}
+
+std::vector<Axis> axes_made_together(const Draft& draft, const Stage& stage) {
+  std::map<Symbol, std::vector<Axis>> of_producers;
+  return axes_made_together(draft, stage, of_producers);
 }
 
 class StreamPlanner {

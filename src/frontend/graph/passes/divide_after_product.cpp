@@ -51,7 +51,12 @@ void divide_after_product(Computation& computation) {
   Substitution point;
   for (size_t d = 0; d < softmax->axes.size(); ++d) point.emplace_back(softmax->axes[d].name, weight.arg(d));
   const Expr ratio = substitute(softmax->values.front(), point);
-  if (mentions(ratio.arg(1), keys.name)) return;
+  const auto readers_of = [&](const Expr& load) {
+    return std::ranges::count_if(stages, [&](const Stage& stage) { return stage.reads(load.name()); });
+  };
+  // The powers and their total are about to be scaled, which only their ratio does not notice.
+  if (mentions(ratio.arg(1), keys.name) || readers_of(ratio.arg(0)) != 2 || readers_of(ratio.arg(1)) != 1)
+    return;
 
   // As written, the weights add up to 1. Scaling them by a power of two, which the totals then undo exactly,
   // keeps their sum below that, so the product overflows no sooner.
