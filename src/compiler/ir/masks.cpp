@@ -1,6 +1,7 @@
 #include "compiler/ir/masks.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "compiler/ir/linear.h"
@@ -35,31 +36,93 @@ bool names_element(const Expr& test, const Axis& axis) {
          !mentions(test.arg(1), axis.name);
 }
 
-/// An equality of an axis, cast to an integer type that holds all its values, as one of i64 values.
-Expr compared_as_index(const Expr& test, const Axis& axis) {
-  const DType type = test.arg(0).type();
-  if (is_float(type) || size_of(type) == size_of(DType::I64) ||
-      axis.extent - 1 > Scalar::highest(type).integer()) {
-    return test;
-  }
+/// Whether a type holds every value that an index takes.
+bool holds_exactly(DType type, const Interval& values) {
+  // The whole numbers that even f16 holds.
+  constexpr int64_t kSmall = 2048;
+  constexpr int64_t kWholeInF32 = 1 << 24;
+  const int64_t most = type == DType::F16 ? kSmall : kWholeInF32;
+  if (is_float(type)) return values.lo > -most && values.hi < most;
+  return is_integer(type) && size_of(type) < size_of(DType::I64) &&
+         values.lo >= Scalar::lowest(type).integer() && values.hi <= Scalar::highest(type).integer();
+}
+
+/// What an equality of a cast index implies for i64 values. For integers, the two say the same.
+Expr compared_as_index(const Expr& test, const Ranges& ranges) {
   for (const size_t side : {0, 1}) {
-    if (test.arg(side) == Expr::cast(type, axis.var()))
-      return equal(axis.var(), Expr::cast(DType::I64, test.arg(1 - side)));
+    const Expr& cast = test.arg(side);
+    if (cast.op() == Op::Cast && cast.arg(0).type() == DType::I64 && !contains(cast, Op::Load) &&
+        holds_exactly(cast.type(), ranges.of(cast.arg(0))))
+      return equal(cast.arg(0), Expr::cast(DType::I64, test.arg(1 - side)));
   }
   return test;
 }
 
-Expr with_axes_on_left(const Expr& condition, const std::vector<Axis>& axes) {
-  if (condition.op() == Op::And)
-    return condition.with(
-        {with_axes_on_left(condition.arg(0), axes), with_axes_on_left(condition.arg(1), axes)});
-  const auto is_named = [&](const Axis& axis) { return names_element(condition, axis); };
-  if (condition.op() != Op::Eq || std::ranges::any_of(axes, is_named)) return condition;
-  for (const Axis& axis : std::views::reverse(axes)) {
-    const std::optional<Expr> value = solve_for(axis.name, compared_as_index(condition, axis));
-    if (value && contains(*value, Op::Load)) return equal(axis.var(), *value);
+/// A test of indices as plain comparisons, which can bound loops.
+Expr as_bounds(const Expr& test, const Ranges& ranges) {
+  const Op op = test.op();
+  if (op == Op::And) return test.with({as_bounds(test.arg(0), ranges), as_bounds(test.arg(1), ranges)});
+  if (op < Op::Eq || op > Op::Le || test.arg(0).type() != DType::I64 || contains(test, Op::Load) ||
+      !ranges.of(test.arg(0)).is_bounded() || !ranges.of(test.arg(1)).is_bounded())
+    return test;
+  const Expr& left = test.arg(0);
+  const Expr& right = test.arg(1);
+  if ((op == Op::Lt || op == Op::Le) && left.op() == Op::Abs)
+    return test.with({left.arg(0), right}) && test.with({-left.arg(0), right});
+  const auto divisor_of = [](const Expr& side) {
+    return side.op() == Op::Div ? simplify(side.arg(1)).as_integer().value_or(0) : 0;
+  };
+  const int64_t size = divisor_of(left);
+  if (op != Op::Eq || size <= 0 || size != divisor_of(right)) return test;
+  // In the same block. Each side is bounded by the other, since either may turn out to be the inner loop.
+  const auto is_within = [&](const Expr& index, const Expr& block) {
+    return block * size <= index && index < (block + 1) * size;
+  };
+  return is_within(left.arg(0), right) && is_within(right.arg(0), left);
+}
+
+/// `4 * b <= v && v < 4 * b + 4` as `b == v / 4`, for data `v`.
+Expr with_bins_named(const Expr& condition, const std::vector<Axis>& axes, const Ranges& ranges) {
+  const std::vector<Expr> tests = conjuncts_of(condition);
+  const auto bounded_slack = [&](const Expr& test) {
+    const auto is_bounded = [&](const Expr& side) { return ranges.of(side).is_bounded(); };
+    return slack_of(test) && std::ranges::all_of(test.args(), is_bounded) ? slack_of(test) : std::nullopt;
+  };
+  for (const Expr& lower : tests) {
+    for (const Expr& upper : tests) {
+      const std::optional<Linear> above = bounded_slack(lower);
+      const std::optional<Linear> below = bounded_slack(upper);
+      if (!above || !below || !contains(lower, Op::Load)) continue;
+      const Linear room = Linear(*above).add(*below);
+      const int64_t width = room.constant + 1;
+      const auto axis =
+          std::ranges::find_if(axes, [&](const Axis& each) { return above->slope(each.name) == -width; });
+      if (!room.terms.empty() || width <= 0 || axis == axes.end()) continue;
+      Expr named = equal(axis->var(), Linear(*above).add_term(axis->var(), width).expr() / width);
+      for (const Expr& other : tests) {
+        if (other != lower && other != upper) named = named && other;
+      }
+      return named;
+    }
   }
   return condition;
+}
+
+Expr with_axes_on_left(const Expr& condition, const std::vector<Axis>& axes, const Ranges& ranges) {
+  std::vector<Expr> tests = conjuncts_of(condition);
+  for (const Axis& axis : std::views::reverse(axes)) {
+    if (std::ranges::any_of(tests, [&](const Expr& test) { return names_element(test, axis); })) continue;
+    for (Expr& test : tests) {
+      const auto is_named = [&](const Axis& other) { return names_element(test, other); };
+      if (test.op() != Op::Eq || std::ranges::any_of(axes, is_named)) continue;
+      const std::optional<Expr> value = solve_for(axis.name, compared_as_index(test, ranges));
+      if (!value || !contains(*value, Op::Load)) continue;
+      // A float between two whole numbers names an element too, so the test as written must stay.
+      test = is_float(test.arg(0).type()) ? equal(axis.var(), *value) && test : equal(axis.var(), *value);
+      break;
+    }
+  }
+  return std::accumulate(tests.begin() + 1, tests.end(), tests.front(), std::logical_and());
 }
 
 }  // namespace
@@ -69,8 +132,12 @@ void normalise_mask(Stage& stage) {
   if (!stage.reduction || !combine) return;
   Expr& term = stage.values.front();
   term = as_masked(term, *combine, stage.reduction->combiner.initial.front());
-  if (const std::optional<Expr> mask = mask_of(stage))
-    term = term.with({with_axes_on_left(*mask, stage.axes), term.arg(1), term.arg(2)});
+  const std::optional<Expr> mask = mask_of(stage);
+  if (!mask) return;
+  Ranges ranges;
+  for (const Axis& axis : stage.all_axes()) ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
+  const Expr plain = with_bins_named(as_bounds(*mask, ranges), stage.axes, ranges);
+  term = term.with({with_axes_on_left(plain, stage.axes, ranges), term.arg(1), term.arg(2)});
 }
 
 std::optional<Expr> mask_of(const Stage& stage) {

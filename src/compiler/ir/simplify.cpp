@@ -110,7 +110,11 @@ class Simplifier {
   [[nodiscard]] Expr simplify_index(const Expr& expr) const {
     const Op op = expr.op();
     if (op == Op::Mul) return finish(Linear::of(expr));
-    if (op == Op::Abs) return ranges_.of(expr.arg(0)).lo >= 0 ? expr.arg(0) : expr;
+    if (op == Op::Abs) {
+      const Interval values = ranges_.of(expr.arg(0));
+      if (values.lo >= 0) return expr.arg(0);
+      return values.hi <= 0 && values.is_bounded() ? finish(Linear::of(-expr.arg(0))) : expr;
+    }
     const Linear a = Linear::of(expr.arg(0));
     const Linear b = Linear::of(expr.arg(1));
     if (!ranges_.of(a).is_bounded() || !ranges_.of(b).is_bounded() || has_check(expr)) return expr;

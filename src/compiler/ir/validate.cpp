@@ -119,8 +119,12 @@ class StageChecker {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),
              load.name(), to_text(load.arg(d)), shape[d]);
       }
-      fail("{} may read {} out of bounds: {} runs from {} to {}, and the extent is {}", stage_.name(),
-           load.name(), to_text(load.arg(d)), index.lo, index.hi, shape[d]);
+      const bool is_exact = std::ranges::all_of(
+          Linear::of(load.arg(d)).terms, [](const Linear::Term& term) { return term.atom.op() == Op::Var; });
+      fail(
+          "{} may read {} out of bounds: {} runs from {} to {}, and the extent is {}{}", stage_.name(),
+          load.name(), to_text(load.arg(d)), index.lo, index.hi, shape[d],
+          is_exact ? "" : ". That range is an estimate; if it is too wide, clamp the index with min and max");
     }
     if (computation_.producer(load.name()) == &stage_) check_reads_earlier_point(load, ranges);
   }

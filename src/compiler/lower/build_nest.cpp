@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/borders.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/live_points.h"
 #include "compiler/lower/masked_work.h"
@@ -63,7 +64,7 @@ class NestBuilder {
   using Continuation = std::function<Body(const BoundedLoops&)>;
 
   [[nodiscard]] std::vector<Expr> flattened(std::vector<Expr> exprs) const {
-    for (Expr& expr : exprs) expr = addressing_.flatten(block_.bind(expr));
+    for (Expr& expr : exprs) expr = addressing_.flatten(block_.bind(with_borders_apart(expr, block_.axes())));
     return exprs;
   }
 

@@ -5,6 +5,7 @@
 #include "compiler/ir/masks.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/schedule/region.h"
 
 namespace lw::lower {
 namespace {
@@ -23,7 +24,16 @@ std::vector<Linear> slacks_of(const Expr& condition, const Block& block, Loops r
     if (!slack || !loads_in(test).empty() || !std::ranges::all_of(over_loops.args(), is_bounded)) continue;
     Linear outer = *slack;
     Linear inner;
-    for (const Loop* loop : running) inner.add(outer.take_terms_with(loop->var));
+    for (const Loop* loop : running) {
+      const Expr terms = outer.take_terms_with(loop->var).expr();
+      const bool grows = never_decreases(terms, loop->var);
+      if (grows || never_decreases(-terms, loop->var)) {
+        outer.add(
+            Linear::of(simplify(substitute(terms, {{loop->var, grows ? loop->extent - 1 : 0}}), ranges)));
+      } else {
+        inner.add(Linear::of(terms));
+      }
+    }
     if (ranges.of(outer.add({.constant = ranges.of(inner).hi})).lo < 0) slacks.push_back(outer);
   }
   return slacks;

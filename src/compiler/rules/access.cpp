@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/borders.h"
 #include "compiler/ir/lanes.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
@@ -60,14 +61,7 @@ double points_on(const Path& path) {
 Expr interior_offset(const LoopTree& tree, const Expr& load) {
   const Shape strides = strides_of(tree, load.name());
   Linear offset;
-  for (size_t d = 0; d < strides.size(); ++d) {
-    const Op op = load.arg(d).op();
-    Expr index = op == Op::Min || op == Op::Max ? simplify(load.arg(d)) : load.arg(d);
-    while ((index.op() == Op::Min || index.op() == Op::Max) &&
-           std::ranges::count(index.args(), Op::Const, &Expr::op) == 1)
-      index = Expr(index.arg(index.arg(0).op() == Op::Const ? 1 : 0));
-    offset.add(Linear::of(index), strides[d]);
-  }
+  for (size_t d = 0; d < strides.size(); ++d) offset.add(Linear::of(interior_of(load.arg(d))), strides[d]);
   return offset.expr();
 }
 

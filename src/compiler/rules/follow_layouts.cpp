@@ -42,7 +42,7 @@ void follow_layouts(Draft& draft) {
   for (const auto& [block, path] : draft.tree().blocks()) {
     const Stage& stage = block->stage;
     const auto is_temporary = [&](Symbol name) { return draft.tree().storage.contains(name); };
-    const std::optional<Expr> source = largest_load(draft.tree(), stage);
+    const std::optional<Expr> source = largest_load(draft.tree(), view_of(draft.tree(), *block).stage);
     if (stage.is_recurrence() || !std::ranges::all_of(stage.outputs, is_temporary)) continue;
     if (has_reuse(stage)) {
       if (!draft.has_loop_hints(stage)) store_columns_last(draft, stage);

@@ -56,7 +56,11 @@ void require_can_slide(const LoopTree& tree, const Path& path) {
     fail("{} is part of a reduction; use compute ... at", loop.var);
   for (const Expr& guard : tree.find_block(loop.owner).block->guards) {
     if (!never_decreases(-guard, loop.var))
-      fail("{} may skip its first iterations; use compute ... at", loop.var);
+      fail(
+          "{} might not start at its first iteration, as after a reversal, a skew or another stage's "
+          "sliding; "
+          "use compute ... at",
+          loop.var);
   }
 }
 

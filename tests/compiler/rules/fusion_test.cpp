@@ -132,7 +132,8 @@ TEST(Wordings, AllHistogramsAreScattersOnThreads) {
        {"select(b == i64(I[y, x]), i32(1), 0)", "select(i64(I[y, x]) == b, i32(1), 0)",
         "i32(i64(I[y, x]) == b)", "select(i64(I[y, x]) != b, 0, i32(1))",
         "select(i32(I[y, x]) == i32(b), i32(1), 0)", "select(i64(I[y, x]) - b == 3, i32(1), 0)",
-        "i32(I[y, x]) * i32(b == i64(I[y, x]))"}) {
+        "i32(I[y, x]) * i32(b == i64(I[y, x]))", "i32(i8(I[y, x]) == i8(b - 128))",
+        "i32(3 * b <= i64(I[y, x]) - 5 && i64(I[y, x]) < 3 * b + 8)"}) {
     SCOPED_TRACE(term);
     const std::string text =
         fmt::format("input I: u8[H, W]\noutput Hist[b < 256] = sum(y < H, x < W) {}", term);
@@ -145,11 +146,39 @@ TEST(Wordings, AllHistogramsAreScattersOnThreads) {
   }
 }
 
+TEST(Wordings, AFloatNamesABinOnlyIfItIsWhole) {
+  const Computation histogram =
+      at_size("input I: u8[H, W]\noutput Hist[b < 256] = sum(y < H, x < W) i32(f32(I[y, x]) / 2 == f32(b))",
+              211, 130);
+  EXPECT_THAT(steps_of(histogram), HasSubstr("parallel Hist_parts.part"));
+  EXPECT_TRUE(matches_interpreter(histogram, rules::default_schedule(histogram, CheckOptions().target), {}));
+}
+
 TEST(Wordings, AClampIsPeeledOffTheInterior) {
   constexpr std::string_view kBlur =
       "input I: f32[H, W]\noutput R[y < H, x < W] = sum(s < 5) I[y, min(max(x + s - 2, 0), W - 1)]";
   EXPECT_THAT(loops_of(at_size(kBlur, 1, 400)), HasSubstr("I[%lane + R.x * 8 - 2]"));
   expect_space_is_right(at_size(kBlur, 3, 45));
+}
+
+TEST(Wordings, MirrorsAndWrapsArePeeledOffTheInterior) {
+  for (const std::string_view index :
+       {"(x + s - 2) % W", "W - 1 - abs(W - 1 - abs(x + s - 2))",
+        "select(x + s - 2 >= 0, select(x + s - 2 < W, x + s - 2, 2 * W - x - s), 2 - x - s)"}) {
+    SCOPED_TRACE(index);
+    const std::string text =
+        fmt::format("input I: f32[H, W]\noutput R[y < H, x < W] = sum(s < 5) I[y, {}]", index);
+    EXPECT_THAT(loops_of(at_size(text, 1, 400)), HasSubstr("I[%lane + R.x * 8 - 2]"));
+    expect_space_is_right(at_size(text, 3, 45));
+  }
+}
+
+TEST(TileAndFuse, AStageThatEachStepNeedsWholeIsNotComputedThere) {
+  constexpr std::string_view kWrapping = R"(input I: i16[H, W, 8]
+A[y < H, x < W, c < 8] = max(r < 3, s < 3) I[(y + r) % H, (x / 2 - 2 + s) % W, (c + 1) % 8]
+B[y < 2 * H, x < W, c < 8] = A[y / 2 % H, (x / 2 - 1) % W, c]
+output R[y < H, x < W, c < 8] = B[(2 * y - 1) % (2 * H), (x - 3) % W, (c + 1) % 8] + B[2 * y, (x - 2) % W, (c + 1) % 8])";
+  EXPECT_THAT(steps_of(at_size(kWrapping, 3, 700)), Not(HasSubstr("compute A at R.c\n")));
 }
 
 TEST(Wordings, VectorsRunOverPixelsAndNotOverThreeChannels) {
@@ -176,10 +205,11 @@ TEST(Wordings, NarrowTypesGetAllLanes) {
 
 TEST(Wordings, AMaskOnTheTermsBoundsTheReduction) {
   for (const std::string_view term :
-       {"select(k <= i, A[i, k] * B[k, j], 0)", "select(k > i, 0, A[i, k] * B[k, j])"}) {
+       {"select(k <= i, A[i, k] * B[k, j], 0)", "select(k > i, 0, A[i, k] * B[k, j])",
+        "select(abs(i - k) < 4, A[i, k] * B[k, j], 0)", "select(k / 16 == i / 16, A[i, k] * B[k, j], 0)"}) {
     const std::string text =
         fmt::format("input A: f32[H, H]\ninput B: f32[H, W]\noutput C[i < H, j < W] = sum(k < H) {}", term);
-    EXPECT_THAT(loops_of(at_size(text, 96, 64)), ::testing::ContainsRegex("for C.k[.a-z]* in 0 .. [^:]*C.i"));
+    EXPECT_THAT(loops_of(at_size(text, 96, 64)), ::testing::ContainsRegex("for C.k[.a-z]* in [^:]*C.i"));
     expect_space_is_right(at_size(text, 43, 29));
   }
 }

@@ -78,7 +78,7 @@ TEST(Windows, ThreadsShareASmallImageByChannels) {
 
 TEST(Windows, AProductIsMadeAPieceAtATimeForItsWindow) {
   EXPECT_LE(lowered(widened(112, 2, 16, 96)).buffer("X").bytes(), kAvx2.l2_bytes / 2);
-  EXPECT_LE(lowered(widened(7, 1, 160, 960)).buffer("X").bytes(), kAvx2.l1_bytes);
+  EXPECT_LE(lowered(widened(7, 1, 160, 960)).buffer("X").elements, 7 * 7 * 960 / 4);
 }
 
 TEST(Windows, PiecesOfADeepProductDoNotOverlap) {

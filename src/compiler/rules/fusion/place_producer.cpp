@@ -127,9 +127,16 @@ class Placer {
     return place;
   }
 
+  [[nodiscard]] bool repeats_too_much(const Place& place) const {
+    return place.times * place.piece.points_along(stage_, stage_.axes) >
+           kRepeatsWorthTrying * points_of(stage_.axes);
+  }
+
   [[nodiscard]] std::optional<Level> planned_level() const {
     if (block_.is_merged) return Level::Tile;
-    const auto place = places_.lower_bound(placement_.planned.level);
+    auto place = places_.lower_bound(placement_.planned.level);
+    // The plan counts a stage in a step as repeating no work, which a misjudged index would belie.
+    if (place != places_.end() && place->first == Level::Step && repeats_too_much(place->second)) ++place;
     if (place == places_.end() ||
         place->second.piece.points_along(stage_, stage_.axes) > kMaxMisjudgement * placement_.planned.points)
       return std::nullopt;
@@ -200,9 +207,7 @@ class Placer {
     std::vector<int64_t> levels{static_cast<int64_t>(Level::Root)};
     if (may_inline()) levels.push_back(static_cast<int64_t>(Level::Inline));
     for (const auto& [level, place] : places_) {
-      if (place.times * place.piece.points_along(stage_, stage_.axes) <=
-          kRepeatsWorthTrying * points_of(stage_.axes))
-        levels.push_back(static_cast<int64_t>(level));
+      if (!repeats_too_much(place)) levels.push_back(static_cast<int64_t>(level));
     }
     return levels;
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "compiler/ir/borders.h"
 #include "compiler/rules/access.h"
 
 namespace lw::rules {
@@ -50,7 +51,9 @@ class ArithmeticCounter {
 
 StageView view_of(const LoopTree& tree, const Block& block) {
   const Expr written = written_element(tree, block.stage);
-  return {block.stage, block.results, written, in_memory_order(tree, written, block.stage.axes)};
+  StageView view{block.stage, block.results, written, in_memory_order(tree, written, block.stage.axes)};
+  for (Expr& value : view.stage.values) value = with_borders_apart(value, block.axes());
+  return view;
 }
 
 int64_t Piece::along(const Stage& stage, const Axis& axis) const { return extents[position_of(stage, axis)]; }
