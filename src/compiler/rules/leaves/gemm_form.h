@@ -8,7 +8,7 @@ namespace lw::rules {
 /// How a reduction is a batch of matrix products, once one of its axes is chosen to carry the vectors.
 struct GemmForm {
   /// The reduction. If it divides that axis into groups (`c / 4`), the axis here runs over one group, and
-  /// `groups`, which is among the batch axes, counts them.
+  /// `groups`, which is among the batch axes or the rows, counts them.
   Stage stage;
   Axis columns;
   std::optional<Axis> groups;

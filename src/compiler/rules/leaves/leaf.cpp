@@ -56,7 +56,9 @@ StageView view_of(const LoopTree& tree, const Block& block) {
   return view;
 }
 
-int64_t Piece::along(const Stage& stage, const Axis& axis) const { return extents[position_of(stage, axis)]; }
+int64_t Piece::along(const Stage& stage, const Axis& axis) const {
+  return extents.at(position_of(stage, axis));
+}
 
 double Piece::points_along(const Stage& stage, const std::vector<Axis>& axes) const {
   double points = 1;

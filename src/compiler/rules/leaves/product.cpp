@@ -325,11 +325,18 @@ class ProductLeaf : public Leaf {
   }
 
  private:
+  /// The groups are no axis of the stage, but a part of the one that has the columns.
+  [[nodiscard]] int64_t along_row(const Piece& piece, const Axis& row) const {
+    const GemmForm& gemm = rated_.gemm;
+    if (!gemm.groups || row.name != gemm.groups->name) return piece.along(stage_, row);
+    return piece.along(stage_, gemm.columns) / gemm.columns.extent;
+  }
+
   /// How many of the last row axes a register tile runs over. It can run from one row of an image into the
   /// next only if no edge cuts the piece short.
   [[nodiscard]] size_t row_axes_of(const Piece& piece) const {
     const std::vector<Axis>& rows = rated_.gemm.rows;
-    const auto is_whole = [&](const Axis& axis) { return piece.along(stage_, axis) == axis.extent; };
+    const auto is_whole = [&](const Axis& axis) { return along_row(piece, axis) == axis.extent; };
     return !piece.has_edges || std::ranges::all_of(rows, is_whole) ? rows.size()
                                                                    : std::min<size_t>(rows.size(), 1);
   }
@@ -341,7 +348,7 @@ class ProductLeaf : public Leaf {
     product.is_cut = product.columns < gemm.columns.extent;
     product.rows = 1;
     for (const Axis& axis : std::span(gemm.rows).last(row_axes_of(piece)))
-      product.rows *= piece.along(stage_, axis);
+      product.rows *= along_row(piece, axis);
     product.batch =
         piece.points_along(stage_, stage_.axes) / static_cast<double>(product.rows * product.columns);
     product.depth = 1;
