@@ -188,9 +188,13 @@ class GroupModel {
     const Box& box = boxes_[position];
     const Data& data = pipeline_.data[position];
     if (data.is_constant) return cycles::cycles_to_stream(1, target_);
-    // It is the reader who pays for dividing a tensor in another way than its writer did.
-    const bool stays = cut_.empty() || maker_of(position) != nullptr ||
-                       (!data.order.empty() && (box[data.order.front()].moves & only(cut_.front())) != 0);
+    // Threads mostly divide a tensor along its slowest dimension, and whoever does otherwise pays. How the
+    // kernels before and after this one run is not known, so writing an output is free, as is a serial pass
+    // over an input.
+    const bool is_free = !data.is_temporary && (cut_.empty() || maker_of(position) != nullptr);
+    const bool is_usual =
+        !cut_.empty() && !data.order.empty() && (box[data.order.front()].moves & only(cut_.front())) != 0;
+    const bool stays = is_free || is_usual || (cut_.empty() && target_.threads == 1);
     return rate_in(box, data, cycles::cycles_per_handed_over_byte(data.bytes(), stays, target_), target_);
   }
 

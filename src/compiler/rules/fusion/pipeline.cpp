@@ -52,8 +52,10 @@ class PipelineBuilder {
         is_computed ? tree_.find_block(name).block->stage.outputs : std::vector{name};
     const auto [entry, is_new] = data_.emplace(together.front(), pipeline_.data.size());
     if (!is_new) return entry->second;
-    Pipeline::Data& data = pipeline_.data.emplace_back(
-        Pipeline::Data{.shape = tensor.shape, .is_constant = is_known_at_load(tree_, name)});
+    Pipeline::Data& data =
+        pipeline_.data.emplace_back(Pipeline::Data{.shape = tensor.shape,
+                                                   .is_constant = is_known_at_load(tree_, name),
+                                                   .is_temporary = tensor.role == Role::Temporary});
     for (const Symbol each : together) {
       data.element_bytes += size_of(tree_.tensor(each).type);
       data.is_output = data.is_output || tree_.tensor(each).role == Role::Output;

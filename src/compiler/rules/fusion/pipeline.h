@@ -15,6 +15,7 @@ struct Pipeline {
     std::vector<size_t> order;
     bool is_constant = false;
     bool is_output = false;
+    bool is_temporary = false;
 
     [[nodiscard]] double bytes() const { return static_cast<double>(element_count(shape)) * element_bytes; }
   };
