@@ -179,8 +179,9 @@ std::vector<DerivedSketch> derive_sketches(const Computation& computation, const
     for (const Draft& draft : derive(family, std::move(first), family.most_drafts)) {
       if (!own_rules.empty() && std::ranges::find_first_of(draft.rules, own_rules) == draft.rules.end())
         continue;
-      if (DerivedSketch derived = draft.finish(); texts.insert(to_text(derived.sketch)).second)
-        sketches.push_back(std::move(derived));
+      DerivedSketch derived = draft.finish();
+      if (!own_rules.empty()) derived.estimated_cycles = 0;
+      if (texts.insert(to_text(derived.sketch)).second) sketches.push_back(std::move(derived));
     }
   };
   Draft exploring = prepared;

@@ -27,8 +27,9 @@ struct HoleRole {
 
 struct DerivedSketch {
   Sketch sketch;
-  /// The point of the sketch's space that the analytic model likes best, and that model's cycles for it.
+  /// The point of the sketch's space that the analytic model likes best.
   autotune::Point suggested;
+  /// That model's cycles for the point; 0 if it does not cover all the rules that made the sketch.
   double estimated_cycles = 0;
   /// For each hole; empty for a user's template.
   std::vector<HoleRole> roles;

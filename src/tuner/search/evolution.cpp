@@ -32,21 +32,24 @@ size_t favouring_the_first(size_t size, std::mt19937_64& random) {
 
 }  // namespace
 
-const std::vector<RatedPoint>& Evolution::evolve(const History& history, std::mt19937_64& random) {
+const std::vector<RatedPoint>& Evolution::evolve(const History& history, std::mt19937_64& random,
+                                                 std::optional<size_t> only) {
   // The survivors are ranked afresh, since the model has moved on. Ranked by chance, they are worth nothing.
   std::set<Point> newcomers;
   const auto offer = [&](Point point) {
-    if (history.is_new(point)) newcomers.insert(std::move(point));
+    if (history.is_new(point) && point.sketch == only.value_or(point.sketch))
+      newcomers.insert(std::move(point));
   };
   if (ranker_->is_informed()) {
     for (RatedPoint& survivor : population_) offer(std::move(survivor.point));
   }
   population_.clear();
 
-  const std::vector<Point> leaders = history.leaders(kLeaders);
+  const std::vector<Point> leaders = only ? history.leaders_of(*only, kLeaders) : history.leaders(kLeaders);
   const bool breeds = method_.evolution && !leaders.empty();
   const int samples = breeds ? kSamples : kSamples + (kGenerations * kChildren);
-  for (int sample = 0; sample < samples; ++sample) offer(space_->sample(random));
+  for (int sample = 0; sample < samples; ++sample)
+    offer(only ? Point{*only, space_->holes_of(*only).sample(random)} : space_->sample(random));
 
   // Without a model to select by, only measured points are worth breeding from.
   const int generations = ranker_->is_informed() ? kGenerations : 1;

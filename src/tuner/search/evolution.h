@@ -17,7 +17,9 @@ class Evolution {
 
   /// Adds samples, breeds a few generations with the best measured points, and returns the population,
   /// best first. Every sketch that has been sampled or bred keeps a place in it.
-  const std::vector<RatedPoint>& evolve(const History& history, std::mt19937_64& random);
+  /// With `only`, no other sketch has one.
+  const std::vector<RatedPoint>& evolve(const History& history, std::mt19937_64& random,
+                                        std::optional<size_t> only = std::nullopt);
 
  private:
   using Point = TaskSpace::Point;

@@ -31,6 +31,14 @@ class History {
   /// The fastest points of all, and then the fastest of every other sketch.
   [[nodiscard]] std::vector<Point> leaders(size_t count) const;
 
+  /// The same, within one sketch.
+  [[nodiscard]] std::vector<Point> leaders_of(size_t sketch, size_t count) const;
+  /// The fewest holes in which a point differs from any of its sketch that has been visited.
+  [[nodiscard]] size_t distance_to_visited(const Point& point) const;
+  /// A sketch that should hold a clearly faster point than any found, if the cycle model compares the
+  /// sketches rightly. Its estimate counts for less with each of its trials.
+  [[nodiscard]] std::optional<size_t> underrated_sketch() const;
+
   /// A new point, uniform within a random sketch; nothing once there is none left.
   std::optional<Point> sample(std::mt19937_64& random);
 
@@ -41,5 +49,8 @@ class History {
   /// For each sketch, every index below this has been visited.
   std::vector<std::uint64_t> swept_;
 };
+
+/// The number of holes in which two points differ; all of them, if their sketches do.
+size_t distance_between(const TaskSpace::Point& a, const TaskSpace::Point& b);
 
 }  // namespace lw::search

@@ -10,6 +10,11 @@ constexpr size_t kStallTrials = 16;
 /// One trial in so many is a random sample, and one goes to the sketches in turn.
 constexpr size_t kExplorationPeriod = 8;
 
+/// Most holes matter little, so a trial that changes few of them seldom finds anything new. That is left to
+/// descent.
+constexpr size_t kHolesForEachChange = 3;
+constexpr size_t kMostChanges = 5;
+
 /// The model cannot tell apart points of one sketch with equal scores, so measuring one teaches it most.
 std::vector<RatedPoint> without_lookalikes(const std::vector<RatedPoint>& ranked) {
   std::set<std::pair<size_t, float>> seen;
@@ -29,6 +34,7 @@ Policy::Policy(const TaskSpace& space, Ranker& ranker, const SearchMethod& metho
       random_(seed),
       history_(space),
       evolution_(space, ranker, method),
+      focused_(space, ranker, method),
       descent_(space) {}
 
 void Policy::plan(size_t trials, Phase phase) {
@@ -37,6 +43,10 @@ void Policy::plan(size_t trials, Phase phase) {
     fill(trials, {{space_->suggested(sketch)}});
   }
   if (plan_.size() == trials) return;
+
+  if (const std::optional<size_t> sketch = history_.underrated_sketch();
+      sketch && method_.cost_model && phase == Phase::Searching)
+    fill_spread_out(plan_.size() + ((trials - plan_.size()) / 2), focused_.evolve(history_, random_, sketch));
 
   const bool is_stalled =
       trials_since_gain_ >= kStallTrials || (method_.suggestions && !ranker_->is_informed());
@@ -54,6 +64,7 @@ void Policy::plan(size_t trials, Phase phase) {
         std::ranges::find(population, sketch, [](const RatedPoint& rated) { return rated.point.sketch; });
     if (best != population.end()) fill(plan_.size() + 1, {*best});
   }
+  fill_spread_out(trials, without_lookalikes(population));
   fill(SIZE_MAX, without_lookalikes(population));
   fill(SIZE_MAX, population);
 }
@@ -62,6 +73,17 @@ void Policy::fill(size_t size, const std::vector<RatedPoint>& ranked) {
   for (const auto& [point, score] : ranked) {
     if (plan_.size() >= size) return;
     if (history_.is_new(point) && std::ranges::count(plan_, point) == 0) plan_.push_back(point);
+  }
+}
+
+void Policy::fill_spread_out(size_t size, const std::vector<RatedPoint>& ranked) {
+  for (const RatedPoint& rated : ranked) {
+    if (plan_.size() >= size) return;
+    const Point& point = rated.point;
+    const size_t least = std::min(point.holes.size() / kHolesForEachChange, kMostChanges);
+    const auto is_near = [&](const Point& planned) { return distance_between(point, planned) < least; };
+    if (history_.distance_to_visited(point) >= least && std::ranges::none_of(plan_, is_near))
+      fill(size, {rated});
   }
 }
 

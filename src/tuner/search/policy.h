@@ -35,6 +35,8 @@ class Policy {
  private:
   /// Appends new points that are not planned yet, until the plan has `size`.
   void fill(size_t size, const std::vector<RatedPoint>& ranked);
+  /// The same, but for points that differ from all others in a good share of their holes.
+  void fill_spread_out(size_t size, const std::vector<RatedPoint>& ranked);
 
   const TaskSpace* space_;
   Ranker* ranker_;
@@ -42,6 +44,8 @@ class Policy {
   std::mt19937_64 random_;
   History history_;
   Evolution evolution_;
+  /// Within a sketch that the cycle model rates higher than its trials have borne out.
+  Evolution focused_;
   Descent descent_;
 
   std::deque<Point> plan_;

@@ -34,6 +34,7 @@ class TaskSpace {
     return sketches_[sketch].roles;
   }
   [[nodiscard]] const Sketch& sketch(size_t sketch) const { return sketches_[sketch].sketch; }
+  [[nodiscard]] double estimated_cycles(size_t sketch) const { return sketches_[sketch].estimated_cycles; }
   [[nodiscard]] size_t variant_of(size_t sketch) const { return variants_[sketch]; }
   [[nodiscard]] size_t first_sketch_of(size_t variant) const;
 

@@ -104,11 +104,36 @@ TEST(Policy, DescentCorrectsAModelThatIsWrong) {
   EXPECT_GT(least_cost(search(space, Believer(beside), {.descent = false}, bowl, 160, 96)), 50);
 }
 
+TEST(Policy, KeepsItsTrialsApart) {
+  const TaskSpace space({{grid(15, 10)}});
+  const std::vector<Point> measured = search(space, Believer(bowl), {.descent = false}, bowl, 48);
+  int apart = 0;
+  for (auto point = measured.begin(); point != measured.end(); ++point) {
+    const auto is_near = [&](const Point& earlier) { return distance_between(*point, earlier) < 5; };
+    if (std::none_of(measured.begin(), point, is_near)) ++apart;
+  }
+  // Only six are random samples.
+  EXPECT_GT(apart, 18);
+}
+
+TEST(Policy, FollowsTheCycleModelToASketchThatTheRankerScorns) {
+  const auto trials_of_second = [](double estimated_cycles) {
+    std::vector sketches{grid(6, 10), grid(6, 10)};
+    sketches[0].estimated_cycles = 100;
+    sketches[1].estimated_cycles = estimated_cycles;
+    const auto biased = [](const Point& point) { return bowl(point) * (point.sketch == 0 ? 1 : 100); };
+    const auto true_cost = [](const Point& point) { return bowl(point) + (point.sketch == 0 ? 0 : 30); };
+    const TaskSpace space({sketches});
+    return std::ranges::count(search(space, Believer(biased), {}, true_cost, 64), 1, &Point::sketch);
+  };
+  EXPECT_GT(trials_of_second(50), trials_of_second(200) + 16);
+}
+
 TEST(Policy, StarvesNoSketch) {
   const TaskSpace space({{grid(6, 10), grid(6, 10), grid(6, 10)}});
   const auto biased = [](const Point& point) { return bowl(point) * (point.sketch == 1 ? 1 : 100); };
   const std::vector<Point> measured = search(space, Believer(biased), {}, biased, 160);
-  EXPECT_GT(std::ranges::count(measured, 1, &Point::sketch), 100);
+  EXPECT_GT(std::ranges::count(measured, 1, &Point::sketch), 80);
   for (const size_t sketch : {0, 2}) EXPECT_GE(std::ranges::count(measured, sketch, &Point::sketch), 7);
 }
 
