@@ -152,6 +152,7 @@ Fit fit_of(const std::deque<SampledTask>& tasks) {
   for (const auto& [name, pipeline, samples] : tasks) {
     std::vector<double> estimates;
     std::vector<double> own_rates;
+    own_rates.reserve(samples.size());
     for (const Sample& sample : samples)
       own_rates.push_back(
           std::log(estimates.emplace_back(estimate(pipeline, sample.grouping)) / sample.seconds));

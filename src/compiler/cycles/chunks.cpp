@@ -47,9 +47,9 @@ Chunking choose_chunking(const ChunkedLoop& loop, const Target& target) {
   Chunking best{.cycles = all_iterations + (loop.outer_iterations * loop.each_chunk)};
   const double whole = std::ceil(loop.iterations);
   const double most = loop.may_be_cut ? std::min(whole, kMaxChunksPerThread * target.threads) : 1;
-  for (double wanted = 1; target.threads > 1 && wanted <= most;
+  for (int64_t wanted = 1; target.threads > 1 && static_cast<double>(wanted) <= most;
        wanted = wanted < target.threads ? wanted + 1 : wanted * 2) {
-    const double longest = std::ceil(whole / wanted);
+    const double longest = std::ceil(whole / static_cast<double>(wanted));
     const double parts = std::ceil(whole / longest);
     const double chunks = loop.outer_chunks * parts;
     const double mean = (all_iterations + (loop.outer_iterations * parts * loop.each_chunk)) / chunks;
@@ -57,7 +57,7 @@ Chunking choose_chunking(const ChunkedLoop& loop, const Target& target) {
     const double turns = std::ceil(chunks / target.threads);
     const double cycles = target.costs.fork + (turns * target.costs.chunk) + ((turns - 1) * mean) +
                           ((1 + kShareWaitedFor) * full);
-    if (cycles < best.cycles) best = {static_cast<int64_t>(wanted), true, cycles};
+    if (cycles < best.cycles) best = {wanted, true, cycles};
   }
   return best;
 }

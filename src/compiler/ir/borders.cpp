@@ -34,7 +34,7 @@ std::optional<Expr> turning_point(const Expr& expr, const Ranges& ranges) {
 }
 
 Expr in_cases(const Expr& given, const Ranges& ranges, const Substitution& middle, int depth = 0) {
-  const Expr index = simplify(given, ranges);
+  Expr index = simplify(given, ranges);
   std::optional<Expr> test;
   // Inner operations come first, since deciding them often decides the outer ones.
   rewrite(index, [&](const Expr& expr) {

@@ -20,7 +20,7 @@ Expr start_of_next(const Expr& start, std::span<const Loop* const> loops) {
   const auto inner = std::ranges::find_if(loops.rbegin(), loops.rend(), moves);
   if (inner == loops.rend()) return start;
   const Expr position = Expr::var((*inner)->var);
-  const Expr next = substitute(start, {{(*inner)->var, position + 1}});
+  Expr next = substitute(start, {{(*inner)->var, position + 1}});
   const auto outer = std::find_if(inner + 1, loops.rend(), moves);
   if (outer == loops.rend() || (*outer)->kind != LoopKind::Serial) return next;
   const Expr wrapped = substitute(start, {{(*inner)->var, 0}, {(*outer)->var, Expr::var((*outer)->var) + 1}});

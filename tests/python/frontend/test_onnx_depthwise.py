@@ -86,7 +86,7 @@ def test_a_squeeze_is_taken_as_the_image_is_made(image, channels, stride, pool):
     assert_matches_onnx_runtime(nodes, x, weights, outputs=("y", "e"))
     assert_matches_onnx_runtime(nodes, x, weights)
     assert tasks_of(nodes, x, weights)[1:] == ["Conv", "Mul+Conv"]
-    assert "merge" in json_of("show", "block.onnx", "--schedule")["tasks"][0]["schedule"]
+    assert "merge" in str(json_of("show", "block.onnx", "--sketches")["tasks"][0])
 
 
 @pytest.mark.parametrize(

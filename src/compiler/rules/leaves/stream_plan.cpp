@@ -101,7 +101,7 @@ class StreamPlanner {
     const std::vector<Axis> spatial = real_axes(plan_.outer);
     if (spatial.size() > 1 && hinted_.empty() && is_narrow(spatial.back(), lanes_) &&
         spatial[spatial.size() - 2].extent > spatial.back().extent &&
-        points_of(unrolled_) <= kMaxUnrolledCopies / 32) {
+        32 * points_of(unrolled_) <= kMaxUnrolledCopies) {
       narrow_ = spatial.back();
       plan_.outer = without(plan_.outer, {spatial.back()});
     }

@@ -43,7 +43,8 @@ void divide_after_product(Computation& computation) {
   const auto last = std::ranges::find_if(stages.rbegin(), stages.rend(), is_bilinear);
   if (last == stages.rend() || last->all_axes().size() != last->axes.size() + 1) return;
   const std::ptrdiff_t position = stages.rend() - last - 1;
-  const Stage product = *last;
+  // A copy, since adding a stage moves the others.
+  const Stage product = *last;  // NOLINT(performance-unnecessary-copy-initialization)
   const Expr& weight = product.values.front().arg(0);
   const Stage* softmax = computation.producer(weight.name());
   const Axis keys = product.all_axes().back();
