@@ -11,6 +11,7 @@
 #   make bench            exports the benchmark's networks, tunes them and compares with three other runtimes
 #   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
+#   make bench-quantized  compares quantised networks with ONNX Runtime and OpenVINO
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-pipelines  compares kernels of several stages with plain C and Halide's autoschedulers
 #   make bench-cycles     fits the cycle model to times that it measures on this machine
@@ -35,7 +36,7 @@ PREPARE = +@$(MAKE) --no-print-directory >&2
 TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -67,6 +68,10 @@ wheel: .venv/has-wheel
 	rm -rf build/dist build/wheel/*.whl
 	CC=$${CC:-cc} CXX=$${CXX:-c++} $(BIN)/python -m pip wheel --no-deps --wheel-dir build/wheel .
 	PATH="$$PWD/$(BIN):$$PATH" auditwheel repair --wheel-dir build/dist build/wheel/*.whl
+
+bench-quantized:
+	$(PREPARE) build .venv/has-bench
+	@$(BIN)/python -m bench.quantized $(ARGS)
 
 bench-kernels:
 	$(PREPARE) build

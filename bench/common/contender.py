@@ -46,6 +46,8 @@ def onnxruntime_loader(settings: Settings) -> Callable[[], Any]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings["threads"]
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    for key, value in settings.get("config", {}).items():
+        options.add_session_config_entry(key, value)
     for name, size in settings["dims"].items():
         options.add_free_dimension_override_by_name(name, size)
     return lambda: onnxruntime.InferenceSession(settings["model"], options, ["CPUExecutionProvider"])

@@ -17,7 +17,7 @@ EXAMPLE = ROOT / "examples" / "run_library.c"
 class Program:
     def __init__(self, model: Path, folder: Path, *options: str, library: str = "libnet.so") -> None:
         self.folder = folder
-        is_foreign = "neon" in options
+        is_foreign = any(option.startswith("neon") for option in options)
         compile_ = [
             sys.executable,
             "-m",

@@ -35,7 +35,12 @@ struct Options {
   /// Whether a kernel may run as another algorithm, such as Winograd's, which rounds differently. Tuning
   /// without them files its records apart.
   bool variants = true;
+  /// With "bf16", an ONNX model's convolutions and matrix products may round their operands to bf16.
+  std::string precision = "f32";
 };
+
+/// The precision that the options ask for, or "f32" if their target would be no faster for it.
+LOOPWRIGHT_API std::string precision_in_effect(const Options& options);
 
 /// A model given as the text of a `.lw` file.
 struct KernelText {

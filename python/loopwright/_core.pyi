@@ -14,6 +14,8 @@ class Options:
     max_scratch_bytes: int
     max_code_bytes: int
     variants: bool
+    precision: str
+    def precision_in_effect(self) -> str: ...
     def __init__(
         self,
         db: str | PathLike[str],

@@ -1,5 +1,6 @@
 """The arguments that compiling and tuning share."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from os import PathLike
@@ -52,11 +53,13 @@ def make_options(
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
     variants: bool = True,
+    precision: str = "f32",
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
     require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
     require("target", target, isinstance(target, str), "a str")
     require("variants", variants, isinstance(variants, bool), "True or False")
+    require("precision", precision, isinstance(precision, str), "a str")
     shapes = {} if shapes is None else shapes
     dims = {} if dims is None else dims
     require_named("shapes", shapes, "shapes")
@@ -70,6 +73,11 @@ def make_options(
     )
     options.schedule_file = expanduser(schedule_file or "")
     options.variants = variants
+    options.precision = precision
+    if options.precision_in_effect() != precision:
+        warnings.warn(
+            f"the target {target} is no faster in {precision}, so the model runs in f32", stacklevel=3
+        )
     if max_scratch_bytes is not None:
         options.max_scratch_bytes = integer("max_scratch_bytes", max_scratch_bytes)
     if max_code_bytes is not None:

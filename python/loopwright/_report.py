@@ -30,6 +30,7 @@ def write_report(
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
     variants: bool = True,
+    precision: str = "f32",
 ) -> ReportResult:
     """Times the model and the machine, and writes one HTML page about them and the records in `db`.
 
@@ -37,6 +38,15 @@ def write_report(
     """
     require("file", file, isinstance(file, str | PathLike), "a path")
     options = make_options(
-        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
+        db,
+        threads,
+        target,
+        shapes,
+        dims,
+        schedule_file,
+        max_scratch_bytes,
+        max_code_bytes,
+        variants,
+        precision,
     )
     return ReportResult(*_core.write_report(model_path(model), expanduser(file), options))

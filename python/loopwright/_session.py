@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -45,6 +46,8 @@ class SupportsDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
+FLOAT_TYPES = (np.float16, np.float32, np.float64, ml_dtypes.bfloat16)
+OTHER_TYPES = (*FLOAT_TYPES, ml_dtypes.int4, ml_dtypes.uint4)
 NUMPY_NAMES = {"float": "float32", "double": "float64"}
 
 
@@ -63,7 +66,7 @@ def dense(name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
             array = np.from_dlpack(value)  # type: ignore[arg-type]
         except (BufferError, RuntimeError, TypeError) as error:
             raise Error(f"the input {name!r} cannot be read through DLPack: {error}") from error
-    if array.dtype.kind not in "biu" and array.dtype.char not in "efd":
+    if array.dtype.kind not in "biu" and array.dtype.type not in OTHER_TYPES:
         raise Error(f"the input {name!r} has the unsupported type {array.dtype.name}")
     if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
         return array
@@ -104,6 +107,7 @@ class InferenceSession:
         max_scratch_bytes: int | None = None,
         max_code_bytes: int | None = None,
         variants: bool = True,
+        precision: str = "f32",
         disabled_optimizers: object = None,
     ) -> None:
         if threads is None and sess_options is not None:
@@ -112,7 +116,16 @@ class InferenceSession:
 
         def load(sizes: Dims | None) -> _core.Session:
             options = make_options(
-                db, threads, target, shapes, sizes, schedule_file, max_scratch_bytes, max_code_bytes, variants
+                db,
+                threads,
+                target,
+                shapes,
+                sizes,
+                schedule_file,
+                max_scratch_bytes,
+                max_code_bytes,
+                variants,
+                precision,
             )
             if isinstance(path_or_bytes, bytes | bytearray | memoryview):
                 return _core.Session.from_bytes(bytes(path_or_bytes), options)
@@ -177,6 +190,6 @@ class InferenceSession:
         """A list has no type of its own, so it takes the declared one, unless that would drop fractions."""
         array = dense(name, value)
         wanted = np.dtype(self._list_types.get(name, array.dtype))
-        if isinstance(value, list) and (array.dtype.kind != "f" or wanted.kind == "f"):
+        if isinstance(value, list) and (array.dtype.kind != "f" or wanted.type in FLOAT_TYPES):
             return np.array(value, wanted)
         return array

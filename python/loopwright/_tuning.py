@@ -75,6 +75,7 @@ def tune(
     max_scratch_bytes: int | None = None,
     max_code_bytes: int | None = None,
     variants: bool = True,
+    precision: str = "f32",
     objective: Objective = "latency",
     required_ms: Iterable[float] | None = None,
     patience: int | None = None,
@@ -100,7 +101,16 @@ def tune(
     require("models", models, isinstance(models, PathLike | Iterable), "a path or several")
     paths = [models] if isinstance(models, str | bytes | PathLike) else list(models)
     options = make_options(
-        db, threads, target, shapes, dims, schedule_file, max_scratch_bytes, max_code_bytes, variants
+        db,
+        threads,
+        target,
+        shapes,
+        dims,
+        schedule_file,
+        max_scratch_bytes,
+        max_code_bytes,
+        variants,
+        precision,
     )
     goal = make_goal(objective, required_ms, patience)
     goal.cost_model = cost_model_path(cost_model)

@@ -9,15 +9,23 @@ namespace {
 using loopwright::Array;
 using loopwright::DType;
 
+using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
 struct ElementType {
   DType type;
   nb::dlpack::dtype dlpack;
   const char* onnx_name;
+  /// For a type of the package ml_dtypes, which has the same name there: the unsigned integers as which it
+  /// passes through NumPy's buffers.
+  const char* carrier = nullptr;
 };
+
+/// What `numpy.dtype.isbuiltin` says of a type that another package has added.
+constexpr int kUserDefined = 2;
 
 constexpr nb::dlpack::dtype kHalf{.code = nb::dtype<float>().code, .bits = 16, .lanes = 1};
 
-constexpr std::array<ElementType, 12> kTypes{{{DType::Bool, nb::dtype<bool>(), "bool"},
+constexpr std::array<ElementType, 15> kTypes{{{DType::Bool, nb::dtype<bool>(), "bool"},
                                               {DType::I8, nb::dtype<std::int8_t>(), "int8"},
                                               {DType::I16, nb::dtype<std::int16_t>(), "int16"},
                                               {DType::I32, nb::dtype<std::int32_t>(), "int32"},
@@ -28,25 +36,41 @@ constexpr std::array<ElementType, 12> kTypes{{{DType::Bool, nb::dtype<bool>(), "
                                               {DType::U64, nb::dtype<std::uint64_t>(), "uint64"},
                                               {DType::F16, kHalf, "float16"},
                                               {DType::F32, nb::dtype<float>(), "float"},
-                                              {DType::F64, nb::dtype<double>(), "double"}}};
+                                              {DType::F64, nb::dtype<double>(), "double"},
+                                              {DType::BF16, nb::dtype<std::uint16_t>(), "bfloat16", "uint16"},
+                                              {DType::I4, nb::dtype<std::uint8_t>(), "int4", "uint8"},
+                                              {DType::U4, nb::dtype<std::uint8_t>(), "uint4", "uint8"}}};
 
 const ElementType& describe(DType type) { return *std::ranges::find(kTypes, type, &ElementType::type); }
 
-}  // namespace
-
-Array from_numpy(const InputArray& array) {
-  const auto* found =
-      std::ranges::find_if(kTypes, [&](const ElementType& type) { return type.dlpack == array.dtype(); });
-  if (found == kTypes.end()) throw nb::type_error("the array's element type is not supported");
+Array wrap(const InputArray& array, DType type) {
   // A session never writes to its inputs.
-  return {found->type, loopwright::Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+  return {type, loopwright::Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
           std::shared_ptr<void>(std::make_shared<InputArray>(array), const_cast<void*>(array.data()))};
 }
 
-OutputArray to_numpy(const Array& array) {
+}  // namespace
+
+Array from_numpy(nb::handle array) {
+  const nb::object dtype = array.attr("dtype");
+  const bool is_numpys_own = nb::cast<int>(dtype.attr("isbuiltin")) != kUserDefined;
+  const InputArray plain = is_numpys_own ? nb::cast<InputArray>(array) : InputArray();
+  for (const ElementType& type : kTypes) {
+    if (is_numpys_own && type.dlpack == plain.dtype()) return wrap(plain, type.type);
+    if (!is_numpys_own && type.carrier != nullptr && dtype.attr("name").equal(nb::str(type.onnx_name)))
+      return wrap(nb::cast<InputArray>(array.attr("view")(type.carrier)), type.type);
+  }
+  throw nb::type_error("the array's element type is not supported");
+}
+
+nb::object to_numpy(const Array& array) {
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
-  return {array.data(), shape.size(), shape.data(), owner, nullptr, describe(array.type()).dlpack};
+  const ElementType& type = describe(array.type());
+  nb::object plain =
+      nb::cast(nb::ndarray<nb::numpy>(array.data(), shape.size(), shape.data(), owner, nullptr, type.dlpack));
+  if (type.carrier == nullptr) return plain;
+  return plain.attr("view")(nb::module_::import_("ml_dtypes").attr(type.onnx_name));
 }
 
 const char* onnx_name_of(DType type) { return describe(type).onnx_name; }

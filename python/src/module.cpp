@@ -49,14 +49,14 @@ void bind_error(nb::module_& module) {
   nb::register_exception_translator(translate_error, type);
 }
 
-std::vector<OutputArray> run(const Session& session, const std::map<std::string, InputArray>& feed) {
+std::vector<nb::object> run(const Session& session, const std::map<std::string, nb::object>& feed) {
   loopwright::NamedArrays inputs;
   for (const auto& [name, array] : feed) inputs.emplace(name, from_numpy(array));
   const std::vector<loopwright::Array> results = [&] {
     const Interruptible interruptible;
     return session.run(inputs);
   }();
-  std::vector<OutputArray> outputs;
+  std::vector<nb::object> outputs;
   outputs.reserve(results.size());
   for (const loopwright::Array& result : results) outputs.push_back(to_numpy(result));
   return outputs;
@@ -69,10 +69,10 @@ std::string listing_text(const Session& session) {
   return text;
 }
 
-std::string einsum_text(const std::string& subscripts, const std::vector<InputArray>& arrays) {
+std::string einsum_text(const std::string& subscripts, const std::vector<nb::object>& arrays) {
   std::vector<loopwright::EinsumOperand> operands;
   operands.reserve(arrays.size());
-  for (const InputArray& given : arrays) {
+  for (const nb::object& given : arrays) {
     const loopwright::Array array = from_numpy(given);
     operands.push_back({array.type(), array.shape()});
   }
@@ -118,7 +118,9 @@ void bind_session(nb::module_& module) {
       .def_rw("schedule_file", &Options::schedule_file)
       .def_rw("max_scratch_bytes", &Options::max_scratch_bytes)
       .def_rw("max_code_bytes", &Options::max_code_bytes)
-      .def_rw("variants", &Options::variants);
+      .def_rw("variants", &Options::variants)
+      .def_rw("precision", &Options::precision)
+      .def("precision_in_effect", &loopwright::precision_in_effect);
   nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)

@@ -6,7 +6,7 @@ llvm_map_components_to_libnames(llvm_libraries orcjit scalaropts passes X86CodeG
 
 loopwright_room(target USES driver)
 loopwright_room(ir USES base)
-loopwright_room(schedule USES ir space LIBRARIES ${ISL})
+loopwright_room(schedule USES ir space target LIBRARIES ${ISL})
 loopwright_room(cycles USES target)
 loopwright_room(rules USES schedule cycles)
 loopwright_room(lower USES schedule target)

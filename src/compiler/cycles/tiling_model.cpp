@@ -29,22 +29,53 @@ double cycles_to_fetch(double panel_bytes, const Target& target) {
   return target.vector_bytes / (stays_in_l2 ? target.costs.l2_bytes / 2 : target.costs.l3_bytes);
 }
 
+/// What one step of a tile asks of the core, in operations of which `issue_width` start in a cycle.
+struct StepWork {
+  double arithmetic;
+  double loads;
+};
+
+StepWork work_of_step(const Product& product, const Target& target, int64_t rows, int64_t columns) {
+  // A line that passes through a buffer is loaded, stored, and loaded again.
+  constexpr double kLoadsOfCopiedLine = 4;
+  const auto vectors = static_cast<double>(ceil_div(columns, product.lanes));
+  const double column_loads = vectors * product.loads_per_vector;
+  if (product.instruction == nullptr)
+    return {static_cast<double>(rows) * vectors, static_cast<double>(rows) + column_loads};
+
+  const Instruction& instruction = *product.instruction;
+  const int64_t bands = ceil_div(rows, instruction.rows);
+  const auto count = static_cast<double>(bands * ceil_div(columns, instruction.columns));
+  const auto depth = static_cast<double>(instruction.depth);
+  StepWork work{count * target.cycles_of(instruction) * target.costs.issue_width,
+                static_cast<double>(bands * instruction.rows)};
+  const bool is_shallow = product.terms_per_step < depth / 2;
+  if (product.has_tiles() && (!product.has_even_rows || rows % instruction.rows != 0 || is_shallow))
+    work.loads *= kLoadsOfCopiedLine;
+  work.loads += column_loads * std::max(product.narrowness * depth, 1.0);
+  return work;
+}
+
 double tile_cycles(const Product& product, const Target& target, int64_t rows, int64_t columns) {
   if (rows == 0 || columns == 0) return 0;
   const auto vectors = static_cast<double>(ceil_div(columns, product.lanes));
   const double sums = static_cast<double>(rows) * vectors;
-  const double loads = static_cast<double>(rows) + (vectors * product.loads_per_vector);
-  const double panel_bytes = vectors * target.vector_bytes * static_cast<double>(product.depth);
+  const auto [arithmetic, loads] = work_of_step(product, target, rows, columns);
+  const double fetched = vectors * product.narrowness;
+  const double panel_bytes = fetched * target.vector_bytes * static_cast<double>(product.depth);
   const double streaming =
-      rows < product.rows ? vectors * cycles_to_fetch(panel_bytes, target) * target.costs.issue_width : 0;
+      rows < product.rows
+          ? fetched * product.terms_per_step * cycles_to_fetch(panel_bytes, target) * target.costs.issue_width
+          : 0;
   // Fewer loads for the same sums also mean less traffic from the caches.
   const double each_step =
-      std::max({sums, kHeadroom * target.fma_in_flight, kHeadroom * loads, streaming}) + (0.05 * loads);
+      std::max({arithmetic, kHeadroom * target.fma_in_flight, kHeadroom * loads, streaming}) + (0.05 * loads);
+  const double steps = static_cast<double>(product.depth) / product.terms_per_step;
   const bool shares_lines =
       columns < product.columns && columns % (product.lanes * LW_ALIGNMENT / target.vector_bytes) != 0;
   const double sharing = shares_lines ? kCyclesPerSharedLine * static_cast<double>(rows) : 0;
-  return sharing + (each_step / target.costs.issue_width * static_cast<double>(product.depth)) +
-         (sums * product.stores_per_vector) + target.costs.loop;
+  return sharing + (each_step / target.costs.issue_width * steps) + (sums * product.stores_per_vector) +
+         target.costs.loop;
 }
 
 double product_cycles(const Product& product, const Target& target, int64_t rows, int64_t vectors) {
@@ -61,9 +92,10 @@ double product_cycles(const Product& product, const Target& target, int64_t rows
 
 Tiling best_register_tile(const Product& product, const Target& target, const std::vector<int64_t>& widths) {
   Tiling best{.cycles = HUGE_VAL};
+  const std::vector<int64_t> heights = tile_heights(product, target);
   for (const int64_t vectors : widths) {
-    for (int64_t rows = 1;
-         rows <= product.rows && registers_for(product, rows, vectors) <= target.vector_registers; ++rows) {
+    for (const int64_t rows : heights) {
+      if (registers_for(product, rows, vectors) > target.vector_registers) break;
       const double cycles = product_cycles(product, target, rows, vectors);
       if (cycles < best.cycles) best = {.rows = rows, .vectors = vectors, .cycles = cycles};
     }
@@ -113,13 +145,23 @@ Tiling blocked_by_rows(Tiling tiling, const Product& product, const Target& targ
 std::vector<int64_t> tile_widths(const Product& product, const Target& target) {
   const int64_t all = ceil_div(product.columns, product.lanes);
   std::vector<int64_t> widths;
-  for (int64_t vectors = 1; vectors <= std::min(all, kMaxTileVectors); ++vectors) {
+  for (int64_t vectors = 1; vectors <= std::min(all, product.has_tiles() ? kTilesAlongSide : kMaxTileVectors);
+       ++vectors) {
     const bool must_divide = product.is_cut || (product.is_grouped && vectors < all);
     const bool straddles = must_divide && product.columns % (vectors * product.lanes) != 0;
     if (!straddles && registers_for(product, 1, vectors) <= target.vector_registers)
       widths.push_back(vectors);
   }
   return widths;
+}
+
+std::vector<int64_t> tile_heights(const Product& product, const Target& target) {
+  const int64_t step = product.has_tiles() ? product.instruction->rows : 1;
+  const int64_t most = product.has_tiles() ? kTilesAlongSide * step : target.vector_registers - 2;
+  std::vector<int64_t> heights;
+  for (int64_t rows = step; rows <= most && rows - step < product.rows; rows += step)
+    heights.push_back(std::min(rows, product.rows));
+  return heights;
 }
 
 Tiling choose_register_tile(const Product& product, const Target& target) {

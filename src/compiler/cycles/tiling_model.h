@@ -30,6 +30,17 @@ struct Product {
   /// The load instructions for each vector of the column operands, and the stores for each vector of results.
   double loads_per_vector = 1;
   double stores_per_vector = 1;
+  /// The bytes of an element of the column operand, over those of a lane.
+  double narrowness = 1;
+
+  /// Null for a multiplication and an addition in each lane.
+  const Instruction* instruction = nullptr;
+  /// The terms that one step of a tile adds to each sum, on average.
+  double terms_per_step = 1;
+  /// Whether a tile's rows lie equally far apart, as an instruction that loads them all at once needs.
+  bool has_even_rows = true;
+
+  [[nodiscard]] bool has_tiles() const { return instruction != nullptr && instruction->has_tiles(); }
 };
 
 struct Tiling {
@@ -51,9 +62,13 @@ struct Tiling {
 /// The widths, in vectors, that a tile may have. There may be none.
 std::vector<std::int64_t> tile_widths(const Product& product, const Target& target);
 
-/// The registers that a tile needs: its sums, a vector of the column operand each, and one broadcast.
+/// The heights that a tile may have, if it is narrow enough.
+std::vector<std::int64_t> tile_heights(const Product& product, const Target& target);
+
+/// The vector registers that a tile needs: its sums, a vector of the column operand each, and one broadcast.
 constexpr auto registers_for(const Product& product, const auto& rows, const auto& vectors) {
-  return (rows * vectors * product.registers_per_sum) + vectors + 1 + product.spare_registers;
+  const std::int64_t for_each_sum = product.has_tiles() ? 0 : product.registers_per_sum;
+  return (rows * vectors * for_each_sum) + vectors + 1 + product.spare_registers;
 }
 
 /// The rows, the vectors and the cycles alone. The cycles are infinite if no tile fits.

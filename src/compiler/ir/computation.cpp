@@ -183,7 +183,7 @@ double Computation::flops() const {
     double each_point = 0;
     const auto count = [&](const Expr& expr) {
       const bool computes = expr.op() >= Op::Neg && expr.op() <= Op::Max;
-      if (computes && is_float(expr.type())) each_point += 1;
+      if (computes && expr.type() != DType::I64 && expr.type() != DType::Bool) each_point += 1;
     };
     for (const Expr& value : stage.values) visit(value, count);
     if (stage.reduction) {

@@ -127,7 +127,8 @@ struct Computation {
 
   /// The buffers that a caller passes: inputs and constants in their order, then outputs in stage order.
   [[nodiscard]] std::vector<Tensor> arguments() const;
-  /// Floating-point operations in one run, counting a multiply-add as two.
+  /// The arithmetic operations in one run, counting a multiply-add as two. Those on i64 are taken for
+  /// indexing.
   [[nodiscard]] double flops() const;
 };
 

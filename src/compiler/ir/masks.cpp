@@ -38,10 +38,10 @@ bool names_element(const Expr& test, const Axis& axis) {
 
 /// Whether a type holds every value that an index takes.
 bool holds_exactly(DType type, const Interval& values) {
-  // The whole numbers that even f16 holds.
-  constexpr int64_t kSmall = 2048;
+  // The whole numbers that even bf16 holds.
+  constexpr int64_t kSmall = 256;
   constexpr int64_t kWholeInF32 = 1 << 24;
-  const int64_t most = type == DType::F16 ? kSmall : kWholeInF32;
+  const int64_t most = is_half(type) ? kSmall : kWholeInF32;
   if (is_float(type)) return values.lo > -most && values.hi < most;
   return is_integer(type) && size_of(type) < size_of(DType::I64) &&
          values.lo >= Scalar::lowest(type).integer() && values.hi <= Scalar::highest(type).integer();

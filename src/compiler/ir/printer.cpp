@@ -76,6 +76,7 @@ class Printer {
       case DType::U64: return fmt::format("u64({})", static_cast<std::uint64_t>(value.integer()));
       case DType::F32: return real_text(static_cast<float>(value.real()));
       case DType::F16:
+      case DType::BF16:
       case DType::F64: return fmt::format("{}({})", name_of(value.type()), real_text(value.real()));
       default: return fmt::format("{}({})", name_of(value.type()), value.integer());
     }

@@ -48,7 +48,10 @@ Addressing::Addressing(const LoopTree& tree) {
 
 Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage) {
   const PlacedBlock writer = tree.find_block(tensor.name);
-  Layout layout{.strides = Shape(tensor.shape.size()), .panel = storage.panel, .fold = storage.fold};
+  Layout layout{.strides = Shape(tensor.shape.size()),
+                .panel = storage.panel,
+                .interleave = storage.interleave,
+                .fold = storage.fold};
   const bool is_shared = writer.block->is_cooperative;
   Shape extents;
   for (size_t d = 0; d < tensor.shape.size(); ++d) {
@@ -61,9 +64,10 @@ Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tenso
   if (const auto fold = storage.fold)
     extents[fold->dimension] = std::min(extents[fold->dimension], fold->size);
   layout.elements = 1;
-  if (const auto panel = storage.panel) {
-    extents[panel->dimension] = ceil_div(extents[panel->dimension], panel->size);
-    layout.elements = panel->size;
+  for (const std::optional<Storage::Cut>& cut : {storage.panel, storage.interleave}) {
+    if (!cut) continue;
+    extents[cut->dimension] = ceil_div(extents[cut->dimension], cut->size);
+    layout.elements *= cut->size;
   }
   for (auto d = storage.order.rbegin(); d != storage.order.rend(); ++d) {
     const int64_t bytes = layout.elements * size_of(tensor.type);
@@ -87,9 +91,14 @@ Expr Addressing::offset(Symbol tensor, const std::vector<Expr>& indices) const {
   for (size_t d = 0; d < indices.size(); ++d) {
     Expr index = layout.origin[d] == 0 ? indices[d] : indices[d] - layout.origin[d];
     if (layout.fold && layout.fold->dimension == d) index = index % layout.fold->size;
-    if (layout.panel && layout.panel->dimension == d) {
-      offset = offset + index % layout.panel->size;
-      index = index / layout.panel->size;
+    int64_t step = 1;
+    for (const std::optional<Storage::Cut>& cut : {layout.interleave, layout.panel}) {
+      if (!cut) continue;
+      if (cut->dimension == d) {
+        offset = offset + (step == 1 ? index % cut->size : index % cut->size * step);
+        index = index / cut->size;
+      }
+      step *= cut->size;
     }
     offset = offset + index * layout.strides[d];
   }

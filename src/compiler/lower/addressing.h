@@ -23,6 +23,7 @@ class Addressing {
     std::vector<Expr> origin;
     Shape strides;
     std::optional<Storage::Cut> panel;
+    std::optional<Storage::Cut> interleave;
     std::optional<Storage::Cut> fold;
     int64_t elements = 0;
     /// Where the half of a double buffer that is in use starts.

@@ -18,8 +18,8 @@ Body peeled(For whole, const Loop& loop) {
   int64_t begin = 0;
   for (const int64_t end : {loop.peeled_first, loop.extent - loop.peeled_last, loop.extent}) {
     if (begin < end)
-      parts.emplace_back(
-          For{whole.var, maximum(whole.begin, begin), minimum(whole.end, end), whole.kind, whole.body});
+      parts.emplace_back(For{whole.var, maximum(whole.begin, begin), minimum(whole.end, end), whole.kind,
+                             whole.body, whole.stride, whole.instruction});
     begin = end;
   }
   return parts;
@@ -71,7 +71,8 @@ Body BoundedLoops::enter(const std::function<Body(const BoundedLoops&)>& inside)
   const Loop& loop = *loops_.front();
   BoundedLoops rest = *this;
   const std::optional<Expr> before = rest.take_ready_guards();
-  For result{loop.var, 0, loop.extent, loop.kind};
+  For result{
+      .var = loop.var, .begin = 0, .end = loop.extent, .kind = loop.kind, .instruction = loop.instruction};
   rest.loops_ = loops_.subspan(1);
   // Directly nested parallel loops become one, so the inner ones stay rectangular, with nothing between them.
   if (!continues_parallel_) rest.bound(result);

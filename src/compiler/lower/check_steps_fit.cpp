@@ -19,6 +19,8 @@ void check_steps_fit(const LoopTree& tree, const Target& target) {
       if (!target.gpu && is_bound(loop->kind))
         fail("bind_{} {}: that is for a GPU, and the target is {}", keyword_of(loop->kind), loop->var,
              target.isa);
+      if (target.gpu && loop->kind == LoopKind::Tensorized)
+        fail("tensorize {}: that is for a CPU", loop->var);
       if (target.gpu && loop->kind == LoopKind::Parallel)
         fail("parallel {}: that is for a CPU; a GPU's schedule must use bind_blocks and bind_threads",
              loop->var);

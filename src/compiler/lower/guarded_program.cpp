@@ -20,6 +20,7 @@ void rename_buffers(Body& body, const Renaming& names) {
   rewrite(body, [&](Stmt stmt) {
     if (auto* allocation = stmt.as<Allocate>()) allocation->buffer = names.at(allocation->buffer);
     if (auto* prefetch = stmt.as<Prefetch>()) prefetch->buffer = names.at(prefetch->buffer);
+    if (auto* multiply = stmt.as<Multiply>()) multiply->sums = names.at(multiply->sums);
     if (auto* store = stmt.as<Store>()) {
       for (Store::Item& item : store->items) item.buffer = names.at(item.buffer);
     }

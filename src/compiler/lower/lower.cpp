@@ -37,6 +37,8 @@ constexpr auto kPasses = std::to_array<Pass>({
      },
      true},
     {"unroll", [](Body& body, const PassContext&) { unroll_loops(body); }, true},
+    {"tensorize", [](Body& body, const PassContext& context) { tensorize_loops(body, context.target); },
+     true},
     {"vectorize",
      [](Body& body, const PassContext& context) {
        vectorize_loops(body, context.target);

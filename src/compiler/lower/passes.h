@@ -30,8 +30,9 @@ void specialise_tiles(Body& body);
 /// Moves an `if` out of the serial loop that it fills, cutting the loop in two if it depends on it.
 void partition_loops(Body& body);
 
-// A loop whose extent is still not a constant becomes serial in these two.
+// A loop whose extent is still not a constant becomes serial in these three.
 void unroll_loops(Body& body);
+void tensorize_loops(Body& body, const Target& target);
 void vectorize_loops(Body& body, const Target& target);
 
 /// Leaves parallel only the outermost run of directly nested parallel loops that can share one counter.

@@ -60,6 +60,16 @@ class LoopPrinter {
     line(depth, fmt::format("{}{} = {}", lanes, fmt::join(places, ", "), fmt::join(values, ", ")));
   }
 
+  void print_one(const Multiply& multiply, int depth) {
+    line(depth, fmt::format("{} over {} columns and {} steps:", multiply.instruction->name, multiply.columns,
+                            multiply.depth));
+    for (const Expr& panel : multiply.panels) line(depth + 1, "columns " + to_text(panel));
+    for (size_t row = 0; row < multiply.rows.size(); ++row) {
+      line(depth + 1, fmt::format("{}[{}] += {} * columns", multiply.sums, to_text(multiply.offsets[row]),
+                                  to_text(multiply.rows[row])));
+    }
+  }
+
   void print_one(const Prefetch& prefetch, int depth) {
     line(depth, fmt::format("prefetch {}[{}]", prefetch.buffer, to_text(prefetch.offset)));
   }

@@ -13,7 +13,7 @@ namespace {
 Body simplified(For loop, const Ranges& ranges) {
   const Interval iterations = ranges.of(loop.end - loop.begin);
   if (iterations.hi <= 0) return {};
-  if (iterations == Interval{1, 1}) {
+  if (iterations == Interval{1, 1} && loop.kind != LoopKind::Tensorized) {
     map_exprs(loop.body, [&](const Expr& expr) { return substitute(expr, {{loop.var, loop.begin}}); });
     simplify_stmts(loop.body, ranges);
     return std::move(loop.body);
@@ -46,7 +46,7 @@ Body simplified(Launch launch, Ranges ranges) {
 
 Body simplified(Barrier barrier, const Ranges& /*ranges*/) { return just(barrier); }
 Body simplified(Store store, const Ranges& /*ranges*/) { return just(std::move(store)); }
-
+Body simplified(Multiply multiply, const Ranges& /*ranges*/) { return just(std::move(multiply)); }
 Body simplified(Prefetch prefetch, const Ranges& /*ranges*/) { return just(std::move(prefetch)); }
 
 }  // namespace

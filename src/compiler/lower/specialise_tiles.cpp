@@ -23,7 +23,8 @@ constexpr size_t kMaxIndices = 5;
 constexpr double kShareOfUsualTiles = 0.7;
 
 bool is_tile_loop(const For& loop) {
-  return loop.kind == LoopKind::Unrolled || loop.kind == LoopKind::Vector;
+  return loop.kind == LoopKind::Unrolled || loop.kind == LoopKind::Vector ||
+         loop.kind == LoopKind::Tensorized;
 }
 
 bool is_clamp(const Expr& expr) {

@@ -33,6 +33,11 @@ std::vector<Expr*> exprs_of(Stmt& stmt) {
   if (auto* store = stmt.as<Store>()) {
     for (Store::Item& item : store->items) exprs.insert(exprs.end(), {&item.offset, &item.value});
   }
+  if (auto* multiply = stmt.as<Multiply>()) {
+    for (std::vector<Expr>* list : {&multiply->offsets, &multiply->rows, &multiply->panels}) {
+      for (Expr& expr : *list) exprs.push_back(&expr);
+    }
+  }
   return exprs;
 }
 

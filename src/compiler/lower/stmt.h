@@ -6,6 +6,8 @@
 
 #include "compiler/ir/expr.h"
 #include "compiler/schedule/loop_kind.h"
+#include "compiler/target/instructions.h"
+#include "support/base/arithmetic.h"
 
 namespace lw::lower {
 
@@ -22,6 +24,8 @@ struct For {
   /// A loop over blocks or threads starts at 0, and its variable is the block's or thread's number / stride %
   /// end.
   int64_t stride = 1;
+  /// The name of a tensorized loop's instruction.
+  Symbol instruction;
 };
 
 struct If {
@@ -50,6 +54,33 @@ struct Store {
   int lanes = 1;
 };
 
+/// Adds a matrix product to a tile of sums, with as many of one instruction as cover the tile. The operands
+/// have the instruction's types, and are vectors over `lane()`.
+struct Multiply {
+  const Instruction* instruction;
+  Symbol sums;
+  /// For each row, where its sums start. They are contiguous.
+  std::vector<Expr> offsets;
+  int64_t columns;
+  /// At most the instruction's.
+  int64_t depth;
+  /// For each row, with a lane for each step of the depth.
+  std::vector<Expr> rows;
+  /// For each block of the instruction's columns, and in it for each group of interleaved steps. The lanes
+  /// run over the group's steps for one column, and then for the next.
+  std::vector<Expr> panels;
+
+  [[nodiscard]] int64_t blocks() const { return ceil_div(columns, instruction->columns); }
+  [[nodiscard]] int64_t groups() const { return ceil_div(depth, instruction->interleave()); }
+  // The last of each may be smaller.
+  [[nodiscard]] int64_t columns_in(int64_t block) const {
+    return std::min(instruction->columns, columns - (block * instruction->columns));
+  }
+  [[nodiscard]] int64_t steps_in(int64_t group) const {
+    return std::min(instruction->interleave(), depth - (group * instruction->interleave()));
+  }
+};
+
 /// A hint with no effect on values; the offset may lie outside the buffer.
 struct Prefetch {
   Symbol buffer;
@@ -66,7 +97,7 @@ struct Launch {
 /// Waits for all the threads of the block, whose writes to shared memory can then be read.
 struct Barrier {};
 
-struct Stmt : std::variant<For, If, Allocate, Store, Prefetch, Launch, Barrier> {
+struct Stmt : std::variant<For, If, Allocate, Store, Multiply, Prefetch, Launch, Barrier> {
   using variant::variant;
 
   template <typename Kind>

@@ -104,7 +104,7 @@ Summation::Summation(const Block& block, Loops loops, Machine machine)
     : written_(combiner_of(block.stage)), totals_(written_) {
   const std::optional<Op> op = written_.builtin();
   const DType type = written_.initial.front().type();
-  if ((op != Op::Add && op != Op::Mul) || (type != DType::F32 && type != DType::F16)) return;
+  if ((op != Op::Add && op != Op::Mul) || (type != DType::F32 && !is_half(type))) return;
 
   // Lanes and threads each have an accumulator, and those are added up as a tree.
   Path reducing;
@@ -120,7 +120,7 @@ Summation::Summation(const Block& block, Loops loops, Machine machine)
     }
   }
   const int64_t roundings = terms_in(chain) - 1 + tree;
-  if (type == DType::F16) {
+  if (is_half(type)) {
     is_wide_ = roundings > 1;
   } else if (op == Op::Mul) {
     is_wide_ = terms_in(reducing) > kProduct.roundings;

@@ -23,7 +23,11 @@ Body vectorized(For loop, const Target& target) {
     loop.kind = target.gpu ? LoopKind::Unrolled : LoopKind::Serial;
     return just(std::move(loop));
   }
-  const int64_t width = target.lanes(lane_bytes({&store->items[0].value, 1}));
+  const Expr& value = store->items[0].value;
+  int64_t width = target.lanes(lane_bytes({&value, 1}));
+  // Quantising is a long chain of operations that each wait for the last. Two vectors in one statement take
+  // turns, and are then narrowed together.
+  if (!target.gpu && size_of(value.type()) == 1 && contains(value, Op::Round)) width *= 2;
   Body result;
   for (int64_t first = *begin; first < *end; first += width) {
     Body piece = loop.body;

@@ -69,6 +69,11 @@ std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, cons
   return Linear::of(interior_offset(tree, load)).slope(axis.name);
 }
 
+size_t dimension_along(const Expr& load, const Axis& axis) {
+  return std::ranges::find_if(load.args(), [&](const Expr& index) { return mentions(index, axis.name); }) -
+         load.args().begin();
+}
+
 std::vector<Axis> in_memory_order(const LoopTree& tree, const Expr& load, std::vector<Axis> axes) {
   std::ranges::stable_sort(axes, std::greater(), [&](const Axis& axis) {
     const int64_t stride = axis.extent > 1 ? std::abs(stride_along(tree, load, axis).value_or(0)) : 0;

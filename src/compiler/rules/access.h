@@ -38,6 +38,9 @@ Expr interior_offset(const LoopTree& tree, const Expr& load);
 /// The elements between the ones that a load reads for consecutive values of an axis, if that is constant.
 std::optional<int64_t> stride_along(const LoopTree& tree, const Expr& load, const Axis& axis);
 
+/// The first dimension whose index depends on an axis; the rank if there is none.
+size_t dimension_along(const Expr& load, const Axis& axis);
+
 /// The axes, from the one along which `load` takes its longest steps to the one with the shortest.
 std::vector<Axis> in_memory_order(const LoopTree& tree, const Expr& load, std::vector<Axis> axes);
 

@@ -51,11 +51,32 @@ bool is_image_of_window(const Block& reader, const Stage& stage) {
          });
 }
 
+/// Whether a map just widens what it reads, perhaps with a zero point and a scale, for a reader that had
+/// better load the narrow elements. It then moves fewer bytes, and may have an instruction for them.
+bool is_better_narrow(const Draft& draft, const Stage& stage, const std::vector<PlacedBlock>& readers) {
+  constexpr double kCostOfDequantising = 5;
+  const std::optional<Expr> source = largest_load(draft.tree(), stage);
+  const Expr& value = stage.values.front();
+  if (stage.reduction || !source || source->type() == DType::Bool || size_of(source->type()) > 2 ||
+      size_of(value.type()) != 4 || contains(value, Op::Select) ||
+      operation_cost(stage.values) > kCostOfDequantising)
+    return false;
+  const bool may_have_instruction = is_integer(value.type()) || source->type() == DType::BF16;
+  const bool is_weight = is_known_at_load(draft.tree(), stage.name());
+  if (is_weight &&
+      points_of(stage.axes) * size_of(value.type()) > static_cast<double>(draft.target().l1_bytes))
+    return true;
+  return may_have_instruction && std::ranges::any_of(readers, [&](const PlacedBlock& reader) {
+           return is_weight ? has_reuse(reader.block->stage) : reader.block->stage.reduction.has_value();
+         });
+}
+
 bool pays_to_inline(const Draft& draft, const Stage& stage) {
   const LoopTree& tree = draft.tree();
   const std::vector<PlacedBlock> readers = tree.readers_of(stage);
   if (!stage.reduction && (draft.has_loop_hints(stage) || awaits_reduction(draft, stage))) return false;
   if (readers.empty()) return !stage.reduction;
+  if (is_better_narrow(draft, stage, readers)) return true;
   const bool moves_into_run =
       is_known_at_load(tree, stage.name()) && std::ranges::any_of(readers, [&](const PlacedBlock& reader) {
         return !is_known_at_load(tree, reader.block->stage.name());

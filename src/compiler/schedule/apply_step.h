@@ -13,6 +13,7 @@ void apply(LoopTree& tree, const step::Reorder& reorder);
 void apply(LoopTree& tree, const step::Fuse& fuse);
 void apply(LoopTree& tree, const step::Peel& peel);
 void apply(LoopTree& tree, const step::Vectorize& vectorize);
+void apply(LoopTree& tree, const step::Tensorize& tensorize);
 void apply(LoopTree& tree, const step::Unroll& unroll);
 void apply(LoopTree& tree, const step::Parallel& parallel);
 void apply(LoopTree& tree, const step::Prefetch& prefetch);
@@ -42,6 +43,7 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor);
 void apply(LoopTree& tree, const step::Inline& inlining);
 void apply(LoopTree& tree, const step::CacheRead& cache);
 void apply(LoopTree& tree, const step::CacheWrite& cache);
+void apply(LoopTree& tree, const step::Retype& retype);
 
 // compute_at.cpp
 void apply(LoopTree& tree, const step::ComputeAt& compute);

@@ -6,6 +6,7 @@
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/dependences.h"
+#include "compiler/schedule/operand_values.h"
 #include "support/base/error.h"
 
 namespace lw::inline schedule {
@@ -42,6 +43,36 @@ void check_loop_kinds(const PlacedBlock& placed) {
     if (loop->reduces && stage.reduction && !stage.reduction->combiner.builtin()) {
       fail("vectorize {}: the combiner of {} may depend on the order of its values", loop->var, stage.name());
     }
+  }
+}
+
+void check_tensorized(const LoopTree& tree, const PlacedBlock& placed) {
+  const auto marked = std::ranges::find(placed.path, LoopKind::Tensorized, &Loop::kind);
+  if (marked == placed.path.end()) return;
+  const Loop& loop = **marked;
+  const Block& block = *placed.block;
+  const Instruction& instruction = instruction_named(loop.instruction.str());
+  if (!loop.reduces) fail("tensorize {}: it is not a reduction loop", loop.var);
+  if (loop.extent > instruction.depth)
+    fail("tensorize {}: {} sums {} terms; split the loop by that", loop.var, instruction.name,
+         instruction.depth);
+  const Loop& columns = *placed.path.back();
+  const auto is_of_tile = [&](const Loop* inner) {
+    return !inner->reduces && inner->body.size() == 1 &&
+           inner->kind == (inner == &columns ? LoopKind::Vector : LoopKind::Unrolled);
+  };
+  if (&columns == &loop || loop.body.size() > 1 || !std::all_of(marked + 1, placed.path.end(), is_of_tile))
+    fail("tensorize {}: it must hold nothing but unrolled rows, round one vector loop of columns", loop.var);
+  const Expr term = simplify(block.bind(block.stage.values.front()), ranges_of(placed.path));
+  const std::optional<Factors> factors = factors_of(block.stage, term, columns.var);
+  if (!factors)
+    fail("tensorize {}: {} does not sum products of which just one factor changes along {}", loop.var,
+         block.stage.name(), columns.var);
+  if (!can_multiply(instruction, *factors, tree)) {
+    fail("tensorize {}: {} multiplies {} by {} into {}{}, which may not be exact for {}", loop.var,
+         instruction.name, name_of(instruction.row_type), name_of(instruction.column_type),
+         name_of(instruction.sum_type), instruction.saturates_pairs ? " by way of i16" : "",
+         block.stage.name());
   }
 }
 
@@ -122,6 +153,7 @@ void check_legal(const LoopTree& tree) {
   const std::vector<PlacedBlock> blocks = tree.blocks();
   for (const PlacedBlock& placed : blocks) {
     check_loop_kinds(placed);
+    check_tensorized(tree, placed);
     check_storage_is_private(placed);
     check_legal_on_gpu(tree, placed);
     for (const Loop* loop : placed.path) {

@@ -5,7 +5,7 @@
 
 namespace lw::inline schedule {
 
-enum class LoopKind : std::uint8_t { Serial, Parallel, Unrolled, Vector, Blocks, Threads };
+enum class LoopKind : std::uint8_t { Serial, Parallel, Unrolled, Vector, Blocks, Threads, Tensorized };
 
 /// Whether each iteration runs in a block, or a thread, of a GPU.
 constexpr bool is_bound(LoopKind kind) { return kind == LoopKind::Blocks || kind == LoopKind::Threads; }
@@ -18,6 +18,7 @@ constexpr std::string_view keyword_of(LoopKind kind) {
     case LoopKind::Vector: return "vector";
     case LoopKind::Blocks: return "blocks";
     case LoopKind::Threads: return "threads";
+    case LoopKind::Tensorized: return "tensorized";
     default: return "for";
   }
 }

@@ -4,6 +4,7 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/apply_step.h"
 #include "compiler/schedule/tree_edits.h"
+#include "compiler/target/instructions.h"
 #include "support/base/arithmetic.h"
 #include "support/base/error.h"
 
@@ -47,6 +48,7 @@ void swap_headers(Loop& a, Loop& b) {
   std::swap(a.extent, b.extent);
   std::swap(a.reduces, b.reduces);
   std::swap(a.kind, b.kind);
+  std::swap(a.instruction, b.instruction);
   std::swap(a.is_virtual, b.is_virtual);
   std::swap(a.prefetched, b.prefetched);
   std::swap(a.peeled_first, b.peeled_first);
@@ -151,6 +153,12 @@ void apply(LoopTree& tree, const step::Peel& peel) {
 
 void apply(LoopTree& tree, const step::Vectorize& vectorize) {
   mark(tree, {vectorize.loop}, LoopKind::Vector);
+}
+
+void apply(LoopTree& tree, const step::Tensorize& tensorize) {
+  const Symbol instruction = std::string(instruction_named(tensorize.instruction).name);
+  mark(tree, {tensorize.loop}, LoopKind::Tensorized);
+  tree.loop(tensorize.loop).instruction = instruction;
 }
 
 void apply(LoopTree& tree, const step::Unroll& unroll) { mark(tree, unroll.loops, LoopKind::Unrolled); }

@@ -70,6 +70,8 @@ struct Loop {
   /// The tensors that live for one iteration.
   std::vector<Symbol> stored;
   std::vector<TreeNode> body;
+  /// The name of a tensorized loop's instruction.
+  Symbol instruction;
 
   [[nodiscard]] bool is_peeled() const { return peeled_first > 0 || peeled_last > 0; }
 };
@@ -94,6 +96,8 @@ struct Storage {
   std::optional<Cut> fold;
   /// In elements.
   int64_t row_gap = 0;
+  /// Lies inside `panel`.
+  std::optional<Cut> interleave;
 };
 
 /// The loops around something, outermost first, without the root. Any change to the tree invalidates it.

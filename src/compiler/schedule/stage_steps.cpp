@@ -4,6 +4,7 @@
 #include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/apply_step.h"
+#include "compiler/schedule/operand_values.h"
 #include "compiler/schedule/tree_edits.h"
 #include "support/base/error.h"
 
@@ -136,6 +137,41 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
 
   TreeNode nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);
   tree.root.body.insert(nest_of(tree.root, reader.stage.name()), std::move(nest));
+}
+
+void apply(LoopTree& tree, const step::Retype& retype) {
+  const std::optional<DType> type = dtype_named(retype.type);
+  if (!type) fail("{} is not a type", retype.type);
+  Block& block = tree.block(retype.stage);
+  const Stage stage = block.stage;
+  require_temporary(tree, stage);
+  if (stage.outputs.size() > 1 || stage.is_recurrence()) fail("{} is a tuple or a recurrence", stage.name());
+  Tensor& tensor = *std::ranges::find(tree.tensors, stage.name(), &Tensor::name);
+  if (!holds_values(*type, tensor(vars_of(stage.axes)), tree))
+    fail("{} may not hold all the values of {}", retype.type, stage.name());
+
+  Expr& stored = stage.reduction ? block.results.front() : block.stage.values.front();
+  stored = Expr::cast(*type, stored);
+  // A reduction that accumulated in place would now have the wrong type to do so.
+  block.caches_writes = stage.reduction.has_value();
+  const DType old_type = std::exchange(tensor.type, *type);
+  for (TreeNode& node : tree.root.body) {
+    for_each_block(node, [&](Block& reader) {
+      replace_reads(reader, stage,
+                    [&](const Expr& read, size_t) { return Expr::cast(read.type(), tensor(read.args())); });
+      // The cast back to the old type is needless where another follows.
+      const auto is_cast_back = [&](const Expr& expr) {
+        return expr.op() == Op::Cast && expr.arg(0).is_load() && expr.arg(0).name() == tensor.name;
+      };
+      for (Expr& value : reader.stage.values) {
+        value = rewrite(value, [&](const Expr& expr) {
+          const bool casts_twice =
+              expr.op() == Op::Cast && is_cast_back(expr.arg(0)) && expr.arg(0).type() == old_type;
+          return casts_twice ? Expr::cast(expr.type(), expr.arg(0).arg(0)) : expr;
+        });
+      }
+    });
+  }
 }
 
 void apply(LoopTree& tree, const step::CacheWrite& cache) {

@@ -11,6 +11,7 @@ struct StepPrinter {
   void operator()(const auto&... parts) { (add(parts), ...); }
 
   void add(const char* word) { add_word(word); }
+  void add(const std::string& word) { add_word(word); }
   void add(Symbol name) { add_word(name.str()); }
   void add(const Expr& number) { add_word(to_text(number)); }
 

@@ -9,9 +9,10 @@
 namespace lw::inline schedule {
 
 /// Each step's `syntax` lists its text in order: keywords and punctuation as strings, then its fields,
-/// which are names (Symbol), numbers (Expr) or comma-separated lists of either. The printer, the parser and
-/// the filling of holes all walk that one description. A number is a constant in a Schedule, and may name
-/// holes in a Sketch. A stage's loops start out named `stage.axis`; dimensions count from 0.
+/// which are names (Symbol), numbers (Expr), comma-separated lists of either, or words (std::string). The
+/// printer, the parser and the filling of holes all walk that one description. A number is a constant in a
+/// Schedule, and may name holes in a Sketch. A stage's loops start out named `stage.axis`; dimensions count
+/// from 0.
 namespace step {
 
 /// The factor need not divide the loop's extent.
@@ -79,6 +80,13 @@ struct Layout {
   void syntax(auto& text) { text("layout", stage, "as", order); }
 };
 
+/// Stores a stage's elements in another type, which must hold all of its values.
+struct Retype {
+  Symbol stage;
+  std::string type;
+  void syntax(auto& text) { text("retype", stage, "as", type); }
+};
+
 /// Keeps only the last `size` slices of a dimension, in a ring.
 struct Fold {
   Symbol stage;
@@ -102,7 +110,8 @@ struct CacheWrite {
 };
 
 /// Stores a stage in panels: `width` consecutive elements of a dimension lie innermost, and the rest of that
-/// dimension stays where the layout has it. On a copy of a constant, this packs it at load time.
+/// dimension stays where the layout has it. On a copy of a constant, this packs it at load time. Packing
+/// another dimension afterwards interleaves that one inside the panels.
 struct Pack {
   Symbol stage;
   Expr dimension = 0;
@@ -121,6 +130,14 @@ struct Prefetch {
 struct Vectorize {
   Symbol loop;
   void syntax(auto& text) { text("vectorize", loop); }
+};
+
+/// Runs a reduction loop, and the tile of unrolled rows and vector columns inside it, as instructions that
+/// each do a small matrix product. On a target without them, the loops run as they are written.
+struct Tensorize {
+  Symbol loop;
+  std::string instruction;
+  void syntax(auto& text) { text("tensorize", loop, "with", instruction); }
 };
 
 struct Unroll {
@@ -283,7 +300,7 @@ using Step =
                  step::UnrollAndJam, step::SoftwarePipeline, step::ParallelBlocks, step::ParallelRoundRobin,
                  step::Transform, step::Shift, step::Merge, step::Pipeline, step::Rfactor, step::CacheOperand,
                  step::PadRows, step::BindBlocks, step::BindThreads, step::BindVirtual, step::ComputeShared,
-                 step::Cooperate, step::DoubleBuffer, step::ComputeSliding>;
+                 step::Cooperate, step::DoubleBuffer, step::ComputeSliding, step::Tensorize, step::Retype>;
 
 /// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
 using Schedule = std::vector<Step>;

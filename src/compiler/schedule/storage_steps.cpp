@@ -67,7 +67,11 @@ void apply(LoopTree& tree, const step::Pack& pack) {
   const Stage& stage = temporary_stage(tree, pack.stage);
   const Storage::Cut panel{dimension_of(stage, pack.dimension),
                            number_in(pack.width, 1, kMaxPanelWidth, "the width")};
-  for (const Symbol output : stage.outputs) tree.storage.at(output).panel = panel;
+  for (const Symbol output : stage.outputs) {
+    Storage& storage = tree.storage.at(output);
+    (storage.panel && storage.panel->dimension != panel.dimension ? storage.interleave : storage.panel) =
+        panel;
+  }
 }
 
 }  // namespace lw::inline schedule

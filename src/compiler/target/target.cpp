@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cstring>
 #include <fstream>
+#include <functional>
 #include <vector>
 
 #if defined(__x86_64__)
@@ -16,6 +17,7 @@
 #include "compiler/target/caches.h"
 #include "compiler/target/gpu_target.h"
 #include "support/base/error.h"
+#include "support/runtime/features.h"
 #include "support/runtime/thread_pool.h"
 
 namespace lw::inline target {
@@ -98,7 +100,68 @@ std::vector<Target> host_targets() {
   return targets;
 }
 
+using Features = std::set<std::string, std::less<>>;
+
+/// Every processor with AMX has AVX-512.
+Features extensions_of(std::string_view isa) {
+  Features features;
+  for (const Instruction& instruction : instruction_table()) {
+    if (!instruction.feature.empty() && isa == (instruction.has_tiles() ? "avx512" : instruction.isa))
+      features.emplace(instruction.feature);
+  }
+  return features;
+}
+
+std::string_view isa_in(std::string_view name) { return name.substr(0, name.find('+')); }
+
+Features features_in(std::string_view name) {
+  const std::string_view isa = isa_in(name);
+  const Features known = extensions_of(isa);
+  Features features;
+  for (name.remove_prefix(isa.size()); !name.empty();) {
+    const std::string_view feature = isa_in(name.substr(1));
+    if (known.empty()) fail("{} takes no extensions", isa);
+    if (!known.contains(feature))
+      fail("{} has no extension '{}'; it has {}", isa, feature, fmt::join(known, ", "));
+    features.emplace(feature);
+    name.remove_prefix(1 + feature.size());
+  }
+  return features;
+}
+
+bool host_has_feature(const std::string& feature) { return lw_has_feature(feature.c_str()); }
+
 }  // namespace
+
+std::vector<const Instruction*> Target::instructions() const {
+  std::vector<const Instruction*> own;
+  for (const Instruction& entry : instruction_table()) {
+    if ((entry.isa.empty() || entry.isa == isa) &&
+        (entry.feature.empty() || features.contains(entry.feature)))
+      own.push_back(&entry);
+  }
+  return own;
+}
+
+const Instruction* Target::find_instruction(std::string_view name) const {
+  const std::vector<const Instruction*> own = instructions();
+  const auto found = std::ranges::find(own, name, &Instruction::name);
+  return found == own.end() ? nullptr : *found;
+}
+
+double Target::cycles_of(const Instruction& instruction) const {
+  const auto timed = timed_cycles.find(instruction.name);
+  return timed == timed_cycles.end() ? instruction.cycles : timed->second;
+}
+
+bool Target::gains_from_bf16() const {
+  // Rounding the operands takes time too.
+  constexpr double kClearGain = 1.3;
+  return std::ranges::any_of(instructions(), [&](const Instruction* each) {
+    const double rate = static_cast<double>(each->rows * each->columns * each->depth) / cycles_of(*each);
+    return each->row_type == DType::BF16 && rate > kClearGain * costs.issue_width * lanes(sizeof(float));
+  });
+}
 
 std::string Target::key() const {
   std::string key = isa + "/" + processor;
@@ -111,7 +174,7 @@ std::string Target::key() const {
 std::string Target::hardware() const { return fmt::format("{}, {} threads", key(), threads); }
 
 std::string Target::name() const {
-  if (!gpu) return isa;
+  if (!gpu) return features.empty() ? isa : fmt::format("{}+{}", isa, fmt::join(features, "+"));
   return isa == "cuda" ? fmt::format("cuda:{}", gpu->device)
                        : fmt::format("opencl:{}:{}", gpu->platform, gpu->device);
 }
@@ -126,24 +189,37 @@ Target find_target(std::string_view name, int threads) {
   }
   if (names_gpu(name)) return find_gpu(name);
   static const std::vector<Target> targets = host_targets();
-  const auto found = name == "host" ? targets.begin() : std::ranges::find(targets, name, &Target::isa);
+  const auto found =
+      name == "host" ? targets.begin() : std::ranges::find(targets, isa_in(name), &Target::isa);
   if (found == targets.end()) {
     std::string names = "host";
     for (const Target& target : targets) names += ", " + target.isa;
     fail("this machine has no target '{}'; it has {}. For a GPU, write cuda or opencl", name, names);
   }
   Target target = *found;
+  target.features = name == "host" ? extensions_of(target.isa) : features_in(name);
+  if (name == "host") std::erase_if(target.features, std::not_fn(host_has_feature));
+  for (const std::string& feature : target.features) {
+    if (!host_has_feature(feature))
+      fail("this machine lacks {}, or does not let this process use it", feature);
+  }
   target.threads = threads == 0 ? std::min(lw_available_cores(), kMaxThreads) : threads;
   set_cache_sizes(target);
   return target;
 }
 
 Target find_any_target(std::string_view name, int threads) {
-  if (name == "host" || host_has(name)) return find_target(name, threads);
+  if (name == "host") return find_target(name, threads);
+  if (host_has(isa_in(name))) {
+    Target target = find_target(isa_in(name), threads);
+    target.features = features_in(name);
+    return target;
+  }
   std::string names = "host";
   for (Target& target : known_targets()) {
     names += ", " + target.isa;
-    if (target.isa != name) continue;
+    if (target.isa != isa_in(name)) continue;
+    target.features = features_in(name);
     target.threads = find_target("host", threads).threads;
     return target;
   }

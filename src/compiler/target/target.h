@@ -1,9 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "compiler/target/instructions.h"
 
 namespace lw::inline target {
 
@@ -80,6 +85,18 @@ struct Target {
   bool allows_variants = true;
   /// With one, `processor` is its name, `l3_bytes` its last cache, and `threads` 1.
   std::optional<Gpu> gpu;
+  /// The extensions of the instruction set that code may use, by LLVM's names.
+  std::set<std::string, std::less<>> features;
+  /// By name, the cycles of the instructions that have been timed on this machine.
+  std::map<std::string, double, std::less<>> timed_cycles;
+
+  /// Its entries in the table of instructions.
+  [[nodiscard]] std::vector<const Instruction*> instructions() const;
+  /// Its entry of this name, or null.
+  [[nodiscard]] const Instruction* find_instruction(std::string_view name) const;
+  [[nodiscard]] double cycles_of(const Instruction& instruction) const;
+  /// Whether some instruction multiplies bf16 clearly faster than its vectors multiply f32.
+  [[nodiscard]] bool gains_from_bf16() const;
 
   /// The elements of this size in one vector. A GPU's vectors have at most four.
   [[nodiscard]] int lanes(int element_bytes) const {
@@ -97,8 +114,9 @@ struct Target {
   [[nodiscard]] std::string name() const;
 };
 
-/// `name` is "host", an instruction set that the host has, "cuda[:DEVICE]" or "opencl[:PLATFORM:DEVICE]". 0
-/// threads means every available core.
+/// `name` is "host", an instruction set that the host has, "cuda[:DEVICE]" or "opencl[:PLATFORM:DEVICE]". An
+/// instruction set has only the extensions that follow it, as in "avx2+avxvnni". 0 threads means every
+/// available core.
 Target find_target(std::string_view name = "host", int threads = 0);
 
 /// Refuses the name of a GPU. `job` completes "... is for CPU targets".

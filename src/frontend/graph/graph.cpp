@@ -88,6 +88,82 @@ ValueId Graph::add_formulas(Origin origin, const Shape& shape, std::vector<Expr>
 
 ValueId Graph::add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                                Preference preference) {
+  std::vector<ValueId> operands = inputs;
+  if (std::ranges::all_of(operands, [&](ValueId id) { return is_known(id); })) {
+    for (ValueId& id : operands) {
+      if (!value(id).constant) id = add_constant(elements(id));
+    }
+  }
+  return add_bound(std::move(origin), std::move(computation), operands, preference, Folding::Allowed);
+}
+
+ValueId Graph::add_widening(Origin origin, const ops::ElementFunction& function, ValueId narrow,
+                            const std::vector<ValueId>& parameters) {
+  const std::vector<ValueId> inputs = ops::joined({narrow}, parameters);
+  std::vector<ops::TensorType> types(inputs.size());
+  std::ranges::transform(inputs, types.begin(), [&](ValueId id) { return value(id).tensor_type(); });
+  Computation computation = ops::elementwise(types, function);
+  const Shape shape = value(narrow).shape;
+  const auto is_small = [&](ValueId id) {
+    return element_count(value(id).shape) < element_count(shape) || as_literal(value(id));
+  };
+  // A list of constants may be needed as one, and is too small to matter.
+  const bool is_list = is_known(narrow) && shape.size() < 2;
+  if (is_list || size_of(value(narrow).type) > 2 || element_count(shape) < 2 || as_literal(value(narrow)) ||
+      extents_of(computation.stages.back().axes) != shape || !std::ranges::all_of(parameters, is_small))
+    return add_computation(std::move(origin), std::move(computation), inputs);
+  const ValueId id =
+      add_bound(std::move(origin), std::move(computation), inputs, Preference::LikeInput, Folding::Never);
+  if (!nodes_.empty() && nodes_.back().output == id) values_[id].widening = nodes_.size() - 1;
+  return id;
+}
+
+std::optional<ValueId> Graph::add_widened_view(const Origin& origin, const ops::View& view, ValueId source,
+                                               const Sizes& sizes) {
+  const std::optional<size_t> widening = value(source).widening;
+  if (!widening) return std::nullopt;
+  const Node node = nodes_[*widening];
+  std::vector<ValueId> parameters;
+  for (const ValueId id : std::span(node.inputs).subspan(1)) {
+    Value parameter = value(id);
+    if (element_count(parameter.shape) == 1) {
+      parameters.push_back(add_view(origin, ops::View::reshape(parameter.shape, {}), id));
+      continue;
+    }
+    if (!parameter.constant) return std::nullopt;
+    std::optional<ops::Layout> layout =
+        ops::View::broadcast(parameter.shape, value(source).shape).apply(parameter.constant->layout);
+    if (layout) layout = view.apply(*layout);
+    if (!layout) return std::nullopt;
+    parameter.shape = view.shape();
+    for (size_t d = 0; d < parameter.shape.size(); ++d) {
+      if (layout->strides[d] == 0) parameter.shape[d] = 1;
+    }
+    parameter.constant->layout = std::move(*layout);
+    parameters.push_back(add_value(std::move(parameter)));
+  }
+  const std::vector<Tensor> arguments = node.computation()->arguments();
+  const auto function = [&](const std::vector<Expr>& elements) {
+    return rewrite(node.computation()->stages.back().values.front(), [&](const Expr& expr) {
+      return expr.is_load()
+                 ? elements[std::ranges::find(arguments, expr.name(), &Tensor::name) - arguments.begin()]
+                 : expr;
+    });
+  };
+  return add_widening(node.origins.front(), function, add_view(origin, view, node.inputs.front(), sizes),
+                      parameters);
+}
+
+bool Graph::is_known(ValueId id) const {
+  const Value& known = value(id);
+  return known.constant ||
+         (known.widening && std::ranges::all_of(nodes_[*known.widening].inputs, [&](ValueId input) {
+            return value(input).constant.has_value();
+          }));
+}
+
+ValueId Graph::add_bound(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
+                         Preference preference, Folding folding) {
   std::unordered_map<Symbol, ValueId> sources;
   std::unordered_map<Symbol, Sizes> open;
   for (const Tensor& tensor : computation.tensors) {
@@ -116,7 +192,7 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
     if (value(read.back()).constant) tensor.role = Role::Constant;
   }
   if (varying_tensors(computation).empty()) {
-    if (is_quick_to_fold(computation, read)) {
+    if (folding == Folding::Allowed && is_quick_to_fold(computation, read)) {
       result.constant = dense_constant(evaluate(std::move(computation), read));
       return add_value(std::move(result));
     }
@@ -144,6 +220,9 @@ ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes siz
           result.open.empty() ? formulas_of(value(source), view) : std::nullopt)
     return add_formulas(std::move(origin), result.shape, std::move(*elements));
 
+  if (const std::optional<ValueId> widened = add_widened_view(origin, view, source, sizes)) return *widened;
+  if (is_known(source) && !value(source).constant) source = add_constant(elements(source));
+
   const auto layout_in_constant = [&] {
     const std::optional<Constant>& constant = value(source).constant;
     return constant ? view.apply(constant->layout) : std::nullopt;
@@ -162,11 +241,17 @@ ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes siz
 }
 
 void Graph::name(ValueId id, const std::string& name) {
-  if (values_[id].name.empty()) values_[id].name = name;
+  if (!values_[id].name.empty()) return;
+  values_[id].name = name;
+  // Only what it widens is ever stored.
+  if (const std::optional<size_t> widening = values_[id].widening)
+    this->name(nodes_[*widening].inputs.front(), name + " (narrow)");
 }
 
 Array Graph::elements(ValueId id) const {
   const Value& source = value(id);
+  if (source.widening)
+    return evaluate(*nodes_[*source.widening].computation(), nodes_[*source.widening].inputs);
   if (!source.constant) internal_error("only a constant has elements");
   const auto& [buffer, layout] = *source.constant;
   if (buffer.shape() == source.shape && layout == ops::Layout{0, row_major_strides(source.shape)})

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/ops/build.h"
+#include "frontend/ops/elementwise.h"
 #include "frontend/ops/view.h"
 
 namespace lw::graph {
@@ -39,6 +40,8 @@ struct Value {
   std::vector<Expr> formulas;
   /// How many views in a row lead to it.
   int view_depth = 0;
+  /// If a widening defines it: the position of that among `Graph::nodes()`.
+  std::optional<size_t> widening;
 
   [[nodiscard]] ops::TensorType tensor_type() const { return {type, shape, open}; }
 };
@@ -92,6 +95,11 @@ class Graph {
   /// constants alone is folded instead of added. Refuses one that would mix up an open size with its room.
   ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                           Preference preference = Preference::LikeInput);
+  /// Adds a map that gives the numbers which `narrow` stands for in a narrower type. `function` gets an
+  /// element of it, and then one of each parameter, such as a scale. The result is not stored: each reader
+  /// works out what it needs, and a view of it is a widening of a view. Weights therefore stay narrow.
+  ValueId add_widening(Origin origin, const ops::ElementFunction& function, ValueId narrow,
+                       const std::vector<ValueId>& parameters = {});
   /// A view of a constant is a constant, and adds no node. `sizes`, if given, are those of the result.
   ValueId add_view(Origin origin, ops::View view, ValueId source, Sizes sizes = {});
   /// For a pass, which keeps its own list of nodes and defines the value there.
@@ -107,12 +115,22 @@ class Graph {
   [[nodiscard]] const std::vector<ValueId>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<ValueId>& outputs() const { return outputs_; }
 
-  /// The elements of a constant value, in row-major order.
+  /// Whether a value is a constant, or a widening of constants.
+  [[nodiscard]] bool is_known(ValueId id) const;
+  /// The elements of such a value, in row-major order.
   [[nodiscard]] Array elements(ValueId id) const;
   /// Works out a computation whose one output is its last stage, and whose `inputs` are all constant.
   [[nodiscard]] Array evaluate(Computation computation, const std::vector<ValueId>& inputs) const;
 
  private:
+  enum class Folding : std::uint8_t { Allowed, Never };
+
+  /// Binds a computation's arguments to values.
+  ValueId add_bound(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
+                    Preference preference, Folding folding);
+  /// Nothing unless the widening's parameters can take the view as they are.
+  std::optional<ValueId> add_widened_view(const Origin& origin, const ops::View& view, ValueId source,
+                                          const Sizes& sizes);
   ValueId add_node(Origin origin, Computation computation, std::vector<ValueId> inputs, Value result,
                    Preference preference);
   [[nodiscard]] bool is_quick_to_fold(const Computation& computation,

@@ -16,6 +16,9 @@
 #include "frontend/graph/passes/fuse_horizontally.h"
 #include "frontend/graph/passes/fuse_prologues.h"
 #include "frontend/graph/passes/group_for_tiling.h"
+#include "frontend/graph/passes/inline_widenings.h"
+#include "frontend/graph/passes/multiply_in_integers.h"
+#include "frontend/graph/passes/round_operands.h"
 #include "frontend/graph/passes/sink_views.h"
 #include "frontend/graph/sensitive_values.h"
 #include "frontend/ops/variants.h"
@@ -99,10 +102,13 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(Graph graph, PlanMode mode) {
+Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
   std::vector<Node> nodes = live_nodes(graph, graph.nodes());
+  // Each pass is a file in passes/, which opens with an example.
+  if (precision == Precision::BF16) nodes = live_nodes(graph, round_operands(graph, nodes));
   if (mode == PlanMode::Optimised) {
-    // Each of these is a file in passes/, which opens with an example.
+    nodes = live_nodes(graph, inline_widenings(graph, std::move(nodes)));
+    for (Node& node : nodes) multiply_in_integers(graph, node);
     nodes = live_nodes(graph, sink_views(graph, nodes));
     nodes = commute_linear_nodes(graph, std::move(nodes));
     nodes = concatenate_in_place(graph, std::move(nodes));

@@ -62,6 +62,9 @@ enum class PlanMode : std::uint8_t {
   Plain,
 };
 
-Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised);
+/// Of the operands of contractions whose type is f32.
+enum class Precision : std::uint8_t { F32, BF16 };
+
+Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised, Precision precision = Precision::F32);
 
 }  // namespace lw::graph

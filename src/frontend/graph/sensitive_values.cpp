@@ -40,10 +40,19 @@ bool has_hand_made_weights(const Graph& graph, const Node& node) {
     if (constant && (weights == nullptr || constant->buffer.size() > weights->size()))
       weights = &constant->buffer;
   }
-  return weights != nullptr && weights->type() == DType::F32 &&
-         std::ranges::all_of(std::span(weights->data<float>(), weights->size()), [](double weight) {
-           const double steps = weight * ops::kStepsOfHandMadeWeights;
-           return steps == std::round(steps);
+  const auto is_whole_in_steps = [](double weight) {
+    const double steps = weight * ops::kStepsOfHandMadeWeights;
+    return steps == std::round(steps);
+  };
+  if (weights == nullptr || (weights->type() != DType::F32 && size_of(weights->type()) > 2) ||
+      weights->type() == DType::Bool)
+    return false;
+  if (weights->type() == DType::F32)
+    return std::ranges::all_of(std::span(weights->data<float>(), weights->size()), is_whole_in_steps);
+  // Quantised weights are whole numbers, which their scale may leave whole.
+  return !is_half(weights->type()) ||
+         std::ranges::all_of(std::views::iota(int64_t{0}, weights->size()), [&](int64_t i) {
+           return is_whole_in_steps(Scalar::read(weights->type(), weights->data(), i).real());
          });
 }
 

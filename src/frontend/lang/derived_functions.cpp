@@ -18,7 +18,7 @@ Term logarithm(const Term& x, const char* base) {
 }  // namespace
 
 Term derived_function(std::string_view name, const Term& x, int64_t& repeated_nodes) {
-  if (!x.is_open() && !x.is(DType::F16) && !x.is(DType::F32) && !x.is(DType::F64)) {
+  if (!x.is_open() && !x.is(DType::F16) && !x.is(DType::BF16) && !x.is(DType::F32) && !x.is(DType::F64)) {
     fail("{} needs floats, not {}", name, name_of(x.close().type()));
   }
   if (name == "sigmoid") {

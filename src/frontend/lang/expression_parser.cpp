@@ -98,7 +98,7 @@ int64_t ExpressionParser::whole_number() {
 
 DType ExpressionParser::type() {
   const std::optional<DType> type = dtype_named(lexer_->peek().text);
-  if (!type) lexer_->fail_expected("a type (f32, f64, f16, bool, i8 to i64, or u8 to u64)");
+  if (!type) lexer_->fail_expected("a type (f32, f64, f16, bf16, bool, i4 to i64, or u4 to u64)");
   lexer_->take();
   return *type;
 }

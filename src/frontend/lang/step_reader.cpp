@@ -23,6 +23,7 @@ class FieldReader {
  private:
   void read(const char* word) { lexer_->expect(word); }
   void read(Symbol& name) { name = lexer_->expect(Kind::Name, "a name").text; }
+  void read(std::string& word) { word = lexer_->expect(Kind::Name, "a name").text; }
   void read(Expr& number) { number = (*number_)(); }
   void read(std::vector<Symbol>& names) { read_list(names, Symbol()); }
   void read(std::vector<Expr>& numbers) { read_list(numbers, Expr(0)); }

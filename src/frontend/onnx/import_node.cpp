@@ -26,11 +26,12 @@ class NodeImporter {
   ImportedList compute_in_f32() {
     NodeReader reader(node_, widened_inputs(), graph_);
     ImportedList outputs = as_imported(reader.run(op_));
-    if (first_float_type() != DType::F16) return outputs;
+    const DType type = first_float_type().value_or(DType::F32);
+    if (!is_half(type)) return outputs;
     for (size_t position = 0; position < outputs.size(); ++position) {
       std::optional<Imported>& output = outputs[position];
       if (output && type_of(output->value) == DType::F32 && !reader.has_own_type(position))
-        output = Imported{cast(output->value, DType::F16), output->value};
+        output = Imported{cast(output->value, type), output->value};
     }
     return outputs;
   }
@@ -40,7 +41,7 @@ class NodeImporter {
     const Values moved = NodeReader(node_, widened_inputs(), graph_).run(op_);
     for (size_t position = 0; position < outputs.size(); ++position) {
       std::optional<Imported>& output = outputs[position];
-      if (output && type_of(output->value) == DType::F16) output->unrounded = moved[position];
+      if (output && is_half(type_of(output->value))) output->unrounded = moved[position];
     }
   }
 
@@ -56,7 +57,7 @@ class NodeImporter {
     Values values = rounded_inputs();
     for (size_t position = 0; position < inputs_.size(); ++position) {
       const std::optional<Imported>& input = inputs_[position];
-      if (!input || !is_read(position) || type_of(input->value) != DType::F16) continue;
+      if (!input || !is_read(position) || !is_half(type_of(input->value))) continue;
       const bool sees_rounding = std::ranges::count(op_.rounded_inputs, position) > 0;
       values[position] =
           input->unrounded && !sees_rounding ? input->unrounded : cast(input->value, DType::F32);

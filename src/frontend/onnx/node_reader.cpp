@@ -73,7 +73,7 @@ std::vector<graph::ValueId> NodeReader::all_inputs() {
 
 Array NodeReader::constant_input(size_t position) {
   const graph::ValueId value = input(position);
-  if (!graph_.value(value).constant) {
+  if (!graph_.is_known(value)) {
     invariant(std::ranges::count(find_operator(node_.op)->constant_inputs, position) > 0,
               "an import reads the elements of an input that its Operator does not list in constant_inputs");
     fail("input {} ({:?}) decides a shape, but takes too long to work out at load", position,
@@ -159,6 +159,20 @@ std::optional<Scalar> NodeReader::literal(graph::ValueId value) const {
   return Scalar::read(source.type, source.constant->buffer.data(), source.constant->layout.offset);
 }
 
+std::optional<Scalar> NodeReader::repeated_byte(graph::ValueId value) const {
+  const graph::Value& source = graph_.value(value);
+  if (!source.constant || size_of(source.type) != 1 || element_count(source.shape) == 0) return std::nullopt;
+  const Array& buffer = source.constant->buffer;
+  const std::span bytes(buffer.data<std::uint8_t>(), buffer.bytes());
+  if (std::ranges::adjacent_find(bytes, std::not_equal_to()) != bytes.end()) return std::nullopt;
+  return Scalar::read(source.type, buffer.data(), 0);
+}
+
+std::optional<graph::ValueId> NodeReader::narrow_source(graph::ValueId value) const {
+  const std::optional<size_t> widening = graph_.value(value).widening;
+  return widening ? std::optional(graph_.nodes()[*widening].inputs.front()) : std::nullopt;
+}
+
 void NodeReader::set_output_of_own_type(size_t position, graph::ValueId value) {
   set_output(position, value);
   outputs_of_own_type_.push_back(position);
@@ -171,9 +185,9 @@ bool NodeReader::has_own_type(size_t position) const {
 bool NodeReader::is_finite(graph::ValueId value) const {
   const graph::Value& source = graph_.value(value);
   if (!is_float(source.type)) return true;
-  if (!source.constant) return false;
+  if (!graph_.is_known(value)) return false;
   // The whole buffer, of which the value may be a view: scanning it is quicker than copying the view.
-  const Array& buffer = source.constant->buffer;
+  const Array buffer = source.constant ? source.constant->buffer : graph_.elements(value);
   for (int64_t i = 0, count = buffer.size(); i < count; ++i) {
     if (!std::isfinite(Scalar::read(source.type, buffer.data(), i).real())) return false;
   }
@@ -215,6 +229,11 @@ graph::ValueId NodeReader::elementwise(const std::vector<graph::ValueId>& inputs
   return compute(ops::elementwise(types(inputs), function), inputs);
 }
 
+graph::ValueId NodeReader::widen(graph::ValueId narrow, const std::vector<graph::ValueId>& parameters,
+                                 const ops::ElementFunction& function) {
+  return graph_.add_widening({node_.op, node_.name}, function, narrow, parameters);
+}
+
 graph::ValueId NodeReader::map(graph::ValueId value, const std::function<Expr(const Expr&)>& function) {
   return elementwise({value}, [&](const Elements& x) { return function(x[0]); });
 }
@@ -225,7 +244,12 @@ graph::ValueId NodeReader::binary(Op op, graph::ValueId a, graph::ValueId b) {
 
 graph::ValueId NodeReader::cast(graph::ValueId value, DType type) {
   if (graph_.value(value).type == type) return value;
-  return map(value, [&](const Expr& x) { return Expr::cast(type, x); });
+  const auto convert = [&](const Elements& x) { return Expr::cast(type, x[0]); };
+  const DType from = graph_.value(value).type;
+  // A cast of other activations fuses with its neighbours as any map does.
+  const bool stays_narrow =
+      type == DType::F32 && (from == DType::BF16 || (from != DType::Bool && graph_.value(value).constant));
+  return stays_narrow ? widen(value, {}, convert) : elementwise({value}, convert);
 }
 
 graph::ValueId NodeReader::matmul(graph::ValueId a, graph::ValueId b) {

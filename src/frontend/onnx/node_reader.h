@@ -74,6 +74,11 @@ class NodeReader {
   [[nodiscard]] size_t rank(graph::ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
   [[nodiscard]] std::optional<Scalar> literal(graph::ValueId value) const;
+  [[nodiscard]] bool is_known(graph::ValueId value) const { return graph_.is_known(value); }
+  /// The element of a constant of 8-bit integers whose elements are all the same.
+  [[nodiscard]] std::optional<Scalar> repeated_byte(graph::ValueId value) const;
+  /// What a value widens, if it does.
+  [[nodiscard]] std::optional<graph::ValueId> narrow_source(graph::ValueId value) const;
   /// Whether it is known at load to hold no infinity and no NaN.
   [[nodiscard]] bool is_finite(graph::ValueId value) const;
   /// Whether its sizes or its elements depend on an open size.
@@ -91,6 +96,9 @@ class NodeReader {
   graph::ValueId compute(Computation computation, const std::vector<graph::ValueId>& inputs,
                          graph::Preference preference = graph::Preference::LikeInput);
   graph::ValueId elementwise(const std::vector<graph::ValueId>& inputs, const ops::ElementFunction& function);
+  /// See `Graph::add_widening`.
+  graph::ValueId widen(graph::ValueId narrow, const std::vector<graph::ValueId>& parameters,
+                       const ops::ElementFunction& function);
   graph::ValueId map(graph::ValueId value, const std::function<Expr(const Expr&)>& function);
   graph::ValueId binary(Op op, graph::ValueId a, graph::ValueId b);
   graph::ValueId cast(graph::ValueId value, DType type);

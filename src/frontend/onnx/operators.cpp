@@ -24,6 +24,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {gather_operators, Shapes::MayBeOpen, Halves::Moved},
     {loss_operators, Shapes::Fixed, Halves::Widened},
     {matrix_operators, Shapes::MayBeOpen, Halves::Widened},
+    {microsoft_quantization_operators, Shapes::MayBeOpen, Halves::Rounded},
     {normalization_operators, Shapes::MayBeOpen, Halves::Widened},
     {quantization_operators, Shapes::MayBeOpen, Halves::Rounded},
     {ranking_operators, Shapes::Fixed, Halves::Widened},

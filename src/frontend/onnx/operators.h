@@ -17,7 +17,7 @@ class NodeReader;
 /// Adds a node of the file to the graph, and gives its first output.
 using Import = std::function<graph::ValueId(NodeReader&)>;
 
-/// What an operator does with inputs of f16.
+/// What an operator does with inputs of f16 or bf16.
 enum class Halves : std::uint8_t {
   /// It computes in f32, from the unrounded results of other nodes.
   Widened,
@@ -29,7 +29,7 @@ enum class Halves : std::uint8_t {
 
 struct Operator {
   std::string_view name;
-  /// The first opset that has it.
+  /// The first opset that has it; 0 for one of another domain.
   int since;
   Import import;
   /// The inputs whose elements must be known to build the graph.
@@ -48,24 +48,25 @@ struct Operator {
 const Operator* find_operator(std::string_view name);
 
 // The families, each in its own file under operators/.
-std::vector<Operator> activation_operators();     // Functions of one element
-std::vector<Operator> arithmetic_operators();     // Elementwise on several inputs; comparisons
-std::vector<Operator> attention_operators();      // Attention and rotary embeddings
-std::vector<Operator> block_operators();          // Between depth and space
-std::vector<Operator> constant_operators();       // Tensors made from attributes, shapes or scalars
-std::vector<Operator> conversion_operators();     // Casts
-std::vector<Operator> gather_operators();         // Reads at indices from data
-std::vector<Operator> loss_operators();           // Losses
-std::vector<Operator> matrix_operators();         // Matrix products and Einsum
-std::vector<Operator> normalization_operators();  // Softmax and the normalisations
-std::vector<Operator> quantization_operators();   // To, from and on quantised integers
-std::vector<Operator> ranking_operators();        // TopK and its kin
-std::vector<Operator> rearranging_operators();    // Copies, such as Concat and Pad
-std::vector<Operator> recurrent_operators();      // RNN, GRU and LSTM
-std::vector<Operator> reduction_operators();      // Reductions and running sums
-std::vector<Operator> resampling_operators();     // Resize and GridSample
-std::vector<Operator> scatter_operators();        // Writes at indices from data
-std::vector<Operator> view_operators();           // What strides can express
-std::vector<Operator> window_operators();         // Convolutions and pools
+std::vector<Operator> activation_operators();              // Functions of one element
+std::vector<Operator> arithmetic_operators();              // Elementwise on several inputs; comparisons
+std::vector<Operator> attention_operators();               // Attention and rotary embeddings
+std::vector<Operator> block_operators();                   // Between depth and space
+std::vector<Operator> constant_operators();                // Tensors made from attributes, shapes or scalars
+std::vector<Operator> conversion_operators();              // Casts
+std::vector<Operator> gather_operators();                  // Reads at indices from data
+std::vector<Operator> loss_operators();                    // Losses
+std::vector<Operator> matrix_operators();                  // Matrix products and Einsum
+std::vector<Operator> microsoft_quantization_operators();  // Those of ONNX Runtime's quantiser
+std::vector<Operator> normalization_operators();           // Softmax and the normalisations
+std::vector<Operator> quantization_operators();            // To, from and on quantised integers
+std::vector<Operator> ranking_operators();                 // TopK and its kin
+std::vector<Operator> rearranging_operators();             // Copies, such as Concat and Pad
+std::vector<Operator> recurrent_operators();               // RNN, GRU and LSTM
+std::vector<Operator> reduction_operators();               // Reductions and running sums
+std::vector<Operator> resampling_operators();              // Resize and GridSample
+std::vector<Operator> scatter_operators();                 // Writes at indices from data
+std::vector<Operator> view_operators();                    // What strides can express
+std::vector<Operator> window_operators();                  // Convolutions and pools
 
 }  // namespace lw::importer

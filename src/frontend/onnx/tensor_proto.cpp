@@ -98,16 +98,14 @@ Array take_list(google::protobuf::RepeatedField<Number>& field, DType type, cons
   }
   Array array(type, shape);
   for (int i = 0; i < list->size(); ++i) {
-    // An f16 is listed as its bits.
-    Scalar::from_integer(type == DType::F16 ? DType::U16 : type, static_cast<int64_t>(list->Get(i)))
+    // A 16-bit float is listed as its bits.
+    Scalar::from_integer(is_half(type) ? DType::U16 : type, static_cast<int64_t>(list->Get(i)))
         .write(array.data(), i);
   }
   return array;
 }
 
-Array take_elements(TensorProto& tensor, const fs::path& model_file) {
-  const DType type = element_type(tensor.data_type());
-  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+Array take_elements(TensorProto& tensor, DType type, const Shape& shape, const fs::path& model_file) {
   if (tensor.data_location() == TensorProto::EXTERNAL) return read_external(tensor, type, shape, model_file);
   if (tensor.has_raw_data()) return take_raw(tensor, type, shape);
   switch (type) {
@@ -118,6 +116,15 @@ Array take_elements(TensorProto& tensor, const fs::path& model_file) {
     case DType::U64: return take_list(*tensor.mutable_uint64_data(), type, shape);
     default: return take_list(*tensor.mutable_int32_data(), type, shape);
   }
+}
+
+/// The file has two elements in each byte, the first in its low bits.
+Array take_nibbles(TensorProto& tensor, DType type, const Shape& shape, const fs::path& model_file) {
+  const Array pairs = take_elements(tensor, DType::U8, {(element_count(shape) + 1) / 2}, model_file);
+  Array array(type, shape);
+  for (int64_t i = 0, count = array.size(); i < count; ++i)
+    array.data<uint8_t>()[i] = (pairs.data<uint8_t>()[i / 2] >> (4 * (i % 2))) & 15;
+  return array;
 }
 
 }  // namespace
@@ -134,6 +141,9 @@ DType element_type(int64_t code) {
     case TensorProto::UINT32: return DType::U32;
     case TensorProto::UINT64: return DType::U64;
     case TensorProto::FLOAT16: return DType::F16;
+    case TensorProto::BFLOAT16: return DType::BF16;
+    case TensorProto::INT4: return DType::I4;
+    case TensorProto::UINT4: return DType::U4;
     case TensorProto::FLOAT: return DType::F32;
     case TensorProto::DOUBLE: return DType::F64;
     default: break;
@@ -145,7 +155,9 @@ DType element_type(int64_t code) {
 }
 
 Array take_tensor(TensorProto& tensor, const fs::path& model_file) {
-  Array array = take_elements(tensor, model_file);
+  const DType type = element_type(tensor.data_type());
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  Array array = (bits_of(type) == 4 ? take_nibbles : take_elements)(tensor, type, shape, model_file);
   if (array.type() == DType::Bool) {
     for (uint8_t& byte : std::span(array.data<uint8_t>(), array.bytes())) byte = byte != 0 ? 1 : 0;
   }

@@ -52,9 +52,14 @@ TypeSource source_of_type(const FileNode& node, size_t output) {
   if (is({"If"})) return like_input(1 + output);
   if (is({"ConvInteger", "MatMulInteger"})) return DType::I32;
   if (is({"QLinearConv", "QLinearMatMul"})) return like_input(7);
-  if (is({"DequantizeLinear"})) return named_by(node, "output_dtype", like_input(1));
+  if (is({"com.microsoft.QGemm"}))
+    return has_input(node, 8) ? like_input(8) : like_input(has_input(node, 7) ? 0 : 1);
+  if (is({"com.microsoft.QLinearConcat", "com.microsoft.QLinearWhere"})) return like_input(1);
+  if (is({"com.microsoft.MatMulIntegerToFloat"})) return like_input(2);
+  if (is({"DequantizeLinear", "com.microsoft.DequantizeLinear"}))
+    return named_by(node, "output_dtype", like_input(1));
   if (is({"DynamicQuantizeLinear"}) && output != 1) return DType::U8;
-  if (is({"QuantizeLinear"}))
+  if (is({"QuantizeLinear", "com.microsoft.QuantizeLinear"}))
     return has_input(node, 2) ? like_input(2) : named_by(node, "output_dtype", DType::U8);
   return like_input(0);
 }

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <sstream>
 
 #include "frontend/lang/parse.h"
@@ -77,7 +78,8 @@ CompiledTask decode(const std::string& encoded) {
 
 CodeCache::CodeCache(const Target& target)
     : folder_(chosen_folder()),
-      build_and_target_(fmt::format("{} {} {} {} {} {}\n", kBuild, target.key(), target.threads,
+      build_and_target_(fmt::format("{} {} {} {} {} {} {} {}\n", kBuild, target.key(), target.name(),
+                                    fmt::join(target.timed_cycles | std::views::values, " "), target.threads,
                                     target.l1_bytes, target.l2_bytes, target.l3_bytes)) {}
 
 fs::path CodeCache::file_for(const std::string& request) const {

@@ -11,6 +11,7 @@
 #include "frontend/ops/variants.h"
 #include "session/engine/lower_variant.h"
 #include "session/model/compiling.h"
+#include "session/model/precision.h"
 #include "support/base/error.h"
 #include "tuner/measure/caps.h"
 #include "tuner/search/nearest.h"
@@ -103,6 +104,13 @@ LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::opti
         lower_variant(model.without_variant(position), variants[chosen.variant], chosen.schedule, target);
     return LoweredTask{std::move(chosen), std::move(program)};
   };
+  // The same processor may lack an extension in another virtual machine, or in another process.
+  const auto is_missing = [&](const Step& step) {
+    const auto* tensorize = std::get_if<step::Tensorize>(&step);
+    return tensorize != nullptr && target.find_instruction(tensorize->instruction) == nullptr;
+  };
+  if (choice && choice->tuned && !model.sketch && std::ranges::any_of(choice->schedule, is_missing))
+    choice.reset();
   try {
     if (choice) return lowered(*choice);
     const size_t variant = rules::default_variant(task.task, target);
@@ -119,7 +127,7 @@ bool run_alike(const Choice& a, const Choice& b) {
 }
 
 Target target_of(const loopwright::Options& options) {
-  return with_caps(find_target(options.target, options.threads), options);
+  return with_caps(model::tried(find_target(options.target, options.threads)), options);
 }
 
 Target with_caps(Target target, const loopwright::Options& options) {

@@ -8,6 +8,7 @@
 #include "compiler/ir/interpreter.h"
 #include "session/engine/compare.h"
 #include "session/engine/compiler.h"
+#include "session/engine/flipped_roundings.h"
 #include "session/engine/runner.h"
 #include "support/base/stopwatch.h"
 
@@ -17,6 +18,8 @@ namespace {
 using loopwright::VerifyResult;
 
 constexpr double kTolerance = 1e-3;
+/// The least difference in a sum can round to the neighbouring bf16, and later layers pass that on.
+constexpr double kToleranceOfBF16 = 3e-2;
 /// A few seconds of scalar code on one thread.
 constexpr double kMaxUnscheduledFlops = 4e9;
 constexpr int kSamples = 16;
@@ -36,6 +39,13 @@ Choices reference_choices(const graph::Plan& plan) {
     if (total <= kMaxUnscheduledFlops) choices[task] = Choice{};
   }
   return choices;
+}
+
+bool rounds_to_bf16(const graph::Plan& plan) {
+  return std::ranges::any_of(plan.tasks, [](const graph::WeightedTask& task) {
+    return std::ranges::any_of(task.task.variants.front().stages,
+                               [](const Stage& stage) { return stage.values.front().type() == DType::BF16; });
+  });
 }
 
 std::string last_node(const graph::Plan& plan, const graph::Call& call) {
@@ -127,12 +137,19 @@ Verdict verify(const std::shared_ptr<const Executable>& optimised, model::ModelP
 
   Verdict verdict;
   VerifyResult& result = verdict.result;
+  const graph::Plan& plain_plan = reference.executable().plan();
+  const bool may_flip = quantises(plain_plan);
+  if (const std::optional<size_t> call = may_flip ? follow_roundings(actual, reference) : std::nullopt)
+    result.first_difference = last_node(plain_plan, plain_plan.calls[*call]);
+  const double tolerance = rounds_to_bf16(plain_plan) ? kToleranceOfBF16 : kTolerance;
   for (size_t output = 0; output < outputs.size(); ++output) {
     verdict.compared += expected[output].size();
     verdict.finite += count_finite(expected[output]);
     const double error = relative_error(outputs[output], expected[output]);
     result.error = std::max(result.error, error);
-    if (error > kTolerance && !result.first_difference) {
+    const bool agrees =
+        error <= tolerance || (may_flip && agree_but_for_flips(outputs[output], expected[output], tolerance));
+    if (!agrees && !result.first_difference) {
       result.first_difference =
           first_differing_node(actual, reference).value_or(optimised->source.outputs[output].name);
     }

@@ -44,7 +44,7 @@ std::string tensor_table(const std::vector<model::OutputArray>& tensors) {
   return rows + "    {NULL, NULL, 0, 0, {0}},\n";
 }
 
-std::string cpu_test(const Target& target) {
+std::string cpu_test(const Target& target, const std::set<std::string_view>& extensions) {
   std::vector<std::string_view> features;
   if (target.isa.starts_with("avx")) features = {"avx2", "fma", "bmi", "bmi2"};
   if (target.isa == "avx512")
@@ -52,6 +52,8 @@ std::string cpu_test(const Target& target) {
   std::string test = "true";
   for (const std::string_view feature : features)
     test += fmt::format(" && __builtin_cpu_supports(\"{}\")", feature);
+  for (const std::string_view extension : extensions)
+    test += fmt::format(" && lw_has_feature(\"{}\")", extension);
   return test;
 }
 
@@ -75,20 +77,22 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
   size_t most_dimensions = 1;
   for (const model::OutputArray& tensor : ops::joined(inputs, network.outputs))
     most_dimensions = std::max(most_dimensions, tensor.shape.size());
-  const Fields fields{{"prefix", prefix},
-                      {"PREFIX", capitals},
-                      {"internal", internal_prefix(prefix)},
-                      {"isa", target.isa},
-                      {"threads", std::to_string(target.threads)},
-                      {"input_count", std::to_string(inputs.size())},
-                      {"output_count", std::to_string(network.outputs.size())},
-                      {"most_dimensions", std::to_string(most_dimensions)},
-                      {"inputs", tensor_table(inputs)},
-                      {"outputs", tensor_table(network.outputs)},
-                      {"workspace_bytes", std::to_string(workspace_bytes(network))},
-                      {"workspace_offset", std::to_string(network.workspace_offset)},
-                      {"cpu_test", cpu_test(target)},
-                      {"renamed_runtime", renamed_runtime(internal_prefix(prefix))}};
+  const Fields fields{
+      {"prefix", prefix},
+      {"PREFIX", capitals},
+      {"internal", internal_prefix(prefix)},
+      {"isa", network.features.empty() ? target.isa
+                                       : fmt::format("{}+{}", target.isa, fmt::join(network.features, "+"))},
+      {"threads", std::to_string(target.threads)},
+      {"input_count", std::to_string(inputs.size())},
+      {"output_count", std::to_string(network.outputs.size())},
+      {"most_dimensions", std::to_string(most_dimensions)},
+      {"inputs", tensor_table(inputs)},
+      {"outputs", tensor_table(network.outputs)},
+      {"workspace_bytes", std::to_string(workspace_bytes(network))},
+      {"workspace_offset", std::to_string(network.workspace_offset)},
+      {"cpu_test", cpu_test(target, network.features)},
+      {"renamed_runtime", renamed_runtime(internal_prefix(prefix))}};
   std::map<std::string, std::string> files;
   for (const auto& [name, text] : kEmbeddedSources) {
     const bool is_template = name.ends_with(".in");

@@ -11,6 +11,7 @@
 #include "session/export/toolchain.h"
 #include "session/model/binding.h"
 #include "session/model/compiling.h"
+#include "session/model/precision.h"
 #include "support/base/error.h"
 #include "support/base/extension.h"
 
@@ -73,7 +74,8 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   const fs::path header = fs::path(library).replace_extension(".h");
   check_header_is_ours(header);
   require_cpu(options.target, "a standalone library");
-  const Target target = engine::with_caps(find_any_target(options.target, options.threads), options);
+  const Target target =
+      engine::with_caps(model::tried(find_any_target(options.target, options.threads)), options);
   const std::string compiler = how.c_compiler.empty() ? usual_compiler(target) : how.c_compiler;
   const BuildFolder folder(compiler);
   if (!folder.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))

@@ -92,6 +92,17 @@ void pack_weights(engine::Executable& executable, const std::vector<lower::Progr
   executable.memory = engine::map_memory(executable);
 }
 
+std::set<std::string_view> features_in(const std::vector<lower::Program>& programs) {
+  std::set<std::string_view> features;
+  for (const lower::Program& program : programs) {
+    lower::visit(program.run, [&](const lower::Stmt& stmt) {
+      if (const auto* multiply = stmt.as<lower::Multiply>()) features.insert(multiply->instruction->feature);
+    });
+  }
+  features.erase("");
+  return features;
+}
+
 class WeightBlock {
  public:
   /// Returns where the bytes lie in the block.
@@ -156,8 +167,12 @@ Standalone make_standalone(model::ModelPlan plan, size_t input_count, const reco
       }
     }
   }
-  return {codegen::network_object(programs, calls, prefix, target), std::move(weights.contents),
-          executable.source.outputs, memory.workspace_offset, memory.scratch_bytes};
+  return {codegen::network_object(programs, calls, prefix, target),
+          std::move(weights.contents),
+          executable.source.outputs,
+          memory.workspace_offset,
+          memory.scratch_bytes,
+          features_in(programs)};
 }
 
 }  // namespace lw::exporter

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "compiler/target/target.h"
@@ -17,6 +18,8 @@ struct Standalone {
   std::vector<model::OutputArray> outputs;
   size_t workspace_offset = 0;
   size_t scratch_bytes = 0;
+  /// The extensions whose instructions it has.
+  std::set<std::string_view> features;
 };
 
 /// The object's global symbols start with `prefix`. `target` may be foreign.

@@ -15,11 +15,11 @@ using loopwright::EinsumOperand;
 DType promoted_type(const std::vector<EinsumOperand>& operands) {
   const auto holds = [](DType wide, DType type) {
     if (type == wide || type == DType::Bool) return true;
-    if (size_of(wide) <= size_of(type)) return false;
+    if (bits_of(wide) <= bits_of(type)) return false;
     return is_float(wide) || (is_integer(type) && (is_signed_integer(wide) || !is_signed_integer(type)));
   };
   using enum DType;
-  for (const DType wide : {Bool, I8, U8, I16, U16, F16, I32, U32, I64, U64, F32}) {
+  for (const DType wide : {Bool, I8, U8, I16, U16, F16, BF16, I32, U32, I64, U64, F32}) {
     if (std::ranges::all_of(operands, [&](const EinsumOperand& x) { return holds(wide, x.type); })) {
       return wide;
     }
@@ -36,7 +36,7 @@ std::string kernel_text(const ops::Einsum& plan, const std::vector<EinsumOperand
   const DType type = promoted_type(operands);
   // Bools have no arithmetic, so "any of all" is the largest product of bytes.
   DType working = type == DType::Bool ? DType::U8 : type;
-  if (type == DType::F16) working = DType::F32;
+  if (is_half(type)) working = DType::F32;
   std::string text;
   std::vector<std::string> elements;
   const auto element = [&](const std::string& name) {

@@ -5,6 +5,7 @@
 #include "frontend/onnx/model.h"
 #include "session/model/compiled_evaluator.h"
 #include "session/model/kernel_file.h"
+#include "session/model/precision.h"
 #include "session/model/rise_file.h"
 #include "support/base/error.h"
 #include "support/base/extension.h"
@@ -14,7 +15,8 @@ namespace {
 
 class OnnxFile final : public Model {
  public:
-  explicit OnnxFile(importer::OnnxModel model) : model_(std::move(model)) {}
+  OnnxFile(importer::OnnxModel model, const Options& options)
+      : model_(std::move(model)), precision_(precision_for(options)) {}
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return model_.inputs(); }
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return model_.outputs(); }
@@ -59,11 +61,12 @@ class OnnxFile final : public Model {
       result.outputs.push_back(
           {.name = outputs()[position].name, .type = value.type, .shape = value.shape, .open = value.open});
     }
-    result.plan = graph::make_plan(std::move(graph), mode);
+    result.plan = graph::make_plan(std::move(graph), mode, precision_);
     return result;
   }
 
   importer::OnnxModel model_;
+  graph::Precision precision_;
   mutable CompiledEvaluator folder_;
 };
 
@@ -75,7 +78,7 @@ ModelPlan Model::open_plan(const std::vector<Sizes>& /*sizes*/, const NamedArray
 
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {
   if (!options.schedule_file.empty()) fail("a schedule file is for kernel text, not for an ONNX model");
-  return std::make_unique<OnnxFile>(importer::OnnxModel::from_bytes(bytes));
+  return std::make_unique<OnnxFile>(importer::OnnxModel::from_bytes(bytes), options);
 }
 
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options) {
@@ -84,7 +87,7 @@ std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Optio
   if (!options.schedule_file.empty()) {
     fail("a schedule file is for kernel text, but {} is not a .lw file", file.string());
   }
-  return std::make_unique<OnnxFile>(importer::OnnxModel(file));
+  return std::make_unique<OnnxFile>(importer::OnnxModel(file), options);
 }
 
 }  // namespace lw::model

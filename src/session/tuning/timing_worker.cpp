@@ -86,7 +86,7 @@ class Codec {
 
   void one(Options& options) {
     (*this)(options.threads, options.target, options.shapes, options.dims, options.schedule_file,
-            options.variants);
+            options.variants, options.precision);
   }
 
   void one(Request& request) {

@@ -14,26 +14,31 @@ namespace {
 
 struct TypeFacts {
   std::string_view name;
-  int bytes;
+  int bits;
 };
 
 // In the order of DType.
-constexpr std::array<TypeFacts, 12> kTypes{{{"bool", 1},
-                                            {"i8", 1},
-                                            {"i16", 2},
-                                            {"i32", 4},
-                                            {"i64", 8},
-                                            {"u8", 1},
-                                            {"u16", 2},
-                                            {"u32", 4},
-                                            {"u64", 8},
-                                            {"f32", 4},
-                                            {"f64", 8},
-                                            {"f16", 2}}};
+constexpr auto kTypes = std::to_array<TypeFacts>({{"bool", 8},
+                                                  {"i8", 8},
+                                                  {"i16", 16},
+                                                  {"i32", 32},
+                                                  {"i64", 64},
+                                                  {"u8", 8},
+                                                  {"u16", 16},
+                                                  {"u32", 32},
+                                                  {"u64", 64},
+                                                  {"f32", 32},
+                                                  {"f64", 64},
+                                                  {"f16", 16},
+                                                  {"bf16", 16},
+                                                  {"i4", 4},
+                                                  {"u4", 4}});
 
 }  // namespace
 
-int size_of(DType type) { return kTypes.at(static_cast<size_t>(type)).bytes; }
+int bits_of(DType type) { return kTypes.at(static_cast<size_t>(type)).bits; }
+
+int size_of(DType type) { return (bits_of(type) + 7) / 8; }
 
 std::string_view name_of(DType type) { return kTypes.at(static_cast<size_t>(type)).name; }
 

@@ -26,13 +26,19 @@ using Half = _Float16;
 #endif
 
 int size_of(DType type);
+/// The bits that hold a value, which may be fewer than an element takes in memory.
+int bits_of(DType type);
 /// "f32", "i64", "bool": the name in kernel text.
 std::string_view name_of(DType type);
 std::optional<DType> dtype_named(std::string_view name);
 
-inline bool is_float(DType type) { return type >= DType::F32; }
-inline bool is_signed_integer(DType type) { return type >= DType::I8 && type <= DType::I64; }
-inline bool is_integer(DType type) { return type >= DType::I8 && type <= DType::U64; }
+inline bool is_float(DType type) { return type >= DType::F32 && type <= DType::BF16; }
+/// Whether it is a float of 16 bits, on which arithmetic is done in f32.
+inline bool is_half(DType type) { return type == DType::F16 || type == DType::BF16; }
+inline bool is_signed_integer(DType type) {
+  return (type >= DType::I8 && type <= DType::I64) || type == DType::I4;
+}
+inline bool is_integer(DType type) { return type != DType::Bool && !is_float(type); }
 
 /// Refuses a negative extent, and more than kMaxElements.
 int64_t element_count(const Shape& shape);

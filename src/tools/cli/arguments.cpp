@@ -162,6 +162,8 @@ class CommandLine {
            [&options](Text text) { options.max_scratch_bytes = parse_size(text); });
     option(added, "--max-code", "SIZE", "A cap on each kernel's machine code",
            [&options](Text text) { options.max_code_bytes = parse_size(text); });
+    option(added, "--precision", "P", "f32 (default), or bf16 to let products round their operands",
+           [&options](Text text) { options.precision = text; });
     added.add_flag_callback(
         "--no-variants", [&options] { options.variants = false; },
         "Use no algorithm that rounds differently, such as Winograd's");

@@ -44,6 +44,10 @@ std::string json_text(const Report& report) {
 ExitStatus execute(const Arguments& arguments) {
   Report report = arguments.verb(arguments);
   warn_of_missing_database(arguments, report);
+  if (const loopwright::Options& options = arguments.options;
+      loopwright::precision_in_effect(options) != options.precision)
+    report.warnings.push_back(fmt::format("the target {} is no faster in {}, so the model runs in f32",
+                                          options.target, options.precision));
   for (const std::string& warning : report.warnings) {
     std::cerr << "loopwright: warning: " << (report.quotes_output ? printable_lines : printable)(warning)
               << '\n';

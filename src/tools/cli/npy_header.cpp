@@ -25,7 +25,8 @@ struct TypeCode {
   std::string_view code;
 };
 
-constexpr std::array<TypeCode, 12> kTypeCodes{{{DType::Bool, "b1"},
+// NumPy saves the types that it does not know as plain bytes.
+constexpr std::array<TypeCode, 13> kTypeCodes{{{DType::Bool, "b1"},
                                                {DType::I8, "i1"},
                                                {DType::I16, "i2"},
                                                {DType::I32, "i4"},
@@ -35,6 +36,7 @@ constexpr std::array<TypeCode, 12> kTypeCodes{{{DType::Bool, "b1"},
                                                {DType::U32, "u4"},
                                                {DType::U64, "u8"},
                                                {DType::F16, "f2"},
+                                               {DType::BF16, "V2"},
                                                {DType::F32, "f4"},
                                                {DType::F64, "f8"}}};
 
@@ -124,7 +126,8 @@ NpyHeader parse_npy_header(std::string_view text) { return HeaderParser(text).pa
 std::string npy_header_of(const loopwright::Array& array) {
   std::string extents;
   for (const std::int64_t extent : array.shape()) extents += fmt::format("{},", extent);
-  const std::string_view code = std::ranges::find(kTypeCodes, array.type(), &TypeCode::type)->code;
+  const auto* known = std::ranges::find(kTypeCodes, array.type(), &TypeCode::type);
+  const std::string_view code = known == kTypeCodes.end() ? "V1" : known->code;
   return fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}", kNativeOrder, code,
                      extents);
 }

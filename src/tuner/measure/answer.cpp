@@ -6,6 +6,7 @@
 #include <random>
 
 #include "compiler/ir/interpreter.h"
+#include "support/base/bfloat.h"
 #include "tuner/measure/effort.h"
 
 namespace lw::measure {
@@ -16,9 +17,15 @@ constexpr double kTolerance = 1e-4;
 // The interpreter takes roughly a second for a few million points.
 constexpr double kSpotCheckPoints = 1e5;
 constexpr double kMostPointsPerElement = 4e6;
-// The least difference in a sum can round to the neighbouring f16.
-constexpr double kHalfTolerance = 2e-3;
 constexpr double kMostSpotChecks = 8;
+
+/// The least difference in a sum can round to the neighbouring 16-bit float.
+double tolerance_of(DType type) {
+  constexpr double kTwoStepsOfF16 = 2e-3;
+  constexpr double kTwoStepsOfBF16 = 1.6e-2;
+  if (type == DType::F16) return kTwoStepsOfF16;
+  return type == DType::BF16 ? kTwoStepsOfBF16 : kTolerance;
+}
 
 bool is_close(double actual, double expected, double tolerance) {
   return std::abs(actual - expected) <= tolerance || actual == expected ||
@@ -31,7 +38,7 @@ bool is_close(Scalar actual, Scalar expected, double tolerance) {
 
 template <typename Float>
 double largest_finite(const Array& array, int64_t& non_finite) {
-  Float untouched = 0;
+  Float untouched{};
   poison(&untouched, sizeof untouched);
   double largest = 0;
   for (const double value : std::span(array.data<Float>(), array.size())) {
@@ -72,6 +79,7 @@ int64_t mismatch_offset(const Array& actual, const Array& expected, double toler
   if (actual.type() == DType::F32) return first_mismatch<float>(actual, expected, tolerance);
   if (actual.type() == DType::F64) return first_mismatch<double>(actual, expected, tolerance);
   if (actual.type() == DType::F16) return first_mismatch<Half>(actual, expected, tolerance);
+  if (actual.type() == DType::BF16) return first_mismatch<BFloat>(actual, expected, tolerance);
   return first_mismatch<std::uint8_t>(actual, expected, 0);
 }
 
@@ -93,8 +101,8 @@ Answer::Answer(const Computation& computation, std::span<const Array> arguments)
     if (copy.type() == DType::F32) largest = largest_finite<float>(copy, non_finite_);
     if (copy.type() == DType::F64) largest = largest_finite<double>(copy, non_finite_);
     if (copy.type() == DType::F16) largest = largest_finite<Half>(copy, non_finite_);
-    const double tolerance = copy.type() == DType::F16 ? kHalfTolerance : kTolerance;
-    outputs_.push_back({tensors[argument], argument, copy, tolerance * largest});
+    if (copy.type() == DType::BF16) largest = largest_finite<BFloat>(copy, non_finite_);
+    outputs_.push_back({tensors[argument], argument, copy, tolerance_of(copy.type()) * largest});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "compiler/ir/traverse.h"
+#include "support/base/bfloat.h"
 
 namespace lw::measure {
 namespace {
@@ -93,6 +94,7 @@ std::vector<Array> generate_arguments(const Computation& computation, DataKind k
     const double high = magnitude_of(computation, tensor);
     const double low = kind == DataKind::Positive ? high / 8 : -high;
     if (tensor.type == DType::F16) fill_floats<Half>(array, low, high, uniform);
+    if (tensor.type == DType::BF16) fill_floats<BFloat>(array, low, high, uniform);
     if (tensor.type == DType::F32) fill_floats<float>(array, low, high, uniform);
     if (tensor.type == DType::F64) fill_floats<double>(array, low, high, uniform);
   }

@@ -39,6 +39,7 @@ TEST_P(EveryOperation, AgreesWithTheInterpreterOnAwkwardValues) {
   std::vector<Expr> values;
   for (int to = 0; to <= static_cast<int>(DType::F64); ++to)
     values.push_back(Expr::cast(static_cast<DType>(to), b));
+  for (const DType to : {DType::BF16, DType::I4, DType::U4}) values.push_back(Expr::cast(to, b));
   for (const OpInfo& operation : operations()) {
     for (const std::vector<Expr>& args :
          {std::vector{b}, {a, b}, {b, constant(type, 3)}, {constant(type, 2), b}}) {
@@ -58,7 +59,7 @@ TEST_P(EveryOperation, AgreesWithTheInterpreterOnAwkwardValues) {
   EXPECT_TRUE(matches_interpreter(computation, vectors, options));
 }
 
-INSTANTIATE_TEST_SUITE_P(Types, EveryOperation, ::testing::Range(0, static_cast<int>(DType::F16) + 1));
+INSTANTIATE_TEST_SUITE_P(Types, EveryOperation, ::testing::Range(0, static_cast<int>(DType::U4) + 1));
 
 /// Floats of both signs from 1e-6 to 100, evenly spread over their bit patterns.
 ::testing::AssertionResult keeps_error_below(std::string_view function, double relative_error) {

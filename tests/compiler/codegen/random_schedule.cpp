@@ -179,8 +179,10 @@ class ScheduleGenerator {
     std::iota(order.begin(), order.end(), 0);
     order = dice_.shuffled(order);
     if (dice_.one_in(3)) attempt(step::Layout{name, {order.begin(), order.end()}});
+    if (dice_.one_in(8)) attempt(step::Retype{name, dice_.pick({"i16", "i32", "i64", "f64"})});
     if (dice_.one_in(5)) attempt(step::PadRows{name, dice_.between(1, 4)});
-    if (dice_.one_in(4)) attempt(step::Pack{name, dice_.pick(order), dice_.pick({2, 3, 8})});
+    for (int cuts = 0; cuts < 2 && dice_.one_in(3); ++cuts)
+      attempt(step::Pack{name, dice_.pick(order), dice_.pick({2, 3, 8})});
     if (stage.is_recurrence() || dice_.one_in(8))
       attempt(step::Fold{name, dice_.pick(order), dice_.between(1, 4)});
   }

@@ -4,7 +4,9 @@
 
 #include "compiler/codegen/kernel_check.h"
 #include "compiler/codegen/random_computation.h"
+#include "compiler/codegen/random_product.h"
 #include "compiler/codegen/random_schedule.h"
+#include "compiler/codegen/tile_emulator.h"
 #include "compiler/ir/printer.h"
 #include "frontend/lang/parse.h"
 
@@ -32,8 +34,44 @@ TEST_P(RandomSchedules, GiveTheInterpretersValues) {
 
 INSTANTIATE_TEST_SUITE_P(Groups, RandomSchedules, ::testing::Range(0, 8));
 
+class RandomInstructionSchedules : public ::testing::TestWithParam<std::string_view> {};
+
+// With SSE2 alone, all instructions but one have their plain meaning.
+TEST_P(RandomInstructionSchedules, GiveTheInterpretersValues) {
+  constexpr int kCases = 6;
+  const Instruction& instruction = instruction_named(GetParam());
+  std::vector<Target> targets{find_target("host", 2),
+                              find_target(find_target().isa == "neon" ? "neon" : "sse2", 2)};
+  if (!targets[0].find_instruction(instruction.name)) targets.erase(targets.begin());
+  if (const std::optional<Target> emulated = target_with_tiles(); emulated && instruction.has_tiles())
+    targets.push_back(*emulated);
+  for (int seed = 0; seed < kCases; ++seed) {
+    Dice dice((int64_t{GTEST_FLAG_GET(random_seed)} << 16) +
+              (100 * (&instruction - instruction_table().data())) + seed);
+    const auto [text, schedule] = random_product(instruction, dice);
+    for (const Target& target : targets) {
+      ASSERT_TRUE(
+          matches_interpreter(text, to_text(schedule),
+                              {.fill = extreme_operand, .target = target, .checks_unrolled_code = seed == 0}))
+          << target.name();
+    }
+  }
+}
+
+std::set<std::string_view> instruction_names() {
+  std::set<std::string_view> names;
+  for (const Instruction& instruction : instruction_table()) names.insert(instruction.name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, RandomInstructionSchedules, ::testing::ValuesIn(instruction_names()),
+                         [](const auto& name) { return std::string(name.param); });
+
 TEST(RandomSchedule, DrawsEveryKindOfStep) {
   std::set<size_t> kinds;
+  Dice first(0);
+  for (const Step& step : random_product(instruction_table().front(), first).schedule)
+    kinds.insert(step.index());
   for (int seed = 0; seed < 8 * kCasesPerGroup && kinds.size() < std::variant_size_v<Step>; ++seed) {
     Dice dice(seed);
     const Computation computation = random_computation(dice);

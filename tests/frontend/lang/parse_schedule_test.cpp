@@ -12,6 +12,7 @@ struct FieldFiller {
 
   void operator()(auto&&... parts) { (fill(parts), ...); }
   void fill(const char* /*word*/) {}
+  static void fill(std::string& word) { word = "word"; }
   void fill(Symbol& name) { name = fmt::format("C.i.{}", next++); }
   void fill(Expr& number) { number = 2 - next++; }
   void fill(std::vector<Symbol>& names) { names = {"by", "C.into.1"}; }

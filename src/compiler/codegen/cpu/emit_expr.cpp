@@ -50,7 +50,7 @@ bool has_quick_gather(int lanes, DType type) { return size_of(type) >= 4 && lane
 /// go by way of i32, which vectors convert to far more quickly than to i64.
 bool is_small_index_from_float(const Expr& cast) {
   const DType from = cast.arg(0).type();
-  if ((cast.type() != DType::I64 && cast.type() != DType::I32) || !is_float(from) || from == DType::F16)
+  if ((cast.type() != DType::I64 && cast.type() != DType::I32) || !is_float(from) || is_half(from))
     return false;
   const auto [lo, hi] = Ranges().of(Expr::cast(DType::I64, cast.arg(0)));
   return std::in_range<std::int32_t>(lo) && std::in_range<std::int32_t>(hi);
@@ -59,7 +59,7 @@ bool is_small_index_from_float(const Expr& cast) {
 }  // namespace
 
 llvm::Type* memory_type(llvm::IRBuilder<>& ir, DType type) {
-  return register_type(ir, type == DType::Bool ? DType::U8 : type);
+  return register_type(ir, size_of(type) == 1 ? DType::U8 : type);
 }
 
 Value* ExprEmitter::value(const Expr& expr) {
@@ -193,7 +193,8 @@ Value* ExprEmitter::load(const Expr& expr) {
     result = tagged(ir_.CreateMaskedGather(vector, widened(address(buffer, offset)), alignment, mask, zeros),
                     memory);
   }
-  return memory.type == DType::Bool ? ir_.CreateIsNotNull(result) : result;
+  if (memory.type == DType::Bool) return ir_.CreateIsNotNull(result);
+  return ir_.CreateTrunc(result, result->getType()->getWithNewType(register_type(ir_, memory.type)));
 }
 
 /// Only the part of the offset that differs between lanes is taken apart, so neighbouring reads share that
@@ -265,7 +266,7 @@ void ExprEmitter::store(const lower::Store& store) {
   std::vector<Pending> pending;
   for (const auto& [buffer, offset, expr] : store.items) {
     Value* stored = lower::is_multiply_add(store) ? multiply_add(expr) : widened(value(expr));
-    if (expr.type() == DType::Bool) stored = emit_cast(ir_, stored, DType::Bool, DType::U8);
+    stored = ir_.CreateZExt(stored, stored->getType()->getWithNewType(memory_type(ir_, expr.type())));
     const bool contiguous = lanes_ == 1 || lane_stride(offset) == 1;
     pending.push_back(
         {stored,

@@ -59,7 +59,7 @@ class ExprEmitter {
   std::unordered_map<Expr, llvm::Value*> emitted_;
 };
 
-/// The type of an element in memory, where a bool is a byte.
+/// The type of an element in memory, where a bool or a 4-bit integer is a byte.
 llvm::Type* memory_type(llvm::IRBuilder<>& ir, DType type);
 
 }  // namespace lw::codegen

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/codegen/cpu/emit_math.h"
+#include "support/base/bfloat.h"
 #include "support/base/error.h"
 
 namespace lw::codegen {
@@ -103,9 +104,14 @@ Value* saturated(llvm::IRBuilder<>& ir, Value* x, DType to) {
   const Scalar highest = Scalar::highest(to);
   Value* lowest = like_x(Scalar::lowest(to).real());
   // A comparison with NaN is false.
-  Value* result = ir.CreateFPToSI(ir.CreateSelect(ir.CreateFCmpOGT(x, lowest), x, lowest), words);
-  result = ir.CreateSelect(ir.CreateFCmpOGE(x, like_x(highest.real() + 1)),
-                           llvm::ConstantInt::get(words, highest.integer()), result);
+  Value* bounded = ir.CreateSelect(ir.CreateFCmpOGT(x, lowest), x, lowest);
+  // A float holds the highest value of any type but i32.
+  Value* most = like_x(highest.real());
+  if (to != DType::I32) bounded = ir.CreateSelect(ir.CreateFCmpOLT(bounded, most), bounded, most);
+  Value* result = ir.CreateFPToSI(bounded, words);
+  if (to == DType::I32)
+    result = ir.CreateSelect(ir.CreateFCmpOGE(x, like_x(highest.real() + 1)),
+                             llvm::ConstantInt::get(words, highest.integer()), result);
   if (is_signed_integer(to))
     result = ir.CreateSelect(ir.CreateFCmpORD(x, x), result, llvm::Constant::getNullValue(words));
   return ir.CreateTrunc(result, words->getWithNewType(register_type(ir, to)));
@@ -149,21 +155,43 @@ Value* integer_operation(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a,
   }
 }
 
+// A bf16 is held as its bits. LLVM's own type calls a library for each lane, where the processor lacks it.
+
+Value* from_bf16(llvm::IRBuilder<>& ir, Value* bits) {
+  Value* words = ir.CreateShl(ir.CreateZExt(bits, bits->getType()->getWithNewBitWidth(32)), 16);
+  return ir.CreateBitCast(words, words->getType()->getWithNewType(ir.getFloatTy()));
+}
+
+/// As BFloat rounds.
+Value* to_bf16(llvm::IRBuilder<>& ir, Value* x) {
+  Value* words = ir.CreateBitCast(x, x->getType()->getWithNewType(ir.getInt32Ty()));
+  const auto word = [&](std::uint32_t number) { return llvm::ConstantInt::get(words->getType(), number); };
+  Value* half = ir.CreateAdd(ir.CreateAnd(ir.CreateLShr(words, 16), 1), word(0x7fff));
+  Value* upper = ir.CreateSelect(ir.CreateFCmpUNO(x, x), word(BFloat::kNaN),
+                                 ir.CreateLShr(ir.CreateAdd(words, half), 16));
+  return ir.CreateTrunc(upper, words->getType()->getWithNewBitWidth(16));
+}
+
 }  // namespace
 
 llvm::Type* register_type(llvm::IRBuilder<>& ir, DType type) {
   if (type == DType::F16) return ir.getHalfTy();
-  if (is_float(type)) return type == DType::F32 ? ir.getFloatTy() : ir.getDoubleTy();
-  return ir.getIntNTy(type == DType::Bool ? 1 : 8 * size_of(type));
+  if (type == DType::F32) return ir.getFloatTy();
+  if (type == DType::F64) return ir.getDoubleTy();
+  return ir.getIntNTy(type == DType::Bool ? 1 : bits_of(type));
 }
 
 Value* emit_constant(llvm::IRBuilder<>& ir, Scalar value) {
   llvm::Type* type = register_type(ir, value.type());
+  if (value.type() == DType::BF16) return ir.getInt16(BFloat(value.real()).bits());
   if (is_float(value.type())) return llvm::ConstantFP::get(type, value.real());
   return llvm::ConstantInt::get(type, value.integer(), is_signed_integer(value.type()));
 }
 
 Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
+  if (from == to) return value;
+  if (from == DType::BF16) return emit_cast(ir, from_bf16(ir, value), DType::F32, to);
+  if (to == DType::BF16) return to_bf16(ir, emit_cast(ir, value, from, DType::F32));
   if ((from == DType::F16 && !is_float(to)) || (to == DType::F16 && !is_float(from)))
     return emit_cast(ir, emit_cast(ir, value, from, DType::F32), DType::F32, to);
   llvm::Type* type = value->getType()->getWithNewType(register_type(ir, to));
@@ -180,7 +208,7 @@ Value* emit_cast(llvm::IRBuilder<>& ir, Value* value, DType from, DType to) {
 }
 
 Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value* b) {
-  if (type == DType::F16) {
+  if (is_half(type)) {
     Value* wide_a = emit_cast(ir, a, type, DType::F32);
     Value* result = float_operation(ir, op, DType::F32, wide_a, emit_cast(ir, b, type, DType::F32));
     return result->getType()->isFPOrFPVectorTy() ? emit_cast(ir, result, DType::F32, type) : result;

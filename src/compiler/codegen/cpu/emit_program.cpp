@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/emit_program.h"
 
+#include <fmt/format.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
@@ -7,6 +8,7 @@
 #include "compiler/codegen/cpu/abi.h"
 #include "compiler/codegen/cpu/emit_expr.h"
 #include "compiler/codegen/cpu/interruption.h"
+#include "compiler/codegen/cpu/matrix_unit.h"
 #include "support/base/error.h"
 #include "support/runtime/memory.h"
 
@@ -31,6 +33,35 @@ bool is_tight(const lower::For& loop) {
   return !has_loop && !is_brief && (!has_tile || stores < kManyStatements);
 }
 
+/// The statement whose sums can stay in its instruction's registers all through a loop, if there is one.
+const lower::Multiply* tile_held_in(const lower::For& loop) {
+  const lower::Multiply* first = nullptr;
+  bool is_alone = true;
+  lower::visit(loop.body, [&](const lower::Stmt& stmt) {
+    const auto* multiply = stmt.as<lower::Multiply>();
+    if (stmt.as<lower::Store>() != nullptr || stmt.as<lower::Allocate>() != nullptr) is_alone = false;
+    if (multiply == nullptr) return;
+    if (first == nullptr) first = multiply;
+    is_alone = is_alone && multiply->sums == first->sums && multiply->offsets == first->offsets &&
+               multiply->columns == first->columns;
+  });
+  const auto is_constant = [](const Expr& offset) { return offset.op() == Op::Const; };
+  return first != nullptr && is_alone && std::ranges::all_of(first->offsets, is_constant) ? first : nullptr;
+}
+
+/// Those of a function's own body, without its parallel loops.
+void collect_features(const lower::Body& body, std::set<std::string_view>& features, bool& has_tiles) {
+  for (const lower::Stmt& stmt : body) {
+    if (const auto* multiply = stmt.as<lower::Multiply>()) {
+      if (!multiply->instruction->feature.empty()) features.insert(multiply->instruction->feature);
+      has_tiles = has_tiles || multiply->instruction->has_tiles();
+    }
+    if (const auto* loop = stmt.as<lower::For>(); loop != nullptr && loop->kind == LoopKind::Parallel)
+      continue;
+    for (const lower::Body* inner : lower::bodies_of(stmt)) collect_features(*inner, features, has_tiles);
+  }
+}
+
 class FunctionEmitter {
  public:
   FunctionEmitter(const lower::Program& program, llvm::Function* function)
@@ -51,11 +82,23 @@ class FunctionEmitter {
       declare(buffer, ir_.CreateLoad(ir_.getPtrTy(),
                                      ir_.CreateConstGEP1_64(ir_.getPtrTy(), function_->getArg(0), i)));
     }
-    emit(body);
-    ir_.CreateRetVoid();
+    emit_whole(body);
   }
 
  private:
+  /// Only a function that names an extension's instruction may use the extension, so a library that names
+  /// none runs on any processor of its instruction set.
+  void emit_whole(const lower::Body& body) {
+    std::set<std::string_view> features;
+    collect_features(body, features, has_tiles_);
+    if (!features.empty())
+      function_->addFnAttr("target-features", fmt::format("+{}", fmt::join(features, ",+")));
+    if (has_tiles_) configure_tiles(ir_);
+    emit(body);
+    if (has_tiles_) release_tiles(ir_);
+    ir_.CreateRetVoid();
+  }
+
   void declare(const lower::Buffer& buffer, Value* address) {
     // To LLVM, each buffer holds a type of its own, and different types never overlap.
     llvm::MDBuilder metadata(ir_.getContext());
@@ -92,6 +135,17 @@ class FunctionEmitter {
   }
 
   void emit_one(const lower::Store& store) { ExprEmitter(ir_, scope_, store.lanes).store(store); }
+
+  std::unique_ptr<MatrixUnit> hold(const lower::Multiply& multiply) {
+    return (multiply.instruction->has_tiles() ? hold_in_tiles : hold_in_vectors)(ir_, scope_, multiply);
+  }
+
+  void emit_one(const lower::Multiply& multiply) {
+    if (held_) return held_->multiply(multiply);
+    const std::unique_ptr<MatrixUnit> unit = hold(multiply);
+    unit->multiply(multiply);
+    unit->release();
+  }
 
   static void emit_one(const lower::Launch& /*launch*/) { internal_error("a CPU has no launches"); }
   static void emit_one(const lower::Barrier& /*barrier*/) { internal_error("a CPU has no barriers"); }
@@ -147,6 +201,13 @@ class FunctionEmitter {
 
   void emit_one(const lower::For& loop) {
     if (loop.kind == LoopKind::Parallel) return emit_parallel(loop);
+    const lower::Multiply* tile = held_ ? nullptr : tile_held_in(loop);
+    if (tile != nullptr) held_ = hold(*tile);
+    emit_serial(loop);
+    if (tile != nullptr) std::exchange(held_, nullptr)->release();
+  }
+
+  void emit_serial(const lower::For& loop) {
     Value* begin = scalar(loop.begin);
     Value* end = scalar(loop.end);
     llvm::BasicBlock* before = ir_.GetInsertBlock();
@@ -208,6 +269,7 @@ class FunctionEmitter {
     ir_.CreateCall(module.getOrInsertFunction(kParallelForSymbol, ir_.getVoidTy(), pointer, ir_.getInt64Ty(),
                                               pointer, pointer),
                    {pool_, scalar(chunks), function, closure});
+    if (has_tiles_) configure_tiles(ir_);
   }
 
   void emit_chunk(const FunctionEmitter& caller, const std::vector<const lower::For*>& loops) {
@@ -231,8 +293,7 @@ class FunctionEmitter {
       scope_.variables.emplace_back(loops[i]->var, ir_.CreateAdd(steps[i], scalar(loops[i]->begin)));
     }
     if (long_loops_.contains(loops.front())) return_on_fault();
-    emit(loops.back()->body);
-    ir_.CreateRetVoid();
+    emit_whole(loops.back()->body);
   }
 
   const lower::Program& program_;
@@ -244,6 +305,8 @@ class FunctionEmitter {
   Value* worker_ = nullptr;
   /// Null in a chunk, where no loop is parallel.
   Value* pool_ = nullptr;
+  bool has_tiles_ = false;
+  std::unique_ptr<MatrixUnit> held_;
 };
 
 }  // namespace

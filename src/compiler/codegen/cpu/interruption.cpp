@@ -16,6 +16,8 @@ double count_stores(const lower::Body& body, Ranges& ranges, std::set<const lowe
     const auto* loop = stmt.as<lower::For>();
     if (loop == nullptr) {
       stores += stmt.as<lower::Store>() != nullptr ? 1 : 0;
+      if (const auto* multiply = stmt.as<lower::Multiply>())
+        stores += static_cast<double>(multiply->rows.size());
       for (const lower::Body* inner : lower::bodies_of(stmt)) stores += count_stores(*inner, ranges, found);
       continue;
     }

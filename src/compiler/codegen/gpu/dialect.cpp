@@ -23,6 +23,7 @@ constexpr std::string_view kCuda =
 #define MULTIPLY_float(a, b) __fmul_rn(a, b)
 #define MULTIPLY_double(a, b) __dmul_rn(a, b)
 #define FROM_BITS(bits) __uint_as_float(bits)
+#define TO_BITS(x) __float_as_uint(x)
 #define FROM_F16(x, bits) asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits))
 #define TO_F16(bits, x) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x))
 extern __shared__ __align__(16) char shared_memory[];
@@ -41,6 +42,7 @@ constexpr std::string_view kOpenCl =
 #define MULTIPLY_float(a, b) (a * b)
 #define MULTIPLY_double(a, b) (a * b)
 #define FROM_BITS(bits) as_float(bits)
+#define TO_BITS(x) as_uint(x)
 #define FROM_F16(x, bits) x = vload_half(0, (const half*)&bits)
 #define TO_F16(bits, x) vstore_half_rte(x, 0, (half*)&bits)
 #pragma OPENCL FP_CONTRACT OFF
@@ -76,6 +78,13 @@ constexpr auto kHelpers = std::to_array<Helper>({
     {"shift_signed", "i64", "(i64 a, u64 b) {{ return a >> (b < 63 ? b : 63); }}"},
     {"from_f16", "float", "(u16 bits) {{ float x; FROM_F16(x, bits); return x; }}"},
     {"to_f16", "u16", "(float x) {{ u16 bits; TO_F16(bits, x); return bits; }}"},
+    {"from_bf16", "float", "(u16 bits) {{ return FROM_BITS((u32)bits << 16); }}"},
+    {"to_bf16", "u16",
+     "(float x) {{ return x != x ? 0x7fc0 : (TO_BITS(x) + 0x7fff + (TO_BITS(x) >> 16 & 1)) >> 16; }}"},
+    {"from_i4", "i8", "(u8 bits) {{ return ((bits & 15) ^ 8) - 8; }}"},
+    {"to_i4", "u8", "(i8 x) {{ return x & 15; }}"},
+    {"from_u4", "u8", "(u8 bits) {{ return bits & 15; }}"},
+    {"to_u4", "u8", "(u8 x) {{ return x & 15; }}"},
     {"check_index", "i64",
      "(i64 i, i64 n, GLOBAL i64* fault) {{ if (i >= 0 && i < n) return i; fault[0] = n; fault[1] = i; return "
      "0; }}"},
@@ -110,7 +119,10 @@ std::string prelude_for(std::string_view kernels, Dialect dialect) {
 std::string_view value_type(DType type) {
   switch (type) {
     case DType::I32: return "int";
+    case DType::I4: return "i8";
+    case DType::U4: return "u8";
     case DType::F16:
+    case DType::BF16:
     case DType::F32: return "float";
     case DType::F64: return "double";
     default: return name_of(type);
@@ -118,8 +130,8 @@ std::string_view value_type(DType type) {
 }
 
 std::string_view element_type(DType type) {
-  if (type == DType::Bool) return "u8";
-  return type == DType::F16 ? "u16" : value_type(type);
+  if (type == DType::Bool || type == DType::I4) return "u8";
+  return is_half(type) ? "u16" : value_type(type);
 }
 
 }  // namespace lw::codegen

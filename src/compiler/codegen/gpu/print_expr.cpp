@@ -36,8 +36,9 @@ std::string literal(Scalar value) {
   return digits.front() == '-' ? "(" + digits + ")" : digits;
 }
 
+/// For a type that is computed in a wider one: the nearest value, or the one that it wraps to.
 std::string rounded(DType type, const std::string& text) {
-  return type == DType::F16 ? fmt::format("from_f16(to_f16({}))", text) : text;
+  return is_packed(type) ? fmt::format("from_{0}(to_{0}({1}))", name_of(type), text) : text;
 }
 
 std::string infix(const std::string& a, std::string_view sign, const std::string& b) {
@@ -134,7 +135,7 @@ class ExprPrinter {
     if (expr.is_load()) {
       const std::string element = fmt::format("{}[{}]", names_.buffer(expr.name()), a);
       if (type == DType::Bool) return infix(element, "!=", "0");
-      return type == DType::F16 ? fmt::format("from_f16({})", element) : element;
+      return is_packed(type) ? fmt::format("from_{}({})", name_of(type), element) : element;
     }
     switch (op) {
       case Op::Size: internal_error("a GPU has no open sizes");
@@ -152,7 +153,8 @@ class ExprPrinter {
       default: break;
     }
     if (is_float(type)) return rounded(type, on_floats(op, type, a, b));
-    return fmt::format("({}){}", value_type(type), on_integers(op, is_signed_integer(type), a, b));
+    return rounded(type,
+                   fmt::format("({}){}", value_type(type), on_integers(op, is_signed_integer(type), a, b)));
   }
 
   const Ranges& ranges_;

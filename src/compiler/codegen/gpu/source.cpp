@@ -116,6 +116,9 @@ class KernelPrinter {
   }
 
   void print_one(const lower::Barrier& /*barrier*/) { line("BARRIER();"); }
+  static void print_one(const lower::Multiply& /*multiply*/) {
+    internal_error("a GPU has no tensorized loops");
+  }
   static void print_one(const lower::Prefetch& /*prefetch*/) {}
   static void print_one(const lower::Launch& /*launch*/) { internal_error("a launch holds no other"); }
 
@@ -135,9 +138,9 @@ class KernelPrinter {
   }
 
   void assign(Symbol buffer, const Expr& offset, const std::string& value) {
-    const bool is_half = program_.buffer(buffer).type == DType::F16;
+    const DType type = program_.buffer(buffer).type;
     line(fmt::format("{}[{}] = {};", names_.buffer(buffer), code(offset),
-                     is_half ? "to_f16(" + value + ")" : value));
+                     is_packed(type) ? fmt::format("to_{}({})", name_of(type), value) : value));
   }
 
   [[nodiscard]] Expr in_lane(const Expr& expr, int number) const {

@@ -5,7 +5,9 @@
 #include "compiler/ir/contraction.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/rules/access.h"
+#include "compiler/rules/leaves/instruction_forms.h"
 #include "compiler/rules/leaves/panels.h"
+#include "compiler/schedule/operand_values.h"
 
 namespace lw::rules {
 namespace {
@@ -77,13 +79,27 @@ Expr separate_groups(GemmForm& gemm, Expr written) {
   return substitute(written, whole);
 }
 
+RatedGemm rated(const Draft& draft, GemmForm gemm) {
+  const cycles::Product& product = gemm.product;
+  cycles::Tiling tiling = cycles::choose_tiling(product, draft.target());
+  tiling.cycles += cycles_to_prepare_rows(draft, gemm);
+  // A transposing copy takes a cycle an element, which no multiply-add hides.
+  for (const Expr& load : gemm.column_operands) {
+    if (copy_policy(draft.tree(), gemm, load) == Copy::EachChunk)
+      tiling.cycles +=
+          product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
+  }
+  if (broadcasts_scattered_weights(draft, gemm)) tiling.cycles *= kScatteredSlowdown;
+  return {std::move(gemm), tiling};
+}
+
 }  // namespace
 
 Copy copy_policy(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
   if (!can_read_panels(gemm.stage, load, gemm.columns)) return Copy::Never;
   if (is_known_at_load(tree, load.name())) return Copy::AtLoad;
   if (gemm.product.rows < kRowsToRepayCopy) return Copy::Never;
-  if (stride_along(tree, load, gemm.columns) != 1) return Copy::EachChunk;
+  if (stride_along(tree, load, gemm.columns) != 1 || gemm.interleaves(load)) return Copy::EachChunk;
   return tree.tensor(load.name()).role == Role::Input ? Copy::Optional : Copy::Never;
 }
 
@@ -123,11 +139,18 @@ GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of
   product.depth = element_count(extents_of(reduced));
   product.registers_per_sum = registers_per_sum(stage);
   const bool sums = stage.reduction && stage.reduction->combiner.builtin() == Op::Add;
-  product.spare_registers = sums && operation_cost(stage.values) <= 1 ? 0 : 2;
+  // A vector that is converted as it is loaded needs no register of its own.
+  const std::optional<Factors> factors = factors_of(stage, stage.values.front(), columns.name);
+  const bool only_converts = factors && factors->row.is_load() && factors->column.op() == Op::Cast &&
+                             factors->column.arg(0).is_load();
+  product.spare_registers = sums && (operation_cost(stage.values) <= 1 || only_converts) ? 0 : 2;
   product.lanes = draft.lanes(stage);
   const auto is_weight = [&](const Expr& load) { return is_known_at_load(tree, load.name()); };
   if (draft.panel_width > 0 && std::ranges::all_of(gemm.column_operands, is_weight))
     product.packed_vectors = ceil_div(draft.panel_width, product.lanes);
+  if (factors && !gemm.column_operands.empty())
+    product.narrowness = std::min(
+        1.0, static_cast<double>(size_of(gemm.column_operands.front().type())) / lane_bytes(stage.values));
   const auto scattered = static_cast<double>(2 * product.lanes);
   product.stores_per_vector = stride_along(tree, written, columns) == 1 ? 1 : scattered;
   product.loads_per_vector = 0;
@@ -150,21 +173,17 @@ std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reductio
   std::vector<RatedGemm> choices;
   for (const Axis& columns : real_axes(reduction.axes)) {
     if (!hinted.empty() && hinted.front().name != columns.name) continue;
-    const GemmForm gemm = as_gemm(draft, reduction, columns);
-    const cycles::Product& product = gemm.product;
-    if (cycles::tile_widths(product, draft.target()).empty()) continue;
+    const GemmForm plain = as_gemm(draft, reduction, columns);
     // Where vectors would be gathered and never reused, the reduction's own axis serves them better.
-    if (hinted.empty() && product.loads_per_vector > static_cast<double>(product.lanes * product.rows))
+    if (hinted.empty() &&
+        plain.product.loads_per_vector > static_cast<double>(plain.product.lanes * plain.product.rows))
       continue;
-    cycles::Tiling tiling = cycles::choose_tiling(product, draft.target());
-    // A transposing copy takes a cycle an element, which no multiply-add hides.
-    for (const Expr& load : gemm.column_operands) {
-      if (copy_policy(draft.tree(), gemm, load) == Copy::EachChunk)
-        tiling.cycles +=
-            product.batch * static_cast<double>(product.columns * product.depth * tiling.row_blocks);
+    std::vector<GemmForm> forms = with_instructions(draft, plain);
+    forms.push_back(plain);
+    for (GemmForm& gemm : forms) {
+      if (!cycles::tile_widths(gemm.product, draft.target()).empty())
+        choices.push_back(rated(draft, std::move(gemm)));
     }
-    if (broadcasts_scattered_weights(draft, gemm)) tiling.cycles *= kScatteredSlowdown;
-    choices.push_back({gemm, tiling});
   }
   std::ranges::stable_sort(choices, {}, [](const RatedGemm& choice) { return choice.tiling.cycles; });
   return choices;
@@ -181,13 +200,16 @@ void require_sums_in_flight(Draft& draft, const Expr& sums, int64_t suggested_su
 std::optional<Symbol> pack_operand(Draft& draft, const GemmForm& gemm, const Expr& load, const Expr& width,
                                    const std::vector<ComputeSite>& compute_sites, bool is_reused) {
   const Copy copy = copy_policy(draft.tree(), gemm, load);
-  if (copy == Copy::AtLoad) return read_panels(draft, gemm.stage, load, gemm.columns, width);
+  std::optional<Interleaving> interleaving;
+  if (gemm.interleaves(load)) interleaving = {gemm.depth(), gemm.product.instruction->interleave()};
+  if (copy == Copy::AtLoad)
+    return read_panels(draft, gemm.stage, load, gemm.columns, width, {}, boolean(true), interleaving);
   if (copy == Copy::Never) return std::nullopt;
   const bool is_large = gemm.product.column_operand_bytes > static_cast<double>(draft.target().l1_bytes);
   const Expr when = copy == Copy::EachChunk ? boolean(true)
                                             : draft.flag({HoleRole::Kind::Location, gemm.stage.name()},
                                                          load.name().str() + ".copy", is_large || is_reused);
-  read_panels(draft, gemm.stage, load, gemm.columns, width, compute_sites, when);
+  read_panels(draft, gemm.stage, load, gemm.columns, width, compute_sites, when, interleaving);
   return std::nullopt;
 }
 

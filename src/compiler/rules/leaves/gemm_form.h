@@ -17,6 +17,15 @@ struct GemmForm {
   /// The loads that vary along the columns.
   std::vector<Expr> column_operands;
   cycles::Product product;
+  /// If the product has an instruction: the load from which that takes its rows.
+  std::optional<Expr> row_operand;
+
+  /// The innermost reduction axis, of which an instruction takes several steps at once.
+  [[nodiscard]] Axis depth() const { return stage.all_axes().back(); }
+  /// Whether a column operand must be interleaved for an instruction.
+  [[nodiscard]] bool interleaves(const Expr& load) const {
+    return product.instruction != nullptr && mentions(load, depth().name);
+  }
 };
 
 GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of_vectors);
@@ -31,7 +40,8 @@ struct RatedGemm {
   cycles::Tiling tiling;
 };
 
-/// The axes that could carry a reduction's vectors, the best first; with a hint, only that one.
+/// The axes that could carry a reduction's vectors, each with and without instructions, the best first. A
+/// hint leaves only its own axis.
 std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reduction);
 
 /// The holes of a register tile for products may leave neither too few sums nor too few registers.

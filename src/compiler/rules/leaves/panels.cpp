@@ -8,15 +8,6 @@
 
 namespace lw::rules {
 
-namespace {
-
-size_t dimension_along(const Expr& load, const Axis& axis) {
-  return std::ranges::find_if(load.args(), [&](const Expr& index) { return mentions(index, axis.name); }) -
-         load.args().begin();
-}
-
-}  // namespace
-
 bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis) {
   const auto moves = [&](const Expr& index) { return mentions(index, axis.name); };
   const auto counts_whole_runs = [&](const Expr& index) {
@@ -30,7 +21,8 @@ bool can_read_panels(const Stage& stage, const Expr& load, const Axis& axis) {
 }
 
 Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axis& axis, const Expr& width,
-                   const std::vector<ComputeSite>& compute_sites, const Expr& when) {
+                   const std::vector<ComputeSite>& compute_sites, const Expr& when,
+                   const std::optional<Interleaving>& interleaving) {
   const size_t across = dimension_along(load, axis);
   // Other spatial dimensions, the panels, then the reduction's dimensions in the order of its loops.
   const std::vector<Axis> reduced = reduction_axes(stage);
@@ -50,6 +42,8 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
   draft.add(step::CacheRead{load.name(), stage.name(), copy}, when);
   draft.add(step::Layout{copy, {order.begin(), order.end()}}, when);
   draft.add(step::Pack{copy, across, width}, when);
+  if (interleaving)
+    draft.add(step::Pack{copy, dimension_along(load, interleaving->axis), interleaving->steps}, when);
   for (const ComputeSite& site : compute_sites)
     draft.add(step::ComputeAt{copy, site.loop}, when && site.when);
 
@@ -62,7 +56,9 @@ Symbol read_panels(Draft& draft, const Stage& stage, const Expr& load, const Axi
       static_cast<double>(element_count(draft.tree().tensor(load.name()).shape)) >= kLargeAtLoad;
   if (compute_sites.empty() && is_large) draft.add(step::Parallel{{panels.outer}}, when);
   // For a copy that is made once, gathering vectors would only lengthen the compilation.
-  if (!compute_sites.empty() || (is_contiguous && is_large)) draft.add(step::Vectorize{panels.inner}, when);
+  // An interleaved one would scatter them.
+  if (!interleaving && (!compute_sites.empty() || (is_contiguous && is_large)))
+    draft.add(step::Vectorize{panels.inner}, when);
   draft.scheduled.insert(copy);
   return copy;
 }

@@ -11,8 +11,10 @@
 #include "compiler/ir/hints.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/leaves/gemm_form.h"
+#include "compiler/rules/leaves/instruction_forms.h"
 #include "compiler/rules/leaves/leaf.h"
 #include "compiler/rules/threads.h"
+#include "compiler/schedule/operand_values.h"
 
 namespace lw::rules {
 namespace {
@@ -48,13 +50,15 @@ class Tiler {
   LeafLoops tile(bool has_large_weights) && {
     const cycles::Product& product = gemm_.product;
     const int64_t registers = draft_.target().vector_registers;
-    const Expr rows = hole(Kind::Tile, "rows", up_to(std::min(product.rows, registers - 2)), suggested_.rows);
+    const Expr rows =
+        hole(Kind::Tile, "rows", cycles::tile_heights(product, draft_.target()), suggested_.rows);
     const Expr vectors =
         hole(Kind::Vector, "vectors", cycles::tile_widths(product, draft_.target()), suggested_.vectors);
     require_registers(draft_, product, rows, vectors);
     if (const int64_t room = room_for_rows(draft_, stage_); room < registers) draft_.require(rows <= room);
     require_sums_in_flight(draft_, rows * vectors, suggested_.rows * suggested_.vectors);
 
+    prepare_rows(draft_, gemm_);
     Expr width = vectors * product.lanes;
     if (gemm_.groups) {
       const Symbol loop = loop_name(stage_, gemm_.columns);
@@ -181,7 +185,8 @@ class Tiler {
     const auto sums = static_cast<double>(suggested_.rows * suggested_.vectors);
     const cycles::Product& product = gemm_.product;
     const double steps =
-        points_of(stage_.all_axes()) / (sums * static_cast<double>(product.lanes * draft_.target().threads));
+        points_of(stage_.all_axes()) /
+        (sums * product.terms_per_step * static_cast<double>(product.lanes * draft_.target().threads));
     const double instructions =
         (sums + static_cast<double>(suggested_.rows + suggested_.vectors)) * versions_of(product, suggested_);
     return (draft_.share_of_runs * steps * kLoopCycles / static_cast<double>(factor)) +
@@ -192,7 +197,13 @@ class Tiler {
   void block_depth(const std::vector<Symbol>& tiles) {
     const std::vector<Axis> hinted = draft_.hinted_axes(stage_, Hint::Kind::Unroll);
     if (!hinted.empty()) draft_.add(step::Unroll{loop_names(stage_, hinted)});
-    const std::vector<Axis> reduced = without(real_axes(reduction_axes(stage_)), hinted);
+    std::vector<Axis> reduced = without(real_axes(reduction_axes(stage_)), hinted);
+    if (const Instruction* instruction = gemm_.product.instruction) {
+      const Symbol steps = loop_name(stage_, reduced.back());
+      draft_.add(step::Split{steps, instruction->depth, steps, steps.dot("terms")});
+      draft_.add(step::Tensorize{steps.dot("terms"), std::string(instruction->name)});
+      reduced.back().extent = ceil_div(reduced.back().extent, instruction->depth);
+    }
     if (reduced.empty() || room_for_rows(draft_, stage_) < kShortLoop * draft_.target().vector_registers)
       return;
     Symbol first = loop_name(stage_, reduced.front());
@@ -209,6 +220,8 @@ class Tiler {
       std::erase_if(factors, [&](int64_t factor) {
         return reduced.back().extent % factor != 0 && reduced.back().extent < kLongLoop;
       });
+      // LLVM reorders the additions that follow an instruction, across steps, and then runs out of registers.
+      if (gemm_.product.instruction != nullptr && gemm_.product.spare_registers > 0) factors = {1};
       const Expr factor =
           hole(Kind::Unroll, "unroll", factors,
                std::ranges::min(factors, {}, [&](int64_t each) { return cycles_if_unrolled(each); }));
@@ -259,7 +272,13 @@ class ProductLeaf : public Leaf {
     const int64_t lanes = gemm.product.lanes;
     // The model of a tile counts one operation for each term, and a store for each result.
     const double operation = cycles::cycles_for({.arithmetic = 1}, target_);
-    slowdown_ = std::max(cycles::cycles_for(arithmetic_of_term(stage_, lanes), target_) / operation, 1.0);
+    cycles::Work term = arithmetic_of_term(stage_, lanes);
+    // The tile's rows share the work on a vector of columns.
+    if (const std::optional<Factors> factors =
+            factors_of(gemm.stage, gemm.stage.values.front(), gemm.columns.name))
+      term.add(arithmetic_in({factors->column}, lanes), (1 / static_cast<double>(rated_.tiling.rows)) - 1);
+    if (gemm.product.instruction == nullptr)
+      slowdown_ = std::max(cycles::cycles_for(term, target_) / operation, 1.0);
     result_.stores = 0;
     for (const Expr& load : gemm.column_operands) {
       const Copy copy = copy_policy(draft.tree(), gemm, load);
@@ -283,6 +302,8 @@ class ProductLeaf : public Leaf {
     const bool is_whole = piece.extents == whole_.extents;
     if (gemm.groups && piece.along(stage_, gemm.columns) % gemm.columns.extent != 0)
       return {.cycles = HUGE_VAL};
+    // A piece might start inside a group, and an instruction's rows must be the same for all its columns.
+    if (gemm.groups && gemm.product.instruction != nullptr && !is_whole) return {.cycles = HUGE_VAL};
     const cycles::Product product = is_whole ? gemm.product : product_of(piece);
     const cycles::Tiling tiling = is_whole ? rated_.tiling : cycles::choose_register_tile(product, target_);
     if (tiling.rows > most_rows_) return {.cycles = HUGE_VAL};
@@ -378,7 +399,9 @@ void add_products(Leaves& leaves, const Draft& draft, const StageView& view) {
   // A register tile has no room for further unrolled axes of results.
   if (!without(draft.hinted_axes(stage, Hint::Kind::Unroll), reduction_axes(stage)).empty()) return;
   std::vector<RatedGemm> forms = rank_gemm_forms(draft, stage);
-  for (RatedGemm& form : std::span(forms).first(std::min(forms.size(), kMaxForms)))
+  const auto has_instruction = [](const RatedGemm& form) { return form.gemm.product.instruction != nullptr; };
+  const size_t most = kMaxForms + (std::ranges::any_of(forms, has_instruction) ? 1 : 0);
+  for (RatedGemm& form : std::span(forms).first(std::min(forms.size(), most)))
     leaves.push_back(std::make_shared<ProductLeaf>(draft, view, std::move(form)));
 }
 

@@ -179,7 +179,7 @@ void fold_scale_into_weights(const Graph& graph, Node& node) {
   const Computation& computation = *node.computation();
   const auto sum = std::ranges::find_if(computation.stages, is_bilinear);
   if (sum == computation.stages.end() || !is_float(sum->values.front().type()) ||
-      sum->values.front().type() == DType::F16)
+      is_half(sum->values.front().type()))
     return;
   for (const size_t side : {1, 0}) {
     if (computation.tensor(sum->values.front().arg(side).name()).role != Role::Constant) continue;

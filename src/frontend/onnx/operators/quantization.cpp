@@ -1,4 +1,5 @@
-#include "frontend/onnx/node_reader.h"
+#include "frontend/onnx/operators/quantization.h"
+
 #include "frontend/onnx/operators/window.h"
 #include "frontend/ops/rearrange.h"
 #include "support/base/arithmetic.h"
@@ -8,24 +9,15 @@ namespace {
 
 using ops::like;
 
+/// Signed activations are held unsigned, since that is what x86's instructions multiply by signed weights.
+constexpr double kShiftToUnsigned = 128;
+
 DType type_attribute(NodeReader& node, std::string_view name, DType otherwise) {
   const int64_t code = node.integer(name, 0);
   return code == 0 ? otherwise : element_type(code);
 }
 
-/// A scale or a zero point for the whole of `x`, or for each position along a dimension, shaped to broadcast.
-graph::ValueId along(NodeReader& node, graph::ValueId parameter, graph::ValueId x, int64_t axis) {
-  const Shape shape = node.shape(parameter);
-  if (element_count(shape) == 1) return node.reshape(parameter, {});
-  const size_t dimension = dimension_of(axis, node.rank(x));
-  if (shape != Shape{node.shape(x)[dimension]}) {
-    fail("a scale or zero point of shape {} does not fit dimension {} of {}", shape_text(shape), dimension,
-         shape_text(node.shape(x)));
-  }
-  return node.reshape(parameter, ops::replaced(Shape(node.rank(x), 1), dimension, shape.front()));
-}
-
-/// The same for input 0, or with one for each block.
+/// A scale or a zero point of input 0, which may also have one for each block.
 graph::ValueId parameter_for_input(NodeReader& node, graph::ValueId parameter) {
   const graph::ValueId x = node.input(0);
   const int64_t axis = node.integer("axis", 1);
@@ -41,17 +33,36 @@ graph::ValueId parameter_for_input(NodeReader& node, graph::ValueId parameter) {
   return node.compute(ops::stretch(node.type(parameter), dimension, block, shape[dimension]), {parameter});
 }
 
-/// Rounds to even, and saturates.
-Expr quantized(const Expr& quotient, const Expr& zero_point) {
+Expr saturated(const Expr& steps, const Expr& zero_point) {
   const DType type = zero_point.type();
   if (!is_integer(type)) fail("cannot quantise to {}", name_of(type));
-  const DType real = quotient.type() == DType::F64 || size_of(type) > 2 ? DType::F64 : DType::F32;
-  return Expr::cast(type, Expr::make(Op::Round, {Expr::cast(real, quotient)}) + Expr::cast(real, zero_point));
+  const DType real = steps.type() == DType::F64 || size_of(type) > 2 ? DType::F64 : DType::F32;
+  return Expr::cast(type, Expr::make(Op::Round, {Expr::cast(real, steps)}) + Expr::cast(real, zero_point));
 }
 
-Expr centred(const Expr& x, const Expr& zero_point) {
-  if (!is_integer(x.type()) || x.type() != zero_point.type())
-    fail("a quantised {} cannot have a zero point of {}", name_of(x.type()), name_of(zero_point.type()));
+Expr flipped(const Expr& byte, DType type) {
+  return Expr::cast(
+      type, Expr::make(Op::BitXor, {Expr::cast(DType::U8, byte), constant(DType::U8, kShiftToUnsigned)}));
+}
+
+graph::ValueId as_unsigned(NodeReader& node, graph::ValueId zero_point) {
+  return node.map(zero_point, [](const Expr& zero) { return flipped(zero, DType::U8); });
+}
+
+/// The integers as they are stored, with the zero point that goes with those.
+std::pair<graph::ValueId, graph::ValueId> as_stored(NodeReader& node, graph::ValueId x,
+                                                    graph::ValueId zero_point) {
+  const DType type = node.type(x).type;
+  if (!is_integer(type) || type != node.type(zero_point).type)
+    fail("a quantised {} cannot have a zero point of {}", name_of(type), name_of(node.type(zero_point).type));
+  if (const std::optional<Scalar> everywhere = node.repeated_byte(zero_point))
+    zero_point = node.constant(*everywhere);
+  const std::optional<graph::ValueId> stored = node.narrow_source(x);
+  return type == DType::I8 && stored ? std::pair(*stored, as_unsigned(node, zero_point))
+                                     : std::pair(x, zero_point);
+}
+
+Expr difference(const Expr& x, const Expr& zero_point) {
   return Expr::cast(DType::I32, x) - Expr::cast(DType::I32, zero_point);
 }
 
@@ -68,55 +79,30 @@ graph::ValueId import_quantize(NodeReader& node) {
   const DType precision = type_attribute(node, "precision", is_float(scale_type) ? scale_type : DType::F64);
   const graph::ValueId zero_point =
       zero_point_for_input(node, type_attribute(node, "output_dtype", DType::U8));
-  return node.elementwise({node.input(0), scale, zero_point}, [&](const Elements& x) {
-    return quantized(Expr::cast(precision, x[0]) / Expr::cast(precision, x[1]), x[2]);
-  });
+  const auto steps = [&](const Elements& x) {
+    return Expr::cast(precision, x[0]) / Expr::cast(precision, x[1]);
+  };
+  return quantized(node, {node.input(0), scale}, steps, zero_point);
 }
 
 graph::ValueId import_dequantize(NodeReader& node) {
   const graph::ValueId scale = parameter_for_input(node, node.input(1));
   const DType type = type_attribute(node, "output_dtype", node.type(scale).type);
-  const graph::ValueId zero_point = zero_point_for_input(node, node.type(node.input(0)).type);
-  return node.elementwise({node.input(0), scale, zero_point}, [&](const Elements& x) {
-    const DType real = type == DType::F16 ? DType::F32 : type;
-    return Expr::cast(type, Expr::cast(real, centred(x[0], x[2])) * Expr::cast(real, x[1]));
-  });
+  return dequantized(node, node.input(0), scale, zero_point_for_input(node, node.type(node.input(0)).type),
+                     type);
 }
 
 graph::ValueId import_dynamic_quantize(NodeReader& node) {
-  constexpr double kSteps = 255;
-  const graph::ValueId x = node.input(0);
-  const auto extreme = [&](ops::Statistic statistic, Op with_zero) {
-    return node.map(node.reduce(x, statistic, ops::dimensions(0, node.rank(x)), false),
-                    [&](const Expr& value) { return Expr::make(with_zero, {value, like(value, 0)}); });
-  };
-  const graph::ValueId least = extreme(ops::Statistic::Minimum, Op::Min);
-  const graph::ValueId scale =
-      node.elementwise({extreme(ops::Statistic::Maximum, Op::Max), least}, [&](const Elements& e) {
-        return select(equal(e[0], e[1]), like(e[0], 1), (e[0] - e[1]) / like(e[0], kSteps));
-      });
-  const graph::ValueId zero_point = node.elementwise(
-      {least, scale}, [](const Elements& e) { return quantized(-e[0] / e[1], constant(DType::U8, 0)); });
+  const auto [integers, scale, zero_point] = quantize_dynamically(node, node.input(0));
   if (node.wants_output(1)) node.set_output(1, scale);
   if (node.wants_output(2)) node.set_output(2, zero_point);
-  return node.elementwise({x, scale, zero_point},
-                          [](const Elements& e) { return quantized(e[0] / e[1], e[2]); });
-}
-
-/// A parameter of a product's operand: for all of it, for each position along `axis`, or ready to broadcast.
-graph::ValueId operand_parameter(NodeReader& node, size_t position, graph::ValueId x, int64_t axis) {
-  const graph::ValueId parameter = node.input(position);
-  if (node.rank(parameter) <= 1) return along(node, parameter, x, axis);
-  ops::check_broadcasts_to(node.shape(parameter), node.shape(x));
-  return parameter;
+  return integers;
 }
 
 /// An input as i32, less its zero point.
 graph::ValueId centred_input(NodeReader& node, size_t position, size_t zero_point, int64_t axis) {
   const graph::ValueId x = node.input(position);
-  const graph::ValueId zero = node.optional_input(zero_point) ? operand_parameter(node, zero_point, x, axis)
-                                                              : node.filled({node.type(x).type, {}}, 0);
-  return node.elementwise({x, zero}, [](const Elements& e) { return centred(e[0], e[1]); });
+  return centred(node, x, zero_point_of(node, zero_point, x, axis));
 }
 
 graph::ValueId import_matmul_integer(NodeReader& node) {
@@ -136,9 +122,8 @@ graph::ValueId requantize(NodeReader& node, graph::ValueId sums, graph::ValueId 
       node.elementwise({left_scale, right_scale, node.reshape(node.input(6), {})}, [](const Elements& e) {
         return Expr::cast(DType::F32, e[0]) * Expr::cast(DType::F32, e[1]) / Expr::cast(DType::F32, e[2]);
       });
-  return node.elementwise({sums, scale, node.reshape(node.input(7), {})}, [](const Elements& e) {
-    return quantized(Expr::cast(DType::F32, e[0]) * e[1], e[2]);
-  });
+  const auto steps = [](const Elements& e) { return Expr::cast(DType::F32, e[0]) * e[1]; };
+  return quantized(node, {sums, scale}, steps, node.reshape(node.input(7), {}));
 }
 
 graph::ValueId import_quantized_matmul(NodeReader& node) {
@@ -156,6 +141,70 @@ graph::ValueId import_quantized_conv(NodeReader& node) {
 
 }  // namespace
 
+graph::ValueId along(NodeReader& node, graph::ValueId parameter, graph::ValueId x, int64_t axis) {
+  const Shape shape = node.shape(parameter);
+  if (element_count(shape) == 1) return node.reshape(parameter, {});
+  const size_t dimension = dimension_of(axis, node.rank(x));
+  if (shape != Shape{node.shape(x)[dimension]}) {
+    fail("a scale or zero point of shape {} does not fit dimension {} of {}", shape_text(shape), dimension,
+         shape_text(node.shape(x)));
+  }
+  return node.reshape(parameter, ops::replaced(Shape(node.rank(x), 1), dimension, shape.front()));
+}
+
+graph::ValueId operand_parameter(NodeReader& node, size_t position, graph::ValueId x, int64_t axis) {
+  const graph::ValueId parameter = node.input(position);
+  if (node.rank(parameter) <= 1) return along(node, parameter, x, axis);
+  ops::check_broadcasts_to(node.shape(parameter), node.shape(x));
+  return parameter;
+}
+
+graph::ValueId zero_point_of(NodeReader& node, size_t position, graph::ValueId x, int64_t axis) {
+  return node.optional_input(position) ? operand_parameter(node, position, x, axis)
+                                       : node.filled({node.type(x).type, {}}, 0);
+}
+
+graph::ValueId centred(NodeReader& node, graph::ValueId x, graph::ValueId zero_point) {
+  const auto [integers, zero] = as_stored(node, x, zero_point);
+  return node.widen(integers, {zero}, [](const Elements& e) { return difference(e[0], e[1]); });
+}
+
+graph::ValueId dequantized(NodeReader& node, graph::ValueId x, graph::ValueId scale,
+                           graph::ValueId zero_point, DType type) {
+  const auto [integers, zero] = as_stored(node, x, zero_point);
+  return node.widen(integers, {zero, scale}, [&](const Elements& e) {
+    const DType real = is_half(type) ? DType::F32 : type;
+    return Expr::cast(type, Expr::cast(real, difference(e[0], e[1])) * Expr::cast(real, e[2]));
+  });
+}
+
+graph::ValueId quantized(NodeReader& node, std::vector<graph::ValueId> inputs,
+                         const ops::ElementFunction& steps, graph::ValueId zero_point) {
+  const bool shifts = node.type(zero_point).type == DType::I8 && !node.is_known(inputs.front());
+  inputs.push_back(shifts ? as_unsigned(node, zero_point) : zero_point);
+  const graph::ValueId stored =
+      node.elementwise(inputs, [&](const Elements& e) { return saturated(steps(e), e.back()); });
+  return shifts ? node.widen(stored, {}, [](const Elements& e) { return flipped(e[0], DType::I8); }) : stored;
+}
+
+DynamicallyQuantized quantize_dynamically(NodeReader& node, graph::ValueId x) {
+  constexpr double kSteps = 255;
+  const auto extreme = [&](ops::Statistic statistic, Op with_zero) {
+    return node.map(node.reduce(x, statistic, ops::dimensions(0, node.rank(x)), false),
+                    [&](const Expr& value) { return Expr::make(with_zero, {value, like(value, 0)}); });
+  };
+  const graph::ValueId least = extreme(ops::Statistic::Minimum, Op::Min);
+  const graph::ValueId scale =
+      node.elementwise({extreme(ops::Statistic::Maximum, Op::Max), least}, [&](const Elements& e) {
+        return select(equal(e[0], e[1]), like(e[0], 1), (e[0] - e[1]) / like(e[0], kSteps));
+      });
+  const graph::ValueId zero_point = node.elementwise(
+      {least, scale}, [](const Elements& e) { return saturated(-e[0] / e[1], constant(DType::U8, 0)); });
+  return {quantized(
+              node, {x, scale}, [](const Elements& e) { return e[0] / e[1]; }, zero_point),
+          scale, zero_point};
+}
+
 std::vector<Operator> quantization_operators() {
   return {
       {"ConvInteger", 10, import_conv_integer},
@@ -165,6 +214,8 @@ std::vector<Operator> quantization_operators() {
       {"QLinearConv", 10, import_quantized_conv},
       {"QLinearMatMul", 10, import_quantized_matmul},
       {"QuantizeLinear", 10, import_quantize},
+      {"com.microsoft.DequantizeLinear", 0, import_dequantize},
+      {"com.microsoft.QuantizeLinear", 0, import_quantize},
   };
 }
 

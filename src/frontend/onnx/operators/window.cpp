@@ -48,8 +48,7 @@ std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, co
   return {window, mode};
 }
 
-ops::Window read_window(NodeReader& node, const Shape& kernel, bool round_up) {
-  const Shape extents = spatial_extents(node.shape(node.input(0)));
+ops::Window read_window(NodeReader& node, const Shape& extents, const Shape& kernel, bool round_up) {
   auto [window, mode] = read_stated_window(node, kernel);
   for (size_t d = 0; d < window.size(); ++d) {
     ops::Slide& slide = window[d];
@@ -131,9 +130,10 @@ graph::ValueId import_conv_transpose(NodeReader& node) {
       operands, graph::Preference::ChannelsLast);
 }
 
-ops::Window pool_window(NodeReader& node) {
-  ops::Window window = read_window(node, node.required<Shape>("kernel_shape"), node.flag("ceil_mode"));
-  const Shape extents = spatial_extents(node.shape(node.input(0)));
+ops::Window pool_window(NodeReader& node, graph::ValueId image) {
+  const Shape extents = spatial_extents(node.shape(image));
+  ops::Window window =
+      read_window(node, extents, node.required<Shape>("kernel_shape"), node.flag("ceil_mode"));
   for (size_t d = 0; d < window.size(); ++d) {
     // ONNX Runtime rounds the number of steps toward zero, so a window larger than its image hangs over it.
     ops::Slide& slide = window[d];
@@ -144,7 +144,7 @@ ops::Window pool_window(NodeReader& node) {
 
 graph::ValueId import_max_pool(NodeReader& node) {
   const graph::ValueId x = node.input(0);
-  const ops::Window window = pool_window(node);
+  const ops::Window window = pool_window(node, node.input(0));
   const bool counts_down_columns = node.flag("storage_order");
   if (node.wants_output(1)) {
     const Shape shape = node.shape(x);
@@ -193,12 +193,9 @@ graph::ValueId norm(NodeReader& node, const std::function<graph::ValueId(graph::
 
 graph::ValueId import_lp_pool(NodeReader& node) {
   return norm(node, [&](graph::ValueId x) {
-    return node.compute(ops::sum_pool(node.type(x), pool_window(node)), {x}, graph::Preference::ChannelsLast);
+    return node.compute(ops::sum_pool(node.type(x), pool_window(node, node.input(0))), {x},
+                        graph::Preference::ChannelsLast);
   });
-}
-
-graph::ValueId over_image(NodeReader& node, graph::ValueId x, ops::Statistic statistic) {
-  return node.reduce(x, statistic, ops::dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
 }
 
 graph::ValueId import_global_lp_pool(NodeReader& node) {
@@ -236,10 +233,22 @@ bool counts_overhang(NodeReader& node, const ops::Window& window) {
          std::ranges::any_of(window, [](const ops::Slide& slide) { return slide.dilation > 1; });
 }
 
-graph::ValueId import_average_pool(NodeReader& node) {
-  const graph::ValueId x = node.input(0);
+graph::ValueId import_average_pool(NodeReader& node) { return average_pool(node, node.input(0)); }
+
+Import global_pool(ops::Statistic statistic) {
+  return [statistic](NodeReader& node) { return over_image(node, node.input(0), statistic); };
+}
+
+}  // namespace
+
+graph::ValueId over_image(NodeReader& node, graph::ValueId x, ops::Statistic statistic) {
+  return node.reduce(x, statistic, ops::dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
+}
+
+graph::ValueId average_pool(NodeReader& node, graph::ValueId x) {
+  node.require_fixed(x);
   const bool counts_padding = node.flag("count_include_pad");
-  ops::Window window = pool_window(node);
+  ops::Window window = pool_window(node, x);
   if (counts_padding && counts_overhang(node, window)) {
     const Shape extents = spatial_extents(node.shape(x));
     for (size_t d = 0; d < std::min(window.size(), extents.size()); ++d) {
@@ -252,16 +261,10 @@ graph::ValueId import_average_pool(NodeReader& node) {
                       graph::Preference::ChannelsLast);
 }
 
-Import global_pool(ops::Statistic statistic) {
-  return [statistic](NodeReader& node) { return over_image(node, node.input(0), statistic); };
-}
-
-}  // namespace
-
 graph::ValueId convolve(NodeReader& node, graph::ValueId image, graph::ValueId weights,
                         std::optional<graph::ValueId> bias) {
   const Filters filters = read_filters(node, image, weights, bias);
-  const ops::Window window = read_window(node, filters.kernel, false);
+  const ops::Window window = read_window(node, spatial_extents(node.shape(image)), filters.kernel, false);
   return node.compute(
       ops::convolution(node.type(image), node.type(weights), filters.bias, window, node.integer("group", 1)),
       filters.operands, graph::Preference::ChannelsLast);
