@@ -38,10 +38,12 @@ bool names_element(const Expr& test, const Axis& axis) {
 
 /// Whether a type holds every value that an index takes.
 bool holds_exactly(DType type, const Interval& values) {
-  // The whole numbers that even bf16 holds.
-  constexpr int64_t kSmall = 256;
+  // Up to these, each type holds every whole number.
+  constexpr int64_t kWholeInBF16 = 256;
+  constexpr int64_t kWholeInF16 = 2048;
   constexpr int64_t kWholeInF32 = 1 << 24;
-  const int64_t most = is_half(type) ? kSmall : kWholeInF32;
+  const int64_t in_half = type == DType::F16 ? kWholeInF16 : kWholeInBF16;
+  const int64_t most = is_half(type) ? in_half : kWholeInF32;
   if (is_float(type)) return values.lo > -most && values.hi < most;
   return is_integer(type) && size_of(type) < size_of(DType::I64) &&
          values.lo >= Scalar::lowest(type).integer() && values.hi <= Scalar::highest(type).integer();

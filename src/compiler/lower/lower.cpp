@@ -37,7 +37,11 @@ constexpr auto kPasses = std::to_array<Pass>({
      },
      true},
     {"unroll", [](Body& body, const PassContext&) { unroll_loops(body); }, true},
-    {"tensorize", [](Body& body, const PassContext& context) { tensorize_loops(body, context.target); },
+    {"tensorize",
+     [](Body& body, const PassContext& context) {
+       // An exported library's weights are prepared on the machine that compiles it.
+       tensorize_loops(body, &body == &context.program.prepare ? Target() : context.target);
+     },
      true},
     {"vectorize",
      [](Body& body, const PassContext& context) {

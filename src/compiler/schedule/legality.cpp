@@ -63,8 +63,11 @@ void check_tensorized(const LoopTree& tree, const PlacedBlock& placed) {
   };
   if (&columns == &loop || loop.body.size() > 1 || !std::all_of(marked + 1, placed.path.end(), is_of_tile))
     fail("tensorize {}: it must hold nothing but unrolled rows, round one vector loop of columns", loop.var);
-  const Expr term = simplify(block.bind(block.stage.values.front()), ranges_of(placed.path));
-  const std::optional<Factors> factors = factors_of(block.stage, term, columns.var);
+  const Expr term = block.bind(block.stage.values.front());
+  std::optional<Factors> factors = factors_of(block.stage, term, columns.var);
+  // The rows of a grouped product seem to change with the columns, until the division by the group is worked
+  // out.
+  if (!factors) factors = factors_of(block.stage, simplify(term, ranges_of(placed.path)), columns.var);
   if (!factors)
     fail("tensorize {}: {} does not sum products of which just one factor changes along {}", loop.var,
          block.stage.name(), columns.var);

@@ -7,7 +7,8 @@
 namespace lw::inline schedule {
 namespace {
 
-/// An expression may share nodes, so the walk must end long before its depth does.
+/// An expression may share nodes, so the walk must stop branching early. Copies and casts do not branch, and
+/// do not count: a schedule adds them, which must not hide what the rules have seen.
 constexpr int kMostLevels = 12;
 
 /// What a temporary's stage stores, unless it is a recurrence.
@@ -35,10 +36,11 @@ Interval values_before_wrapping(const Expr& expr, const LoopTree& tree, int leve
   const auto operand = [&](size_t position) { return values_of(expr.arg(position), tree, level + 1); };
   if (expr.is_load()) {
     const std::optional<Expr> definition = definition_of(expr, tree);
-    return definition ? values_of(*definition, tree, level + 1) : Interval{};
+    return definition ? values_of(*definition, tree, level) : Interval{};
   }
-  if (expr.op() == Op::Cast) return is_float(expr.arg(0).type()) ? Interval{} : operand(0);
-  if (expr.args().size() < 2 || size_of(expr.type()) == 8) return {};
+  if (expr.op() == Op::Cast)
+    return is_float(expr.arg(0).type()) ? Interval{} : values_of(expr.arg(0), tree, level);
+  if (expr.args().size() < 2 || expr.type() == DType::Bool || size_of(expr.type()) == 8) return {};
   const Interval a = operand(expr.args().size() - 2);
   const Interval b = operand(expr.args().size() - 1);
   switch (expr.op()) {
@@ -57,7 +59,7 @@ Interval values_before_wrapping(const Expr& expr, const LoopTree& tree, int leve
 Interval values_of(const Expr& integer, const LoopTree& tree, int level) {
   const Interval any = values_of_type(integer.type());
   if (integer.op() == Op::Const) return {integer.value().integer(), integer.value().integer()};
-  if (level >= kMostLevels) return any;
+  if (level > kMostLevels) return any;
   const Interval values = values_before_wrapping(integer, tree, level);
   return lies_in(values, any) ? values : any;
 }
@@ -70,10 +72,11 @@ bool holds_floats(DType type, const Expr& value, const LoopTree& tree, int level
   if (value.op() == Op::Select) return holds(value.arg(1)) && holds(value.arg(2));
   if (value.op() == Op::Cast) {
     const DType from = value.arg(0).type();
-    return is_float(from) && size_of(from) < size_of(value.type()) && holds(value.arg(0));
+    return is_float(from) && size_of(from) < size_of(value.type()) &&
+           holds_floats(type, value.arg(0), tree, level);
   }
   const std::optional<Expr> definition = value.is_load() ? definition_of(value, tree) : std::nullopt;
-  return definition && holds(*definition);
+  return definition && holds_floats(type, *definition, tree, level);
 }
 
 }  // namespace

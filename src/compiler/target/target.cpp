@@ -188,6 +188,8 @@ Target find_target(std::string_view name, int threads) {
     fail("cannot use {} threads: give 1 to {}, or 0 for every core", threads, kMaxThreads);
   }
   if (names_gpu(name)) return find_gpu(name);
+  if (name.starts_with("host+"))
+    fail("host has all its extensions; to choose some, name an instruction set, as in avx2+avxvnni");
   static const std::vector<Target> targets = host_targets();
   const auto found =
       name == "host" ? targets.begin() : std::ranges::find(targets, isa_in(name), &Target::isa);

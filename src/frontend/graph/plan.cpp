@@ -57,7 +57,8 @@ std::string task_name(const PlacedCall& call) {
 
 /// Calls whose computations print alike under canonical names share a task. It has variants unless one of its
 /// calls gives a value that must be computed `as_written`.
-void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>& as_written, Plan& plan) {
+void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>& as_written,
+                   ops::Splitting splitting, Plan& plan) {
   std::unordered_map<std::string, size_t> tasks;
   std::unordered_map<std::string, int> name_uses;
   for (const PlacedCall& placed : calls) {
@@ -67,7 +68,7 @@ void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      plan.tasks.push_back({ops::with_variants(std::move(computation)), std::move(name)});
+      plan.tasks.push_back({ops::with_variants(std::move(computation), splitting), std::move(name)});
     }
     if (placed.value && as_written[*placed.value]) plan.tasks[entry->second].task.variants.resize(1);
     ++plan.tasks[entry->second].weight;
@@ -125,7 +126,7 @@ Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
   extract_tasks(
       placement.calls,
       mode == PlanMode::Plain ? std::vector(graph.values().size(), true) : sensitive_values(graph, nodes),
-      plan);
+      splitting_for(precision), plan);
   plan_memory(placement.buffer_bytes, plan);
   return plan;
 }

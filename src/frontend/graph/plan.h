@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "frontend/graph/graph.h"
+#include "frontend/ops/variants.h"
 
 namespace lw::graph {
 
@@ -63,7 +64,16 @@ enum class PlanMode : std::uint8_t {
 };
 
 /// Of the operands of contractions whose type is f32.
-enum class Precision : std::uint8_t { F32, BF16 };
+enum class Precision : std::uint8_t {
+  F32,
+  /// The same, with a variant that splits each operand into two of bf16.
+  F32InHalves,
+  BF16,
+};
+
+inline ops::Splitting splitting_for(Precision precision) {
+  return precision == Precision::F32InHalves ? ops::Splitting::Yes : ops::Splitting::No;
+}
 
 Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised, Precision precision = Precision::F32);
 

@@ -1,27 +1,13 @@
 #include "frontend/ops/correlation.h"
 
 #include <algorithm>
-#include <set>
+#include <ranges>
 
 #include "compiler/ir/linear.h"
 #include "compiler/ir/traverse.h"
 
 namespace lw::ops {
 namespace {
-
-std::set<Symbol> known_at_load(const Computation& computation) {
-  std::set<Symbol> known;
-  for (const Tensor& tensor : computation.tensors) {
-    if (tensor.role == Role::Constant) known.insert(tensor.name);
-  }
-  for (const Stage& stage : computation.stages) {
-    if (computation.tensor(stage.name()).role == Role::Temporary &&
-        std::ranges::all_of(stage.loads(), [&](const Expr& load) { return known.contains(load.name()); })) {
-      known.insert(stage.outputs.begin(), stage.outputs.end());
-    }
-  }
-  return known;
-}
 
 std::optional<Correlation::Slide> slide_in(const Correlation& found, size_t dimension) {
   const Linear index = Linear::of(found.image.arg(dimension));
@@ -51,6 +37,41 @@ std::optional<Correlation::Slide> slide_in(const Correlation& found, size_t dime
 }
 
 }  // namespace
+
+std::set<Symbol> known_at_load(const Computation& computation) {
+  std::set<Symbol> known;
+  for (const Tensor& tensor : computation.tensors) {
+    if (tensor.role == Role::Constant) known.insert(tensor.name);
+  }
+  for (const Stage& stage : computation.stages) {
+    if (computation.tensor(stage.name()).role == Role::Temporary &&
+        std::ranges::all_of(stage.loads(), [&](const Expr& load) { return known.contains(load.name()); })) {
+      known.insert(stage.outputs.begin(), stage.outputs.end());
+    }
+  }
+  return known;
+}
+
+Computation stages_behind(const Computation& computation, std::set<Symbol> needed) {
+  const auto is_needed = [&](Symbol name) { return needed.contains(name); };
+  Computation part;
+  for (const Stage& stage : std::views::reverse(computation.stages)) {
+    if (std::ranges::none_of(stage.outputs, is_needed)) continue;
+    needed.insert(stage.outputs.begin(), stage.outputs.end());
+    for (const Expr& load : stage.loads()) needed.insert(load.name());
+    part.stages.insert(part.stages.begin(), stage);
+  }
+  for (Tensor tensor : computation.tensors) {
+    const bool is_input = tensor.role == Role::Input || tensor.role == Role::Constant;
+    if (!is_input && !is_needed(tensor.name)) continue;
+    if (!is_input) {
+      tensor.role = Role::Temporary;
+      tensor.strides = row_major_strides(tensor.shape);
+    }
+    part.tensors.push_back(std::move(tensor));
+  }
+  return part;
+}
 
 std::optional<Correlation> as_correlation(const Computation& computation, const Stage& stage) {
   const Expr& value = stage.values.front();

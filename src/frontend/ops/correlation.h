@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "compiler/ir/computation.h"
@@ -32,6 +33,12 @@ struct Correlation {
 };
 
 std::optional<Correlation> as_correlation(const Computation& computation, const Stage& stage);
+
+/// The constants, and the temporaries that are made from constants alone.
+std::set<Symbol> known_at_load(const Computation& computation);
+
+/// The inputs of a computation, and the stages behind some of its tensors: what a guard starts from.
+Computation stages_behind(const Computation& computation, std::set<Symbol> needed);
 
 /// The axes that an expression mentions.
 std::vector<Axis> those_in(const Expr& expr, std::vector<Axis> axes);

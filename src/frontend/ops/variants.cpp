@@ -2,21 +2,24 @@
 
 #include "compiler/ir/printer.h"
 #include "frontend/ops/sensitivity.h"
+#include "frontend/ops/split_product.h"
 #include "frontend/ops/winograd.h"
 
 namespace lw::ops {
 
-std::vector<Variant> variants_of(const Computation& computation) {
+std::vector<Variant> variants_of(const Computation& computation, Splitting splitting) {
   std::vector<Variant> variants;
   for (const int64_t size : {6, 4, 10, 8, 3}) {
     if (std::optional<Variant> variant = ops::winograd(computation, size))
       variants.push_back(std::move(*variant));
   }
+  if (std::optional<Variant> split = splitting == Splitting::Yes ? split_product(computation) : std::nullopt)
+    variants.push_back(std::move(*split));
   return variants;
 }
 
-Task with_variants(Computation computation) {
-  std::vector<Variant> variants = variants_of(computation);
+Task with_variants(Computation computation, Splitting splitting) {
+  std::vector<Variant> variants = variants_of(computation, splitting);
   const std::set<Symbol> sensitive =
       ops::sensitive_tensors(computation, ops::with_stage_signs(computation, {}), {});
   Task task{{std::move(computation)}};

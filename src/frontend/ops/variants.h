@@ -20,11 +20,14 @@ struct Variant {
   Symbol replaces;
 };
 
-/// `computation` has canonical names, as each variant does.
-std::vector<Variant> variants_of(const Computation& computation);
+/// Whether a product of f32 may be split into several of bf16. Only a target with AMX gains by that.
+enum class Splitting : std::uint8_t { No, Yes };
+
+/// `computation` has canonical names, as each variant does. A split product comes last.
+std::vector<Variant> variants_of(const Computation& computation, Splitting splitting = Splitting::Yes);
 
 /// The computation, followed by those of its variants whose rounding decides nothing in it.
-Task with_variants(Computation computation);
+Task with_variants(Computation computation, Splitting splitting = Splitting::No);
 
 /// Nothing unless `variant` is among the variants of `written`.
 std::optional<Computation> guard_of(const Computation& written, const Computation& variant);

@@ -40,7 +40,7 @@ int64_t tiles_along(const Correlation::Slide& slide, int64_t size) {
   return ceil_div(slide.position.extent, results_per_tile(slide, size) * slide.dilation) * slide.dilation;
 }
 
-std::vector<Axis> joined(std::initializer_list<std::vector<Axis>> lists) {
+std::vector<Axis> concatenated(std::initializer_list<std::vector<Axis>> lists) {
   std::vector<Axis> axes;
   for (const std::vector<Axis>& list : lists) axes.insert(axes.end(), list.begin(), list.end());
   return axes;
@@ -128,8 +128,8 @@ class Rewriter {
     });
     const Expr image = transformed_image();
     const Expr weights = transformed_weights(those_in(correlation_.weights, outer), filters);
-    const std::vector<Axis> rest = joined({outer, {tile_, filters}});
-    const Tensor products = result_.add_reduction(fresh("products"), joined({points_, rest}), Op::Add,
+    const std::vector<Axis> rest = concatenated({outer, {tile_, filters}});
+    const Tensor products = result_.add_reduction(fresh("products"), concatenated({points_, rest}), Op::Add,
                                                   correlation_.depth, image * weights);
     const Tensor results = transform(products, &ToomCook::output);
 
@@ -148,7 +148,7 @@ class Rewriter {
       tile = tile * direction.tiles + place;
     }
     for (const Axis& axis : rest) indices.push_back(axis.name == tile_.name ? tile : axis.var());
-    return simplify(results(indices), ranges_over(joined({correlation_.others, positions})));
+    return simplify(results(indices), ranges_over(concatenated({correlation_.others, positions})));
   }
 
  private:
@@ -187,7 +187,7 @@ class Rewriter {
     std::ranges::stable_partition(whole, [&](size_t d) {
       return source[d].op() == Op::Const || those_in(source[d], correlation_.depth).empty();
     });
-    std::vector<Axis> axes = joined({points_, kept});
+    std::vector<Axis> axes = concatenated({points_, kept});
     std::vector<Expr> read = vars_of(axes);
     for (const size_t d : whole) {
       if (d == whole.back()) {
@@ -212,9 +212,9 @@ class Rewriter {
   Expr transformed_weights(const std::vector<Axis>& outer, const Axis& filters) {
     std::vector<Axis> taps(slides_.size(), tile_);
     std::ranges::transform(slides_, taps.begin(), &Correlation::Slide::tap);
-    const std::vector<Axis> rest = joined({outer, correlation_.depth, {filters}});
-    const Tensor gathered = result_.add_map(fresh("taps"), joined({taps, rest}), correlation_.weights);
-    return transform(gathered, &ToomCook::weights)(vars_of(joined({points_, rest})));
+    const std::vector<Axis> rest = concatenated({outer, correlation_.depth, {filters}});
+    const Tensor gathered = result_.add_map(fresh("taps"), concatenated({taps, rest}), correlation_.weights);
+    return transform(gathered, &ToomCook::weights)(vars_of(concatenated({points_, rest})));
   }
 
   /// Multiplies each of a tensor's first dimensions by its slide's matrix, in a stage of its own.

@@ -30,28 +30,6 @@ constexpr double kLargestWindow = 0x1p84;
 
 Expr real(double value) { return constant(DType::F32, value); }
 
-/// The inputs of a computation, and the stages behind some of its tensors.
-Computation stages_behind(const Computation& computation, std::set<Symbol> needed) {
-  const auto is_needed = [&](Symbol name) { return needed.contains(name); };
-  Computation part;
-  for (const Stage& stage : std::views::reverse(computation.stages)) {
-    if (std::ranges::none_of(stage.outputs, is_needed)) continue;
-    needed.insert(stage.outputs.begin(), stage.outputs.end());
-    for (const Expr& load : stage.loads()) needed.insert(load.name());
-    part.stages.insert(part.stages.begin(), stage);
-  }
-  for (Tensor tensor : computation.tensors) {
-    const bool is_input = tensor.role == Role::Input || tensor.role == Role::Constant;
-    if (!is_input && !is_needed(tensor.name)) continue;
-    if (!is_input) {
-      tensor.role = Role::Temporary;
-      tensor.strides = row_major_strides(tensor.shape);
-    }
-    part.tensors.push_back(std::move(tensor));
-  }
-  return part;
-}
-
 /// Adds the guard's stages. Their names and axes end in `%`, which no other has.
 class GuardBuilder {
  public:

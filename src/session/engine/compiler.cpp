@@ -86,7 +86,10 @@ Choices choose_or_borrow_schedules(const model::ModelPlan& model, const records:
   Choices choices = choose_schedules(model, store, target);
   // A schedule that keeps to a cap at one size need not at another.
   if (target.max_scratch_bytes || target.max_code_bytes) return choices;
-  const search::NearestSchedules nearest(store, target, ops::with_variants);
+  const search::NearestSchedules nearest(store, target, [&](Computation computation) {
+    return ops::with_variants(std::move(computation),
+                              graph::splitting_for(model::precision_on(target, false)));
+  });
   for (size_t task = 0; task < choices.size(); ++task) {
     if (choices[task]) continue;
     if (std::optional<search::StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))

@@ -33,6 +33,7 @@ bool quantises(const graph::Plan& plan) {
 }
 
 bool agree_but_for_flips(const Array& actual, const Array& expected, double tolerance) {
+  if (!is_float(expected.type()) && !is_quantised(expected.type())) return false;
   const double largest = largest_value(expected);
   const double step = is_float(expected.type()) ? largest / kStepsOfByte : 1;
   double flipped = 0;
@@ -62,7 +63,8 @@ std::optional<size_t> follow_roundings(const Runner& actual, const Runner& refer
     // The plain plan's results are row-major.
     void* own = reference.arguments(call).back();
     if (!agree_but_for_flips(theirs->second, dense_copy(result_tensor(reference, call), own), 0)) return call;
-    std::memcpy(own, theirs->second.data(), theirs->second.bytes());
+    // The last result is an output, whose error is still to be reported.
+    if (call + 1 < plain.size()) std::memcpy(own, theirs->second.data(), theirs->second.bytes());
   }
   return std::nullopt;
 }

@@ -39,6 +39,8 @@ std::string prefix_for(const fs::path& library, const std::string& given) {
          prefix);
   if (prefix == "lw" || prefix.starts_with("lw_"))
     fail("the runtime's symbols start with lw: give another --prefix");
+  if (prefix.size() == 1 && std::string_view("rwxfRWXF").find(prefix) != std::string_view::npos)
+    fail("with the prefix {}, the header would define a name of <unistd.h>: give another --prefix", prefix);
   return prefix;
 }
 
@@ -74,8 +76,7 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   const fs::path header = fs::path(library).replace_extension(".h");
   check_header_is_ours(header);
   require_cpu(options.target, "a standalone library");
-  const Target target =
-      engine::with_caps(model::tried(find_any_target(options.target, options.threads)), options);
+  const Target target = engine::with_caps(find_any_target(options.target, options.threads), options);
   const std::string compiler = how.c_compiler.empty() ? usual_compiler(target) : how.c_compiler;
   const BuildFolder folder(compiler);
   if (!folder.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
@@ -92,9 +93,9 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   inputs.reserve(shapes.size());
   for (const TensorInfo& input : source->inputs())
     inputs.push_back({input.name, input.type, shapes[inputs.size()]});
-  const Standalone network =
-      make_standalone(source->plan(shapes, {}, graph::PlanMode::Optimised), inputs.size(),
-                      {options.db, records::RecordStore::Access::Consult}, target, internal_prefix(prefix));
+  const Standalone network = make_standalone(
+      source->plan(shapes, {}, graph::PlanMode::Optimised), inputs.size(),
+      {options.db, records::RecordStore::Access::Consult}, model::tried(target), internal_prefix(prefix));
 
   for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) folder.write(name, text);
   folder.write("weights.bin", network.weights);

@@ -3,6 +3,7 @@
 #include "compiler/ir/printer.h"
 #include "frontend/lang/parse.h"
 #include "frontend/ops/variants.h"
+#include "session/model/precision.h"
 #include "session/model/variant_line.h"
 #include "support/base/read_text.h"
 
@@ -31,7 +32,8 @@ Text separate_schedule(const std::string& given, const std::filesystem::path& fi
 
 class KernelFile final : public Model {
  public:
-  KernelFile(std::string task_name, const Text& kernel, const Text& schedule, NamedSizes dims) {
+  KernelFile(std::string task_name, const Text& kernel, const Text& schedule, const Options& options) {
+    NamedSizes dims = options.dims;
     for (std::string& name : lang::size_names(kernel.text, kernel.origin)) sizes_.insert(std::move(name));
     std::erase_if(dims, [&](const auto& dim) { return !sizes_.contains(dim.first); });
     std::string steps = schedule.text;
@@ -62,7 +64,9 @@ class KernelFile final : public Model {
       source = lang::parse_kernel(to_text(variant_named(computation, variant)), variant, {}, steps,
                                   schedule.origin);
     }
-    Task task = source.schedule ? Task{{computation}} : ops::with_variants(with_canonical_names(computation));
+    Task task = source.schedule ? Task{{computation}}
+                                : ops::with_variants(with_canonical_names(computation),
+                                                     graph::splitting_for(precision_for(options)));
     plan_.plan.tasks.push_back({std::move(task), std::move(task_name), 1});
     plan_.as_written = computation;
     plan_.written_variant = variant;
@@ -92,14 +96,13 @@ class KernelFile final : public Model {
 std::unique_ptr<Model> open_kernel_file(const std::filesystem::path& file, const Options& options) {
   const Text kernel{read_text(file), file.string()};
   return std::make_unique<KernelFile>(file.stem().string(), kernel,
-                                      separate_schedule("", options.schedule_file), options.dims);
+                                      separate_schedule("", options.schedule_file), options);
 }
 
 std::unique_ptr<Model> open_kernel_text(const loopwright::KernelText& kernel, const Options& options,
                                         const std::string& name) {
   return std::make_unique<KernelFile>(name, Text{kernel.text, "kernel"},
-                                      separate_schedule(kernel.schedule, options.schedule_file),
-                                      options.dims);
+                                      separate_schedule(kernel.schedule, options.schedule_file), options);
 }
 
 }  // namespace lw::model

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/codegen/cpu/instruction_trial.h"
-#include "compiler/target/gpu_target.h"
 #include "session/model/compiling.h"
 #include "support/base/error.h"
 #include "support/runtime/features.h"
@@ -17,11 +16,18 @@ Target tried(Target target) {
 }
 
 graph::Precision precision_for(const Options& options) {
-  if (options.precision == "f32") return graph::Precision::F32;
-  if (options.precision != "bf16") fail("there is no precision {:?}; write f32 or bf16", options.precision);
-  const bool gains =
-      !names_gpu(options.target) && tried(find_any_target(options.target, 1)).gains_from_bf16();
-  return gains ? graph::Precision::BF16 : graph::Precision::F32;
+  const bool wants_bf16 = options.precision == "bf16";
+  if (!wants_bf16 && options.precision != "f32")
+    fail("there is no precision {:?}; write f32 or bf16", options.precision);
+  const bool has_extensions = options.target == "host" || options.target.find('+') != std::string::npos;
+  return has_extensions ? precision_on(tried(find_any_target(options.target, 1)), wants_bf16)
+                        : graph::Precision::F32;
+}
+
+graph::Precision precision_on(const Target& target, bool wants_bf16) {
+  if (wants_bf16 && target.gains_from_bf16()) return graph::Precision::BF16;
+  return target.find_instruction("tdpbf16ps") != nullptr ? graph::Precision::F32InHalves
+                                                         : graph::Precision::F32;
 }
 
 }  // namespace lw::model

@@ -10,5 +10,6 @@ Target tried(Target target);
 
 /// What the options ask for, unless their target would gain nothing by it.
 graph::Precision precision_for(const Options& options);
+graph::Precision precision_on(const Target& target, bool wants_bf16);
 
 }  // namespace lw::model

@@ -1,6 +1,7 @@
 #include "loopwright/internal/cluster.h"
 
 #include "session/engine/compiler.h"
+#include "session/model/precision.h"
 #include "session/tuning/cost_model_file.h"
 #include "session/tuning/tuning_tasks.h"
 #include "support/base/error.h"
@@ -13,7 +14,7 @@
 namespace loopwright::internal {
 
 std::pair<std::string, Message> describe_hardware(const std::string& target, int threads) {
-  const lw::Target found = lw::find_target(target, threads);
+  const lw::Target found = lw::model::tried(lw::find_target(target, threads));
   return {found.hardware(), lw::measure::encode(found)};
 }
 

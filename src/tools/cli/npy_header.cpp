@@ -95,8 +95,10 @@ class HeaderParser {
     const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
     const auto* found = std::ranges::find(kTypeCodes, code, &TypeCode::code);
     if (found == kTypeCodes.end()) {
-      throw Error(fmt::format(
-          "its element type '{}' is not supported: use bool, an integer, float32 or float64", description));
+      throw Error(
+          fmt::format("its element type '{}' is not supported: use bool, an integer of 8 to 64 bits, or a "
+                      "float of 16 to 64",
+                      description));
     }
     header_.type = found->type;
     header_.element_bytes = static_cast<std::size_t>(code[1] - '0');

@@ -32,7 +32,7 @@ double rounded(double speedup) { return std::stod(fmt::format("{:.4g}", speedup)
 
 TaskSampler::TaskSampler(const ListedTask& task, const Target& target, int64_t programs, Split split,
                          std::uint64_t seed)
-    : problem_{.variants = task.variants, .isa = target.isa, .threads = target.threads},
+    : problem_{.variants = task.variants, .isa = target.name(), .threads = target.threads},
       survey_{.task = task.key(),
               .target = target,
               .compiler = std::string(records::compiler_version()),

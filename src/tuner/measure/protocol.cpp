@@ -39,6 +39,14 @@ void fields(auto& io, Batch& batch) {
 void fields(auto& io, Target& target) {
   io(target.isa, target.processor, target.vector_bytes, target.vector_registers, target.fma_in_flight);
   io(target.l1_bytes, target.l2_bytes, target.l3_bytes, target.threads, target.gpu);
+  std::vector<std::string> features(target.features.begin(), target.features.end());
+  io(features);
+  target.features = {features.begin(), features.end()};
+  for (const Instruction* instruction : target.instructions()) {
+    double cycles = target.cycles_of(*instruction);
+    io(cycles);
+    if (!instruction->feature.empty()) target.timed_cycles[std::string(instruction->name)] = cycles;
+  }
 }
 
 void fields(auto& io, Phase& phase) { io(phase.activity, phase.allowed_seconds, phase.blame); }

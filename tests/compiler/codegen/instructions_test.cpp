@@ -45,6 +45,12 @@ TEST(Instructions, AreChosenWithNoScheduleAndSelectedInTheAssembly) {
   }
 }
 
+TEST(Instructions, OfVnniAreNotTakenApart) {
+  const std::string text = product_for(instruction_named("vpdpwssd"), 384, 256, 512);
+  for (const char* name : {"avx2+avxvnni", "avx512+avx512vnni"})
+    EXPECT_THAT(default_assembly(text, find_any_target(name, 1)), Not(HasSubstr("vpmaddwd"))) << name;
+}
+
 TEST(Instructions, ThatSaturateAreKeptFromLargeOperands) {
   const std::string text = product_for(instruction_named("vpdpbusd"), 48, 32, 64);
   const std::string assembly = default_assembly(text, find_any_target("avx2", 1));

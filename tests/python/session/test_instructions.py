@@ -131,3 +131,32 @@ def test_a_target_that_gains_nothing_runs_f32_and_says_so():
     assert json_of("show", "model.onnx", "--precision", "bf16")["tasks"]
     with pytest.raises(loopwright.Error, match="write f32 or bf16"):
         loopwright.InferenceSession("model.onnx", precision="fp16")
+
+
+def in_halves():
+    text = "input A: f32[20, 300]\nconst B: f32[300, 40]\n"
+    text += "output C[i < 20, j < 40] = sum(k < 300) A[i, k] * B[k, j]"
+    return loopwright.kernel(text, schedule="variant bf16x3"), loopwright.kernel(text, variants=False)
+
+
+def test_three_products_of_bf16_are_nearly_as_accurate_as_f32():
+    a, b = noise(20, 300), noise(300, 40, seed=1)
+    exact = a.astype(float) @ b
+    errors = [np.abs(product(a, b) - exact).max() / np.abs(exact).max() for product in in_halves()]
+    assert errors[1] < errors[0] < 1e-5
+
+
+@pytest.mark.parametrize("value", [np.inf, np.nan, 3.4e38])
+@pytest.mark.parametrize("side", [0, 1])
+def test_their_guard_keeps_what_is_finite(value, side):
+    operands = [noise(20, 300) / 8, noise(300, 40, seed=1) / 8]
+    operands[side][3, 5] = value
+    split, written = (product(*operands) for product in in_halves())
+    np.testing.assert_allclose(split, written, rtol=1e-4, atol=1e-5)
+
+
+def test_their_guard_keeps_tiny_values_and_whole_weights():
+    split, _ = in_halves()
+    a, b = noise(20, 300), noise(300, 40, seed=1)
+    assert_close(split(a * np.float32(1e-36), b * np.float32(1e6)) * 1e30, a @ b, 1e-4)
+    np.testing.assert_array_equal(split(a, np.eye(300, 40, dtype=np.float32)), a[:, :40])

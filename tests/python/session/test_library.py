@@ -115,6 +115,10 @@ def test_an_older_processor_gets_an_error(convnet, tmp_path, target):
     )
 
 
+def test_a_prefix_that_clashes_with_the_c_library_is_refused(dense):
+    assert "give another --prefix" in error_of("compile", dense, "-o", "libx.so")
+
+
 def test_names_stay_text_in_the_header():
     name = '*/ "\\\n#error ??/ @prefix@ é\x011'
     onnx.save(model_of([node("Neg", [name], ["y"])], {name: np.float32(0)}), "odd.onnx")

@@ -91,6 +91,8 @@ class FunctionEmitter {
   void emit_whole(const lower::Body& body) {
     std::set<std::string_view> features;
     collect_features(body, features, has_tiles_);
+    // LLVM would otherwise take vpdpwssd apart, to shorten a chain that the tile's other sums hide anyway.
+    if (features.contains("avxvnni") || features.contains("avx512vnni")) features.insert("fast-dpwssd");
     if (!features.empty())
       function_->addFnAttr("target-features", fmt::format("+{}", fmt::join(features, ",+")));
     if (has_tiles_) configure_tiles(ir_);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <mutex>
 #include <random>
 
 #include "compiler/codegen/cpu/kernel.h"
@@ -132,22 +133,38 @@ std::optional<double> try_instruction(const Instruction& instruction, const Targ
          static_cast<double>(count);
 }
 
-Target with_tried_instructions(Target host) {
-  if (host.features.empty() || host.is_foreign()) return host;
+namespace {
+
+/// 0 for a wrong result. Records hold only for the default schedule that they beat, so noise must not move
+/// that: the time is the table's, doubled or halved as often as the trial says.
+double remembered_cycles(const Instruction& instruction, const Target& host) {
   const std::filesystem::path folder = cache_folder();
+  const std::string trial = fmt::format("{}/{} {}", host.isa, host.processor, instruction.name);
+  const std::filesystem::path file = folder.empty() ? folder : folder / "instructions" / stable_hash(trial);
+  int doublings = 0;
+  if (!(std::ifstream(file) >> doublings)) {
+    const std::optional<double> cycles = try_instruction(instruction, host);
+    if (!cycles) return 0;
+    doublings = static_cast<int>(std::lround(std::log2(*cycles / instruction.cycles)));
+    std::error_code ignored;
+    std::filesystem::create_directories(file.parent_path(), ignored);
+    std::ofstream(file) << doublings << '\n';
+  }
+  return std::ldexp(instruction.cycles, doublings);
+}
+
+}  // namespace
+
+Target with_tried_instructions(Target host) {
+  // Callers hold a ForkLock.
+  static std::mutex mutex;
+  static std::map<const Instruction*, double> known;
+  if (host.is_foreign()) return host;
+  const std::lock_guard lock(mutex);
   for (const Instruction* instruction : host.instructions()) {
     if (instruction->feature.empty()) continue;
-    const std::string trial = fmt::format("{}/{} {}", host.isa, host.processor, instruction->name);
-    const std::filesystem::path file = folder.empty() ? folder : folder / "instructions" / stable_hash(trial);
-    // Of a cycle; 0 for a wrong result.
-    int64_t hundredths = 0;
-    if (!(std::ifstream(file) >> hundredths)) {
-      hundredths = std::lround(std::ceil(100 * try_instruction(*instruction, host).value_or(0)));
-      std::error_code ignored;
-      std::filesystem::create_directories(file.parent_path(), ignored);
-      if (hundredths > 0) std::ofstream(file) << hundredths << '\n';
-    }
-    host.timed_cycles[std::string(instruction->name)] = static_cast<double>(hundredths) / 100;
+    if (!known.contains(instruction)) known.emplace(instruction, remembered_cycles(*instruction, host));
+    host.timed_cycles[std::string(instruction->name)] = known.at(instruction);
   }
   for (const Instruction* instruction : host.instructions()) {
     if (host.cycles_of(*instruction) == 0) host.features.erase(std::string(instruction->feature));

@@ -122,9 +122,9 @@ std::vector<Node> group_for_tiling(const Graph& graph, const std::vector<Node>& 
       total = reduced_by_rows(*each);
       reader = each;
     }
-    // A variant gains more than a shared tile would, and needs a task of its own.
+    // Winograd's algorithm gains more than a shared tile would, and needs a task of its own.
     if ((members.size() == 1 && !total) || std::ranges::any_of(members, is_taken) ||
-        !ops::variants_of(*node.computation()).empty())
+        !ops::variants_of(*node.computation(), ops::Splitting::No).empty())
       continue;
 
     Node group = merge_nodes(members);
