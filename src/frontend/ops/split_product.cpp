@@ -23,6 +23,8 @@ constexpr double kLeastPeak = 0x1p-40;
 constexpr double kGreatestPeak = 0x1p50;
 /// With fewer, splitting the activations takes longer than the instructions save.
 constexpr double kLeastColumns = 32;
+/// That of one instruction.
+constexpr int64_t kLeastDepth = 32;
 
 /// The elements of an operand that the sum reads, as a tensor of their own.
 struct Operand {
@@ -116,7 +118,8 @@ std::optional<Variant> split_product(const Computation& computation) {
   const std::set<Symbol> known = known_at_load(computation);
   const size_t side = known.contains(term.arg(0).name()) ? 0 : 1;
   if (!known.contains(term.arg(side).name()) || known.contains(term.arg(1 - side).name()) ||
-      points_of(those_in(term.arg(side), sum.axes)) < kLeastColumns)
+      points_of(those_in(term.arg(side), sum.axes)) < kLeastColumns ||
+      sum.all_axes().back().extent < kLeastDepth)
     return std::nullopt;
   const Operand weights = operand_of(computation, sum, term.arg(side));
   const Operand activations = operand_of(computation, sum, term.arg(1 - side));

@@ -13,8 +13,9 @@ std::vector<Variant> variants_of(const Computation& computation, Splitting split
     if (std::optional<Variant> variant = ops::winograd(computation, size))
       variants.push_back(std::move(*variant));
   }
-  if (std::optional<Variant> split = splitting == Splitting::Yes ? split_product(computation) : std::nullopt)
-    variants.push_back(std::move(*split));
+  // Winograd's algorithm gains about as much, and has been timed.
+  if (splitting == Splitting::No || !variants.empty()) return variants;
+  if (std::optional<Variant> split = split_product(computation)) variants.push_back(std::move(*split));
   return variants;
 }
 

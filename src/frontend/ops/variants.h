@@ -23,7 +23,7 @@ struct Variant {
 /// Whether a product of f32 may be split into several of bf16. Only a target with AMX gains by that.
 enum class Splitting : std::uint8_t { No, Yes };
 
-/// `computation` has canonical names, as each variant does. A split product comes last.
+/// `computation` has canonical names, as each variant does.
 std::vector<Variant> variants_of(const Computation& computation, Splitting splitting = Splitting::Yes);
 
 /// The computation, followed by those of its variants whose rounding decides nothing in it.

@@ -20,8 +20,8 @@ graph::Precision precision_for(const Options& options) {
   if (!wants_bf16 && options.precision != "f32")
     fail("there is no precision {:?}; write f32 or bf16", options.precision);
   const bool has_extensions = options.target == "host" || options.target.find('+') != std::string::npos;
-  return has_extensions ? precision_on(tried(find_any_target(options.target, 1)), wants_bf16)
-                        : graph::Precision::F32;
+  if (!has_extensions || (!wants_bf16 && !options.variants)) return graph::Precision::F32;
+  return precision_on(tried(find_any_target(options.target, 1)), wants_bf16);
 }
 
 graph::Precision precision_on(const Target& target, bool wants_bf16) {

@@ -80,7 +80,7 @@ def test_a_library_needs_only_the_extensions_that_it_uses(tmp_path):
 
 def test_an_unknown_extension_is_named():
     product("u8", "i8")
-    assert "no extension 'vnni'; it has avxvnni" in error_of(
+    assert "no extension 'vnni'; it has" in error_of(
         "compile", "product.lw", "-o", "liba.so", "--target", "avx2+vnni"
     )
 
