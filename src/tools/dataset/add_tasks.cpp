@@ -45,7 +45,7 @@ std::int64_t loopwright::dataset::add_tasks(const std::filesystem::path& folder,
   Dataset found;
   for (const lw::model::NamedSizes& sizes : combinations_of(dims)) {
     // With no extensions, so that a task has the same variants on every machine.
-    const Options options{.target = find_target().isa, .dims = sizes};
+    const Options options{.target = lw::find_target().isa, .dims = sizes};
     lw::with_enough_stack([&] {
       const lw::tuning::Models opened =
           lw::tuning::with_checked_shapes(lw::tuning::open_models({model}, options), options);
