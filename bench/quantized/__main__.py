@@ -30,26 +30,23 @@ def main() -> None:
     arguments = parser.parse_args()
     method = paired.Method(arguments.threads, arguments.rounds, block_seconds=0.25)
 
-    rows, medians = [], []
+    rows = []
+    medians: dict[str, list[float]] = {peer.name: [] for peer in PEERS}
     for name in arguments.networks:
         print("Timing", name, file=sys.stderr)
+        willing = PEERS if models.RECIPES[name].opens_in_openvino else PEERS[:-1]
         *peers, ours = paired.compare(
-            models.prepare(name, arguments.models), [*PEERS, lineup.UNTUNED], method
+            models.prepare(name, arguments.models), [*willing, lineup.UNTUNED], method
         ).results
-        ratios = [paired.speed_ups(ours, peer) for peer in peers]
-        medians.append([median(each) for each in ratios])
-        differences = (f"{result.error:.0e}" for result in (ours, *peers[1:]))
-        rows.append(
-            [name, f"{median(ours.latencies_ms):.2f}", *map(ratio_text, ratios), ", ".join(differences)]
-        )
-    rows.append(
-        [
-            "Geometric mean",
-            "",
-            *(f"{geometric_mean(column):.2f}x" for column in zip(*medians, strict=True)),
-            "",
-        ]
-    )
+        cells = dict.fromkeys(medians, "refused")
+        for peer in peers:
+            ratios = paired.speed_ups(ours, peer)
+            medians[peer.name].append(median(ratios))
+            cells[peer.name] = ratio_text(ratios)
+        differences = ", ".join(f"{result.error:.0e}" for result in (ours, *peers[1:]))
+        rows.append([name, f"{median(ours.latencies_ms):.2f}", *cells.values(), differences])
+    means = (f"{geometric_mean(column):.2f}x" if column else "" for column in medians.values())
+    rows.append(["Geometric mean", "", *means, ""])
     heads = ["Network", "Loopwright ms", *(f"Over {peer.name}" for peer in PEERS), "Differences"]
     print_table("Quantised networks", heads, rows)
 

@@ -50,12 +50,14 @@ def quantize_dynamically(source: Path, result: Path) -> None:
 class Recipe:
     network: str
     quantize: Callable[[Path, Path], None]
+    # It refuses a QLinearConv that has a scale for each channel.
+    opens_in_openvino: bool = True
 
 
 RECIPES = {
     "resnet50-qdq": Recipe("resnet50", partial(quantize_statically, quantization.QuantFormat.QDQ)),
     "resnet50-qoperator": Recipe(
-        "resnet50", partial(quantize_statically, quantization.QuantFormat.QOperator)
+        "resnet50", partial(quantize_statically, quantization.QuantFormat.QOperator), opens_in_openvino=False
     ),
     "mobilenet-v2-qdq": Recipe("mobilenet-v2", partial(quantize_statically, quantization.QuantFormat.QDQ)),
     "bert-base-dynamic": Recipe("bert-base", quantize_dynamically),
