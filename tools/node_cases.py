@@ -27,11 +27,15 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference/onnx-operators.md"
 LIMITS = {
     r"unsupported operators: ": "operator",
     r"the element type \w+ is not supported": "element type",
-    r"(sequences|optional values) are not supported": "sequence or optional",
     r"training mode is not supported": "training mode",
     r"opset \d is not supported": "opset below 7",
 }
 
+# Their stored answers are one draw of NumPy's generator.
+RANDOM = "random"
+# Their stored answers hold rounding errors of 2e-7 where the result is 0, and allow 1e-7.
+ROUNDING = "rounding"
+ROUNDING_CASES = frozenset(["test_dft_inverse", "test_dft_inverse_opset19"])
 DISPUTED = "disputed"
 # These miss their stored answers, and must give ONNX Runtime's. The manual's page says why.
 DISPUTED_CASES = frozenset(
@@ -73,21 +77,27 @@ def as_array(value: Any) -> Any:
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
-def check(case: TestCase, against_runtime: bool = False) -> None:
+def tensors_in(value: Any) -> list[Any]:
+    """Of a sequence, an optional value or a tensor."""
+    return [] if value is None else list(value) if isinstance(value, list) else [value]
+
+
+def check(case: TestCase, against_runtime: bool = False, least_atol: float = 0) -> None:
     """To the case's own tolerances."""
     assert case.model
     prepared = backend.prepare(case.model)
     for inputs, outputs in case.data_sets or []:
         arrays = [as_array(value) for value in inputs]
         expected = runtime_outputs(case.model, arrays) if against_runtime else outputs
-        for actual, output in zip(prepared.run(arrays), expected, strict=True):
+        results = zip(map(tensors_in, prepared.run(arrays)), map(tensors_in, expected), strict=True)
+        for actual, output in (pair for both in results for pair in zip(*both, strict=True)):
             wanted = np.asarray(as_array(output))
             # As in ONNX's own runner: the cases' tolerance is finer than a step of bfloat16.
             rtol = max(case.rtol, 2**-6) if wanted.dtype.name == "bfloat16" else case.rtol
             if re.match(r"test_cast(like)?_FLOAT(16)?_to_U?INT4", case.name):
                 # ONNX leaves a cast of a number that is out of range undefined.
                 wanted = np.where(arrays[0] == wanted.astype(np.float32), wanted, actual)
-            np.testing.assert_allclose(actual, wanted, rtol, case.atol, strict=True)
+            np.testing.assert_allclose(actual, wanted, rtol, max(case.atol, least_atol), strict=True)
 
 
 def runtime_outputs(model: onnx.ModelProto, arrays: list[Any]) -> Any:
@@ -117,6 +127,11 @@ def outcome_of(case: TestCase) -> Outcome:
         limit = next((name for pattern, name in LIMITS.items() if re.search(pattern, str(error))), "")
         return Outcome(case.name, operator, limit, "" if limit else str(error))
     except AssertionError as error:
+        if case.name.startswith("test_bernoulli"):
+            return Outcome(case.name, operator, RANDOM)
+        if case.name in ROUNDING_CASES:
+            check(case, least_atol=1e-6)
+            return Outcome(case.name, operator, ROUNDING)
         if case.name in DISPUTED_CASES and agrees_with_runtime(case):
             return Outcome(case.name, operator, DISPUTED)
         return Outcome(case.name, operator, fault=str(error))

@@ -10,8 +10,28 @@
 namespace loopwright {
 
 /// An element type. Bool takes one byte, which holds 0 or 1. F16 is IEEE 754's 16-bit float, and BF16 is the
-/// upper half of an F32. I4 and U4 each take the low four bits of a byte.
-enum class DType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, F16, BF16, I4, U4 };
+/// upper half of an F32. I4 and U4 each take the low four bits of a byte. The 8-bit floats are ONNX's.
+enum class DType : std::uint8_t {
+  Bool,
+  I8,
+  I16,
+  I32,
+  I64,
+  U8,
+  U16,
+  U32,
+  U64,
+  F32,
+  F64,
+  F16,
+  BF16,
+  I4,
+  U4,
+  F8E4M3FN,
+  F8E4M3FNUZ,
+  F8E5M2,
+  F8E5M2FNUZ
+};
 
 using Shape = std::vector<std::int64_t>;
 

@@ -15,6 +15,16 @@
 
 namespace loopwright {
 
+using NamedArrays = std::map<std::string, Array>;
+
+/// The sizes that a dimension may have, both ends included.
+struct SizeRange {
+  std::int64_t least = 1;
+  std::int64_t most = 1;
+  /// What the code is scheduled and tuned for; 0 means a power of two in the middle of the range.
+  std::int64_t typical = 0;
+};
+
 /// How a model is compiled.
 struct Options {
   /// The tuning database; empty means the one in the user's cache folder.
@@ -37,6 +47,10 @@ struct Options {
   bool variants = true;
   /// With "bf16", an ONNX model's convolutions and matrix products may round their operands to bf16.
   std::string precision = "f32";
+  /// Dimensions that stay open in the compiled code. The name "x:2" stands for dimension 2 of the input x.
+  std::map<std::string, SizeRange> ranges;
+  /// Inputs of an ONNX model that become constants. Each is converted to its input's type.
+  NamedArrays values;
 };
 
 /// The precision that the options ask for, or "f32" if their target would be no faster for it.
@@ -57,6 +71,11 @@ struct TensorInfo {
   std::string name;
   DType type;
   std::vector<Dimension> shape;
+  /// Without a rank, `shape` is empty and says nothing.
+  bool has_rank = true;
+  /// Whether it is a sequence of such tensors, and whether it may be absent.
+  bool is_sequence = false;
+  bool is_optional = false;
 };
 
 /// What an ONNX model says about itself. Kernel text says nothing.
@@ -70,7 +89,9 @@ struct ModelMetadata {
   std::map<std::string, std::string> properties;
 };
 
-using NamedArrays = std::map<std::string, Array>;
+/// An input or output of any kind: an absent optional value, a tensor, or a sequence of tensors.
+using Value = std::variant<std::monostate, Array, std::vector<Array>>;
+using NamedValues = std::map<std::string, Value>;
 
 struct KernelTime {
   std::string name;
@@ -124,12 +145,18 @@ class LOOPWRIGHT_API Session {
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const;
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const;
+  /// The weights that the model also lists as inputs. A run may be given others in their place.
+  [[nodiscard]] const std::vector<TensorInfo>& overridable_initializers() const;
   [[nodiscard]] ModelMetadata metadata() const;
   /// How often it has compiled the model: once for each shape, or range of shapes, that was new to it.
   [[nodiscard]] std::int64_t compilations() const;
+  /// Waits for the code that is being made in the background, for shapes that recur.
+  void finish_compiling() const;
 
   /// Returns the outputs in the order of `outputs()`. Safe to call from several threads.
   [[nodiscard]] std::vector<Array> run(const NamedArrays& inputs) const;
+  /// The same for a model that has sequences or optional values among its inputs or outputs.
+  [[nodiscard]] std::vector<Value> run_values(const NamedValues& inputs) const;
 
   /// Times the model for about `seconds`. Inputs that are not given are generated.
   [[nodiscard]] BenchResult bench(double seconds = 2, const NamedArrays& inputs = {}) const;

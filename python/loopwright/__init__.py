@@ -1,19 +1,27 @@
 """Loopwright compiles, tunes and runs tensor programs."""
 
+from . import capi
 from ._core import Error
 from ._core import version as __version__
 from ._einsum import einsum, einsum_text
+from ._io_binding import IOBinding
 from ._kernel import Kernel, kernel
+from ._ort_value import OrtValue
+from ._providers import get_all_providers, get_available_providers, get_device
+from ._replace import replace_onnxruntime
 from ._report import ReportResult, write_report
 from ._rules import DerivationRule, RuleResult, StageInfo
 from ._runtime_options import (
     ExecutionMode,
+    ExecutionOrder,
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
-    get_available_providers,
-    get_device,
+    disable_telemetry_events,
+    enable_telemetry_events,
+    preload_dlls,
     set_default_logger_severity,
+    set_default_logger_verbosity,
 )
 from ._session import InferenceSession, ModelMetadata, NodeArg
 from ._tuning import TuneProgress, TuneResult, tune
@@ -22,11 +30,14 @@ __all__ = [
     "DerivationRule",
     "Error",
     "ExecutionMode",
+    "ExecutionOrder",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "Kernel",
     "ModelMetadata",
     "NodeArg",
+    "OrtValue",
     "ReportResult",
     "RuleResult",
     "RunOptions",
@@ -35,12 +46,19 @@ __all__ = [
     "TuneProgress",
     "TuneResult",
     "__version__",
+    "capi",
+    "disable_telemetry_events",
     "einsum",
     "einsum_text",
+    "enable_telemetry_events",
+    "get_all_providers",
     "get_available_providers",
     "get_device",
     "kernel",
+    "preload_dlls",
+    "replace_onnxruntime",
     "set_default_logger_severity",
+    "set_default_logger_verbosity",
     "tune",
     "write_report",
 ]

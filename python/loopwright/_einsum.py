@@ -6,9 +6,9 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arrays import dense
 from ._kernel import Kernel, kernel
 from ._options import require
-from ._session import dense
 
 # Each one holds its threads and its temporary tensors.
 KEPT_KERNELS = 32

@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import dense
 from ._options import Dims, StrPath, make_options, require
 from ._rules import DerivationRule
-from ._session import dense
 from ._tuning import Progress, TuneResult, cost_model_path, run_tuner, with_warnings
 
 

@@ -6,10 +6,15 @@ from numbers import Integral
 from os import PathLike
 from os.path import expanduser
 
+from numpy.typing import ArrayLike
+
 from . import _core
+from ._arrays import dense
 
 StrPath = str | PathLike[str]
-Dims = Mapping[str, int]
+# A size, or a range: (least, most) or (least, typical, most).
+Dims = Mapping[str, int | tuple[int, ...]]
+Values = Mapping[str, ArrayLike]
 Shapes = Mapping[str, Sequence[int]]
 
 
@@ -37,6 +42,13 @@ def extents(name: str, shape: Sequence[int]) -> list[int]:
     return [integer(f"each size in {name}", size) for size in shape]
 
 
+def size_range(name: str, sizes: tuple[int, ...]) -> tuple[int, int, int]:
+    if len(sizes) not in (2, 3):
+        raise TypeError(f"{name} must be a size, (least, most) or (least, typical, most), not {sizes}")
+    least, *typical, most = extents(name, sizes)
+    return least, sum(typical), most
+
+
 def model_path(model: StrPath) -> StrPath:
     if not isinstance(model, str | PathLike):
         raise TypeError(f"a model is given by the path of its file, not as {type(model).__name__}")
@@ -54,6 +66,7 @@ def make_options(
     max_code_bytes: int | None = None,
     variants: bool = True,
     precision: str = "f32",
+    values: Values | None = None,
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
     require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
@@ -69,8 +82,18 @@ def make_options(
         0 if threads is None else integer("threads", threads),
         target,
         {name: extents(f"shapes[{name!r}]", shape) for name, shape in shapes.items()},
-        {name: integer(f"dims[{name!r}]", size) for name, size in dims.items()},
+        {
+            name: integer(f"dims[{name!r}]", size)
+            for name, size in dims.items()
+            if not isinstance(size, tuple)
+        },
     )
+    for name, size in dims.items():
+        if isinstance(size, tuple):
+            options.add_range(name, *size_range(f"dims[{name!r}]", size))
+    require_named("values", values or {}, "numbers or arrays")
+    for name, value in (values or {}).items():
+        options.add_value(name, dense(name, value))
     options.schedule_file = expanduser(schedule_file or "")
     options.variants = variants
     options.precision = precision

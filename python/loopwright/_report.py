@@ -5,7 +5,7 @@ from os import PathLike
 from os.path import expanduser
 
 from . import _core
-from ._options import Dims, Shapes, StrPath, make_options, model_path, require
+from ._options import Dims, Shapes, StrPath, Values, make_options, model_path, require
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ def write_report(
     threads: int | None = None,
     dims: Dims | None = None,
     shapes: Shapes | None = None,
+    values: Values | None = None,
     target: str = "host",
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
@@ -48,5 +49,6 @@ def write_report(
         max_code_bytes,
         variants,
         precision,
+        values,
     )
     return ReportResult(*_core.write_report(model_path(model), expanduser(file), options))

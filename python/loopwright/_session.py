@@ -1,18 +1,28 @@
 """Running a model, with ONNX Runtime's calls."""
 
+import os
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import ml_dtypes
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from . import _core
+from ._arrays import tensor_for
 from ._core import Error
-from ._options import Dims, Shapes, StrPath, make_options, model_path, require, require_named
-from ._runtime_options import CPU_PROVIDER, SessionOptions
+from ._errors import classified
+from ._io_binding import IOBinding
+from ._options import Dims, Shapes, StrPath, Values, make_options, model_path, require, require_named
+from ._ort_value import OrtValue
+from ._providers import ProviderOptions, Providers, providers_of, target_for
+from ._runtime_options import SessionOptions
+from .capi.onnxruntime_pybind11_state import Fail, InvalidArgument
+
+# Arrays or what converts to them; for a sequence a list of those, and for an absent optional value None.
+Feed = Mapping[str, Any]
+
+# They steer parts that only ONNX Runtime has.
+IGNORED_KEYWORDS = frozenset(["disabled_optimizers", "enable_fallback", "read_config_from_model"])
 
 
 class ThreadOptions(Protocol):
@@ -42,35 +52,10 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-class SupportsDLPack(Protocol):
-    def __dlpack__(self) -> Any: ...
-
-
-FLOAT_TYPES = (np.float16, np.float32, np.float64, ml_dtypes.bfloat16)
-OTHER_TYPES = (*FLOAT_TYPES, ml_dtypes.int4, ml_dtypes.uint4)
-NUMPY_NAMES = {"float": "float32", "double": "float64"}
-
-
 def describe(tensor: _core.TensorInfo) -> NodeArg:
-    return NodeArg(
-        tensor.name, f"tensor({tensor.type})", [None if size == "" else size for size in tensor.shape]
-    )
-
-
-def dense(name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
-    """Copies only an array that is strided, misaligned or in the other byte order."""
-    if hasattr(value, "__array__") or not hasattr(value, "__dlpack__"):
-        array = np.asarray(value)
-    else:
-        try:
-            array = np.from_dlpack(value)  # type: ignore[arg-type]
-        except (BufferError, RuntimeError, TypeError) as error:
-            raise Error(f"the input {name!r} cannot be read through DLPack: {error}") from error
-    if array.dtype.kind not in "biu" and array.dtype.type not in OTHER_TYPES:
-        raise Error(f"the input {name!r} has the unsupported type {array.dtype.name}")
-    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
-        return array
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    kind = f"seq(tensor({tensor.type}))" if tensor.is_sequence else f"tensor({tensor.type})"
+    shape = [] if tensor.is_sequence else [None if size == "" else size for size in tensor.shape]
+    return NodeArg(tensor.name, f"optional({kind})" if tensor.is_optional else kind, shape)
 
 
 def warn_of_missing_files(options: object) -> None:
@@ -83,9 +68,9 @@ class InferenceSession:
     """A model compiled for this machine, with the best schedules that the tuning database holds.
 
     `path_or_bytes` is the path of an .onnx, .lw or .rise file, or an ONNX model's bytes. `threads` and `dims`
-    override what `sess_options` says of them. `providers`, `provider_options` and the
-    `run_options` of `run` are accepted for ONNX Runtime's sake: `target` decides where the model runs.
+    override what `sess_options` says of them, and `target` overrides `providers`.
     With `dims` or `shapes` a model with open dimensions compiles now; other shapes compile on first use.
+    A tuple in `dims` is a range of sizes. `values` turns inputs into constants.
     `schedule_file` holds a schedule or a template for a .lw file.
     `max_scratch_bytes` and `max_code_bytes` cap each kernel, and select the records tuned under those caps.
     `variants=False` rules out algorithms that round differently, such as Winograd's, and selects records too.
@@ -95,30 +80,43 @@ class InferenceSession:
         self,
         path_or_bytes: StrPath | bytes,
         sess_options: ThreadOptions | None = None,
-        providers: Sequence[object] | None = None,
-        provider_options: Sequence[object] | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[ProviderOptions] | None = None,
         *,
         threads: int | None = None,
         db: StrPath | None = None,
         dims: Dims | None = None,
         shapes: Shapes | None = None,
-        target: str = "host",
+        values: Values | None = None,
+        target: str | None = None,
         schedule_file: StrPath | None = None,
         max_scratch_bytes: int | None = None,
         max_code_bytes: int | None = None,
         variants: bool = True,
         precision: str = "f32",
-        disabled_optimizers: object = None,
+        **for_onnxruntime: object,
     ) -> None:
+        if unknown := for_onnxruntime.keys() - IGNORED_KEYWORDS:
+            raise TypeError(f"InferenceSession got an unexpected keyword argument {min(unknown)!r}")
         if threads is None and sess_options is not None:
             threads = sess_options.intra_op_num_threads
         warn_of_missing_files(sess_options)
+        own_options = sess_options if isinstance(sess_options, SessionOptions) else SessionOptions()
+        source: bytes | str
+        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+            source = bytes(path_or_bytes)
+        else:
+            source = os.fspath(model_path(path_or_bytes))
+        self._model_path = source if isinstance(source, str) else None
+        self._model_bytes = source if isinstance(source, bytes) else None
+        constants = {**own_options._values, **(values or {})} if own_options._values else values
+        self._sess_options = sess_options or own_options
 
-        def load(sizes: Dims | None) -> _core.Session:
+        def load(chosen: str, sizes: Dims | None) -> _core.Session:
             options = make_options(
                 db,
                 threads,
-                target,
+                chosen,
                 shapes,
                 sizes,
                 schedule_file,
@@ -126,21 +124,33 @@ class InferenceSession:
                 max_code_bytes,
                 variants,
                 precision,
+                constants,
             )
-            if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-                return _core.Session.from_bytes(bytes(path_or_bytes), options)
-            return _core.Session(model_path(path_or_bytes), options)
+            try:
+                if isinstance(source, bytes):
+                    return _core.Session.from_bytes(source, options)
+                return _core.Session(source, options)
+            except Error as error:
+                raise classified(error) from None
 
-        self._session = load(dims)
-        self._options = sess_options or SessionOptions()
-        if dims is None and isinstance(sess_options, SessionOptions):
+        def load_with_overrides(chosen: str) -> _core.Session:
+            session = load(chosen, dims)
             # ONNX Runtime passes over the names that a model lacks.
-            named = {size for tensor in self._session.inputs() for size in tensor.shape}
-            if overrides := {name: size for name, size in sess_options._dims.items() if name in named}:
-                self._session = load(overrides)
-        self._list_types = {
-            tensor.name: NUMPY_NAMES.get(tensor.type, tensor.type) for tensor in self._session.inputs()
-        }
+            named = {size for tensor in session.inputs() for size in tensor.shape}
+            overrides = {name: size for name, size in own_options._dims.items() if name in named}
+            return load(chosen, overrides) if overrides and dims is None else session
+
+        self._load = load_with_overrides
+        self._use_target(target_for(providers, provider_options) if target is None else target)
+
+    def _use_target(self, target: str) -> None:
+        self._session = self._load(target)
+        self._target = target
+        self._provider_options = providers_of(target)
+        self._providers = list(self._provider_options)
+        inputs = [*self._session.inputs(), *self._session.overridable_initializers()]
+        self._types = {tensor.name: tensor.type for tensor in inputs}
+        self._sequences = {tensor.name for tensor in inputs if tensor.is_sequence}
         self._positions = {tensor.name: position for position, tensor in enumerate(self._session.outputs())}
 
     def get_inputs(self) -> list[NodeArg]:
@@ -152,44 +162,101 @@ class InferenceSession:
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._session.metadata())
 
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return [describe(tensor) for tensor in self._session.overridable_initializers()]
+
     def get_providers(self) -> list[str]:
-        return [CPU_PROVIDER]
+        return list(self._providers)
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {CPU_PROVIDER: {}}
+        return self._provider_options
 
-    def set_providers(self, providers: object = None, provider_options: object = None) -> None:
-        """`target` decides where the model runs."""
+    def set_providers(
+        self, providers: Providers | None = None, provider_options: Sequence[ProviderOptions] | None = None
+    ) -> None:
+        """Loads the model again, if they choose another device."""
+        target = target_for(providers, provider_options)
+        if providers_of(target) != self._provider_options:
+            self._use_target(target)
 
     def get_session_options(self) -> ThreadOptions:
-        return self._options
+        return self._sess_options
+
+    def disable_fallback(self) -> None:
+        """A session never moves to another device by itself."""
+
+    def enable_fallback(self) -> None:
+        """A session never moves to another device by itself."""
 
     @property
     def compilations(self) -> int:
-        """How often the model has been compiled: once for each new shape, or range of shapes."""
+        """How often the model, or a piece of it, has been compiled for a shape or a range of shapes."""
         return self._session.compilations()
 
+    def finish_compiling(self) -> None:
+        """Waits for the code that is being made in the background, for shapes that recur."""
+        self._session.finish_compiling()
+
     def run(
-        self,
-        output_names: Sequence[str] | None,
-        input_feed: Mapping[str, ArrayLike | SupportsDLPack],
-        run_options: object = None,
-    ) -> list[NDArray[Any]]:
+        self, output_names: Sequence[str] | None, input_feed: Feed, run_options: object = None
+    ) -> list[Any]:
         """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""
         require("output_names", output_names, not isinstance(output_names, str), "a list of names or None")
         require_named("input_feed", input_feed, "arrays")
         for name in output_names or ():
             if name not in self._positions:
-                raise Error(
+                raise InvalidArgument(
                     f"the model has no output {name!r}; it has {', '.join(map(repr, self._positions))}"
                 )
-        outputs = self._session.run({name: self._array(name, value) for name, value in input_feed.items()})
+        if getattr(run_options, "terminate", False):
+            raise Fail("the run's options say to terminate")
+        inputs = {name: self._value(name, value) for name, value in input_feed.items()}
+        try:
+            outputs = self._session.run(inputs)
+        except Error as error:
+            raise classified(error) from None
         return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
 
-    def _array(self, name: str, value: ArrayLike | SupportsDLPack) -> NDArray[Any]:
-        """A list has no type of its own, so it takes the declared one, unless that would drop fractions."""
-        array = dense(name, value)
-        wanted = np.dtype(self._list_types.get(name, array.dtype))
-        if isinstance(value, list) and (array.dtype.kind != "f" or wanted.type in FLOAT_TYPES):
-            return np.array(value, wanted)
-        return array
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: object = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(value) for value in self.run(output_names, input_dict_ort_values, run_options)]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Feed,
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: object,
+        run_options: object = None,
+    ) -> None:
+        """Runs on another thread, which then calls `callback` with the outputs, `user_data` and any error."""
+        feed = dict(input_feed)
+
+        def run_and_call() -> None:
+            try:
+                outputs, failure = self.run(output_names, feed, run_options), ""
+            except (Error, TypeError) as error:
+                outputs, failure = [], str(error)
+            callback(outputs, user_data, failure)
+
+        threading.Thread(target=run_and_call).start()
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: object = None) -> None:
+        if not iobinding.places:
+            raise InvalidArgument("no output is bound")
+        iobinding.deliver(self.run(list(iobinding.places), iobinding.inputs, run_options))
+
+    def _value(self, name: str, given: Any) -> Any:
+        value = given.value if isinstance(given, OrtValue) else given
+        if value is None:
+            return None
+        if name in self._sequences and isinstance(value, list | tuple):
+            return [tensor_for(name, element, self._types[name]) for element in value]
+        return tensor_for(name, value, self._types.get(name))

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _cluster, _core
 from ._objective import Objective, make_goal
-from ._options import Dims, Shapes, StrPath, integer, make_options, model_path, require
+from ._options import Dims, Shapes, StrPath, Values, integer, make_options, model_path, require
 from ._rules import DerivationRule, RuleResult, native_rules
 from ._status_line import StatusLine, clock_text
 
@@ -70,6 +70,7 @@ def tune(
     threads: int | None = None,
     dims: Dims | None = None,
     shapes: Shapes | None = None,
+    values: Values | None = None,
     target: str = "host",
     schedule_file: StrPath | None = None,
     max_scratch_bytes: int | None = None,
@@ -111,6 +112,7 @@ def tune(
         max_code_bytes,
         variants,
         precision,
+        values,
     )
     goal = make_goal(objective, required_ms, patience)
     goal.cost_model = cost_model_path(cost_model)

@@ -14,6 +14,7 @@
 #include "cluster.h"
 #include "interruptible.h"
 #include "loopwright/einsum.h"
+#include "loopwright/internal/target.h"
 #include "loopwright/report.h"
 #include "loopwright/session.h"
 #include "loopwright/tune.h"
@@ -49,16 +50,33 @@ void bind_error(nb::module_& module) {
   nb::register_exception_translator(translate_error, type);
 }
 
-std::vector<nb::object> run(const Session& session, const std::map<std::string, nb::object>& feed) {
-  loopwright::NamedArrays inputs;
-  for (const auto& [name, array] : feed) inputs.emplace(name, from_numpy(array));
-  const std::vector<loopwright::Array> results = [&] {
+/// None, an array, or a list of arrays.
+loopwright::Value value_of(nb::handle given) {
+  if (given.is_none()) return {};
+  if (!nb::isinstance<nb::list>(given)) return from_numpy(given);
+  std::vector<loopwright::Array> sequence;
+  for (const nb::handle element : given) sequence.push_back(from_numpy(element));
+  return sequence;
+}
+
+nb::object object_of(const loopwright::Value& value) {
+  if (const auto* array = std::get_if<loopwright::Array>(&value)) return to_numpy(*array);
+  if (std::holds_alternative<std::monostate>(value)) return nb::none();
+  nb::list sequence;
+  for (const loopwright::Array& array : std::get<std::vector<loopwright::Array>>(value))
+    sequence.append(to_numpy(array));
+  return sequence;
+}
+
+std::vector<nb::object> run(const Session& session, const nb::dict& feed) {
+  loopwright::NamedValues inputs;
+  for (const auto& [name, value] : feed) inputs.emplace(nb::cast<std::string>(name), value_of(value));
+  const std::vector<loopwright::Value> results = [&] {
     const Interruptible interruptible;
-    return session.run(inputs);
+    return session.run_values(inputs);
   }();
-  std::vector<nb::object> outputs;
-  outputs.reserve(results.size());
-  for (const loopwright::Array& result : results) outputs.push_back(to_numpy(result));
+  std::vector<nb::object> outputs(results.size());
+  std::ranges::transform(results, outputs.begin(), object_of);
   return outputs;
 }
 
@@ -120,11 +138,26 @@ void bind_session(nb::module_& module) {
       .def_rw("max_code_bytes", &Options::max_code_bytes)
       .def_rw("variants", &Options::variants)
       .def_rw("precision", &Options::precision)
+      .def("add_range",
+           [](Options& options, const std::string& name, std::int64_t least, std::int64_t typical,
+              std::int64_t most) { options.ranges[name] = {least, most, typical}; })
+      .def("add_value",
+           [](Options& options, const std::string& name, nb::handle array) {
+             // A copy, since options outlive the call and are destroyed without the interpreter's lock.
+             const loopwright::Array given = from_numpy(array);
+             const loopwright::Array& own =
+                 options.values.insert_or_assign(name, loopwright::Array(given.type(), given.shape()))
+                     .first->second;
+             std::copy_n(given.data<char>(), given.bytes(), own.data<char>());
+           })
       .def("precision_in_effect", &loopwright::precision_in_effect);
   nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_ro("shape", &TensorInfo::shape)
+      .def_ro("has_rank", &TensorInfo::has_rank)
+      .def_ro("is_sequence", &TensorInfo::is_sequence)
+      .def_ro("is_optional", &TensorInfo::is_optional)
       .def_prop_ro("type", [](const TensorInfo& tensor) { return onnx_name_of(tensor.type); });
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Path&, const Options&>(), WithoutGil())
@@ -136,6 +169,8 @@ void bind_session(nb::module_& module) {
       .def("loops", listing_text<Listing::Loops>, WithoutGil())
       .def("inputs", &Session::inputs)
       .def("outputs", &Session::outputs)
+      .def("overridable_initializers", &Session::overridable_initializers)
+      .def("finish_compiling", &Session::finish_compiling, WithoutGil())
       .def("run", run);
 }
 
@@ -230,6 +265,7 @@ NB_MODULE(_core, module) {
   lw::python::bind_cluster(module);
   lw::python::bind_tuner<lw::python::Files, lw::python::tune_files>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
+  module.def("has_target", loopwright::internal::has_target);
   module.def("write_report", lw::python::write_report);
   module.def("einsum_text", lw::python::einsum_text);
 }

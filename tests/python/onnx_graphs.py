@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnx.parser
 import onnxruntime
 from onnx import helper, numpy_helper
 
@@ -63,3 +64,26 @@ def assert_matches_onnx_runtime(nodes, inputs, weights=None, **options):
     for actual, wanted in zip(run(model, inputs), expected, strict=True):
         assert actual.dtype == wanted.dtype
         assert_close(actual, wanted, 1e-4)
+
+
+def from_text(signature, body, opset=21, **weights):
+    """A model in ONNX's text form, as bytes. It may use the operators of `com.microsoft`."""
+    header = f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1]>'
+    model = onnx.parser.parse_model(f"{header} g {signature} {{ {body} }}")
+    model.graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(array), name) for name, array in weights.items()
+    )
+    return model.SerializeToString()
+
+
+def session_that_matches(model, feeds, tolerance=1e-4):
+    """Runs each feed beside ONNX Runtime."""
+    ours, theirs = loopwright.InferenceSession(model, threads=2), onnxruntime.InferenceSession(model)
+    for feed in feeds:
+        for actual, expected in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
+            for pair in (
+                zip(actual, expected, strict=True) if isinstance(expected, list) else [(actual, expected)]
+            ):
+                assert pair[0].dtype == pair[1].dtype
+                assert_close(*pair, tolerance)
+    return ours

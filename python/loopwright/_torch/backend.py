@@ -19,6 +19,8 @@ from .memory import any_overlap, any_shared_storage
 from .operators import has_effect
 from .partition import partition
 from .piece import Piece
+from .signature import Signature
+from .weights import is_compiled_in
 
 
 class Compilers:
@@ -49,11 +51,13 @@ class Compilers:
         # Dynamo marks a module's parameters and buffers as static.
         static = set(TracingContext.get().fw_metadata.static_input_indices) - changed
         inputs = graph.graph.find_nodes(op="placeholder")
-        weights = {node for position, node in enumerate(inputs) if position in static}
+        weights = {
+            node for position, node in enumerate(inputs) if position in static and is_compiled_in(node)
+        }
 
         def compile_piece(part: GraphModule, reads: Sequence[Node]) -> Callable[..., Any]:
             positions = [position for position, node in enumerate(reads) if node in weights]
-            return Piece(part, positions, self.options).run
+            return Piece(part, Signature(reads), positions, self.options).run
 
         return make_boxed_func(partition(graph, compile_piece).forward)
 

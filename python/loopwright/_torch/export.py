@@ -1,20 +1,23 @@
-"""Translates a piece to ONNX for one set of shapes. Weights are inputs, so the model serves any values."""
+"""Translates a piece to ONNX for all values of its open sizes. Weights are inputs of the model."""
 
 import os
 import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import onnx
 import torch
 from torch import Tensor
 from torch.fx import GraphModule, Interpreter, Node
+from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._pytree import tree_map_only
 
 from . import attention
 from .operators import COMPARISONS, is_view, name_of, tensors_of
+from .signature import Signature, is_open
 
 aten = torch.ops.aten
 
@@ -89,45 +92,82 @@ class Lowering(Interpreter):
 class OfTensors(torch.nn.Module):
     """A piece as a function of its tensors alone."""
 
-    def __init__(self, graph: GraphModule, arguments: Sequence[Any]) -> None:
+    def __init__(self, graph: GraphModule, signature: Signature, arguments: Sequence[Any]) -> None:
         super().__init__()
         self.lowering = Lowering(graph)
+        self.carried = signature.numbers
         self.numbers = [None if isinstance(value, Tensor) else value for value in arguments]
 
     def forward(self, *tensors: Tensor) -> Any:
         given = iter(tensors)
-        return self.lowering.run(*(next(given) if number is None else number for number in self.numbers))
+        arguments = [next(given) if number is None else number for number in self.numbers]
+        for position in self.carried:
+            arguments[position] = arguments[position].shape[0]
+        return self.lowering.run(*arguments)
 
 
 def input_name(position: int) -> str:
     return f"argument{position}"
 
 
-def export(graph: GraphModule, arguments: Sequence[Any]) -> onnx.ModelProto:
+def input_position(name: str) -> int:
+    return int(name.removeprefix("argument"))
+
+
+class Guards:
+    """What tracing assumed about the open sizes, such as that two are equal or that one is even."""
+
+    def __init__(self, sizes: Sequence[Any]) -> None:
+        self.constants = {position: int(size) for position, size in enumerate(sizes) if not is_open(size)}
+        self.symbols = [position for position in range(len(sizes)) if position not in self.constants]
+        symbols = [sizes[position] for position in self.symbols]
+        text = symbols[0].node.shape_env.produce_guards_expression(symbols) if symbols else None
+        self.code = compile(text or "True", "<guards>", "eval")
+
+    def hold_for(self, sizes: Sequence[int]) -> bool:
+        if any(sizes[position] != size for position, size in self.constants.items()):
+            return False
+        named = {f"t{number}": sizes[position] for number, position in enumerate(self.symbols)}
+        return bool(eval(self.code, SYMPY_INTERP, {"L": named}))
+
+
+@dataclass
+class Export:
+    model: onnx.ModelProto
+    guards: Guards
+
+
+def export(graph: GraphModule, signature: Signature, arguments: Sequence[Any]) -> Export:
     # Dispatch modes, autocast and inference mode would all disturb tracing. A new thread has none of them.
     pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(export_on_this_thread, graph, arguments).result()
+        return pool.submit(export_on_this_thread, graph, signature, arguments).result()
     finally:
         # Ctrl-C must not wait for the export.
         pool.shutdown(wait=False)
 
 
-def export_on_this_thread(graph: GraphModule, arguments: Sequence[Any]) -> onnx.ModelProto:
+def export_on_this_thread(graph: GraphModule, signature: Signature, arguments: Sequence[Any]) -> Export:
     with EXPORTING, torch.no_grad(), warnings.catch_warnings():
         # They are about PyTorch's own code, and the caller can do nothing about them.
         warnings.simplefilter("ignore")
         examples = {
-            input_name(position): torch.empty(value.shape, dtype=value.dtype)
+            position: torch.empty(value.shape, dtype=value.dtype)
             for position, value in enumerate(arguments)
             if isinstance(value, Tensor)
         }
+        shapes = [dict.fromkeys(signature.axes.get(at, ()), torch.export.Dim.AUTO) for at in examples]
         program = torch.export.export(
-            OfTensors(graph, arguments).eval(), tuple(examples.values()), strict=False
+            OfTensors(graph, signature, arguments).eval(),
+            tuple(examples.values()),
+            dynamic_shapes=(tuple(shapes),) if signature.axes else None,
+            strict=False,
         )
+        inputs = {node.name: node.meta["val"] for node in program.graph.find_nodes(op="placeholder")}
+        traced = dict(zip(examples, map(inputs.get, program.graph_signature.user_inputs), strict=True))
         # The exporter's optimiser takes nearly 0 for 0, and so drops the epsilon of `x + 1e-9`.
         exported = torch.onnx.export(
-            program, input_names=list(examples), dynamo=True, optimize=False, verbose=False
+            program, input_names=list(map(input_name, examples)), dynamo=True, optimize=False, verbose=False
         )
-        model: onnx.ModelProto = exported.model_proto
-        return model
+        sizes = signature.open_sizes([traced.get(position) for position in range(len(arguments))])
+        return Export(exported.model_proto, Guards(sizes))

@@ -18,6 +18,24 @@ def fills_its_storage(tensor: Tensor) -> bool:
     return bool(span(tensor) == tensor.numel() and tensor.nbytes == tensor.untyped_storage().nbytes())
 
 
+def axes_from_innermost(tensor: Tensor) -> tuple[int, ...]:
+    shape, strides = tensor.shape, tensor.stride()
+    return tuple(sorted(range(len(shape)), key=lambda axis: (strides[axis], shape[axis] != 1, -axis)))
+
+
+class Layout:
+    """How a tensor without gaps lies in memory, in a form that carries over to other shapes."""
+
+    def __init__(self, example: Tensor) -> None:
+        self.shape, self.strides = example.shape, example.stride()
+        self.axes = axes_from_innermost(example)
+
+    def empty_like(self, tensor: Tensor) -> Tensor:
+        if tensor.shape == self.shape:
+            return tensor.new_empty_strided(self.shape, self.strides)
+        return torch.empty_permuted(tensor.shape, self.axes[::-1], dtype=tensor.dtype, device=tensor.device)
+
+
 def strided(values: Sequence[object]) -> list[Tensor]:
     tensors: list[Tensor] = [value for value in values if isinstance(value, Tensor)]
     return [tensor for tensor in tensors if tensor.layout == torch.strided and tensor.numel()]

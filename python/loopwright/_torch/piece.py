@@ -1,45 +1,38 @@
-"""Finds or makes the session that runs a piece for a call's shapes and weights."""
+"""Finds or makes the session that runs a piece for a call's arguments."""
 
 import os
 import threading
 import warnings
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-import onnx
 import torch
 from torch import Tensor
 from torch.fx import GraphModule
 
 from .._core import Error
-from .export import export
-from .memory import fills_its_storage
+from .export import Export, export
+from .memory import Layout, fills_its_storage
 from .session import TensorSession, check_options
-from .weights import Weights, layout_of
+from .signature import Signature
+from .weights import Weights
 
-MOST_SHAPES = 32
+MOST_EXPORTS = 32
 MOST_MODULES = 64
 
-Runner = Callable[..., Sequence[Tensor]]
-Value = TypeVar("Value")
 
-
-def cached(cache: OrderedDict[Hashable, Value], key: Hashable, make: Callable[[], Value]) -> Value:
-    if key not in cache:
-        cache[key] = make()
-    cache.move_to_end(key)
-    if len(cache) > MOST_SHAPES:
-        cache.popitem(last=False)
-    return cache[key]
-
-
-@dataclass
+@dataclass(eq=False)
 class Translation:
-    model: onnx.ModelProto
-    strides: list[tuple[int, ...]]
+    fixed_part: Hashable
+    # None where PyTorch has to run the piece.
+    export: Export | None
+    layouts: list[Layout]
+
+    def serves(self, fixed_part: Hashable, open_sizes: Sequence[int]) -> bool:
+        return fixed_part == self.fixed_part and (not self.export or self.export.guards.hold_for(open_sizes))
 
 
 @dataclass
@@ -48,36 +41,47 @@ class Instance:
 
     weights: Weights
     parameters: list[weakref.ref[Tensor]] = field(default_factory=list)
-    runners: OrderedDict[Hashable, Runner] = field(default_factory=OrderedDict)
+    sessions: weakref.WeakKeyDictionary[Translation, TensorSession | None] = field(
+        default_factory=weakref.WeakKeyDictionary
+    )
 
 
 class Piece:
     def __init__(
-        self, graph: GraphModule, weight_positions: Sequence[int], options: Mapping[str, Any]
+        self,
+        graph: GraphModule,
+        signature: Signature,
+        weight_positions: Sequence[int],
+        options: Mapping[str, Any],
     ) -> None:
         self.graph = graph
+        self.signature = signature
         self.weight_positions = weight_positions
         self.options = options
         self.threads = options["threads"] or torch.get_num_threads()
-        self.translations: OrderedDict[Hashable, Translation | None] = OrderedDict()
+        self.translations: deque[Translation] = deque(maxlen=MOST_EXPORTS)
         self.instances: OrderedDict[Hashable, Instance] = OrderedDict()
         self.lock = threading.Lock()
         PIECES.add(self)
 
     def run(self, *given: Any) -> Sequence[Tensor]:
-        arguments = [value.resolve_neg() if isinstance(value, Tensor) else value for value in given]
-        shapes = tuple(layout_of(value) if isinstance(value, Tensor) else repr(value) for value in arguments)
+        arguments = self.signature.carry(
+            [value.resolve_neg() if isinstance(value, Tensor) else value for value in given]
+        )
         with self.lock:
             instance = self.instance_for(arguments)
-            runner = cached(
-                instance.runners, shapes, lambda: self.compile(shapes, arguments, instance.weights)
-            )
+            translation = self.translation_for(given, arguments)
+            if translation not in instance.sessions:
+                instance.sessions[translation] = self.open_session(translation, instance.weights)
+            session = instance.sessions[translation]
+        in_pytorch: Callable[..., Sequence[Tensor]] = self.graph.forward
         try:
-            return runner(*arguments)
-        except Error:
+            return session(*arguments) if session else in_pytorch(*given)
+        except Error as error:
             # For an index out of range, callers expect the exception that PyTorch raises.
-            self.graph.forward(*arguments)
-            raise
+            results = in_pytorch(*given)
+            warn_of_refusal(error)
+            return results
 
     def instance_for(self, arguments: Sequence[Any]) -> Instance:
         """The parameters' identities only say where to look. The comparison decides what can be reused."""
@@ -88,7 +92,7 @@ class Piece:
             check_options(self.options)
             instance = Instance(Weights(arguments, self.weight_positions))
         elif instance.weights.update(arguments, self.threads):
-            instance.runners.clear()
+            instance.sessions.clear()
         instance.parameters = list(map(weakref.ref, parameters))
         self.instances[key] = instance
         return instance
@@ -100,30 +104,33 @@ class Piece:
                 return self.instances.pop(key)
         return self.instances.popitem(last=False)[1] if len(self.instances) >= MOST_MODULES else None
 
-    def compile(self, shapes: Hashable, arguments: Sequence[Any], weights: Weights) -> Runner:
-        in_pytorch: Runner = self.graph.forward
-        translation = cached(self.translations, shapes, lambda: self.translate(arguments))
-        if translation is None:
-            return in_pytorch
+    def open_session(self, translation: Translation, weights: Weights) -> TensorSession | None:
+        if translation.export is None:
+            return None
         constants = {position: snapshot.tensor for position, snapshot in weights.snapshots.items()}
         try:
-            return TensorSession(translation.model, constants, translation.strides, self.options)
+            return TensorSession(translation.export.model, constants, translation.layouts, self.options)
         except Error as error:
             warn_of_refusal(error)
-            return in_pytorch
+            return None
 
-    def translate(self, arguments: Sequence[Any]) -> Translation | None:
+    def translation_for(self, given: Sequence[Any], arguments: Sequence[Any]) -> Translation:
+        fixed_part, open_sizes = self.signature.fixed_part(arguments), self.signature.open_sizes(arguments)
+        for known in self.translations:
+            if known.serves(fixed_part, open_sizes):
+                return known
         # Only running the operators tells which strides they choose.
         with torch.no_grad():
-            results = self.graph.forward(*arguments)
+            results = self.graph.forward(*given)
+        made = Translation(fixed_part, None, list(map(Layout, results)))
         # A later `as_strided` could read the memory around a result, which a session does not compute.
-        if not all(result.numel() and fills_its_storage(result) for result in results):
-            return None
-        try:
-            return Translation(export(self.graph, arguments), [result.stride() for result in results])
-        except torch.onnx.OnnxExporterError as error:
-            warn_of_refusal(error.__cause__ or error)
-            return None
+        if all(result.numel() and fills_its_storage(result) for result in results):
+            try:
+                made.export = export(self.graph, self.signature, arguments)
+            except torch.onnx.OnnxExporterError as error:
+                warn_of_refusal(error.__cause__ or error)
+        self.translations.appendleft(made)
+        return made
 
 
 PIECES: weakref.WeakSet[Piece] = weakref.WeakSet()

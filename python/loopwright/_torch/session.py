@@ -13,12 +13,21 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from .._session import InferenceSession
-from .export import input_name
+from .export import input_name, input_position
+from .memory import Layout
 
 
 def as_array(tensor: Tensor) -> NDArray[Any]:
     """Not `numpy()`, after which PyTorch refuses to resize the caller's tensor."""
     return np.from_dlpack(tensor.detach().contiguous())
+
+
+def as_result(array: NDArray[Any], layout: Layout) -> Tensor:
+    """A copy, so that it has eager mode's strides and memory of its own that PyTorch may resize."""
+    result = layout.empty_like(torch.from_numpy(array))
+    # PyTorch's own copy would wake its threads, which then spin on the cores that ours need.
+    np.copyto(np.from_dlpack(result), array)
+    return result
 
 
 def check_options(options: Mapping[str, Any]) -> None:
@@ -30,13 +39,13 @@ def check_options(options: Mapping[str, Any]) -> None:
 
 
 class TensorSession:
-    """`constants` are compiled in, by their positions among the arguments. `strides` are the results'."""
+    """`constants` are compiled in, by their positions among the arguments. `layouts` are the results'."""
 
     def __init__(
         self,
         model: onnx.ModelProto,
         constants: Mapping[int, Tensor],
-        strides: Sequence[tuple[int, ...]],
+        layouts: Sequence[Layout],
         options: Mapping[str, Any],
     ) -> None:
         bound = onnx.ModelProto()
@@ -48,14 +57,9 @@ class TensorSession:
             path = Path(folder, "piece.onnx")
             onnx.save(bound, path, save_as_external_data=True)
             self.session = InferenceSession(path, **options)
-        self.fed = {declared.name for declared in self.session.get_inputs()}
-        self.strides = strides
+        self.fed = {each.name: input_position(each.name) for each in self.session.get_inputs()}
+        self.layouts = layouts
 
     def __call__(self, *arguments: Any) -> list[Tensor]:
-        named = ((input_name(position), value) for position, value in enumerate(arguments))
-        arrays = self.session.run(None, {name: as_array(value) for name, value in named if name in self.fed})
-        # The copy gives each result its strides, and memory of its own that PyTorch may resize.
-        return [
-            result.new_empty_strided(result.shape, strides).copy_(result)
-            for result, strides in zip(map(torch.from_numpy, arrays), self.strides, strict=True)
-        ]
+        arrays = self.session.run(None, {name: as_array(arguments[at]) for name, at in self.fed.items()})
+        return list(map(as_result, arrays, self.layouts))

@@ -6,11 +6,13 @@ weights with a snapshot.
 """
 
 import ctypes
+import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from torch import Tensor
+from torch.fx import Node
 
 from .memory import span
 
@@ -22,6 +24,12 @@ BYTES_FOR_A_THREAD = 4 << 20
 # It runs at the speed of memory and without the GIL, and unlike `==` it takes a NaN to equal itself.
 memcmp = ctypes.CDLL(None).memcmp
 memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+
+
+def is_compiled_in(weight: Node) -> bool:
+    """A product reads a matrix where it lies for less than the comparison would cost, and needs no copy."""
+    value = weight.meta["val"]
+    return isinstance(value, Tensor) and not (value.dim() == 2 and value.is_contiguous())
 
 
 def layout_of(tensor: Tensor) -> tuple[object, ...]:
@@ -62,11 +70,22 @@ def find_changed(snapshots: Mapping[int, Snapshot], arguments: Sequence[Any], th
         return changed.union(compare(), *(helper.result() for helper in helpers))
 
 
+# By the weight's address. Dynamo makes several graphs of one module, and they share its snapshots.
+SNAPSHOTS: weakref.WeakValueDictionary[int, Snapshot] = weakref.WeakValueDictionary()
+
+
+def snapshot_of(weight: Tensor) -> Snapshot:
+    kept = SNAPSHOTS.get(weight.data_ptr())
+    if kept is None or find_changed({0: kept}, [weight], threads=1):
+        kept = SNAPSHOTS[weight.data_ptr()] = Snapshot(weight)
+    return kept
+
+
 class Weights:
     """One module's weights, by their positions among a piece's arguments."""
 
     def __init__(self, arguments: Sequence[Any], positions: Sequence[int]) -> None:
-        self.snapshots = {position: Snapshot(arguments[position]) for position in positions}
+        self.snapshots = {position: snapshot_of(arguments[position]) for position in positions}
         self.calls = 0
         self.last_change: dict[int, int] = {}
 
@@ -79,6 +98,6 @@ class Weights:
             if last is not None and self.calls - last < CALLS_TO_REPAY_A_SESSION:
                 del self.snapshots[position]
             else:
-                self.snapshots[position] = Snapshot(arguments[position])
+                self.snapshots[position] = snapshot_of(arguments[position])
             self.last_change[position] = self.calls
         return bool(changed)

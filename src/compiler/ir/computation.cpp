@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/open_sizes.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/error.h"
 
@@ -93,7 +94,11 @@ bool Stage::is_recurrence() const {
 }
 
 bool Stage::reads_open_size() const {
+  constexpr double kMostRoomToFill = 1 << 20;
+  double room = 1;
+  for (const Axis& axis : axes) room *= static_cast<double>(axis.bound ? room_for(*axis.bound) : axis.extent);
   return (reduction && std::ranges::any_of(reduction->axes, is_bounded)) ||
+         (room > kMostRoomToFill && has_bounds()) ||
          std::ranges::any_of(values, [](const Expr& value) { return contains(value, Op::Size); });
 }
 

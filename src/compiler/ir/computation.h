@@ -16,6 +16,15 @@ enum class Role : std::uint8_t {
   Output,
 };
 
+/// Where the elements lie in a caller's array, which has no room beyond its open sizes.
+struct Unpadded {
+  /// Nothing beyond these may be read or written.
+  std::vector<Expr> sizes;
+  /// In elements.
+  std::vector<Expr> strides;
+  Expr offset = 0;
+};
+
 struct Tensor {
   Symbol name;
   Role role;
@@ -23,6 +32,8 @@ struct Tensor {
   Shape shape;
   /// In elements, and never negative. An input's may be 0, to repeat an element.
   Shape strides;
+  /// If it is set, `strides` are what they would be at the largest sizes.
+  std::optional<Unpadded> unpadded;
 
   /// Reads an element.
   [[nodiscard]] Expr operator()(std::vector<Expr> indices) const;
@@ -39,6 +50,7 @@ struct Axis {
   std::optional<Expr> bound;
 
   [[nodiscard]] Expr var() const { return Expr::var(name); }
+  [[nodiscard]] Expr size() const { return bound.value_or(extent); }
 };
 
 std::vector<Expr> vars_of(const std::vector<Axis>& axes);
@@ -84,7 +96,7 @@ struct Stage {
   [[nodiscard]] std::vector<Expr> loads() const;
   [[nodiscard]] bool reads(Symbol tensor) const;
   [[nodiscard]] bool is_recurrence() const;
-  /// Whether the elements that it specifies depend on an open size.
+  /// Whether the elements that it specifies depend on an open size, or its room is too large to fill at load.
   [[nodiscard]] bool reads_open_size() const;
   [[nodiscard]] bool has_bounds() const;
 };

@@ -50,7 +50,7 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::And, "&&", 2, Bool, 2},
     {Op::Or, "||", 2, Bool, 1},
     {Op::Select, "select", 3, Any, 0},
-    {Op::Size, "open_size", 3, Integer, 0},
+    {Op::Size, "open_size", 4, Integer, 0},
 });
 
 void require_domain(const OpInfo& operation, DType type) {

@@ -65,8 +65,8 @@ enum class Op : std::uint8_t {
   And,
   Or,
   Select,
-  /// (slot, least, most): a size that each run is given; see compiler/ir/open_sizes.h. Kernel text cannot
-  /// spell it.
+  /// (slot, least, most, typical): a size that each run is given; see compiler/ir/open_sizes.h. Kernel text
+  /// cannot spell it.
   Size,
 };
 

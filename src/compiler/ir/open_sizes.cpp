@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/apply.h"
 #include "compiler/ir/printer.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
@@ -9,9 +10,24 @@
 
 namespace lw::inline ir {
 
-Expr open_size(size_t slot, int64_t least, int64_t most) {
+namespace {
+
+Scalar scalar_at(const Expr& formula, std::span<const int64_t> slots) {
+  const auto operand = [&](size_t position) { return scalar_at(formula.arg(position), slots); };
+  switch (formula.op()) {
+    case Op::Const: return formula.value();
+    case Op::Size: return Scalar::from_integer(DType::I64, slots[slot_of(formula)]);
+    case Op::Cast: return operand(0).cast(formula.type());
+    case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
+    default: return apply(formula.op(), operand(0), formula.args().size() > 1 ? operand(1) : Scalar());
+  }
+}
+
+}  // namespace
+
+Expr open_size(size_t slot, int64_t least, int64_t most, int64_t typical) {
   invariant(slot < kMaxOpenSizes && least < most, "an open size has a slot, and more than one value");
-  return Expr::make(Op::Size, {slot, least, most});
+  return Expr::make(Op::Size, {slot, least, most, std::clamp(typical, least, most)});
 }
 
 bool is_open(const Sizes& sizes) {
@@ -29,9 +45,9 @@ Sizes sizes_of(const std::vector<Axis>& axes) {
 
 int64_t room_for(const Expr& size) {
   if (const std::optional<int64_t> fixed = size.as_integer()) return *fixed;
-  const auto [least, most] = Ranges().of(size);
-  if (least < 1 || most > kMaxElements) fail("the size {} cannot stay open", to_text(size));
-  return most;
+  const int64_t most = Ranges().of(size).hi;
+  if (most > kMaxElements) fail("the size {} has no limit", to_text(size));
+  return std::max<int64_t>(most, 2);
 }
 
 Shape room_for(const Sizes& sizes) {
@@ -45,14 +61,20 @@ Axis axis_over(Symbol name, const Expr& size) {
 }
 
 Shape shape_at(const Sizes& sizes, std::span<const int64_t> slots) {
-  const auto fill = [&](const Expr& expr) {
-    return expr.op() == Op::Size ? Expr(slots[expr.arg(0).value().integer()]) : expr;
-  };
   Shape shape(sizes.size());
-  std::ranges::transform(sizes, shape.begin(), [&](const Expr& size) {
-    return (is_open(size) ? simplify(rewrite(size, fill)) : size).value().integer();
-  });
+  std::ranges::transform(sizes, shape.begin(), [&](const Expr& size) { return value_at(size, slots); });
   return shape;
+}
+
+int64_t value_at(const Expr& formula, std::span<const int64_t> slots) {
+  return scalar_at(formula, slots).integer();
+}
+
+std::optional<Expr> open_reach(const Expr& index, const std::vector<Axis>& axes) {
+  Substitution last;
+  for (const Axis& axis : axes) last.emplace_back(axis.name, axis.size() - 1);
+  const Expr reach = simplify(substitute(index, last) + 1);
+  return contains(reach, Op::Size) ? std::optional(reach) : std::nullopt;
 }
 
 }  // namespace lw::inline ir

@@ -94,6 +94,9 @@ class Printer {
   }
 
   [[nodiscard]] std::string strides(const Tensor& tensor) const {
+    if (const std::optional<Unpadded>& place = tensor.unpadded; place && with_sizes_)
+      return fmt::format(" sizes [{}] strides [{}] from {}", exprs(place->sizes), exprs(place->strides),
+                         expr(place->offset));
     if (!with_sizes_ || tensor.strides == row_major_strides(tensor.shape)) return "";
     return fmt::format(" strides [{}]", sizes(tensor.strides));
   }

@@ -50,6 +50,11 @@ Bounds bounds_of(const Expr& value, int depth = 0) {
   return {lo, hi};
 }
 
+/// Whether it is made of open sizes and constants alone.
+bool is_formula(const Expr& atom) {
+  return atom.op() != Op::Var && !atom.is_load() && std::ranges::all_of(atom.args(), is_formula);
+}
+
 /// The `k` for which `sum` contains `k * form`, or 0.
 int64_t multiple_of(const Linear& form, const Linear& sum) {
   const Linear::Term& first = form.terms.front();
@@ -103,6 +108,14 @@ bool Ranges::assume_not_negative(const Linear& sum) {
         assume_not_negative(Linear(sum).add_term(atom, -scale).add(Linear::of(side), scale));
     }
   }
+  // What stays below an open size stays below its room too.
+  Linear within_room{.constant = sum.constant};
+  Linear sizes;
+  for (const auto& [atom, scale] : sum.terms) (is_formula(atom) ? sizes : within_room).add_term(atom, scale);
+  if (const Interval room = of(sizes);
+      !sizes.terms.empty() && !within_room.terms.empty() && room.is_bounded())
+    assume_not_negative(within_room.add({.constant = room.hi}));
+
   Linear form = sum.primitive();
   const int64_t scale = sum.common_scale();
   Interval values = of(form);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -39,6 +40,10 @@ auto with_storage_type(DType type, Action action) {
     case DType::I8: return action(std::int8_t{});
     case DType::I16: return action(std::int16_t{});
     case DType::I32: return action(std::int32_t{});
+    case DType::F8E4M3FN:
+    case DType::F8E4M3FNUZ:
+    case DType::F8E5M2:
+    case DType::F8E5M2FNUZ:
     case DType::U8: return action(std::uint8_t{});
     case DType::U16: return action(std::uint16_t{});
     case DType::U32: return action(std::uint32_t{});
@@ -92,7 +97,9 @@ Scalar Scalar::highest(DType type) {
 Scalar Scalar::read(DType type, const void* elements, int64_t offset) {
   if (type == DType::Bool) return from_integer(type, static_cast<const std::uint8_t*>(elements)[offset]);
   return {type, with_storage_type(type, [&]<typename T>(T) {
-            return widened_bits(static_cast<const T*>(elements)[offset]);
+            T element{};
+            std::memcpy(&element, static_cast<const std::byte*>(elements) + (offset * sizeof(T)), sizeof(T));
+            return widened_bits(element);
           })};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/open_sizes.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/region.h"
@@ -37,9 +38,11 @@ bool is_unrolled_along(const LoopTree& tree, const PlacedBlock& writer, size_t d
 Addressing::Addressing(const LoopTree& tree) {
   for (const Tensor& tensor : tree.tensors) {
     if (tensor.role != Role::Temporary) {
-      layouts_[tensor.name] = {.origin = std::vector<Expr>(tensor.shape.size(), 0),
-                               .strides = tensor.strides,
-                               .elements = tensor.footprint()};
+      layouts_[tensor.name] = {
+          .origin = std::vector<Expr>(tensor.shape.size(), 0),
+          .strides = tensor.unpadded ? tensor.unpadded->strides : sizes_of(tensor.strides),
+          .elements = tensor.footprint(),
+          .start = tensor.unpadded ? tensor.unpadded->offset : Expr(0)};
     } else if (const auto storage = tree.storage.find(tensor.name); storage != tree.storage.end()) {
       layouts_[tensor.name] = lay_out(tree, tensor, storage->second);
     }
@@ -48,7 +51,7 @@ Addressing::Addressing(const LoopTree& tree) {
 
 Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage) {
   const PlacedBlock writer = tree.find_block(tensor.name);
-  Layout layout{.strides = Shape(tensor.shape.size()),
+  Layout layout{.strides = std::vector<Expr>(tensor.shape.size(), 0),
                 .panel = storage.panel,
                 .interleave = storage.interleave,
                 .fold = storage.fold};
@@ -79,7 +82,7 @@ Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tenso
     if (d == storage.order.rbegin()) layout.elements += storage.row_gap;
   }
   if (writer.block->is_double_buffered) {
-    layout.half = Expr::var(writer.path[attach_depth(writer) - 1]->var) % 2 * layout.elements;
+    layout.start = Expr::var(writer.path[attach_depth(writer) - 1]->var) % 2 * layout.elements;
     layout.elements *= 2;
   }
   return layout;
@@ -87,7 +90,7 @@ Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tenso
 
 Expr Addressing::offset(Symbol tensor, const std::vector<Expr>& indices) const {
   const Layout& layout = layouts_.at(tensor);
-  Expr offset = layout.half;
+  Expr offset = layout.start;
   for (size_t d = 0; d < indices.size(); ++d) {
     Expr index = layout.origin[d] == 0 ? indices[d] : indices[d] - layout.origin[d];
     if (layout.fold && layout.fold->dimension == d) index = index % layout.fold->size;

@@ -21,13 +21,13 @@ class Addressing {
   struct Layout {
     /// The indices of the element that is stored first.
     std::vector<Expr> origin;
-    Shape strides;
+    std::vector<Expr> strides;
     std::optional<Storage::Cut> panel;
     std::optional<Storage::Cut> interleave;
     std::optional<Storage::Cut> fold;
     int64_t elements = 0;
-    /// Where the half of a double buffer that is in use starts.
-    Expr half = 0;
+    /// Where the first element lies: in the half of a double buffer that is in use, or in an unpadded array.
+    Expr start = 0;
   };
 
   static Layout lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage);

@@ -58,6 +58,9 @@ void BoundedLoops::bound(For& loop) {
     if (slope == 0) return false;
     // Some inner iteration runs only if the one that most favours the guard does.
     const Expr limit = rest.add_term(var, -slope).add({.constant = ranges_->of(inner).hi}).expr();
+    // Directly nested parallel loops become one, so only an open size may end an inner one early.
+    if (continues_parallel_ && (slope > 0 || !contains(limit, Op::Size) || contains(limit, Op::Var)))
+      return false;
     if (slope > 0) {
       loop.begin = maximum(loop.begin, (slope - 1 - limit) / slope);
     } else {
@@ -74,8 +77,7 @@ Body BoundedLoops::enter(const std::function<Body(const BoundedLoops&)>& inside)
   For result{
       .var = loop.var, .begin = 0, .end = loop.extent, .kind = loop.kind, .instruction = loop.instruction};
   rest.loops_ = loops_.subspan(1);
-  // Directly nested parallel loops become one, so the inner ones stay rectangular, with nothing between them.
-  if (!continues_parallel_) rest.bound(result);
+  rest.bound(result);
   rest.continues_parallel_ = loop.kind == LoopKind::Parallel && loop.body.size() == 1 &&
                              !rest.loops_.empty() && rest.loops_.front()->kind == LoopKind::Parallel;
   const std::optional<Expr> within = rest.take_ready_guards();

@@ -25,7 +25,12 @@ Program build_program(const Computation& computation, const LoopTree& tree, cons
   }
 
   const auto buffer_for = [&](Symbol name, Buffer::Place place) {
-    return Buffer{name, tree.tensor(name).type, addressing.elements(name), place};
+    return Buffer{name,
+                  tree.tensor(name).type,
+                  addressing.elements(name),
+                  place,
+                  0,
+                  tree.tensor(name).unpadded.has_value()};
   };
   for (const Tensor& argument : computation.arguments()) {
     program.buffers.push_back(buffer_for(argument.name, Buffer::Place::Argument));

@@ -4,6 +4,7 @@
 //     A                    A
 //     parallel x: B        for x: B
 
+#include "compiler/ir/traverse.h"
 #include "compiler/lower/passes.h"
 
 namespace lw::lower {
@@ -16,7 +17,7 @@ void flatten(Body& body, Context context) {
     Context inside = context == Context::Serial ? Context::Serial : Context::InParallel;
     if (auto* loop = stmt.as<For>(); loop != nullptr && loop->kind == LoopKind::Parallel) {
       const bool joins = context == Context::DirectlyInParallel && body.size() == 1 &&
-                         loop->begin.op() == Op::Const && loop->end.op() == Op::Const;
+                         loop->begin.op() == Op::Const && !contains(loop->end, Op::Var);
       if (context == Context::Serial || joins) {
         inside = Context::DirectlyInParallel;
       } else {

@@ -16,7 +16,8 @@ Expr with_guarded_loads(const Expr& root, const Ranges& ranges, const Program& p
   return rewrite(root, [&](const Expr& expr) {
     if (expr.op() != Op::Load) return expr;
     const Interval offsets = ranges.of(expr.arg(0));
-    if (offsets.lo >= 0 && offsets.hi < program.buffer(expr.name()).elements) return expr;
+    const Buffer& buffer = program.buffer(expr.name());
+    if (offsets.lo >= 0 && offsets.hi < buffer.elements && !buffer.is_unpadded) return expr;
     return Expr::load(expr.name(), expr.type(), expr.args(), Op::GuardedLoad);
   });
 }

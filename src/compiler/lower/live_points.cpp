@@ -31,14 +31,20 @@ bool checks_indices(const Block& block) {
   return std::ranges::any_of(block.stage.values, checks) || std::ranges::any_of(block.results, checks);
 }
 
+bool touches_unpadded(const LoopTree& tree, const Block& block) {
+  const auto is_unpadded = [&](Symbol name) { return tree.tensor(name).unpadded.has_value(); };
+  return std::ranges::any_of(block.stage.outputs, is_unpadded) ||
+         std::ranges::any_of(block.loads(), is_unpadded, &Expr::name);
+}
+
 }  // namespace
 
 LivePoints live_points(const LoopTree& tree, const PlacedBlock& placed) {
   const Block& block = *placed.block;
   LivePoints live;
   if (!block.stage.has_bounds() || is_known_at_load(tree, block.stage.name())) return live;
-  // What lies beyond a bound could fail a check.
-  const bool may_overrun = !checks_indices(block);
+  // What lies beyond a bound could fail a check, or lie outside the caller's array.
+  const bool may_overrun = !checks_indices(block) && !touches_unpadded(tree, block);
   const std::vector<Axis> axes = block.stage.all_axes();
   for (size_t d = 0; d < axes.size(); ++d) {
     const std::optional<Expr>& bound = axes[d].bound;

@@ -5,7 +5,7 @@
 namespace lw::lower {
 
 /// What keeps a block to the points below its axes' open sizes. A tile that has any such point runs whole,
-/// since there is room for the rest, and so its code is that of a fixed size.
+/// if there is room for the rest, and so its code is that of a fixed size.
 struct LivePoints {
   /// Over the loops, as `Block::guards` are.
   std::vector<Expr> guards;

@@ -30,6 +30,8 @@ struct Buffer {
   Place place;
   /// For Workspace, PerWorker and Block: bytes from the start of that part of the memory.
   int64_t offset = 0;
+  /// Whether it may end before `elements` do, as an array of open size does.
+  bool is_unpadded = false;
 
   [[nodiscard]] int64_t bytes() const { return elements * size_of(type); }
 };

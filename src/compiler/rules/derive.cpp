@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "compiler/ir/contraction.h"
+#include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/gpu/gpu_rules.h"
 #include "compiler/rules/leaves/leaf.h"
 #include "compiler/rules/rules.h"
+#include "compiler/schedule/replay.h"
+#include "support/base/error.h"
 
 namespace lw::rules {
 namespace {
@@ -159,6 +162,25 @@ Draft default_draft(Draft first) {
   return std::move(derive(family, std::move(first), most_drafts).front());
 }
 
+Schedule schedule_for(const Computation& computation, const Target& target, int64_t panel_width,
+                      double share_of_runs) {
+  const auto derived_from = [&](const Computation& source) {
+    Draft first = prepared_draft(source, target);
+    first.panel_width = panel_width;
+    first.share_of_runs = share_of_runs;
+    return completed_schedule(std::move(first));
+  };
+  if (!has_open_sizes(computation)) return derived_from(computation);
+  try {
+    Schedule schedule = derived_from(with_typical_room(computation));
+    replay(computation, schedule);
+    return schedule;
+  } catch (const Error&) {
+    // A step may count on an axis being as short as it typically is.
+    return derived_from(computation);
+  }
+}
+
 }  // namespace
 
 bool is_built_in_rule(std::string_view name) {
@@ -213,16 +235,11 @@ Schedule completed_schedule(Draft prepared) {
 }
 
 Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  Draft first = prepared_draft(computation, target);
-  first.panel_width = panel_width;
-  first.share_of_runs = 0;
-  return completed_schedule(std::move(first));
+  return schedule_for(computation, target, panel_width, 0);
 }
 
 Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  Draft first = prepared_draft(computation, target);
-  first.panel_width = panel_width;
-  return completed_schedule(std::move(first));
+  return schedule_for(computation, target, panel_width, 1);
 }
 
 }  // namespace lw::rules

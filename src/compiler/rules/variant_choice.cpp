@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/rules.h"
 
 namespace lw::rules {
@@ -11,7 +12,7 @@ namespace {
 constexpr double kClearGain = 1.03;
 
 double estimated_cycles(const Computation& computation, const Target& target) {
-  Draft draft = prepared_draft(computation, target);
+  Draft draft = prepared_draft(with_typical_room(computation), target);
   plan_groups(draft);
   return draft.estimated_cycles;
 }

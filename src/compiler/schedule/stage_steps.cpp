@@ -83,15 +83,16 @@ void inline_reduction(LoopTree& tree, const Block& source, Reduction reduction) 
   tree.root.body.insert(place, nest_with_new_names(tree, std::move(merged), extents));
 }
 
-/// The bound of the axis by which a block indexes one dimension of a tensor, if it always uses that axis.
-std::optional<Expr> bound_of_reads(const Block& reader, Symbol tensor, size_t dimension) {
-  if (!reader.stage.has_bounds()) return std::nullopt;
-  const std::vector<Expr> reads = reader.loads_of({.outputs = {tensor}});
+/// How far a block reads along one dimension of a tensor, if an open size is known to decide that.
+std::optional<Expr> bound_of_reads(const Block& reader, const Tensor& source, size_t dimension) {
+  const std::vector<Expr> reads = reader.loads_of({.outputs = {source.name}});
   for (const Axis& axis : reader.stage.all_axes()) {
-    if (std::ranges::all_of(reads, [&](const Expr& read) { return read.arg(dimension) == axis.var(); }))
+    if (axis.bound &&
+        std::ranges::all_of(reads, [&](const Expr& read) { return read.arg(dimension) == axis.var(); }))
       return axis.bound;
   }
-  return std::nullopt;
+  const bool ends_early = source.unpadded && source.unpadded->sizes[dimension].op() != Op::Const;
+  return ends_early ? std::optional(source.unpadded->sizes[dimension]) : std::nullopt;
 }
 
 }  // namespace
@@ -127,12 +128,12 @@ void apply(LoopTree& tree, const step::CacheRead& cache) {
 
   const Tensor copy{cache.copy, Role::Temporary, source.type, source.shape, row_major_strides(source.shape)};
   add_temporary(tree, copy);
-  replace_reads(reader, {.outputs = {source.name}},
-                [&](const Expr& read, size_t) { return copy(read.args()); });
   Stage stage{.outputs = {copy.name}};
   for (const int64_t extent : source.shape)
-    stage.axes.push_back({fmt::format("d{}", stage.axes.size()), extent,
-                          bound_of_reads(reader, copy.name, stage.axes.size())});
+    stage.axes.push_back(
+        {fmt::format("d{}", stage.axes.size()), extent, bound_of_reads(reader, source, stage.axes.size())});
+  replace_reads(reader, {.outputs = {source.name}},
+                [&](const Expr& read, size_t) { return copy(read.args()); });
   stage.values = {source(vars_of(stage.axes))};
 
   TreeNode nest = nest_with_new_names(tree, make_block(std::move(stage)), copy.shape);

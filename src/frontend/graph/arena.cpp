@@ -24,7 +24,7 @@ struct Slot {
 
 }  // namespace
 
-Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
+Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment, Overlap overlap) {
   const auto padded_bytes = [&](size_t buffer) {
     return (buffers[buffer].bytes + alignment - 1) / alignment * alignment;
   };
@@ -41,7 +41,8 @@ Arena pack_arena(const std::vector<Lifetime>& buffers, size_t alignment) {
       slot = slots.insert(slot, {arena.bytes, padded_bytes(buffer)});
       arena.bytes += slot->bytes;
     }
-    arena.offsets[buffer] = slot->offset + ((slot->bytes - padded_bytes(buffer)) / 2 / alignment * alignment);
+    const size_t spare = overlap == Overlap::InMiddle ? slot->bytes - padded_bytes(buffer) : 0;
+    arena.offsets[buffer] = slot->offset + (spare / 2 / alignment * alignment);
     slot->last_by_first_call.emplace(buffers[buffer].first_call, buffers[buffer].last_call);
   }
   return arena;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace lw::graph {
@@ -18,9 +19,16 @@ struct Arena {
   std::size_t bytes = 0;
 };
 
+/// Where buffers of different lengths lie in the memory that they share.
+enum class Overlap : std::uint8_t {
+  /// Threads take a buffer's parts in order, so each then mostly overwrites lines that its own cache holds.
+  InMiddle,
+  /// For buffers of which only the first part may be used.
+  AtStart,
+};
+
 /// Gives buffers offsets that are multiples of `alignment`. Only those never in use together share memory.
-/// Those that do have the same middle. Threads take a buffer's parts in order, so each mostly overwrites
-/// lines that its own cache holds, and need not fetch them from another core's.
-Arena pack_arena(const std::vector<Lifetime>& buffers, std::size_t alignment);
+Arena pack_arena(const std::vector<Lifetime>& buffers, std::size_t alignment,
+                 Overlap overlap = Overlap::InMiddle);
 
 }  // namespace lw::graph

@@ -45,7 +45,7 @@ void bound_stage(Stage& stage, const std::unordered_map<Symbol, Sizes>& open) {
 }  // namespace
 
 void bound_axes(Computation& computation, std::unordered_map<Symbol, Sizes> open) {
-  if (open.empty()) return;
+  if (open.empty() && std::ranges::none_of(computation.stages, &Stage::has_bounds)) return;
   for (Stage& stage : computation.stages) {
     bound_stage(stage, open);
     for (const Symbol output : stage.outputs) open.emplace(output, sizes_of(stage.axes));

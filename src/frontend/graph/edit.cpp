@@ -51,7 +51,10 @@ std::unordered_set<Symbol> varying_tensors(const Computation& computation) {
   }
   for (const Stage& stage : computation.stages) {
     const auto varies = [&](const Expr& load) { return varying.contains(load.name()); };
-    if (stage.reads_open_size() || std::ranges::any_of(stage.loads(), varies))
+    // Computed ahead, a stage would fill all of its room, where an index may fail that no run uses.
+    const auto checks = [](const Expr& value) { return contains(value, Op::CheckIndex); };
+    const bool checks_slack = stage.has_bounds() && std::ranges::any_of(stage.values, checks);
+    if (stage.reads_open_size() || checks_slack || std::ranges::any_of(stage.loads(), varies))
       varying.insert(stage.outputs.begin(), stage.outputs.end());
   }
   return varying;

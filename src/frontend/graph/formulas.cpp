@@ -6,6 +6,7 @@
 
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
+#include "frontend/graph/whole_numbers.h"
 
 namespace lw::graph {
 namespace {
@@ -52,10 +53,11 @@ class Evaluator {
       const Shape index = index_of(position, extents_of(axes));
       Substitution point;
       for (const Axis& axis : axes) point.emplace_back(axis.name, index[point.size()]);
-      const Expr term =
-          rewrite(with_elements(simplify(substitute(stage.values.front(), point))), without_common_factor);
+      const Expr element = with_elements(simplify(substitute(stage.values.front(), point)));
+      if (element.tree_size() > kMostOperations) return false;
+      const Expr term = rewrite(in_whole_numbers(element), without_common_factor);
       if (combine && position % terms != 0) {
-        result.formulas.back() = simplify(Expr::make(*combine, {result.formulas.back(), term}));
+        result.formulas.back() = in_whole_numbers(Expr::make(*combine, {result.formulas.back(), term}));
       } else {
         result.formulas.push_back(term);
       }

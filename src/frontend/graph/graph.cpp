@@ -57,6 +57,38 @@ Constant dense_constant(Array data) {
 
 }  // namespace
 
+Expr Graph::in_example(const Expr& formula) const {
+  return simplify(rewrite(formula, [&](const Expr& expr) {
+    return expr.op() == Op::Size ? Expr(example_.at(slot_of(expr))) : expr;
+  }));
+}
+
+bool Graph::decide(const Expr& condition, const Origin& origin) {
+  const Expr plain = simplify(condition);
+  const bool holds = in_example(plain) == boolean(true);
+  if (!is_open(plain)) return holds;
+  const Expr assumed = holds ? plain : !plain;
+  if (std::ranges::count(assumptions_, assumed, &Assumption::condition) == 0)
+    assumptions_.push_back({assumed, origin});
+  return holds;
+}
+
+void Graph::assume_sizes_fit(const Computation& computation, const Origin& origin) {
+  for (const Stage& stage : computation.stages) {
+    Expr is_empty = boolean(false);
+    for (const Axis& axis : stage.all_axes()) {
+      if (axis.bound && !decide(*axis.bound >= 0, origin)) fail("a size is negative");
+      if (axis.bound) is_empty = is_empty || equal(*axis.bound, 0);
+    }
+    for (const Expr& value : stage.values) {
+      visit(value, [&](const Expr& expr) {
+        if (expr.op() == Op::CheckIndex && !decide(expr.arg(1) >= 1 || is_empty, origin))
+          fail("an empty dimension cannot be indexed");
+      });
+    }
+  }
+}
+
 ValueId Graph::add_input(std::string name, const ops::TensorType& tensor) {
   const ValueId id = add_value(value_of(tensor.type, tensor.sizes()));
   values_[id].name = std::move(name);
@@ -172,6 +204,7 @@ ValueId Graph::add_bound(Origin origin, Computation computation, const std::vect
     if (!value(source).open.empty()) open.emplace(tensor.name, value(source).open);
   }
   bound_axes(computation, std::move(open));
+  if (has_open_sizes()) assume_sizes_fit(computation, origin);
   Tensor& output = computation.tensor(computation.stages.back().name());
   output.role = Role::Output;
   Value result = value_of(output.type, sizes_of(computation.stages.back().axes));
@@ -212,6 +245,9 @@ ValueId Graph::add_node(Origin origin, Computation computation, std::vector<Valu
 ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes sizes) {
   const ops::TensorType from = value(source).tensor_type();
   if (sizes.empty()) sizes = view.apply(from.open);
+  for (const Expr& size : sizes) {
+    if (is_open(size) && !decide(size >= 0, origin)) fail("a size is negative");
+  }
   Value result = value_of(from.type, sizes);
   invariant(result.shape == view.shape(), "a view has room for its sizes");
   if (view.is_identity() && result.open == from.open) return source;
@@ -237,6 +273,22 @@ ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes siz
   result.view_depth = value(source).view_depth + 1;
   const ValueId id = add_value(std::move(result));
   nodes_.push_back({{std::move(origin)}, std::move(view), {source}, id});
+  return id;
+}
+
+ValueId Graph::add_recurrence(Origin origin, Recurrence recurrence, std::vector<ValueId> inputs) {
+  const ops::TensorType state = value(inputs.front()).tensor_type();
+  const Sizes sizes = ops::joined({simplify(recurrence.steps + 1)}, state.sizes());
+  if (recurrence.steps == 0 || element_count(state.shape) == 0)
+    return add_view(std::move(origin), ops::View::broadcast(state.shape, room_for(sizes)), inputs.front(),
+                    sizes);
+  for (size_t i = 1 + recurrence.sequences; i < inputs.size(); ++i) {
+    if (!is_known(inputs[i])) continue;
+    if (!value(inputs[i]).constant) inputs[i] = add_constant(elements(inputs[i]));
+    recurrence.step.tensors[i].role = Role::Constant;
+  }
+  const ValueId id = add_value(value_of(state.type, sizes));
+  nodes_.push_back({{std::move(origin)}, std::move(recurrence), std::move(inputs), id, Preference::RowMajor});
   return id;
 }
 

@@ -65,11 +65,28 @@ struct InPlaceConcat {
   bool owns_buffer;
 };
 
+/// A loop over the steps of a sequence. The node's first input is the state before any step, and its result
+/// has that state and then the one after each step.
+struct Recurrence {
+  /// Its arguments are a state, one row of each input that has a row for each step, the other inputs, and the
+  /// next state.
+  Computation step;
+  Expr steps;
+  /// How many inputs after the first have such rows.
+  size_t sequences;
+};
+
+/// What a graph takes for granted about its open sizes.
+struct Assumption {
+  Expr condition;
+  Origin origin;
+};
+
 /// Defines one value. A computation's arguments are `inputs`, in their order, and then `output`.
 struct Node {
   /// Several after fusion.
   std::vector<Origin> origins;
-  std::variant<Computation, ops::View, InPlaceConcat> definition;
+  std::variant<Computation, ops::View, InPlaceConcat, Recurrence> definition;
   std::vector<ValueId> inputs;
   ValueId output;
   Preference preference = Preference::LikeInput;
@@ -79,13 +96,25 @@ struct Node {
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
   [[nodiscard]] const ops::View* view() const { return std::get_if<ops::View>(&definition); }
   [[nodiscard]] const InPlaceConcat* concat() const { return std::get_if<InPlaceConcat>(&definition); }
+  [[nodiscard]] const Recurrence* recurrence() const { return std::get_if<Recurrence>(&definition); }
 };
 
-/// A model at one set of input shapes. Each node reads only the results of earlier ones.
-/// Copies share their weights.
+/// A model at one set of input shapes, or at a range of them. Each node reads only the results of earlier
+/// ones. Copies share their weights.
 class Graph {
  public:
-  explicit Graph(ConstantEvaluator evaluator = {}) : evaluator_(std::move(evaluator)) {}
+  /// `example` has a value for each slot of an open size.
+  explicit Graph(ConstantEvaluator evaluator = {}, Shape example = {})
+      : evaluator_(std::move(evaluator)), example_(std::move(example)) {}
+
+  /// The value of a formula of open sizes in the example.
+  [[nodiscard]] Expr in_example(const Expr& formula) const;
+  /// Whether a condition on open sizes holds in the example. The graph is then only for sizes that agree.
+  bool decide(const Expr& condition, const Origin& origin);
+  [[nodiscard]] const std::vector<Assumption>& assumptions() const { return assumptions_; }
+  /// Drops the later ones, on which nothing that is still used may rely.
+  void keep_first_assumptions(size_t count) { assumptions_ = ops::part(assumptions_, 0, count); }
+  [[nodiscard]] bool has_open_sizes() const { return !example_.empty(); }
 
   ValueId add_input(std::string name, const ops::TensorType& tensor);
   ValueId add_constant(Array data);
@@ -102,6 +131,7 @@ class Graph {
                        const std::vector<ValueId>& parameters = {});
   /// A view of a constant is a constant, and adds no node. `sizes`, if given, are those of the result.
   ValueId add_view(Origin origin, ops::View view, ValueId source, Sizes sizes = {});
+  ValueId add_recurrence(Origin origin, Recurrence recurrence, std::vector<ValueId> inputs);
   /// For a pass, which keeps its own list of nodes and defines the value there.
   ValueId add_value(Value value);
   void add_output(ValueId value) { outputs_.push_back(value); }
@@ -131,12 +161,16 @@ class Graph {
   /// Nothing unless the widening's parameters can take the view as they are.
   std::optional<ValueId> add_widened_view(const Origin& origin, const ops::View& view, ValueId source,
                                           const Sizes& sizes);
+  /// Sizes are never negative, and no index is checked against an empty dimension.
+  void assume_sizes_fit(const Computation& computation, const Origin& origin);
   ValueId add_node(Origin origin, Computation computation, std::vector<ValueId> inputs, Value result,
                    Preference preference);
   [[nodiscard]] bool is_quick_to_fold(const Computation& computation,
                                       const std::vector<ValueId>& inputs) const;
 
   ConstantEvaluator evaluator_;
+  Shape example_;
+  std::vector<Assumption> assumptions_;
   std::vector<Value> values_;
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;

@@ -18,6 +18,13 @@ struct Location {
   ops::Layout layout;
 };
 
+struct Argument {
+  ValueId value;
+  Location location;
+  /// The elements by which it moves on with each step of a recurrence.
+  int64_t step = 0;
+};
+
 /// Where in a concatenation one of its inputs is written.
 struct ConcatSlot {
   const Node* whole;
@@ -56,6 +63,7 @@ class Placer {
     }
     for (const Node& node : nodes_) {
       if (node.computation() != nullptr) place(node);
+      if (node.recurrence() != nullptr) place_recurrence(node);
     }
     for (const auto& [value, location] : to_copy) copy(value, location, graph_.value(value).name);
     return std::move(placement_);
@@ -94,13 +102,44 @@ class Placer {
   }
 
   void place(const Node& node) {
-    std::vector<Location> arguments;
+    std::vector<Argument> arguments;
     arguments.reserve(node.inputs.size());
-    for (const ValueId input : node.inputs) arguments.push_back(locate(input));
+    for (const ValueId input : node.inputs) arguments.push_back({input, locate(input)});
     if (const std::optional<ValueId> image = node.side_output)
-      arguments.push_back(find_room(*image, channels_last_strides(shape(*image))));
-    arguments.push_back(find_room(node.output, preferred_strides(node)));
+      arguments.push_back({*image, find_room(*image, channels_last_strides(shape(*image)))});
+    arguments.push_back({node.output, find_room(node.output, preferred_strides(node))});
     add_call(node.origins, std::get<Computation>(node.definition), arguments, node.output);
+  }
+
+  /// Each step reads one row of the result, and writes the next.
+  void place_recurrence(const Node& node) {
+    const Recurrence& recurrence = *node.recurrence();
+    const std::string& name = node.origins.front().name;
+    const auto row = [&](ValueId value, Location location, int64_t first) {
+      Shape& strides = location.layout.strides;
+      const int64_t step = strides.front();
+      strides.erase(strides.begin());
+      location.layout.offset += first * step;
+      return Argument{value, std::move(location), step};
+    };
+    const Location states = locations_[node.output] =
+        new_buffer(node.output, ops::row_major(shape(node.output)));
+    std::vector<Argument> arguments{row(node.output, states, 0)};
+    copy(node.inputs.front(), arguments.front().location, name);
+
+    for (const ValueId input : std::span(node.inputs).subspan(1)) {
+      Location location = locate(input);
+      const bool has_rows = arguments.size() <= recurrence.sequences;
+      // Only in the arena are rows sure to lie a constant distance apart.
+      if (has_rows && location.space != Space::Arena) {
+        location = new_buffer(input, ops::row_major(shape(input)));
+        copy(input, location, name);
+      }
+      arguments.push_back(has_rows ? row(input, location, 0) : Argument{input, location});
+    }
+    arguments.push_back(row(node.output, states, 1));
+    add_call(node.origins, recurrence.step, arguments, std::nullopt);
+    placement_.calls.back().steps = recurrence.steps;
   }
 
   /// The location of a value that is about to be written. The first input of a concatenation decides for all
@@ -200,19 +239,33 @@ class Placer {
   }
 
   void copy(ValueId value, const Location& destination, const std::string& on_behalf_of) {
-    add_call({{"Copy", on_behalf_of}}, copy_of(graph_.value(value)), {locate(value), destination},
-             std::nullopt);
+    add_call({{"Copy", on_behalf_of}}, copy_of(graph_.value(value)),
+             {{value, locate(value)}, {value, destination}}, std::nullopt);
   }
 
-  void add_call(std::vector<Origin> origins, Computation computation, const std::vector<Location>& locations,
+  /// Empty unless the location is in an array of the caller's that has an open size.
+  [[nodiscard]] Sizes open_sizes_of_array(const Location& location) const {
+    if (location.space != Space::Input && location.space != Space::Output) return {};
+    return graph_.value((location.space == Space::Input ? graph_.inputs() : graph_.outputs())[location.index])
+        .open;
+  }
+
+  void add_call(std::vector<Origin> origins, Computation computation, const std::vector<Argument>& given,
                 std::optional<ValueId> result) {
     const std::vector<Tensor> arguments = computation.arguments();
-    invariant(arguments.size() == locations.size(), "a node has an argument for each input and output");
+    invariant(arguments.size() == given.size(), "a node has an argument for each input and output");
     std::vector<Operand> operands;
     for (const Tensor& argument : arguments) {
-      const auto& [space, index, layout] = locations[operands.size()];
-      computation.tensor(argument.name).strides = normalised_strides(argument.shape, layout.strides);
-      operands.push_back({space, index, static_cast<size_t>(layout.offset * size_of(argument.type))});
+      const auto& [value, location, step] = given[operands.size()];
+      const auto& [space, index, layout] = location;
+      Tensor& tensor = computation.tensor(argument.name);
+      tensor.strides = normalised_strides(argument.shape, layout.strides);
+      if (const Sizes whole = open_sizes_of_array(location); !whole.empty())
+        tensor.unpadded = unpadded_layout(whole, graph_.value(value).tensor_type().sizes(),
+                                          {layout.offset, tensor.strides});
+      const int64_t offset = tensor.unpadded ? 0 : layout.offset;
+      operands.push_back({space, index, static_cast<size_t>(offset * size_of(tensor.type)),
+                          static_cast<size_t>(step * size_of(tensor.type))});
     }
     placement_.calls.push_back({std::move(origins), std::move(computation), std::move(operands),
                                 result ? graph_.value(*result).name : "", result});

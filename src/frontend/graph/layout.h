@@ -15,6 +15,7 @@ struct PlacedCall {
   std::string result;
   /// What it computes; nothing for a copy.
   std::optional<ValueId> value;
+  Expr steps = 1;
 };
 
 struct Placement {

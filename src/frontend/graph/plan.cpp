@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "compiler/ir/printer.h"
+#include "compiler/ir/typical_sizes.h"
 #include "frontend/graph/arena.h"
 #include "frontend/graph/layout.h"
 #include "frontend/graph/passes/commute_linear_nodes.h"
@@ -25,6 +26,8 @@
 
 namespace lw::graph {
 namespace {
+
+constexpr int64_t kMostStepsCounted = 1 << 20;
 
 /// The nodes that lead to an output.
 std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes) {
@@ -50,7 +53,10 @@ std::string task_name(const PlacedCall& call) {
     operators.push_back(fmt::format("{} more", call.origins.size() - operators.size()));
   }
   // A side output comes first, and says more about the work.
-  const Shape shape = std::ranges::find(call.computation.tensors, Role::Output, &Tensor::role)->shape;
+  const Symbol output = std::ranges::find(call.computation.tensors, Role::Output, &Tensor::role)->name;
+  std::vector<std::string> shape;
+  for (const Axis& axis : call.computation.producer(output)->axes)
+    shape.push_back(fmt::format("{}{}", axis.bound ? "~" : "", to_text(typical_of(axis.size()))));
   return fmt::format("{} {}{}", fmt::join(operators, "+"), fmt::join(shape, "x"),
                      shape.empty() ? "scalar" : "");
 }
@@ -70,9 +76,13 @@ void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
       plan.tasks.push_back({ops::with_variants(std::move(computation), splitting), std::move(name)});
     }
-    if (placed.value && as_written[*placed.value]) plan.tasks[entry->second].task.variants.resize(1);
-    ++plan.tasks[entry->second].weight;
-    Call call{.task = entry->second, .operands = placed.operands, .result = placed.result};
+    // An error would build up from step to step.
+    if ((placed.value && as_written[*placed.value]) || placed.steps != 1)
+      plan.tasks[entry->second].task.variants.resize(1);
+    plan.tasks[entry->second].weight += static_cast<int>(
+        std::clamp<int64_t>(typical_of(placed.steps).value().integer(), 1, kMostStepsCounted));
+    Call call{
+        .task = entry->second, .operands = placed.operands, .result = placed.result, .steps = placed.steps};
     for (const Origin& origin : placed.origins) call.nodes.push_back(origin.name);
     plan.calls.push_back(std::move(call));
   }
@@ -91,11 +101,12 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
       lifetime.last_call = call;
     }
   }
-  const Arena arena = pack_arena(lifetimes, kArenaAlignment);
+  const Arena arena =
+      pack_arena(lifetimes, kArenaAlignment, plan.has_room ? Overlap::AtStart : Overlap::InMiddle);
   for (Call& call : plan.calls) {
     for (Operand& operand : call.operands) {
       if (operand.space != Operand::Space::Arena) continue;
-      operand = {Operand::Space::Arena, 0, arena.offsets[operand.index] + operand.offset};
+      operand = {Operand::Space::Arena, 0, arena.offsets[operand.index] + operand.offset, operand.step};
     }
   }
   plan.arena_bytes = arena.bytes;
@@ -122,13 +133,24 @@ Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
     nodes = group_for_tiling(graph, nodes);
   }
   Placement placement = lay_out(graph, nodes, mode);
-  Plan plan{.constants = std::move(placement.constants)};
+  Plan plan{.constants = std::move(placement.constants),
+            .has_room =
+                std::ranges::any_of(graph.values(), [](const Value& value) { return !value.open.empty(); })};
   extract_tasks(
       placement.calls,
       mode == PlanMode::Plain ? std::vector(graph.values().size(), true) : sensitive_values(graph, nodes),
       splitting_for(precision), plan);
   plan_memory(placement.buffer_bytes, plan);
   return plan;
+}
+
+void write_out_steps(Plan& plan) {
+  for (Call& call : std::exchange(plan.calls, {})) {
+    for (int64_t left = std::exchange(call.steps, 1).value().integer(); left > 0; --left) {
+      plan.calls.push_back(call);
+      for (Operand& operand : call.operands) operand.offset += operand.step;
+    }
+  }
 }
 
 }  // namespace lw::graph

@@ -20,6 +20,8 @@ struct Operand {
   size_t index = 0;
   /// In bytes.
   size_t offset = 0;
+  /// The bytes by which it moves on with each step of a repeated call.
+  size_t step = 0;
 
   friend bool operator==(const Operand&, const Operand&) = default;
 };
@@ -45,6 +47,8 @@ struct Call {
   /// The model's name for the result; empty if it has none. The last argument has its shape and strides.
   /// Calls with the same non-empty `result`, in any two plans of one graph, give the same tensor.
   std::string result;
+  /// How often it is made: a constant, or an open size.
+  Expr steps = 1;
 };
 
 /// How to run a graph: make the calls in order. The model's inputs and outputs are dense and row-major.
@@ -55,6 +59,8 @@ struct Plan {
   /// These share their memory with the graph's weights, and are aligned only to their element size.
   std::vector<Array> constants;
   size_t arena_bytes = 0;
+  /// Whether its buffers have room for open sizes, so that a run touches little of the arena.
+  bool has_room = false;
 };
 
 enum class PlanMode : std::uint8_t {
@@ -76,5 +82,8 @@ inline ops::Splitting splitting_for(Precision precision) {
 }
 
 Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised, Precision precision = Precision::F32);
+
+/// Makes a call of its own of each step of a repeated one. The plan has no open sizes.
+void write_out_steps(Plan& plan);
 
 }  // namespace lw::graph

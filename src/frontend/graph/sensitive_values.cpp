@@ -25,7 +25,7 @@ std::vector<ops::Signs> signs_by_node(const Graph& graph, const std::vector<Node
       for (size_t i = 0; i < node.inputs.size(); ++i) signs[arguments[i].name] = by_value[node.inputs[i]];
       signs = ops::with_stage_signs(*computation, std::move(signs));
       by_value[node.output] = signs[arguments.back().name];
-    } else {
+    } else if (node.recurrence() == nullptr) {
       by_value[node.output] =
           by_value[std::ranges::min(node.inputs, {}, [&](ValueId id) { return by_value[id]; })];
     }

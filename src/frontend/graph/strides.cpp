@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/ir/simplify.h"
 #include "frontend/ops/build.h"
 
 namespace lw::graph {
@@ -44,6 +45,24 @@ Shape normalised_strides(const Shape& shape, Shape strides) {
     span = std::max(span, strides[d] * shape[d]);
   }
   return strides;
+}
+
+Unpadded unpadded_layout(const Sizes& whole, Sizes sizes, const ops::Layout& layout) {
+  const Shape room = room_for(whole);
+  // A distance is so many of the slices that an open dimension spans, for each such dimension.
+  const auto unpadded = [&](int64_t distance) {
+    Expr sum = 0;
+    for (size_t d = 1; d < whole.size(); ++d) {
+      if (!is_open(whole[d])) continue;
+      const int64_t slice = element_count(ops::part(room, d, room.size()));
+      sum = sum + ops::product_of(ops::part(whole, d, whole.size())) * (distance / slice);
+      distance %= slice;
+    }
+    return simplify(sum + distance);
+  };
+  Unpadded result{.sizes = std::move(sizes), .offset = unpadded(layout.offset)};
+  for (const int64_t stride : layout.strides) result.strides.push_back(unpadded(stride));
+  return result;
 }
 
 }  // namespace lw::graph

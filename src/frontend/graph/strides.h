@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontend/ops/view.h"
 #include "support/base/array.h"
 
 namespace lw::graph {
@@ -14,5 +15,9 @@ Shape strides_like(const Shape& shape, const Shape& model, const Shape& model_st
 /// The stride of a dimension of extent 1 means nothing. This gives each the span of the dimensions after it,
 /// so that equal layouts have equal strides and row-major ones stay as they are.
 Shape normalised_strides(const Shape& shape, Shape strides);
+
+/// Where the elements of a view of `sizes` lie in a dense array of the sizes `whole`, if they would lie at
+/// `layout` in a row-major one with room for those.
+Unpadded unpadded_layout(const Sizes& whole, Sizes sizes, const ops::Layout& layout);
 
 }  // namespace lw::graph

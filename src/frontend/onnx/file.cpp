@@ -47,17 +47,23 @@ bool is_placeholder(const std::string& name) { return name == "?" || name == "-1
 /// Given `inference`, the value need not declare its type.
 loopwright::TensorInfo declaration(const onnx::ValueInfoProto& value,
                                    const TypeInference* inference = nullptr) {
-  if (value.type().has_sequence_type()) fail("sequences are not supported");
-  if (value.type().has_optional_type()) fail("optional values are not supported");
-  if (!value.type().has_tensor_type() && value.type().value_case() != onnx::TypeProto::VALUE_NOT_SET)
-    fail("values other than tensors are not supported");
-  const onnx::TypeProto::Tensor& tensor = value.type().tensor_type();
+  const onnx::TypeProto& present =
+      value.type().has_optional_type() ? value.type().optional_type().elem_type() : value.type();
+  const onnx::TypeProto& element =
+      present.has_sequence_type() ? present.sequence_type().elem_type() : present;
+  if (!element.has_tensor_type() && element.value_case() != onnx::TypeProto::VALUE_NOT_SET)
+    fail("values other than tensors and sequences of tensors are not supported");
+  const onnx::TypeProto::Tensor& tensor = element.tensor_type();
   const bool has_type = tensor.elem_type() != onnx::TensorProto::UNDEFINED;
   if (!has_type && inference == nullptr) fail("it declares no type");
   if (static_cast<size_t>(tensor.shape().dim_size()) > graph::kMaxDimensions)
     fail("it has {} dimensions, but the limit is {}", tensor.shape().dim_size(), graph::kMaxDimensions);
-  loopwright::TensorInfo info{
-      value.name(), has_type ? element_type(tensor.elem_type()) : inference->type_of(value.name()), {}};
+  loopwright::TensorInfo info{value.name(),
+                              has_type ? element_type(tensor.elem_type()) : inference->type_of(value.name()),
+                              {},
+                              tensor.has_shape(),
+                              present.has_sequence_type(),
+                              value.type().has_optional_type()};
   for (const auto& dimension : tensor.shape().dim()) {
     if (dimension.has_dim_value() && dimension.dim_value() >= 0) {
       info.shape.emplace_back(dimension.dim_value());
@@ -85,10 +91,16 @@ ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
   ModelFile model = flatten(definitions);
   model.metadata = metadata_of(proto);
   for (const onnx::ValueInfoProto& input : proto.graph().input()) {
-    if (model.initializers.contains(input.name())) continue;
     in_context(fmt::format("input {:?}", input.name()), [&] {
-      model.inputs.push_back(declaration(input));
-      if (!input.type().tensor_type().has_shape()) fail("an input of unknown rank is not supported");
+      const auto weight = model.initializers.find(input.name());
+      if (weight == model.initializers.end()) return model.inputs.push_back(declaration(input));
+      // Before IR version 4, every weight had to be listed as an input.
+      const Shape& shape = weight->second.shape();
+      if (proto.ir_version() >= 4)
+        model.overridable.push_back(
+            input.has_type()
+                ? declaration(input)
+                : loopwright::TensorInfo{input.name(), weight->second.type(), {shape.begin(), shape.end()}});
     });
   }
   const TypeInference inference(model);
@@ -130,5 +142,11 @@ ModelFile read_model_bytes(std::string_view bytes) {
 }
 
 std::string describe(const FileNode& node) { return fmt::format("{} node {:?}", node.op, node.name); }
+
+std::vector<std::string> FileNode::reads() const {
+  std::vector<std::string> names = ops::joined(inputs, captures);
+  std::erase(names, "");
+  return names;
+}
 
 }  // namespace lw::importer

@@ -10,17 +10,19 @@
 
 #include "loopwright/session.h"
 #include "support/base/array.h"
+#include "support/base/error.h"
 
 // An ONNX file as plain data, so that little code needs the generated protobuf headers.
 
 namespace lw::importer {
 
-/// Of branches and of calls to a model's own functions, together.
+/// Of branches, of loops and of calls to a model's own functions, together.
 inline constexpr int kMaxGraphDepth = 30;
 inline constexpr size_t kMaxNodes = 1'000'000;
 inline constexpr size_t kMaxNodeValues = 16384;
 
 struct FileGraph;
+struct Body;
 
 /// In a function: the attribute of this name that its caller gives.
 struct AttributeReference {
@@ -43,8 +45,27 @@ struct FileNode {
   std::vector<std::string> outputs;
   Attributes attributes;
   int opset = 0;
-  /// The innermost of `ModelFile::branches` that it lies in.
-  std::optional<size_t> branch;
+  /// Once the model is flattened: the two branches of an If, or the body of a loop.
+  std::vector<Body> bodies;
+  /// The values from outside that those read.
+  std::vector<std::string> captures;
+
+  /// Its inputs and its captures, without those that are skipped.
+  [[nodiscard]] std::vector<std::string> reads() const;
+
+  /// Null if it has no such attribute. Refuses one of another type.
+  template <typename T>
+  [[nodiscard]] const T* find_attribute(std::string_view attribute) const {
+    const auto found = attributes.find(attribute);
+    if (found == attributes.end()) return nullptr;
+    if (!std::holds_alternative<T>(found->second)) fail("the attribute \"{}\" has the wrong type", attribute);
+    return &std::get<T>(found->second);
+  }
+  template <typename T>
+  [[nodiscard]] T attribute_or(std::string_view attribute, T otherwise) const {
+    const T* found = find_attribute<T>(attribute);
+    return found != nullptr ? *found : otherwise;
+  }
 };
 
 /// For messages: `Conv node "stem"`.
@@ -58,25 +79,32 @@ struct FileGraph {
   loopwright::NamedArrays initializers;
   /// Of a function.
   Attributes defaults;
+  /// For each output, a stack of none of what it is declared as.
+  std::vector<Array> empty_stacks;
 };
 
-/// One side of an If.
-struct Branch {
-  std::string condition;
-  bool when;
-  std::optional<size_t> parent;
+/// A graph with its functions inlined, in a model where every value has a name of its own.
+struct Body {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  /// Each after those that it needs.
+  std::vector<FileNode> nodes;
+  /// As in FileGraph.
+  std::vector<Array> empty_stacks;
 };
 
 struct ModelFile {
-  /// Each after those that it needs, with functions inlined. An If reads its condition, the results of its
-  /// first branch, and those of its second.
-  std::vector<FileNode> nodes;
-  std::vector<Branch> branches;
+  Body main;
+  /// Those of all graphs.
   loopwright::NamedArrays initializers;
   /// Without those that have an initializer.
   std::vector<loopwright::TensorInfo> inputs;
+  /// Those that have one.
+  std::vector<loopwright::TensorInfo> overridable;
   std::vector<loopwright::TensorInfo> outputs;
   loopwright::ModelMetadata metadata;
+  /// The initializers that a user has put in the place of inputs.
+  loopwright::NamedArrays given_values;
 };
 
 // Both refuse a model that is unreadable or has unsupported operators.

@@ -3,24 +3,45 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "frontend/onnx/context.h"
+#include "frontend/onnx/expand_nodes.h"
 #include "frontend/onnx/node_order.h"
 #include "frontend/onnx/operators.h"
 
 namespace lw::importer {
 namespace {
 
-const FileGraph& branch_of(const FileNode& node, const std::string& name) {
-  const auto found = node.attributes.find(name);
-  const auto* graph = found == node.attributes.end()
-                          ? nullptr
-                          : std::get_if<std::shared_ptr<const FileGraph>>(&found->second);
-  if (graph == nullptr || (*graph)->outputs.size() != node.outputs.size() || !(*graph)->inputs.empty())
+const FileGraph& graph_in(const FileNode& node, const std::string& name) {
+  const auto* graph = node.find_attribute<std::shared_ptr<const FileGraph>>(name);
+  if (graph == nullptr) fail("{}: the graph {} is missing", describe(node), name);
+  if (node.op == "If" && ((*graph)->outputs.size() != node.outputs.size() || !(*graph)->inputs.empty()))
     fail("{}: {} must be a graph with no inputs and {} outputs", describe(node), name, node.outputs.size());
   return **graph;
+}
+
+/// The attributes that hold a node's graphs.
+std::vector<std::string> graph_names(const FileNode& node) {
+  if (node.op == "If") return {"then_branch", "else_branch"};
+  if (node.op == "Loop" || node.op == "Scan" || node.op == "SequenceMap") return {"body"};
+  return {};
+}
+
+std::vector<std::string> captures_of(const std::vector<Body>& bodies) {
+  std::set<std::string> names;
+  for (const Body& body : bodies) {
+    names.insert(body.outputs.begin(), body.outputs.end());
+    for (const FileNode& node : body.nodes)
+      std::ranges::move(node.reads(), std::inserter(names, names.end()));
+    for (const std::string& name : body.inputs) names.erase(name);
+    for (const FileNode& node : body.nodes) {
+      for (const std::string& name : node.outputs) names.erase(name);
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 /// Checks the limits before anything is inlined, since a few functions that each call the next twice stand
@@ -40,7 +61,7 @@ class Census {
     if (known == sizes_.end() && depth <= kMaxGraphDepth)
       known = sizes_.emplace(&graph, count_anew(graph, depth)).first;
     if (known == sizes_.end() || depth + known->second.depth > kMaxGraphDepth)
-      fail("branches and function calls nest deeper than the limit of {}", kMaxGraphDepth);
+      fail("branches, loops and function calls nest deeper than the limit of {}", kMaxGraphDepth);
     return known->second;
   }
 
@@ -56,9 +77,8 @@ class Census {
         if (!calling_.insert(node.op).second) fail("the function {} calls itself", node.op);
         add(function->second);
         calling_.erase(node.op);
-      } else if (node.op == "If") {
-        add(branch_of(node, "then_branch"));
-        add(branch_of(node, "else_branch"));
+      } else {
+        for (const std::string& name : graph_names(node)) add(graph_in(node, name));
       }
       if (size.nodes > kMaxNodes) fail("the model has more nodes than the limit of {}", kMaxNodes);
     }
@@ -77,7 +97,8 @@ struct Scope {
   const Scope* outer = nullptr;
   /// Of the function that this lies in.
   Attributes attributes;
-  std::optional<size_t> branch;
+  /// Where its nodes go.
+  Body* body = nullptr;
 
   [[nodiscard]] std::string operator[](const std::string& name) const {
     if (name.empty()) return name;
@@ -92,12 +113,8 @@ class Flattener {
   explicit Flattener(const Definitions& definitions) : definitions_(definitions) {}
 
   ModelFile run() {
-    Scope scope;
-    for (const std::string& input : definitions_.main.inputs) {
-      if (!definitions_.main.initializers.contains(input)) declare(scope, input);
-    }
-    add_graph(definitions_.main, scope);
-    put_in_order(model_);
+    Scope scope{.body = &model_.main};
+    add_body(definitions_.main, scope);
     return std::move(model_);
   }
 
@@ -107,6 +124,19 @@ class Flattener {
     std::string unique = name;
     while (!taken_.insert(unique).second) unique = fmt::format("{}#{}", name, ++renamed_);
     if (!scope.names.emplace(name, unique).second) fail("the value {:?} is defined twice", name);
+  }
+
+  void add_body(const FileGraph& graph, Scope& scope) {
+    Body& body = *scope.body;
+    for (const std::string& input : graph.inputs) {
+      if (graph.initializers.contains(input)) continue;
+      declare(scope, input);
+      body.inputs.push_back(scope[input]);
+    }
+    body.outputs = add_graph(graph, scope);
+    body.empty_stacks = graph.empty_stacks;
+    put_in_order(body);
+    expand_nodes(body);
   }
 
   /// Returns the names of its results.
@@ -127,7 +157,7 @@ class Flattener {
   }
 
   void add_node(const FileNode& written, const Scope& scope) {
-    FileNode node{written.op, written.name, written.inputs, written.outputs, {}, written.opset, scope.branch};
+    FileNode node{written.op, written.name, written.inputs, written.outputs, {}, written.opset};
     for (std::string& input : node.inputs) input = scope[input];
     for (std::string& output : node.outputs) output = scope[output];
     for (const auto& [name, value] : written.attributes) {
@@ -139,35 +169,34 @@ class Flattener {
       }
     }
     if (const auto function = definitions_.functions.find(node.op); function != definitions_.functions.end())
-      return add_call(node, function->second);
-    if (node.op == "If") add_branches(written, node, scope);
-    model_.nodes.push_back(std::move(node));
+      return add_call(node, function->second, *scope.body);
+    add_bodies(written, node, scope);
+    scope.body->nodes.push_back(std::move(node));
   }
 
-  void add_call(const FileNode& call, const FileGraph& function) {
+  void add_call(const FileNode& call, const FileGraph& function, Body& body) {
     if (call.inputs.size() > function.inputs.size() || call.outputs.size() > function.outputs.size())
       fail("the function has {} inputs and {} outputs", function.inputs.size(), function.outputs.size());
-    Scope scope{.attributes = call.attributes, .branch = call.branch};
+    Scope scope{.attributes = call.attributes, .body = &body};
     scope.attributes.insert(function.defaults.begin(), function.defaults.end());
     for (size_t i = 0; i < function.inputs.size(); ++i)
       scope.names.emplace(function.inputs[i], i < call.inputs.size() ? call.inputs[i] : "");
     const std::vector<std::string> results = add_graph(function, scope);
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       if (call.outputs[i].empty()) continue;
-      model_.nodes.push_back(
-          {"Identity", call.name, {results[i]}, {call.outputs[i]}, {}, kNewestOpset, call.branch});
+      body.nodes.push_back({"Identity", call.name, {results[i]}, {call.outputs[i]}, {}, kNewestOpset});
     }
   }
 
-  void add_branches(const FileNode& written, FileNode& node, const Scope& outer) {
-    if (node.inputs.size() != 1 || node.inputs.front().empty()) fail("it needs one input, its condition");
-    for (const bool when : {true, false}) {
-      const std::string name = when ? "then_branch" : "else_branch";
-      Scope scope{.outer = &outer, .attributes = outer.attributes, .branch = model_.branches.size()};
-      model_.branches.push_back({node.inputs.front(), when, outer.branch});
-      std::ranges::move(add_graph(branch_of(written, name), scope), std::back_inserter(node.inputs));
+  void add_bodies(const FileNode& written, FileNode& node, const Scope& outer) {
+    if (node.op == "If" && (node.inputs.size() != 1 || node.inputs.front().empty()))
+      fail("it needs one input, its condition");
+    for (const std::string& name : graph_names(node)) {
+      Scope scope{.outer = &outer, .attributes = outer.attributes, .body = &node.bodies.emplace_back()};
+      add_body(graph_in(written, name), scope);
       node.attributes.erase(name);
     }
+    node.captures = captures_of(node.bodies);
   }
 
   const Definitions& definitions_;

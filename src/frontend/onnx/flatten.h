@@ -4,8 +4,8 @@
 
 namespace lw::importer {
 
-/// The nodes, branches and initializers of a model: one list of nodes, in which every value has a name of its
-/// own. Refuses cycles, recursion, and what is beyond the limits in file.h.
+/// The nodes and initializers of a model, with its functions inlined and a name of its own for every value.
+/// Refuses cycles, recursion, and what is beyond the limits in file.h.
 ModelFile flatten(const Definitions& definitions);
 
 }  // namespace lw::importer

@@ -76,6 +76,18 @@ class Survey {
   std::vector<const onnx::FunctionProto*> pending_;
 };
 
+/// An unknown size is taken for 0, and an unknown type for f32.
+Array empty_stack_of(const onnx::TypeProto::Tensor& tensor) {
+  Shape shape{0};
+  for (const auto& dimension : tensor.shape().dim())
+    shape.push_back(std::max<int64_t>(dimension.dim_value(), 0));
+  try {
+    return {element_type(tensor.elem_type()), shape};
+  } catch (const Error&) {
+    return {DType::F32, {0}};
+  }
+}
+
 class Converter {
  public:
   Converter(std::filesystem::path file, int opset) : file_(std::move(file)), opset_(opset) {}
@@ -84,7 +96,10 @@ class Converter {
     if (proto.sparse_initializer_size() > 0) fail("sparse initializers are not supported");
     FileGraph graph;
     for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
-    for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
+    for (const onnx::ValueInfoProto& output : proto.output()) {
+      graph.outputs.push_back(output.name());
+      graph.empty_stacks.push_back(empty_stack_of(output.type().tensor_type()));
+    }
     for (onnx::NodeProto& node : *proto.mutable_node()) graph.nodes.push_back(take(node));
     for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
       in_context(fmt::format("initializer {:?}", tensor.name()), [&] {

@@ -1,7 +1,9 @@
 #include "frontend/onnx/import_node.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
@@ -15,6 +17,11 @@ class NodeImporter {
       : node_(node), op_(*find_operator(node.op)), inputs_(inputs), graph_(graph) {}
 
   ImportedList run() {
+    for (size_t position = 0; position < inputs_.size(); ++position) {
+      const std::optional<Imported>& input = inputs_[position];
+      if (op_.halves == Halves::Widened && input && is_read(position) && is_float8(type_of(input->value)))
+        fail("an 8-bit float can only be moved, cast or dequantised");
+    }
     if (op_.halves == Halves::Widened) return compute_in_f32();
     ImportedList outputs = as_imported(NodeReader(node_, rounded_inputs(), graph_).run(op_));
     const auto is_rounded = [](const std::optional<Imported>& input) { return input && input->unrounded; };
@@ -96,10 +103,64 @@ class NodeImporter {
   graph::Graph& graph_;
 };
 
+/// The open sizes of some inputs, those of later dimensions first.
+Sizes open_sizes_in(const ImportedList& inputs, const graph::Graph& graph) {
+  Sizes sizes;
+  for (const std::optional<Imported>& input : inputs) {
+    if (!input) continue;
+    for (const Expr& size : std::views::reverse(graph.value(input->value).open)) {
+      if (is_open(size) && std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+    }
+  }
+  return sizes;
+}
+
+/// The inputs with constants for those of their sizes that are among `sizes`.
+ImportedList with_fixed_sizes(const FileNode& node, ImportedList inputs, const Sizes& sizes,
+                              graph::Graph& graph) {
+  NodeReader reader(node, {}, graph);
+  for (std::optional<Imported>& input : inputs) {
+    for (const Expr& size : input ? sizes : Sizes()) {
+      input->value = with_fixed_size(reader, input->value, size);
+      if (input->unrounded) input->unrounded = with_fixed_size(reader, *input->unrounded, size);
+    }
+  }
+  return inputs;
+}
+
 }  // namespace
 
 ImportedList import_node(const FileNode& node, const ImportedList& inputs, graph::Graph& graph) {
-  return NodeImporter(node, inputs, graph).run();
+  const auto attempt = [&](const ImportedList& given) -> std::optional<ImportedList> {
+    const size_t assumed = graph.assumptions().size();
+    try {
+      return NodeImporter(node, given, graph).run();
+    } catch (const Error&) {
+      graph.keep_first_assumptions(assumed);
+      return std::nullopt;
+    }
+  };
+  if (graph.has_open_sizes()) {
+    if (std::optional<ImportedList> outputs = attempt(inputs)) return std::move(*outputs);
+  }
+
+  // An operator may need some size to be a constant. The graph is then for that size alone, and the others
+  // stay open.
+  const Sizes open = open_sizes_in(inputs, graph);
+  for (const Expr& size : open) {
+    const size_t assumed = graph.assumptions().size();
+    if (std::optional<ImportedList> outputs = attempt(with_fixed_sizes(node, inputs, {size}, graph)))
+      return std::move(*outputs);
+    graph.keep_first_assumptions(assumed);
+  }
+  ImportedList fixed = with_fixed_sizes(node, inputs, open, graph);
+  NodeReader reader(node, {}, graph);
+  for (const size_t position : find_operator(node.op)->constant_inputs) {
+    if (position < fixed.size() && fixed[position])
+      fixed[position] = {
+          with_fixed_elements(reader, fixed[position]->value, graph.value(fixed[position]->value).formulas)};
+  }
+  return NodeImporter(node, fixed, graph).run();
 }
 
 }  // namespace lw::importer

@@ -12,30 +12,28 @@ namespace lw::importer {
 namespace {
 
 /// For each node, those that it needs.
-std::vector<std::vector<size_t>> find_sources(const ModelFile& model) {
+std::vector<std::vector<size_t>> find_sources(const Body& body) {
   std::unordered_map<std::string_view, size_t> producers;
-  for (size_t position = 0; position < model.nodes.size(); ++position) {
-    for (const std::string& output : model.nodes[position].outputs) {
+  for (size_t position = 0; position < body.nodes.size(); ++position) {
+    for (const std::string& output : body.nodes[position].outputs) {
       if (!output.empty()) producers.emplace(output, position);
     }
   }
   std::vector<std::vector<size_t>> sources;
-  for (const FileNode& node : model.nodes) {
+  for (const FileNode& node : body.nodes) {
     std::vector<size_t>& own = sources.emplace_back();
     const auto add = [&](const std::string& name) {
       if (const auto found = producers.find(name); found != producers.end()) own.push_back(found->second);
     };
-    std::ranges::for_each(node.inputs, add);
-    for (std::optional<size_t> branch = node.branch; branch; branch = model.branches[*branch].parent)
-      add(model.branches[*branch].condition);
+    std::ranges::for_each(node.reads(), add);
   }
   return sources;
 }
 
 }  // namespace
 
-void put_in_order(ModelFile& model) {
-  const std::vector<std::vector<size_t>> sources = find_sources(model);
+void put_in_order(Body& body) {
+  const std::vector<std::vector<size_t>> sources = find_sources(body);
   std::vector<std::vector<size_t>> readers(sources.size());
   std::vector<size_t> waiting(sources.size());
   std::set<size_t> ready;
@@ -47,7 +45,7 @@ void put_in_order(ModelFile& model) {
   std::vector<FileNode> ordered;
   while (!ready.empty()) {
     const size_t node = ready.extract(ready.begin()).value();
-    ordered.push_back(std::move(model.nodes[node]));
+    ordered.push_back(std::move(body.nodes[node]));
     for (const size_t reader : readers[node]) {
       if (--waiting[reader] == 0) ready.insert(reader);
     }
@@ -59,9 +57,9 @@ void put_in_order(ModelFile& model) {
     while (!is_left(node)) ++node;
     std::vector<bool> seen(sources.size(), false);
     for (; !seen[node]; node = *std::ranges::find_if(sources[node], is_left)) seen[node] = true;
-    fail("the graph has a cycle: {} needs its own result", describe(model.nodes[node]));
+    fail("the graph has a cycle: {} needs its own result", describe(body.nodes[node]));
   }
-  model.nodes = std::move(ordered);
+  body.nodes = std::move(ordered);
 }
 
 }  // namespace lw::importer

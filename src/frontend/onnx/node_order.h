@@ -5,6 +5,6 @@
 namespace lw::importer {
 
 /// Moves each node behind those that it needs, and otherwise keeps their order. Refuses a cycle.
-void put_in_order(ModelFile& model);
+void put_in_order(Body& body);
 
 }  // namespace lw::importer

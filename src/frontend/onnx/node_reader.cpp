@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/simplify.h"
+#include "frontend/graph/whole_numbers.h"
+#include "frontend/onnx/matching_sizes.h"
+#include "frontend/ops/float8.h"
 #include "frontend/ops/matmul.h"
 #include "frontend/ops/rearrange.h"
 
@@ -28,9 +32,7 @@ NodeReader::NodeReader(const FileNode& node, std::vector<std::optional<graph::Va
 
 std::vector<std::optional<graph::ValueId>> NodeReader::run(const Operator& op) {
   if (outputs_.empty()) fail("it has no output");
-  for (const std::optional<graph::ValueId>& input : inputs_) {
-    if (input && !op.follows_open_sizes) require_fixed(*input);
-  }
+
   outputs_.front() = op.import(*this);
   check_all_is_used();
   return outputs_;
@@ -72,7 +74,8 @@ std::vector<graph::ValueId> NodeReader::all_inputs() {
 }
 
 Array NodeReader::constant_input(size_t position) {
-  const graph::ValueId value = input(position);
+  const graph::ValueId value =
+      with_fixed_elements(*this, input(position), graph_.value(input(position)).formulas);
   if (!graph_.is_known(value)) {
     invariant(std::ranges::count(find_operator(node_.op)->constant_inputs, position) > 0,
               "an import reads the elements of an input that its Operator does not list in constant_inputs");
@@ -113,8 +116,17 @@ std::vector<double> NodeReader::reals_input(size_t position) {
 
 Sizes NodeReader::sizes_input(size_t position) {
   const graph::Value& value = graph_.value(input(position));
-  return value.type == DType::I64 && !value.formulas.empty() ? value.formulas
-                                                             : sizes_of(integers_input(position));
+  if (!is_signed_integer(value.type) || value.formulas.empty()) return sizes_of(integers_input(position));
+  Sizes sizes = value.formulas;
+  for (Expr& size : sizes) size = graph::in_whole_numbers(Expr::cast(DType::I64, size));
+  return sizes;
+}
+
+Expr NodeReader::size_input(size_t position) {
+  const std::vector<Expr>& formulas = graph_.value(input(position)).formulas;
+  const std::optional<Expr> whole =
+      formulas.size() == 1 ? graph::as_whole_number(formulas.front()) : std::nullopt;
+  return whole ? *whole : Expr(scalar_input(position).cast(DType::I64));
 }
 
 std::optional<Shape> NodeReader::moved_integers(std::string_view name, int opset, size_t position) {
@@ -202,7 +214,14 @@ void NodeReader::require_fixed(graph::ValueId value) const {
   if (!graph_.value(value).open.empty()) fail("it needs fixed sizes");
 }
 
-bool NodeReader::condition(graph::ValueId value) const { return known_condition(graph_, value); }
+bool NodeReader::condition(graph::ValueId value) {
+  const graph::Value& condition = graph_.value(value);
+  if (condition.type != DType::Bool || element_count(condition.shape) != 1)
+    fail("a condition must be one bool, not {}{}", name_of(condition.type), shape_text(condition.shape));
+  if (!condition.formulas.empty()) return decide(condition.formulas.front());
+  if (!condition.constant) fail("the condition {:?} is not known before the run", condition.name);
+  return *graph_.elements(value).data<std::uint8_t>() != 0;
+}
 
 graph::ValueId NodeReader::filled(const ops::TensorType& tensor, double value) {
   return broadcast(constant(Scalar::from_real(tensor.type, value)), tensor.sizes());
@@ -210,7 +229,7 @@ graph::ValueId NodeReader::filled(const ops::TensorType& tensor, double value) {
 
 graph::ValueId NodeReader::formulas(const Shape& shape, std::vector<Expr> elements) {
   if (elements.empty()) return constant(Array(DType::I64, shape));
-  return graph_.add_formulas({node_.op, node_.name}, shape, std::move(elements));
+  return graph_.add_formulas(origin(), shape, std::move(elements));
 }
 
 graph::ValueId NodeReader::constant(Scalar scalar) {
@@ -221,17 +240,18 @@ graph::ValueId NodeReader::constant(Scalar scalar) {
 
 graph::ValueId NodeReader::compute(Computation computation, const std::vector<graph::ValueId>& inputs,
                                    graph::Preference preference) {
-  return graph_.add_computation({node_.op, node_.name}, std::move(computation), inputs, preference);
+  return graph_.add_computation(origin(), std::move(computation), inputs, preference);
 }
 
-graph::ValueId NodeReader::elementwise(const std::vector<graph::ValueId>& inputs,
+graph::ValueId NodeReader::elementwise(std::vector<graph::ValueId> inputs,
                                        const ops::ElementFunction& function) {
+  agree_for_broadcast(*this, inputs);
   return compute(ops::elementwise(types(inputs), function), inputs);
 }
 
 graph::ValueId NodeReader::widen(graph::ValueId narrow, const std::vector<graph::ValueId>& parameters,
                                  const ops::ElementFunction& function) {
-  return graph_.add_widening({node_.op, node_.name}, function, narrow, parameters);
+  return graph_.add_widening(origin(), function, narrow, parameters);
 }
 
 graph::ValueId NodeReader::map(graph::ValueId value, const std::function<Expr(const Expr&)>& function) {
@@ -242,8 +262,14 @@ graph::ValueId NodeReader::binary(Op op, graph::ValueId a, graph::ValueId b) {
   return elementwise({a, b}, [op](const Elements& x) { return Expr::make(op, x); });
 }
 
-graph::ValueId NodeReader::cast(graph::ValueId value, DType type) {
+graph::ValueId NodeReader::cast(graph::ValueId value, DType type, bool saturates) {
   if (graph_.value(value).type == type) return value;
+  if (is_float8(graph_.value(value).type))
+    return cast(widen(value, {}, [](const Elements& x) { return ops::from_float8(x[0]); }), type, saturates);
+  if (is_float8(type)) {
+    const graph::ValueId real = graph_.value(value).type == DType::F64 ? value : cast(value, DType::F32);
+    return map(real, [&](const Expr& x) { return ops::to_float8(x, type, saturates); });
+  }
   const auto convert = [&](const Elements& x) { return Expr::cast(type, x[0]); };
   const DType from = graph_.value(value).type;
   // A cast of other activations fuses with its neighbours as any map does.
@@ -253,6 +279,9 @@ graph::ValueId NodeReader::cast(graph::ValueId value, DType type) {
 }
 
 graph::ValueId NodeReader::matmul(graph::ValueId a, graph::ValueId b) {
+  if (rank(a) > 0 && rank(b) > 0) agree(*this, {{&a, rank(a) - 1}, {&b, std::max<size_t>(rank(b), 2) - 2}});
+  for (size_t back = 3; back <= std::min(rank(a), rank(b)); ++back)
+    agree(*this, {{&a, rank(a) - back}, {&b, rank(b) - back}}, Broadcasting::Yes);
   return compute(ops::matmul(type(a), type(b)), {a, b}, graph::Preference::RowMajor);
 }
 
@@ -274,7 +303,8 @@ graph::ValueId NodeReader::in_groups(
   return combine(values);
 }
 
-graph::ValueId NodeReader::concatenate(const std::vector<graph::ValueId>& parts, size_t dimension) {
+graph::ValueId NodeReader::concatenate(std::vector<graph::ValueId> parts, size_t dimension) {
+  agree_except_along(*this, parts, dimension);
   return in_groups(parts, [&](const std::vector<graph::ValueId>& group) {
     return group.size() == 1 ? group.front() : compute(ops::concatenate(types(group), dimension), group);
   });
@@ -285,28 +315,27 @@ graph::ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t r
 }
 
 graph::ValueId NodeReader::view(ops::View view, graph::ValueId source, Sizes sizes) {
-  return graph_.add_view({node_.op, node_.name}, std::move(view), source, std::move(sizes));
+  return graph_.add_view(origin(), std::move(view), source, std::move(sizes));
 }
 
-graph::ValueId NodeReader::slice(graph::ValueId source, size_t dimension, int64_t start, int64_t extent,
-                                 int64_t step) {
+graph::ValueId NodeReader::slice(graph::ValueId source, size_t dimension, const Expr& start,
+                                 const Expr& count, int64_t step) {
   const Shape from = shape(source);
-  if (extent != from[dimension] && lw::is_open(type(source).size(dimension))) fail("it needs a fixed size");
+  const Sizes wanted = ops::replaced(sizes(source), dimension, simplify(count));
+  const int64_t extent = room_for(wanted[dimension]);
+  const std::optional<int64_t> first = simplify(start).as_integer();
+  if (wanted == sizes(source)) return source;
+  if (!first || (extent > 0 && *first + ((extent - 1) * step) >= from[dimension]))
+    return compute(ops::run_along(type(source), dimension, start, wanted[dimension], step), {source});
+  if (lw::is_open(wanted) || !type(source).open.empty())
+    return view(ops::View::part(from, dimension, *first, extent, step), source, wanted);
   Shape starts(from.size(), 0);
   Shape steps(from.size(), 1);
   Shape extents = from;
-  starts[dimension] = start;
+  starts[dimension] = *first;
   steps[dimension] = step;
   extents[dimension] = extent;
   return view(ops::View::slice(from, std::move(starts), steps, std::move(extents)), source);
-}
-
-bool known_condition(const graph::Graph& graph, graph::ValueId value) {
-  const graph::Value& condition = graph.value(value);
-  if (condition.type != DType::Bool || element_count(condition.shape) != 1)
-    fail("a condition must be one bool, not {}{}", name_of(condition.type), shape_text(condition.shape));
-  if (!condition.constant) fail("the condition {:?} is not known before the run", condition.name);
-  return *graph.elements(value).data<std::uint8_t>() != 0;
 }
 
 size_t dimension_of(int64_t axis, size_t rank) {

@@ -34,6 +34,8 @@ class NodeReader {
   std::vector<double> reals_input(size_t position);
   /// The same for integers that may be open sizes.
   Sizes sizes_input(size_t position);
+  /// One whole number of any type, which may be an open size.
+  Expr size_input(size_t position);
   /// A list that was an attribute until `opset`, and has been an input since.
   std::optional<Shape> moved_integers(std::string_view name, int opset, size_t position);
 
@@ -71,6 +73,7 @@ class NodeReader {
   [[nodiscard]] std::vector<ops::TensorType> types(const std::vector<graph::ValueId>& values) const;
   /// With the room of an open size.
   [[nodiscard]] Shape shape(graph::ValueId value) const { return graph_.value(value).shape; }
+  [[nodiscard]] Sizes sizes(graph::ValueId value) const { return type(value).sizes(); }
   [[nodiscard]] size_t rank(graph::ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
   [[nodiscard]] std::optional<Scalar> literal(graph::ValueId value) const;
@@ -85,7 +88,14 @@ class NodeReader {
   [[nodiscard]] bool is_open(graph::ValueId value) const;
   /// Refuses a value of open sizes, for an import that would mistake their room for them.
   void require_fixed(graph::ValueId value) const;
-  [[nodiscard]] bool condition(graph::ValueId value) const;
+  /// See `Graph::decide`.
+  bool decide(const Expr& condition) { return graph_.decide(condition, origin()); }
+  [[nodiscard]] Expr formula_in_example(const Expr& formula) const { return graph_.in_example(formula); }
+  [[nodiscard]] int64_t in_example(const Expr& size) const {
+    return formula_in_example(size).value().integer();
+  }
+  /// One bool that is known before the run.
+  bool condition(graph::ValueId value);
 
   // These add to the graph.
   graph::ValueId constant(Array data) { return graph_.add_constant(std::move(data)); }
@@ -95,13 +105,14 @@ class NodeReader {
   graph::ValueId formulas(const Shape& shape, std::vector<Expr> elements);
   graph::ValueId compute(Computation computation, const std::vector<graph::ValueId>& inputs,
                          graph::Preference preference = graph::Preference::LikeInput);
-  graph::ValueId elementwise(const std::vector<graph::ValueId>& inputs, const ops::ElementFunction& function);
+  graph::ValueId elementwise(std::vector<graph::ValueId> inputs, const ops::ElementFunction& function);
   /// See `Graph::add_widening`.
   graph::ValueId widen(graph::ValueId narrow, const std::vector<graph::ValueId>& parameters,
                        const ops::ElementFunction& function);
   graph::ValueId map(graph::ValueId value, const std::function<Expr(const Expr&)>& function);
   graph::ValueId binary(Op op, graph::ValueId a, graph::ValueId b);
-  graph::ValueId cast(graph::ValueId value, DType type);
+  /// `saturates` is for a cast to an 8-bit float.
+  graph::ValueId cast(graph::ValueId value, DType type, bool saturates = true);
   graph::ValueId matmul(graph::ValueId a, graph::ValueId b);
   graph::ValueId reduce(graph::ValueId value, ops::Statistic statistic, const ops::Dimensions& reduced,
                         bool keep = true);
@@ -110,7 +121,10 @@ class NodeReader {
   static graph::ValueId in_groups(
       std::vector<graph::ValueId> values,
       const std::function<graph::ValueId(const std::vector<graph::ValueId>&)>& combine);
-  graph::ValueId concatenate(const std::vector<graph::ValueId>& parts, size_t dimension);
+  graph::ValueId concatenate(std::vector<graph::ValueId> parts, size_t dimension);
+  graph::ValueId recur(graph::Recurrence recurrence, std::vector<graph::ValueId> inputs) {
+    return graph_.add_recurrence(origin(), std::move(recurrence), std::move(inputs));
+  }
   /// 0, 1, 2, ... along one dimension of `rank`, to broadcast over the others.
   graph::ValueId count_up(const Expr& size, size_t dimension = 0, size_t rank = 1);
   graph::ValueId view(ops::View view, graph::ValueId source, Sizes sizes = {});
@@ -120,14 +134,16 @@ class NodeReader {
   graph::ValueId broadcast(graph::ValueId source, const Sizes& sizes) {
     return view(ops::View::broadcast(shape(source), room_for(sizes)), source, sizes);
   }
+  /// `to` has the room of any open size, which stays a dimension of its own.
   graph::ValueId reshape(graph::ValueId source, Shape to) {
     return view(ops::View::reshape(shape(source), std::move(to)), source);
   }
-  /// `extent` positions along one dimension.
-  graph::ValueId slice(graph::ValueId source, size_t dimension, int64_t start, int64_t extent,
+  /// `count` positions along one dimension, which has them all.
+  graph::ValueId slice(graph::ValueId source, size_t dimension, const Expr& start, const Expr& count,
                        int64_t step = 1);
 
  private:
+  [[nodiscard]] graph::Origin origin() const { return {node_.op, node_.name}; }
   const Attribute* take_attribute(std::string_view name);
   Array constant_input(size_t position);
   void check_all_is_used() const;
@@ -142,9 +158,6 @@ class NodeReader {
 };
 
 using Elements = std::vector<Expr>;
-
-/// Refuses a condition that is not known before the run.
-bool known_condition(const graph::Graph& graph, graph::ValueId value);
 
 /// An axis of ONNX, which counts from the end if it is negative.
 size_t dimension_of(int64_t axis, size_t rank);

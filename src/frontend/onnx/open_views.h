@@ -2,7 +2,7 @@
 
 #include "frontend/onnx/node_reader.h"
 
-// Reshaping and slicing where sizes are open. Both refuse what they cannot show to be right for every size.
+// Reshaping and slicing where sizes may be open.
 
 namespace lw::importer {
 
@@ -11,6 +11,6 @@ graph::ValueId reshape_open(NodeReader& node, graph::ValueId x, Sizes wanted);
 
 /// From `start` up to `end`, which count from the far end if they are negative, and are clamped.
 graph::ValueId slice_open(NodeReader& node, graph::ValueId x, size_t dimension, const Expr& start,
-                          const Expr& end);
+                          const Expr& end, int64_t step);
 
 }  // namespace lw::importer

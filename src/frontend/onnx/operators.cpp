@@ -6,35 +6,39 @@
 namespace lw::importer {
 namespace {
 
-enum class Shapes : std::uint8_t { Fixed, MayBeOpen };
-
 struct Family {
   std::vector<Operator> (*members)();
-  Shapes shapes;
+
   Halves halves;
 };
 
 constexpr auto kFamilies = std::to_array<Family>({
-    {activation_operators, Shapes::MayBeOpen, Halves::Widened},
-    {arithmetic_operators, Shapes::MayBeOpen, Halves::Widened},
-    {attention_operators, Shapes::MayBeOpen, Halves::Widened},
-    {block_operators, Shapes::Fixed, Halves::Moved},
-    {constant_operators, Shapes::MayBeOpen, Halves::Widened},
-    {conversion_operators, Shapes::MayBeOpen, Halves::Rounded},
-    {gather_operators, Shapes::MayBeOpen, Halves::Moved},
-    {loss_operators, Shapes::Fixed, Halves::Widened},
-    {matrix_operators, Shapes::MayBeOpen, Halves::Widened},
-    {microsoft_quantization_operators, Shapes::MayBeOpen, Halves::Rounded},
-    {normalization_operators, Shapes::MayBeOpen, Halves::Widened},
-    {quantization_operators, Shapes::MayBeOpen, Halves::Rounded},
-    {ranking_operators, Shapes::Fixed, Halves::Widened},
-    {rearranging_operators, Shapes::MayBeOpen, Halves::Moved},
-    {recurrent_operators, Shapes::Fixed, Halves::Widened},
-    {reduction_operators, Shapes::MayBeOpen, Halves::Widened},
-    {resampling_operators, Shapes::Fixed, Halves::Widened},
-    {scatter_operators, Shapes::Fixed, Halves::Widened},
-    {view_operators, Shapes::MayBeOpen, Halves::Moved},
-    {window_operators, Shapes::Fixed, Halves::Widened},
+    {activation_operators, Halves::Widened},
+    {arithmetic_operators, Halves::Widened},
+    {attention_operators, Halves::Widened},
+    {block_operators, Halves::Moved},
+    {constant_operators, Halves::Widened},
+    {conversion_operators, Halves::Rounded},
+    {flow_operators, Halves::Moved},
+    {gather_operators, Halves::Moved},
+    {loss_operators, Halves::Widened},
+    {matrix_operators, Halves::Widened},
+    {microsoft_attention_operators, Halves::Widened},
+    {microsoft_fused_operators, Halves::Widened},
+    {microsoft_quantization_operators, Halves::Rounded},
+    {normalization_operators, Halves::Widened},
+    {quantization_operators, Halves::Rounded},
+    {random_operators, Halves::Rounded},
+    {ranking_operators, Halves::Widened},
+    {rearranging_operators, Halves::Moved},
+    {recurrent_operators, Halves::Widened},
+    {reduction_operators, Halves::Widened},
+    {region_operators, Halves::Widened},
+    {resampling_operators, Halves::Widened},
+    {scatter_operators, Halves::Widened},
+    {signal_operators, Halves::Widened},
+    {view_operators, Halves::Moved},
+    {window_operators, Halves::Widened},
 });
 
 }  // namespace
@@ -44,7 +48,6 @@ const Operator* find_operator(std::string_view name) {
     std::unordered_map<std::string_view, Operator> operators;
     for (const Family& family : kFamilies) {
       for (Operator& member : family.members()) {
-        member.follows_open_sizes = family.shapes == Shapes::MayBeOpen;
         member.halves = family.halves;
         operators.emplace(member.name, member);
       }

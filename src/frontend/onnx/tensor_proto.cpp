@@ -144,6 +144,10 @@ DType element_type(int64_t code) {
     case TensorProto::BFLOAT16: return DType::BF16;
     case TensorProto::INT4: return DType::I4;
     case TensorProto::UINT4: return DType::U4;
+    case TensorProto::FLOAT8E4M3FN: return DType::F8E4M3FN;
+    case TensorProto::FLOAT8E4M3FNUZ: return DType::F8E4M3FNUZ;
+    case TensorProto::FLOAT8E5M2: return DType::F8E5M2;
+    case TensorProto::FLOAT8E5M2FNUZ: return DType::F8E5M2FNUZ;
     case TensorProto::FLOAT: return DType::F32;
     case TensorProto::DOUBLE: return DType::F64;
     default: break;

@@ -40,7 +40,17 @@ TypeSource source_of_type(const FileNode& node, size_t output) {
     return std::ranges::find(names, node.op) != names.end();
   };
   if (is({"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"})) return DType::Bool;
-  if (is({"ArgMax", "ArgMin", "Shape", "Size"})) return DType::I64;
+  if (is({"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "SequenceLength", "Shape", "Size"}))
+    return DType::I64;
+  if (is({"OptionalHasElement"})) return DType::Bool;
+  if (is({"Unique"}) && output > 0) return DType::I64;
+  if (is({"Bernoulli", "RandomNormalLike", "RandomUniformLike"}))
+    return named_by(node, "dtype", like_input(0));
+  if (is({"RandomNormal", "RandomUniform", "SequenceEmpty"})) return named_by(node, "dtype", DType::F32);
+  if (is({"Multinomial"})) return named_by(node, "dtype", DType::I32);
+  if (is({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"}))
+    return named_by(node, "output_datatype", DType::F32);
+  if (is({"com.microsoft.EmbedLayerNormalization"})) return output == 1 ? DType::I32 : like_input(2);
   if (is({"MaxPool", "TopK"}) && output == 1) return DType::I64;
   if (is({"Dropout"}) && output == 1 && node.opset >= 10) return DType::Bool;
   if (is({"LayerNormalization"}) && output > 0) return named_by(node, "stash_type", DType::F32);
@@ -49,7 +59,7 @@ TypeSource source_of_type(const FileNode& node, size_t output) {
   if (is({"EyeLike"})) return named_by(node, "dtype", like_input(0));
   if (is({"CastLike", "Where"})) return like_input(1);
   if (is({"OneHot"})) return like_input(2);
-  if (is({"If"})) return like_input(1 + output);
+
   if (is({"ConvInteger", "MatMulInteger"})) return DType::I32;
   if (is({"QLinearConv", "QLinearMatMul"})) return like_input(7);
   if (is({"com.microsoft.QGemm"}))
@@ -69,9 +79,28 @@ TypeSource source_of_type(const FileNode& node, size_t output) {
 TypeInference::TypeInference(const ModelFile& model) {
   for (const loopwright::TensorInfo& input : model.inputs) values_.emplace(input.name, input.type);
   for (const auto& [name, data] : model.initializers) values_.emplace(name, data.type());
-  for (const FileNode& node : model.nodes) {
+  add(model.main);
+}
+
+void TypeInference::add(const Body& body) {
+  for (const FileNode& node : body.nodes) {
     for (size_t position = 0; position < node.outputs.size(); ++position)
       values_.emplace(node.outputs[position], Result{&node, position});
+    if (node.bodies.empty()) continue;
+    const Body& inner = node.bodies.front();
+    add(inner);
+    // A Loop's body has the number of the iteration first, and gives the condition first.
+    const size_t skipped = node.op == "Loop" ? 1 : 0;
+    for (size_t position = 0; position < std::min(inner.inputs.size(), node.inputs.size()); ++position) {
+      if (position < 2 * skipped) {
+        values_.emplace(inner.inputs[position], position == 0 ? DType::I64 : DType::Bool);
+      } else {
+        values_.emplace(inner.inputs[position], node.inputs[position]);
+      }
+    }
+    for (size_t position = 0; position < node.outputs.size() && position + skipped < inner.outputs.size();
+         ++position)
+      values_.insert_or_assign(node.outputs[position], inner.outputs[position + skipped]);
   }
 }
 
@@ -81,6 +110,10 @@ DType TypeInference::type_of(std::string_view name) const {
     const auto found = values_.find(name);
     if (name.empty() || found == values_.end()) fail("the value {:?} is not defined", name);
     if (const auto* type = std::get_if<DType>(&found->second)) return *type;
+    if (const auto* same = std::get_if<std::string_view>(&found->second)) {
+      name = *same;
+      continue;
+    }
     const Result result = std::get<Result>(found->second);
     const FileNode& node = *result.node;
     const TypeSource source =

@@ -20,7 +20,10 @@ class TypeInference {
     size_t position;
   };
 
-  std::unordered_map<std::string_view, std::variant<DType, Result>> values_;
+  void add(const Body& body);
+
+  /// A value has a stated type, or is a node's result, or has the type of another value.
+  std::unordered_map<std::string_view, std::variant<DType, Result, std::string_view>> values_;
 };
 
 }  // namespace lw::importer

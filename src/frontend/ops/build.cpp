@@ -65,7 +65,28 @@ std::vector<Axis> axes_over(const TensorType& tensor, std::string_view prefix) {
   return axes;
 }
 
-Expr clamped(const Expr& index, int64_t extent) { return minimum(maximum(index, 0), extent - 1); }
+std::vector<Axis> axes_over_sizes(const Sizes& sizes, std::string_view prefix) {
+  return axes_over(TensorType::of(DType::Bool, sizes), prefix);
+}
+
+Expr clamped(const Expr& index, const Expr& extent) {
+  return minimum(maximum(index, 0), simplify(is_open(extent) ? maximum(extent - 1, 0) : extent - 1));
+}
+
+Expr parts_of(const Expr& size, int64_t divisor) { return simplify((size + (divisor - 1)) / divisor); }
+
+Expr product_of(const Sizes& sizes) {
+  if (!is_open(sizes)) return element_count(room_for(sizes));
+  Expr product = 1;
+  for (const Expr& size : sizes) product = product * size;
+  return simplify(product);
+}
+
+Expr position_in(const Sizes& sizes, const std::vector<Expr>& point) {
+  Expr position = 0;
+  for (size_t d = 0; d < sizes.size(); ++d) position = position * sizes[d] + point[d];
+  return position;
+}
 
 Expr checked_position(const Expr& stored, const Expr& size) {
   if (!is_signed_integer(stored.type()))

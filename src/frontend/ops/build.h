@@ -41,10 +41,16 @@ void check_bias(const TensorType& image, const std::optional<TensorType>& bias, 
 
 /// One axis for each extent, named by `prefix` and its position.
 std::vector<Axis> axes_over(const Shape& shape, std::string_view prefix = "i");
+std::vector<Axis> axes_over_sizes(const Sizes& sizes, std::string_view prefix = "i");
 std::vector<Axis> axes_over(const TensorType& tensor, std::string_view prefix = "i");
 
 /// The nearest index in [0, extent).
-Expr clamped(const Expr& index, int64_t extent);
+Expr clamped(const Expr& index, const Expr& extent);
+/// `ceil(size / divisor)`, simplified.
+Expr parts_of(const Expr& size, int64_t divisor);
+Expr product_of(const Sizes& sizes);
+/// Where a point lies among the elements of a tensor of these sizes, in row-major order.
+Expr position_in(const Sizes& sizes, const std::vector<Expr>& point);
 
 /// An index from data, which counts from the end if it is negative, and fails the run if it is out of range.
 Expr checked_position(const Expr& stored, const Expr& size);

@@ -1,5 +1,6 @@
 #include "frontend/ops/grid_sample.h"
 
+#include "compiler/ir/simplify.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/resize.h"
 #include "support/base/error.h"
@@ -13,31 +14,31 @@ using Outside = Sampling::Outside;
 /// Far outside any image, but a whole number that i64 holds with room to spare.
 constexpr double kFarthest = 1e15;
 
-Expr in_cells(const Expr& coordinate, int64_t extent, bool aligns_corners) {
-  const auto cells = static_cast<double>(extent);
+Expr in_cells(const Expr& coordinate, const Expr& extent, bool aligns_corners) {
+  const auto number = [&](const Expr& size) { return Expr::cast(coordinate.type(), simplify(size)); };
   const Expr shifted = coordinate + like(coordinate, 1);
-  const Expr position = aligns_corners
-                            ? shifted / like(shifted, 2) * like(shifted, cells - 1)
-                            : (shifted * like(shifted, cells) - like(shifted, 1)) / like(shifted, 2);
+  const Expr position = aligns_corners ? shifted / like(shifted, 2) * number(extent - 1)
+                                       : (shifted * number(extent) - like(shifted, 1)) / like(shifted, 2);
   return minimum(maximum(position, like(position, -kFarthest)), like(position, kFarthest));
 }
 
 /// Folds a position into the image. With more taps than one, it comes to the same to fold each tap's cell.
-Expr reflected(const Expr& position, int64_t extent, bool aligns_corners) {
+Expr reflected(const Expr& position, const Expr& extent, bool aligns_corners) {
   Expr low = like(position, aligns_corners ? 0 : -0.5);
-  const auto span = static_cast<double>(aligns_corners ? extent - 1 : extent);
+  const Expr span = simplify(aligns_corners ? extent - 1 : extent);
   if (span == 0) return low;
-  const Expr phase = Expr::make(Op::Fmod, {Expr::make(Op::Abs, {position - low}), like(position, 2 * span)});
-  return low + minimum(phase, like(position, 2 * span) - phase);
+  const Expr period = Expr::cast(position.type(), simplify(span * 2));
+  const Expr phase = Expr::make(Op::Fmod, {Expr::make(Op::Abs, {position - low}), period});
+  return low + minimum(phase, period - phase);
 }
 
 /// The cell that stands for a tap's; -1 for one that gives zero.
-Expr cell_within(const Expr& cell, int64_t extent, const Sampling& how) {
+Expr cell_within(const Expr& cell, const Expr& extent, const Sampling& how) {
   if (how.outside == Outside::Zeros) return select(cell >= 0 && cell < extent, cell, -1);
   if (how.outside == Outside::Border || extent == 1) return clamped(cell, extent);
-  const int64_t period = 2 * (how.aligns_corners ? extent - 1 : extent);
+  const Expr period = simplify((how.aligns_corners ? extent - 1 : extent) * 2);
   const Expr phase = cell % period;
-  return minimum(phase, Expr(how.aligns_corners ? period : period - 1) - phase);
+  return minimum(phase, simplify(how.aligns_corners ? period : period - 1) - phase);
 }
 
 int64_t taps_of(Mode mode) {
@@ -58,7 +59,7 @@ Computation grid_sample(const TensorType& image, const TensorType& grid, const S
   Computation computation;
   const Tensor x = add_operand(computation, image);
   const Tensor coordinates = add_operand(computation, grid);
-  const std::vector<Axis> places = axes_over(part(grid.shape, 0, rank - 1));
+  const std::vector<Axis> places = axes_over_sizes(part(grid.sizes(), 0, rank - 1));
   const std::vector<Axis> axes =
       joined({places.front(), {"c", image.shape[1]}}, part(places, 1, places.size()));
   const DType real = is_float(image.type) ? image.type : DType::F64;
@@ -68,7 +69,7 @@ Computation grid_sample(const TensorType& image, const TensorType& grid, const S
   Expr weight = constant(real, 1);
   Expr inside = boolean(true);
   for (size_t d = 2; d < rank; ++d) {
-    const int64_t extent = image.shape[d];
+    const Expr extent = image.size(d);
     const Axis tap = taps.emplace_back(Axis{fmt::format("tap{}", d), taps_of(how.mode)});
     Expr position =
         in_cells(coordinates(joined(vars_of(places), {rank - 1 - d})), extent, how.aligns_corners);
@@ -99,22 +100,22 @@ Computation grid_sample(const TensorType& image, const TensorType& grid, const S
   return computation;
 }
 
-Computation affine_grid(const TensorType& matrices, const Shape& spatial, bool aligns_corners) {
+Computation affine_grid(const TensorType& matrices, const Sizes& spatial, bool aligns_corners) {
   check_float(matrices);
   const int64_t rank = std::ssize(spatial);
   if (matrices.shape.size() != 3 || matrices.shape[1] != rank || matrices.shape[2] != rank + 1)
     fail("matrices of shape {} do not fit {} spatial dimensions", shape_text(matrices.shape), rank);
   Computation computation;
   const Tensor theta = add_operand(computation, matrices);
-  const std::vector<Axis> axes = axes_over(joined(joined({matrices.shape.front()}, spatial), {rank}));
+  const std::vector<Axis> axes = axes_over_sizes(joined(joined({matrices.size(0)}, spatial), {rank}));
   const auto entry = [&](int64_t column) { return theta({axes.front().var(), axes.back().var(), column}); };
   Expr sum = entry(rank);
   for (int64_t d = 0; d < rank; ++d) {
-    const int64_t divisor = aligns_corners ? spatial[d] - 1 : spatial[d];
+    const Expr divisor = simplify(aligns_corners ? spatial[d] - 1 : spatial[d]);
     // The one cell of a dimension has no corners to align, and lies at the start.
-    const Expr twice_from_centre = Expr::cast(theta.type, axes[d + 1].var() * 2 - (spatial[d] - 1));
+    const Expr twice_from_centre = Expr::cast(theta.type, axes[d + 1].var() * 2 - simplify(spatial[d] - 1));
     const Expr coordinate =
-        divisor == 0 ? like(sum, -1) : twice_from_centre / like(sum, static_cast<double>(divisor));
+        divisor == 0 ? like(sum, -1) : twice_from_centre / Expr::cast(theta.type, divisor);
     sum = sum + entry(rank - 1 - d) * coordinate;
   }
   computation.add_map("y", axes, sum);

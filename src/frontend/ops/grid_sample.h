@@ -16,10 +16,11 @@ struct Sampling {
   bool aligns_corners;
 };
 
-/// `image` is [batch, channels, spatial...] and `grid` is [batch, results..., coordinates].
+/// `image` is [batch, channels, spatial...] and `grid` is [batch, results..., coordinates]. An open size of
+/// the image is at least 2.
 Computation grid_sample(const TensorType& image, const TensorType& grid, const Sampling& how);
 
 /// The grid that `matrices`, [batch, coordinates, coordinates + 1], make of the cells of `spatial`.
-Computation affine_grid(const TensorType& matrices, const Shape& spatial, bool aligns_corners);
+Computation affine_grid(const TensorType& matrices, const Sizes& spatial, bool aligns_corners);
 
 }  // namespace lw::ops

@@ -23,20 +23,28 @@ Expr choose(std::span<const Piece> pieces, const Expr& position) {
                 choose(pieces.subspan(middle), position));
 }
 
-/// A result of `shape`, whose index along each dimension is turned into one of `x` by `source`.
-Computation remap(const TensorType& x, const Shape& shape,
+/// A result of `sizes`, whose index along each dimension is turned into one of `x` by `source`.
+Computation remap(const TensorType& x, const Sizes& sizes,
                   const std::function<Expr(size_t, const Expr&)>& source) {
   Computation computation;
-  const std::vector<Axis> axes = axes_over(shape);
+  const std::vector<Axis> axes = axes_over_sizes(sizes);
   std::vector<Expr> indices = vars_of(axes);
   for (size_t d = 0; d < axes.size(); ++d) indices[d] = simplify(source(d, indices[d]));
   computation.add_map("y", axes, add_operand(computation, x)(std::move(indices)));
   return computation;
 }
 
-Shape padded_shape(Shape shape, const Shape& before, const Shape& after) {
-  for (size_t d = 0; d < shape.size(); ++d) shape[d] += before[d] + after[d];
-  return shape;
+Sizes padded_sizes(Sizes sizes, const Sizes& before, const Sizes& after) {
+  for (size_t d = 0; d < sizes.size(); ++d) sizes[d] = simplify(sizes[d] + before[d] + after[d]);
+  return sizes;
+}
+
+/// For an index that lies less than `size` beyond either end.
+Expr within_open(const Expr& index, const Expr& size, Border border) {
+  const Expr before = border == Border::Wrap ? index + size : -index;
+  const Expr after = border == Border::Wrap ? index - size : (size - 1) * 2 - index;
+  return clamped(
+      border == Border::Edge ? index : select(index < 0, before, select(index < size, index, after)), size);
 }
 
 Expr within(const Expr& index, int64_t extent, Border border) {
@@ -84,10 +92,11 @@ Computation concatenate(const std::vector<TensorType>& parts, size_t dimension) 
   return computation;
 }
 
-Computation run_along(const TensorType& x, size_t dimension, const Expr& start, const Expr& count) {
+Computation run_along(const TensorType& x, size_t dimension, const Expr& start, const Expr& count,
+                      int64_t step) {
   Computation computation;
   const std::vector<Axis> axes = axes_over(TensorType::of(x.type, replaced(x.sizes(), dimension, count)));
-  const Expr index = clamped(start + axes[dimension].var(), x.shape[dimension]);
+  const Expr index = clamped(start + axes[dimension].var() * step, x.size(dimension));
   computation.add_map("y", axes, add_operand(computation, x)(replaced(vars_of(axes), dimension, index)));
   return computation;
 }
@@ -95,14 +104,29 @@ Computation run_along(const TensorType& x, size_t dimension, const Expr& start, 
 Computation regroup(const TensorType& x, const Sizes& sizes) {
   Computation computation;
   const std::vector<Axis> axes = axes_over(TensorType::of(x.type, sizes));
-  Expr position = 0;
-  for (size_t d = 0; d + 1 < axes.size(); ++d) position = position * sizes[d] + axes[d].var();
-  std::vector<Expr> indices(x.shape.size(), axes.back().var());
-  for (size_t d = indices.size() - 1; d-- > 0;) {
-    indices[d] = position % x.size(d);
-    position = position / x.size(d);
+  const Sizes from = x.sizes();
+  // The first dimensions may be the same, and then need no division.
+  const size_t kept =
+      std::min<size_t>({static_cast<size_t>(std::ranges::mismatch(from, sizes).in1 - from.begin()),
+                        from.size() - 2, sizes.size() - 1});
+  Expr position =
+      position_in(part(sizes, kept, sizes.size() - 1), vars_of(part(axes, kept, axes.size() - 1)));
+  std::vector<Expr> indices(from.size(), axes.back().var());
+  for (size_t d = indices.size() - 1; d-- > kept;) {
+    const Expr divisor = simplify(maximum(from[d], 1));
+    indices[d] = d == kept ? clamped(position, from[d]) : position % divisor;
+    position = position / divisor;
   }
+  for (size_t d = 0; d < kept; ++d) indices[d] = axes[d].var();
   computation.add_map("y", axes, add_operand(computation, x)(std::move(indices)));
+  return computation;
+}
+
+Computation copy_with_size(const TensorType& x, size_t dimension, const Expr& size) {
+  Computation computation;
+  const std::vector<Axis> axes = axes_over_sizes(replaced(x.sizes(), dimension, size));
+  const Expr position = clamped(axes[dimension].var(), x.size(dimension));
+  computation.add_map("y", axes, add_operand(computation, x)(replaced(vars_of(axes), dimension, position)));
   return computation;
 }
 
@@ -111,57 +135,63 @@ Computation reverse_prefixes(const TensorType& x, const TensorType& lengths, siz
     fail("the lengths have shape {}, not [{}]", shape_text(lengths.shape), x.shape[batch]);
   Computation computation;
   const Tensor source = add_operand(computation, x);
-  const std::vector<Axis> axes = axes_over(x.shape);
+  const std::vector<Axis> axes = axes_over(x);
   const Expr step = axes[time].var();
   const Expr stored = Expr::cast(DType::I64, add_operand(computation, lengths)({axes[batch].var()}));
-  const Expr length = check_index(stored, x.shape[time] + 1);
-  const Expr index = clamped(select(step < length, length - 1 - step, step), x.shape[time]);
+  const Expr length = check_index(stored, simplify(x.size(time) + 1));
+  const Expr index = clamped(select(step < length, length - 1 - step, step), x.size(time));
   computation.add_map("y", axes, source(replaced(vars_of(axes), time, index)));
   return computation;
 }
 
 Computation reverse(const TensorType& x, const Dimensions& reversed) {
-  return remap(x, x.shape, [&](size_t d, const Expr& index) {
-    return std::ranges::binary_search(reversed, d) ? Expr(x.shape[d] - 1) - index : index;
+  return remap(x, x.sizes(), [&](size_t d, const Expr& index) {
+    if (!std::ranges::binary_search(reversed, d)) return index;
+    return is_open(x.size(d)) ? maximum(x.size(d) - 1 - index, 0) : x.size(d) - 1 - index;
   });
 }
 
-Computation stretch(const TensorType& x, size_t dimension, int64_t count, int64_t extent) {
-  return remap(x, replaced(x.shape, dimension, extent),
+Computation stretch(const TensorType& x, size_t dimension, int64_t count, const Expr& extent) {
+  return remap(x, replaced(x.sizes(), dimension, extent),
                [&](size_t d, const Expr& index) { return d == dimension ? index / count : index; });
 }
 
-Computation tile(const TensorType& x, const Shape& repeats) {
+Computation tile(const TensorType& x, const Sizes& repeats) {
   if (repeats.size() != x.shape.size()) {
-    fail("the repeats {} do not fit the shape {}", shape_text(repeats), shape_text(x.shape));
+    fail("the repeats {} do not fit the shape {}", shape_text(room_for(repeats)), shape_text(x.shape));
   }
-  Shape shape = x.shape;
-  for (size_t d = 0; d < shape.size(); ++d) shape[d] = element_count({repeats[d], shape[d]});
-  return remap(x, shape,
-               [&](size_t d, const Expr& index) { return repeats[d] == 1 ? index : index % x.shape[d]; });
+  Sizes sizes = x.sizes();
+  for (size_t d = 0; d < sizes.size(); ++d) sizes[d] = product_of({repeats[d], sizes[d]});
+  return remap(x, sizes, [&](size_t d, const Expr& index) {
+    return repeats[d] == 1 ? index : index % maximum(x.size(d), 1);
+  });
 }
 
-Computation pad(const TensorType& x, const TensorType& fill, const Shape& before, const Shape& after) {
+Computation pad(const TensorType& x, const TensorType& fill, const Sizes& before, const Sizes& after) {
   check_same_type(x, fill);
   if (element_count(fill.shape) != 1) fail("the padding value has shape {}", shape_text(fill.shape));
   Computation computation;
   const Tensor source = add_operand(computation, x);
   const Expr outside = add_operand(computation, fill)(std::vector<Expr>(fill.shape.size(), 0));
-  const std::vector<Axis> axes = axes_over(padded_shape(x.shape, before, after));
+  const std::vector<Axis> axes = axes_over_sizes(padded_sizes(x.sizes(), before, after));
   std::vector<Expr> indices;
   Expr inside = boolean(true);
   for (size_t d = 0; d < axes.size(); ++d) {
-    if (before[d] > 0) inside = inside && axes[d].var() >= before[d];
-    if (after[d] > 0) inside = inside && axes[d].var() < before[d] + x.shape[d];
-    indices.push_back(axes[d].var() - before[d]);
+    if (before[d] != 0) inside = inside && axes[d].var() >= before[d];
+    if (after[d] != 0) inside = inside && axes[d].var() < before[d] + x.size(d);
+    const Expr index = axes[d].var() - before[d];
+    // The range analysis cannot tell what an open margin leaves.
+    indices.push_back(is_open(before[d]) || is_open(after[d]) ? clamped(index, x.shape[d]) : index);
   }
   computation.add_map("y", axes, simplify(select(inside, source(std::move(indices)), outside)));
   return computation;
 }
 
-Computation extend(const TensorType& x, Border border, const Shape& before, const Shape& after) {
-  return remap(x, padded_shape(x.shape, before, after), [&](size_t d, const Expr& index) {
-    return before[d] + after[d] == 0 ? index : within(index - before[d], x.shape[d], border);
+Computation extend(const TensorType& x, Border border, const Sizes& before, const Sizes& after) {
+  return remap(x, padded_sizes(x.sizes(), before, after), [&](size_t d, const Expr& index) {
+    if (before[d] == 0 && after[d] == 0) return index;
+    return is_open(x.size(d)) ? within_open(index - before[d], x.size(d), border)
+                              : within(index - before[d], x.shape[d], border);
   });
 }
 

@@ -18,20 +18,15 @@ struct Filter {
   bool excludes_outside = false;
 };
 
-struct Taps {
-  /// Both are [results, taps].
-  Array cells;
-  Array weights;
-};
-
-/// The taps for results that lie at `positions` along a dimension of `extent` cells.
-Taps taps_at(const std::vector<double>& positions, int64_t extent, const Filter& filter, DType type);
+// For results that lie at `positions`, a list of f64: tables of [results, taps]. The cells may lie beyond the
+// ends.
+Computation tap_cells(const TensorType& positions, const Filter& filter);
+Computation tap_weights(const TensorType& positions, const Expr& extent, const Filter& filter, DType type);
 
 /// Its further operands are the two tables.
-Computation interpolate(const TensorType& x, size_t dimension, const Shape& table);
-
+Computation interpolate(const TensorType& x, size_t dimension, const TensorType& cells);
 /// Has an operand for each of the `resized` dimensions: a list of the cells to take.
-Computation take_cells(const TensorType& x, const Dimensions& resized, const Shape& shape);
+Computation take_cells(const TensorType& x, const Dimensions& resized, const Sizes& sizes);
 
 /// The cubic convolution kernel of Keys, for a distance of at most 2.
 Expr cubic_weight(const Expr& distance, double coefficient);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/simplify.h"
 #include "frontend/ops/elementwise.h"
 #include "support/base/error.h"
 
@@ -40,7 +41,7 @@ void add_scatter(Computation& computation, const Tensor& data, const Routing& ro
   if (update == Update::Last) {
     const Expr last = of_hits("last", routing.deciding, Op::Max, turn);
     computation.add_map("y", routing.axes,
-                        select(last >= 0, routing.update(clamped(last, routing.turn.extent)), old));
+                        select(last >= 0, routing.update(clamped(last, routing.turn.size())), old));
     return;
   }
   const Op combine = operation_of(update);
@@ -59,7 +60,9 @@ void add_scatter(Computation& computation, const Tensor& data, const Routing& ro
 Computation scatter_elements(const TensorType& data, const TensorType& indices, const TensorType& updates,
                              size_t dimension, Update update) {
   check_same_type(data, updates);
-  const auto fits = [&](size_t d) { return d == dimension || indices.shape[d] <= data.shape[d]; };
+  const auto fits = [&](size_t d) {
+    return d == dimension || simplify(indices.size(d) > data.size(d)) != boolean(true);
+  };
   if (indices.shape != updates.shape || indices.shape.size() != data.shape.size() ||
       !std::ranges::all_of(dimensions(0, data.shape.size()), fits)) {
     fail("indices of shape {} and updates of shape {} do not fit {}", shape_text(indices.shape),
@@ -70,16 +73,16 @@ Computation scatter_elements(const TensorType& data, const TensorType& indices, 
   const Tensor target = add_operand(computation, data);
   const Tensor places = add_operand(computation, indices);
   const Tensor values = add_operand(computation, updates);
-  const std::vector<Axis> axes = axes_over(data.shape);
-  const Axis turn{"turn", indices.shape[dimension]};
+  const std::vector<Axis> axes = axes_over(data);
+  const Axis turn = axis_over("turn", indices.size(dimension));
   std::vector<Expr> point = vars_of(axes);
   Expr covered = boolean(true);
   for (size_t d = 0; d < axes.size(); ++d) {
-    if (d == dimension || indices.shape[d] == data.shape[d]) continue;
-    covered = covered && point[d] < indices.shape[d];
-    point[d] = clamped(point[d], indices.shape[d]);
+    if (d == dimension || indices.size(d) == data.size(d)) continue;
+    covered = covered && point[d] < indices.size(d);
+    point[d] = clamped(point[d], indices.size(d));
   }
-  const Expr place = checked_position(places(replaced(point, dimension, turn.var())), data.shape[dimension]);
+  const Expr place = checked_position(places(replaced(point, dimension, turn.var())), data.size(dimension));
   const auto value_at = [&](const Expr& index) { return values(replaced(point, dimension, index)); };
   add_scatter(computation, target,
               {axes, axes, turn, covered && equal(axes[dimension].var(), place), value_at}, update);
@@ -94,12 +97,12 @@ Computation scatter_slices(const TensorType& data, const TensorType& indices, co
   const Tensor target = add_operand(computation, data);
   const Tensor places = add_operand(computation, indices);
   const Tensor values = add_operand(computation, updates);
-  const std::vector<Axis> axes = axes_over(data.shape);
+  const std::vector<Axis> axes = axes_over(data);
   const auto coordinates = static_cast<size_t>(indices.shape.back());
-  const Axis turn{"turn", indices.shape.front()};
+  const Axis turn = axis_over("turn", indices.size(0));
   Expr hits = boolean(true);
   for (size_t d = 0; d < coordinates; ++d)
-    hits = hits && equal(axes[d].var(), checked_position(places({turn.var(), d}), data.shape[d]));
+    hits = hits && equal(axes[d].var(), checked_position(places({turn.var(), d}), data.size(d)));
   const auto value_at = [&](const Expr& index) {
     return values(joined({index}, vars_of(part(axes, coordinates, axes.size()))));
   };
@@ -110,22 +113,22 @@ Computation scatter_slices(const TensorType& data, const TensorType& indices, co
 Computation overwrite_run(const TensorType& data, const TensorType& run, const TensorType& starts,
                           size_t dimension, bool wraps) {
   check_same_type(data, run);
-  const int64_t extent = data.shape[dimension];
-  if (run.shape.size() != data.shape.size() || replaced(run.shape, dimension, extent) != data.shape ||
-      run.shape[dimension] > extent || starts.shape != Shape{data.shape.front()}) {
+  const Expr extent = data.size(dimension);
+  if (run.shape.size() != data.shape.size() || replaced(run.sizes(), dimension, extent) != data.sizes() ||
+      simplify(run.size(dimension) > extent) == boolean(true) || starts.shape != Shape{data.shape.front()}) {
     fail("an update of shape {} with indices of shape {} does not fit {}", shape_text(run.shape),
          shape_text(starts.shape), shape_text(data.shape));
   }
-  const int64_t length = run.shape[dimension];
+  const Expr length = run.size(dimension);
   if (length == 0) return copy(data);
   Computation computation;
-  const std::vector<Axis> axes = axes_over(data.shape);
+  const std::vector<Axis> axes = axes_over(data);
   const std::vector<Expr> point = vars_of(axes);
   const Tensor old = add_operand(computation, data);
   const Tensor fresh = add_operand(computation, run);
   const Expr start = Expr::cast(DType::I64, add_operand(computation, starts)({point.front()}));
   const Expr offset = wraps ? (point[dimension] - start % extent) % extent
-                            : point[dimension] - check_index(start, extent - length + 1);
+                            : point[dimension] - check_index(start, simplify(extent - length + 1));
   const Expr update = fresh(replaced(point, dimension, clamped(offset, length)));
   computation.add_map("y", axes, select(offset >= 0 && offset < length, update, old(point)));
   return computation;

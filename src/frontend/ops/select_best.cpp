@@ -14,8 +14,8 @@ namespace {
 /// steps of any binary search, so finding where the pieces start costs less than merging them.
 constexpr int64_t kStepsInPiece = 128;
 
-Expr element_or(const Tensor& rows, const Axis& row, const Expr& position, const Expr& beyond) {
-  const int64_t length = rows.shape.back();
+Expr element_or(const Tensor& rows, const Expr& length, const Axis& row, const Expr& position,
+                const Expr& beyond) {
   return select(position < length, rows({row.var(), clamped(position, length)}), beyond);
 }
 
@@ -29,13 +29,13 @@ Expr worst_of(DType type, bool largest) {
 Computation best_of_groups(const TensorType& rows, int64_t group, int64_t count, bool largest) {
   Computation computation;
   const Tensor x = add_operand(computation, rows);
-  const Axis row{"row", rows.shape.front()};
-  const Axis which{"group", ceil_div(rows.shape.back(), group)};
+  const Axis row = axis_over("row", rows.size(0));
+  const Axis which = axis_over("group", parts_of(maximum(rows.size(1), 1), group));
   const Axis own{"own", group};
   const Axis other{"other", group};
-  const Tensor grouped =
-      computation.add_map("grouped", {row, which, own},
-                          element_or(x, row, which.var() * group + own.var(), worst_of(rows.type, largest)));
+  const Tensor grouped = computation.add_map(
+      "grouped", {row, which, own},
+      element_or(x, rows.size(1), row, which.var() * group + own.var(), worst_of(rows.type, largest)));
 
   const Expr mine = grouped(vars_of({row, which, own}));
   const Expr theirs = grouped(vars_of({row, which, other}));
@@ -55,8 +55,8 @@ Computation best_of_groups(const TensorType& rows, int64_t group, int64_t count,
 Computation best_of_pairs(const TensorType& rows, int64_t run, int64_t count, bool largest) {
   Computation computation;
   const Tensor x = add_operand(computation, rows);
-  const Axis row{"row", rows.shape.front()};
-  const Axis pair{"pair", ceil_div(rows.shape.back(), 2 * run)};
+  const Axis row = axis_over("row", rows.size(0));
+  const Axis pair = axis_over("pair", parts_of(rows.size(1), 2 * run));
   const Axis piece{"piece", ceil_div(count, kStepsInPiece)};
   const int64_t steps = ceil_div(count, piece.extent);
   const Expr left = pair.var() * (2 * run);
@@ -64,8 +64,8 @@ Computation best_of_pairs(const TensorType& rows, int64_t run, int64_t count, bo
   // Whether element `i` of the left run goes before element `j` of the right one.
   const auto left_goes_first = [&](const Expr& i, const Expr& j) {
     const Expr worst = worst_of(rows.type, largest);
-    return i < run && (j >= run || !outranks(element_or(x, row, right + j, worst),
-                                             element_or(x, row, left + i, worst), largest));
+    return i < run && (j >= run || !outranks(element_or(x, rows.size(1), row, right + j, worst),
+                                             element_or(x, rows.size(1), row, left + i, worst), largest));
   };
   const auto count_at = [&](Symbol stage, const Expr& which_piece, const Expr& position) {
     return Expr::load(stage, DType::I64, {row.var(), pair.var(), which_piece, position});
@@ -101,9 +101,9 @@ Computation best_of_pairs(const TensorType& rows, int64_t run, int64_t count, bo
 Computation take_from_rows(const TensorType& rows, const TensorType& positions, const Expr& beyond) {
   Computation computation;
   const Tensor x = add_operand(computation, rows);
-  const std::vector<Axis> axes = axes_over(positions.shape);
+  const std::vector<Axis> axes = axes_over(positions);
   const Expr position = add_operand(computation, positions)(vars_of(axes));
-  computation.add_map("y", axes, element_or(x, axes.front(), position, beyond));
+  computation.add_map("y", axes, element_or(x, rows.size(1), axes.front(), position, beyond));
   return computation;
 }
 

@@ -42,7 +42,8 @@ Operand operand_of(const Computation& computation, const Stage& sum, const Expr&
   const std::vector<Expr> indices = simplify(load, ranges_over(of_sum)).args();
   for (size_t d = 0; d < axes.size(); ++d) {
     const auto same = std::ranges::find(of_sum, indices[d], &Axis::var);
-    if (same != of_sum.end()) std::tie(axes[d].extent, axes[d].bound) = std::tie(same->extent, same->bound);
+    if (same != of_sum.end()) axes[d].extent = same->extent;
+    axes[d].bound = open_reach(indices[d], of_sum);
   }
   Operand operand{.element = load.with(vars_of(axes))};
   for (const bool is_depth : {false, true}) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "compiler/ir/simplify.h"
+#include "compiler/ir/typical_sizes.h"
 #include "frontend/ops/window.h"
 #include "support/base/arithmetic.h"
 #include "support/base/error.h"
@@ -17,7 +18,7 @@ constexpr double kCostOfOverlapping = 12;
 
 /// One spatial dimension, with the image's cells and the window's taps.
 struct Dimension : Spread {
-  int64_t cells;
+  Expr cells;
   int64_t taps;
 
   /// Whether each of the `stride` phases of the result gets the same number of consecutive cells.
@@ -43,8 +44,9 @@ Source source_of(const Dimension& along, const Expr& position, Symbol name) {
   const Expr place = position + along.crop;
   const int64_t common = std::gcd(along.stride, along.dilation);
   const int64_t period = along.stride / common;
-  const Axis candidates{name, std::min(along.cells, ceil_div(along.taps, period))};
-  if (candidates.extent == along.cells) {
+  const Axis candidates{
+      name, std::min(along.cells.as_integer().value_or(along.taps), ceil_div(along.taps, period))};
+  if (along.cells == candidates.extent) {
     const Expr offset = place - candidates.var() * along.stride;
     const Expr tap = offset / along.dilation;
     return {candidates, candidates.var(), tap,
@@ -61,19 +63,19 @@ Source source_of(const Dimension& along, const Expr& position, Symbol name) {
 /// The two ways to compute the sums. Each adds its stages, and returns the sum at `result_axes`.
 class Builder {
  public:
-  Builder(Computation& computation, Tensor image, Tensor weights, const std::vector<Spread>& spreads,
-          int64_t groups)
+  Builder(Computation& computation, Tensor image, const Sizes& sizes, Tensor weights,
+          const std::vector<Spread>& spreads, int64_t groups)
       : computation_(computation),
         image_(std::move(image)),
         weights_(std::move(weights)),
         groups_(groups),
-        batch_{"n", image_.shape[0]},
+        batch_(axis_over("n", sizes[0])),
         filter_{"c", weights_.shape[1] * groups},
         channel_{"ci", image_.shape[1] / groups},
         result_axes_{batch_, filter_} {
     for (size_t d = 0; d < spreads.size(); ++d) {
-      dimensions_.push_back({spreads[d], image_.shape[kFirstSpatial + d], weights_.shape[kFirstSpatial + d]});
-      result_axes_.push_back({fmt::format("o{}", d), spreads[d].extent});
+      dimensions_.push_back({spreads[d], sizes[kFirstSpatial + d], weights_.shape[kFirstSpatial + d]});
+      result_axes_.push_back(axis_over(fmt::format("o{}", d), spreads[d].extent));
     }
   }
 
@@ -85,8 +87,8 @@ class Builder {
     double by_products = by_phases + kCostOfOverlapping;
     for (const Dimension& along : dimensions_) {
       if (!along.has_even_phases()) return false;
-      by_phases *= static_cast<double>(ceil_div(along.extent, along.stride) * along.taps);
-      by_products *= static_cast<double>(along.cells * along.taps);
+      by_phases *= typical_of(parts_of(along.extent, along.stride) * along.taps).value().real();
+      by_products *= typical_of(along.cells * along.taps).value().real();
     }
     const bool is_depthwise = channel_.extent == 1 && group_filters() == 1;
     return by_phases <= by_products && (group_filters() >= kFiltersToFillTile || is_depthwise);
@@ -102,7 +104,7 @@ class Builder {
     std::vector<Axis> over;
     for (size_t d = 0; d < dimensions_.size(); ++d) {
       const Dimension& along = dimensions_[d];
-      const Axis position{fmt::format("q{}", d), ceil_div(along.extent, along.stride)};
+      const Axis position = axis_over(fmt::format("q{}", d), parts_of(along.extent, along.stride));
       const Axis phase{fmt::format("a{}", d), along.stride};
       const Axis tap{fmt::format("k{}", d), along.taps / along.stride};
       const Expr place = phase.var() + floor_mod(along.crop, along.stride);
@@ -144,7 +146,7 @@ class Builder {
     for (size_t d = 0; d < dimensions_.size(); ++d) {
       const Dimension& along = dimensions_[d];
       step /= along.taps;
-      axes.push_back({fmt::format("i{}", d), along.cells});
+      axes.push_back(axis_over(fmt::format("i{}", d), along.cells));
       cell.push_back(axes.back().var());
       weight.push_back(column.var() / step % along.taps);
       const Source source = source_of(along, result_position(d), fmt::format("k{}", d));
@@ -179,14 +181,15 @@ class Builder {
 
   Tensor padded_for_phases() {
     std::vector<Axis> axes = axes_over(image_.shape);
+    axes.front().bound = batch_.bound;
     std::vector<Expr> indices = vars_of(axes);
     Expr inside = boolean(true);
     for (size_t d = 0; d < dimensions_.size(); ++d) {
       const Dimension& along = dimensions_[d];
       const int64_t reach = ((along.taps / along.stride) - 1) * along.dilation;
       Axis& axis = axes[kFirstSpatial + d];
-      axis.extent =
-          ceil_div(along.extent, along.stride) + reach + (floor_mod(along.crop, along.stride) == 0 ? 0 : 1);
+      axis = axis_over(axis.name, simplify(parts_of(along.extent, along.stride) + reach +
+                                           (floor_mod(along.crop, along.stride) == 0 ? 0 : 1)));
       const Expr cell = axis.var() + floor_div(along.crop, along.stride) - reach;
       indices[kFirstSpatial + d] = cell;
       inside = inside && cell >= 0 && cell < along.cells;
@@ -227,7 +230,7 @@ Computation transposed_convolution(const TensorType& image, const TensorType& we
   Computation computation;
   const Tensor x = add_operand(computation, image);
   const Tensor w = add_operand(computation, weights);
-  Builder builder(computation, x, w, spreads, groups);
+  Builder builder(computation, x, image.sizes(), w, spreads, groups);
   Expr value = weights_are_finite && builder.favours_phases() ? builder.by_phases() : builder.by_products();
   if (bias) value = value + add_operand(computation, *bias)({builder.result_axes()[1].var()});
   computation.add_map("y", builder.result_axes(), value);

@@ -12,7 +12,7 @@ struct Spread {
   int64_t stride = 1;
   int64_t dilation = 1;
   int64_t crop = 0;
-  int64_t extent = 1;
+  Expr extent = 1;
 };
 
 /// `image` is [batch, channels, spatial...], `weights` is [channels, filters / groups, window...], and `bias`

@@ -82,6 +82,14 @@ View View::slice(const Shape& from, Shape starts, const Shape& steps, Shape exte
   return view;
 }
 
+View View::part(const Shape& from, size_t dimension, int64_t start, int64_t extent, int64_t step) {
+  View view(from, replaced(from, dimension, extent));
+  for (size_t d = 0; d < from.size(); ++d) view.walks_.push_back({d, d == dimension ? step : 1});
+  view.starts_ = replaced(Shape(from.size(), 0), dimension, start);
+  view.is_part_ = true;
+  return view;
+}
+
 View View::broadcast(const Shape& from, Shape to) {
   check_broadcasts_to(from, to);
   if (element_count(from) == element_count(to)) return reshape(from, std::move(to));
@@ -91,7 +99,7 @@ View View::broadcast(const Shape& from, Shape to) {
   return view;
 }
 
-bool View::is_invertible() const { return element_count(from_) == element_count(shape_); }
+bool View::is_invertible() const { return !is_part_ && element_count(from_) == element_count(shape_); }
 
 bool View::is_identity() const { return reshapes_ && from_ == shape_; }
 
@@ -120,7 +128,9 @@ std::optional<Layout> View::apply(const Layout& source) const {
 
 Sizes View::apply(const Sizes& source) const {
   Sizes sizes = sizes_of(shape_);
-  const auto elements_before = [](const Shape& shape, size_t d) { return element_count(part(shape, 0, d)); };
+  const auto elements_before = [](const Shape& shape, size_t d) {
+    return element_count(ops::part(shape, 0, d));
+  };
   for (const size_t open : dimensions(0, source.size())) {
     if (!is_open(source[open])) continue;
     const auto is_same = [&](size_t d) {

@@ -27,6 +27,8 @@ class View {
   /// `steps` are positive.
   static View slice(const Shape& from, Shape starts, const Shape& steps, Shape extents);
   static View broadcast(const Shape& from, Shape to);
+  /// A slice along one dimension of which an open size says how much is used, even if it keeps all the room.
+  static View part(const Shape& from, size_t dimension, int64_t start, int64_t extent, int64_t step);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   /// Whether the result holds each element of the source exactly once.
@@ -50,6 +52,7 @@ class View {
   Shape from_;
   Shape shape_;
   bool reshapes_ = false;
+  bool is_part_ = false;
   Shape starts_;
   std::vector<Walk> walks_;
 };

@@ -1,5 +1,6 @@
 #include "frontend/ops/window.h"
 
+#include "compiler/ir/printer.h"
 #include "compiler/ir/simplify.h"
 #include "frontend/ops/elementwise.h"
 #include "support/base/arithmetic.h"
@@ -11,11 +12,13 @@ namespace {
 /// A window's sweep over an image.
 class Sweep {
  public:
-  Sweep(const Shape& image, const Window& window, int64_t result_channels) : window_(window) {
-    invariant(image.size() == window.size() + kFirstSpatial, "a window has the image's spatial dimensions");
-    axes_ = {{"n", image[0]}, {"c", result_channels}};
+  Sweep(const TensorType& image, const Window& window, const Expr& result_channels)
+      : image_(image), window_(window) {
+    invariant(image.shape.size() == window.size() + kFirstSpatial,
+              "a window has the image's spatial dimensions");
+    axes_ = {axis_over("n", image.size(0)), axis_over("c", result_channels)};
     for (size_t d = 0; d < window.size(); ++d) {
-      axes_.push_back({fmt::format("o{}", d), window[d].positions(image[kFirstSpatial + d])});
+      axes_.push_back(axis_over(fmt::format("o{}", d), window[d].positions(image.size(kFirstSpatial + d))));
       taps_.push_back({fmt::format("k{}", d), window[d].size});
     }
   }
@@ -36,32 +39,29 @@ class Sweep {
     return padded(computation, image, fill)(std::move(indices));
   }
 
-  /// The cells that the window passes over along a spatial dimension, from the start of the padding.
-  [[nodiscard]] int64_t reach(size_t d) const {
-    return ((axes_[kFirstSpatial + d].extent - 1) * window_[d].stride) + window_[d].span();
-  }
-
  private:
   Tensor padded(Computation& computation, const Tensor& image, const Expr& fill) const {
-    std::vector<Axis> axes = axes_over(image.shape);
+    std::vector<Axis> axes = axes_over(image_);
     std::vector<Expr> indices = vars_of(axes);
     std::optional<Expr> inside;
     const auto require = [&](const Expr& condition) { inside = inside ? *inside && condition : condition; };
     for (size_t d = 0; d < window_.size(); ++d) {
       Axis& axis = axes[kFirstSpatial + d];
-      const int64_t begin = window_[d].pad_before;
-      const int64_t end = begin + axis.extent;
-      axis.extent = reach(d);
-      if (begin > 0) {
+      const Expr& begin = window_[d].pad_before;
+      const Expr cells = axis.size();
+      axis = axis_over(axis.name, window_[d].reach(cells));
+      if (begin != 0) {
         require(axis.var() >= begin);
-        indices[kFirstSpatial + d] = axis.var() - begin;
+        // The check of bounds cannot follow a pad that depends on an open size.
+        indices[kFirstSpatial + d] = is_open(begin) ? clamped(axis.var() - begin, cells) : axis.var() - begin;
       }
-      if (axis.extent > end) require(axis.var() < end);
+      if (window_[d].overhangs(cells)) require(axis.var() < simplify(begin + cells));
     }
     if (!inside) return image;
     return computation.add_map("padded", std::move(axes), select(*inside, image(std::move(indices)), fill));
   }
 
+  TensorType image_;
   Window window_;
   std::vector<Axis> axes_;
   std::vector<Axis> taps_;
@@ -73,9 +73,9 @@ Expr group_of(const Expr& filter, int64_t filters, int64_t groups) {
 }
 
 /// How many of a window's cells lie in [begin, end), which count from the start of the padding.
-Expr cells_between(const Slide& slide, const Axis& position, int64_t begin, int64_t end) {
-  const auto taps_before = [&](int64_t bound) {
-    const Expr taps = (Expr(bound + slide.dilation - 1) - position.var() * slide.stride) / slide.dilation;
+Expr cells_between(const Slide& slide, const Axis& position, const Expr& begin, const Expr& end) {
+  const auto taps_before = [&](const Expr& bound) {
+    const Expr taps = (simplify(bound + slide.dilation - 1) - position.var() * slide.stride) / slide.dilation;
     return minimum(maximum(taps, 0), slide.size);
   };
   return taps_before(end) - taps_before(begin);
@@ -83,16 +83,23 @@ Expr cells_between(const Slide& slide, const Axis& position, int64_t begin, int6
 
 }  // namespace
 
-int64_t Slide::positions(int64_t extent) const {
-  const int64_t slack = pad_before + extent + pad_after - span();
-  int64_t count = floor_div(slack, stride) + 1;
-  if (round_up) {
-    count = ceil_div(slack, stride) + 1;
-    if ((count - 1) * stride >= pad_before + extent) --count;
-  }
-  if (count < (round_up ? 0 : 1))
-    fail("a window of {} cells does not fit in {} with padding", span(), slack + span());
+Expr Slide::positions(const Expr& extent) const {
+  if (covers_all) return parts_of(extent, stride);
+  const Expr slack = simplify(pad_before + extent + pad_after - span());
+  Expr count = (round_up ? parts_of(slack, stride) : slack / stride) + 1;
+  if (round_up && (!is_open(extent) || room_for(pad_after) + stride > span()))
+    count = select((count - 1) * stride >= pad_before + extent, count - 1, count);
+  count = simplify(count);
+  if (count.as_integer().value_or(1) < (round_up ? 0 : 1))
+    fail("a window of {} cells does not fit in {} with padding", span(), to_text(simplify(slack + span())));
   return count;
+}
+
+Expr Slide::reach(const Expr& extent) const { return simplify((positions(extent) - 1) * stride + span()); }
+
+bool Slide::overhangs(const Expr& extent) const {
+  if (is_open(extent) && pad_after == 0 && !round_up) return false;
+  return simplify(reach(extent) > pad_before + extent) != boolean(false);
 }
 
 Computation convolution(const TensorType& image, const TensorType& weights,
@@ -110,7 +117,7 @@ Computation convolution(const TensorType& image, const TensorType& weights,
   Computation computation;
   const Tensor x = add_operand(computation, image);
   const Tensor w = add_operand(computation, weights);
-  const Sweep sweep(image.shape, window, filters);
+  const Sweep sweep(image, window, filters);
   const Expr filter = sweep.channel().var();
   const Expr group = group_of(filter, filters, groups);
   const Expr cell =
@@ -131,16 +138,16 @@ Computation convolution(const TensorType& image, const TensorType& weights,
 Computation max_pool(const TensorType& image, const Window& window) {
   Computation computation;
   const Tensor x = add_operand(computation, image);
-  const Sweep sweep(image.shape, window, image.shape[1]);
+  const Sweep sweep(image, window, image.size(1));
   const Expr cell = sweep.read(computation, x, sweep.channel().var(), Expr(Scalar::lowest(x.type)));
   add_fold(computation, "y", sweep.axes(), Op::Max, sweep.taps(), cell);
   return computation;
 }
 
-Computation max_pool_positions(const TensorType& image, const Window& window, const Shape& strides) {
+Computation max_pool_positions(const TensorType& image, const Window& window, const Sizes& strides) {
   Computation computation;
   const Tensor x = add_operand(computation, image);
-  const Sweep sweep(image.shape, window, image.shape[1]);
+  const Sweep sweep(image, window, image.size(1));
   const std::vector<Axis>& axes = sweep.axes();
   const Expr cell = sweep.read(computation, x, sweep.channel().var(), Expr(Scalar::lowest(x.type)));
   const Expr largest = add_fold(computation, "largest", axes, Op::Max, sweep.taps(), cell)(vars_of(axes));
@@ -153,7 +160,7 @@ Computation max_pool_positions(const TensorType& image, const Window& window, co
     const Slide& slide = window[d];
     const Expr index = axes[kFirstSpatial + d].var() * slide.stride + sweep.taps()[d].var() * slide.dilation -
                        slide.pad_before;
-    is_it = is_it && index >= 0 && index < image.shape[kFirstSpatial + d];
+    is_it = is_it && index >= 0 && index < image.size(kFirstSpatial + d);
     offset = offset + index * steps[kFirstSpatial + d];
   }
   const Expr none(Scalar::highest(DType::I64));
@@ -169,7 +176,7 @@ Computation max_pool_positions(const TensorType& image, const Window& window, co
 Computation sum_pool(const TensorType& image, const Window& window) {
   Computation computation;
   const Tensor x = add_operand(computation, image);
-  const Sweep sweep(image.shape, window, image.shape[1]);
+  const Sweep sweep(image, window, image.size(1));
   const Expr cell = sweep.read(computation, x, sweep.channel().var(), constant(x.type, 0));
   add_fold(computation, "y", sweep.axes(), Op::Add, sweep.taps(), cell);
   return computation;
@@ -179,7 +186,7 @@ Computation average_pool(const TensorType& image, const Window& window, bool cou
   check_float(image);
   Computation computation;
   const Tensor x = add_operand(computation, image);
-  const Sweep sweep(image.shape, window, image.shape[1]);
+  const Sweep sweep(image, window, image.size(1));
   const Expr cell = sweep.read(computation, x, sweep.channel().var(), constant(x.type, 0));
   const Tensor sum = add_fold(computation, "total", sweep.axes(), Op::Add, sweep.taps(), cell);
 
@@ -187,10 +194,12 @@ Computation average_pool(const TensorType& image, const Window& window, bool cou
   Expr count = 1;
   for (size_t d = 0; d < window.size(); ++d) {
     const Slide& slide = window[d];
-    const int64_t begin = count_padding ? 0 : slide.pad_before;
-    const int64_t end =
-        slide.pad_before + image.shape[kFirstSpatial + d] + (count_padding ? slide.pad_after : 0);
-    const bool always_whole = begin == 0 && sweep.reach(d) <= end;
+    const Expr cells = image.size(kFirstSpatial + d);
+    const Expr begin = count_padding ? 0 : slide.pad_before;
+    const Expr end = simplify(slide.pad_before + cells + (count_padding ? slide.pad_after : 0));
+    const bool stays_within = !slide.overhangs(cells) || (count_padding && !slide.round_up) ||
+                              simplify(slide.reach(cells) <= end) == boolean(true);
+    const bool always_whole = begin == 0 && stays_within;
     count = count * (always_whole ? Expr(slide.size) : cells_between(slide, positions[d], begin, end));
   }
   Expr divisor = simplify(Expr::cast(x.type, count));

@@ -6,6 +6,7 @@
 #include "compiler/ir/choose.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
+#include "frontend/ops/build.h"
 #include "frontend/ops/correlation.h"
 #include "frontend/ops/toom_cook.h"
 #include "frontend/ops/winograd_guard.h"
@@ -36,8 +37,9 @@ int64_t points_per_tile(const Correlation::Slide& slide, int64_t size) {
 }
 
 /// A dilated window has a run of tiles for each phase.
-int64_t tiles_along(const Correlation::Slide& slide, int64_t size) {
-  return ceil_div(slide.position.extent, results_per_tile(slide, size) * slide.dilation) * slide.dilation;
+Expr tiles_along(const Correlation::Slide& slide, int64_t size) {
+  return simplify(parts_of(slide.position.size(), results_per_tile(slide, size) * slide.dilation) *
+                  slide.dilation);
 }
 
 std::vector<Axis> concatenated(std::initializer_list<std::vector<Axis>> lists) {
@@ -57,7 +59,7 @@ std::optional<Axis> filter_axis(const Correlation& correlation) {
 struct Direction {
   size_t dimension;
   Axis axis;
-  int64_t tiles;
+  Expr tiles;
   /// Into the correlation's slides. Along any other axis, such as a batch's, each value has its own tiles.
   std::optional<size_t> slide;
 };
@@ -75,16 +77,24 @@ std::vector<Direction> directions_of(const Correlation& correlation, int64_t siz
     } else if (axis != correlation.others.end() && !mentions(correlation.weights, axis->name) &&
                std::ranges::count_if(indices,
                                      [&](const Expr& index) { return mentions(index, axis->name); }) == 1) {
-      directions.push_back({d, *axis, axis->extent, std::nullopt});
+      directions.push_back({d, *axis, axis->size(), std::nullopt});
     }
   }
   return directions;
 }
 
-int64_t tile_count(const std::vector<Direction>& directions) {
-  int64_t tiles = 1;
-  for (const Direction& direction : directions) tiles *= direction.tiles;
-  return tiles;
+Expr tile_count(std::span<const Direction> directions) {
+  Sizes tiles;
+  for (const Direction& direction : directions) tiles.push_back(direction.tiles);
+  return product_of(tiles);
+}
+
+/// How many of the first directions keep an axis of their own. One axis counts through the others, and may
+/// not run over the unused room after an open size.
+size_t count_apart(const std::vector<Direction>& directions) {
+  size_t count = 0;
+  for (size_t i = 0; i < directions.size(); ++i) count = is_open(directions[i].tiles) ? i : count;
+  return count;
 }
 
 bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t size) {
@@ -95,10 +105,11 @@ bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t s
     if (slide.tap.extent >= size || points > kMaxPoints || slide.dilation > slide.position.extent)
       return false;
     error_growth *= ToomCook(results_per_tile(slide, size), slide.tap.extent, slide.stride).error_growth();
-    saving *= points_of({slide.position, slide.tap}) / static_cast<double>(tiles_along(slide, size) * points);
+    saving *= points_of({slide.position, slide.tap}) /
+              static_cast<double>(room_for(tiles_along(slide, size)) * points);
   }
   return correlation.slides.size() <= kMaxSlides && saving >= kMinSaving && error_growth <= kMaxErrorGrowth &&
-         tile_count(directions_of(correlation, size)) >= kMinTiles &&
+         room_for(tile_count(directions_of(correlation, size))) >= kMinTiles &&
          std::min(points_of(correlation.depth), points_of({filters})) >= kMinChannels;
 }
 
@@ -111,7 +122,9 @@ class Rewriter {
         slides_(correlation.slides),
         size_(size),
         directions_(directions_of(correlation, size)),
-        tile_{"tile%", tile_count(directions_)} {
+        tile_(axis_over("tile%", tile_count(std::span(directions_).subspan(count_apart(directions_))))) {
+    for (const Direction& direction : std::span(directions_).first(count_apart(directions_)))
+      apart_.push_back(axis_over(fresh("tiles"), direction.tiles));
     for (const Correlation::Slide& slide : slides_) {
       matrices_.emplace_back(results_per_tile(slide, size), slide.tap.extent, slide.stride);
       points_.push_back({fresh("point"), points_per_tile(slide, size)});
@@ -128,7 +141,7 @@ class Rewriter {
     });
     const Expr image = transformed_image();
     const Expr weights = transformed_weights(those_in(correlation_.weights, outer), filters);
-    const std::vector<Axis> rest = concatenated({outer, {tile_, filters}});
+    const std::vector<Axis> rest = concatenated({outer, apart_, {tile_, filters}});
     const Tensor products = result_.add_reduction(fresh("products"), concatenated({points_, rest}), Op::Add,
                                                   correlation_.depth, image * weights);
     const Tensor results = transform(products, &ToomCook::output);
@@ -136,6 +149,7 @@ class Rewriter {
     std::vector<Expr> indices;
     indices.reserve(results.shape.size());
     Expr tile = 0;
+    Substitution tiles;
     std::vector<Axis> positions;
     for (const Direction& direction : directions_) {
       Expr place = positions.emplace_back(direction.axis).var();
@@ -145,9 +159,14 @@ class Rewriter {
         indices.push_back(place / slide.dilation % each);
         place = place / (each * slide.dilation) * slide.dilation + place % slide.dilation;
       }
-      tile = tile * direction.tiles + place;
+      if (tiles.size() < apart_.size()) {
+        tiles.emplace_back(apart_[tiles.size()].name, place);
+      } else {
+        tile = tile * room_for(direction.tiles) + place;
+      }
     }
-    for (const Axis& axis : rest) indices.push_back(axis.name == tile_.name ? tile : axis.var());
+    tiles.emplace_back(tile_.name, tile);
+    for (const Axis& axis : rest) indices.push_back(substitute(axis.var(), tiles));
     return simplify(results(indices), ranges_over(concatenated({correlation_.others, positions})));
   }
 
@@ -162,15 +181,16 @@ class Rewriter {
     Expr inside = boolean(true);
     Expr tiles_left = tile_.var();
     for (const Direction& direction : std::views::reverse(directions_)) {
-      const Expr tile = tiles_left % direction.tiles;
-      tiles_left = tiles_left / direction.tiles;
+      const size_t place = &direction - directions_.data();
+      const Expr tile = place < apart_.size() ? apart_[place].var() : tiles_left % room_for(direction.tiles);
+      tiles_left = tiles_left / room_for(direction.tiles);
       source[direction.dimension] = tile;
       if (!direction.slide) continue;
       const Correlation::Slide& slide = slides_[*direction.slide];
       const Expr first = tile / slide.dilation * (slide.stride * results_per_tile(slide, size_));
       const Expr reach = (first + points_[*direction.slide].var()) * slide.dilation + tile % slide.dilation;
-      inside = inside && reach <= (slide.stride * (slide.position.extent - 1)) +
-                                      (slide.dilation * (slide.tap.extent - 1));
+      inside = inside && reach <= simplify((slide.position.size() - 1) * slide.stride +
+                                           (slide.dilation * (slide.tap.extent - 1)));
       source[direction.dimension] = reach + slide.offset;
     }
     for (const Axis& axis : correlation_.others) {
@@ -191,10 +211,11 @@ class Rewriter {
     std::vector<Expr> read = vars_of(axes);
     for (const size_t d : whole) {
       if (d == whole.back()) {
-        axes.push_back(tile_);
-        read.push_back(tile_.var());
+        axes = concatenated({axes, apart_, {tile_}});
+        read = joined(read, joined(vars_of(apart_), {tile_.var()}));
       }
-      axes.push_back({fresh("d"), image.shape[d]});
+      axes.push_back({fresh("d"), image.shape[d],
+                      open_reach(source[d], joined(correlation_.others, correlation_.depth))});
       read.push_back(std::exchange(source[d], axes.back().var()));
     }
     // Cutting tiles copies the image anyway, and can pad it on the way.
@@ -221,9 +242,8 @@ class Rewriter {
   Tensor transform(Tensor tensor, ToomCook::Matrix ToomCook::* which) {
     for (size_t d = 0; d < slides_.size(); ++d) {
       const Tensor matrix = add_table(matrices_[d].*which, tensor.type);
-      std::vector<Axis> axes(tensor.shape.size(), tile_);
-      std::ranges::transform(tensor.shape, axes.begin(),
-                             [&](int64_t extent) { return Axis{fresh("i"), extent}; });
+      std::vector<Axis> axes = result_.producer(tensor.name)->axes;
+      for (Axis& axis : axes) axis.name = fresh("i");
       const Expr element = tensor(vars_of(axes));
       const Axis summed = std::exchange(axes[d], {fresh("i"), matrix.shape[0]});
       const Expr factor = matrix({axes[d].var(), summed.var()});
@@ -254,6 +274,8 @@ class Rewriter {
   int64_t size_;
   std::vector<Direction> directions_;
   Axis tile_;
+  /// For each of the first directions, which `tile_` does not count through.
+  std::vector<Axis> apart_;
   int names_ = 0;
   std::vector<ToomCook> matrices_;
   /// For each slide, the axis over a tile.

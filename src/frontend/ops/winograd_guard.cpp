@@ -42,7 +42,9 @@ class GuardBuilder {
     const Shape shape = guard_.tensor(image_.name()).shape;
     std::vector<Expr> indices = image_.args();
     for (const Correlation::Slide& slide : slides_) {
-      cells_.push_back({fresh("cell"), shape[slide.dimension]});
+      cells_.push_back(
+          {fresh("cell"), shape[slide.dimension],
+           open_reach(indices[slide.dimension], joined(correlation.others, {slide.position, slide.tap}))});
       indices[slide.dimension] = cells_.back().var();
       taps_.push_back(slide.tap);
     }
@@ -159,12 +161,13 @@ class GuardBuilder {
     for (size_t d = 0; d < slides_.size(); ++d) {
       const auto& [dimension, position, tap, stride, dilation, offset] = slides_[d];
       // A dilated window has a run of tiles for each phase, and the last tile may be partial.
-      const Axis tile{fresh("tile"), ceil_div(position.extent, results[d] * dilation) * dilation};
+      const Axis tile =
+          axis_over(fresh("tile"), simplify(parts_of(position.size(), results[d] * dilation) * dilation));
       const Axis member{fresh("result"), results[d]};
       const Expr place =
           (tile.var() / dilation * results[d] + member.var()) * dilation + tile.var() % dilation;
       positions.emplace_back(position.name,
-                             simplify(minimum(place, position.extent - 1), ranges_over({tile, member})));
+                             simplify(minimum(place, position.size() - 1), ranges_over({tile, member})));
       tiles.push_back(tile);
       members.push_back(member);
     }

@@ -57,4 +57,15 @@ loopwright::BenchResult time_runs(const Runner& runner, double seconds) {
   return result;
 }
 
+double median_milliseconds(const std::function<void()>& call, double seconds) {
+  call();
+  std::vector<double> samples;
+  for (const Stopwatch all; samples.empty() || (samples.size() < kMaxRuns && all.seconds() < seconds);) {
+    const Stopwatch one;
+    call();
+    samples.push_back(one.seconds());
+  }
+  return 1e3 * median(samples);
+}
+
 }  // namespace lw::engine

@@ -13,4 +13,7 @@ double time_calls(const Runner& runner, std::vector<std::vector<double>>& by_tas
 /// The kernels come in the order of the plan's tasks.
 loopwright::BenchResult time_runs(const Runner& runner, double seconds);
 
+/// Of the calls in about `seconds`, after one that is not timed.
+double median_milliseconds(const std::function<void()>& call, double seconds);
+
 }  // namespace lw::engine

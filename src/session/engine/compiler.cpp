@@ -5,6 +5,7 @@
 
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/printer.h"
+#include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/derive.h"
 #include "compiler/rules/variant_choice.h"
 #include "compiler/target/gpu_target.h"
@@ -74,7 +75,7 @@ Choices choose_schedules(const model::ModelPlan& model, const records::RecordSto
   Choices choices(plan.tasks.size());
   for (size_t task = 0; task < choices.size(); ++task) {
     if (std::optional<search::StoredSchedule> best =
-            search::stored_best(store, plan.tasks[task].task, target)) {
+            search::stored_best(store, with_typical_sizes(plan.tasks[task].task), target)) {
       choices[task] = Choice{best->variant, std::move(best->schedule), true};
     }
   }
@@ -91,7 +92,8 @@ Choices choose_or_borrow_schedules(const model::ModelPlan& model, const records:
                               graph::splitting_for(model::precision_on(target, false)));
   });
   for (size_t task = 0; task < choices.size(); ++task) {
-    if (choices[task]) continue;
+    // A schedule for fixed sizes may run over the unused room of open ones.
+    if (choices[task] || has_open_sizes(model.plan.tasks[task].task.variants.front())) continue;
     if (std::optional<search::StoredSchedule> lent = nearest.find(model.plan.tasks[task].task))
       choices[task] = Choice{lent->variant, std::move(lent->schedule), true};
   }
@@ -182,13 +184,25 @@ std::vector<const void*> Compiler::weights_of(const graph::Plan& plan) {
 
 std::shared_ptr<const Executable> Compiler::compile(model::ModelPlan plan, Choices choices,
                                                     const std::vector<const Executable*>& earlier) {
+  return compile_on(*pool_, std::move(plan), std::move(choices), earlier);
+}
+
+std::shared_ptr<const Executable> Compiler::compile_aside(model::ModelPlan plan, Choices choices) {
+  return compile_on(ThreadPool(1), std::move(plan), std::move(choices), {});
+}
+
+std::shared_ptr<const Executable> Compiler::compile_on(const ThreadPool& threads, model::ModelPlan plan,
+                                                       Choices choices,
+                                                       const std::vector<const Executable*>& earlier) {
   return model::compiling(target_.isa, [&] {
     const std::lock_guard lock(mutex_);
     Executable executable{.source = std::move(plan), .pool = pool_};
     if (target_.gpu) {
+      // A graph of launches has no loops.
+      graph::write_out_steps(executable.source.plan);
       compile_for_device(executable, std::move(choices), earlier);
     } else {
-      compile_for_host(executable, std::move(choices), earlier);
+      compile_for_host(threads, executable, std::move(choices), earlier);
     }
     return std::make_shared<const Executable>(std::move(executable));
   });
@@ -220,7 +234,7 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
   executable.device = std::make_shared<const DeviceCode>(executable, std::move(kernels), device, residents_);
 }
 
-void Compiler::compile_for_host(Executable& executable, Choices choices,
+void Compiler::compile_for_host(const ThreadPool& threads, Executable& executable, Choices choices,
                                 const std::vector<const Executable*>& earlier) {
   const std::vector<graph::WeightedTask>& tasks = executable.plan().tasks;
 
@@ -248,7 +262,7 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     built[task] = {std::move(compiled->choice),
                    codegen::Kernel(std::move(compiled->signature), compiled->object)};
   };
-  pool_->for_each(tasks.size(), build_task);
+  threads.for_each(tasks.size(), build_task);
   if (has_stored) code_.trim();
   for (size_t task = 0; task < tasks.size(); ++task) {
     std::optional<BuiltTask>& one = built[task];
@@ -258,7 +272,7 @@ void Compiler::compile_for_host(Executable& executable, Choices choices,
     executable.kernels.push_back(std::move(one->kernel));
   }
 
-  prepared_.prepare(executable);
+  prepared_.prepare(executable, threads);
   executable.memory = map_memory(executable);
   executable.network = codegen::Network(executable.memory.calls, executable.kernels, target_);
 }

@@ -57,12 +57,17 @@ class Compiler {
   /// `earlier` executables of the same plan lend the kernels whose schedules have not changed.
   std::shared_ptr<const Executable> compile(model::ModelPlan plan, Choices choices,
                                             const std::vector<const Executable*>& earlier = {});
+  /// The same on the calling thread alone, which leaves the pool to the runs that go on meanwhile.
+  std::shared_ptr<const Executable> compile_aside(model::ModelPlan plan, Choices choices);
 
  private:
+  std::shared_ptr<const Executable> compile_on(const ThreadPool& threads, model::ModelPlan plan,
+                                               Choices choices,
+                                               const std::vector<const Executable*>& earlier);
   /// For each task, where its largest constant lies; null if that is small.
   [[nodiscard]] static std::vector<const void*> weights_of(const graph::Plan& plan);
 
-  void compile_for_host(Executable& executable, Choices choices,
+  void compile_for_host(const ThreadPool& threads, Executable& executable, Choices choices,
                         const std::vector<const Executable*>& earlier);
   void compile_for_device(Executable& executable, Choices choices,
                           const std::vector<const Executable*>& earlier);

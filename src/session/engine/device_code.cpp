@@ -60,7 +60,9 @@ Resident prepared(const graph::Plan& plan, const graph::Call& call, const codege
 }  // namespace
 
 codegen::Arguments alignment_of(const graph::Plan& plan, size_t task) {
-  const auto is_off = [](const graph::Operand& operand) { return operand.offset % kGpuVectorBytes != 0; };
+  const auto is_off = [](const graph::Operand& operand) {
+    return operand.offset % kGpuVectorBytes != 0 || operand.step % kGpuVectorBytes != 0;
+  };
   const bool any_off = std::ranges::any_of(plan.calls, [&](const graph::Call& call) {
     return call.task == task && std::ranges::any_of(call.operands, is_off);
   });

@@ -122,7 +122,7 @@ class DeviceEngine final : public Engine {
       workspace_bytes = std::max(workspace_bytes, code_.kernel(call.task).signature().workspace_bytes(1));
       const std::vector<Tensor> tensors = executable_.computation(call.task).arguments();
       for (size_t i = 0; i < tensors.size(); ++i) {
-        const auto& [space, index, offset] = call.operands[i];
+        const auto& [space, index, offset, step] = call.operands[i];
         if (space == Space::Constant) continue;
         size_t& bytes = parts_[{space, index}].bytes;
         if (bytes_of(tensors[i]) > 0) bytes = std::max(bytes, offset + bytes_of(tensors[i]));
@@ -137,7 +137,7 @@ class DeviceEngine final : public Engine {
         if (places.buffers[i].buffer != nullptr) continue;
         if (i >= call.operands.size()) {
           places.buffers[i].offset = layout_.add(kernel.signature().prepared_bytes[i - call.operands.size()]);
-        } else if (const auto& [space, index, offset] = call.operands[i]; space != Space::Constant) {
+        } else if (const auto& [space, index, offset, step] = call.operands[i]; space != Space::Constant) {
           places.buffers[i].offset = parts_.at({space, index}).offset + static_cast<int64_t>(offset);
         }
       }

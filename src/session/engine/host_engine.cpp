@@ -12,7 +12,7 @@ class HostEngine final : public Engine {
  public:
   explicit HostEngine(const Executable& executable)
       : executable_(executable),
-        scratch_(allocate(executable.memory.scratch_bytes)),
+        scratch_((executable.plan().has_room ? reserve : allocate)(executable.memory.scratch_bytes)),
         workspace_(static_cast<std::byte*>(scratch_.get()) + executable.memory.workspace_offset) {
     for (const Region& region : executable.memory.regions)
       regions_.push_back(region.space == graph::Operand::Space::Arena ? scratch_.get() : region.constant);
@@ -38,8 +38,10 @@ class HostEngine final : public Engine {
 
   void run_call(size_t call) override {
     const codegen::Kernel& kernel = executable_.kernels[executable_.plan().calls[call].task];
+    const int64_t steps = executable_.plan().calls[call].steps.value().integer();
     try {
-      kernel.run(buffers(call), workspace_, executable_.pool->get());
+      for (int64_t turn = 0; turn < steps; ++turn)
+        kernel.run(buffers(call, turn), workspace_, executable_.pool->get());
     } catch (const Error& error) {
       fail_in(executable_.plan(), call, error.what());
     }
@@ -64,12 +66,12 @@ class HostEngine final : public Engine {
 
  private:
   /// A call's arguments, then its prepared buffers.
-  [[nodiscard]] std::vector<void*> buffers(size_t call) const {
+  [[nodiscard]] std::vector<void*> buffers(size_t call, size_t turn = 0) const {
     const std::vector<codegen::Address>& places = executable_.memory.calls[call].buffers;
     std::vector<void*> addresses;
     addresses.reserve(places.size());
-    for (const auto& [region, offset] : places)
-      addresses.push_back(static_cast<std::byte*>(regions_[region]) + offset);
+    for (const auto& [region, offset, step] : places)
+      addresses.push_back(static_cast<std::byte*>(regions_[region]) + offset + (turn * step));
     return addresses;
   }
 

@@ -39,9 +39,10 @@ MemoryMap map_memory(const Executable& executable) {
 
   for (size_t position = 0; position < plan.calls.size(); ++position) {
     const graph::Call& call = plan.calls[position];
-    std::vector<codegen::Address>& buffers = map.calls.emplace_back(codegen::CallSite{call.task}).buffers;
+    std::vector<codegen::Address>& buffers =
+        map.calls.emplace_back(codegen::CallSite{.kernel = call.task, .steps = call.steps}).buffers;
     for (const graph::Operand& operand : call.operands)
-      buffers.push_back(address(region_of(plan, operand), operand.offset));
+      buffers.emplace_back(address(region_of(plan, operand), operand.offset)).step = operand.step;
 
     if (const std::shared_ptr<const Prepared>& prepared = executable.prepared[position]) {
       const Region block{.space = Space::Constant, .constant = prepared->memory.get()};

@@ -38,7 +38,7 @@ void run(const Job& job, const graph::Plan& plan, lw_pool* pool) {
   }
   buffers.insert(buffers.end(), job.result->buffers.begin(), job.result->buffers.end());
   const std::shared_ptr<void> workspace =
-      allocate(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
+      (plan.has_room ? reserve : allocate)(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
   job.kernel->prepare(buffers, workspace.get(), pool);
 }
 
@@ -54,7 +54,7 @@ std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
   return key;
 }
 
-void PreparedCache::prepare(Executable& executable) {
+void PreparedCache::prepare(Executable& executable, const ThreadPool& pool) {
   std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
 
   // A failure destroys the new results with `executable`, so no half-made one can be found later.
@@ -74,7 +74,7 @@ void PreparedCache::prepare(Executable& executable) {
   }
 
   allocate_buffers(jobs);
-  const ThreadPool& pool = *executable.pool;
+
   if (jobs.size() == 1) {
     run(jobs.front(), plan, pool.get());
   } else {

@@ -16,7 +16,7 @@ std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
 class PreparedCache {
  public:
   /// Fills `executable.prepared`. What is not shared goes into one new block of memory.
-  void prepare(Executable& executable);
+  void prepare(Executable& executable, const ThreadPool& pool);
 
  private:
   std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;

@@ -20,7 +20,8 @@ class Runner {
 
   /// Points the calls at `inputs` and at new outputs, which it returns, and prepares any constants among
   /// the inputs. The caller keeps all these arrays alive for as long as it runs.
-  [[nodiscard]] std::vector<Array> bind(std::span<const Array* const> inputs);
+  [[nodiscard]] std::vector<Array> bind(std::span<const Array* const> inputs,
+                                        std::span<const int64_t> open_sizes = {});
 
   /// Binds and runs. `open_sizes` has a value for each slot of a plan that has any.
   [[nodiscard]] std::vector<Array> run_on(std::span<const Array* const> inputs,
@@ -42,10 +43,8 @@ class Runner {
   std::shared_ptr<const Executable> executable_;
   std::unique_ptr<Engine> engine_;
   size_t scratch_bytes_ = 0;
-  /// For each output, the memory of its latest results.
-  std::vector<std::vector<std::shared_ptr<void>>> kept_outputs_;
-  /// By input of open size: an array with room for it.
-  std::map<size_t, Array> roomy_inputs_;
+  /// For each output, the memory of its latest results, and its bytes.
+  std::vector<std::vector<std::pair<std::shared_ptr<void>, size_t>>> kept_outputs_;
 };
 
 }  // namespace lw::engine

@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <atomic>
 #include <cmath>
+#include <set>
 #include <utility>
 
-#include "compiler/codegen/gpu/gpu_kernel.h"
 #include "loopwright/internal/interrupt.h"
 #include "session/engine/bench.h"
 #include "session/engine/compiler.h"
+#include "session/engine/fixed_plan.h"
 #include "session/engine/generated_inputs.h"
-#include "session/engine/range_cache.h"
+#include "session/engine/loaded_model.h"
 #include "session/engine/show.h"
 #include "session/engine/verify.h"
 #include "session/model/binding.h"
@@ -20,34 +20,17 @@
 #include "session/model/kernel_file.h"
 #include "support/base/error.h"
 
-namespace lw::engine {
-namespace {
-
-ShapeKey key_of(const model::Model& model, std::span<const Array* const> inputs) {
-  ShapeKey key;
-  key.shapes.reserve(inputs.size());
-  for (const Array* input : inputs) key.shapes.push_back(input->shape());
-  for (const size_t position : model.shape_deciding_inputs()) {
-    key.values += std::string_view(inputs[position]->data<char>(), inputs[position]->bytes());
-  }
-  return key;
-}
-
-}  // namespace
-}  // namespace lw::engine
-
 namespace loopwright {
 
 struct Session::State {
   State(std::unique_ptr<const lw::model::Model> opened, Options given)
-      : options(std::move(given)), compiler(lw::engine::target_of(options)), model(std::move(opened)) {
-    require_usable_device();
-    lw::model::check_shape_options(options, std::array<const lw::model::Model*, 1>{model.get()});
-    // A bad database is refused now, even if no shape is known yet.
-    const lw::records::RecordStore database = open_database();
-    if (!options.db.empty()) options.db = std::filesystem::absolute(database.path());
-    if (lw::model::settles_plan(*model, options)) for_options();
+      : compiler(std::move(given)), loaded(std::move(opened), compiler, background) {
+    lw::model::check_shape_options(compiler.options(), std::array{&model()});
+    loaded.compile_ahead();
   }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { background.stop(); }
 
   /// `open` gives the model.
   template <typename Open>
@@ -55,86 +38,64 @@ struct Session::State {
     return lw::model::compiling(options.target, [&] { return std::make_unique<State>(open(), options); });
   }
 
-  void require_usable_device() const {
-    if (compiler.target().gpu) lw::codegen::require_unforked();
+  [[nodiscard]] const lw::model::Model& model() const { return loaded.model(); }
+
+  /// `inputs` are NamedArrays or NamedValues.
+  template <typename Inputs>
+  auto run(const Inputs& inputs) {
+    const lw::importer::OnnxModel* onnx = model().onnx();
+    if (onnx == nullptr || (onnx->overridable().empty() && onnx->given_values().empty()))
+      return loaded.run(inputs);
+    Inputs rest = inputs;
+    for (const auto& [name, fixed] : onnx->given_values()) {
+      if (const auto given = rest.extract(name)) require_same(name, given.mapped(), fixed);
+    }
+    std::set<std::string> overridden;
+    for (const TensorInfo& weight : onnx->overridable()) {
+      if (rest.contains(weight.name)) overridden.insert(weight.name);
+    }
+    return (overridden.empty() ? loaded : with_overrides(overridden)).run(rest);
   }
 
-  /// All that may compile goes through here, before it takes any lock.
-  template <typename Work>
-  auto compiling(Work work) const {
-    require_usable_device();
-    return lw::model::compiling(options.target, work);
+  static void require_same(const std::string& name, const Value& given, const Array& fixed) {
+    const auto bytes = [](const Array& array) { return std::string_view(array.data<char>(), array.bytes()); };
+    const auto* array = std::get_if<Array>(&given);
+    if (array == nullptr || array->type() != fixed.type() || bytes(*array) != bytes(fixed))
+      lw::fail("input '{}' differs from the value that the session was made for", name);
   }
 
-  /// Opened anew for each compilation, so that nothing stays open across a fork.
-  [[nodiscard]] lw::records::RecordStore open_database() const {
-    return {options.db, lw::records::RecordStore::Access::Consult};
+  lw::engine::LoadedModel& with_overrides(const std::set<std::string>& names) {
+    const std::lock_guard lock(mutex);
+    std::unique_ptr<lw::engine::LoadedModel>& found = by_overrides[names];
+    if (!found)
+      found = std::make_unique<lw::engine::LoadedModel>(
+          model().with_onnx(model().onnx()->with_overrides(names)), compiler, background);
+    return *found;
   }
 
-  std::shared_ptr<const lw::engine::Executable> compile(lw::model::ModelPlan plan) {
-    lw::engine::Choices choices =
-        lw::engine::choose_or_borrow_schedules(plan, open_database(), compiler.target());
-    auto executable = compiler.compile(std::move(plan), std::move(choices));
-    const std::vector<std::string> broken = lw::engine::broken_caps(*executable, compiler.target());
-    if (!broken.empty()) lw::fail("{}", broken.front());
-    ++compilations;
-    return executable;
-  }
-
-  std::shared_ptr<lw::engine::SharedExecutable> for_key(const lw::engine::ShapeKey& key,
-                                                        const NamedArrays& inputs) {
-    return cache.get(key, [&] {
-      return compile(model->plan(lw::model::bind_shapes(*model, options, inputs), inputs,
-                                 lw::graph::PlanMode::Optimised));
-    });
-  }
-
-  std::vector<Array> run(const NamedArrays& inputs) {
-    const std::vector<const Array*> arrays = lw::model::arrange_inputs(*model, inputs);
-    const lw::engine::ShapeKey key = lw::engine::key_of(*model, arrays);
-    std::shared_ptr<lw::engine::SharedExecutable> exact = cache.find(key);
-    // A key that is in the cache has passed this check.
-    if (!exact) lw::model::bind_shapes(*model, options, inputs);
-    ranges.note(key);
-    if (exact) return exact->run(arrays);
-    std::optional<lw::engine::RangeCache::Match> match = ranges.known(key);
-    if (!match) match = compiling([&] { return compile_for(key, inputs); });
-    return match->executable->run(arrays, match->open_sizes);
-  }
-
-  /// Code for a range around the key, or else for the key alone.
-  lw::engine::RangeCache::Match compile_for(const lw::engine::ShapeKey& key, const NamedArrays& inputs) {
-    const auto compile_range = [&](const lw::engine::ShapeRange& range) {
-      return compile(model->open_plan(range.sizes, inputs));
-    };
-    // A GPU's code has no open sizes.
-    const auto open = compiler.target().gpu ? std::nullopt : ranges.get(key, compile_range);
-    return open ? *open : lw::engine::RangeCache::Match{for_key(key, inputs)};
-  }
-
-  std::shared_ptr<lw::engine::SharedExecutable> for_options() {
-    return for_key({.shapes = lw::model::bind_shapes(*model, options, {})}, {});
-  }
-
-  std::shared_ptr<const lw::engine::Executable> for_inputs(const NamedArrays& inputs) {
-    const lw::engine::ShapeKey key = lw::engine::key_of(*model, lw::model::arrange_inputs(*model, inputs));
-    return compiling([&] { return for_key(key, inputs)->executable(); });
+  /// `inputs`, with generated values for the others, and the code for them all.
+  std::pair<NamedArrays, std::shared_ptr<const lw::engine::Executable>> prepare(const NamedArrays& inputs,
+                                                                                lw::engine::Floats floats) {
+    NamedArrays all = lw::engine::complete_inputs(model(), compiler.options(), inputs, floats);
+    auto executable = compiler.compiling([&] { return loaded.for_inputs(all); });
+    lw::engine::bring_indices_into_range(model(), executable, inputs, all);
+    return {std::move(all), std::move(executable)};
   }
 
   /// `list` takes the executable for the options.
   template <typename List>
   std::vector<TaskListing> show(List list) {
-    return compiling([&] { return list(*for_options()->executable()); });
+    return compiler.compiling([&] { return list(*loaded.for_options()); });
   }
 
   VerifyResult verify(const NamedArrays& inputs);
 
-  Options options;
-  lw::engine::Compiler compiler;
-  std::unique_ptr<const lw::model::Model> model;
-  lw::engine::ShapeCache cache;
-  lw::engine::RangeCache ranges;
-  std::atomic<std::int64_t> compilations = 0;
+  lw::engine::SessionCompiler compiler;
+  lw::Background background;
+  lw::engine::LoadedModel loaded;
+  lw::ForkSafeMutex mutex;
+  /// The model with some of its initializers as inputs.
+  std::map<std::set<std::string>, std::unique_ptr<lw::engine::LoadedModel>> by_overrides;
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
@@ -167,47 +128,56 @@ Session::~Session() {
   }
 }
 
-const std::vector<TensorInfo>& Session::inputs() const { return state_->model->inputs(); }
+const std::vector<TensorInfo>& Session::inputs() const { return state_->model().inputs(); }
 
-const std::vector<TensorInfo>& Session::outputs() const { return state_->model->outputs(); }
+const std::vector<TensorInfo>& Session::outputs() const { return state_->model().outputs(); }
 
-ModelMetadata Session::metadata() const { return state_->model->metadata(); }
+ModelMetadata Session::metadata() const { return state_->model().metadata(); }
 
-std::int64_t Session::compilations() const { return state_->compilations; }
+std::int64_t Session::compilations() const { return state_->compiler.compilations(); }
 
 std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_->run(inputs); }
 
+std::vector<Value> Session::run_values(const NamedValues& inputs) const { return state_->run(inputs); }
+
+void Session::finish_compiling() const { state_->background.finish(); }
+
+const std::vector<TensorInfo>& Session::overridable_initializers() const {
+  static const std::vector<TensorInfo> none;
+  return state_->model().onnx() != nullptr ? state_->model().onnx()->overridable() : none;
+}
+
 BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   if (!std::isfinite(seconds) || seconds < 0) lw::fail("cannot time a model for {} seconds", seconds);
-  const lw::model::Model& model = *state_->model;
-  NamedArrays all = lw::engine::complete_inputs(model, state_->options, inputs);
-  const std::shared_ptr<const lw::engine::Executable> executable = state_->for_inputs(all);
-  lw::engine::bring_indices_into_range(model, executable, inputs, all);
+  const auto [all, executable] = state_->prepare(inputs, lw::engine::Floats::Signed);
   lw::engine::Runner runner(executable);
-  const std::vector<Array> outputs = runner.bind(lw::model::arrange_inputs(model, all));
-  return lw::engine::time_runs(runner, seconds);
+  const std::vector<Array> outputs = runner.bind(lw::model::arrange_inputs(state_->model(), all));
+  if (state_->model().flow() == nullptr) return lw::engine::time_runs(runner, seconds);
+
+  // Its kernels leave out the steps between the pieces, and how often a loop repeats them.
+  BenchResult result = lw::engine::time_runs(runner, seconds / 2);
+  const NamedValues values(all.begin(), all.end());
+  result.latency_ms = lw::engine::median_milliseconds([&] { state_->run(values); }, seconds / 2);
+  return result;
 }
 
 VerifyResult Session::verify(const NamedArrays& inputs) const {
-  return state_->compiling([&] { return state_->verify(inputs); });
+  return state_->compiler.compiling([&] { return state_->verify(inputs); });
 }
 
 VerifyResult Session::State::verify(const NamedArrays& inputs) {
   for (const lw::engine::Floats floats : {lw::engine::Floats::Signed, lw::engine::Floats::Positive}) {
-    NamedArrays all = lw::engine::complete_inputs(*model, options, inputs, floats);
-    const std::shared_ptr<const lw::engine::Executable> optimised = for_inputs(all);
-    lw::engine::bring_indices_into_range(*model, optimised, inputs, all);
-    const std::vector<const Array*> arrays = lw::model::arrange_inputs(*model, all);
+    const auto [all, optimised] = prepare(inputs, floats);
     const lw::engine::Verdict verdict = lw::engine::verify(
-        optimised, model->plan(lw::engine::key_of(*model, arrays).shapes, all, lw::graph::PlanMode::Plain),
-        compiler.target(), arrays);
+        optimised, lw::engine::fixed_plan(model(), compiler.options(), all, lw::graph::PlanMode::Plain),
+        compiler.target(), lw::model::arrange_inputs(model(), all));
     if (verdict.result.first_difference || verdict.finite == verdict.compared) return verdict.result;
     if (all.size() > inputs.size()) continue;
     if (verdict.finite > 0) return verdict.result;
     lw::fail("cannot verify the model: on these inputs no element of its outputs is finite");
   }
   std::vector<std::string> generated;
-  for (const TensorInfo& input : model->inputs()) {
+  for (const TensorInfo& input : model().inputs()) {
     if (!inputs.contains(input.name)) generated.push_back(input.name);
   }
   lw::fail(

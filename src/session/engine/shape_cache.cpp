@@ -10,6 +10,10 @@ namespace lw::engine {
 SharedExecutable::SharedExecutable(std::shared_ptr<const Executable> executable)
     : executable_(std::move(executable)) {
   scratch_bytes_ = idle_.emplace_back(std::make_unique<Runner>(executable_))->scratch_bytes();
+  const std::string source = fmt::format("{}", fmt::ptr(this));
+  for (const model::OutputArray& output : executable_->source.outputs)
+    variations_.push_back(
+        {model::variations_of(output.open, source), model::variations_of(output.formulas, source)});
 }
 
 std::unique_ptr<Runner> SharedExecutable::take_runner() {
@@ -46,14 +50,11 @@ void SharedExecutable::rest() {
   idle_.clear();
 }
 
-std::shared_ptr<SharedExecutable> ShapeCache::get(
-    const ShapeKey& key, const std::function<std::shared_ptr<const Executable>()>& compile) {
-  if (auto known = find(key)) return known;
-  const std::lock_guard lock(compiling_);
-  if (auto known = find(key)) return known;
-  auto executable = std::make_shared<SharedExecutable>(compile());
-  insert({key, executable});
-  return executable;
+std::shared_ptr<SharedExecutable> ShapeCache::add(const ShapeKey& key,
+                                                  std::shared_ptr<const Executable> executable) {
+  auto shared = std::make_shared<SharedExecutable>(std::move(executable));
+  insert({key, shared});
+  return shared;
 }
 
 std::shared_ptr<SharedExecutable> ShapeCache::find(const ShapeKey& key) {

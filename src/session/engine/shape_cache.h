@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "session/engine/runner.h"
+#include "session/model/variation.h"
 #include "support/base/fork_lock.h"
 
 namespace lw::engine {
@@ -22,6 +23,9 @@ class SharedExecutable {
   [[nodiscard]] const std::shared_ptr<const Executable>& executable() const { return executable_; }
   /// Of one runner.
   [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_; }
+  /// For each output, which of its sizes and elements follow the open sizes.
+  [[nodiscard]] const std::vector<model::Variations>& variations() const { return variations_; }
+
   /// An interrupt stops a run that is expected to be long.
   std::vector<Array> run(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes = {});
   /// Frees the memory of the runners that are not in use.
@@ -32,20 +36,14 @@ class SharedExecutable {
 
   std::shared_ptr<const Executable> executable_;
   size_t scratch_bytes_ = 0;
+  std::vector<model::Variations> variations_;
   /// What the last run took, over the product of its open sizes.
   std::atomic<double> seconds_per_unit_ = std::numeric_limits<double>::infinity();
   ForkSafeMutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_;
 };
 
-/// What a plan depends on.
-struct ShapeKey {
-  std::vector<Shape> shapes;
-  /// The bytes of the shape-deciding inputs.
-  std::string values;
-
-  friend bool operator==(const ShapeKey&, const ShapeKey&) = default;
-};
+using model::ShapeKey;
 
 /// The executables for the shapes that were used last. Safe to use from several threads.
 class ShapeCache {
@@ -59,9 +57,7 @@ class ShapeCache {
 
   /// Null if the key is new.
   std::shared_ptr<SharedExecutable> find(const ShapeKey& key);
-  /// Calls `compile` if the key is new. Callers whose keys are there do not wait for that.
-  std::shared_ptr<SharedExecutable> get(const ShapeKey& key,
-                                        const std::function<std::shared_ptr<const Executable>()>& compile);
+  std::shared_ptr<SharedExecutable> add(const ShapeKey& key, std::shared_ptr<const Executable> executable);
 
  private:
   struct Entry {
@@ -72,8 +68,6 @@ class ShapeCache {
   void insert(Entry entry);
   void rest_oldest_awake();
 
-  /// Held while compiling, so that callers who bring the same new shape compile it once.
-  std::mutex compiling_;
   ForkSafeMutex mutex_;
   /// The most recently used comes first.
   std::list<Entry> entries_;

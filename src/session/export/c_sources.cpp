@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "compiler/ir/typical_sizes.h"
 #include "embedded_sources.h"
 #include "support/runtime/memory.h"
 
@@ -24,24 +25,16 @@ std::string filled(std::string_view text, const Fields& fields) {
   return result;
 }
 
-/// Nothing in it can end the string, start a trigraph or depend on an encoding.
-std::string c_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const unsigned char byte : text) {
-    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' && byte != '?';
-    literal += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\{:03o}", byte);
-  }
-  return literal + '"';
-}
-
 std::string tensor_table(const std::vector<model::OutputArray>& tensors) {
   std::string rows;
   for (const model::OutputArray& tensor : tensors) {
-    rows += fmt::format("    {{{}, \"{}\", {}, {}, {{{}}}}},\n", c_string(tensor.name), name_of(tensor.type),
-                        element_count(tensor.shape) * size_of(tensor.type), tensor.shape.size(),
-                        fmt::join(tensor.shape.empty() ? Shape{0} : tensor.shape, ", "));
+    Shape shape = tensor.shape;
+    for (size_t d = 0; d < tensor.open.size(); ++d) shape[d] = typical_of(tensor.open[d]).value().integer();
+    rows += fmt::format("    {{{}, \"{}\", {}, {}, {{{}}}, {}}},\n", c_string(tensor.name),
+                        name_of(tensor.type), element_count(shape) * size_of(tensor.type), shape.size(),
+                        fmt::join(shape.empty() ? Shape{0} : shape, ", "), size_of(tensor.type));
   }
-  return rows + "    {NULL, NULL, 0, 0, {0}},\n";
+  return rows + "    {NULL, NULL, 0, 0, {0}, 0},\n";
 }
 
 std::string cpu_test(const Target& target, const std::set<std::string_view>& extensions) {
@@ -70,7 +63,8 @@ size_t workspace_bytes(const Standalone& network) { return network.scratch_bytes
 
 std::map<std::string, std::string> c_sources(const Standalone& network,
                                              const std::vector<model::OutputArray>& inputs,
-                                             const Target& target, const std::string& prefix) {
+                                             const SizeCode& sizes, const Target& target,
+                                             const std::string& prefix) {
   std::string capitals = prefix;
   std::ranges::transform(capitals, capitals.begin(),
                          [](unsigned char letter) { return std::toupper(letter); });
@@ -86,6 +80,12 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
       {"threads", std::to_string(target.threads)},
       {"input_count", std::to_string(inputs.size())},
       {"output_count", std::to_string(network.outputs.size())},
+      {"size_count", std::to_string(sizes.count)},
+      {"slot_count", std::to_string(kMaxOpenSizes)},
+      {"ranges", sizes.ranges},
+      {"typical", sizes.typical},
+      {"to_slots", sizes.to_slots},
+      {"to_shapes", sizes.to_shapes},
       {"most_dimensions", std::to_string(most_dimensions)},
       {"inputs", tensor_table(inputs)},
       {"outputs", tensor_table(network.outputs)},

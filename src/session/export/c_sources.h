@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "session/export/size_code.h"
 #include "session/export/standalone.h"
 
 namespace lw::exporter {
@@ -16,7 +17,8 @@ inline std::string internal_prefix(const std::string& prefix) { return prefix + 
 /// By file name: `library.h`, `library.c` and the runtime that it includes.
 std::map<std::string, std::string> c_sources(const Standalone& network,
                                              const std::vector<model::OutputArray>& inputs,
-                                             const Target& target, const std::string& prefix);
+                                             const SizeCode& sizes, const Target& target,
+                                             const std::string& prefix);
 
 size_t workspace_bytes(const Standalone& network);
 

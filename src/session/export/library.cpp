@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "compiler/codegen/cpu/archive.h"
+#include "frontend/onnx/flow.h"
 #include "session/engine/compiler.h"
 #include "session/export/c_sources.h"
 #include "session/export/toolchain.h"
@@ -88,16 +89,23 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
 
   const std::unique_ptr<const model::Model> source = model::open_model(model, options);
   model::check_shape_options(options, std::array{source.get()});
+  if (const importer::Flow* flow = source->flow())
+    fail(
+        "a library is one graph, but what follows {} is not known before the run; if an input decides that, "
+        "fix it with --value",
+        flow->cause);
   const std::vector<Shape> shapes = model::bind_shapes(*source, options, {});
   std::vector<model::OutputArray> inputs;
   inputs.reserve(shapes.size());
   for (const TensorInfo& input : source->inputs())
     inputs.push_back({input.name, input.type, shapes[inputs.size()]});
-  const Standalone network = make_standalone(
-      source->plan(shapes, {}, graph::PlanMode::Optimised), inputs.size(),
-      {options.db, records::RecordStore::Access::Consult}, model::tried(target), internal_prefix(prefix));
+  model::ModelPlan plan = model::declared_plan(*source, options);
+  const SizeCode sizes = size_code(*source, options, plan);
+  const Standalone network =
+      make_standalone(std::move(plan), inputs.size(), {options.db, records::RecordStore::Access::Consult},
+                      model::tried(target), internal_prefix(prefix));
 
-  for (const auto& [name, text] : c_sources(network, inputs, target, prefix)) folder.write(name, text);
+  for (const auto& [name, text] : c_sources(network, inputs, sizes, target, prefix)) folder.write(name, text);
   folder.write("weights.bin", network.weights);
   folder.write("network.o", network.object);
   link(folder, library.filename());

@@ -88,7 +88,7 @@ void pack_weights(engine::Executable& executable, const std::vector<lower::Progr
     if (!packer) internal_error("a task was left uncompiled");
     executable.kernels.push_back(std::move(*packer));
   }
-  engine::PreparedCache().prepare(executable);
+  engine::PreparedCache().prepare(executable, *executable.pool);
   executable.memory = engine::map_memory(executable);
 }
 
@@ -151,7 +151,7 @@ Standalone make_standalone(model::ModelPlan plan, size_t input_count, const reco
   std::vector<codegen::CallSite> calls = memory.calls;
   for (codegen::CallSite& call : calls) {
     for (size_t i = 0; i < call.buffers.size(); ++i) {
-      auto& [number, offset] = call.buffers[i];
+      auto& [number, offset, step] = call.buffers[i];
       const engine::Region& region = memory.regions[number];
       const lower::Buffer& buffer = programs[call.kernel].buffers[i];
       switch (region.space) {

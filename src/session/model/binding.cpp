@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -24,6 +26,7 @@ std::vector<std::string> input_names(const Model& model) {
 
 /// "[batch, 3, ?, ?]"
 std::string declared_shape(const TensorInfo& input) {
+  if (!input.has_rank) return "[...]";
   std::vector<std::string> parts;
   for (const TensorInfo::Dimension& dimension : input.shape) {
     parts.push_back(std::visit([](const auto& part) { return fmt::to_string(part); }, dimension));
@@ -32,23 +35,71 @@ std::string declared_shape(const TensorInfo& input) {
   return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
+/// The two names that a dimension may have a range by.
+std::array<std::string, 2> names_of(const TensorInfo& input, size_t dimension) {
+  const auto* own = std::get_if<std::string>(&input.shape[dimension]);
+  if (own == nullptr) return {};
+  return {fmt::format("{}:{}", input.name, dimension), *own};
+}
+
+/// The range that `options` declare for a dimension, with its typical size filled in, and its name.
+std::optional<std::pair<std::string, loopwright::SizeRange>> declared_range(const TensorInfo& input,
+                                                                            size_t dimension,
+                                                                            const Options& options) {
+  for (const std::string& name : names_of(input, dimension)) {
+    const auto found = options.ranges.find(name);
+    if (found == options.ranges.end()) continue;
+    loopwright::SizeRange range = found->second;
+    const double middle =
+        (std::log2(std::max<int64_t>(range.least, 1)) + std::log2(std::max<int64_t>(range.most, 1))) / 2;
+    if (range.typical == 0)
+      range.typical = std::clamp(int64_t{1} << std::lround(middle), range.least, range.most);
+    return {{name, range}};
+  }
+  return std::nullopt;
+}
+
+void check_type(const TensorInfo& input, const Array& array) {
+  if (array.type() != input.type)
+    fail("input '{}' has type {}, but the model expects {}", input.name, name_of(array.type()),
+         name_of(input.type));
+}
+
+void check_shape(const TensorInfo& input, const Shape& shape) {
+  if (!input.has_rank) return;
+  if (shape.size() != input.shape.size()) {
+    fail("input '{}' has shape {} of rank {}, but the model expects {} of rank {}", input.name,
+         shape_text(shape), shape.size(), declared_shape(input), input.shape.size());
+  }
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (const auto* size = std::get_if<int64_t>(&input.shape[d]); size != nullptr && *size != shape[d])
+      fail("input '{}' has shape {}, but the model expects {}", input.name, shape_text(shape),
+           declared_shape(input));
+  }
+}
+
+[[noreturn]] void fail_missing(const TensorInfo& input) {
+  fail("input '{}' is missing; the model expects {}{}", input.name, name_of(input.type),
+       declared_shape(input));
+}
+
+void check_names(const Model& model, const auto& given) {
+  const std::vector<std::string> names = input_names(model);
+  for (const auto& [name, value] : given) {
+    if (std::ranges::find(names, name) == names.end())
+      fail("the model has no input '{}'; its inputs are: {}", name, listed(names));
+  }
+}
+
 void check_names_and_types(const Model& model, const NamedArrays& given) {
   size_t known = 0;
   for (const TensorInfo& input : model.inputs()) {
     const auto array = given.find(input.name);
     if (array == given.end()) continue;
     ++known;
-    if (array->second.type() != input.type) {
-      fail("input '{}' has type {}, but the model expects {}", input.name, name_of(array->second.type()),
-           name_of(input.type));
-    }
+    check_type(input, array->second);
   }
-  if (known == given.size()) return;
-  const std::vector<std::string> names = input_names(model);
-  for (const auto& [name, array] : given) {
-    if (std::ranges::find(names, name) == names.end())
-      fail("the model has no input '{}'; its inputs are: {}", name, listed(names));
-  }
+  if (known != given.size()) check_names(model, given);
 }
 
 /// Takes the shapes that are stated as they are, and fills in the others by the names of their dimensions.
@@ -76,17 +127,9 @@ class ShapeSolver {
   using SizesByName = std::map<std::string, std::set<int64_t>>;
 
   void state(const TensorInfo& input, const Shape& shape, SizesByName& sizes) {
-    if (shape.size() != input.shape.size()) {
-      fail("input '{}' has shape {} of rank {}, but the model expects {} of rank {}", input.name,
-           shape_text(shape), shape.size(), declared_shape(input), input.shape.size());
-    }
-    for (size_t d = 0; d < shape.size(); ++d) {
-      if (const auto* name = std::get_if<std::string>(&input.shape[d])) {
-        sizes[*name].insert(shape[d]);
-      } else if (std::get<int64_t>(input.shape[d]) != shape[d]) {
-        fail("input '{}' has shape {}, but the model expects {}", input.name, shape_text(shape),
-             declared_shape(input));
-      }
+    check_shape(input, shape);
+    for (size_t d = 0; d < input.shape.size(); ++d) {
+      if (const auto* name = std::get_if<std::string>(&input.shape[d])) sizes[*name].insert(shape[d]);
     }
     stated_.emplace(input.name, shape);
   }
@@ -105,11 +148,15 @@ class ShapeSolver {
 
   Shape shape_of(const TensorInfo& input) {
     if (const auto stated = stated_.find(input.name); stated != stated_.end()) return stated->second;
+    if (!input.has_rank) want(fmt::format("--shape {}=...", input.name));
     Shape shape;
     for (const TensorInfo::Dimension& dimension : input.shape) {
       const auto* name = std::get_if<std::string>(&dimension);
+      const auto range = declared_range(input, &dimension - input.shape.data(), options_);
       if (name == nullptr) {
         shape.push_back(std::get<int64_t>(dimension));
+      } else if (range && !in_arrays_.contains(*name)) {
+        shape.push_back(range->second.typical);
       } else if (name->empty()) {
         want(fmt::format("--shape {}=... to fit {}", input.name, declared_shape(input)));
       } else if (const std::optional<int64_t> size = size_named(*name)) {
@@ -139,15 +186,39 @@ class ShapeSolver {
 void check_shape_options(const Options& options, std::span<const Model* const> models) {
   std::set<std::string> inputs;
   std::set<std::string> dimensions;
+  std::set<std::string> open;
   for (const Model* model : models) {
     for (const TensorInfo& input : model->inputs()) inputs.insert(input.name);
     dimensions.merge(model->dimension_names());
+    for (const TensorInfo& input : model->inputs()) {
+      for (size_t d = 0; d < input.shape.size(); ++d)
+        std::ranges::copy(names_of(input, d), std::inserter(open, open.end()));
+    }
   }
   for (const auto& [name, size] : options.dims) {
     if (!dimensions.contains(name)) {
       fail("there is no dimension '{}'; the named dimensions are: {}", name, listed(dimensions));
     }
     if (size < 0) fail("dimension '{}' cannot have the size {}", name, size);
+  }
+  open.erase("");
+  for (const auto& [name, range] : options.ranges) {
+    if (!open.contains(name))
+      fail("there is no open dimension '{}' to have a range; the open dimensions are: {}", name,
+           listed(open));
+    if (range.least < 0 || range.most < range.least || range.most > kLargestOpenNumber ||
+        (range.typical != 0 && (range.typical < range.least || range.typical > range.most)))
+      fail("dimension '{}' cannot have the range {}..{}{}", name, range.least,
+           range.typical == 0 ? "" : fmt::format("{}..", range.typical), range.most);
+    if (options.dims.contains(name)) fail("dimension '{}' is given both a size and a range", name);
+  }
+  for (const auto& [name, value] : options.values) {
+    const auto has_it = [&](const Model* model) {
+      return model->onnx() != nullptr && model->onnx()->given_values().contains(name);
+    };
+    if (std::ranges::none_of(models, has_it))
+      fail("a value is given for '{}', which is not an input of an ONNX model; the inputs are: {}", name,
+           listed(inputs));
   }
   for (const auto& [name, shape] : options.shapes) {
     if (!inputs.contains(name))
@@ -162,10 +233,7 @@ std::vector<const Array*> arrange_inputs(const Model& model, const NamedArrays& 
   arrays.reserve(model.inputs().size());
   for (const TensorInfo& input : model.inputs()) {
     const auto array = given.find(input.name);
-    if (array == given.end()) {
-      fail("input '{}' is missing; the model expects {}{}", input.name, name_of(input.type),
-           declared_shape(input));
-    }
+    if (array == given.end()) fail_missing(input);
     arrays.push_back(&array->second);
   }
   return arrays;
@@ -184,10 +252,64 @@ std::vector<Shape> bind_shapes(const Model& model, const Options& options, const
   for (const size_t position : model.shape_deciding_inputs()) {
     const std::string& name = model.inputs()[position].name;
     if (!given.contains(name))
-      fail("the values of input '{}' decide a shape, so they cannot be generated", name);
+      fail(
+          "the values of input '{}' decide a shape, so they cannot be generated: give --value {}=... (in "
+          "Python and C++, use values)",
+          name, name);
   }
   for (const Shape& shape : solver.shapes()) element_count(shape);
   return solver.shapes();
+}
+
+std::vector<loopwright::Value> arrange_values(const Model& model, const loopwright::NamedValues& given) {
+  check_names(model, given);
+  std::vector<loopwright::Value> values;
+  for (const TensorInfo& input : model.inputs()) {
+    const auto found = given.find(input.name);
+    const loopwright::Value& value =
+        values.emplace_back(found == given.end() ? loopwright::Value() : found->second);
+    const auto* sequence = std::get_if<std::vector<Array>>(&value);
+    if (std::holds_alternative<std::monostate>(value)) {
+      if (!input.is_optional) fail_missing(input);
+    } else if (input.is_sequence != (sequence != nullptr)) {
+      fail("input '{}' must be {}", input.name, input.is_sequence ? "a sequence of tensors" : "a tensor");
+    } else if (sequence != nullptr) {
+      for (const Array& array : *sequence) check_type(input, array);
+    } else {
+      check_type(input, std::get<Array>(value));
+      check_shape(input, std::get<Array>(value).shape());
+    }
+  }
+  return values;
+}
+
+std::vector<Variations> input_variations(const Model& model, const Options& options) {
+  using Certainty = ShapeRange::Certainty;
+  std::vector<Variations> all;
+  for (const TensorInfo& input : model.inputs()) {
+    Variations& own = all.emplace_back();
+    if (!input.has_rank) own.any_size = {.certainty = Certainty::MayChange};
+    for (const TensorInfo::Dimension& dimension : input.shape) {
+      const auto range = declared_range(input, own.sizes.size(), options);
+      std::optional<Variation>& size = own.sizes.emplace_back();
+      if (range) {
+        size = {range->first, range->second, Certainty::Declared};
+      } else if (const auto* name = std::get_if<std::string>(&dimension)) {
+        size = {.name = *name, .certainty = Certainty::MayChange};
+      }
+    }
+  }
+  return all;
+}
+
+ModelPlan declared_plan(const Model& model, const Options& options) {
+  const std::vector<Shape> shapes = bind_shapes(model, options, {});
+  const std::vector<Variations> variations = input_variations(model, options);
+  std::vector<const Variations*> inputs(variations.size());
+  std::ranges::transform(variations, inputs.begin(), [](const Variations& each) { return &each; });
+  const ShapeRange range = guess_range(key_of(shapes), {}, {inputs, {}}, Room::Modest);
+  return range.is_worth_having() ? model.open_plan(range)
+                                 : model.plan(shapes, {}, graph::PlanMode::Optimised);
 }
 
 }  // namespace lw::model

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "session/model/model.h"
+#include "session/model/variation.h"
 
 namespace lw::model {
 
@@ -18,8 +19,17 @@ std::vector<const Array*> arrange_inputs(const Model& model, const NamedArrays& 
 bool settles_plan(const Model& model, const Options& options);
 
 /// The shape of every input: from the array given for it, else from `options`, else from dimensions of the
-/// same name in other inputs. Refuses what the model does not allow, and names the option that would settle
-/// a shape that stays open.
+/// same name in other inputs. A range gives its typical size. Refuses what the model does not allow, and
+/// names the option that would settle a shape that stays open.
 std::vector<Shape> bind_shapes(const Model& model, const Options& options, const NamedArrays& given);
+
+/// The same checks for a model that has a flow. An optional input that is not given is absent.
+std::vector<loopwright::Value> arrange_values(const Model& model, const loopwright::NamedValues& given);
+
+/// For each input, what the model and `options` say of its sizes.
+std::vector<Variations> input_variations(const Model& model, const Options& options);
+
+/// The plan for the ranges in `options`, which must settle the other sizes.
+ModelPlan declared_plan(const Model& model, const Options& options);
 
 }  // namespace lw::model

@@ -15,8 +15,12 @@ namespace {
 
 class OnnxFile final : public Model {
  public:
-  OnnxFile(importer::OnnxModel model, const Options& options)
-      : model_(std::move(model)), precision_(precision_for(options)) {}
+  OnnxFile(importer::OnnxModel model, graph::Precision precision,
+           std::shared_ptr<CompiledEvaluator> evaluator)
+      : model_(std::move(model)), precision_(precision), evaluator_(std::move(evaluator)) {}
+  OnnxFile(const importer::OnnxModel& model, const Options& options)
+      : OnnxFile(model.with_values(options.values), precision_for(options),
+                 std::make_shared<CompiledEvaluator>()) {}
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return model_.inputs(); }
   [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return model_.outputs(); }
@@ -37,29 +41,66 @@ class OnnxFile final : public Model {
 
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                graph::PlanMode mode) const override {
-    std::vector<Sizes> sizes(shapes.size());
-    std::ranges::transform(shapes, sizes.begin(), [](const Shape& shape) { return sizes_of(shape); });
-    return plan_for(sizes, values, mode);
+    std::vector<importer::InputSpec> specs(shapes.size());
+    for (size_t input = 0; input < shapes.size(); ++input) specs[input].sizes = sizes_of(shapes[input]);
+    for (const size_t input : shape_deciding_inputs()) {
+      const auto given = values.find(inputs()[input].name);
+      if (given == values.end())
+        fail("the input {:?} decides a shape, so its value must be given", inputs()[input].name);
+      for (int64_t i = 0; i < given->second.size(); ++i)
+        specs[input].elements.emplace_back(Scalar::read(given->second.type(), given->second.data(), i));
+    }
+    return plan_of(model_.graph(specs, {}, std::ref(*evaluator_)), mode);
   }
 
-  [[nodiscard]] ModelPlan open_plan(const std::vector<Sizes>& sizes,
-                                    const NamedArrays& values) const override {
-    ModelPlan result = plan_for(sizes, values, graph::PlanMode::Optimised);
-    result.open_inputs = sizes;
-    return result;
+  [[nodiscard]] ModelPlan open_plan(ShapeRange range) const override {
+    // Each round takes in what the graph has shown about the sizes, which mostly all comes out in the first.
+    constexpr int kMostRounds = 4;
+    for (int round = 1; range.is_worth_having(); ++round) {
+      graph::Graph graph = model_.graph(specs_for(range), range.example_slots(), std::ref(*evaluator_));
+      if (round < kMostRounds && range.narrow(graph.assumptions())) continue;
+      range.require(graph.assumptions());
+      ModelPlan result = plan_of(std::move(graph), graph::PlanMode::Optimised);
+      result.range = std::move(range);
+      return result;
+    }
+    fail("no size that changes can stay open");
+  }
+
+  [[nodiscard]] const importer::OnnxModel* onnx() const override { return &model_; }
+
+  [[nodiscard]] std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const override {
+    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_);
   }
 
   [[nodiscard]] loopwright::ModelMetadata metadata() const override { return model_.metadata(); }
 
  private:
-  [[nodiscard]] ModelPlan plan_for(const std::vector<Sizes>& sizes, const NamedArrays& values,
-                                   graph::PlanMode mode) const {
-    graph::Graph graph = model_.graph(sizes, values, std::ref(folder_));
+  [[nodiscard]] std::vector<importer::InputSpec> specs_for(const ShapeRange& range) const {
+    std::vector<importer::InputSpec> specs;
+    auto next = range.formulas().begin();
+    for (const int64_t rank : range.example().ranks) {
+      specs.push_back({{next, next + rank}});
+      next += rank;
+    }
+    for (const size_t input : shape_deciding_inputs()) {
+      const DType type = inputs()[input].type;
+      for (int64_t left = element_count(room_for(specs[input].sizes)); left > 0; --left, ++next)
+        specs[input].elements.push_back(is_open(*next) ? Expr::cast(type, *next)
+                                                       : Expr(element_for(next->value().integer(), type)));
+    }
+    return specs;
+  }
+
+  [[nodiscard]] ModelPlan plan_of(graph::Graph graph, graph::PlanMode mode) const {
     ModelPlan result;
     for (size_t position = 0; position < graph.outputs().size(); ++position) {
       const graph::Value& value = graph.value(graph.outputs()[position]);
-      result.outputs.push_back(
-          {.name = outputs()[position].name, .type = value.type, .shape = value.shape, .open = value.open});
+      result.outputs.push_back({.name = outputs()[position].name,
+                                .type = value.type,
+                                .shape = value.shape,
+                                .open = value.open,
+                                .formulas = value.formulas});
     }
     result.plan = graph::make_plan(std::move(graph), mode, precision_);
     return result;
@@ -67,13 +108,18 @@ class OnnxFile final : public Model {
 
   importer::OnnxModel model_;
   graph::Precision precision_;
-  mutable CompiledEvaluator folder_;
+  std::shared_ptr<CompiledEvaluator> evaluator_;
 };
 
 }  // namespace
 
-ModelPlan Model::open_plan(const std::vector<Sizes>& /*sizes*/, const NamedArrays& /*values*/) const {
-  fail("the model has fixed sizes");
+ModelPlan Model::open_plan(ShapeRange /*range*/) const {  // NOLINT(performance-unnecessary-value-param)
+  fail("only an ONNX model can keep sizes open");
+}
+
+std::unique_ptr<Model> Model::with_onnx(
+    importer::OnnxModel /*model*/) const {  // NOLINT(performance-unnecessary-value-param)
+  internal_error("only an ONNX model has parts");
 }
 
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {

@@ -10,7 +10,9 @@
 
 #include "compiler/schedule/sketch.h"
 #include "frontend/graph/plan.h"
+#include "frontend/onnx/model.h"
 #include "loopwright/session.h"
+#include "session/model/shape_range.h"
 
 namespace lw {
 using loopwright::NamedArrays;
@@ -28,8 +30,9 @@ struct OutputArray {
   Shape shape;
   /// Whether the plan may leave elements unwritten, so that they must start as zero.
   bool has_gaps = false;
-  /// As in TensorType.
+  /// As in `graph::Value`.
   Sizes open;
+  std::vector<Expr> formulas;
 };
 
 /// A plan, and the arrays that it fills. In the plan of a kernel file the one call may have several results,
@@ -45,8 +48,8 @@ struct ModelPlan {
   std::string written_variant;
   /// The kernel that it stands in for.
   std::optional<Computation> replaced;
-  /// For each input, if any has an open size. The plan then reads and writes arrays with room for those.
-  std::vector<Sizes> open_inputs;
+  /// What it serves, if it has open sizes.
+  std::optional<ShapeRange> range;
 
   /// What a task computes, by no variant.
   [[nodiscard]] const Computation& without_variant(size_t task) const {
@@ -74,8 +77,17 @@ class Model {
   /// `shapes` fit the declarations, and `values` holds at least the shape-deciding inputs.
   [[nodiscard]] virtual ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                        graph::PlanMode mode) const = 0;
-  /// The same for open sizes. Throws Error if the model cannot keep them open.
-  [[nodiscard]] virtual ModelPlan open_plan(const std::vector<Sizes>& sizes, const NamedArrays& values) const;
+  /// The optimised plan for as much of a range as the model allows. Throws Error if that leaves nothing open
+  /// that changes.
+  [[nodiscard]] virtual ModelPlan open_plan(ShapeRange range) const;
+
+  /// Null unless it is an ONNX model.
+  [[nodiscard]] virtual const importer::OnnxModel* onnx() const { return nullptr; }
+  /// Null if the model has plans. Otherwise its pieces have.
+  [[nodiscard]] const importer::Flow* flow() const { return onnx() != nullptr ? onnx()->flow() : nullptr; }
+  /// Another ONNX model, to be compiled as this one is.
+  [[nodiscard]] virtual std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const;
+
   [[nodiscard]] virtual loopwright::ModelMetadata metadata() const { return {}; }
 };
 

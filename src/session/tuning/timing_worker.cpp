@@ -84,9 +84,26 @@ class Codec {
 
   void one(loopwright::KernelText& kernel) { (*this)(kernel.text, kernel.schedule); }
 
+  void one(loopwright::SizeRange& range) { (*this)(range.least, range.typical, range.most); }
+  void one(loopwright::NamedArrays& arrays) {
+    size_t count = arrays.size();
+    one(count);
+    loopwright::NamedArrays given = std::exchange(arrays, {});
+    for (; count > 0; --count) {
+      const auto [key, array] =
+          given.empty() ? loopwright::NamedArrays::value_type("", {DType::Bool, {}}) : *given.begin();
+      given.erase(key);
+      std::string name = key;
+      DType type = array.type();
+      Shape shape = array.shape();
+      std::string bytes(array.data<char>(), array.bytes());
+      (*this)(name, type, shape, bytes);
+      std::ranges::copy(bytes, arrays.try_emplace(name, type, shape).first->second.template data<char>());
+    }
+  }
   void one(Options& options) {
     (*this)(options.threads, options.target, options.shapes, options.dims, options.schedule_file,
-            options.variants, options.precision);
+            options.variants, options.precision, options.ranges, options.values);
   }
 
   void one(Request& request) {

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "session/engine/compiler.h"
+#include "session/engine/fixed_plan.h"
 #include "session/engine/generated_inputs.h"
 #include "session/model/binding.h"
 #include "session/model/compiling.h"
@@ -31,9 +32,7 @@ Models with_checked_shapes(Models models, const Options& options) {
 
 model::ModelPlan optimised_plan(const model::Model& model, const Options& options) {
   const NamedArrays inputs = engine::complete_inputs(model, options, {});
-  return model::compiling(options.target, [&] {
-    return model.plan(model::bind_shapes(model, options, inputs), inputs, graph::PlanMode::Optimised);
-  });
+  return model::compiling(options.target, [&] { return engine::fixed_plan(model, options, inputs); });
 }
 
 int64_t weight_bytes(const graph::Plan& plan) {

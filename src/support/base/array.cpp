@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -32,7 +34,11 @@ constexpr auto kTypes = std::to_array<TypeFacts>({{"bool", 8},
                                                   {"f16", 16},
                                                   {"bf16", 16},
                                                   {"i4", 4},
-                                                  {"u4", 4}});
+                                                  {"u4", 4},
+                                                  {"f8e4m3fn", 8},
+                                                  {"f8e4m3fnuz", 8},
+                                                  {"f8e5m2", 8},
+                                                  {"f8e5m2fnuz", 8}});
 
 }  // namespace
 
@@ -44,8 +50,8 @@ std::string_view name_of(DType type) { return kTypes.at(static_cast<size_t>(type
 
 std::optional<DType> dtype_named(std::string_view name) {
   const auto* found = std::ranges::find(kTypes, name, &TypeFacts::name);
-  if (found == kTypes.end()) return std::nullopt;
-  return static_cast<DType>(found - kTypes.begin());
+  const auto type = static_cast<DType>(found - kTypes.begin());
+  return found == kTypes.end() || is_float8(type) ? std::nullopt : std::optional(type);
 }
 
 int64_t element_count(const Shape& shape) {
@@ -72,6 +78,16 @@ Array copy_of(const Array& array) {
   Array copy(array.type(), array.shape(), allocate(array.bytes()));
   std::copy_n(array.data<std::byte>(), array.bytes(), copy.data<std::byte>());
   return copy;
+}
+
+std::shared_ptr<void> reserve(size_t bytes) {
+  bytes = std::max<size_t>(bytes, 1);
+  void* memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) fail("out of memory: cannot reserve {} bytes", bytes);
+  // A huge page would make the gaps take up memory too.
+  madvise(memory, bytes, MADV_NOHUGEPAGE);
+  return {memory, [bytes](void* start) { munmap(start, bytes); }};
 }
 
 std::shared_ptr<void> allocate(size_t bytes) {

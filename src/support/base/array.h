@@ -35,6 +35,8 @@ std::optional<DType> dtype_named(std::string_view name);
 inline bool is_float(DType type) { return type >= DType::F32 && type <= DType::BF16; }
 /// Whether it is a float of 16 bits, on which arithmetic is done in f32.
 inline bool is_half(DType type) { return type == DType::F16 || type == DType::BF16; }
+/// The 8-bit floats are only stored. To the compiler each is a byte, and so counts as an unsigned integer.
+inline bool is_float8(DType type) { return type >= DType::F8E4M3FN; }
 inline bool is_signed_integer(DType type) {
   return (type >= DType::I8 && type <= DType::I64) || type == DType::I4;
 }
@@ -51,5 +53,8 @@ Array copy_of(const Array& array);
 
 /// Uninitialised, aligned memory from the runtime's allocator.
 std::shared_ptr<void> allocate(size_t bytes);
+
+/// The same for memory of which little may ever be used. It takes up only the pages that are touched.
+std::shared_ptr<void> reserve(size_t bytes);
 
 }  // namespace lw::inline base

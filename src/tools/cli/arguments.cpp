@@ -156,6 +156,13 @@ class CommandLine {
       options.shapes[input] = parse_shape(shape);
     })->take_all();
     add_dims(added);
+    option(added, "--value", "NAME=1,2", "Numbers that take the place of an input; repeatable",
+           [&options](Text text) {
+             refuse_list(text, "--value");
+             const auto [input, numbers] = parse_assignment(text);
+             options.values.insert_or_assign(input, parse_numbers(numbers));
+           })
+        ->take_all();
     option(added, "--schedule-file", "FILE", "A schedule or a template for a .lw file, in place of its own",
            [&options](Text file) { options.schedule_file = file; });
     option(added, "--max-scratch", "SIZE", "A cap on each kernel's scratch memory, such as 64k or 1MB",
@@ -171,11 +178,17 @@ class CommandLine {
   }
 
   void add_dims(CLI::App& verb) {
-    option(verb, "--dim", "NAME=N", "A named dimension's size; repeatable", [this](Text text) {
-      refuse_list(text, "--dim");
-      const auto [dimension, size] = parse_assignment(text);
-      arguments_.options.dims[dimension] = parse_integer(size, 0);
-    })->take_all();
+    option(verb, "--dim", "NAME=N", "A named dimension's size, or its range as in 32..2048; repeatable",
+           [this](Text text) {
+             refuse_list(text, "--dim");
+             const auto [dimension, size] = parse_assignment(text);
+             if (size.find("..") == std::string_view::npos) {
+               arguments_.options.dims[dimension] = parse_integer(size, 0);
+             } else {
+               arguments_.options.ranges[dimension] = parse_range(size);
+             }
+           })
+        ->take_all();
   }
 
   void add_rewrite() {

@@ -46,6 +46,7 @@ std::string text_of(const RewriteStep& step, size_t number) {
 }  // namespace
 
 Report rewrite(const Arguments& arguments) {
+  if (!arguments.options.ranges.empty()) throw UsageError("--dim: a RISE program has no ranges");
   const auto start = std::chrono::steady_clock::now();
   loopwright::RiseProgram program =
       loopwright::RiseProgram::open(arguments.files.front(), arguments.options.dims);

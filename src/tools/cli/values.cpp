@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 
+#include <ranges>
 #include "arguments.h"
 
 namespace lw::cli {
@@ -75,6 +76,32 @@ loopwright::Shape parse_shape(std::string_view text) {
     throw UsageError(fmt::format("expected a shape such as 1x3x224x224, not '{}'", text));
   }
   return shape;
+}
+
+loopwright::SizeRange parse_range(std::string_view text) {
+  std::vector<std::int64_t> sizes;
+  for (const auto part : std::views::split(text, std::string_view("..")))
+    sizes.push_back(parse_integer({part.begin(), part.end()}, 0));
+  if (sizes.size() > 3)
+    throw UsageError(fmt::format("expected a range such as 32..2048 or 32..640..2048, not '{}'", text));
+  return {sizes.front(), sizes.back(), sizes.size() == 3 ? sizes[1] : 0};
+}
+
+loopwright::Array parse_numbers(std::string_view text) {
+  const bool are_integers = text.find_first_not_of("-0123456789,") == std::string_view::npos;
+  const auto count = std::ranges::count(text, ',') + 1;
+  const loopwright::Array numbers(are_integers ? loopwright::DType::I64 : loopwright::DType::F64,
+                                  count == 1 ? loopwright::Shape() : loopwright::Shape{count});
+  const char* next = text.data();
+  const char* end = next + text.size();
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto [stop, error] = are_integers ? std::from_chars(next, end, numbers.data<std::int64_t>()[i])
+                                            : std::from_chars(next, end, numbers.data<double>()[i]);
+    if (error != std::errc() || (stop != end && *stop != ','))
+      throw UsageError(fmt::format("expected numbers such as 16000 or 0.5,1,0, not '{}'", text));
+    next = stop + (stop != end ? 1 : 0);
+  }
+  return numbers;
 }
 
 std::pair<std::string, std::string_view> parse_assignment(std::string_view text) {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "loopwright/array.h"
+#include "loopwright/session.h"
 
 namespace lw::cli {
 
@@ -20,6 +20,10 @@ double parse_duration(std::string_view text);
 std::int64_t parse_size(std::string_view text);
 /// "1x3x224x224"
 loopwright::Shape parse_shape(std::string_view text);
+/// "32..2048", or with the typical size "32..640..2048".
+loopwright::SizeRange parse_range(std::string_view text);
+/// "16000" or "0.5,1,0": a scalar or a list, of i64 if all are integers and otherwise of f64.
+loopwright::Array parse_numbers(std::string_view text);
 /// Splits NAME=VALUE at the last '='.
 std::pair<std::string, std::string_view> parse_assignment(std::string_view text);
 

@@ -8,6 +8,7 @@
 
 #include "session/engine/bench.h"
 #include "session/engine/compiler.h"
+#include "session/engine/fixed_plan.h"
 #include "session/engine/generated_inputs.h"
 #include "session/engine/show.h"
 #include "session/model/binding.h"
@@ -35,8 +36,7 @@ TimedModel compile_and_time(const model::Model& model, const Options& options,
                             const records::RecordStore& store, const Target& target) {
   model::check_shape_options(options, std::array{&model});
   NamedArrays inputs = engine::complete_inputs(model, options, {});
-  model::ModelPlan plan =
-      model.plan(model::bind_shapes(model, options, {}), inputs, graph::PlanMode::Optimised);
+  model::ModelPlan plan = engine::fixed_plan(model, options, inputs);
   engine::Choices choices = engine::choose_schedules(plan, store, target);
   const std::shared_ptr<const engine::Executable> executable =
       engine::Compiler(target).compile(std::move(plan), std::move(choices));

@@ -7,8 +7,8 @@ using testing::ElementsAre;
 
 using Commuting = Network;
 
-constexpr ops::Slide kHalving{.size = 2, .stride = 2};
-constexpr ops::Slide kPadded{.size = 3, .pad_before = 1, .pad_after = 1};
+const ops::Slide kHalving{.size = 2, .stride = 2};
+const ops::Slide kPadded{.size = 3, .pad_before = 1, .pad_after = 1};
 
 TEST_F(Commuting, AStridedPoolGoesBeforeAPointwiseConvolution) {
   const Plan plan = plan_for({tanh(average_pool(conv(input({2, 8, 6, 4}), 6), kHalving))});

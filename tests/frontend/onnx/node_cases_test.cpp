@@ -19,7 +19,7 @@ TEST(NodeCases, MostArePlannedAndTheRestAreRefused) {
       const OnnxModel model(file.path());
       plan_model(model, 3);
       ++planned;
-      plan_model(model, open_size(0, 1, 8));
+      plan_model(model, open_size(0, 1, 8, 3));
     } catch (const Error&) {
       ++refused;
     }

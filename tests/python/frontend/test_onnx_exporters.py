@@ -71,7 +71,8 @@ def test_the_types_found_are_those_of_onnxs_own_cases():
         except loopwright.Error:
             continue
         for output in model.graph.output:
-            output.ClearField("type")
+            if output.type.HasField("tensor_type"):
+                output.ClearField("type")
         assert output_types(model) == declared, case.name
         checked += 1
     assert checked > 1000

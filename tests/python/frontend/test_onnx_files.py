@@ -71,9 +71,9 @@ def test_so_is_one_for_external_data_even_if_it_is_long_enough(elements):
 
 
 def test_one_error_lists_every_unsupported_operator():
-    nodes = [node(op, ["x"], [op]) for op in ["Det", "Relu", "Det", "Gelu", "NonZero"]]
+    nodes = [node(op, ["x"], [op]) for op in ["Det", "Relu", "Det", "Gelu", "TfIdfVectorizer"]]
     nodes.append(node("Relu", ["x"], ["y"], domain="com.example"))
-    message = r"unsupported operators: Det, Gelu \(not in opset 18\), NonZero, com.example.Relu$"
+    message = r"unsupported operators: Det, Gelu \(not in opset 18\), TfIdfVectorizer, com.example.Relu$"
     assert_model_refused(model_of(nodes, X, {"half": np.float16(1)}), message)
 
 

@@ -76,11 +76,12 @@ def test_unsupported_operators_are_found_inside_functions_and_branches():
         ["a"],
         ["b"],
         then_branch=branch(node("Det", ["a"], ["t"])),
-        else_branch=branch(node("NonZero", ["a"], ["t"])),
+        else_branch=branch(node("TfIdfVectorizer", ["a"], ["t"])),
     )
     functions = [function("F", [inner]), function("Unused", [node("Unique", ["a"], ["b"])])]
     assert (
-        refusal(with_functions([call("F", ["x"], "y")], functions)) == "unsupported operators: Det, NonZero"
+        refusal(with_functions([call("F", ["x"], "y")], functions))
+        == "unsupported operators: Det, TfIdfVectorizer"
     )
 
 

@@ -1,6 +1,7 @@
 """`loopwright compile`, and C programs that link what it writes."""
 
 import ctypes
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 import loopwright
 from bench.pretrained.exported import Program
 from command import error_of, json_of
-from onnx_graphs import assert_close, model_of, node, noise
+from onnx_graphs import assert_close, from_text, model_of, node, noise
 
 IS_X86 = "x86_64" in subprocess.check_output(["cc", "-dumpmachine"], text=True)
 
@@ -69,7 +70,8 @@ def test_it_needs_only_the_c_library_and_shows_only_its_prefix(convnet):
     assert {name.partition(".")[0] for name in needed} <= {"libc", "libm", "libpthread"}
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", "out/libmy-net.so"], text=True).split()
     assert symbols == [
-        f"my_net_{name}" for name in ("run", "status_text", "threads_create", "threads_destroy")
+        f"my_net_{name}"
+        for name in ("describe", "run", "run_sized", "status_text", "threads_create", "threads_destroy")
     ]
 
 
@@ -159,3 +161,27 @@ def test_files_in_the_current_folder_are_not_taken_for_its_own(dense, tmp_path):
 def test_a_compiler_for_another_architecture_is_named(dense):
     line = error_of("compile", dense, "-o", "libnet.so", "--target", "neon", "--cc", "cc")
     assert "cc does not compile for aarch64" in line
+
+
+def test_sizes_within_a_declared_range(tmp_path):
+    model = tmp_path / "open.onnx"
+    model.write_bytes(
+        from_text("(float[1, 3, h, w] x) => (float[?,?,?,?] y)", "y = Conv(x, k)", k=noise(8, 3, 3, 3))
+    )
+    json_of("compile", model, "--dim", "h=3..40", "--dim", "w=3..20..64", "-o", "libopen.so")
+    room = int(re.search(r"WORKSPACE_BYTES \(\(size_t\)(\d+)", Path("libopen.h").read_text())[1])
+    library, workspace = ctypes.CDLL(tmp_path / "libopen.so"), ctypes.create_string_buffer(room)
+
+    def run(h, w):
+        x, y = noise(1, 3, h, w), np.zeros((1, 8, h - 2, w - 2), np.float32)
+        return (
+            library.open_run_sized((ctypes.c_int64 * 2)(h, w), pointers(x), pointers(y), workspace, None),
+            x,
+            y,
+        )
+
+    for h, w in [(3, 3), (40, 64), (17, 9)]:
+        status, x, y = run(h, w)
+        assert status == 0
+        assert_close(y, loopwright.InferenceSession(model).run(None, {"x": x})[0], 1e-4)
+    assert run(41, 9)[0] == 4

@@ -1,6 +1,11 @@
 """Shapes that change on every call."""
 
+import ctypes
+import mmap
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -15,6 +20,13 @@ WEIGHTS = {
     "w": noise(24, 24, seed=1) / 4,
     "table": noise(200, 24, seed=2),
     "gain": noise(24, seed=3),
+    "gates": noise(2, 24, 24, seed=4) / 4,
+    "feedback": noise(2, 24, 6, seed=5) / 4,
+    "gru_feedback": noise(2, 24, 8, seed=5) / 4,
+    "filters": noise(32, 32, 3, 3, seed=6) / 16,
+    "depthwise": noise(32, 1, 5, 5, seed=7) / 4,
+    "scales": np.float32([1, 1, 2, 2]),
+    "pads": integers(0, 0, 1, 2, 0, 0, 2, 1),
     "triangle": np.tril(np.ones((200, 200), np.float32)),
     **{f"i{n}".replace("-", "_"): integers(n) for n in (-1, 0, 1, 2, 3, 8, 24)},
     **{f"s{n}".replace("-", "_"): np.int64(n) for n in (-1, 0, 1)},
@@ -36,6 +48,7 @@ def compilations_for(model, feeds):
     for feed in feeds:
         for actual, expected in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
             assert_close(actual, expected, 2e-4)
+    ours.finish_compiling()
     return ours.compilations
 
 
@@ -71,6 +84,16 @@ STAYING_OPEN = {
     "last by slice": (3, f"{LENGTH} y = Slice(x, i_1, n, i1)"),
     "doubled": (3, "a = Neg(x) y = Concat<axis = 1>(x, a)"),
     "length as a number": (3, f"{LENGTH} f = Cast<to = 1>(n) a = MatMul(x, w) y = Div(a, f)"),
+    "pad": (3, "p = Constant<value = int64[6] {0, 1, 0, 0, 2, 0}>() y = Pad(x, p)"),
+    "pad by edges": (3, 'p = Constant<value = int64[6] {0, 1, 0, 0, 2, 0}>() y = Pad<mode = "edge">(x, p)'),
+    "reversed": (3, "e = Constant<value = int64[1] {-99999}>() y = Slice(x, i_1, e, i1, i_1)"),
+    "first few": (3, "y = Slice(x, i0, i8, i1)"),
+    "tiled": (3, "r = Constant<value = int64[3] {1, 2, 1}>() y = Tile(x, r)"),
+    "split": (3, "a = Concat<axis = 1>(x, x) b, c = Split<axis = 1, num_outputs = 2>(a) y = Mul(b, c)"),
+    "best": (3, "y, i = TopK<axis = 1>(x, i1)"),
+    "scatter": (3, "a = ArgMax<axis = 1>(x) u = ReduceMin(x, i1) y = ScatterElements<axis = 1>(x, a, u)"),
+    "lstm": (4, 'y = LSTM<hidden_size = 6, direction = "bidirectional">(x, gates, feedback)'),
+    "gru": (3, 'o, y = GRU<hidden_size = 8, direction = "bidirectional">(x, gates, gru_feedback)'),
     "ones": (
         3,
         "s = Shape(x) o = ConstantOfShape<value = float[1] {2}>(s) a = ReduceSum(o, i1) y = Expand(a, s)",
@@ -79,24 +102,82 @@ STAYING_OPEN = {
 
 
 @pytest.mark.parametrize("name", STAYING_OPEN)
-def test_the_third_new_shape_is_the_last_to_compile(name):
+def test_the_second_shape_is_the_last_to_compile(name):
     rank, body = STAYING_OPEN[name]
     sizes = [(3, 20), (2, 9), (4, 12), *SIZES]
-    assert compilations_for(of_x(body, rank), [{"x": noise(b, n, 24)} for b, n in sizes]) == 3
+    assert compilations_for(of_x(body, rank), [{"x": noise(b, n, 24)} for b, n in sizes]) == 2
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "p = Constant<value = int64[6] {0, 1, 0, 0, 2, 0}>() y = Pad(x, p)",
-        "e = Constant<value = int64[1] {-999}>() y = Slice(x, i_1, e, i1, i_1)",
-        "y = Slice(x, i0, i8, i1)",
-        "y = AveragePool<kernel_shape = [2]>(x)",
-        "r = Constant<value = int64[3] {1, 2, 1}>() y = Tile(x, r)",
-    ],
-)
-def test_what_may_need_fixed_sizes_is_right_all_the_same(body):
-    compilations_for(of_x(body), [{"x": noise(b, n, 24)} for b, n in SIZES[:7]])
+WINDOWS = {
+    "winograd": "a = Conv<pads = [1, 1, 1, 1]>(x, filters) r = Relu(a) y = Conv(r, filters)",
+    "strided": 'y = Conv<strides = [2, 2], auto_pad = "SAME_UPPER">(x, filters)',
+    "depthwise": "y = Conv<group = 32, pads = [2, 2, 2, 2]>(x, depthwise)",
+    "transposed": "y = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1]>(x, filters)",
+    "largest": "y = MaxPool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1>(x)",
+    "average": "y = AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(x)",
+    "global": "g = GlobalAveragePool(x) y = Mul(x, g)",
+    "nearest": 'y = Resize(x, "", scales)',
+    "linear": 'y = Resize<mode = "linear">(x, "", scales)',
+    "reflected": 'y = Pad<mode = "reflect">(x, pads)',
+}
+
+
+def before_a_hole(array):
+    """A copy whose last byte is followed by a page that cannot be read."""
+    end = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + end), mmap.PAGESIZE, 0) == 0
+    copy = memory[end - array.nbytes : end].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_images_of_any_size_ignore_what_an_earlier_one_left(name):
+    model = parse("(float[b, 32, h, w] x) => (float[?,?,?,?] y)", WINDOWS[name])
+    ours, theirs = loopwright.InferenceSession(model, threads=2), onnxruntime.InferenceSession(model)
+    for shape in [(1, 32, 20, 24), (2, 32, 26, 31), (3, 32, 45, 50)]:
+        ours.run(None, {"x": np.full(shape, np.nan, np.float32)})
+    for b, h, w in [(1, 4, 4), (2, 7, 41), (1, 33, 5), (3, 16, 16), (1, 44, 49)]:
+        feed = {"x": before_a_hole(noise(b, 32, h, w))}
+        assert_close(ours.run(None, feed)[0], theirs.run(None, feed)[0], 2e-4)
+    assert ours.compilations == 2
+
+
+def test_no_call_waits_within_declared_ranges():
+    model = of_x(STAYING_OPEN["attention"][1], 4)
+    ours = loopwright.InferenceSession(model, dims={"b": (1, 8), "n": (1, 30, 128)})
+    assert ours.compilations == 1
+    for b, n in SIZES:
+        feed = {"x": before_a_hole(noise(b, n, 24))}
+        assert_close(ours.run(None, feed)[0], onnxruntime.InferenceSession(model).run(None, feed)[0], 2e-4)
+    assert ours.compilations == 1
+
+
+def test_a_range_that_the_model_forbids_names_the_node():
+    with pytest.raises(loopwright.Error, match="MatMul node .* needs n to be 24"):
+        loopwright.InferenceSession(
+            parse("(float[2, n] x) => (float[?,?] y)", "y = MatMul(x, w)"), dims={"n": (1, 24, 99)}
+        )
+
+
+LEAVING_WHILE_COMPILING = """
+import os, numpy as np, loopwright
+session = loopwright.InferenceSession("model.onnx")
+feeds = [{"x": np.ones((1, 32, n, n), np.float32)} for n in (8, 9, 12, 12, 12, 12)]
+expected = [session.run(None, feed)[0] for feed in feeds][-1]
+child = os.fork()
+for _ in range(1 if child else 6):
+    np.testing.assert_allclose(session.run(None, feeds[-1])[0], expected, atol=1e-4)
+if child:
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_a_fork_and_an_exit_are_safe_while_code_is_being_made(monkeypatch):
+    monkeypatch.setenv("LOOPWRIGHT_CODE_CACHE", "off")
+    Path("model.onnx").write_bytes(parse("(float[1, 32, h, w] x) => (float[?,?,?,?] y)", WINDOWS["winograd"]))
+    assert subprocess.run([sys.executable, "-c", LEAVING_WHILE_COMPILING], timeout=100).returncode == 0
 
 
 def test_a_cache_and_its_mask_grow_together():
@@ -109,8 +190,7 @@ def test_a_cache_and_its_mask_grow_together():
         {"q": noise(1, 3, 1, 8, seed=p), "past": noise(1, 3, p, 8), "mask": np.arange(p + 1)[None] % 3 != 1}
         for p in range(140)
     ]
-    assert compilations_for(model, feeds[:100]) == 3
-    assert compilations_for(model, feeds) == 4
+    assert compilations_for(model, feeds) == 2
 
 
 def test_what_lay_beyond_a_size_fails_no_check():
@@ -121,14 +201,14 @@ def test_what_lay_beyond_a_size_fails_no_check():
     with pytest.raises(loopwright.Error, match="index 200 is out of range"):
         session.run(None, {"ids": np.full((1, 20), 10)})
     assert_close(session.run(None, {"ids": np.full((1, 19), 10)})[0], WEIGHTS["table"][None, 10::10])
-    assert session.compilations == 3
+    assert session.compilations == 2
 
 
 def test_a_shape_that_recurs_gets_code_of_its_own():
     model = of_x(STAYING_OPEN["product"][1])
     changing = [{"x": noise(1, n, 24)} for n in (3, 9, 5, 6)]
-    assert compilations_for(model, changing + changing[-1:] * 2) == 3
-    assert compilations_for(model, changing + changing[-1:] * 9) == 4
+    assert compilations_for(model, changing + changing[-1:] * 2) == 2
+    assert compilations_for(model, changing + changing[-1:] * 9) == 3
 
 
 def test_shapes_that_the_model_forbids_are_refused_in_a_range_too():
@@ -148,15 +228,9 @@ def test_many_threads_with_their_own_sizes():
             assert_close(y, theirs.run(None, feed)[0], 2e-4)
 
 
-def test_a_range_is_not_taken_if_its_room_would_dwarf_the_arrays():
-    def compilations_at_rank(rank):
-        dimensions = ", ".join("abcde"[:rank])
-        model = parse(f"(float[{dimensions}] x) => (float[{dimensions}] y)", "y = Relu(x)")
-        return compilations_for(model, [{"x": noise(*[n] * rank)} for n in (2, 3, 4, 6)])
-
-    # The range of the third call holds the fourth, unless it would need room for 8 x 128^4 elements.
-    assert compilations_at_rank(2) == 3
-    assert compilations_at_rank(5) == 4
+def test_many_open_dimensions_share_the_room():
+    model = parse("(float[a, b, c, d, e] x) => (float[a, b, c, d, e] y)", "y = Relu(x)")
+    assert compilations_for(model, [{"x": noise(*[n] * 5)} for n in (2, 3, 4, 6)]) == 2
 
 
 def test_a_size_that_is_recovered_from_a_product_stays_open():
@@ -165,4 +239,4 @@ def test_a_size_that_is_recovered_from_a_product_stays_open():
         " f = Cast<to = 1>(r) y = Add(x, f)"
     )
     model = parse("(float[b, n] x) => (float[?,?] y)", body)
-    assert compilations_for(model, [{"x": noise(*size)} for size in SIZES]) == 3
+    assert compilations_for(model, [{"x": noise(*size)} for size in SIZES]) == 2

@@ -1,82 +1,100 @@
-"""Scripts that were written for ONNX Runtime."""
+"""What libraries that were written for ONNX Runtime use beside `run`."""
+
+import queue
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import loopwright
-from onnx_graphs import assert_close, model_of, node, noise
+from loopwright.capi.onnxruntime_pybind11_state import InvalidArgument, InvalidProtobuf, NoSuchFile
+from onnx_graphs import assert_close, from_text, noise
+
+MODEL = from_text("(float[n, 3] x, float[3] b) => (float[n, 3] y)", "y = Add(x, b)", b=np.float32([1, 2, 3]))
+X = noise(2, 3)
+Y = X + [1, 2, 3]
 
 
-def script(ort, source):
-    ort.set_default_logger_severity(3)
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 2
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.add_free_dimension_override_by_name("batch", 3)
-    assert "CPUExecutionProvider" in ort.get_available_providers()
-    session = ort.InferenceSession(source, sess_options=options, providers=["CPUExecutionProvider"])
-    meta, [x], [y] = session.get_modelmeta(), session.get_inputs(), session.get_outputs()
-    [result] = session.run([y.name], {x.name: noise(x.shape[1], 3).T}, ort.RunOptions())
-    facts = [meta.producer_name, meta.graph_name, meta.description, meta.version, meta.custom_metadata_map]
-    return [*facts, x.type, ort.get_device(), session.get_providers()], result
+@pytest.fixture
+def session():
+    return loopwright.InferenceSession(MODEL, providers=["CPUExecutionProvider"], disabled_optimizers=["A"])
 
 
-@pytest.mark.parametrize("as_bytes", [False, True])
-def test_one_import_is_all_that_changes(dynamic, as_bytes):
-    model = onnx.load(dynamic)
-    model.producer_name, model.doc_string, model.model_version = "maker", "Ünïcode", 7
-    onnx.helper.set_model_props(model, {"names": "{0: 'cat'}"})
-    onnx.save(model, dynamic)
-    source = dynamic.read_bytes() if as_bytes else str(dynamic)
-    (facts, result), (their_facts, expected) = script(loopwright, source), script(onnxruntime, source)
-    assert facts == their_facts
-    assert_close(result, expected, 1e-4)
+def test_a_binding_writes_to_the_callers_memory(session):
+    binding, y = session.io_binding(), np.zeros((2, 3), np.float32)
+    binding.bind_input("x", "cpu", 0, np.float32, X.shape, X.ctypes.data)
+    binding.bind_output("y", "cpu", 0, np.float32, y.shape, y.ctypes.data)
+    session.run_with_iobinding(binding)
+    assert_close(y, Y)
 
 
-def test_a_misspelt_option_is_refused_and_one_for_a_file_warns(dense):
-    options = loopwright.SessionOptions()
-    with pytest.raises(AttributeError):
-        options.intra_op_threads = 2
-    options.enable_profiling = True
-    with pytest.warns(RuntimeWarning, match="enable_profiling"):
-        loopwright.InferenceSession(dense, options)
+def test_a_binding_sees_a_value_that_is_updated(session):
+    binding, x = session.io_binding(), loopwright.OrtValue.ortvalue_from_numpy(X * 0)
+    binding.bind_ortvalue_input("x", x)
+    binding.bind_output("y")
+    x.update_inplace(X)
+    session.run_with_iobinding(binding)
+    assert_close(binding.copy_outputs_to_cpu()[0], Y)
+    assert (binding.get_outputs()[0].shape(), x.data_type()) == ([2, 3], "tensor(float)")
 
 
-def test_bytes_that_are_no_whole_model_are_refused(dense):
-    for data, cause in [
-        (b"", "is empty"),
-        (b"net.onnx", "not an ONNX model"),
-        (dense.read_bytes()[:-20], "truncated"),
-    ]:
-        with pytest.raises(loopwright.Error, match=cause):
-            loopwright.InferenceSession(data)
-    onnx.save(onnx.load(dense), dense, save_as_external_data=True, size_threshold=0)
-    with pytest.raises(loopwright.Error, match="must be given by its path"):
-        loopwright.InferenceSession(dense.read_bytes())
+def test_values_go_in_and_out(session):
+    [y] = session.run_with_ort_values(["y"], {"x": loopwright.OrtValue.ortvalue_from_numpy(X)})
+    assert_close(y.numpy(), Y)
 
 
-class Foreign:
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+def test_a_callback_gets_the_results_or_the_error(session):
+    calls = queue.Queue()
+    for x in (X, noise(2, 4)):
+        session.run_async(None, {"x": x}, lambda *arguments: calls.put(arguments), "mine")
+        results, data, error = calls.get(timeout=60)
+        assert (data, bool(error)) == ("mine", x is not X)
+        assert error or np.allclose(results[0], Y)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_arrays_come_through_dlpack_with_any_strides(dtype):
-    x = noise(4, 6).astype(dtype)[::2, ::3]
-    model = model_of([node("Neg", ["x"], ["y"])], {"x": x}, output_type=dtype)
-    [y] = loopwright.InferenceSession(model.SerializeToString()).run(None, {"x": Foreign(x)})
-    np.testing.assert_array_equal(np.from_dlpack(y), -x, strict=True)
+def test_an_initializer_can_be_overridden_for_one_run(session):
+    assert [each.name for each in session.get_overridable_initializers()] == ["b"]
+    assert_close(session.run(None, {"x": X, "b": np.float32([0, 0, 0])})[0], X)
+    assert_close(session.run(None, {"x": X})[0], Y)
 
 
-def test_lists_and_unknown_overrides_are_taken_as_onnx_runtime_takes_them():
-    x = np.ones(2, np.float32)
-    options = loopwright.SessionOptions()
-    options.add_free_dimension_override_by_name("batch", 1)
-    session = loopwright.InferenceSession(
-        model_of([node("Neg", ["x"], ["y"])], {"x": x}).SerializeToString(), options
-    )
-    np.testing.assert_array_equal(session.run(None, {"x": [1.0, 2]})[0], [-1, -2])
+def test_an_input_of_unknown_rank():
+    model = onnx.load_from_string(MODEL)
+    for value in (model.graph.input[0], model.graph.output[0]):
+        value.type.tensor_type.ClearField("shape")
+    session = loopwright.InferenceSession(model.SerializeToString())
+    for x in (noise(3), noise(2, 4, 3), noise(5, 3)):
+        assert_close(session.run(None, {"x": x})[0], x + [1, 2, 3])
+
+
+def test_errors_have_the_classes_that_callers_catch(session):
+    with pytest.raises(NoSuchFile):
+        loopwright.InferenceSession("missing.onnx")
+    with pytest.raises(InvalidProtobuf):
+        loopwright.InferenceSession(b"no model at all")
+    with pytest.raises(InvalidArgument):
+        session.run(None, {"x": X.astype(np.float64)})
+
+
+@pytest.mark.skipif("CUDAExecutionProvider" in loopwright.get_available_providers(), reason="there is a GPU")
+def test_a_provider_that_is_missing_warns():
+    with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
+        session = loopwright.InferenceSession(MODEL, providers=["CUDAExecutionProvider"])
+    assert session.get_providers() == session._providers == ["CPUExecutionProvider"]
+
+
+def test_one_call_redirects_a_library():
+    Path("model.onnx").write_bytes(MODEL)
+    program = """
+import loopwright
+loopwright.replace_onnxruntime()
+import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+onnxruntime.disable_telemetry_events()
+print(type(onnxruntime.InferenceSession("model.onnx")).__module__, Fail.__module__)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert [name.split(".")[0] for name in printed.split()] == ["loopwright", "loopwright"]

@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves
 
 import loopwright
 from loopwright._torch import export, piece, session, weights
+from loopwright._torch.signature import Signature
 
 pytestmark = pytest.mark.filterwarnings("error:PyTorch runs a part")
 
@@ -81,6 +82,44 @@ def test_new_batches_and_inference_mode(model, seen):
     assert (seen.runs, seen.left()) == (3, set())
 
 
+@pytest.fixture
+def exports(monkeypatch):
+    made = []
+    monkeypatch.setattr(piece, "export", lambda *arguments: made.append(1) or export.export(*arguments))
+    return made
+
+
+def test_a_symbolic_shape_is_exported_once(seen, exports):
+    layer = nn.Linear(8, 8)
+
+    def step(x, cache):
+        keys = torch.cat([cache, layer(x)], 1)
+        scores = (x @ keys.mT + torch.arange(keys.shape[1]) / cache.shape[1]).softmax(-1)
+        return (scores @ keys).flatten(0, 1), keys.transpose(0, 1) * 2
+
+    sizes = [(2, 3, 4), (3, 5, 9), (7, 2, 2), (4, 4, 4), (2, 17, 40)]
+    check(step, *((torch.randn(b, n, 8), torch.randn(b, past, 8)) for b, n, past in sizes), dynamic=True)
+    assert (len(exports), seen.sessions, seen.runs) == (1, 1, len(sizes))
+
+
+def test_sizes_that_an_export_assumed_are_checked(seen):
+    def function(x):
+        return torch.stack([part.sum(0) for part in x.split(4)]) + x[:6].sum(0), x[::3] * x.shape[0] ** -0.5
+
+    check(function, *((torch.randn(n, 3),) for n in (5, 7, 8, 6, 12, 9)), dynamic=True)
+    assert seen.runs >= 6
+
+
+def test_matrices_are_not_copied_and_graphs_share_the_other_weights(model):
+    fast = compiled(model)
+    for batch in (2, 3):
+        fast(torch.randn(batch, 3, 5, 5))
+    assert model[4].weight.data_ptr() not in weights.SNAPSHOTS
+    kept = weights.SNAPSHOTS[model[0].weight.data_ptr()]
+    users = [each for part in piece.PIECES for each in part.instances.values()]
+    assert sum(kept in each.weights.snapshots.values() for each in users) == 2
+
+
 def test_every_way_to_change_a_weight_is_followed(model, seen):
     fast, x = compiled(model), torch.randn(2, 3, 5, 5)
     through_numpy = model[0].bias.detach().numpy()
@@ -113,11 +152,11 @@ def test_any_byte_of_a_large_or_strided_weight_counts():
 
 @pytest.mark.parametrize("replace", [False, True])
 def test_a_weight_that_keeps_changing_stops_costing_sessions(replace, seen):
-    layer, x = nn.Linear(4, 3), torch.randn(2, 4)
+    layer, x = nn.Conv1d(4, 3, 1), torch.randn(2, 4, 5)
     fast = compiled(layer)
     for _ in range(8):
         if replace:
-            layer.weight = nn.Parameter(torch.randn(3, 4))
+            layer.weight = nn.Parameter(torch.randn(3, 4, 1))
         else:
             layer.weight.data.normal_()
         assert_same(fast(x), layer(x))
@@ -395,7 +434,7 @@ def test_bad_requests_name_their_cause():
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_the_child_of_a_fork_finds_no_lock_held():
-    held = piece.Piece(torch.fx.symbolic_trace(nn.ReLU()), [], {"threads": 1})
+    held = piece.Piece(torch.fx.symbolic_trace(nn.ReLU()), Signature([]), [], {"threads": 1})
     with held.lock:
         child = os.fork()
         if child == 0:

@@ -107,12 +107,10 @@ class ShapeCacheTest : public testing::Test {
  protected:
   /// Whether the shape had to be compiled.
   bool compiles(size_t size, size_t arena_bytes = 0) {
-    bool compiled = false;
-    cache_.get({.shapes = {{static_cast<int64_t>(size)}}}, [&] {
-      compiled = true;
-      return compiler_.compile({.plan = {.arena_bytes = arena_bytes}}, {});
-    });
-    return compiled;
+    const ShapeKey key = model::key_of(std::vector<Shape>{{static_cast<int64_t>(size)}});
+    if (cache_.find(key)) return false;
+    cache_.add(key, compiler_.compile({.plan = {.arena_bytes = arena_bytes}}, {}));
+    return true;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+#include "compiler/ir/expr.h"
 
 namespace lw::codegen {
 
@@ -10,6 +11,8 @@ struct Address {
   std::size_t region;
   /// In bytes.
   std::size_t offset;
+  /// The bytes by which it moves on with each step of a repeated call.
+  std::size_t step = 0;
 };
 
 /// One of the calls that a network makes.
@@ -17,6 +20,8 @@ struct CallSite {
   std::size_t kernel;
   /// Its arguments, then its prepared buffers.
   std::vector<Address> buffers;
+  /// How often it is made: a constant, or an open size.
+  Expr steps = 1;
 };
 
 /// The name under which a network's code calls a kernel's `run`.

@@ -170,7 +170,8 @@ Value* ExprEmitter::load(const Expr& expr) {
   const Scope::Memory& memory = scope_.buffers.at(buffer);
   llvm::Type* element = memory_type(ir_, memory.type);
   auto* vector = llvm::FixedVectorType::get(element, lanes_);
-  const llvm::Align alignment(size_of(memory.type));
+  // Weights that are mapped from a file may start at any byte, and a caller may pass those as inputs.
+  const llvm::Align alignment(1);
   const std::optional<int64_t> stride = lane_stride(offset);
   Value* mask = expr.op() == Op::GuardedLoad ? mask_ : nullptr;
   Value* zeros = llvm::Constant::getNullValue(vector);
@@ -211,7 +212,7 @@ Value* ExprEmitter::load_each_lane(Symbol buffer, const Expr& offset) {
     Value* own = is_from_data ? ir_.CreateExtractElement(widened(value(distance)), i)
                               : value(simplify(substitute(distance, {{lower::lane(), i}})));
     llvm::LoadInst* loaded =
-        ir_.CreateAlignedLoad(element, ir_.CreateGEP(element, first, own), llvm::Align(size_of(memory.type)));
+        ir_.CreateAlignedLoad(element, ir_.CreateGEP(element, first, own), llvm::Align(1));
     result = ir_.CreateInsertElement(result, tagged(loaded, memory), i);
   }
   return result;
@@ -224,7 +225,7 @@ Value* ExprEmitter::shuffled_load(Symbol buffer, const Expr& first, const std::v
   Value* start = address(buffer, first);
   const auto load_at = [&](llvm::Type* type, int place) {
     Value* from = ir_.CreateConstGEP1_64(element, start, place);
-    return tagged(ir_.CreateAlignedLoad(type, from, llvm::Align(size_of(memory.type))), memory);
+    return tagged(ir_.CreateAlignedLoad(type, from, llvm::Align(1)), memory);
   };
   const int span = std::ranges::max(places) + 1;
   const auto is_at_an_end = [&](int place) { return place == 0 || place == span - 1; };
@@ -327,7 +328,7 @@ Value* ExprEmitter::branching_select(const Expr& expr, Value* condition) {
 }
 
 Value* ExprEmitter::open_size(const Expr& expr) {
-  const size_t offset = offsetof(RunState, open_sizes) + (expr.arg(0).value().integer() * sizeof(int64_t));
+  const size_t offset = offsetof(RunState, open_sizes) + (slot_of(expr) * sizeof(int64_t));
   llvm::LoadInst* size =
       ir_.CreateLoad(ir_.getInt64Ty(), ir_.CreatePtrAdd(scope_.state, ir_.getInt64(offset)));
   size->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir_.getContext(), {}));

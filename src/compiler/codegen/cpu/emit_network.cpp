@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "compiler/codegen/cpu/abi.h"
+#include "compiler/codegen/cpu/emit_expr.h"
 
 namespace lw::codegen {
 
@@ -34,16 +35,12 @@ class Sequence {
     for (const CallSite& call : calls) most_buffers = std::max(most_buffers, call.buffers.size());
     llvm::Value* buffers = ir_.CreateAlloca(llvm::ArrayType::get(pointer, most_buffers));
     for (const CallSite& call : calls) {
-      for (size_t i = 0; i < call.buffers.size(); ++i) {
-        const auto [region, offset] = call.buffers[i];
-        llvm::Value* start =
-            ir_.CreateLoad(pointer, ir_.CreateConstGEP1_64(pointer, function_->getArg(0), region));
-        ir_.CreateStore(ir_.CreatePtrAdd(start, ir_.getInt64(offset)),
-                        ir_.CreateConstGEP1_64(pointer, buffers, i));
+      llvm::Value* position = ir_.getInt64(first++);
+      if (call.steps == 1) {
+        add_call(call, buffers, ir_.getInt64(0), position);
+      } else {
+        add_loop(call, buffers, position);
       }
-      pass_on(module_.getOrInsertFunction(kernel_symbol(call.kernel), type_returning(ir_.getVoidTy())),
-              buffers);
-      return_on_fault(ir_.getInt64(first++));
     }
   }
 
@@ -55,6 +52,41 @@ class Sequence {
   }
 
  private:
+  void add_call(const CallSite& call, llvm::Value* buffers, llvm::Value* turn, llvm::Value* position) {
+    llvm::Type* pointer = ir_.getPtrTy();
+    for (size_t i = 0; i < call.buffers.size(); ++i) {
+      const auto [region, offset, step] = call.buffers[i];
+      llvm::Value* start =
+          ir_.CreateLoad(pointer, ir_.CreateConstGEP1_64(pointer, function_->getArg(0), region));
+      llvm::Value* distance = ir_.CreateAdd(ir_.CreateMul(turn, ir_.getInt64(step)), ir_.getInt64(offset));
+      ir_.CreateStore(ir_.CreatePtrAdd(start, distance), ir_.CreateConstGEP1_64(pointer, buffers, i));
+    }
+    pass_on(module_.getOrInsertFunction(kernel_symbol(call.kernel), type_returning(ir_.getVoidTy())),
+            buffers);
+    return_on_fault(position);
+  }
+
+  void add_loop(const CallSite& call, llvm::Value* buffers, llvm::Value* position) {
+    const Scope scope{.state = function_->getArg(3)};
+    llvm::Value* steps = ExprEmitter(ir_, scope).value(call.steps);
+    llvm::BasicBlock* before = ir_.GetInsertBlock();
+    llvm::BasicBlock* test = new_block();
+    llvm::BasicBlock* body = new_block();
+    llvm::BasicBlock* after = new_block();
+    ir_.CreateBr(test);
+
+    ir_.SetInsertPoint(test);
+    llvm::PHINode* turn = ir_.CreatePHI(ir_.getInt64Ty(), 2);
+    turn->addIncoming(ir_.getInt64(0), before);
+    ir_.CreateCondBr(ir_.CreateICmpSLT(turn, steps), body, after);
+
+    ir_.SetInsertPoint(body);
+    add_call(call, buffers, turn, position);
+    turn->addIncoming(ir_.CreateAdd(turn, ir_.getInt64(1)), ir_.GetInsertBlock());
+    ir_.CreateBr(test);
+    ir_.SetInsertPoint(after);
+  }
+
   llvm::FunctionType* type_returning(llvm::Type* result) {
     return llvm::FunctionType::get(result, std::vector<llvm::Type*>(4, ir_.getPtrTy()), false);
   }

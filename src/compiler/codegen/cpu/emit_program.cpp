@@ -254,7 +254,8 @@ class FunctionEmitter {
       loops.push_back(inner);
     }
     Expr chunks = maximum(outermost.end - outermost.begin, 0);
-    for (const lower::For* loop : std::span(loops).subspan(1)) chunks = chunks * (loop->end - loop->begin);
+    for (const lower::For* loop : std::span(loops).subspan(1))
+      chunks = chunks * maximum(loop->end - loop->begin, 0);
 
     const std::vector<Value**> slots = captures();
     Value* closure = on_stack(ir_.getInt64Ty(), slots.size());

@@ -125,7 +125,7 @@ std::string_view value_type(DType type) {
     case DType::BF16:
     case DType::F32: return "float";
     case DType::F64: return "double";
-    default: return name_of(type);
+    default: return name_of(is_float8(type) ? DType::U8 : type);
   }
 }
 

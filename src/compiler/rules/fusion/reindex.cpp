@@ -145,7 +145,7 @@ class Reindexer {
 
 std::optional<Reindexing> find_reindexing(const Draft& draft, const Block& block) {
   const Stage& stage = block.stage;
-  if (stage.reduction || stage.has_bounds() || draft.has_loop_hints(stage)) return std::nullopt;
+  if (stage.reduction || draft.has_loop_hints(stage)) return std::nullopt;
   std::vector<Expr> loads = stage.loads();
   std::erase_if(loads, [&](const Expr& load) { return !is_computed_in_run(draft.tree(), load.name()); });
   if (loads.size() != 1 || loads.front().args().empty() || !contains(loads.front(), Op::Div))

@@ -125,7 +125,10 @@ GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of
     const auto counts_on = [&](const Expr& load) { return shares_index(load, axis, gemm.rows.front()); };
     const bool keeps_box = gemm.rows.empty() || std::ranges::any_of(loads, counts_on) ||
                            (gemm.rows.size() == 1 && std::ranges::any_of(loads, slides));
-    const bool is_row = is_among(axis, contraction.rows) && (!reads_stage || keeps_box);
+    // The rows are fused into one loop, which would run over the unused room after an open axis.
+    const bool follows_on =
+        std::ranges::none_of(gemm.rows, [](const Axis& row) { return row.bound.has_value(); });
+    const bool is_row = is_among(axis, contraction.rows) && (!reads_stage || keeps_box) && follows_on;
     std::vector<Axis>& group = is_row ? gemm.rows : gemm.batch;
     group.insert(group.begin(), axis);
   }

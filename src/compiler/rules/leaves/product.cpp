@@ -209,16 +209,18 @@ class Tiler {
     Symbol first = loop_name(stage_, reduced.front());
     int64_t first_extent = reduced.front().extent;
     const Symbol last = loop_name(stage_, reduced.back());
-    if (reduced.back().extent <= kShortLoop) {
+    const bool is_short = reduced.back().extent <= kShortLoop && !reduced.back().bound;
+    if (is_short) {
       draft_.add(step::Unroll{{last}});
       if (reduced.size() == 1) return;
     }
     Expr steps = first_extent;
-    if (reduced.back().extent > kShortLoop) {
+    if (!is_short) {
       std::vector<int64_t> factors{1, 2, 4};
       // A remainder is peeled off, which only a long loop repays.
       std::erase_if(factors, [&](int64_t factor) {
-        return reduced.back().extent % factor != 0 && reduced.back().extent < kLongLoop;
+        return factor > 1 && (reduced.back().bound ||
+                              (reduced.back().extent % factor != 0 && reduced.back().extent < kLongLoop));
       });
       // LLVM reorders the additions that follow an instruction, across steps, and then runs out of registers.
       if (gemm_.product.instruction != nullptr && gemm_.product.spare_registers > 0) factors = {1};

@@ -218,7 +218,9 @@ std::vector<Axis> short_axes(const Stage& stage) {
     return copies <= kMaxCopies && copies * operation_cost(stage.values) <= kMaxOperations;
   };
   const std::vector<Axis> scattered = scattered_axes(stage);
-  if (scattered.empty() && !stage.has_bounds() && has_room_for(points_of(reduction_axes(stage))))
+  const bool has_open_taps =
+      std::ranges::any_of(reduction_axes(stage), [](const Axis& tap) { return tap.bound.has_value(); });
+  if (scattered.empty() && !has_open_taps && has_room_for(points_of(reduction_axes(stage))))
     axes = real_axes(reduction_axes(stage));
 
   std::vector<Expr> indices =
@@ -229,7 +231,7 @@ std::vector<Axis> short_axes(const Stage& stage) {
   const std::vector<Axis> spatial = real_axes(stage.axes);
   for (const Axis& axis : spatial) {
     const auto moves = [&](const Expr& index) { return mentions(index, axis.name); };
-    if (axis.extent <= kMaxNarrowExtent && spatial.size() > 1 && !indices.empty() &&
+    if (!axis.bound && axis.extent <= kMaxNarrowExtent && spatial.size() > 1 && !indices.empty() &&
         std::ranges::none_of(indices, moves) && has_room_for(static_cast<double>(axis.extent))) {
       axes.push_back(axis);
     }
@@ -238,7 +240,7 @@ std::vector<Axis> short_axes(const Stage& stage) {
 }
 
 bool is_narrow(const Axis& axis, int64_t lanes) {
-  return axis.extent > 1 && axis.extent <= kMaxNarrowExtent && axis.extent < lanes;
+  return !axis.bound && axis.extent > 1 && axis.extent <= kMaxNarrowExtent && axis.extent < lanes;
 }
 
 StreamPlan plan_stream(const Draft& draft, const StageView& view) {

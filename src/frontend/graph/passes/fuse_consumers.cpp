@@ -37,6 +37,11 @@ class Fuser {
   std::vector<Node> run() {
     for (size_t position = 0; position < nodes_.size(); ++position) {
       if (available_[nodes_[position].output]) continue;
+      // No input has set it off, since all are constant.
+      if (nodes_[position].recurrence() != nullptr) {
+        make_available(result_.emplace_back(nodes_[position]).output);
+        continue;
+      }
       std::vector<const Node*> members;
       for (const size_t member : trimmed(grown_from(position))) members.push_back(&nodes_[member]);
       result_.push_back(merge_nodes(members));
@@ -46,7 +51,7 @@ class Fuser {
   }
 
  private:
-  /// Views and concatenations cost nothing, so they follow their sources at once.
+  /// Nodes that are fused with nothing, such as views, follow their sources at once.
   void make_available(ValueId value) {
     available_[value] = true;
     for (const size_t reader : readers_[value]) {

@@ -156,6 +156,8 @@ void add_merged(Graph& graph, const std::vector<Sibling>& siblings, std::vector<
     origins.insert(origins.end(), sibling.node->origins.begin(), sibling.node->origins.end());
   }
 
+  value.open = graph.value(first.node->output).open;
+  if (!value.open.empty()) value.open[dimension] = value.shape[dimension];
   Node wide{origins, with_columns(first, value.shape[dimension]), first.node->inputs, graph.add_value(value)};
   std::vector<Node> parts;
   for (size_t i = 0; i < wide.inputs.size(); ++i) {

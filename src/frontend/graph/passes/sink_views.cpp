@@ -21,13 +21,13 @@ namespace {
 struct Viewed {
   ValueId source;
   /// Into the nodes given.
-  std::vector<const ops::View*> views;
+  std::vector<const Node*> views;
 };
 
 /// Where the elements of the source lie, if those of the viewed value lie at `layout`.
 std::optional<ops::Layout> undone(const Viewed& viewed, std::optional<ops::Layout> layout) {
-  for (const ops::View* view : std::views::reverse(viewed.views)) {
-    if (layout) layout = view->inverse().apply(*layout);
+  for (const Node* node : std::views::reverse(viewed.views)) {
+    if (layout) layout = node->view()->inverse().apply(*layout);
   }
   return layout;
 }
@@ -101,7 +101,7 @@ class Sinker {
     }
     if (node.view() != nullptr) {
       follow(given);
-    } else if (move_pointwise(node) || move_rows(node)) {
+    } else if (node.computation() != nullptr && (move_pointwise(node) || move_rows(node))) {
       return;
     } else if (readers_.of(node.output).size() == 1 && !readers_.is_output(node.output)) {
       // Fusion takes in only what nothing else reads.
@@ -116,7 +116,7 @@ class Sinker {
   [[nodiscard]] Shape shape(ValueId value) const { return graph_.value(value).shape; }
 
   [[nodiscard]] Shape shape(const Viewed& viewed) const {
-    return viewed.views.empty() ? shape(viewed.source) : viewed.views.back()->shape();
+    return viewed.views.empty() ? shape(viewed.source) : viewed.views.back()->view()->shape();
   }
 
   [[nodiscard]] bool only_reshapes(const Viewed& viewed) const {
@@ -132,7 +132,7 @@ class Sinker {
     const auto known = viewed_.find(node.inputs.front());
     if (known == viewed_.end() || !node.view()->is_invertible() || readers_.is_output(node.output)) return;
     Viewed viewed = known->second;
-    viewed.views.push_back(node.view());
+    viewed.views.push_back(&node);
     viewed_.emplace(node.output, std::move(viewed));
   }
 
@@ -172,7 +172,8 @@ class Sinker {
     std::vector<ValueId> inputs = node.inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::optional<ops::Layout>& layout = layouts[i];
-      inputs[i] = layout ? rearranged(node, inputs[i], shapes[i], *layout) : viewed_.at(inputs[i]).source;
+      inputs[i] = layout ? rearranged(node, inputs[i], sizes_for(shapes[i], *viewed), *layout)
+                         : viewed_.at(inputs[i]).source;
     }
     emit(node, std::move(*computation), std::move(inputs), *viewed);
     return true;
@@ -204,13 +205,25 @@ class Sinker {
     std::vector<ValueId> inputs;
     inputs.reserve(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i)
-      inputs.push_back(rearranged(node, node.inputs[i], shapes[i], ops::row_major(shapes[i])));
+      inputs.push_back(
+          rearranged(node, node.inputs[i], sizes_for(shapes[i], *viewed), ops::row_major(shapes[i])));
     emit(node, std::move(*computation), std::move(inputs), *viewed);
     return true;
   }
 
+  /// The sizes of an input of this shape, which broadcasts to the source of some views.
+  [[nodiscard]] Sizes sizes_for(const Shape& input, const Viewed& viewed) const {
+    const ops::TensorType source = graph_.value(viewed.source).tensor_type();
+    Sizes sizes = sizes_of(input);
+    for (size_t d = 0, first = source.shape.size() - input.size(); d < input.size(); ++d) {
+      if (input[d] > 1) sizes[d] = source.size(first + d);
+    }
+    return sizes;
+  }
+
   /// A view of `value` whose elements lie at `layout` if those of `value` are row-major.
-  ValueId rearranged(const Node& reader, ValueId value, const Shape& wanted, const ops::Layout& layout) {
+  ValueId rearranged(const Node& reader, ValueId value, const Sizes& sizes, const ops::Layout& layout) {
+    const Shape wanted = room_for(sizes);
     if (const auto known = viewed_.find(value); known != viewed_.end()) {
       const Viewed& viewed = known->second;
       const std::optional<ops::Layout> source = undone(viewed, ops::row_major(shape(value)));
@@ -220,21 +233,20 @@ class Sinker {
     ops::Dimensions slowest_first = ops::dimensions(0, wanted.size());
     std::ranges::stable_sort(slowest_first, std::greater(), [&](size_t d) { return layout.strides[d]; });
     const ops::View sorting = ops::View::transpose(wanted, slowest_first);
-    value = add_view(reader, ops::View::reshape(shape(value), sorting.shape()), value);
-    return add_view(reader, sorting.inverse(), value);
+    value = add_view(reader, ops::View::reshape(shape(value), sorting.shape()), value, sorting.apply(sizes));
+    return add_view(reader, sorting.inverse(), value, sizes);
   }
 
-  ValueId add_view(const Node& reader, const ops::View& view, ValueId source) {
+  ValueId add_view(const Node& reader, const ops::View& view, ValueId source, const Sizes& sizes) {
     const size_t before = graph_.nodes().size();
-    // Only a reader's own axes need open sizes, and it has them.
-    const ValueId value = graph_.add_view(reader.origins.front(), view, source, sizes_of(view.shape()));
+    const ValueId value = graph_.add_view(reader.origins.front(), view, source, sizes);
     std::ranges::copy(std::span(graph_.nodes()).subspan(before), std::back_inserter(result_));
     return value;
   }
 
   /// The moved node, and then the views, which define the value that it did.
   void emit(const Node& node, Computation computation, std::vector<ValueId> inputs, const Viewed& viewed) {
-    const std::vector<const ops::View*>& views = viewed.views;
+    const std::vector<const Node*>& views = viewed.views;
     const ops::TensorType source = graph_.value(viewed.source).tensor_type();
     ValueId value = graph_.add_value(
         {.type = graph_.value(node.output).type, .shape = source.shape, .open = source.open});
@@ -243,9 +255,9 @@ class Sinker {
       viewed_.emplace(value, Viewed{value});
       viewed_.emplace(node.output, Viewed{value, views});
     }
-    for (const ops::View* view : views | std::views::take(views.size() - 1))
-      value = add_view(node, *view, value);
-    result_.push_back({node.origins, *views.back(), {value}, node.output});
+    for (const Node* each : views | std::views::take(views.size() - 1))
+      value = add_view(node, *each->view(), value, graph_.value(each->output).tensor_type().sizes());
+    result_.push_back({node.origins, *views.back()->view(), {value}, node.output});
   }
 
   Graph& graph_;

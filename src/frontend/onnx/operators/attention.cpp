@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
 #include "frontend/ops/attention_mask.h"
 #include "frontend/ops/gather.h"
@@ -71,13 +72,15 @@ std::optional<graph::ValueId> read_mask(NodeReader& node, const ops::TensorType&
   // Before opset 24 a mask only broadcasts; since then it hides the keys beyond its end.
   if (node.opset() < 24 && node.rank(mask) > 0 && node.shape(mask).back() == 1)
     mask = node.broadcast(mask, ops::replaced(node.type(mask).sizes(), node.rank(mask) - 1, scores.size(3)));
+  for (size_t back = 1; back <= std::min(node.rank(mask), scores.shape.size()); ++back)
+    agree_with(node, {&mask, node.rank(mask) - back}, scores.size(scores.shape.size() - back));
   check_mask(node.type(mask), scores);
   mask = node.reshape(mask, ops::joined(Shape(4 - node.rank(mask), 1), node.shape(mask)));
   const int64_t missing = scores.shape.back() - node.shape(mask).back();
   if (missing == 0) return mask;
   if (node.type(mask).type != DType::Bool) mask = node.cast(mask, scores.type);
   const graph::ValueId hidden = node.constant(Scalar::lowest(node.type(mask).type));
-  return node.compute(ops::pad(node.type(mask), node.type(hidden), Shape(4, 0), {0, 0, 0, missing}),
+  return node.compute(ops::pad(node.type(mask), node.type(hidden), Sizes(4, 0), {0, 0, 0, missing}),
                       {mask, hidden});
 }
 
@@ -111,6 +114,7 @@ graph::ValueId import_attention(NodeReader& node) {
   const graph::ValueId values = with_past(node, 2, 5);
   const ops::TensorType query = node.type(queries);
   ops::check_float(query);
+  if (is_open(query.size(1)) || is_open(query.size(3))) fail("the heads must have a fixed number and size");
   const int64_t heads = query.shape[1];
   const int64_t groups = node.shape(keys)[1];
   if (groups < 1 || heads % groups != 0 || node.shape(values)[1] != groups)

@@ -59,12 +59,21 @@ graph::ValueId import_eye_like(NodeReader& node) {
 }
 
 graph::ValueId open_range(NodeReader& node) {
-  const Sizes start = node.sizes_input(0);
-  const Sizes limit = node.sizes_input(1);
-  if (start.size() != 1 || limit.size() != 1 || node.scalar_input(2) != Scalar::from_integer(DType::I64, 1))
-    fail("a range of open size must count up by 1");
-  const graph::ValueId steps = node.count_up(simplify(maximum(limit.front() - start.front(), 0)));
-  return node.map(steps, [&](const Expr& step) { return step + start.front(); });
+  const DType type = node.type(node.input(0)).type;
+  const auto whole = [&](size_t position) {
+    Expr number = node.size_input(position);
+    if (!is_open(number) && number.value().real() != node.scalar_input(position).real())
+      fail("a range of open size must be of whole numbers");
+    return number;
+  };
+  const Expr start = whole(0);
+  const Expr limit = whole(1);
+  const int64_t delta = std::clamp<int64_t>(whole(2).as_integer().value_or(0), -kMaxElements, kMaxElements);
+  if (delta == 0) fail("a range of open size needs a constant step");
+  const Expr distance = delta > 0 ? limit - start : start - limit;
+  const graph::ValueId steps =
+      node.count_up(ops::parts_of(node.decide(distance >= 0) ? distance : 0, std::abs(delta)));
+  return node.map(steps, [&](const Expr& step) { return Expr::cast(type, simplify(step * delta + start)); });
 }
 
 int64_t range_length(Scalar start, Scalar limit, Scalar delta) {

@@ -4,10 +4,9 @@ namespace lw::importer {
 namespace {
 
 graph::ValueId convert(NodeReader& node, DType type) {
-  // These two apply only to 8-bit floats.
-  node.has_no_effect("saturate");
+  // It applies only to a type of nothing but exponents.
   node.has_no_effect("round_mode");
-  return node.cast(node.input(0), type);
+  return node.cast(node.input(0), type, node.flag("saturate", true));
 }
 
 graph::ValueId import_cast(NodeReader& node) {

@@ -1,5 +1,6 @@
 #include "frontend/ops/gather.h"
 
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
@@ -9,12 +10,12 @@ namespace {
 graph::ValueId pick(NodeReader& node, graph::ValueId data, size_t dimension, int64_t index,
                     const Shape& index_shape) {
   Shape shape = node.shape(data);
-  const int64_t extent = shape[dimension];
-  if (index < -extent || index >= extent)
-    fail("the index {} is out of range for an extent of {}", index, extent);
+  const Expr size = node.type(data).size(dimension);
+  if (!node.decide(index >= -size && index < size))
+    fail("the index {} is out of range for an extent of {}", index, node.in_example(size));
   const auto after = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(dimension));
   shape.insert(after, index_shape.begin(), index_shape.end());
-  return node.reshape(node.slice(data, dimension, index < 0 ? index + extent : index, 1), std::move(shape));
+  return node.reshape(node.slice(data, dimension, index < 0 ? index + size : index, 1), std::move(shape));
 }
 
 graph::ValueId import_gather(NodeReader& node) {
@@ -22,7 +23,7 @@ graph::ValueId import_gather(NodeReader& node) {
   const graph::ValueId indices = node.input(1);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
   const std::optional<Scalar> index = node.literal(indices);
-  if (index && is_signed_integer(index->type()) && !is_open(node.type(data).size(dimension))) {
+  if (index && is_signed_integer(index->type())) {
     return pick(node, data, dimension, index->integer(), node.shape(indices));
   }
   return node.compute(ops::gather(node.type(data), node.type(indices), dimension), {data, indices},
@@ -30,32 +31,39 @@ graph::ValueId import_gather(NodeReader& node) {
 }
 
 graph::ValueId import_gather_elements(NodeReader& node) {
-  const graph::ValueId data = node.input(0);
-  const graph::ValueId indices = node.input(1);
+  graph::ValueId data = node.input(0);
+  graph::ValueId indices = node.input(1);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(data));
+  for (size_t d = 0; d < std::min(node.rank(data), node.rank(indices)); ++d) {
+    if (d != dimension) agree(node, {{&data, d}, {&indices, d}});
+  }
   return node.compute(ops::gather_elements(node.type(data), node.type(indices), dimension), {data, indices},
                       graph::Preference::RowMajor);
 }
 
 graph::ValueId import_gather_nd(NodeReader& node) {
-  const graph::ValueId data = node.input(0);
-  const graph::ValueId indices = node.input(1);
+  graph::ValueId data = node.input(0);
+  graph::ValueId indices = node.input(1);
   const int64_t batch = node.integer("batch_dims", 0);
   if (batch < 0) fail("batch_dims is negative");
+  for (size_t d = 0; d < std::min({static_cast<size_t>(batch), node.rank(data), node.rank(indices)}); ++d)
+    agree(node, {{&data, d}, {&indices, d}});
+  if (node.rank(indices) > 0 && is_open(node.sizes(indices).back()))
+    fail("the number of coordinates is open");
   return node.compute(ops::gather_slices(node.type(data), node.type(indices), static_cast<size_t>(batch)),
                       {data, indices}, graph::Preference::RowMajor);
 }
 
 graph::ValueId import_one_hot(NodeReader& node) {
   const graph::ValueId indices = node.cast(node.input(0), DType::I64);
-  const int64_t depth = node.scalar_input(1).cast(DType::I64).integer();
+  const Expr depth = node.size_input(1);
   const graph::ValueId values = node.input(2);
   if (node.shape(values) != Shape{2})
     fail("the values have shape {}, not [2]", shape_text(node.shape(values)));
   Shape shape = node.shape(indices);
   const size_t dimension = dimension_of(node.integer("axis", -1), shape.size() + 1);
   shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(dimension), 1);
-  const int64_t wrap = node.opset() >= 11 ? depth : 0;
+  const Expr wrap = node.opset() >= 11 ? depth : 0;
   return node.elementwise(
       {node.reshape(indices, shape), node.count_up(depth, dimension, shape.size()),
        node.slice(values, 0, 1, 1), node.slice(values, 0, 0, 1)},

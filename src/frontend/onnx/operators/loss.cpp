@@ -10,6 +10,7 @@ graph::ValueId negative_likelihood(NodeReader& node, graph::ValueId logarithms) 
   const ops::TensorType scores = node.type(logarithms);
   const graph::ValueId targets = node.cast(node.input(1), DType::I64);
   const size_t rank = scores.shape.size();
+  if (rank >= 2 && is_open(scores.size(1))) fail("the number of classes is open");
   if (rank < 2 || scores.shape[1] == 0 ||
       node.shape(targets) != ops::joined({scores.shape[0]}, ops::part(scores.shape, 2, rank)))
     fail("targets of shape {} do not fit scores of {}", shape_text(node.shape(targets)),

@@ -1,6 +1,7 @@
 #include "frontend/onnx/operators/quantization.h"
 
 #include "frontend/onnx/operators/window.h"
+#include "frontend/ops/float8.h"
 #include "frontend/ops/rearrange.h"
 #include "support/base/arithmetic.h"
 
@@ -30,12 +31,13 @@ graph::ValueId parameter_for_input(NodeReader& node, graph::ValueId parameter) {
     fail("a scale or zero point of shape {} does not fit {} in blocks of {}",
          shape_text(node.shape(parameter)), shape_text(shape), block);
   }
-  return node.compute(ops::stretch(node.type(parameter), dimension, block, shape[dimension]), {parameter});
+  return node.compute(ops::stretch(node.type(parameter), dimension, block, node.type(x).size(dimension)),
+                      {parameter});
 }
 
 Expr saturated(const Expr& steps, const Expr& zero_point) {
   const DType type = zero_point.type();
-  if (!is_integer(type)) fail("cannot quantise to {}", name_of(type));
+  if (!is_integer(type) || is_float8(type)) fail("cannot quantise to {}", name_of(type));
   const DType real = steps.type() == DType::F64 || size_of(type) > 2 ? DType::F64 : DType::F32;
   return Expr::cast(type, Expr::make(Op::Round, {Expr::cast(real, steps)}) + Expr::cast(real, zero_point));
 }
@@ -63,6 +65,7 @@ std::pair<graph::ValueId, graph::ValueId> as_stored(NodeReader& node, graph::Val
 }
 
 Expr difference(const Expr& x, const Expr& zero_point) {
+  if (is_float8(x.type())) fail("a product of 8-bit floats is not supported");
   return Expr::cast(DType::I32, x) - Expr::cast(DType::I32, zero_point);
 }
 
@@ -72,8 +75,7 @@ graph::ValueId zero_point_for_input(NodeReader& node, DType type) {
 }
 
 graph::ValueId import_quantize(NodeReader& node) {
-  // It applies only to 8-bit floats.
-  node.has_no_effect("saturate");
+  const bool saturates = node.flag("saturate", true);
   const graph::ValueId scale = parameter_for_input(node, node.input(1));
   const DType scale_type = node.type(scale).type;
   const DType precision = type_attribute(node, "precision", is_float(scale_type) ? scale_type : DType::F64);
@@ -82,6 +84,14 @@ graph::ValueId import_quantize(NodeReader& node) {
   const auto steps = [&](const Elements& x) {
     return Expr::cast(precision, x[0]) / Expr::cast(precision, x[1]);
   };
+  if (const DType type = node.type(zero_point).type; is_float8(type)) {
+    return node.elementwise({node.input(0), scale, zero_point}, [&](const Elements& x) {
+      // Adding a zero point of 0 would turn -0 into 0.
+      return ops::to_float8(
+          Expr::cast(DType::F32, steps(x)) - (constant(DType::F32, 0) - ops::from_float8(x[2])), type,
+          saturates);
+    });
+  }
   return quantized(node, {node.input(0), scale}, steps, zero_point);
 }
 
@@ -174,7 +184,9 @@ graph::ValueId dequantized(NodeReader& node, graph::ValueId x, graph::ValueId sc
   const auto [integers, zero] = as_stored(node, x, zero_point);
   return node.widen(integers, {zero, scale}, [&](const Elements& e) {
     const DType real = is_half(type) ? DType::F32 : type;
-    return Expr::cast(type, Expr::cast(real, difference(e[0], e[1])) * Expr::cast(real, e[2]));
+    const Expr steps =
+        is_float8(e[0].type()) ? ops::from_float8(e[0]) - ops::from_float8(e[1]) : difference(e[0], e[1]);
+    return Expr::cast(type, Expr::cast(real, steps) * Expr::cast(real, e[2]));
   });
 }
 

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "compiler/ir/simplify.h"
 #include "frontend/onnx/node_reader.h"
+#include "frontend/onnx/open_views.h"
 #include "frontend/ops/select_best.h"
 
 namespace lw::importer {
@@ -23,7 +25,7 @@ graph::ValueId take(NodeReader& node, graph::ValueId rows, graph::ValueId positi
 std::pair<graph::ValueId, graph::ValueId> best_of_rows(NodeReader& node, graph::ValueId values, int64_t count,
                                                        bool largest) {
   const Expr worst = ops::worst_of(node.type(values).type, largest);
-  const int64_t rows = node.shape(values).front();
+  const Expr rows = node.sizes(values).front();
   const int64_t group = std::clamp(kCandidatesForEachWinner * count, kSmallestGroup, kLargestGroup);
   const bool few_win = kCandidatesForEachWinner * count <= group;
   std::optional<graph::ValueId> positions;
@@ -37,7 +39,7 @@ std::pair<graph::ValueId, graph::ValueId> best_of_rows(NodeReader& node, graph::
                             : ops::best_of_pairs(candidates, run, std::min(2 * run, count), largest);
     graph::ValueId winners = node.compute(std::move(round), {values}, graph::Preference::RowMajor);
     run = node.shape(winners).back();
-    winners = node.reshape(winners, {rows, node.shape(winners)[1] * run});
+    winners = reshape_open(node, winners, {rows, simplify(node.sizes(winners)[1] * run)});
     values = take(node, values, winners, worst);
     positions = positions ? take(node, *positions, winners, 0) : winners;
   }
@@ -46,28 +48,33 @@ std::pair<graph::ValueId, graph::ValueId> best_of_rows(NodeReader& node, graph::
 
 graph::ValueId import_top_k(NodeReader& node) {
   const graph::ValueId x = node.input(0);
-  const Shape shape = node.shape(x);
-  const size_t dimension = dimension_of(node.integer("axis", -1), shape.size());
-  const int64_t count =
-      node.opset() >= 10 ? node.scalar_input(1).cast(DType::I64).integer() : node.required<int64_t>("k");
-  if (count < 0 || count > shape[dimension]) fail("cannot take {} of {} elements", count, shape[dimension]);
+  const Sizes sizes = node.sizes(x);
+  const size_t dimension = dimension_of(node.integer("axis", -1), sizes.size());
+  const Expr count = node.opset() >= 10 ? node.size_input(1) : node.required<int64_t>("k");
+  if (!node.decide(count >= 0 && count <= sizes[dimension]))
+    fail("cannot take {} of {} elements", node.in_example(count), node.in_example(sizes[dimension]));
   const bool largest = node.flag("largest", true);
   // The results are sorted either way.
   node.has_no_effect("sorted");
-
-  const Shape wanted = ops::replaced(shape, dimension, count);
-  if (element_count(wanted) == 0) {
-    if (node.wants_output(1)) node.set_output(1, node.filled({DType::I64, wanted}, 0));
-    return node.filled({node.type(x).type, wanted}, 0);
+  const Sizes wanted = ops::replaced(sizes, dimension, count);
+  if (ops::product_of(wanted) == 0) {
+    if (node.wants_output(1)) node.set_output(1, node.filled(ops::TensorType::of(DType::I64, wanted), 0));
+    return node.filled(ops::TensorType::of(node.type(x).type, wanted), 0);
   }
-  ops::Dimensions order = ops::dimensions(0, shape.size());
+
+  ops::Dimensions order = ops::dimensions(0, sizes.size());
   std::swap(order[dimension], order.back());
   const graph::ValueId turned = node.transpose(x, order);
-  const Shape result = ops::replaced(node.shape(turned), shape.size() - 1, count);
-  const auto [values, positions] = best_of_rows(
-      node, node.reshape(turned, {element_count(wanted) / count, shape[dimension]}), count, largest);
-  if (node.wants_output(1)) node.set_output(1, node.transpose(node.reshape(positions, result), order));
-  return node.transpose(node.reshape(values, result), order);
+  const Sizes rows = ops::part(node.sizes(turned), 0, sizes.size() - 1);
+  const auto [values, positions] =
+      best_of_rows(node, reshape_open(node, turned, {ops::product_of(rows), sizes[dimension]}),
+                   std::min(room_for(count), room_for(sizes[dimension])), largest);
+  const auto finished = [&](graph::ValueId best) {
+    return node.transpose(reshape_open(node, node.slice(best, 1, 0, count), ops::joined(rows, {count})),
+                          order);
+  };
+  if (node.wants_output(1)) node.set_output(1, finished(positions));
+  return finished(values);
 }
 
 graph::ValueId import_hardmax(NodeReader& node) {
@@ -79,13 +86,14 @@ graph::ValueId import_hardmax(NodeReader& node) {
   const size_t dimension = dimension_of(node.integer("axis", flattens ? 1 : -1), rank);
   if (element_count(type.shape) == 0) return x;
   if (flattens)
-    x = node.reshape(x, ops::joined(ops::part(type.shape, 0, dimension),
-                                    {element_count(ops::part(type.shape, dimension, rank))}));
+    x = reshape_open(node, x,
+                     ops::joined(ops::part(type.sizes(), 0, dimension),
+                                 {ops::count_over(type, ops::dimensions(dimension, rank))}));
   const graph::ValueId first = node.compute(
       ops::position_of(node.type(x), ops::Extreme::Largest, ops::Tie::First, dimension, true), {x});
   const graph::ValueId is_first =
-      node.binary(Op::Eq, first, node.count_up(node.shape(x)[dimension], dimension, node.rank(x)));
-  return node.reshape(node.cast(is_first, type.type), type.shape);
+      node.binary(Op::Eq, first, node.count_up(node.sizes(x)[dimension], dimension, node.rank(x)));
+  return reshape_open(node, node.cast(is_first, type.type), type.sizes());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/simplify.h"
 #include "frontend/onnx/node_reader.h"
 
 namespace lw::importer {
@@ -21,17 +22,19 @@ graph::ValueId padding_value(NodeReader& node, DType type) {
 
 /// Cells at the two ends of each dimension.
 struct Margins {
-  Shape before;
-  Shape after;
+  Sizes before;
+  Sizes after;
 };
 
 /// The pads that have the sign of `sign`, as magnitudes. A negative pad crops.
-Margins margins_of(const Shape& pads, const std::vector<size_t>& axes, size_t rank, int64_t sign) {
-  const auto magnitude = [&](int64_t pad) {
-    if (pad < -kMaxElements || pad > kMaxElements) fail("a pad of {} is too large", pad);
-    return std::max<int64_t>(sign * pad, 0);
+Margins margins_of(NodeReader& node, const Sizes& pads, const std::vector<size_t>& axes, size_t rank,
+                   int64_t sign) {
+  const auto magnitude = [&](const Expr& pad) {
+    if (!node.decide(pad >= -kMaxElements && pad <= kMaxElements))
+      fail("a pad of {} is too large", node.in_example(pad));
+    return node.decide(pad >= 0) == (sign > 0) ? simplify(pad * sign) : 0;
   };
-  Margins margins{Shape(rank, 0), Shape(rank, 0)};
+  Margins margins{Sizes(rank, 0), Sizes(rank, 0)};
   for (size_t i = 0; i < axes.size(); ++i) {
     margins.before[axes[i]] = magnitude(pads[i]);
     margins.after[axes[i]] = magnitude(pads[axes.size() + i]);
@@ -41,8 +44,8 @@ Margins margins_of(const Shape& pads, const std::vector<size_t>& axes, size_t ra
 
 graph::ValueId crop(NodeReader& node, graph::ValueId x, const Margins& margins) {
   for (size_t d = 0; d < node.rank(x); ++d) {
-    const int64_t left = node.shape(x)[d] - margins.before[d] - margins.after[d];
-    if (left < 0) fail("the pads remove more than all of dimension {}", d);
+    const Expr left = node.type(x).size(d) - margins.before[d] - margins.after[d];
+    if (node.decide(left < 0)) fail("the pads remove more than all of dimension {}", d);
     x = node.slice(x, d, margins.before[d], left);
   }
   return x;
@@ -54,15 +57,15 @@ graph::ValueId import_pad(NodeReader& node) {
   const bool some_axes = node.opset() >= 18 && node.optional_input(3);
   const std::vector<size_t> axes =
       some_axes ? dimensions_of(node.integers_input(3), rank) : ops::dimensions(0, rank);
-  const Shape pads = node.moved_integers("pads", 11, 1).value_or(Shape());
+  const Sizes pads = node.opset() >= 11 ? node.sizes_input(1) : sizes_of(node.required<Shape>("pads"));
   if (pads.size() != 2 * axes.size())
     fail("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
-  const auto [before, after] = margins_of(pads, axes, rank, 1);
-  const Margins removed = margins_of(pads, axes, rank, -1);
+  const auto [before, after] = margins_of(node, pads, axes, rank, 1);
+  const Margins removed = margins_of(node, pads, axes, rank, -1);
   const graph::ValueId fill = padding_value(node, node.type(x).type);
   const std::string_view mode = node.choice("mode", {"constant", "edge", "reflect", "wrap"});
 
-  if (std::ranges::all_of(pads, [](int64_t pad) { return pad <= 0; })) return crop(node, x, removed);
+  if (before == Sizes(rank, 0) && after == before) return crop(node, x, removed);
   if (mode == "constant") {
     // Cropping comes last, since it may reach into the padding at the other end.
     return crop(node, node.compute(ops::pad(node.type(x), node.type(fill), before, after), {x, fill}),
@@ -72,12 +75,20 @@ graph::ValueId import_pad(NodeReader& node) {
   if (mode == "reflect") border = ops::Border::Reflect;
   if (mode == "wrap") border = ops::Border::Wrap;
   const graph::ValueId kept = crop(node, x, removed);
+  for (size_t d = 0; d < rank; ++d) {
+    const Expr size = node.type(kept).size(d);
+    const Expr widest =
+        border == ops::Border::Edge ? minimum(before[d] + after[d], 1) - 1 : maximum(before[d], after[d]);
+    const bool is_padded = before[d] != 0 || after[d] != 0;
+    if (is_open(size) && is_padded && !node.decide(widest < size))
+      fail("a pad is as long as an open dimension");
+  }
   return node.compute(ops::extend(node.type(kept), border, before, after), {kept});
 }
 
 graph::ValueId import_tile(NodeReader& node) {
   const graph::ValueId x = node.input(0);
-  return node.compute(ops::tile(node.type(x), node.integers_input(1)), {x});
+  return node.compute(ops::tile(node.type(x), node.sizes_input(1)), {x});
 }
 
 graph::ValueId import_trilu(NodeReader& node) {

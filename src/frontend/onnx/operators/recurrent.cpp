@@ -1,265 +1,204 @@
-#include <algorithm>
-
+#include "frontend/ops/recurrent.h"
+#include "compiler/ir/simplify.h"
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
 #include "frontend/onnx/operators/gate_functions.h"
-
-// A recurrence is written out step by step. The steps are equal tasks, so they share their code and their
-// packed weights, and the products with the inputs are one product over all steps.
+#include "frontend/ops/rearrange.h"
 
 namespace lw::importer {
 namespace {
 
-constexpr int64_t kMostSteps = 16384;
-
-/// Each is [1, 1, batch, hidden], as it lies in the result: the hidden state, and in an LSTM the cell's.
-using State = std::vector<graph::ValueId>;
-
-/// One direction's parameters.
+/// One direction of a layer. The products with the inputs are one product over all steps, and only those with
+/// the state are left for the loop.
 class Direction {
  public:
-  Direction(NodeReader& node, int64_t index, int64_t count, int64_t gates,
-            std::vector<GateFunction> functions)
-      : node_(node),
-        index_(index),
-        count_(count),
-        gates_(gates),
-        functions_(std::move(functions)),
-        limit_(node.attribute<float>("clip")) {
+  Direction(NodeReader& node, ops::Cell cell, int64_t index, int64_t count)
+      : node_(node), cell_(std::move(cell)), index_(index), count_(count) {
     const Shape recurrent = node.shape(node.input(2));
     hidden_ = node.integer("hidden_size", recurrent.empty() ? 0 : recurrent.back());
     if (hidden_ < 1) fail("hidden_size must be positive");
-    element_count({2 * gates, hidden_});
+    element_count({2 * cell_.gates(), hidden_});
   }
 
-  [[nodiscard]] NodeReader& node() const { return node_; }
   [[nodiscard]] int64_t hidden() const { return hidden_; }
 
-  /// Its part of an input; zeros if that is not given.
-  [[nodiscard]] graph::ValueId own(size_t position, const Shape& shape) const {
-    const std::optional<graph::ValueId> given = node_.optional_input(position);
-    if (!given) return node_.filled({node_.type(node_.input(0)).type, shape}, 0);
-    if (node_.shape(*given) != ops::joined({count_}, shape))
-      fail("input {} has shape {}, not {}", position, shape_text(node_.shape(*given)),
-           shape_text(ops::joined({count_}, shape)));
-    return node_.reshape(node_.slice(*given, 0, index_, 1), shape);
-  }
+  /// The states before each step and after the last, in the order in which the steps are taken. `x` is
+  /// [steps, batch, width], and `live` says whether each member of the batch has each step.
+  graph::ValueId states(graph::ValueId x, std::optional<graph::ValueId> live, graph::ValueId initial) {
+    const Shape shape = node_.shape(x);
+    const int64_t gates = cell_.gates();
+    const graph::ValueId biases = own(3, {2, gates * hidden_});
+    const graph::ValueId later_biases = node_.slice(biases, 0, 1, 1);
+    const bool is_gated = cell_.kind == ops::Cell::Kind::Gated;
+    graph::ValueId first_biases = node_.slice(biases, 0, 0, 1);
+    if (!is_gated) first_biases = node_.binary(Op::Add, first_biases, later_biases);
+    const graph::ValueId products =
+        node_.matmul(x, node_.transpose(own(1, {gates * hidden_, shape[2]}), {1, 0}));
 
-  /// The matrix in input 1 or 2, which takes `width` elements to all gates.
-  [[nodiscard]] graph::ValueId weights(size_t position, int64_t width) const {
-    node_.input(position);
-    return node_.transpose(own(position, {gates_ * hidden_, width}), {1, 0});
-  }
-
-  /// The biases that go with the input's weights, or with the state's.
-  [[nodiscard]] graph::ValueId biases(bool recurrent) const {
-    return gate(own(3, {2 * gates_ * hidden_}), recurrent ? gates_ : 0, gates_);
-  }
-
-  /// The columns of some gates.
-  [[nodiscard]] graph::ValueId gate(graph::ValueId all, int64_t first, int64_t count = 1) const {
-    return node_.slice(all, node_.rank(all) - 1, first * hidden_, count * hidden_);
-  }
-
-  [[nodiscard]] Expr function(size_t which, const Expr& x) const { return functions_[which](x); }
-  [[nodiscard]] Expr activate(size_t which, const Expr& x) const {
-    return function(which, limit_ ? minimum(maximum(x, ops::like(x, -*limit_)), ops::like(x, *limit_)) : x);
+    std::vector<graph::ValueId> inputs{initial, node_.reshape(node_.binary(Op::Add, products, first_biases),
+                                                              {shape[0], shape[1], gates, hidden_})};
+    if (live) inputs.push_back(*live);
+    const size_t sequences = inputs.size() - 1;
+    inputs.push_back(node_.reshape(own(2, {gates * hidden_, hidden_}), {gates, hidden_, hidden_}));
+    if (is_gated) inputs.push_back(node_.reshape(later_biases, {3, hidden_}));
+    if (cell_.has_peepholes) inputs.push_back(own(7, {3, hidden_}));
+    for (const graph::ValueId input : inputs) {
+      if (input != live) ops::check_same_type(node_.type(x), node_.type(input));
+    }
+    return node_.recur({ops::recurrent_step(node_.type(initial), cell_), node_.sizes(x).front(), sequences},
+                       std::move(inputs));
   }
 
  private:
+  /// Its part of an input, as a matrix; zeros for biases that are not given. Vectors are listed flat.
+  graph::ValueId own(size_t position, const Shape& shape) {
+    const bool is_matrix = position <= 2;
+    if (!is_matrix && !node_.optional_input(position))
+      return node_.filled({node_.type(node_.input(0)).type, shape}, 0);
+    const graph::ValueId given = node_.input(position);
+    const Shape wanted = ops::joined({count_}, is_matrix ? shape : Shape{element_count(shape)});
+    node_.require_fixed(given);
+    if (node_.shape(given) != wanted)
+      fail("input {} has shape {}, not {}", position, shape_text(node_.shape(given)), shape_text(wanted));
+    return node_.reshape(node_.slice(given, 0, index_, 1), shape);
+  }
+
   NodeReader& node_;
+  ops::Cell cell_;
   int64_t index_;
   int64_t count_;
-  int64_t gates_;
-  std::vector<GateFunction> functions_;
-  std::optional<float> limit_;
   int64_t hidden_ = 0;
 };
 
-struct Cell {
-  /// What is added to the products with the inputs.
-  graph::ValueId biases;
-  /// The next state, given those sums for one step.
-  std::function<State(graph::ValueId inputs, const State&)> step;
+class Layer {
+ public:
+  Layer(NodeReader& node, ops::Cell::Kind kind)
+      : node_(node),
+        cell_{.kind = kind, .limit = node.attribute<float>("clip")},
+        is_batch_first_(node.flag("layout")) {
+    if (node.rank(node.input(0)) != 3) fail("the input must have 3 dimensions");
+    x_ = steps_first(node.input(0));
+    ops::check_float(node.type(x_));
+    cell_.resets_last = kind == ops::Cell::Kind::Gated && node.flag("linear_before_reset");
+    cell_.is_coupled = kind == ops::Cell::Kind::Memory && node.flag("input_forget");
+    cell_.has_peepholes = kind == ops::Cell::Kind::Memory && node.optional_input(7);
+    read_batch();
+  }
+
+  graph::ValueId run(const std::vector<std::string>& usual_functions) {
+    const std::string_view way = node_.choice("direction", {"forward", "reverse", "bidirectional"});
+    const int64_t count = way == "bidirectional" ? 2 : 1;
+    const std::vector<GateFunction> functions = read_gate_functions(node_, usual_functions, count);
+    const Expr steps = node_.sizes(x_).front();
+    const std::optional<graph::ValueId> live = live_steps();
+
+    std::vector<graph::ValueId> hidden;
+    std::vector<graph::ValueId> last;
+    for (int64_t index = 0; index < count; ++index) {
+      cell_.functions =
+          ops::part(functions, index * usual_functions.size(), (index + 1) * usual_functions.size());
+      Direction own(node_, cell_, index, count);
+      const auto in_turn = [&](graph::ValueId value) {
+        return way == "reverse" || index == 1
+                   ? node_.compute(ops::reverse(node_.type(value), {0}), {value}, graph::Preference::RowMajor)
+                   : value;
+      };
+      const graph::ValueId states = own.states(in_turn(x_), live ? std::optional(in_turn(*live)) : live,
+                                               initial_state(index, count, own.hidden()));
+      hidden.push_back(in_turn(node_.slice(node_.slice(states, 0, 1, steps), 1, 0, 1)));
+      last.push_back(node_.slice(states, 0, steps, 1));
+    }
+
+    graph::ValueId all = node_.concatenate(hidden, 1);
+    if (live) all = zero_unless(node_.reshape(*live, {node_.shape(x_)[0], 1, node_.shape(x_)[1], 1}), all);
+    set_last_states(node_.concatenate(last, 0));
+    return is_batch_first_ ? node_.transpose(all, {2, 0, 1, 3}) : all;
+  }
+
+ private:
+  graph::ValueId steps_first(graph::ValueId value) {
+    return is_batch_first_ ? node_.transpose(value, {1, 0, 2}) : value;
+  }
+
+  graph::ValueId zero_unless(graph::ValueId condition, graph::ValueId value) {
+    return node_.elementwise({condition, value},
+                             [](const Elements& e) { return select(e[0], e[1], ops::like(e[1], 0)); });
+  }
+
+  /// Reads the inputs that have something for each member of the batch.
+  void read_batch() {
+    constexpr size_t kFirstState = 5;
+    std::vector<DimensionOf> batch{{&x_, 1}};
+    lengths_ = node_.optional_input(4);
+    cell_.is_masked = lengths_.has_value();
+    if (lengths_ && node_.rank(*lengths_) > 0) batch.push_back({&*lengths_, 0});
+    initial_.resize(cell_.states());
+    for (size_t i = 0; i < initial_.size(); ++i) {
+      const std::optional<graph::ValueId> given = node_.optional_input(kFirstState + i);
+      if (!given) continue;
+      if (node_.rank(*given) != 3)
+        fail("input {} has the wrong shape, {}", kFirstState + i, shape_text(node_.shape(*given)));
+      batch.push_back({&initial_[i].emplace(steps_first(*given)), 1});
+    }
+    agree(node_, batch);
+  }
+
+  /// For each step and member of the batch, whether the sequence has that step; nothing if all have.
+  std::optional<graph::ValueId> live_steps() {
+    if (!lengths_) return std::nullopt;
+    const Expr steps = node_.sizes(x_).front();
+    return node_.elementwise({node_.count_up(steps, 0, 2), node_.reshape(*lengths_, {node_.shape(x_)[1]})},
+                             [&](const Elements& x) {
+                               return x[0] < check_index(Expr::cast(DType::I64, x[1]), simplify(steps + 1));
+                             });
+  }
+
+  /// [states, batch, hidden]
+  graph::ValueId initial_state(int64_t direction, int64_t count, int64_t hidden) {
+    const ops::TensorType all = ops::TensorType::of(node_.type(x_).type, {count, node_.sizes(x_)[1], hidden});
+    std::vector<graph::ValueId> parts;
+    for (const std::optional<graph::ValueId>& given : initial_) {
+      if (given && node_.sizes(*given) != all.sizes())
+        fail("an initial state has the wrong shape, {}", shape_text(node_.shape(*given)));
+      parts.push_back(node_.slice(given ? *given : node_.filled(all, 0), 0, direction, 1));
+    }
+    return node_.concatenate(parts, 0);
+  }
+
+  /// From [directions, states, batch, hidden].
+  void set_last_states(graph::ValueId last) {
+    const Shape shape = node_.shape(last);
+    for (int64_t i = 0; i < cell_.states(); ++i) {
+      if (!node_.wants_output(i + 1)) continue;
+      graph::ValueId state = node_.reshape(node_.slice(last, 1, i, 1), {shape[0], shape[2], shape[3]});
+      // A sequence of no steps ends in zeros, as in ONNX Runtime.
+      if (lengths_)
+        state = zero_unless(node_.cast(node_.reshape(*lengths_, {shape[2], 1}), DType::Bool), state);
+      node_.set_output(i + 1, steps_first(state));
+    }
+  }
+
+  NodeReader& node_;
+  ops::Cell cell_;
+  bool is_batch_first_;
+  graph::ValueId x_;
+  std::optional<graph::ValueId> lengths_;
+  std::vector<std::optional<graph::ValueId>> initial_;
 };
 
-Cell plain_cell(const Direction& own) {
-  NodeReader& node = own.node();
-  const graph::ValueId weights = own.weights(2, own.hidden());
-  return {node.binary(Op::Add, own.biases(false), own.biases(true)),
-          [&own, &node, weights](graph::ValueId inputs, const State& state) {
-            return State{node.elementwise({node.matmul(state[0], weights), inputs},
-                                          [&](const Elements& x) { return own.activate(0, x[0] + x[1]); })};
-          }};
-}
-
-/// The gates are update, reset and candidate.
-Cell gated_cell(const Direction& own) {
-  NodeReader& node = own.node();
-  const graph::ValueId weights = own.weights(2, own.hidden());
-  const graph::ValueId biases = own.biases(true);
-  const bool resets_last = node.flag("linear_before_reset");
-  const auto step = [&own, &node, weights, biases, resets_last](graph::ValueId inputs, const State& state) {
-    const auto sums = [&](graph::ValueId hidden, int64_t first, int64_t count) {
-      return node.binary(Op::Add, node.matmul(hidden, own.gate(weights, first, count)),
-                         own.gate(biases, first, count));
-    };
-    const graph::ValueId early = sums(state[0], 0, resets_last ? 3 : 2);
-    const auto gated = [&](int64_t gate, graph::ValueId value) {
-      return node.elementwise({own.gate(early, gate), own.gate(inputs, gate), value},
-                              [&](const Elements& x) { return own.activate(0, x[0] + x[1]) * x[2]; });
-    };
-    const graph::ValueId recalled =
-        resets_last ? gated(1, own.gate(early, 2)) : sums(gated(1, state[0]), 2, 1);
-    return State{
-        node.elementwise({recalled, own.gate(inputs, 2), own.gate(early, 0), own.gate(inputs, 0), state[0]},
-                         [&](const Elements& x) {
-                           const Expr kept = own.activate(0, x[2] + x[3]);
-                           return (ops::like(kept, 1) - kept) * own.activate(1, x[0] + x[1]) + kept * x[4];
-                         })};
-  };
-  return {own.biases(false), step};
-}
-
-/// The gates are input, output, forget and candidate. The first three may peep at the cell's state.
-Cell memory_cell(const Direction& own) {
-  NodeReader& node = own.node();
-  const graph::ValueId weights = own.weights(2, own.hidden());
-  const graph::ValueId peepholes = own.own(7, {3 * own.hidden()});
-  const bool peeps = node.optional_input(7).has_value();
-  const bool is_coupled = node.flag("input_forget");
-  const auto step = [&own, &node, weights, peepholes, peeps, is_coupled](graph::ValueId inputs,
-                                                                         const State& state) {
-    const graph::ValueId sums = node.binary(Op::Add, node.matmul(state[0], weights), inputs);
-    const auto opening = [&](const Expr& sum, const Expr& peephole, const Expr& cell) {
-      return own.activate(0, peeps ? sum + peephole * cell : sum);
-    };
-    const graph::ValueId cell = node.elementwise(
-        {state[1], own.gate(sums, 0), own.gate(peepholes, 0), own.gate(sums, 2), own.gate(peepholes, 2),
-         own.gate(sums, 3)},
-        [&](const Elements& x) {
-          const Expr admitted = opening(x[1], x[2], x[0]);
-          const Expr kept = is_coupled ? ops::like(admitted, 1) - admitted : opening(x[3], x[4], x[0]);
-          return kept * x[0] + admitted * own.activate(1, x[5]);
-        });
-    const graph::ValueId hidden = node.elementwise(
-        {cell, own.gate(sums, 1), own.gate(peepholes, 1)},
-        [&](const Elements& x) { return opening(x[1], x[2], x[0]) * own.function(2, x[0]); });
-    return State{hidden, cell};
-  };
-  return {node.binary(Op::Add, own.biases(false), own.biases(true)), step};
-}
-
-struct Kind {
-  int64_t gates;
-  size_t states;
-  std::vector<std::string> functions;
-  Cell (*cell)(const Direction&);
-};
-
-/// In runs, since a computation with thousands of operands is slow to build.
-graph::ValueId join_steps(NodeReader& node, const std::vector<graph::ValueId>& steps) {
-  constexpr size_t kRun = 128;
-  std::vector<graph::ValueId> runs;
-  for (size_t first = 0; first < steps.size(); first += kRun)
-    runs.push_back(node.concatenate(ops::part(steps, first, std::min(first + kRun, steps.size())), 0));
-  return node.concatenate(runs, 0);
-}
-
-/// For each step and member of the batch, whether the sequence has that step; nothing if all have.
-std::optional<graph::ValueId> read_live_steps(NodeReader& node, int64_t steps, int64_t batch) {
-  const std::optional<graph::ValueId> lengths = node.optional_input(4);
-  if (!lengths) return std::nullopt;
-  return node.elementwise(
-      {node.count_up(steps, 0, 4), node.reshape(*lengths, {batch, 1})},
-      [&](const Elements& x) { return x[0] < check_index(Expr::cast(DType::I64, x[1]), steps + 1); });
-}
-
-/// Runs over `x`, which is [steps, batch, width], and leaves `state` as it ends. Gives every hidden state.
-graph::ValueId unroll(const Direction& own, const Cell& cell, graph::ValueId x, bool backwards,
-                      State& state) {
-  NodeReader& node = own.node();
-  const Shape shape = node.shape(x);
-  const graph::ValueId products = node.binary(Op::Add, node.matmul(x, own.weights(1, shape[2])), cell.biases);
-  const graph::ValueId inputs = node.reshape(products, {shape[0], 1, shape[1], node.shape(products).back()});
-  const std::optional<graph::ValueId> live = read_live_steps(node, shape[0], shape[1]);
-  const auto where = [&](graph::ValueId condition, graph::ValueId then, graph::ValueId otherwise) {
-    return node.elementwise({condition, then, otherwise},
-                            [](const Elements& e) { return select(e[0], e[1], e[2]); });
-  };
-  std::vector<graph::ValueId> hidden(shape[0]);
-  for (int64_t turn = 0; turn < shape[0]; ++turn) {
-    const int64_t step = backwards ? shape[0] - 1 - turn : turn;
-    const State next = cell.step(node.slice(inputs, 0, step, 1), state);
-    for (size_t i = 0; i < state.size(); ++i)
-      state[i] = live ? where(node.slice(*live, 0, step, 1), next[i], state[i]) : next[i];
-    hidden[step] = state.front();
-  }
-  const ops::TensorType all{node.type(x).type, {shape[0], 1, shape[1], own.hidden()}};
-  if (hidden.empty()) return node.filled(all, 0);
-  // A sequence of no steps ends in zeros, as in ONNX Runtime.
-  for (size_t i = 0; live && i < state.size(); ++i)
-    state[i] = where(node.slice(*live, 0, 0, 1), state[i], node.filled(node.type(state[i]), 0));
-  return live ? where(*live, join_steps(node, hidden), node.filled(all, 0)) : join_steps(node, hidden);
-}
-
-/// One direction's part of an input that is [directions, batch, hidden] or, `batch_first`, the first two
-/// swapped.
-graph::ValueId initial_state(NodeReader& node, size_t position, int64_t direction, const Shape& all,
-                             bool batch_first) {
-  const std::optional<graph::ValueId> given = node.optional_input(position);
-  graph::ValueId states = given ? *given : node.filled({node.type(node.input(0)).type, all}, 0);
-  if (given && batch_first) states = node.transpose(states, {1, 0, 2});
-  if (node.shape(states) != all)
-    fail("input {} has the wrong shape, {}", position, shape_text(node.shape(node.input(position))));
-  return node.reshape(node.slice(states, 0, direction, 1), {1, 1, all[1], all[2]});
-}
-
-graph::ValueId import_recurrence(NodeReader& node, const Kind& kind) {
-  constexpr size_t kFirstState = 5;
-  const bool batch_first = node.flag("layout");
-  if (node.rank(node.input(0)) != 3) fail("the input must have 3 dimensions");
-  const graph::ValueId x = batch_first ? node.transpose(node.input(0), {1, 0, 2}) : node.input(0);
-  ops::check_float(node.type(x));
-  if (node.shape(x)[0] > kMostSteps)
-    fail("it has {} steps, but the limit is {}", node.shape(x)[0], kMostSteps);
-  const std::string_view way = node.choice("direction", {"forward", "reverse", "bidirectional"});
-  const int64_t count = way == "bidirectional" ? 2 : 1;
-  const std::vector<GateFunction> functions = read_gate_functions(node, kind.functions, count);
-
-  std::vector<graph::ValueId> hidden;
-  std::vector<std::vector<graph::ValueId>> last(kind.states);
-  for (int64_t index = 0; index < count; ++index) {
-    const size_t first = index * kind.functions.size();
-    const Direction own(node, index, count, kind.gates,
-                        ops::part(functions, first, first + kind.functions.size()));
-    State state;
-    while (state.size() < kind.states)
-      state.push_back(initial_state(node, kFirstState + state.size(), index,
-                                    {count, node.shape(x)[1], own.hidden()}, batch_first));
-    hidden.push_back(unroll(own, kind.cell(own), x, way == "reverse" || index == 1, state));
-    for (size_t i = 0; i < kind.states; ++i)
-      last[i].push_back(node.reshape(state[i], ops::part(node.shape(state[i]), 1, 4)));
-  }
-  for (size_t i = 0; i < kind.states; ++i) {
-    if (!node.wants_output(i + 1)) continue;
-    const graph::ValueId states = node.concatenate(last[i], 0);
-    node.set_output(i + 1, batch_first ? node.transpose(states, {1, 0, 2}) : states);
-  }
-  const graph::ValueId all = node.concatenate(hidden, 1);
-  return batch_first ? node.transpose(all, {2, 0, 1, 3}) : all;
-}
-
-Import recurrence(Kind kind) {
-  return [kind = std::move(kind)](NodeReader& node) { return import_recurrence(node, kind); };
+Import layer(ops::Cell::Kind kind, std::vector<std::string> functions) {
+  return
+      [kind, functions = std::move(functions)](NodeReader& node) { return Layer(node, kind).run(functions); };
 }
 
 }  // namespace
 
 std::vector<Operator> recurrent_operators() {
+  using enum ops::Cell::Kind;
   return {
-      {"GRU", 7, recurrence({3, 1, {"Sigmoid", "Tanh"}, gated_cell})},
-      {"LSTM", 7, recurrence({4, 2, {"Sigmoid", "Tanh", "Tanh"}, memory_cell})},
-      {"RNN", 7, recurrence({1, 1, {"Tanh"}, plain_cell})},
+      {"GRU", 7, layer(Gated, {"Sigmoid", "Tanh"})},
+      {"LSTM", 7, layer(Memory, {"Sigmoid", "Tanh", "Tanh"})},
+      {"RNN", 7, layer(Plain, {"Tanh"})},
   };
 }
 

@@ -24,6 +24,8 @@ Import position_of(ops::Extreme extreme) {
   return [extreme](NodeReader& node) {
     const graph::ValueId x = node.input(0);
     const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
+    if (node.decide(equal(node.type(x).size(dimension), 0)))
+      fail("an empty dimension has no extreme element");
     const ops::Tie tie = node.flag("select_last_index") ? ops::Tie::Last : ops::Tie::First;
     return node.compute(ops::position_of(node.type(x), extreme, tie, dimension, node.flag("keepdims", true)),
                         {x});
@@ -40,10 +42,10 @@ Import cumulative(Op op) {
       return node.flag("reverse") ? node.compute(ops::reverse(type, {dimension}), {value}) : value;
     };
     x = reversed(x);
-    if (node.flag("exclusive") && type.shape[dimension] > 0) {
+    if (node.flag("exclusive") && node.decide(type.size(dimension) > 0)) {
       const ops::TensorType first = ops::TensorType::of(type.type, ops::replaced(type.sizes(), dimension, 1));
       x = node.concatenate(
-          {node.filled(first, op == Op::Mul ? 1 : 0), node.slice(x, dimension, 0, type.shape[dimension] - 1)},
+          {node.filled(first, op == Op::Mul ? 1 : 0), node.slice(x, dimension, 0, type.size(dimension) - 1)},
           dimension);
     }
     const auto combine = [op](const Expr& a, const Expr& b) { return Expr::make(op, {a, b}); };

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/simplify.h"
+#include "frontend/graph/whole_numbers.h"
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
 #include "frontend/ops/grid_sample.h"
 #include "frontend/ops/resize.h"
@@ -11,18 +14,26 @@ namespace {
 /// Of the table for one dimension.
 constexpr double kMostTaps = 1 << 24;
 
+Expr real(double value) { return constant(DType::F64, value); }
+Expr real(const Expr& number) { return Expr::cast(DType::F64, number); }
+
 /// How one dimension is resized.
 struct Scaling {
   size_t dimension;
-  int64_t from;
-  int64_t to;
-  /// `to` before it was rounded.
-  double exact;
+  Expr from;
+  Expr to = 0;
+  /// `to` before it was rounded, as f64.
+  Expr exact = 0;
+  /// Their ratio, unless that depends on an open size.
+  std::optional<double> scale;
   /// The part of the dimension that is kept, as shares of it.
   double start = 0;
   double end = 1;
 
-  [[nodiscard]] double scale() const { return exact / static_cast<double>(from); }
+  /// A distance in the result, as one in the source.
+  [[nodiscard]] Expr unscaled(const Expr& distance) const {
+    return is_open(from) && scale ? distance / real(*scale) : distance * real(from) / exact;
+  }
 };
 
 bool is_given(NodeReader& node, size_t position) {
@@ -31,35 +42,52 @@ bool is_given(NodeReader& node, size_t position) {
 }
 
 void scale_by(Scaling& scaling, double scale) {
-  scaling.exact = static_cast<double>(scaling.from) * scale;
   // In f32, as the scale is, so that 10 * 0.7f is 7.
-  const double rounded = std::floor(static_cast<float>(scaling.exact * (scaling.end - scaling.start)));
-  if (!(scale > 0) || !(rounded >= 0 && rounded <= kMostTaps))
-    fail("cannot resize {} by {}", scaling.from, scale);
-  scaling.to = static_cast<int64_t>(rounded);
+  const auto rounded = [&](const Expr& from) {
+    const Expr kept = real(from) * real(scale) * real(scaling.end - scaling.start);
+    return graph::in_whole_numbers(
+        Expr::cast(DType::I64, Expr::make(Op::Floor, {Expr::cast(DType::F32, kept)})));
+  };
+  const int64_t most = rounded(room_for(scaling.from)).value().integer();
+  if (!(scale > 0) || most < 0 || most > kMostTaps)
+    fail("cannot resize {} by {}", room_for(scaling.from), scale);
+  scaling.scale = scale;
+  scaling.exact = simplify(real(scaling.from) * real(scale));
+  scaling.to = simplify(minimum(maximum(rounded(scaling.from), 0), most));
 }
 
-void fit_to(NodeReader& node, const Shape& sizes, std::vector<Scaling>& scalings) {
-  element_count(sizes);
-  std::vector<double> ratios;
-  for (Scaling& scaling : scalings) {
-    scaling.to = sizes[ratios.size()];
-    scaling.exact = static_cast<double>(scaling.to);
-    ratios.push_back(scaling.scale());
+void fit_to(NodeReader& node, const Sizes& sizes, std::vector<Scaling>& scalings) {
+  element_count(room_for(sizes));
+  for (size_t i = 0; i < scalings.size(); ++i) {
+    Scaling& scaling = scalings[i];
+    // A batch or the channels mostly keep their size, though the model may work it out in another way.
+    const bool stays = i < 2 && scalings.size() > 2 && node.decide(equal(sizes[i], scaling.from));
+    scaling.to = stays ? scaling.from : sizes[i];
+    scaling.exact = real(scaling.to);
+    if (scaling.to == scaling.from) scaling.scale = 1;
+    if (!is_open(Sizes{scaling.to, scaling.from}))
+      scaling.scale = scaling.to.value().real() / scaling.from.value().real();
   }
   const std::string_view policy =
       node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == "stretch") return;
+
+  std::vector<double> ratios;
+  for (const Scaling& scaling : scalings) {
+    if (is_open(Sizes{scaling.to, scaling.from})) fail("keep_aspect_ratio_policy needs fixed sizes");
+    ratios.push_back(*scaling.scale);
+  }
   const double ratio = policy == "not_larger" ? std::ranges::min(ratios) : std::ranges::max(ratios);
   for (Scaling& scaling : scalings) {
-    scaling.exact = static_cast<double>(scaling.from) * ratio;
-    if (!(scaling.exact <= kMostTaps)) fail("cannot resize {} by {}", scaling.from, ratio);
-    scaling.to = std::llround(scaling.exact);
+    const double exact = scaling.from.value().real() * ratio;
+    if (!(exact <= kMostTaps)) fail("cannot resize {} by {}", room_for(scaling.from), ratio);
+    scaling = {scaling.dimension, scaling.from, std::llround(exact), real(exact), ratio,
+               scaling.start,     scaling.end};
   }
 }
 
 std::vector<Scaling> read_scalings(NodeReader& node, bool crops) {
-  const Shape shape = node.shape(node.input(0));
+  const Sizes shape = node.sizes(node.input(0));
   const std::optional<Shape> axes = node.attribute<Shape>("axes");
   std::vector<Scaling> scalings;
   for (const size_t d : axes ? dimensions_of(*axes, shape.size()) : ops::dimensions(0, shape.size()))
@@ -79,7 +107,7 @@ std::vector<Scaling> read_scalings(NodeReader& node, bool crops) {
   }
   if (has_region && is_given(node, 3)) {
     if (is_given(node, 2)) fail("scales and sizes cannot both be given");
-    fit_to(node, checked(node.integers_input(3), "sizes"), scalings);
+    fit_to(node, checked(node.sizes_input(3), "sizes"), scalings);
     return scalings;
   }
   node.has_no_effect("keep_aspect_ratio_policy");
@@ -94,32 +122,31 @@ std::vector<Scaling> read_scalings(NodeReader& node, bool crops) {
 }
 
 /// Where a cell of the result lies among those of the source.
-double source_position(std::string_view mode, const Scaling& scaling, double cell) {
-  const auto from = static_cast<double>(scaling.from);
-  const auto to = static_cast<double>(scaling.to);
-  const double centre = (cell + 0.5) * from / scaling.exact;
-  if (mode == "asymmetric") return cell * from / scaling.exact;
+Expr source_position(std::string_view mode, const Scaling& scaling, const Expr& cell) {
+  const Expr from = real(scaling.from);
+  const Expr to = real(scaling.to);
+  const Expr one = real(1.0);
+  const Expr half = real(0.5);
+  const Expr centre = scaling.unscaled(cell + half);
+  const auto if_single = [&](const Expr& then, const Expr& otherwise) {
+    return select(equal(scaling.to, 1), then, otherwise);
+  };
+  if (mode == "asymmetric") return scaling.unscaled(cell);
   if (mode == "tf_half_pixel_for_nn") return centre;
-  if (mode == "half_pixel_symmetric") return (from / 2 * (1 - (to / scaling.exact))) + centre - 0.5;
-  if (mode == "align_corners") return scaling.to == 1 ? 0 : cell * (from - 1) / (to - 1);
-  if (mode == "tf_crop_and_resize") {
-    const double share = scaling.to == 1 ? 0.5 : cell / (to - 1);
-    return (scaling.start + (share * (scaling.end - scaling.start))) * (from - 1);
-  }
-  return mode == "pytorch_half_pixel" && scaling.to == 1 ? 0 : centre - 0.5;
+  if (mode == "half_pixel_symmetric") return (from * half * (one - (to / scaling.exact))) + centre - half;
+  if (mode == "align_corners") return if_single(real(0.0), cell * (from - one) / (to - one));
+  if (mode == "tf_crop_and_resize")
+    return (real(scaling.start) + (if_single(half, cell / (to - one)) * real(scaling.end - scaling.start))) *
+           (from - one);
+  return mode == "pytorch_half_pixel" ? if_single(real(0.0), centre - half) : centre - half;
 }
 
-Array nearest_cells(const std::vector<double>& positions, std::string_view rounding) {
-  Array cells(DType::I64, {std::ssize(positions)});
-  std::ranges::transform(positions, cells.data<int64_t>(), [&](double exact) {
-    // In f32, or a scale of 1.0f / 3 would miss every third cell by a hair.
-    const double position = static_cast<float>(exact);
-    if (rounding == "floor") return static_cast<int64_t>(std::floor(position));
-    if (rounding == "ceil") return static_cast<int64_t>(std::ceil(position));
-    return static_cast<int64_t>(rounding == "round_prefer_ceil" ? std::floor(position + 0.5)
-                                                                : std::ceil(position - 0.5));
-  });
-  return cells;
+Expr nearest_cell(const Expr& exact, std::string_view rounding) {
+  // In f32, or a scale of 1.0f / 3 would miss every third cell by a hair.
+  Expr position = real(Expr::cast(DType::F32, exact));
+  if (rounding.starts_with("round")) position = position + real(rounding == "round_prefer_ceil" ? 0.5 : -0.5);
+  const bool goes_down = rounding == "floor" || rounding == "round_prefer_ceil";
+  return Expr::cast(DType::I64, Expr::make(goes_down ? Op::Floor : Op::Ceil, {position}));
 }
 
 class Resizer {
@@ -143,14 +170,14 @@ class Resizer {
     const bool crops = coordinates_ == "tf_crop_and_resize";
     std::vector<Scaling> scalings = read_scalings(node_, crops);
     std::erase_if(scalings, [&](const Scaling& scaling) {
-      return scaling.to == scaling.from && (scaling.from == 0 || scaling.scale() == 1) &&
-             scaling.start == 0 && scaling.end == 1;
+      return scaling.to == scaling.from && (scaling.from == 0 || scaling.scale == 1) && scaling.start == 0 &&
+             scaling.end == 1;
     });
     std::ranges::sort(scalings, {}, &Scaling::dimension);
     graph::ValueId x = node_.input(0);
-    Shape shape = node_.shape(x);
+    Sizes shape = node_.sizes(x);
     for (const Scaling& scaling : scalings) shape[scaling.dimension] = scaling.to;
-    if (element_count(shape) == 0) return node_.filled({node_.type(x).type, shape}, 0);
+    if (ops::product_of(shape) == 0) return node_.filled(ops::TensorType::of(node_.type(x).type, shape), 0);
     x = mode_ == "nearest" ? take_nearest(x, scalings, shape) : interpolate(x, scalings);
     for (const Scaling& scaling : crops ? scalings : std::vector<Scaling>()) x = fill_beyond(x, scaling);
     return x;
@@ -158,28 +185,32 @@ class Resizer {
 
  private:
   [[nodiscard]] double stretch(const Scaling& scaling) const {
-    return antialiases_ ? std::max(1 / scaling.scale(), 1.0) : 1;
+    if (!antialiases_) return 1;
+    if (!scaling.scale) fail("antialiasing needs a constant scale");
+    return std::max(1 / *scaling.scale, 1.0);
   }
 
-  [[nodiscard]] std::vector<double> positions_of(const Scaling& scaling) const {
-    if (scaling.from == 0 || static_cast<double>(scaling.to) * stretch(scaling) > kMostTaps)
-      fail("cannot resize {} to {}", scaling.from, scaling.to);
-    std::vector<double> positions(scaling.to);
-    for (int64_t cell = 0; cell < scaling.to; ++cell) {
-      positions[cell] = source_position(coordinates_, scaling, static_cast<double>(cell));
-      if (!(std::abs(positions[cell]) <= 2 * static_cast<double>(kMaxElements)))
-        fail("the roi lies too far out");
-    }
-    return positions;
+  graph::ValueId positions_of(const Scaling& scaling) {
+    if (node_.decide(equal(scaling.from, 0)) ||
+        static_cast<double>(room_for(scaling.to)) * stretch(scaling) > kMostTaps)
+      fail("cannot resize {} to {}", node_.in_example(scaling.from), node_.in_example(scaling.to));
+    const double farthest = std::max(std::abs(scaling.start), std::abs(scaling.end)) *
+                            static_cast<double>(room_for(scaling.from));
+    if (!(farthest <= 2 * static_cast<double>(kMaxElements)) || std::isnan(scaling.end))
+      fail("the roi lies too far out");
+    return node_.map(node_.count_up(scaling.to), [&](const Expr& cell) {
+      return simplify(source_position(coordinates_, scaling, real(cell)));
+    });
   }
 
-  graph::ValueId take_nearest(graph::ValueId x, const std::vector<Scaling>& scalings, const Shape& shape) {
+  graph::ValueId take_nearest(graph::ValueId x, const std::vector<Scaling>& scalings, const Sizes& shape) {
     std::vector<graph::ValueId> operands{x};
     ops::Dimensions resized;
     for (const Scaling& scaling : scalings) {
-      const std::string_view before_11 = scaling.scale() < 1 ? "ceil" : "floor";
-      operands.push_back(
-          node_.constant(nearest_cells(positions_of(scaling), node_.opset() < 11 ? before_11 : rounding_)));
+      const std::string_view before_11 = scaling.scale.value_or(1) < 1 ? "ceil" : "floor";
+      const std::string_view rounding = node_.opset() < 11 ? before_11 : rounding_;
+      operands.push_back(node_.map(positions_of(scaling),
+                                   [&](const Expr& position) { return nearest_cell(position, rounding); }));
       resized.push_back(scaling.dimension);
     }
     return resized.empty() ? x : node_.compute(ops::take_cells(node_.type(x), resized, shape), operands);
@@ -187,29 +218,33 @@ class Resizer {
 
   graph::ValueId interpolate(graph::ValueId x, std::vector<Scaling> scalings) {
     const DType type = node_.type(x).type;
-    const DType real = is_float(type) ? type : DType::F64;
-    x = node_.cast(x, real);
+    const DType wide = is_float(type) ? type : DType::F64;
+    x = node_.cast(x, wide);
     // What shrinks most goes first; and of equals the last dimension, whose cells must be picked one by one.
     std::ranges::reverse(scalings);
-    std::ranges::stable_sort(scalings, {}, &Scaling::scale);
+    std::ranges::stable_sort(scalings, {}, [](const Scaling& scaling) { return scaling.scale.value_or(1); });
     for (const Scaling& scaling : scalings) {
       filter_.stretch = stretch(scaling);
-      const ops::Taps taps = ops::taps_at(positions_of(scaling), scaling.from, filter_, real);
-      x = node_.compute(ops::interpolate(node_.type(x), scaling.dimension, taps.cells.shape()),
-                        {x, node_.constant(taps.cells), node_.constant(taps.weights)});
+      const graph::ValueId positions = positions_of(scaling);
+      const graph::ValueId cells = node_.compute(ops::tap_cells(node_.type(positions), filter_), {positions});
+      const graph::ValueId weights =
+          node_.compute(ops::tap_weights(node_.type(positions), scaling.from, filter_, wide), {positions});
+      x = node_.compute(ops::interpolate(node_.type(x), scaling.dimension, node_.type(cells)),
+                        {x, cells, weights});
     }
-    return type == real
+    return type == wide
                ? x
                : node_.map(x, [&](const Expr& e) { return Expr::cast(type, Expr::make(Op::Round, {e})); });
   }
 
   graph::ValueId fill_beyond(graph::ValueId x, const Scaling& scaling) {
-    const Array inside(DType::Bool, ops::replaced(Shape(node_.rank(x), 1), scaling.dimension, scaling.to));
-    std::ranges::transform(positions_of(scaling), inside.data<std::uint8_t>(), [&](double position) {
-      return position >= 0 && position <= static_cast<double>(scaling.from - 1);
+    const graph::ValueId inside = node_.map(positions_of(scaling), [&](const Expr& position) {
+      return position >= real(0.0) && position <= real(simplify(scaling.from - 1));
     });
-    return node_.elementwise({x, node_.constant(inside)},
-                             [&](const Elements& e) { return select(e[1], e[0], ops::like(e[0], beyond_)); });
+    return node_.elementwise(
+        {x, node_.reshape(inside,
+                          ops::replaced(Shape(node_.rank(x), 1), scaling.dimension, room_for(scaling.to)))},
+        [&](const Elements& e) { return select(e[1], e[0], ops::like(e[0], beyond_)); });
   }
 
   NodeReader& node_;
@@ -223,6 +258,11 @@ class Resizer {
 
 graph::ValueId import_resize(NodeReader& node) { return Resizer(node).run(); }
 
+/// One cell alone has no corners to align, and is a case of its own.
+void require_several(NodeReader& node, const Expr& size) {
+  if (is_open(size) && !node.decide(size >= 2)) fail("an open size is below 2");
+}
+
 graph::ValueId import_grid_sample(NodeReader& node) {
   using Mode = ops::Sampling::Mode;
   using Outside = ops::Sampling::Outside;
@@ -234,17 +274,22 @@ graph::ValueId import_grid_sample(NodeReader& node) {
   if (mode.ends_with("cubic")) how.mode = Mode::Cubic;
   if (outside == "border") how.outside = Outside::Border;
   if (outside == "reflection") how.outside = Outside::Reflection;
-  const graph::ValueId image = node.input(0);
-  const graph::ValueId grid = node.input(1);
+  graph::ValueId image = node.input(0);
+  graph::ValueId grid = node.input(1);
+  if (node.rank(image) > 0 && node.rank(grid) > 0) agree(node, {{&image, 0}, {&grid, 0}});
+  for (size_t d = 2; d < node.rank(image); ++d) require_several(node, node.sizes(image)[d]);
   return node.compute(ops::grid_sample(node.type(image), node.type(grid), how), {image, grid});
 }
 
 graph::ValueId import_affine_grid(NodeReader& node) {
   const graph::ValueId matrices = node.input(0);
-  const Shape size = node.integers_input(1);
-  if (size.size() < 3 || node.rank(matrices) == 0 || size.front() != node.shape(matrices).front())
-    fail("the size {} does not fit matrices of shape {}", shape_text(size), shape_text(node.shape(matrices)));
-  element_count(size);
+  const Sizes size = node.sizes_input(1);
+  if (size.size() < 3 || node.rank(matrices) == 0 ||
+      !node.decide(equal(size.front(), node.sizes(matrices).front())))
+    fail("the size {} does not fit matrices of shape {}", shape_text(room_for(size)),
+         shape_text(node.shape(matrices)));
+  element_count(room_for(size));
+  for (size_t d = 2; d < size.size(); ++d) require_several(node, size[d]);
   return node.compute(
       ops::affine_grid(node.type(matrices), ops::part(size, 2, size.size()), node.flag("align_corners")),
       {matrices}, graph::Preference::RowMajor);

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "compiler/ir/simplify.h"
+#include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/open_views.h"
 #include "frontend/ops/rearrange.h"
 #include "support/base/arithmetic.h"
@@ -24,21 +27,15 @@ graph::ValueId import_dropout(NodeReader& node) {
   return x;
 }
 
-/// Its further inputs are the results of both branches, of which only those of one exist.
-graph::ValueId import_if(NodeReader& node) {
-  const size_t count = node.output_count();
-  const size_t first = node.condition(node.input(0)) ? 1 : 1 + count;
-  for (size_t position = 1; position <= 2 * count; ++position) node.optional_input(position);
-  for (size_t i = 1; i < count; ++i) node.set_output(i, node.input(first + i));
-  return node.input(first);
-}
-
 graph::ValueId import_open_reshape(NodeReader& node) {
   const Sizes from = node.type(node.input(0)).sizes();
   Sizes wanted = node.sizes_input(1);
   const bool zero_copies = !node.flag("allowzero");
   for (size_t d = 0; d < std::min(from.size(), wanted.size()); ++d) {
-    if (zero_copies && wanted[d] == 0) wanted[d] = from[d];
+    if (zero_copies && wanted[d] != from[d] && node.decide(equal(wanted[d], 0))) wanted[d] = from[d];
+  }
+  for (Expr& size : wanted) {
+    if (node.decide(size < 0) && !node.decide(equal(std::exchange(size, -1), -1))) fail("a size is negative");
   }
   return reshape_open(node, node.input(0), std::move(wanted));
 }
@@ -72,25 +69,30 @@ graph::ValueId import_flatten(NodeReader& node) {
   const size_t cut = axis == std::ssize(from) ? from.size() : dimension_of(axis, from.size());
   const ops::TensorType type = node.type(node.input(0));
   if (!type.open.empty())
-    return reshape_open(node, node.input(0), {ops::count_over(type, ops::dimensions(0, cut)), -1});
+    return reshape_open(node, node.input(0),
+                        {ops::count_over(type, ops::dimensions(0, cut)),
+                         ops::count_over(type, ops::dimensions(cut, from.size()))});
   return node.reshape(node.input(0), {element_count(ops::part(from, 0, cut)),
                                       element_count(ops::part(from, cut, from.size()))});
 }
 
 graph::ValueId import_squeeze(NodeReader& node) {
-  const Shape from = node.shape(node.input(0));
+  graph::ValueId x = node.input(0);
+  const Shape from = node.shape(x);
   // As in ONNX Runtime, an empty list is the same as none.
   const ops::Dimensions named =
       sorted_dimensions_of(node.moved_integers("axes", 13, 1).value_or(Shape()), from.size());
-  // An open size might be 1.
-  if (named.empty()) node.require_fixed(node.input(0));
   Shape to;
   for (size_t d = 0; d < from.size(); ++d) {
-    const bool dropped = named.empty() ? from[d] == 1 : std::ranges::binary_search(named, d);
-    if (dropped && from[d] != 1) fail("dimension {} of {} is not 1", d, shape_text(from));
-    if (!dropped) to.push_back(from[d]);
+    const bool is_named = std::ranges::binary_search(named, d);
+    if ((is_named || named.empty()) && node.decide(equal(node.type(x).size(d), 1))) {
+      x = node.slice(x, d, 0, 1);
+      continue;
+    }
+    if (is_named) fail("dimension {} of {} is not 1", d, shape_text(from));
+    to.push_back(from[d]);
   }
-  return node.reshape(node.input(0), std::move(to));
+  return node.reshape(x, std::move(to));
 }
 
 graph::ValueId import_unsqueeze(NodeReader& node) {
@@ -113,19 +115,17 @@ graph::ValueId import_transpose(NodeReader& node) {
 }
 
 graph::ValueId import_expand(NodeReader& node) {
-  const graph::ValueId x = node.input(0);
   const Sizes wanted = node.sizes_input(1);
-  Sizes sizes = sizes_of(ops::broadcast_shape(node.shape(x), room_for(wanted)));
-  std::vector<bool> is_set(sizes.size(), false);
-  for (const Sizes& side : {node.type(x).sizes(), wanted}) {
-    for (size_t d = sizes.size() - side.size(); const Expr& size : side) {
-      if (size != 1 && is_set[d] && sizes[d] != size) fail("an open size meets another");
+  std::vector<graph::ValueId> sides{node.input(0), node.filled(ops::TensorType::of(DType::Bool, wanted), 0)};
+  agree_for_broadcast(node, sides);
+  Sizes sizes = sizes_of(ops::broadcast_shape(node.shape(sides[0]), node.shape(sides[1])));
+  for (const graph::ValueId side : sides) {
+    for (size_t d = sizes.size() - node.rank(side); const Expr& size : node.sizes(side)) {
       if (size != 1) sizes[d] = size;
-      is_set[d] = is_set[d] || size != 1;
       ++d;
     }
   }
-  return node.broadcast(x, sizes);
+  return node.broadcast(sides[0], sizes);
 }
 
 /// The positions that a slice takes along one dimension, in ascending order.
@@ -169,8 +169,7 @@ graph::ValueId import_slice(NodeReader& node) {
   ops::Dimensions backwards;
   for (size_t i = 0; i < axes.size(); ++i) {
     if (is_open(Sizes{node.type(x).size(axes[i]), starts[i], ends[i]})) {
-      if (steps[i] != 1) fail("a slice of open size must have a step of 1");
-      x = slice_open(node, x, axes[i], starts[i], ends[i]);
+      x = slice_open(node, x, axes[i], starts[i], ends[i], steps[i]);
       continue;
     }
     const auto [first, count, step] = slice_positions(node.shape(x)[axes[i]], starts[i].value().integer(),
@@ -183,31 +182,38 @@ graph::ValueId import_slice(NodeReader& node) {
 }
 
 /// Parts of one size. Where the opset allows it, the last may be smaller.
-Shape even_parts(NodeReader& node, int64_t extent) {
+Sizes even_parts(NodeReader& node, const Expr& size) {
   const auto count = static_cast<int64_t>(node.output_count());
   if (node.integer("num_outputs", count) != count)
     fail("num_outputs is not the number of outputs, {}", count);
-  if (node.opset() < 18 && extent % count != 0) fail("cannot split {} into {} equal parts", extent, count);
-  Shape parts(node.output_count(), ceil_div(extent, count));
-  parts.back() = extent - ((count - 1) * parts.front());
+  if (node.decide(equal(size % count, 0))) return Sizes(node.output_count(), simplify(size / count));
+  if (node.opset() < 18) fail("cannot split {} into {} equal parts", node.in_example(size), count);
+  Sizes parts(node.output_count(), ops::parts_of(size, count));
+  parts.back() = simplify(size - parts.front() * (count - 1));
   return parts;
+}
+
+Sizes split_sizes(NodeReader& node, const Expr& size) {
+  if (node.opset() >= 13) return node.optional_input(1) ? node.sizes_input(1) : even_parts(node, size);
+  const std::optional<Shape> given = node.attribute<Shape>("split");
+  return given ? sizes_of(*given) : even_parts(node, size);
 }
 
 graph::ValueId import_split(NodeReader& node) {
   const graph::ValueId x = node.input(0);
   const size_t dimension = dimension_of(node.integer("axis", 0), node.rank(x));
-  const int64_t extent = node.shape(x)[dimension];
-  if (is_open(node.type(x).size(dimension))) node.require_fixed(x);
-  const std::optional<Shape> given = node.moved_integers("split", 13, 1);
-  const Shape parts = given ? *given : even_parts(node, extent);
-  if (parts.size() != node.output_count() || std::ranges::min(parts) < 0 ||
-      std::ranges::max(parts) > extent || std::reduce(parts.begin(), parts.end()) != extent) {
-    fail("cannot split {} into {} outputs of sizes {}", extent, node.output_count(), shape_text(parts));
+  const Expr size = node.type(x).size(dimension);
+  const Sizes parts = split_sizes(node, size);
+  const auto fits = [&](const Expr& part) { return node.decide(part >= 0 && part <= size); };
+  if (parts.size() != node.output_count() || !std::ranges::all_of(parts, fits) ||
+      !node.decide(equal(std::accumulate(parts.begin(), parts.end(), Expr(0)), size))) {
+    fail("cannot split {} into {} outputs of sizes {}", node.in_example(size), node.output_count(),
+         shape_text(room_for(parts)));
   }
-  int64_t start = parts.front();
+  Expr start = parts.front();
   for (size_t i = 1; i < parts.size(); ++i) {
     node.set_output(i, node.slice(x, dimension, start, parts[i]));
-    start += parts[i];
+    start = simplify(start + parts[i]);
   }
   return node.slice(x, dimension, 0, parts.front());
 }
@@ -216,17 +222,12 @@ graph::ValueId import_split(NodeReader& node) {
 
 std::vector<Operator> view_operators() {
   return {
-      {"Dropout", 1, import_dropout, {2}},
-      {"Expand", 8, import_expand, {1}},
-      {"Flatten", 1, import_flatten},
-      {"Identity", 1, import_identity},
-      {"If", 1, import_if, {0}},
-      {"Reshape", 1, import_reshape, {1}},
-      {"Slice", 1, import_slice, {1, 2, 3, 4}},
-      {"Split", 1, import_split, {1}},
-      {"Squeeze", 1, import_squeeze, {1}},
-      {"Transpose", 1, import_transpose},
-      {"Unsqueeze", 1, import_unsqueeze, {1}},
+      {"Dropout", 1, import_dropout, {2}}, {"Expand", 8, import_expand, {1}},
+      {"Flatten", 1, import_flatten},      {"Identity", 1, import_identity},
+
+      {"Reshape", 1, import_reshape, {1}}, {"Slice", 1, import_slice, {1, 2, 3, 4}},
+      {"Split", 1, import_split, {1}},     {"Squeeze", 1, import_squeeze, {1}},
+      {"Transpose", 1, import_transpose},  {"Unsqueeze", 1, import_unsqueeze, {1}},
   };
 }
 

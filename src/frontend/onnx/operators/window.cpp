@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "compiler/ir/simplify.h"
+#include "frontend/onnx/matching_sizes.h"
+#include "frontend/onnx/open_views.h"
 #include "frontend/ops/scatter.h"
 #include "frontend/ops/transposed_convolution.h"
 #include "frontend/ops/window.h"
@@ -14,6 +17,10 @@ namespace {
 Shape spatial_extents(const Shape& shape) {
   if (shape.size() < 3) fail("the shape {} is not [batch, channels, spatial...]", shape_text(shape));
   return {shape.begin() + 2, shape.end()};
+}
+
+Sizes spatial_sizes(const ops::TensorType& image) {
+  return ops::part(image.sizes(), 2, 2 + spatial_extents(image.shape).size());
 }
 
 /// Products of two of these cannot overflow.
@@ -30,8 +37,8 @@ Shape list_attribute(NodeReader& node, std::string_view name, size_t length, int
 }
 
 /// The window with the pads that the node lists, and its auto_pad.
-std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, const Shape& kernel) {
-  const size_t rank = spatial_extents(node.shape(node.input(0))).size();
+std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, size_t rank,
+                                                            const Shape& kernel) {
   const Shape sizes = checked_list("the kernel's shape", kernel, rank, 1);
   const Shape strides = list_attribute(node, "strides", rank, 1);
   const Shape dilations = list_attribute(node, "dilations", rank, 1);
@@ -48,22 +55,6 @@ std::pair<ops::Window, std::string_view> read_stated_window(NodeReader& node, co
   return {window, mode};
 }
 
-ops::Window read_window(NodeReader& node, const Shape& extents, const Shape& kernel, bool round_up) {
-  auto [window, mode] = read_stated_window(node, kernel);
-  for (size_t d = 0; d < window.size(); ++d) {
-    ops::Slide& slide = window[d];
-    // With auto_pad, the specification's formulas give one size whichever way they round.
-    slide.round_up = round_up && mode == "NOTSET";
-    if (mode.starts_with("SAME")) {
-      const int64_t reach = ((ceil_div(extents[d], slide.stride) - 1) * slide.stride) + slide.span();
-      const int64_t total = std::max<int64_t>(reach - extents[d], 0);
-      slide.pad_before = mode == "SAME_UPPER" ? total / 2 : ceil_div(total, 2);
-      slide.pad_after = total - slide.pad_before;
-    }
-  }
-  return window;
-}
-
 /// What Conv and ConvTranspose share.
 struct Filters {
   std::vector<graph::ValueId> operands;
@@ -73,7 +64,7 @@ struct Filters {
 
 Filters read_filters(NodeReader& node, graph::ValueId image, graph::ValueId weights,
                      std::optional<graph::ValueId> bias) {
-  node.require_fixed(image);
+  node.require_fixed(weights);
   Filters filters{{image, weights}, spatial_extents(node.shape(weights))};
   const Shape& kernel = filters.kernel;
   if (const Shape stated = node.attribute<Shape>("kernel_shape").value_or(kernel); stated != kernel) {
@@ -91,10 +82,10 @@ graph::ValueId import_conv(NodeReader& node) {
 }
 
 std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
-  const Shape image = spatial_extents(node.shape(node.input(0)));
+  const Sizes image = spatial_sizes(node.type(node.input(0)));
   const size_t rank = image.size();
-  checked_list("the image's extents", image, rank, 1);
-  const auto [window, mode] = read_stated_window(node, kernel);
+  checked_list("the image's extents", room_for(image), rank, 1);
+  const auto [window, mode] = read_stated_window(node, rank, kernel);
   const Shape extra = list_attribute(node, "output_padding", rank, 0);
   std::optional<Shape> wanted = node.attribute<Shape>("output_shape");
   if (wanted) checked_list("output_shape", *wanted, rank, 1);
@@ -104,17 +95,19 @@ std::vector<ops::Spread> read_spreads(NodeReader& node, const Shape& kernel) {
     const ops::Slide& slide = window[d];
     if (extra[d] >= std::max(slide.stride, slide.dilation))
       fail("output_padding {} must be below the stride or the dilation", extra[d]);
-    const int64_t whole = ((image[d] - 1) * slide.stride) + slide.span() + extra[d];
-    ops::Spread spread{slide.stride, slide.dilation, slide.pad_before,
-                       whole - slide.pad_before - slide.pad_after};
+    const Expr whole = simplify((image[d] - 1) * slide.stride + slide.span() + extra[d]);
+    ops::Spread spread{slide.stride, slide.dilation, room_for(slide.pad_before),
+                       simplify(whole - slide.pad_before - slide.pad_after)};
     if (wanted || mode.starts_with("SAME")) {
-      spread.extent = wanted ? (*wanted)[d] : image[d] * slide.stride;
+      spread.extent = wanted ? (*wanted)[d] : simplify(image[d] * slide.stride);
+      const std::optional<int64_t> spare = simplify(whole - spread.extent).as_integer();
+      if (!spare) fail("output_shape needs an image of fixed size");
       // Without auto_pad, a result that is longer than the windows reach grows at its end alone.
-      const int64_t total =
-          mode.starts_with("SAME") ? whole - spread.extent : std::max<int64_t>(whole - spread.extent, 0);
+      const int64_t total = mode.starts_with("SAME") ? *spare : std::max<int64_t>(*spare, 0);
       spread.crop = mode == "SAME_UPPER" ? floor_div(total, 2) : ceil_div(total, 2);
     }
-    if (spread.extent < 1) fail("the pads leave nothing of the result's {} cells", whole);
+    if (!node.decide(spread.extent >= 1 && image[d] >= 1))
+      fail("the pads leave nothing of the result's {} cells", node.in_example(whole));
     spreads.push_back(spread);
   }
   return spreads;
@@ -131,13 +124,14 @@ graph::ValueId import_conv_transpose(NodeReader& node) {
 }
 
 ops::Window pool_window(NodeReader& node, graph::ValueId image) {
-  const Shape extents = spatial_extents(node.shape(image));
+  const Sizes extents = spatial_sizes(node.type(image));
   ops::Window window =
       read_window(node, extents, node.required<Shape>("kernel_shape"), node.flag("ceil_mode"));
   for (size_t d = 0; d < window.size(); ++d) {
     // ONNX Runtime rounds the number of steps toward zero, so a window larger than its image hangs over it.
     ops::Slide& slide = window[d];
-    if (slide.span() > slide.pad_before + extents[d] + slide.pad_after) slide.round_up = true;
+    if (!slide.covers_all && node.decide(slide.span() > slide.pad_before + extents[d] + slide.pad_after))
+      slide.round_up = true;
   }
   return window;
 }
@@ -147,35 +141,40 @@ graph::ValueId import_max_pool(NodeReader& node) {
   const ops::Window window = pool_window(node, node.input(0));
   const bool counts_down_columns = node.flag("storage_order");
   if (node.wants_output(1)) {
-    const Shape shape = node.shape(x);
-    Shape strides = row_major_strides(shape);
-    for (size_t d = 2; counts_down_columns && d < shape.size(); ++d)
-      strides[d] = element_count(ops::part(shape, 2, d));
+    const Sizes sizes = node.sizes(x);
+    Sizes strides;
+    for (size_t d = 0; d < sizes.size(); ++d)
+      strides.push_back(ops::product_of(
+          counts_down_columns && d >= 2 ? ops::part(sizes, 2, d) : ops::part(sizes, d + 1, sizes.size())));
     node.set_output(1, node.compute(ops::max_pool_positions(node.type(x), window, strides), {x}));
   }
   return node.compute(ops::max_pool(node.type(x), window), {x}, graph::Preference::ChannelsLast);
 }
 
 graph::ValueId import_max_unpool(NodeReader& node) {
-  const graph::ValueId x = node.input(0);
-  const graph::ValueId indices = node.input(1);
-  Shape shape = node.shape(x);
-  if (node.shape(indices) != shape)
-    fail("the indices have shape {}, not {}", shape_text(node.shape(indices)), shape_text(shape));
-  const ops::Window window = read_stated_window(node, node.required<Shape>("kernel_shape")).first;
-  checked_list("the image's extents", spatial_extents(shape), window.size(), 1);
+  std::vector<graph::ValueId> pooled{node.input(0), node.input(1)};
+  agree_except_along(node, pooled, node.rank(pooled[0]));
+  const ops::TensorType x = node.type(pooled[0]);
+  if (node.shape(pooled[1]) != x.shape)
+    fail("the indices have shape {}, not {}", shape_text(node.shape(pooled[1])), shape_text(x.shape));
+  const ops::Window window =
+      read_stated_window(node, spatial_extents(x.shape).size(), node.required<Shape>("kernel_shape")).first;
+  checked_list("the image's extents", spatial_extents(x.shape), window.size(), 1);
+  Sizes sizes = x.sizes();
   for (size_t d = 0; d < window.size(); ++d) {
     const ops::Slide& slide = window[d];
-    shape[d + 2] = ((shape[d + 2] - 1) * slide.stride) + slide.span() - slide.pad_before - slide.pad_after;
+    sizes[d + 2] =
+        simplify((sizes[d + 2] - 1) * slide.stride + slide.span() - slide.pad_before - slide.pad_after);
   }
-  if (node.optional_input(2)) shape = node.integers_input(2);
-  const Shape flat{element_count(node.shape(x))};
-  const std::vector<graph::ValueId> operands{node.filled({node.type(x).type, {element_count(shape)}}, 0),
-                                             node.reshape(indices, flat), node.reshape(x, flat)};
+  if (node.optional_input(2)) sizes = node.sizes_input(2);
+  const Sizes flat{ops::product_of(x.sizes())};
+  const std::vector<graph::ValueId> operands{
+      node.filled(ops::TensorType::of(x.type, {ops::product_of(sizes)}), 0),
+      reshape_open(node, pooled[1], flat), reshape_open(node, pooled[0], flat)};
   const std::vector<ops::TensorType> types = node.types(operands);
-  return node.reshape(
-      node.compute(ops::scatter_elements(types[0], types[1], types[2], 0, ops::Update::Last), operands),
-      shape);
+  return reshape_open(
+      node, node.compute(ops::scatter_elements(types[0], types[1], types[2], 0, ops::Update::Last), operands),
+      sizes);
 }
 
 /// The p-norm, given what sums the powers.
@@ -241,20 +240,34 @@ Import global_pool(ops::Statistic statistic) {
 
 }  // namespace
 
+ops::Window read_window(NodeReader& node, const Sizes& extents, const Shape& kernel, bool round_up) {
+  auto [window, mode] = read_stated_window(node, extents.size(), kernel);
+  for (size_t d = 0; d < window.size(); ++d) {
+    ops::Slide& slide = window[d];
+    // With auto_pad, the specification's formulas give one size whichever way they round.
+    slide.round_up = round_up && mode == "NOTSET";
+    if (!mode.starts_with("SAME")) continue;
+    const Expr total = simplify(maximum(slide.span() - 1 - (extents[d] - 1) % slide.stride, 0));
+    slide.pad_before = mode == "SAME_UPPER" ? simplify(total / 2) : ops::parts_of(total, 2);
+    slide.pad_after = mode == "SAME_UPPER" ? ops::parts_of(total, 2) : simplify(total / 2);
+    slide.covers_all = is_open(extents[d]);
+  }
+  return window;
+}
+
 graph::ValueId over_image(NodeReader& node, graph::ValueId x, ops::Statistic statistic) {
   return node.reduce(x, statistic, ops::dimensions(2, 2 + spatial_extents(node.shape(x)).size()));
 }
 
 graph::ValueId average_pool(NodeReader& node, graph::ValueId x) {
-  node.require_fixed(x);
   const bool counts_padding = node.flag("count_include_pad");
   ops::Window window = pool_window(node, x);
   if (counts_padding && counts_overhang(node, window)) {
-    const Shape extents = spatial_extents(node.shape(x));
+    const Sizes extents = spatial_sizes(node.type(x));
     for (size_t d = 0; d < std::min(window.size(), extents.size()); ++d) {
       ops::Slide& slide = window[d];
-      const int64_t reach = ((slide.positions(extents[d]) - 1) * slide.stride) + slide.span();
-      slide.pad_after = std::max(slide.pad_after, reach - slide.pad_before - extents[d]);
+      const Expr overhang = simplify(slide.reach(extents[d]) - slide.pad_before - extents[d]);
+      if (slide.round_up && node.decide(overhang > slide.pad_after)) slide.pad_after = overhang;
     }
   }
   return node.compute(ops::average_pool(node.type(x), window, counts_padding), {x},
@@ -264,7 +277,11 @@ graph::ValueId average_pool(NodeReader& node, graph::ValueId x) {
 graph::ValueId convolve(NodeReader& node, graph::ValueId image, graph::ValueId weights,
                         std::optional<graph::ValueId> bias) {
   const Filters filters = read_filters(node, image, weights, bias);
-  const ops::Window window = read_window(node, spatial_extents(node.shape(image)), filters.kernel, false);
+  const Sizes extents = spatial_sizes(node.type(image));
+  const ops::Window window = read_window(node, extents, filters.kernel, false);
+  for (size_t d = 0; d < window.size(); ++d) {
+    if (!node.decide(window[d].positions(extents[d]) >= 1)) fail("the window does not fit the image");
+  }
   return node.compute(
       ops::convolution(node.type(image), node.type(weights), filters.bias, window, node.integer("group", 1)),
       filters.operands, graph::Preference::ChannelsLast);

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "frontend/onnx/node_reader.h"
+#include "frontend/ops/window.h"
 
 namespace lw::importer {
+
+/// The window that the node's attributes describe, over an image of these spatial sizes.
+ops::Window read_window(NodeReader& node, const Sizes& extents, const Shape& kernel, bool round_up);
 
 /// A convolution with the node's window and groups.
 graph::ValueId convolve(NodeReader& node, graph::ValueId image, graph::ValueId weights,
