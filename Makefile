@@ -12,6 +12,7 @@
 #   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-quantized  compares quantised networks with ONNX Runtime and OpenVINO
+#   make bench-applications  compares libraries, and models at changing sizes, with ONNX Runtime
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-pipelines  compares kernels of several stages with plain C and Halide's autoschedulers
 #   make bench-cycles     fits the cycle model to times that it measures on this machine
@@ -36,7 +37,7 @@ PREPARE = +@$(MAKE) --no-print-directory >&2
 TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-applications bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -72,6 +73,14 @@ wheel: .venv/has-wheel
 bench-quantized:
 	$(PREPARE) build .venv/has-bench
 	@$(BIN)/python -m bench.quantized $(ARGS)
+
+bench-applications:
+	$(PREPARE) build .venv/has-bench build/applications
+	@$(BIN)/python -m bench.applications $(ARGS)
+
+build/applications: pyproject.toml .venv/has-pip
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ --group bench-applications
 
 bench-kernels:
 	$(PREPARE) build

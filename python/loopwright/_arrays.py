@@ -35,7 +35,7 @@ ELEMENT_TYPES: dict[tuple[int, str], Any] = {
     (21, "uint4"): ml_dtypes.uint4,
     (22, "int4"): ml_dtypes.int4,
 }
-BY_NUMBER = {number: np.dtype(kind) for (number, _), kind in ELEMENT_TYPES.items()}
+BY_NUMBER: dict[int, np.dtype[Any]] = {number: np.dtype(kind) for (number, _), kind in ELEMENT_TYPES.items()}
 BY_NAME = {name: np.dtype(kind) for (_, name), kind in ELEMENT_TYPES.items()}
 SCALAR_TYPES = frozenset(ELEMENT_TYPES.values())
 
@@ -62,7 +62,7 @@ def tensor_for(name: str, value: ArrayLike | SupportsDLPack, declared: str | Non
     if (
         isinstance(value, list)
         and declared
-        and (array.dtype.kind != "f" or "float" in BY_NAME[declared].name)
+        and (array.dtype.kind != "f" or array.size == 0 or "float" in BY_NAME[declared].name)
     ):
         return np.array(value, BY_NAME[declared])
     return array

@@ -21,7 +21,8 @@ def array_at(device_type: str, element_type: ElementType, shape: Sequence[int], 
         return np.empty(shape, dtype)
     if not address:
         raise InvalidArgument("a tensor cannot be bound to the address 0")
-    return np.frombuffer((ctypes.c_byte * size).from_address(address), dtype).reshape(shape)
+    memory = np.ctypeslib.as_array((ctypes.c_byte * size).from_address(address))
+    return memory.view(dtype).reshape(shape)
 
 
 class IOBinding:
@@ -83,8 +84,8 @@ class IOBinding:
         """A run has written its outputs when it returns."""
 
     def get_outputs(self) -> list[OrtValue]:
-        """Those of the last run, in the order in which they were bound."""
-        return list(self.results)
+        """Those of the last run, in the order in which they were bound. Before any run, what is bound."""
+        return list(self.results) or [place or OrtValue(None) for place in self.places.values()]
 
     def copy_outputs_to_cpu(self) -> list[NDArray[Any]]:
         return [result.numpy().copy() for result in self.results]

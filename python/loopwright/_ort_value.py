@@ -30,7 +30,7 @@ class OrtValue:
 
     @classmethod
     def ortvalue_from_numpy(
-        cls, numpy_obj: NDArray[Any], device_type: str = "cpu", device_id: int = 0
+        cls, numpy_obj: NDArray[Any], device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> Self:
         """Shares the array's memory."""
         return cls(numpy_obj)
@@ -67,6 +67,8 @@ class OrtValue:
         return next(number for number, dtype in BY_NUMBER.items() if dtype == self.numpy().dtype)
 
     def data_type(self) -> str:
+        if isinstance(self.value, list) and self.value:
+            return f"seq({OrtValue(self.value[0]).data_type()})"
         return next(f"tensor({name})" for number, name in ELEMENT_TYPES if number == self.element_type())
 
     def data_ptr(self) -> int:

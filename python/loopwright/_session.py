@@ -239,8 +239,8 @@ class InferenceSession:
         def run_and_call() -> None:
             try:
                 outputs, failure = self.run(output_names, feed, run_options), ""
-            except (Error, TypeError) as error:
-                outputs, failure = [], str(error)
+            except Exception as error:  # The callback is the caller's only way to learn of it.
+                outputs, failure = [], str(error) or type(error).__name__
             callback(outputs, user_data, failure)
 
         threading.Thread(target=run_and_call).start()

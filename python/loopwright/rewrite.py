@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import _core
 from ._core import Error
 from ._kernel import Kernel, kernel
-from ._options import Dims, StrPath, require, require_named
+from ._options import StrPath, require, require_named
 
 __all__ = ["GraphSize", "Limits", "Program", "Step"]
 
@@ -76,7 +76,7 @@ def _text(name: str, value: str) -> str:
     return value
 
 
-def _sizes(dims: Dims | None) -> dict[str, int]:
+def _sizes(dims: Mapping[str, int] | None) -> dict[str, int]:
     require_named("dims", dims or {}, "sizes")
     return dict(dims or {})
 
@@ -84,7 +84,7 @@ def _sizes(dims: Dims | None) -> dict[str, int]:
 class Program:
     """A term, with the names and rules of its text. It never changes, so a step can be tried again."""
 
-    def __init__(self, text: str, *, dims: Dims | None = None) -> None:
+    def __init__(self, text: str, *, dims: Mapping[str, int] | None = None) -> None:
         """Takes the text of a .rise file, and does not yet follow its guides."""
         self._native = _core.RiseProgram(_text("text", text), _sizes(dims))
 
@@ -95,7 +95,7 @@ class Program:
         return program
 
     @classmethod
-    def open(cls, path: StrPath, *, dims: Dims | None = None) -> "Program":
+    def open(cls, path: StrPath, *, dims: Mapping[str, int] | None = None) -> "Program":
         return cls._of(_core.RiseProgram.open(expanduser(path), _sizes(dims)))
 
     def reach(self, sketch: str, *, limits: Limits | None = None) -> Step:

@@ -30,52 +30,53 @@ using loopwright::Options;
 using loopwright::Session;
 using loopwright::TensorInfo;
 using Path = std::filesystem::path;
-using WithoutGil = nb::call_guard<Interruptible>;
+using WithoutGil = nanobind::call_guard<Interruptible>;
 
 /// A message may quote a damaged file, so it need not be UTF-8.
 void translate_error(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const loopwright::Error& error) {
-    const nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+    const nanobind::object message =
+        nanobind::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
     PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
   }
 }
 
-void bind_error(nb::module_& module) {
+void bind_error(nanobind::module_& module) {
   PyObject* type = PyErr_NewExceptionWithDoc(
       "loopwright.Error", "The job cannot be done with what was supplied. The message names the cause.",
       PyExc_RuntimeError, nullptr);
-  module.attr("Error") = nb::handle(type);
-  nb::register_exception_translator(translate_error, type);
+  module.attr("Error") = nanobind::handle(type);
+  nanobind::register_exception_translator(translate_error, type);
 }
 
 /// None, an array, or a list of arrays.
-loopwright::Value value_of(nb::handle given) {
+loopwright::Value value_of(nanobind::handle given) {
   if (given.is_none()) return {};
-  if (!nb::isinstance<nb::list>(given)) return from_numpy(given);
+  if (!nanobind::isinstance<nanobind::list>(given)) return from_numpy(given);
   std::vector<loopwright::Array> sequence;
-  for (const nb::handle element : given) sequence.push_back(from_numpy(element));
+  for (const nanobind::handle element : given) sequence.push_back(from_numpy(element));
   return sequence;
 }
 
-nb::object object_of(const loopwright::Value& value) {
+nanobind::object object_of(const loopwright::Value& value) {
   if (const auto* array = std::get_if<loopwright::Array>(&value)) return to_numpy(*array);
-  if (std::holds_alternative<std::monostate>(value)) return nb::none();
-  nb::list sequence;
+  if (std::holds_alternative<std::monostate>(value)) return nanobind::none();
+  nanobind::list sequence;
   for (const loopwright::Array& array : std::get<std::vector<loopwright::Array>>(value))
     sequence.append(to_numpy(array));
   return sequence;
 }
 
-std::vector<nb::object> run(const Session& session, const nb::dict& feed) {
+std::vector<nanobind::object> run(const Session& session, const nanobind::dict& feed) {
   loopwright::NamedValues inputs;
-  for (const auto& [name, value] : feed) inputs.emplace(nb::cast<std::string>(name), value_of(value));
+  for (const auto& [name, value] : feed) inputs.emplace(nanobind::cast<std::string>(name), value_of(value));
   const std::vector<loopwright::Value> results = [&] {
     const Interruptible interruptible;
     return session.run_values(inputs);
   }();
-  std::vector<nb::object> outputs(results.size());
+  std::vector<nanobind::object> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), object_of);
   return outputs;
 }
@@ -87,39 +88,39 @@ std::string listing_text(const Session& session) {
   return text;
 }
 
-std::string einsum_text(const std::string& subscripts, const std::vector<nb::object>& arrays) {
+std::string einsum_text(const std::string& subscripts, const std::vector<nanobind::object>& arrays) {
   std::vector<loopwright::EinsumOperand> operands;
   operands.reserve(arrays.size());
-  for (const nb::object& given : arrays) {
+  for (const nanobind::object& given : arrays) {
     const loopwright::Array array = from_numpy(given);
     operands.push_back({array.type(), array.shape()});
   }
   return loopwright::einsum_text(subscripts, operands);
 }
 
-nb::tuple write_report(const Path& model, const Path& file, const Options& options) {
+nanobind::tuple write_report(const Path& model, const Path& file, const Options& options) {
   const loopwright::ReportResult result = [&] {
     const Interruptible interruptible;
     return loopwright::write_report(model, file, options);
   }();
-  return nb::make_tuple(result.latency_ms, result.speedup, result.trials);
+  return nanobind::make_tuple(result.latency_ms, result.speedup, result.trials);
 }
 
-Session from_bytes(const nb::bytes& model, const Options& options) {
+Session from_bytes(const nanobind::bytes& model, const Options& options) {
   const std::string_view bytes(model.c_str(), model.size());
   const Interruptible interruptible;
   return Session::from_bytes(bytes, options);
 }
 
 /// As ONNX Runtime names them. Writers put any bytes in these.
-nb::dict metadata_of(const Session& session) {
+nanobind::dict metadata_of(const Session& session) {
   const auto text = [](const std::string& bytes) {
-    return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
+    return nanobind::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
   };
   const loopwright::ModelMetadata metadata = session.metadata();
-  const nb::dict properties;
+  const nanobind::dict properties;
   for (const auto& [key, value] : metadata.properties) properties[text(key)] = text(value);
-  nb::dict fields;
+  nanobind::dict fields;
   fields["producer_name"] = text(metadata.producer_name);
   fields["graph_name"] = text(metadata.graph_name);
   fields["domain"] = text(metadata.domain);
@@ -130,9 +131,9 @@ nb::dict metadata_of(const Session& session) {
   return fields;
 }
 
-void bind_session(nb::module_& module) {
-  nb::class_<Options>(module, "Options")
-      .def(nb::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
+void bind_session(nanobind::module_& module) {
+  nanobind::class_<Options>(module, "Options")
+      .def(nanobind::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
       .def_rw("schedule_file", &Options::schedule_file)
       .def_rw("max_scratch_bytes", &Options::max_scratch_bytes)
       .def_rw("max_code_bytes", &Options::max_code_bytes)
@@ -142,7 +143,7 @@ void bind_session(nb::module_& module) {
            [](Options& options, const std::string& name, std::int64_t least, std::int64_t typical,
               std::int64_t most) { options.ranges[name] = {least, most, typical}; })
       .def("add_value",
-           [](Options& options, const std::string& name, nb::handle array) {
+           [](Options& options, const std::string& name, nanobind::handle array) {
              // A copy, since options outlive the call and are destroyed without the interpreter's lock.
              const loopwright::Array given = from_numpy(array);
              const loopwright::Array& own =
@@ -151,17 +152,17 @@ void bind_session(nb::module_& module) {
              std::copy_n(given.data<char>(), given.bytes(), own.data<char>());
            })
       .def("precision_in_effect", &loopwright::precision_in_effect);
-  nb::class_<KernelText>(module, "KernelText").def(nb::init<std::string, std::string>());
-  nb::class_<TensorInfo>(module, "TensorInfo")
+  nanobind::class_<KernelText>(module, "KernelText").def(nanobind::init<std::string, std::string>());
+  nanobind::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_ro("shape", &TensorInfo::shape)
-      .def_ro("has_rank", &TensorInfo::has_rank)
+
       .def_ro("is_sequence", &TensorInfo::is_sequence)
       .def_ro("is_optional", &TensorInfo::is_optional)
       .def_prop_ro("type", [](const TensorInfo& tensor) { return onnx_name_of(tensor.type); });
-  nb::class_<Session>(module, "Session")
-      .def(nb::init<const Path&, const Options&>(), WithoutGil())
-      .def(nb::init<const KernelText&, const Options&>(), WithoutGil())
+  nanobind::class_<Session>(module, "Session")
+      .def(nanobind::init<const Path&, const Options&>(), WithoutGil())
+      .def(nanobind::init<const KernelText&, const Options&>(), WithoutGil())
       .def_static("from_bytes", from_bytes)
       .def("metadata", metadata_of)
       .def("compilations", &Session::compilations)
@@ -175,28 +176,28 @@ void bind_session(nb::module_& module) {
 }
 
 /// The objective's and the cost model's part of TuneOptions. What a function raises passes through the tuner.
-void bind_goal(nb::module_& module) {
+void bind_goal(nanobind::module_& module) {
   using loopwright::TuneOptions;
-  nb::enum_<loopwright::Objective>(module, "Objective")
+  nanobind::enum_<loopwright::Objective>(module, "Objective")
       .value("latency", loopwright::Objective::Latency)
       .value("speedup", loopwright::Objective::Speedup);
-  nb::class_<TuneOptions>(module, "Goal")
-      .def(nb::init<>())
+  nanobind::class_<TuneOptions>(module, "Goal")
+      .def(nanobind::init<>())
       .def_rw("objective", &TuneOptions::objective)
       .def_rw("required_ms", &TuneOptions::required_ms)
-      .def_rw("patience", &TuneOptions::patience, nb::arg().none())
+      .def_rw("patience", &TuneOptions::patience, nanobind::arg().none())
       .def_rw("cost_model", &TuneOptions::cost_model);
 }
 
 /// Models, and any `_cluster.Group` that is to measure them.
-using Files = std::pair<std::vector<Path>, std::optional<nb::handle>>;
+using Files = std::pair<std::vector<Path>, std::optional<nanobind::handle>>;
 
 loopwright::TuneResult tune_files(const Files& what, const Options& options,
                                   const loopwright::TuneOptions& tuning) {
   const auto& [models, group] = what;
   if (!group) return loopwright::tune(models, options, tuning);
   const loopwright::internal::Cluster cluster = [group = *group] {
-    const nb::gil_scoped_acquire held;
+    const nanobind::gil_scoped_acquire held;
     return cluster_of(group);
   }();
   return loopwright::internal::tune_on(cluster, models, options, tuning);
@@ -204,15 +205,17 @@ loopwright::TuneResult tune_files(const Files& what, const Options& options,
 
 /// Whatever `progress` raises, KeyboardInterrupt above all, stops the tuner in good order and is raised then.
 template <typename Models, auto tuner>
-nb::tuple tune(const Models& models, const Options& options, const loopwright::TuneOptions& goal,
-               std::optional<double> seconds, std::optional<std::int64_t> trials, std::uint64_t seed,
-               const nb::callable& progress, const std::vector<loopwright::DerivationRule>& rules) {
+nanobind::tuple tune(const Models& models, const Options& options, const loopwright::TuneOptions& goal,
+                     std::optional<double> seconds, std::optional<std::int64_t> trials, std::uint64_t seed,
+                     const nanobind::callable& progress,
+                     const std::vector<loopwright::DerivationRule>& rules) {
   std::exception_ptr raised;
   const auto report = [&](const loopwright::TuneProgress& now) {
-    const nb::gil_scoped_acquire held;
+    const nanobind::gil_scoped_acquire held;
     try {
-      return !raised && nb::cast<bool>(progress(now.seconds, now.seconds_left, now.trials, now.latency_ms));
-    } catch (const nb::python_error&) {
+      return !raised &&
+             nanobind::cast<bool>(progress(now.seconds, now.seconds_left, now.trials, now.latency_ms));
+    } catch (const nanobind::python_error&) {
       raised = std::current_exception();
       return false;
     }
@@ -231,23 +234,24 @@ nb::tuple tune(const Models& models, const Options& options, const loopwright::T
                   .cost_model = goal.cost_model});
   }();
   if (raised) std::rethrow_exception(raised);
-  nb::list winners;
+  nanobind::list winners;
   for (const loopwright::TaskListing& winner : result.winners) {
     winners.append(std::map<std::string, std::string>{{"name", winner.name}, {"schedule", winner.text}});
   }
-  nb::list by_rule;
+  nanobind::list by_rule;
   for (const loopwright::RuleResult& rule : result.rules) {
     by_rule.append(
-        nb::make_tuple(rule.name, rule.sketches, rule.trials, rule.failed_trials, rule.improvements));
+        nanobind::make_tuple(rule.name, rule.sketches, rule.trials, rule.failed_trials, rule.improvements));
   }
-  return nb::make_tuple(result.trials, result.failed_trials, result.seconds, result.latency_ms_before,
-                        result.latency_ms_after, result.stopped, result.warnings, winners, by_rule);
+  return nanobind::make_tuple(result.trials, result.failed_trials, result.seconds, result.latency_ms_before,
+                              result.latency_ms_after, result.stopped, result.warnings, winners, by_rule);
 }
 
 template <typename Models, auto tuner>
-void bind_tuner(nb::module_& module, const char* name) {
-  module.def(name, tune<Models, tuner>, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg(), nb::arg(), nb::arg());
+void bind_tuner(nanobind::module_& module, const char* name) {
+  module.def(name, tune<Models, tuner>, nanobind::arg(), nanobind::arg(), nanobind::arg(),
+             nanobind::arg().none(), nanobind::arg().none(), nanobind::arg(), nanobind::arg(),
+             nanobind::arg());
 }
 
 }  // namespace
@@ -266,6 +270,9 @@ NB_MODULE(_core, module) {
   lw::python::bind_tuner<lw::python::Files, lw::python::tune_files>(module, "tune");
   lw::python::bind_tuner<loopwright::KernelText, loopwright::tune_kernel>(module, "tune_kernel");
   module.def("has_target", loopwright::internal::has_target);
+  // The main thread may not be the one that imports this.
+  nanobind::module_::import_("atexit").attr("register")(
+      nanobind::cpp_function(loopwright::internal::stop_background_work));
   module.def("write_report", lw::python::write_report);
   module.def("einsum_text", lw::python::einsum_text);
 }

@@ -23,4 +23,7 @@ class LOOPWRIGHT_API InterruptScope {
   const std::function<void()>* outer_;
 };
 
+/// Stops all compiling in the background, for a process that is about to exit.
+LOOPWRIGHT_API void stop_background_work();
+
 }  // namespace loopwright::internal

@@ -62,7 +62,7 @@ struct FileNode {
     return &std::get<T>(found->second);
   }
   template <typename T>
-  [[nodiscard]] T attribute_or(std::string_view attribute, T otherwise) const {
+  [[nodiscard]] T attribute_or(std::string_view attribute, const T& otherwise) const {
     const T* found = find_attribute<T>(attribute);
     return found != nullptr ? *found : otherwise;
   }

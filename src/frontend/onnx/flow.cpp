@@ -5,7 +5,9 @@
 #include <ranges>
 #include <set>
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/type_inference.h"
 #include "frontend/onnx/value_origins.h"
+#include "support/base/error.h"
 
 namespace lw::importer {
 namespace {
@@ -17,6 +19,7 @@ using Names = std::set<std::string>;
 struct Cutting {
   const ModelFile& file;
   ValueOrigins origins{file};
+  TypeInference types{file};
   Flow flow;
   std::unordered_map<std::string, Register> registers;
   /// By result: the nodes that read only constants, each with its place in the model. Every piece that needs
@@ -52,8 +55,24 @@ void mark_finished(FlowBlock& block) {
   }
 }
 
-/// Gives each node of one body the earliest turn that it can have. Pieces take the odd turns, and the other
-/// steps the even ones.
+/// A body need not declare the types of its outputs.
+std::vector<Array> empty_stacks_of(const Body& body, const TypeInference& types) {
+  std::vector<Array> stacks = body.empty_stacks;
+  for (size_t i = 0; i < stacks.size(); ++i) {
+    try {
+      stacks[i] = {types.type_of(body.outputs[i]), stacks[i].shape()};
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): an absent optional has none, and is never stacked.
+    }
+  }
+  return stacks;
+}
+
+/// Pieces take the odd turns, and the other steps the even ones.
+int piece_turn_from(int turn) { return turn | 1; }
+int step_turn_from(int turn) { return (turn + 1) & ~1; }
+
+/// Gives each node of one body the earliest turn that it can have.
 class BlockCutter {
  public:
   BlockCutter(Cutting& cutting, const Body& body) : cutting_(cutting), body_(body) {
@@ -134,11 +153,11 @@ class BlockCutter {
     }
 
     int turn = 1;
-    for (const std::string& name : node.reads()) turn = std::max(turn, turn_of(name) | 1);
+    for (const std::string& name : node.reads()) turn = std::max(turn, piece_turn_from(turn_of(name)));
     for (const size_t position : find_operator(node.op)->constant_inputs) {
       const std::string name = position < node.inputs.size() ? node.inputs[position] : "";
       if (!name.empty() && cutting_.origins.kind_of(name) == Kind::Data)
-        turn = std::max(turn, (turn_of(name) + 1) | 1);
+        turn = std::max(turn, piece_turn_from(turn_of(name) + 1));
     }
     for (const std::string& name : node.reads()) note_read(name, turn, Reader::Piece);
     for (const std::string& name : node.outputs) turns_[name] = turn;
@@ -153,11 +172,11 @@ class BlockCutter {
       BlockCutter inner(cutting_, body);
       reads.merge(inner.captures());
       step.blocks.push_back(std::move(inner).block());
-      step.node.bodies.push_back({.empty_stacks = body.empty_stacks});
+      step.node.bodies.push_back({.empty_stacks = empty_stacks_of(body, cutting_.types)});
     }
     int turn = 0;
     for (const std::string& name : reads)
-      turn = std::max(turn, cutting_.constant_nodes.contains(name) ? 2 : (turn_of(name) + 1) & ~1);
+      turn = std::max(turn, cutting_.constant_nodes.contains(name) ? 2 : step_turn_from(turn_of(name)));
     for (const std::string& name : reads) note_read(name, turn, Reader::Step);
     for (const std::string& name : node.outputs) turns_[name] = turn;
     step.inputs = registers_of(node.inputs);

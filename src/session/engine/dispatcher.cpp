@@ -10,6 +10,8 @@ constexpr size_t kCallsRemembered = 12;
 constexpr int kCallsOfRecurringShape = 4;
 
 constexpr size_t kMostRanges = 8;
+/// The others keep their code, but give their memory back.
+constexpr size_t kMostRangesAwake = 2;
 /// After so many ranges that could not be compiled, each new shape is compiled as it is.
 constexpr int kMostRefusals = 3;
 
@@ -46,6 +48,7 @@ std::optional<Dispatcher::Match> Dispatcher::find_range(const ShapeKey& key) {
     std::optional<Shape> slots = (*entry)->executable()->source.range->slots_for(key);
     if (!slots) continue;
     ranges_.splice(ranges_.begin(), ranges_, entry);
+    if (ranges_.size() > kMostRangesAwake) (*std::next(ranges_.begin(), kMostRangesAwake))->rest();
     return Match{ranges_.front(), std::move(*slots)};
   }
   return std::nullopt;

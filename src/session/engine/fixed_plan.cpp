@@ -45,6 +45,7 @@ class PlanJoiner {
     plan.arena_bytes = std::max(plan.arena_bytes, piece.plan.arena_bytes);
 
     std::vector<size_t> tasks;
+    tasks.reserve(piece.plan.tasks.size());
     for (graph::WeightedTask& task : piece.plan.tasks) tasks.push_back(add_task(std::move(task)));
     for (graph::Call& call : piece.plan.calls) {
       call.task = tasks[call.task];

@@ -58,6 +58,11 @@ std::vector<Array> Runner::bind(std::span<const Array* const> inputs, std::span<
 }
 
 std::vector<Array> Runner::run_on(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes) {
+  if (!open_sizes.empty() && used_room_.add(open_sizes)) {
+    engine_ = make_host_engine(*executable_);
+    used_room_ = {};
+    used_room_.add(open_sizes);
+  }
   std::vector<Array> outputs = bind(inputs, open_sizes);
   engine_->run(open_sizes);
   return outputs;

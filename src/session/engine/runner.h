@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "session/engine/engine.h"
+#include "session/engine/used_room.h"
 
 namespace lw::engine {
 
@@ -43,6 +44,7 @@ class Runner {
   std::shared_ptr<const Executable> executable_;
   std::unique_ptr<Engine> engine_;
   size_t scratch_bytes_ = 0;
+  UsedRoom used_room_;
   /// For each output, the memory of its latest results, and its bytes.
   std::vector<std::vector<std::pair<std::shared_ptr<void>, size_t>>> kept_outputs_;
 };

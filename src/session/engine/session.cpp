@@ -26,7 +26,6 @@ struct Session::State {
   State(std::unique_ptr<const lw::model::Model> opened, Options given)
       : compiler(std::move(given)), loaded(std::move(opened), compiler, background) {
     lw::model::check_shape_options(compiler.options(), std::array{&model()});
-    loaded.compile_ahead();
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -39,6 +38,11 @@ struct Session::State {
   }
 
   [[nodiscard]] const lw::model::Model& model() const { return loaded.model(); }
+
+  /// No part of the constructor, since it may start jobs that only the destructor stops.
+  void compile_ahead() {
+    compiler.compiling([&] { loaded.compile_ahead(); });
+  }
 
   /// `inputs` are NamedArrays or NamedValues.
   template <typename Inputs>
@@ -99,15 +103,21 @@ struct Session::State {
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
-    : state_(State::make(options, [&] { return lw::model::open_model(model, options); })) {}
+    : Session(State::make(options, [&] { return lw::model::open_model(model, options); })) {
+  state_->compile_ahead();
+}
 
 Session::Session(const KernelText& kernel, const Options& options)
-    : state_(State::make(options, [&] { return lw::model::open_kernel_text(kernel, options); })) {}
+    : Session(State::make(options, [&] { return lw::model::open_kernel_text(kernel, options); })) {
+  state_->compile_ahead();
+}
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Session Session::from_bytes(std::string_view model, const Options& options) {
-  return Session(State::make(options, [&] { return lw::model::open_model_bytes(model, options); }));
+  Session session(State::make(options, [&] { return lw::model::open_model_bytes(model, options); }));
+  session.state_->compile_ahead();
+  return session;
 }
 
 Session::Session(Session&&) noexcept = default;

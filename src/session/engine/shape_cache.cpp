@@ -26,10 +26,11 @@ std::unique_ptr<Runner> SharedExecutable::take_runner() {
 
 std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs,
                                          std::span<const int64_t> open_sizes) {
+  std::optional<CallerLimit::Place> place;
+  if (!open_sizes.empty()) place.emplace(callers_);
   std::unique_ptr<Runner> runner = take_runner();
   if (!runner) runner = std::make_unique<Runner>(executable_);
-  double units = 1;
-  for (const int64_t size : open_sizes) units *= static_cast<double>(std::max<int64_t>(size, 1));
+  const double units = volume_of(open_sizes);
   const auto timed_run = [&] {
     const Stopwatch watch;
     std::vector<Array> outputs = runner->run_on(inputs, open_sizes);

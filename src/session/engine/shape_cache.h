@@ -7,10 +7,12 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "session/engine/runner.h"
 #include "session/model/variation.h"
+#include "support/base/caller_limit.h"
 #include "support/base/fork_lock.h"
 
 namespace lw::engine {
@@ -41,6 +43,8 @@ class SharedExecutable {
   std::atomic<double> seconds_per_unit_ = std::numeric_limits<double>::infinity();
   ForkSafeMutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_;
+  /// With open sizes, each runner reserves so many addresses that a few hundred would leave the process none.
+  CallerLimit callers_{std::max(4U, std::thread::hardware_concurrency())};
 };
 
 using model::ShapeKey;

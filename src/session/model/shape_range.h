@@ -38,7 +38,7 @@ class ShapeRange {
   /// Takes in what a graph for this range has assumed. Returns whether that has changed a formula, in which
   /// case a new graph will be simpler, and its assumptions must be taken in too. Refuses to fix a declared
   /// size.
-  bool narrow(const std::vector<graph::Assumption>& assumptions);
+  bool narrow(const std::vector<graph::Assumption>& given);
   /// Takes them in as conditions alone.
   void require(const std::vector<graph::Assumption>& assumptions);
 

@@ -7,6 +7,7 @@
 #include <list>
 #include <mutex>
 #include <thread>
+#include "loopwright/internal/interrupt.h"
 #include "support/base/fork_lock.h"
 #include "support/base/interrupt.h"
 
@@ -73,9 +74,6 @@ class ExitWatch {
     states_.push_back(state);
   }
 
- private:
-  ExitWatch() { std::atexit(stop_all); }
-
   static void stop_all() {
     const auto states = [] {
       const std::lock_guard lock(get().mutex_);
@@ -86,9 +84,23 @@ class ExitWatch {
     }
   }
 
+ private:
+  ExitWatch() { std::atexit(stop_all); }
+
   ForkSafeMutex mutex_;
   std::list<std::weak_ptr<Background::State>> states_;
 };
+
+/// A job may be the first to use a static object, which is then destroyed before the handler of `atexit`
+/// runs. The exiting thread's own objects are destroyed before any static one.
+struct MainThreadWatch {
+  ~MainThreadWatch() {
+    if (gettid() == getpid()) ExitWatch::stop_all();
+  }
+};
+
+/// A library is mostly loaded by the main thread.
+[[gnu::constructor]] void watch_loading_thread() { thread_local const MainThreadWatch watch; }
 
 }  // namespace
 
@@ -115,3 +127,5 @@ void Background::stop() { state_->stop(); }
 void Background::finish() const { state_->wait(); }
 
 }  // namespace lw::inline base
+
+void loopwright::internal::stop_background_work() { lw::ExitWatch::stop_all(); }

@@ -19,12 +19,18 @@ CASES = {
     "FastGelu": "y = com.microsoft.FastGelu(x, bias)",
     "QuickGelu": "y = com.microsoft.QuickGelu(x)",
     "FusedMatMul": "y = com.microsoft.FusedMatMul<alpha = 0.5, transB = 1>(x, x)",
-    "SkipLayerNormalization": 's = Tanh(x) a, "", "", t = com.microsoft.SkipLayerNormalization(x, s, gain, bias, bias)'
-    " y = Add(a, t)",
-    "EmbedLayerNormalization": 'y, m = com.microsoft.EmbedLayerNormalization(ids, "", words, places, "", gain, bias, mask)',
+    "SkipLayerNormalization": """
+        s = Tanh(x)
+        a, "", "", t = com.microsoft.SkipLayerNormalization(x, s, gain, bias, bias)
+        y = Add(a, t)""",
+    "EmbedLayerNormalization": """
+        y, m = com.microsoft.EmbedLayerNormalization(ids, "", words, places, "", gain, bias, mask)""",
     "Attention": "y = com.microsoft.Attention<num_heads = 2>(x, qkv, qkv_bias, mask)",
-    "causal Attention": "y = com.microsoft.Attention<num_heads = 4, unidirectional = 1>(x, qkv, qkv_bias, ends)",
-    "MultiHeadAttention": "k = MatMul(x, w) y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, k, x, qkv_bias, mask)",
+    "causal Attention": """
+        y = com.microsoft.Attention<num_heads = 4, unidirectional = 1>(x, qkv, qkv_bias, ends)""",
+    "MultiHeadAttention": """
+        k = MatMul(x, w)
+        y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, k, x, qkv_bias, mask)""",
 }
 
 
@@ -58,3 +64,12 @@ def test_a_convolution_with_its_activation(activation):
         bias=WEIGHTS["bias"],
     )
     session_that_matches(model, [{"x": noise(1, 3, 9, 9)}])
+
+
+def test_the_last_causal_query_sees_every_key():
+    model = from_text(
+        "(float[1, m, 16] q, float[1, n, 16] k) => (float[?,?,?] y)",
+        "y = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q, k, k)",
+    )
+    lengths = [(1, 3), (2, 4), (5, 5), (3, 9), (1, 7)]
+    session_that_matches(model, [{"q": noise(1, m, 16), "k": noise(1, n, 16)} for m, n in lengths])

@@ -1,5 +1,6 @@
 """Models whose sizes or steps depend on data."""
 
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -134,3 +135,33 @@ def test_a_fixed_value_makes_one_graph_of_branches(tmp_path):
     assert "exp" in text_of("show", model, "--value", "rate=16000").lower()
     assert "fix it with --value" in error_of("compile", model, "-o", "libnet.so")
     text_of("compile", model, "--value", "rate=16000", "-o", "libnet.so")
+
+
+COUNTING = """total, numbers = Loop(count, "", x) <body = b (int64 i, bool c, float v) => (go, next, number) {
+    next = Add(v, v) go = Less(next, limit) number = Identity(i) }>"""
+
+
+@pytest.mark.parametrize(("count", "iterations"), [(10, 3), (2, 2), (0, 0)])
+def test_a_body_without_types_ends_a_loop_without_a_condition(count, iterations):
+    model = from_text(
+        "(int64 count, float x) => (float total, int64[?] numbers)", COUNTING, limit=np.float32(8)
+    )
+    feed = {"count": np.array(count), "x": np.array(1, np.float32)}
+    total, numbers = loopwright.InferenceSession(model).run(None, feed)
+    assert total == 2**iterations
+    np.testing.assert_array_equal(numbers, np.arange(iterations), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_workers_draw_their_own_random_numbers():
+    session = loopwright.InferenceSession(
+        from_text("(float[8] x) => (float[8] y)", "y = RandomUniformLike(x)")
+    )
+    context = multiprocessing.get_context("fork")
+    draws = context.SimpleQueue()
+    for _ in range(2):
+        worker = context.Process(target=lambda: draws.put(session.run(None, {"x": noise(8)})[0]))
+        worker.start()
+        worker.join()
+        assert worker.exitcode == 0
+    assert not np.array_equal(draws.get(), draws.get())

@@ -155,7 +155,7 @@ def test_no_call_waits_within_declared_ranges():
 
 
 def test_a_range_that_the_model_forbids_names_the_node():
-    with pytest.raises(loopwright.Error, match="MatMul node .* needs n to be 24"):
+    with pytest.raises(loopwright.Error, match=r"MatMul node .* needs n to be 24"):
         loopwright.InferenceSession(
             parse("(float[2, n] x) => (float[?,?] y)", "y = MatMul(x, w)"), dims={"n": (1, 24, 99)}
         )
@@ -178,6 +178,23 @@ def test_a_fork_and_an_exit_are_safe_while_code_is_being_made(monkeypatch):
     monkeypatch.setenv("LOOPWRIGHT_CODE_CACHE", "off")
     Path("model.onnx").write_bytes(parse("(float[1, 32, h, w] x) => (float[?,?,?,?] y)", WINDOWS["winograd"]))
     assert subprocess.run([sys.executable, "-c", LEAVING_WHILE_COMPILING], timeout=100).returncode == 0
+
+
+# The range comes from the code cache, so that the background is the first to use LLVM.
+LEAVING_A_SERVER = """
+import sys, threading, time, numpy as np, loopwright
+session = loopwright.InferenceSession("model.onnx", dims={"h": (1, 99), "w": (1, 99)})
+threading.Thread(target=lambda kept=session: time.sleep(99), daemon=True).start()
+for _ in range(4):
+    session.run(None, {"x": np.ones((1, 32, 20, int(sys.argv[1])), np.float32)})
+time.sleep(int(sys.argv[1]) / 1000)
+"""
+
+
+def test_an_exit_is_safe_while_a_thread_keeps_the_session():
+    Path("model.onnx").write_bytes(parse("(float[1, 32, h, w] x) => (float[?,?,?,?] y)", WINDOWS["winograd"]))
+    for width in (10, 30, 60, 90):
+        subprocess.run([sys.executable, "-c", LEAVING_A_SERVER, str(width)], timeout=100, check=True)
 
 
 def test_a_cache_and_its_mask_grow_together():
@@ -240,3 +257,18 @@ def test_a_size_that_is_recovered_from_a_product_stays_open():
     )
     model = parse("(float[b, n] x) => (float[?,?] y)", body)
     assert compilations_for(model, [{"x": noise(*size)} for size in SIZES]) == 2
+
+
+def test_memory_does_not_grow_with_the_number_of_shapes():
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    body = "a = Exp(x) b = Softmax<axis = 0>(a) c = Softmax<axis = 1>(b) y = ReduceSum(c)"
+    model = parse("(float[h, w, 1024] x) => (float[?,?,?] y)", body)
+    session = loopwright.InferenceSession(model, dims={"h": (1, 4096), "w": (1, 4096)})
+    x = np.ones(4096 * 1024, np.float32)
+    resident = [resident_bytes()]
+    for power in range(13):
+        session.run(None, {"x": x.reshape(2**power, -1, 1024)})
+        resident.append(resident_bytes())
+    assert max(resident) - resident[0] < 3 * max(resident[1] - resident[0], x.nbytes)

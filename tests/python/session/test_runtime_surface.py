@@ -15,7 +15,7 @@ from onnx_graphs import assert_close, from_text, noise
 
 MODEL = from_text("(float[n, 3] x, float[3] b) => (float[n, 3] y)", "y = Add(x, b)", b=np.float32([1, 2, 3]))
 X = noise(2, 3)
-Y = X + [1, 2, 3]
+Y = X + np.array([1, 2, 3], np.float32)
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_values_go_in_and_out(session):
 
 def test_a_callback_gets_the_results_or_the_error(session):
     calls = queue.Queue()
-    for x in (X, noise(2, 4)):
+    for x in (X, noise(2, 4), [[1], [2, 3]]):
         session.run_async(None, {"x": x}, lambda *arguments: calls.put(arguments), "mine")
         results, data, error = calls.get(timeout=60)
         assert (data, bool(error)) == ("mine", x is not X)
@@ -67,7 +67,7 @@ def test_an_input_of_unknown_rank():
         value.type.tensor_type.ClearField("shape")
     session = loopwright.InferenceSession(model.SerializeToString())
     for x in (noise(3), noise(2, 4, 3), noise(5, 3)):
-        assert_close(session.run(None, {"x": x})[0], x + [1, 2, 3])
+        assert_close(session.run(None, {"x": x})[0], x + np.array([1, 2, 3], np.float32))
 
 
 def test_errors_have_the_classes_that_callers_catch(session):

@@ -74,7 +74,7 @@ std::optional<Quantised> as_quantised(const Computation& computation, const Stag
   if (!integers.is_load() || !is_integer(integers.type()) || size_of(integers.type()) > 1)
     return std::nullopt;
   const Expr zero = simplify(value.arg(1));
-  const Quantised found{read, stage->axes, integers, zero, scale, is_inside};
+  Quantised found{read, stage->axes, integers, zero, scale, is_inside};
 
   // The parameters will be read outside the sum, and where there is only padding.
   for (const Expr& parameter : {zero, scale.value_or(zero)}) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include "compiler/ir/simplify.h"
 #include "frontend/onnx/node_reader.h"
 #include "frontend/ops/normalize.h"
 
@@ -66,9 +67,13 @@ graph::ValueId attend(NodeReader& node, const Heads& heads, const Expr& past, si
     });
   }
   if (node.flag("unidirectional")) {
+    // The last query sees every key, even where there are more new keys than queries.
+    const bool has_more_keys = simplify(sizes[3] - sizes[2] - past).as_integer() != 0;
     scores = node.elementwise(
         {scores, node.count_up(sizes[2], 0, 2), node.count_up(sizes[3])}, [&](const Elements& x) {
-          return select(x[2] <= x[1] + past, x[0], ops::like(x[0], std::numeric_limits<float>::lowest()));
+          const Expr is_earlier = x[2] <= x[1] + past;
+          return select(has_more_keys ? is_earlier || equal(x[1], sizes[2] - 1) : is_earlier, x[0],
+                        ops::like(x[0], std::numeric_limits<float>::lowest()));
         });
   }
   const graph::ValueId weights = node.compute(ops::softmax(node.type(scores), {3}), {scores});

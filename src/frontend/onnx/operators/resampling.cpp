@@ -49,7 +49,7 @@ void scale_by(Scaling& scaling, double scale) {
         Expr::cast(DType::I64, Expr::make(Op::Floor, {Expr::cast(DType::F32, kept)})));
   };
   const int64_t most = rounded(room_for(scaling.from)).value().integer();
-  if (!(scale > 0) || most < 0 || most > kMostTaps)
+  if (!(scale > 0) || most < 0 || static_cast<double>(most) > kMostTaps)
     fail("cannot resize {} by {}", room_for(scaling.from), scale);
   scaling.scale = scale;
   scaling.exact = simplify(real(scaling.from) * real(scale));
@@ -127,7 +127,7 @@ Expr source_position(std::string_view mode, const Scaling& scaling, const Expr& 
   const Expr to = real(scaling.to);
   const Expr one = real(1.0);
   const Expr half = real(0.5);
-  const Expr centre = scaling.unscaled(cell + half);
+  Expr centre = scaling.unscaled(cell + half);
   const auto if_single = [&](const Expr& then, const Expr& otherwise) {
     return select(equal(scaling.to, 1), then, otherwise);
   };

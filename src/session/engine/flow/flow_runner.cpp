@@ -105,6 +105,7 @@ class FlowRunner::Run {
     if (observe_) observe_(*piece.model, inputs);
 
     std::vector<const model::Variations*> variations;
+    variations.reserve(step.inputs.size());
     for (const std::optional<Register>& place : step.inputs) variations.push_back(cells_[*place].variations);
     for (const size_t position : piece.model->shape_deciding_inputs()) {
       if (cells_[*step.inputs[position]].is_from_data) variations[position] = &all_from_data();
@@ -226,6 +227,7 @@ const FlowRunner::Piece& FlowRunner::piece_for(size_t index, Dispatcher::Inputs 
 
 Array FlowRunner::next_random_key(const importer::FileNode& node) {
   const std::lock_guard lock(mutex_);
+  if (std::exchange(seeded_in_, getpid()) != getpid()) unseeded_.seed(std::random_device()());
   const auto* seed = node.find_attribute<float>("seed");
   std::mt19937_64& generator =
       seed == nullptr ? unseeded_

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unistd.h>
 #include <map>
 #include <random>
 #include "frontend/onnx/flow.h"
@@ -47,6 +48,8 @@ class FlowRunner {
   ForkSafeMutex mutex_;
   std::vector<Piece> pieces_;
   std::mt19937_64 unseeded_;
+  /// The child of a fork must not repeat the numbers of its parent.
+  pid_t seeded_in_ = getpid();
   std::map<const importer::FileNode*, std::mt19937_64> seeded_;
 };
 

@@ -17,12 +17,12 @@ size_t bytes_from(const Array& array, size_t dimension) {
                              size_of(array.type()));
 }
 
+}  // namespace
+
 Array reshaped(const Array& array, Shape shape) {
   return {array.type(), std::move(shape),
           std::shared_ptr<void>(std::make_shared<Array>(array), array.data())};
 }
-
-}  // namespace
 
 Scalar only_element(const Array& array, std::string_view what) {
   if (array.size() != 1) fail("{} must be one number, not of shape {}", what, shape_text(array.shape()));

@@ -6,7 +6,9 @@
 
 namespace lw::engine {
 
-// What the steps between the pieces of a flow do with whole arrays. Each result has memory of its own.
+// What the steps between the pieces of a flow do with whole arrays. Each result has memory of its own, except
+// this.
+Array reshaped(const Array& array, Shape shape);
 
 inline Scalar element_of(const Array& array, int64_t position) {
   return Scalar::read(array.type(), array.data(), position);

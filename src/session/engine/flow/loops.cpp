@@ -66,17 +66,17 @@ std::vector<Value> run_loop(RoutineCall& call, const RunBody& body) {
   call.inputs.resize(std::max<size_t>(call.inputs.size(), 2));
   const Array* trips = call.optional_tensor(0);
   const int64_t count = trips == nullptr ? INT64_MAX : only_element(*trips, "the trip count").integer();
-  const bool has_condition = call.optional_tensor(1) != nullptr;
-  if (!has_condition) call.inputs[1] = scalar_array(Scalar::from_integer(DType::Bool, 1));
+  // Even then the body may end the loop, as it does in ONNX's reference and in ONNX Runtime.
+  if (call.optional_tensor(1) == nullptr) call.inputs[1] = scalar_array(Scalar::from_integer(DType::Bool, 1));
 
   // The condition, and then the values that each iteration passes to the next.
   std::vector<Value> state(std::make_move_iterator(call.inputs.begin() + 1),
                            std::make_move_iterator(call.inputs.end()));
   Stacks stacks(call, state.size());
-  for (int64_t turn = 0; turn < count && (!has_condition || truth_of(state.front())); ++turn) {
-    if (count > INT32_MAX && turn == kMaxUnboundedIterations)
+  for (int64_t iteration = 0; iteration < count && truth_of(state.front()); ++iteration) {
+    if (count > INT32_MAX && iteration == kMaxUnboundedIterations)
       fail("it has no bound, and has not ended after the limit of {} iterations", kMaxUnboundedIterations);
-    state.emplace(state.begin(), scalar_array(Scalar::from_integer(DType::I64, turn)));
+    state.emplace(state.begin(), scalar_array(Scalar::from_integer(DType::I64, iteration)));
     state = body(std::move(state));
     stacks.take_from(state);
   }
@@ -103,10 +103,10 @@ std::vector<Value> run_scan(RoutineCall& call, const RunBody& body) {
 
   std::vector<Value> state = ops::part(call.inputs, 0, carried);
   Stacks stacks(call, carried);
-  for (int64_t turn = 0; turn < length; ++turn) {
+  for (int64_t iteration = 0; iteration < length; ++iteration) {
     for (size_t i = 0; i < scanned; ++i)
-      state.emplace_back(
-          take_slice(call.tensor(carried + i), dimensions[i], backwards[i] != 0 ? length - 1 - turn : turn));
+      state.emplace_back(take_slice(call.tensor(carried + i), dimensions[i],
+                                    backwards[i] != 0 ? length - 1 - iteration : iteration));
     state = body(std::move(state));
     stacks.take_from(state);
   }
@@ -122,18 +122,19 @@ std::vector<Value> run_scan(RoutineCall& call, const RunBody& body) {
 std::vector<Value> run_sequence_map(RoutineCall& call, const RunBody& body) {
   const size_t length = call.sequence(0).size();
   Stacks stacks(call, 0);
-  for (size_t turn = 0; turn < length; ++turn) {
+  for (size_t iteration = 0; iteration < length; ++iteration) {
     std::vector<Value> values;
     for (const Value& input : call.inputs) {
       const auto* sequence = std::get_if<Sequence>(&input);
       if (sequence != nullptr && sequence->size() != length)
         fail("the sequences have different lengths, {} and {}", length, sequence->size());
-      values.push_back(sequence != nullptr ? Value((*sequence)[turn]) : input);
+      values.push_back(sequence != nullptr ? Value((*sequence)[iteration]) : input);
     }
     values = body(std::move(values));
     stacks.take_from(values);
   }
   std::vector<Value> outputs;
+  outputs.reserve(stacks.size());
   for (size_t which = 0; which < stacks.size(); ++which) outputs.emplace_back(std::move(stacks.rows(which)));
   return outputs;
 }

@@ -30,7 +30,7 @@ std::pair<Array, size_t> along_axis(const RoutineCall& call) {
   const Array& x = call.tensor(0);
   if (const auto* axis = call.node.find_attribute<int64_t>("axis"))
     return {x, importer::dimension_of(*axis, x.shape().size())};
-  return {{x.type(), {x.size()}, std::shared_ptr<void>(std::make_shared<Array>(x), x.data())}, 0};
+  return {reshaped(x, {x.size()}), 0};
 }
 
 std::vector<Value> non_zero(RoutineCall& call) {

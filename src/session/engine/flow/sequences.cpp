@@ -26,9 +26,18 @@ Sequence::iterator place_in(RoutineCall& call, size_t input, int64_t places) {
   return sequence.begin() + position;
 }
 
+void check_member(const Sequence& sequence, const Array& tensor) {
+  if (!sequence.empty() && sequence.front().type() != tensor.type())
+    fail("a sequence of {} cannot take a tensor of {}", name_of(sequence.front().type()),
+         name_of(tensor.type()));
+}
+
 std::vector<Value> construct(RoutineCall& call) {
   Sequence sequence;
-  while (sequence.size() < call.inputs.size()) sequence.push_back(call.tensor(sequence.size()));
+  while (sequence.size() < call.inputs.size()) {
+    check_member(sequence, call.tensor(sequence.size()));
+    sequence.push_back(call.tensor(sequence.size()));
+  }
   return one_result(std::move(sequence));
 }
 
@@ -36,9 +45,7 @@ std::vector<Value> at(RoutineCall& call) { return {*place_in(call, 1, std::ssize
 
 std::vector<Value> insert(RoutineCall& call) {
   Sequence& sequence = call.sequence(0);
-  if (!sequence.empty() && sequence.front().type() != call.tensor(1).type())
-    fail("a sequence of {} cannot take a tensor of {}", name_of(sequence.front().type()),
-         name_of(call.tensor(1).type()));
+  check_member(sequence, call.tensor(1));
   sequence.insert(place_in(call, 2, std::ssize(sequence) + 1), call.tensor(1));
   return one_result(std::move(sequence));
 }
