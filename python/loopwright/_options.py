@@ -13,7 +13,7 @@ from ._arrays import dense
 
 StrPath = str | PathLike[str]
 # A size, or a range: (least, most) or (least, typical, most).
-Dims = Mapping[str, int | tuple[int, ...]]
+Dims = Mapping[str, int | tuple[int, ...] | list[int]]
 Values = Mapping[str, ArrayLike]
 Shapes = Mapping[str, Sequence[int]]
 
@@ -42,7 +42,7 @@ def extents(name: str, shape: Sequence[int]) -> list[int]:
     return [integer(f"each size in {name}", size) for size in shape]
 
 
-def size_range(name: str, sizes: tuple[int, ...]) -> tuple[int, int, int]:
+def size_range(name: str, sizes: Sequence[int]) -> tuple[int, int, int]:
     if len(sizes) not in (2, 3):
         raise TypeError(f"{name} must be a size, (least, most) or (least, typical, most), not {sizes}")
     least, *typical, most = extents(name, sizes)
@@ -85,11 +85,11 @@ def make_options(
         {
             name: integer(f"dims[{name!r}]", size)
             for name, size in dims.items()
-            if not isinstance(size, tuple)
+            if not isinstance(size, tuple | list)
         },
     )
     for name, size in dims.items():
-        if isinstance(size, tuple):
+        if isinstance(size, tuple | list):
             options.add_range(name, *size_range(f"dims[{name!r}]", size))
     require_named("values", values or {}, "numbers or arrays")
     for name, value in (values or {}).items():

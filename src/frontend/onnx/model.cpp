@@ -177,7 +177,11 @@ graph::Graph OnnxModel::graph(const std::vector<InputSpec>& given, Shape example
         input.name,
         {elements.empty() ? value : graph.add_formulas({"Input", input.name}, room_for(sizes), elements)});
   }
-  scope.import(file.main);
+  try {
+    scope.import(file.main);
+  } catch (const Error& error) {
+    throw RefusedSizes(error, graph.assumptions());
+  }
 
   for (const loopwright::TensorInfo& output : file.outputs) {
     const graph::ValueId value = scope[output.name].value;

@@ -20,6 +20,13 @@ struct InputSpec {
   std::vector<Expr> elements;
 };
 
+/// Why a graph cannot be built for its example's sizes, nor for others of which the same assumptions hold.
+struct RefusedSizes : loopwright::Error {
+  RefusedSizes(const Error& cause, std::vector<graph::Assumption> so_far)
+      : Error(cause), assumptions(std::move(so_far)) {}
+  std::vector<graph::Assumption> assumptions;
+};
+
 /// An ONNX file in memory. Copies, and the graphs built from it, share its weights and keep them alive.
 class OnnxModel {
  public:

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/ranges.h"
 #include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
 #include "frontend/graph/whole_numbers.h"
 #include "frontend/onnx/matching_sizes.h"
 #include "frontend/ops/float8.h"
@@ -118,7 +120,15 @@ Sizes NodeReader::sizes_input(size_t position) {
   const graph::Value& value = graph_.value(input(position));
   if (!is_signed_integer(value.type) || value.formulas.empty()) return sizes_of(integers_input(position));
   Sizes sizes = value.formulas;
-  for (Expr& size : sizes) size = graph::in_whole_numbers(Expr::cast(DType::I64, size));
+  for (Expr& size : sizes) {
+    size = graph::in_whole_numbers(Expr::cast(DType::I64, size));
+    if (Ranges().of(size).is_bounded()) continue;
+    // It has been worked out in floats. It most likely grows with the sizes that it is made from.
+    const Expr most =
+        simplify(rewrite(size, [](const Expr& e) { return e.op() == Op::Size ? e.arg(2) : e; }));
+    if (most.as_integer().value_or(-1) >= 0 && decide(size >= 0 && size <= most))
+      size = minimum(maximum(size, 0), most);
+  }
   return sizes;
 }
 

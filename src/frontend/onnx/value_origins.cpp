@@ -23,7 +23,7 @@ bool ValueOrigins::follow(const Body& body) {
   for (const FileNode& node : body.nodes) {
     if (!follow(node)) continue;
     is_cut = true;
-    if (cause_.empty()) cause_ = describe(node);
+    if (cause_.empty()) cause_ = node.op == kRandomKey ? "a random operator" : describe(node);
   }
   return is_cut;
 }

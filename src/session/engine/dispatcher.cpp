@@ -1,6 +1,7 @@
 #include "session/engine/dispatcher.h"
 #include <algorithm>
 #include "session/model/binding.h"
+#include "session/model/declared_plans.h"
 
 namespace lw::engine {
 namespace {
@@ -107,19 +108,24 @@ std::shared_ptr<SharedExecutable> Dispatcher::exact(const ShapeKey& key, const N
 
 std::shared_ptr<SharedExecutable> Dispatcher::declared() {
   const std::lock_guard compiling(compiling_);
-  if (declared_) return declared_;
-  model::ModelPlan plan = model::declared_plan(model_, compiler_.options());
-  const ShapeKey key = model::key_of(model::bind_shapes(model_, compiler_.options(), {}));
-  declared_ = plan.range ? add_range(std::move(plan)) : exact_.add(key, compiler_.compile(std::move(plan)));
-  push_within(compiled_, key, kCallsRemembered);
-  return declared_;
+  if (!declared_.empty()) return declared_.front();
+  std::vector<std::shared_ptr<SharedExecutable>> made;
+  for (auto& [key, plan] : model::declared_plans(model_, compiler_.options())) {
+    if (made.empty()) push_within(compiled_, key, kCallsRemembered);
+    made.push_back(plan.range ? add_range(std::move(plan))
+                              : exact_.add(key, compiler_.compile(std::move(plan))));
+  }
+  declared_ = std::move(made);
+  return declared_.front();
 }
 
 std::shared_ptr<SharedExecutable> Dispatcher::add_range(model::ModelPlan plan) {
   auto executable = std::make_shared<SharedExecutable>(compiler_.compile(std::move(plan)));
   const std::lock_guard lock(mutex_);
-  if (ranges_.size() == kMostRanges)
-    ranges_.erase(std::prev(ranges_.end(), ranges_.back() == declared_ ? 2 : 1));
+  if (ranges_.size() >= kMostRanges + declared_.size()) {
+    const auto is_guessed = [&](const auto& range) { return std::ranges::count(declared_, range) == 0; };
+    ranges_.erase(std::prev(std::find_if(ranges_.rbegin(), ranges_.rend(), is_guessed).base()));
+  }
   return ranges_.emplace_front(std::move(executable));
 }
 

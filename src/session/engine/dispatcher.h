@@ -34,7 +34,7 @@ class Dispatcher {
 
   /// The code for these shapes alone. `values` holds at least the inputs that decide a shape.
   std::shared_ptr<SharedExecutable> exact(const ShapeKey& key, const NamedArrays& values);
-  /// The code for the ranges in the session's options.
+  /// Compiles for the ranges in the session's options, and gives the code for their typical sizes.
   std::shared_ptr<SharedExecutable> declared();
 
  private:
@@ -55,7 +55,7 @@ class Dispatcher {
   /// Held while a caller waits for code, so that callers who bring the same new shape compile it once.
   std::mutex compiling_;
   int refusals_ = 0;
-  std::shared_ptr<SharedExecutable> declared_;
+  std::vector<std::shared_ptr<SharedExecutable>> declared_;
   /// The keys for which a caller has waited, the latest first.
   std::deque<ShapeKey> compiled_;
 

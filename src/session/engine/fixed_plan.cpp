@@ -1,12 +1,16 @@
 #include "session/engine/fixed_plan.h"
-#include <set>
+#include <algorithm>
 #include "compiler/ir/printer.h"
 #include "compiler/ir/typical_sizes.h"
 #include "session/engine/flow/flow_runner.h"
 #include "session/model/binding.h"
+#include "session/model/declared_plans.h"
 
 namespace lw::engine {
 namespace {
+
+/// A loop's body is written out no further.
+constexpr size_t kMostCallsOfPiece = 4096;
 
 model::ModelPlan with_typical_plan(model::ModelPlan open) {
   graph::Plan& plan = open.plan;
@@ -32,7 +36,7 @@ model::ModelPlan with_typical_plan(model::ModelPlan open) {
 /// Puts the plans of pieces one after another.
 class PlanJoiner {
  public:
-  void add(model::ModelPlan piece, Dispatcher::Inputs inputs) {
+  void add(model::ModelPlan piece, std::vector<Array> inputs, size_t runs) {
     using Space = graph::Operand::Space;
     graph::Plan& plan = whole.plan;
     const std::map<Space, size_t> first{{Space::Constant, plan.constants.size()},
@@ -40,21 +44,25 @@ class PlanJoiner {
                                         {Space::Output, whole.outputs.size()},
                                         {Space::Arena, 0}};
     std::ranges::move(piece.plan.constants, std::back_inserter(plan.constants));
-    for (const Array* input : inputs) plan.constants.push_back(copy_of(*input));
+    std::ranges::move(inputs, std::back_inserter(plan.constants));
     std::ranges::move(piece.outputs, std::back_inserter(whole.outputs));
     plan.arena_bytes = std::max(plan.arena_bytes, piece.plan.arena_bytes);
 
     std::vector<size_t> tasks;
     tasks.reserve(piece.plan.tasks.size());
-    for (graph::WeightedTask& task : piece.plan.tasks) tasks.push_back(add_task(std::move(task)));
+    runs = std::clamp<size_t>(kMostCallsOfPiece / std::max<size_t>(piece.plan.calls.size(), 1), 1, runs);
+    for (graph::WeightedTask& task : piece.plan.tasks) {
+      task.weight *= static_cast<int>(runs);
+      tasks.push_back(add_task(std::move(task)));
+    }
     for (graph::Call& call : piece.plan.calls) {
       call.task = tasks[call.task];
       for (graph::Operand& operand : call.operands) {
         operand.index += first.at(operand.space);
         if (operand.space == Space::Input) operand.space = Space::Constant;
       }
-      plan.calls.push_back(std::move(call));
     }
+    for (; runs > 0; --runs) std::ranges::copy(piece.plan.calls, std::back_inserter(plan.calls));
   }
 
   model::ModelPlan whole;
@@ -77,13 +85,19 @@ class PlanJoiner {
 
 model::ModelPlan traced_plan(const model::Model& model, const Options& options, const NamedArrays& inputs,
                              graph::PlanMode mode) {
-  PlanJoiner joiner;
-  std::set<const model::Model*> seen;
+  struct Visit {
+    const model::Model* piece;
+    std::vector<Array> inputs;
+    size_t runs = 0;
+  };
+  std::vector<Visit> visits;
   const auto observe = [&](const model::Model& piece, Dispatcher::Inputs arrays) {
-    if (!seen.insert(&piece).second) return;
-    NamedArrays named;
-    for (const Array* array : arrays) named.emplace(piece.inputs()[named.size()].name, *array);
-    joiner.add(piece.plan(model::key_of(arrays, {}).shapes(), named, mode), arrays);
+    auto visit = std::ranges::find(visits, &piece, &Visit::piece);
+    if (visit == visits.end()) {
+      visit = visits.insert(visit, {&piece});
+      for (const Array* array : arrays) visit->inputs.push_back(copy_of(*array));
+    }
+    ++visit->runs;
   };
   // On this processor, whatever the target, and with the same random numbers for each mode.
   SessionCompiler compiler({.db = options.db, .threads = options.threads, .variants = options.variants});
@@ -92,6 +106,16 @@ model::ModelPlan traced_plan(const model::Model& model, const Options& options, 
   FlowRunner runner(model, compiler, none, 0);
   runner.run(model::arrange_values(model, {inputs.begin(), inputs.end()}),
              std::vector<model::Variations>(model.inputs().size()), observe);
+  PlanJoiner joiner;
+  for (auto& [piece, arrays, runs] : visits) {
+    NamedArrays named;
+    std::vector<Shape> shapes;
+    for (const Array& array : arrays) {
+      named.emplace(piece->inputs()[shapes.size()].name, array);
+      shapes.push_back(array.shape());
+    }
+    joiner.add(piece->plan(shapes, named, mode), std::move(arrays), runs);
+  }
   return std::move(joiner.whole);
 }
 
@@ -104,7 +128,7 @@ model::ModelPlan fixed_plan(const model::Model& model, const Options& options, c
   const bool is_typical = !options.ranges.empty() && mode == graph::PlanMode::Optimised &&
                           !names_gpu(options.target) && model::settles_plan(model, options) &&
                           shapes == model::bind_shapes(model, options, {});
-  return is_typical ? with_typical_plan(model::declared_plan(model, options))
+  return is_typical ? with_typical_plan(model::typical_plan(model, options))
                     : model.plan(shapes, inputs, mode);
 }
 

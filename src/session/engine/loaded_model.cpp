@@ -73,7 +73,8 @@ std::shared_ptr<const Executable> LoadedModel::for_options() {
 }
 
 std::shared_ptr<const Executable> LoadedModel::for_inputs(const NamedArrays& inputs) {
-  if (flow_) return compiler_.compile(fixed_plan(*model_, compiler_.options(), inputs));
+  if (flow_ || !compiler_.options().ranges.empty())
+    return compiler_.compile(fixed_plan(*model_, compiler_.options(), inputs));
   model::bind_shapes(*model_, compiler_.options(), inputs);
   return dispatcher_
       ->exact(model::key_of(model::arrange_inputs(*model_, inputs), model_->shape_deciding_inputs()), inputs)

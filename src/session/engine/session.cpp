@@ -164,7 +164,7 @@ BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   const std::vector<Array> outputs = runner.bind(lw::model::arrange_inputs(state_->model(), all));
   if (state_->model().flow() == nullptr) return lw::engine::time_runs(runner, seconds);
 
-  // Its kernels leave out the steps between the pieces, and how often a loop repeats them.
+  // Its kernels leave out the steps between the pieces.
   BenchResult result = lw::engine::time_runs(runner, seconds / 2);
   const NamedValues values(all.begin(), all.end());
   result.latency_ms = lw::engine::median_milliseconds([&] { state_->run(values); }, seconds / 2);

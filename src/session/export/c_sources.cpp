@@ -63,14 +63,20 @@ size_t workspace_bytes(const Standalone& network) { return network.scratch_bytes
 
 std::map<std::string, std::string> c_sources(const Standalone& network,
                                              const std::vector<model::OutputArray>& inputs,
+                                             const std::vector<model::OutputArray>& outputs,
                                              const SizeCode& sizes, const Target& target,
                                              const std::string& prefix) {
   std::string capitals = prefix;
   std::ranges::transform(capitals, capitals.begin(),
                          [](unsigned char letter) { return std::toupper(letter); });
-  size_t most_dimensions = 1;
-  for (const model::OutputArray& tensor : ops::joined(inputs, network.outputs))
-    most_dimensions = std::max(most_dimensions, tensor.shape.size());
+  std::string entry_points;
+  std::string plans;
+  for (size_t number = 0; number < network.networks.size(); ++number) {
+    const std::string entry_point = fmt::format("{}run_network{}", internal_prefix(prefix), number);
+    entry_points += fmt::format("entry_point {};\n", entry_point);
+    plans += fmt::format("    {{describe_{}, {}, {}}},\n", number, entry_point,
+                         network.networks[number].workspace_offset);
+  }
   const Fields fields{
       {"prefix", prefix},
       {"PREFIX", capitals},
@@ -79,18 +85,19 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
                                        : fmt::format("{}+{}", target.isa, fmt::join(network.features, "+"))},
       {"threads", std::to_string(target.threads)},
       {"input_count", std::to_string(inputs.size())},
-      {"output_count", std::to_string(network.outputs.size())},
+      {"output_count", std::to_string(outputs.size())},
       {"size_count", std::to_string(sizes.count)},
       {"slot_count", std::to_string(kMaxOpenSizes)},
       {"ranges", sizes.ranges},
       {"typical", sizes.typical},
-      {"to_slots", sizes.to_slots},
-      {"to_shapes", sizes.to_shapes},
-      {"most_dimensions", std::to_string(most_dimensions)},
+      {"describers", sizes.functions},
+      {"entry_points", entry_points},
+      {"plans", plans},
+      {"most_dimensions", std::to_string(sizes.most_dimensions)},
       {"inputs", tensor_table(inputs)},
-      {"outputs", tensor_table(network.outputs)},
+      {"outputs", tensor_table(outputs)},
       {"workspace_bytes", std::to_string(workspace_bytes(network))},
-      {"workspace_offset", std::to_string(network.workspace_offset)},
+
       {"cpu_test", cpu_test(target, network.features)},
       {"renamed_runtime", renamed_runtime(internal_prefix(prefix))}};
   std::map<std::string, std::string> files;

@@ -17,6 +17,7 @@ inline std::string internal_prefix(const std::string& prefix) { return prefix + 
 /// By file name: `library.h`, `library.c` and the runtime that it includes.
 std::map<std::string, std::string> c_sources(const Standalone& network,
                                              const std::vector<model::OutputArray>& inputs,
+                                             const std::vector<model::OutputArray>& outputs,
                                              const SizeCode& sizes, const Target& target,
                                              const std::string& prefix);
 

@@ -59,14 +59,21 @@ std::string usual_compiler(const Target& target) {
 }
 
 /// Leaves `library` in `folder`.
-void link(const BuildFolder& folder, const fs::path& file_name) {
-  const std::array objects{folder.path("runtime.o"), folder.path("network.o")};
+void link(const BuildFolder& folder, const Standalone& standalone, const fs::path& file_name) {
+  std::vector objects{folder.path("runtime.o")};
   folder.run_compiler(
       {"-c", "-O2", "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-I.", "library.c", "-o", objects[0]});
+  for (const Standalone::Network& network : standalone.networks) {
+    const std::string name = fmt::format("network{}.o", objects.size());
+    folder.write(name, network.object);
+    objects.push_back(folder.path(name));
+  }
   if (has_extension(file_name, ".a")) return codegen::write_archive(folder.path("library"), objects);
-  folder.run_compiler({"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
-                       "-soname=" + file_name.string(), objects[0], objects[1], "-lm", "-lpthread", "-o",
-                       folder.path("library")});
+  std::vector<std::string> arguments{"-shared", "-static-libgcc", "-Wl,--as-needed,-z,defs", "-Xlinker",
+                                     "-soname=" + file_name.string()};
+  arguments.insert(arguments.end(), objects.begin(), objects.end());
+  arguments.insert(arguments.end(), {"-lm", "-lpthread", "-o", folder.path("library")});
+  folder.run_compiler(arguments);
 }
 
 loopwright::LibraryResult export_model(const fs::path& model, const fs::path& library, const Options& options,
@@ -90,25 +97,24 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   const std::unique_ptr<const model::Model> source = model::open_model(model, options);
   model::check_shape_options(options, std::array{source.get()});
   if (const importer::Flow* flow = source->flow())
-    fail(
-        "a library is one graph, but what follows {} is not known before the run; if an input decides that, "
-        "fix it with --value",
-        flow->cause);
+    fail("a library is one graph, but this model is cut into several at {}{}", flow->cause,
+         flow->cause.starts_with("If ") ? "; if an input decides that, fix it with --value" : "");
   const std::vector<Shape> shapes = model::bind_shapes(*source, options, {});
   std::vector<model::OutputArray> inputs;
   inputs.reserve(shapes.size());
   for (const TensorInfo& input : source->inputs())
     inputs.push_back({input.name, input.type, shapes[inputs.size()]});
-  model::ModelPlan plan = model::declared_plan(*source, options);
-  const SizeCode sizes = size_code(*source, options, plan);
+  std::vector<model::DeclaredPlan> plans = model::declared_plans(*source, options);
+  const std::vector<model::OutputArray> outputs = plans.front().plan.outputs;
+  const SizeCode sizes = size_code(*source, options, plans, prefix + "_tensor");
   const Standalone network =
-      make_standalone(std::move(plan), inputs.size(), {options.db, records::RecordStore::Access::Consult},
+      make_standalone(std::move(plans), {options.db, records::RecordStore::Access::Consult},
                       model::tried(target), internal_prefix(prefix));
 
-  for (const auto& [name, text] : c_sources(network, inputs, sizes, target, prefix)) folder.write(name, text);
+  for (const auto& [name, text] : c_sources(network, inputs, outputs, sizes, target, prefix))
+    folder.write(name, text);
   folder.write("weights.bin", network.weights);
-  folder.write("network.o", network.object);
-  link(folder, library.filename());
+  link(folder, network, library.filename());
   folder.deliver("library", library);
   folder.deliver("library.h", header);
   return {header, prefix, std::ssize(network.weights), static_cast<std::int64_t>(workspace_bytes(network))};

@@ -39,13 +39,35 @@ std::string c_formula(const Expr& formula) {
   return fmt::format("({} {} {})", operand(0), info(formula.op()).spelling, operand(1));
 }
 
-std::string set_sizes(std::string_view list, size_t index, std::span<const Expr> sizes) {
-  std::string lines;
-  for (size_t d = 0; d < sizes.size(); ++d) {
-    if (is_open(sizes[d]))
-      lines += fmt::format("  set_size(&{}[{}], {}, {});\n", list, index, d, c_formula(sizes[d]));
+std::string set_shape(std::string_view list, size_t index, std::span<const Expr> sizes) {
+  std::string formulas;
+  for (const Expr& size : sizes) formulas += c_formula(size) + ", ";
+  return fmt::format("  set_shape(&{}[{}], {}, (const int64_t[]){{{}0}});\n", list, index, sizes.size(),
+                     formulas);
+}
+
+/// `given` says, by the position of a number in a key, which of the caller's sizes it is.
+std::string describing_statements(const model::DeclaredPlan& declared,
+                                  const std::map<size_t, size_t>& given) {
+  const model::ShapeRange range = declared.plan.range.value_or(model::ShapeRange(declared.example));
+  std::string code;
+  for (const auto& [number, slot] : range.slots()) {
+    code += fmt::format("  slot[{}] = sizes[{}] / {};\n", number, given.at(slot.position), slot.scale);
+    code += fmt::format("  if (slot[{0}] < {1} || slot[{0}] > {2}) return false;\n", number,
+                        to_text(slot.size.arg(1)), to_text(slot.size.arg(2)));
   }
-  return lines;
+  for (const auto& [position, size] : given)
+    code +=
+        fmt::format("  if (sizes[{}] != {}) return false;\n", size, c_formula(range.formulas()[position]));
+  for (const Expr& condition : range.conditions())
+    code += fmt::format("  if (!{}) return false;\n", c_formula(condition));
+
+  auto next = range.formulas().begin();
+  for (size_t input = 0; const int64_t rank : declared.example.ranks)
+    code += set_shape("inputs", input++, {std::exchange(next, next + rank), static_cast<size_t>(rank)});
+  for (size_t position = 0; const model::OutputArray& output : declared.plan.outputs)
+    code += set_shape("outputs", position++, output.open.empty() ? sizes_of(output.shape) : output.open);
+  return code;
 }
 
 }  // namespace
@@ -59,15 +81,11 @@ std::string c_string(std::string_view text) {
   return literal + '"';
 }
 
-SizeCode size_code(const model::Model& model, const Options& options, const model::ModelPlan& plan) {
+SizeCode size_code(const model::Model& model, const Options& options,
+                   std::span<const model::DeclaredPlan> plans, std::string_view tensor_type) {
   SizeCode code;
-  if (!plan.range) return code;
-  const model::ShapeRange& range = *plan.range;
-
-  // By the position of a number in a key: which of the caller's sizes it is.
   std::map<size_t, size_t> given;
   std::map<std::string, size_t> by_name;
-  std::string checks;
   size_t first = 0;
   for (size_t input = 0; const model::Variations& variations : model::input_variations(model, options)) {
     for (size_t d = 0; d < variations.sizes.size(); ++d) {
@@ -75,30 +93,25 @@ SizeCode size_code(const model::Model& model, const Options& options, const mode
       if (!size || !size->range) continue;
       const auto [entry, is_new] = by_name.emplace(size->name, by_name.size());
       given.emplace(first + d, entry->second);
-      checks += fmt::format("  if (sizes[{}] != {}) return false;\n", entry->second,
-                            c_formula(range.formulas()[first + d]));
       if (!is_new) continue;
       code.ranges += fmt::format("    {{{}, {}, {}, {}}},\n", c_string(size->name), size->range->least,
                                  size->range->typical, size->range->most);
       code.typical += fmt::format("{}, ", size->range->typical);
     }
-    const auto rank = static_cast<size_t>(range.example().ranks[input]);
-    code.to_shapes += set_sizes("inputs", input++, std::span(range.formulas()).subspan(first, rank));
+    const auto rank = static_cast<size_t>(plans.front().example.ranks[input++]);
+    code.most_dimensions = std::max(code.most_dimensions, rank);
     first += rank;
   }
   code.count = by_name.size();
 
-  for (const auto& [number, slot] : range.slots()) {
-    code.to_slots +=
-        fmt::format("  slot[{}] = sizes[{}] / {};\n", number, given.at(slot.position), slot.scale);
-    code.to_slots += fmt::format("  if (slot[{0}] < {1} || slot[{0}] > {2}) return false;\n", number,
-                                 to_text(slot.size.arg(1)), to_text(slot.size.arg(2)));
+  for (size_t number = 0; const model::DeclaredPlan& declared : plans) {
+    code.functions += fmt::format(
+        "static bool describe_{0}(const int64_t sizes[], int64_t slot[], {1} inputs[], {1} outputs[]) "
+        "{{\n{2}  return true;\n}}\n",
+        number++, tensor_type, describing_statements(declared, given));
+    for (const model::OutputArray& output : declared.plan.outputs)
+      code.most_dimensions = std::max(code.most_dimensions, output.shape.size());
   }
-  code.to_slots += checks;
-  for (const Expr& condition : range.conditions())
-    code.to_slots += fmt::format("  if (!{}) return false;\n", c_formula(condition));
-  for (size_t output = 0; output < plan.outputs.size(); ++output)
-    code.to_shapes += set_sizes("outputs", output, plan.outputs[output].open);
   return code;
 }
 

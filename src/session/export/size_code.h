@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include "session/model/model.h"
+#include "session/model/declared_plans.h"
 
 namespace lw::exporter {
 
@@ -12,13 +12,16 @@ struct SizeCode {
   std::string ranges;
   /// The typical sizes, each with a comma after it.
   std::string typical;
-  /// Statements that fill in `slot` from `sizes`, and return false if the plan does not serve those.
-  std::string to_slots;
-  /// Statements that set the open sizes in the shapes of `inputs` and `outputs` from `slot`.
-  std::string to_shapes;
+  /// For each plan N, the function `describe_N`. It fills in `slot` and the tensors' shapes from `sizes`, or
+  /// returns false if the plan does not serve those.
+  std::string functions;
+  /// The highest rank of any tensor.
+  size_t most_dimensions = 1;
 };
 
-SizeCode size_code(const model::Model& model, const Options& options, const model::ModelPlan& plan);
+/// `tensor_type` is the name of the header's struct.
+SizeCode size_code(const model::Model& model, const Options& options,
+                   std::span<const model::DeclaredPlan> plans, std::string_view tensor_type);
 
 /// Nothing in it can end the string, start a trigraph or depend on an encoding.
 std::string c_string(std::string_view text);

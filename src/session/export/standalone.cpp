@@ -18,6 +18,12 @@ constexpr size_t kMostWeightBytes = size_t{2000} << 20;
 
 enum FixedRegion : std::uint8_t { kWeights, kScratch, kFirstInput };
 
+void check_weight_bytes(size_t bytes) {
+  if (bytes > kMostWeightBytes)
+    fail("the packed weights would take {} MB, more than a library's limit of {} MB", (bytes >> 20) + 1,
+         kMostWeightBytes >> 20);
+}
+
 std::set<Symbol> buffers_read_by(const lower::Body& body) {
   std::set<Symbol> names;
   lower::Body copy = body;
@@ -103,36 +109,36 @@ std::set<std::string_view> features_in(const std::vector<lower::Program>& progra
   return features;
 }
 
+/// Holds equal weights once, since each plan packs its own.
 class WeightBlock {
  public:
   /// Returns where the bytes lie in the block.
-  size_t add(const char* start, size_t bytes) {
-    const auto [entry, is_new] = offsets_.try_emplace({start, bytes}, contents.size());
-    if (!is_new) return entry->second;
-    contents.append(start, bytes).resize(engine::padded(contents.size()));
-    return entry->second;
+  size_t add(std::string_view bytes) {
+    size_t& offset = offsets_[{std::hash<std::string_view>()(bytes), bytes.size()}];
+    if (!std::string_view(contents).substr(offset).starts_with(bytes)) {
+      check_weight_bytes(contents.size() + bytes.size());
+      offset = contents.size();
+      contents.append(bytes).resize(engine::padded(contents.size()));
+    }
+    return offset;
   }
 
   std::string contents;
 
  private:
-  std::map<std::pair<const char*, size_t>, size_t> offsets_;
+  /// By the hash and the size.
+  std::map<std::pair<size_t, size_t>, size_t> offsets_;
 };
 
-}  // namespace
-
-Standalone make_standalone(model::ModelPlan plan, size_t input_count, const records::RecordStore& store,
-                           const Target& target, const std::string& prefix) {
+void add_network(Standalone& all, WeightBlock& weights, model::ModelPlan plan, size_t input_count,
+                 const records::RecordStore& store, const Target& target, const std::string& prefix) {
   engine::Choices choices = engine::choose_or_borrow_schedules(plan, store, target);
   engine::Executable executable{.source = std::move(plan),
                                 .pool = std::make_shared<const engine::ThreadPool>(target.threads)};
   std::vector<lower::Program> programs = lower_tasks(executable, std::move(choices), target);
   // Checked first, since packing so much takes long and may exhaust the memory.
   const size_t weight_bytes = packed_weight_bytes(executable, programs);
-  if (weight_bytes > kMostWeightBytes) {
-    fail("the packed weights would take {} MB, more than a library's limit of {} MB",
-         (weight_bytes >> 20) + 1, kMostWeightBytes >> 20);
-  }
+  check_weight_bytes(weight_bytes);
   pack_weights(executable, programs, target);
   const engine::MemoryMap& memory = executable.memory;
   // A library keeps nothing from run to run, so it packs in each what arrives with the inputs.
@@ -146,7 +152,6 @@ Standalone make_standalone(model::ModelPlan plan, size_t input_count, const reco
   read.reserve(programs.size());
   for (const lower::Program& program : programs) read.push_back(buffers_read_by(program.run));
   const size_t first_output = kFirstInput + input_count;
-  WeightBlock weights;
   weights.contents.reserve(weight_bytes);
   std::vector<codegen::CallSite> calls = memory.calls;
   for (codegen::CallSite& call : calls) {
@@ -161,18 +166,29 @@ Standalone make_standalone(model::ModelPlan plan, size_t input_count, const reco
         case Space::Constant:
           number = kWeights;
           offset = read[call.kernel].contains(buffer.name)
-                       ? weights.add(static_cast<const char*>(region.constant) + offset, buffer.bytes())
+                       ? weights.add({static_cast<const char*>(region.constant) + offset,
+                                      static_cast<size_t>(buffer.bytes())})
                        : 0;
           break;
       }
     }
   }
-  return {codegen::network_object(programs, calls, prefix, target),
-          std::move(weights.contents),
-          executable.source.outputs,
-          memory.workspace_offset,
-          memory.scratch_bytes,
-          features_in(programs)};
+  all.networks.push_back({codegen::network_object(programs, calls, prefix, all.networks.size(), target),
+                          memory.workspace_offset});
+  all.scratch_bytes = std::max(all.scratch_bytes, memory.scratch_bytes);
+  all.features.merge(features_in(programs));
+}
+
+}  // namespace
+
+Standalone make_standalone(std::vector<model::DeclaredPlan> plans, const records::RecordStore& store,
+                           const Target& target, const std::string& prefix) {
+  Standalone all;
+  WeightBlock weights;
+  for (auto& [example, plan] : plans)
+    add_network(all, weights, std::move(plan), example.ranks.size(), store, target, prefix);
+  all.weights = std::move(weights.contents);
+  return all;
 }
 
 }  // namespace lw::exporter

@@ -157,6 +157,10 @@ class ShapeSolver {
         shape.push_back(std::get<int64_t>(dimension));
       } else if (range && !in_arrays_.contains(*name)) {
         shape.push_back(range->second.typical);
+      } else if (const auto size_here =
+                     options_.dims.find(names_of(input, &dimension - input.shape.data()).front());
+                 size_here != options_.dims.end() && !in_arrays_.contains(*name)) {
+        shape.push_back(size_here->second);
       } else if (name->empty()) {
         want(fmt::format("--shape {}=... to fit {}", input.name, declared_shape(input)));
       } else if (const std::optional<int64_t> size = size_named(*name)) {
@@ -196,7 +200,7 @@ void check_shape_options(const Options& options, std::span<const Model* const> m
     }
   }
   for (const auto& [name, size] : options.dims) {
-    if (!dimensions.contains(name)) {
+    if (!dimensions.contains(name) && (name.empty() || !open.contains(name))) {
       fail("there is no dimension '{}'; the named dimensions are: {}", name, listed(dimensions));
     }
     if (size < 0) fail("dimension '{}' cannot have the size {}", name, size);
@@ -206,10 +210,12 @@ void check_shape_options(const Options& options, std::span<const Model* const> m
     if (!open.contains(name))
       fail("there is no open dimension '{}' to have a range; the open dimensions are: {}", name,
            listed(open));
-    if (range.least < 0 || range.most < range.least || range.most > kLargestOpenNumber ||
-        (range.typical != 0 && (range.typical < range.least || range.typical > range.most)))
-      fail("dimension '{}' cannot have the range {}..{}{}", name, range.least,
-           range.typical == 0 ? "" : fmt::format("{}..", range.typical), range.most);
+    const int64_t typical = range.typical == 0 ? range.least : range.typical;
+    if (!std::ranges::is_sorted(
+            std::array<int64_t, 5>{0, range.least, typical, range.most, kLargestOpenNumber}))
+      fail("dimension '{}' cannot have the range {}..{}{}: its numbers must rise, from 0 to at most {}", name,
+           range.least, range.typical == 0 ? "" : fmt::format("{}..", range.typical), range.most,
+           kLargestOpenNumber);
     if (options.dims.contains(name)) fail("dimension '{}' is given both a size and a range", name);
   }
   for (const auto& [name, value] : options.values) {
@@ -300,16 +306,6 @@ std::vector<Variations> input_variations(const Model& model, const Options& opti
     }
   }
   return all;
-}
-
-ModelPlan declared_plan(const Model& model, const Options& options) {
-  const std::vector<Shape> shapes = bind_shapes(model, options, {});
-  const std::vector<Variations> variations = input_variations(model, options);
-  std::vector<const Variations*> inputs(variations.size());
-  std::ranges::transform(variations, inputs.begin(), [](const Variations& each) { return &each; });
-  const ShapeRange range = guess_range(key_of(shapes), {}, {inputs, {}}, Room::Modest);
-  return range.is_worth_having() ? model.open_plan(range)
-                                 : model.plan(shapes, {}, graph::PlanMode::Optimised);
 }
 
 }  // namespace lw::model

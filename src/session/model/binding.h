@@ -29,7 +29,4 @@ std::vector<loopwright::Value> arrange_values(const Model& model, const loopwrig
 /// For each input, what the model and `options` say of its sizes.
 std::vector<Variations> input_variations(const Model& model, const Options& options);
 
-/// The plan for the ranges in `options`, which must settle the other sizes.
-ModelPlan declared_plan(const Model& model, const Options& options);
-
 }  // namespace lw::model

@@ -67,6 +67,10 @@ class OnnxFile final : public Model {
     fail("no size that changes can stay open");
   }
 
+  [[nodiscard]] std::vector<graph::Assumption> assumptions_at(const ShapeRange& range) const override {
+    return model_.graph(specs_for(range), range.example_slots(), std::ref(*evaluator_)).assumptions();
+  }
+
   [[nodiscard]] const importer::OnnxModel* onnx() const override { return &model_; }
 
   [[nodiscard]] std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const override {

@@ -80,6 +80,10 @@ class Model {
   /// The optimised plan for as much of a range as the model allows. Throws Error if that leaves nothing open
   /// that changes.
   [[nodiscard]] virtual ModelPlan open_plan(ShapeRange range) const;
+  /// What the import assumes about a range's sizes at its example. Throws `importer::RefusedSizes`.
+  [[nodiscard]] virtual std::vector<graph::Assumption> assumptions_at(const ShapeRange& /*range*/) const {
+    return {};
+  }
 
   /// Null unless it is an ONNX model.
   [[nodiscard]] virtual const importer::OnnxModel* onnx() const { return nullptr; }

@@ -43,6 +43,16 @@ class Solutions {
     return found == own_.end() ? nullptr : *found;
   }
 
+  /// Whether there is one near the example, even if it lies at no regular step from it.
+  bool has_other() {
+    for (int64_t value = std::max(all_.lo, example_ - kLargestStep);
+         value <= std::min(all_.hi, example_ + kLargestStep); ++value) {
+      // A size of 1 is allowed wherever it can be broadcast.
+      if (value != example_ && value > 1 && objection_to(value) == nullptr) return true;
+    }
+    return false;
+  }
+
   Interval run(int64_t step) {
     if (own_.empty()) return all_;
     const auto end = [&](int64_t direction, int64_t limit) {
@@ -75,6 +85,13 @@ void ShapeRange::open(const std::vector<size_t>& positions, const Opening& openi
   const Expr size = open_size(slot_count_, opening.least, opening.most, opening.typical);
   for (const size_t position : positions) formulas_[position] = size;
   slots_.emplace(slot_count_++, Slot{size, positions.front(), 1, opening.certainty, opening.name});
+}
+
+ShapeRange ShapeRange::around(const Shape& slots) const {
+  ShapeRange moved = *this;
+  moved.example_.numbers = shape_at(formulas_, slots);
+  moved.may_fix_declared_ = true;
+  return moved;
 }
 
 Shape ShapeRange::example_slots() const {
@@ -158,15 +175,17 @@ bool ShapeRange::restrict(Slot& slot, Assumptions& assumptions) {
     if (const Interval run = solutions.run(longer); !is_narrow(run))
       std::tie(values, step) = std::pair(run, longer);
   }
-  if (slot.certainty == Certainty::Declared && values.is_point()) {
+  if (values.is_point() && slot.certainty != Certainty::MayChange && solutions.has_other()) return false;
+  if (slot.certainty == Certainty::Declared && values.is_point() && !may_fix_declared_) {
     const graph::Assumption* objection =
         solutions.objection_to(example + (example < Ranges().of(size).hi ? 1 : -1));
-    fail("{} node {:?} needs {} to be {}, so that cannot have a range", objection->origin.op,
-         objection->origin.name, slot.name, example * slot.scale);
+    fail("{} node {:?} needs {} to be one fixed size, so that cannot have a range", objection->origin.op,
+         objection->origin.name, slot.name);
   }
   // Every declared size that the model allows must be served, and conditions may allow some between the
   // steps.
-  if (slot.certainty == Certainty::Declared && (step > 1 || is_narrow(values))) return false;
+  if (slot.certainty == Certainty::Declared && !values.is_point() && (step > 1 || is_narrow(values)))
+    return false;
 
   if (values.is_point() || (is_narrow(values) && slot.certainty == Certainty::MayChange)) {
     replace(size, example, assumptions);

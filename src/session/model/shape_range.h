@@ -35,6 +35,10 @@ class ShapeRange {
   /// Opens some numbers, which are equal in the example, as one size.
   void open(const std::vector<size_t>& positions, const Opening& opening);
 
+  /// The same range, with the key at these values of its slots as the example. A size that must be fixed for
+  /// that example may be.
+  [[nodiscard]] ShapeRange around(const Shape& slots) const;
+
   /// Takes in what a graph for this range has assumed. Returns whether that has changed a formula, in which
   /// case a new graph will be simpler, and its assumptions must be taken in too. Refuses to fix a declared
   /// size.
@@ -75,6 +79,7 @@ class ShapeRange {
   std::map<size_t, Slot> slots_;
   size_t slot_count_ = 0;
   std::vector<Expr> conditions_;
+  bool may_fix_declared_ = false;
 };
 
 }  // namespace lw::model

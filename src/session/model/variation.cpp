@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 #include <ranges>
+#include <utility>
 #include "compiler/ir/ranges.h"
 #include "compiler/ir/typical_sizes.h"
 #include "frontend/graph/whole_numbers.h"
@@ -17,7 +18,7 @@ using Certainty = ShapeRange::Certainty;
 constexpr int64_t kLeastRoomOfFirst = 256;
 constexpr int64_t kLeastRoom = 2048;
 /// For a number that comes from data.
-constexpr int64_t kLeastRoomOfElement = 4096;
+constexpr int64_t kLeastRoomOfData = 4096;
 constexpr int64_t kRoomForEach = 4;
 /// Rows that lie a power of two apart would compete for a few sets of a cache.
 constexpr int64_t kOddMargin = 32;
@@ -100,8 +101,9 @@ std::optional<ShapeRange::Opening> opening_for(const Number& number, bool opens_
   const bool is_first = number.dimension == 0;
   int64_t limit = 2 * power_of_two_from(largest);
   if (room == Room::Ample) {
-    const int64_t usual =
-        !number.dimension ? kLeastRoomOfElement : (is_first ? kLeastRoomOfFirst : kLeastRoom);
+    const int64_t usual = !number.dimension || variation.certainty == Certainty::Changes
+                              ? kLeastRoomOfData
+                              : (is_first ? kLeastRoomOfFirst : kLeastRoom);
     limit = std::max(usual, kRoomForEach * power_of_two_from(largest));
   }
   const bool may_be_empty = !number.dimension || least == 0 || variation.certainty == Certainty::Changes;

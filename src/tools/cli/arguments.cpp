@@ -178,16 +178,19 @@ class CommandLine {
   }
 
   void add_dims(CLI::App& verb) {
-    option(verb, "--dim", "NAME=N", "A named dimension's size, or its range as in 32..2048; repeatable",
-           [this](Text text) {
-             refuse_list(text, "--dim");
-             const auto [dimension, size] = parse_assignment(text);
-             if (size.find("..") == std::string_view::npos) {
-               arguments_.options.dims[dimension] = parse_integer(size, 0);
-             } else {
-               arguments_.options.ranges[dimension] = parse_range(size);
-             }
-           })
+    option(
+        verb, "--dim", "NAME=N", "A named dimension's size, or its range as in 32..2048; repeatable",
+        [this](Text text) {
+          refuse_list(text, "--dim");
+          const auto [dimension, size] = parse_assignment(text);
+          if (size.find_first_of("-:,", 1) != std::string_view::npos)
+            throw UsageError("expected a size, or a range such as 32..2048, not '" + std::string(size) + "'");
+          if (size.find("..") == std::string_view::npos) {
+            arguments_.options.dims[dimension] = parse_integer(size, 0);
+          } else {
+            arguments_.options.ranges[dimension] = parse_range(size);
+          }
+        })
         ->take_all();
   }
 

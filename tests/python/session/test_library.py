@@ -185,3 +185,31 @@ def test_sizes_within_a_declared_range(tmp_path):
         assert status == 0
         assert_close(y, loopwright.InferenceSession(model).run(None, {"x": x})[0], 1e-4)
     assert run(41, 9)[0] == 4
+
+
+SIZES_THAT_DIFFER = {
+    "a branch": """n = Shape<start = 1>(x) long = Greater(n, ten) y = If(long) <
+        then_branch = a () => (float[?,?] p) { p = MatMul(k, x) },
+        else_branch = b () => (float[?,?] q) { r = Relu(x) q = MatMul(k, r) }>""",
+    "another rank": "y = Squeeze(x)",
+    "a short signal": 'y = Pad<mode = "wrap">(x, pads)',
+    "odd sizes": "a, y = Split<axis = 1, num_outputs = 2>(x)",
+}
+
+
+@pytest.mark.parametrize("name", SIZES_THAT_DIFFER)
+def test_a_range_has_no_gaps(name):
+    weights = {"ten": np.int64([10]), "k": noise(5, 8), "pads": np.int64([0, 3, 0, 2])}
+    Path("gaps.onnx").write_bytes(from_text("(float[8, w] x) => (y)", SIZES_THAT_DIFFER[name], **weights))
+    room = json_of("compile", "gaps.onnx", "--dim", "w=1..20", "-o", "libgaps.so")["workspace_bytes"]
+    library, workspace = ctypes.CDLL(Path("libgaps.so").resolve()), ctypes.create_string_buffer(room)
+    ranged, exact = (loopwright.InferenceSession("gaps.onnx", dims={"w": w}) for w in ((1, 20), 1))
+    compilations = ranged.compilations
+    for w in range(1, 21):
+        x = noise(8, w)
+        [expected] = exact.run(None, {"x": x})
+        y = np.zeros_like(expected)
+        assert library.gaps_run_sized((ctypes.c_int64 * 1)(w), pointers(x), pointers(y), workspace, None) == 0
+        assert_close(y, expected)
+        assert_close(ranged.run(None, {"x": x})[0], expected)
+    assert ranged.compilations == compilations

@@ -155,7 +155,7 @@ def test_no_call_waits_within_declared_ranges():
 
 
 def test_a_range_that_the_model_forbids_names_the_node():
-    with pytest.raises(loopwright.Error, match=r"MatMul node .* needs n to be 24"):
+    with pytest.raises(loopwright.Error, match=r"MatMul node .* needs n to be one fixed size"):
         loopwright.InferenceSession(
             parse("(float[2, n] x) => (float[?,?] y)", "y = MatMul(x, w)"), dims={"n": (1, 24, 99)}
         )

@@ -167,7 +167,7 @@ std::string machine_code(std::span<const CallSite> calls, const Target& target, 
 }
 
 std::string network_object(std::span<const lower::Program> programs, std::span<const CallSite> calls,
-                           const std::string& prefix, const Target& target) {
+                           const std::string& prefix, size_t number, const Target& target) {
   const auto emit = [&](llvm::Module& module) {
     for (size_t i = 0; i < programs.size(); ++i) {
       emit_entry_point(programs[i], programs[i].run, kernel_symbol(i), module);
@@ -177,7 +177,7 @@ std::string network_object(std::span<const lower::Program> programs, std::span<c
     for (const char* name : {kNetworkSymbol, kParallelForSymbol}) {
       llvm::Function* function = module.getFunction(name);
       if (function == nullptr) continue;
-      function->setName(prefix + name);
+      function->setName(prefix + name + (name == kNetworkSymbol ? std::to_string(number) : ""));
       function->setVisibility(llvm::Function::HiddenVisibility);
     }
   };

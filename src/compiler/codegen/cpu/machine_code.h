@@ -17,8 +17,9 @@ std::string machine_code(const lower::Program& program, const Target& target, Co
 std::string machine_code(std::span<const CallSite> calls, const Target& target, CodeFormat format);
 
 /// An object file with a whole network: its entry point, and the `run` of each program. The names of that
-/// entry point and of the runtime's functions start with `prefix`, and no other is global.
+/// entry point and of the runtime's functions start with `prefix`, and no other is global. That of the entry
+/// point ends in `number`.
 std::string network_object(std::span<const lower::Program> programs, std::span<const CallSite> calls,
-                           const std::string& prefix, const Target& target);
+                           const std::string& prefix, size_t number, const Target& target);
 
 }  // namespace lw::codegen

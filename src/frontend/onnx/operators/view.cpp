@@ -186,7 +186,9 @@ Sizes even_parts(NodeReader& node, const Expr& size) {
   const auto count = static_cast<int64_t>(node.output_count());
   if (node.integer("num_outputs", count) != count)
     fail("num_outputs is not the number of outputs, {}", count);
-  if (node.decide(equal(size % count, 0))) return Sizes(node.output_count(), simplify(size / count));
+  const bool may_differ = node.opset() >= 18 && simplify(size % count).as_integer() != 0;
+  if (!may_differ && node.decide(equal(size % count, 0)))
+    return Sizes(node.output_count(), simplify(size / count));
   if (node.opset() < 18) fail("cannot split {} into {} equal parts", node.in_example(size), count);
   Sizes parts(node.output_count(), ops::parts_of(size, count));
   parts.back() = simplify(size - parts.front() * (count - 1));

@@ -1,0 +1,111 @@
+#include "session/model/declared_plans.h"
+#include <algorithm>
+#include "session/model/binding.h"
+#include "support/base/error.h"
+#include "support/base/interrupt.h"
+
+namespace lw::model {
+namespace {
+
+constexpr size_t kMostPlans = 8;
+constexpr size_t kMostImports = 48;
+/// Of a longer range, only so many values are tried at each end.
+constexpr int64_t kValuesTriedAtEachEnd = 1 << 11;
+
+ShapeRange declared_range(const Model& model, const Options& options) {
+  const std::vector<Variations> variations = input_variations(model, options);
+  std::vector<const Variations*> inputs(variations.size());
+  std::ranges::transform(variations, inputs.begin(), [](const Variations& each) { return &each; });
+  return guess_range(key_of(bind_shapes(model, options, {})), {}, {inputs, {}}, Room::Modest);
+}
+
+ModelPlan exact_plan(const Model& model, const ShapeKey& key) {
+  return model.plan(key.shapes(), {}, graph::PlanMode::Optimised);
+}
+
+/// An import makes the same decisions at all sizes of which its assumptions hold. So one import tells of all
+/// those sizes, whether it succeeds or not.
+class Cover {
+ public:
+  Cover(const Model& model, ShapeRange whole, ModelPlan typical) : model_(model), whole_(std::move(whole)) {
+    plans.push_back({whole_.example(), std::move(typical)});
+    if (!whole_.is_worth_having()) return;
+    centres_.push_back(whole_.example_slots());
+    // Varying one size at a time, around each plan's example, also finds the combinations.
+    for (size_t next = 0; next < centres_.size(); ++next) {
+      for (const auto& [number, slot] : whole_.slots()) vary(centres_[next], number, slot.size);
+    }
+  }
+
+  std::vector<DeclaredPlan> plans;
+
+ private:
+  void vary(Shape slots, size_t number, const Expr& size) {
+    const int64_t least = size.arg(1).value().integer();
+    const int64_t most = size.arg(2).value().integer();
+    // From the largest down, since a plan for a large size is more likely to serve others.
+    for (int64_t value = most; value >= least; --value) {
+      if (most - value == kValuesTriedAtEachEnd) value = std::min(value, least + kValuesTriedAtEachEnd);
+      if (plans.size() == kMostPlans || imported_.size() == kMostImports) return;
+      slots[number] = value;
+      if (!is_known(slots)) add(slots);
+    }
+  }
+
+  [[nodiscard]] bool is_known(const Shape& slots) const {
+    const ShapeKey key{whole_.example().ranks, shape_at(whole_.formulas(), slots)};
+    const auto serves = [&](const DeclaredPlan& each) {
+      return each.plan.range ? each.plan.range->slots_for(key).has_value() : each.example == key;
+    };
+    const auto all_hold = [&](const std::vector<graph::Assumption>& assumptions) {
+      return std::ranges::all_of(
+          assumptions, [&](const graph::Assumption& each) { return value_at(each.condition, slots) != 0; });
+    };
+    return std::ranges::any_of(plans, serves) || std::ranges::any_of(imported_, all_hold);
+  }
+
+  void add(const Shape& slots) {
+    stop_if_interrupted();
+    const ShapeRange range = whole_.around(slots);
+    try {
+      imported_.push_back(model_.assumptions_at(range));
+    } catch (const importer::RefusedSizes& refusal) {
+      imported_.push_back(refusal.assumptions);
+      return;
+    }
+    try {
+      plans.push_back({range.example(), model_.open_plan(range)});
+    } catch (const Error&) {
+      plans.push_back({range.example(), exact_plan(model_, range.example())});
+    }
+    centres_.push_back(slots);
+  }
+
+  const Model& model_;
+  ShapeRange whole_;
+  std::vector<Shape> centres_;
+  std::vector<std::vector<graph::Assumption>> imported_;
+};
+
+}  // namespace
+
+ModelPlan typical_plan(const Model& model, const Options& options) {
+  const ShapeRange range = declared_range(model, options);
+  if (!range.is_worth_having()) return exact_plan(model, range.example());
+  try {
+    return model.open_plan(range);
+  } catch (const importer::RefusedSizes& refusal) {
+    if (refusal.assumptions.empty()) throw;
+    std::vector<std::string> sizes;
+    for (const auto& [number, slot] : range.slots())
+      sizes.push_back(fmt::format("{}={}", slot.name, range.example_slots()[number]));
+    fail("{}; this is at the typical size {}, and a range may name another as in LEAST..TYPICAL..MOST",
+         refusal.what(), fmt::join(sizes, ", "));
+  }
+}
+
+std::vector<DeclaredPlan> declared_plans(const Model& model, const Options& options) {
+  return Cover(model, declared_range(model, options), typical_plan(model, options)).plans;
+}
+
+}  // namespace lw::model
