@@ -12,6 +12,10 @@ from typing import Any, TypeVar
 import loopwright
 from bench.applications.libraries import LIBRARIES, Job
 from bench.applications.streams import STREAMS
+from bench.common.paired import PAUSE_SECONDS
+
+# A fourth call would get a shape its own code.
+CALLS_BEFORE_EXACT_CODE = 3
 
 Result = TypeVar("Result")
 
@@ -68,9 +72,13 @@ class Worker:
         for _ in range(5):
             self.time_call(exact, number)
         exact.finish_compiling()
-        # A fourth call would get the first session its own exact code.
-        pairs = [[self.time_call(each, number).seconds for each in (exact, self.session)] for _ in range(3)]
-        return min(pair[0] for pair in pairs) / min(pair[1] for pair in pairs)
+
+        def best_seconds(session: Any) -> float:
+            # The other session's threads spin for a while.
+            time.sleep(PAUSE_SECONDS)
+            return min(self.time_call(session, number).seconds for _ in range(CALLS_BEFORE_EXACT_CODE))
+
+        return best_seconds(exact) / best_seconds(self.session)
 
 
 the_worker = cache(Worker)

@@ -269,6 +269,7 @@ void Compiler::compile_for_host(const ThreadPool& threads, Executable& executabl
     if (!one) internal_error("a task was left uncompiled");
     if (weights[task] != nullptr) panel_widths_[weights[task]] = widest_panel(one->choice.schedule);
     executable.choices.push_back(std::move(one->choice));
+    one->kernel.name_for_perf(tasks[task].name);
     executable.kernels.push_back(std::move(one->kernel));
   }
 

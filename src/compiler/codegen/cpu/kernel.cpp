@@ -1,5 +1,10 @@
 #include "compiler/codegen/cpu/kernel.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
 #include "compiler/codegen/cpu/interruption.h"
 #include "compiler/codegen/cpu/linked_code.h"
 #include "compiler/codegen/cpu/machine_code.h"
@@ -42,6 +47,14 @@ Kernel::Kernel(lower::Signature signature, const std::string& object)
 const lower::Signature& Kernel::signature() const { return code_->signature; }
 
 int64_t Kernel::code_bytes() const { return code_->bytes; }
+
+void Kernel::name_for_perf(std::string_view name) const {
+  if (std::getenv("LOOPWRIGHT_PERF_MAP") == nullptr) return;
+  // The entry points come first in their object.
+  const auto start = reinterpret_cast<std::uintptr_t>(std::min(code_->prepare, code_->run, std::less()));
+  std::ofstream(fmt::format("/tmp/perf-{}.map", getpid()), std::ios::app)
+      << fmt::format("{:x} {:x} {:?}\n", start, code_->bytes, name);
+}
 
 void Kernel::prepare(std::span<void* const> buffers, void* workspace, lw_pool* pool) const {
   call(code_->prepare, buffers, workspace, pool);

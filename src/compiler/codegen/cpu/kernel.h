@@ -34,6 +34,10 @@ class Kernel {
   /// What `run` calls, for generated code to call too.
   [[nodiscard]] EntryPoint* entry_point() const;
 
+  /// If LOOPWRIGHT_PERF_MAP is set, adds a line to the file in which `perf` looks for the names of generated
+  /// code.
+  void name_for_perf(std::string_view name) const;
+
  private:
   struct Code;
   std::shared_ptr<const Code> code_;
