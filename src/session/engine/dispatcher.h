@@ -10,8 +10,8 @@ namespace lw::engine {
 
 /// Finds or makes the code for each call of a model that is one graph. Safe to use from several threads.
 ///
-/// The first shape gets code of its own. The second gets code for a wide range of shapes, so that no later
-/// call waits. A shape that then recurs gets its own code too, which is made in the background.
+/// The first shape mostly gets code of its own. The second gets code for a wide range of shapes, so that no
+/// later call waits. A shape that then recurs gets its own code too, which is made in the background.
 class Dispatcher {
  public:
   using Inputs = std::span<const Array* const>;

@@ -46,6 +46,7 @@ struct Number {
   /// In each key, the latest first.
   Shape values;
   ShapeRange::Opening opening{};
+  bool is_side_of_image = false;
 
   [[nodiscard]] bool has_changed() const { return std::ranges::min(values) != std::ranges::max(values); }
 };
@@ -82,10 +83,21 @@ std::vector<Number> numbers_of(const ShapeKey& key, std::span<const ShapeKey> ea
   return numbers;
 }
 
+/// A model that leaves both sides of an image open will most likely get many sizes. It has many distinct
+/// kernels too, so code for its first shape alone would be a long wait for nothing.
+void mark_sides_of_image(std::span<Number> sizes) {
+  const auto is_free = [](const Number& size) {
+    return size.variation && size.variation->certainty == Certainty::MayChange;
+  };
+  if (sizes.size() < 4 || std::ranges::count_if(sizes.subspan(1), is_free) < 2) return;
+  for (Number& size : sizes.subspan(1)) size.is_side_of_image = is_free(size);
+}
+
 std::optional<ShapeRange::Opening> opening_for(const Number& number, bool opens_all, Room room) {
   const Variation variation = number.variation.value_or(Variation{.certainty = Certainty::MayChange});
   const Certainty certainty =
-      std::max(variation.certainty, number.has_changed() ? Certainty::Changes : Certainty::MayChange);
+      std::max(variation.certainty,
+               number.has_changed() || number.is_side_of_image ? Certainty::Changes : Certainty::MayChange);
   if (certainty == Certainty::MayChange && !(number.variation && opens_all && room == Room::Ample))
     return std::nullopt;
   const auto [least, most] = std::ranges::minmax(number.values);
@@ -137,15 +149,18 @@ void limit_room(std::span<Number> sizes) {
 ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
                        const CallVariations& variations, Room room) {
   std::vector<Number> numbers = numbers_of(key, earlier, variations);
-  const bool has_changed = std::ranges::any_of(earlier, [&](const ShapeKey& other) { return other != key; });
+  std::vector<std::span<Number>> sizes_by_input;
+  for (auto first = numbers.begin(); const int64_t rank : key.ranks)
+    sizes_by_input.emplace_back(std::exchange(first, first + rank), rank);
+  if (room == Room::Ample) std::ranges::for_each(sizes_by_input, mark_sides_of_image);
+  const bool opens_all = std::ranges::any_of(numbers, &Number::is_side_of_image) ||
+                         std::ranges::any_of(earlier, [&](const ShapeKey& other) { return other != key; });
   for (Number& number : numbers) {
     // An input whose elements are in the key has as many in every call that the range serves.
     if (number.dimension && std::ranges::count(variations.deciding, number.input) > 0) continue;
-    number.opening = opening_for(number, has_changed, room).value_or(ShapeRange::Opening{});
+    number.opening = opening_for(number, opens_all, room).value_or(ShapeRange::Opening{});
   }
-  auto first = numbers.begin();
-  for (const int64_t rank : key.ranks)
-    limit_room({std::exchange(first, first + rank), static_cast<size_t>(rank)});
+  std::ranges::for_each(sizes_by_input, limit_room);
 
   // Exporters give one name to dimensions that differ, as the sides of an image do.
   std::map<std::pair<std::string, Shape>, size_t> groups_by_name;

@@ -42,7 +42,7 @@ struct CallVariations {
 };
 
 /// A range for `key` and for the calls to come. It opens what differs in the `earlier` keys, and what is
-/// known to change. If anything differs, it opens what may change too.
+/// known to change. If anything differs, or the model takes images of any size, it opens what may change too.
 ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
                        const CallVariations& variations, Room room);
 

@@ -141,7 +141,7 @@ def test_images_of_any_size_ignore_what_an_earlier_one_left(name):
     for b, h, w in [(1, 4, 4), (2, 7, 41), (1, 33, 5), (3, 16, 16), (1, 44, 49)]:
         feed = {"x": before_a_hole(noise(b, 32, h, w))}
         assert_close(ours.run(None, feed)[0], theirs.run(None, feed)[0], 2e-4)
-    assert ours.compilations == 2
+    assert ours.compilations == 1
 
 
 def test_no_call_waits_within_declared_ranges():
@@ -247,7 +247,7 @@ def test_many_threads_with_their_own_sizes():
 
 def test_many_open_dimensions_share_the_room():
     model = parse("(float[a, b, c, d, e] x) => (float[a, b, c, d, e] y)", "y = Relu(x)")
-    assert compilations_for(model, [{"x": noise(*[n] * 5)} for n in (2, 3, 4, 6)]) == 2
+    assert compilations_for(model, [{"x": noise(*[n] * 5)} for n in (2, 3, 4, 6)]) == 1
 
 
 def test_a_size_that_is_recovered_from_a_product_stays_open():
