@@ -14,6 +14,7 @@ from statistics import geometric_mean, median
 import huggingface_hub.constants
 import numpy as np
 
+from bench.applications import generation
 from bench.applications.libraries import LIBRARIES
 from bench.applications.streams import PACKAGES, STREAMS
 from bench.applications.worker import Outcome, Remote, Worker
@@ -110,7 +111,8 @@ def time_libraries(names: Sequence[str], threads: int) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.applications", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*STREAMS, *LIBRARIES], default=[*STREAMS, *LIBRARIES])
+    names = [*STREAMS, *LIBRARIES, generation.NAME]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--threads", type=paired.positive, default=paired.Method.threads)
     arguments = parser.parse_args()
     # The workers' own caches are empty, but the models are to be downloaded once.
@@ -125,6 +127,9 @@ def main() -> None:
         heads = ["Library", "ONNX Runtime s", "Loopwright s", "From the fifth job, over ONNX Runtime"]
         rows += (found := time_libraries(libraries, arguments.threads))
         print_table("Libraries", [*heads, "Difference"], found)
+    if generation.NAME in arguments.only:
+        rows += (found := generation.time_generation(arguments.threads))
+        print_table("64 tokens of distilgpt2 through `torch.compile`", generation.HEADS, found)
     if any("WRONG" in row for row in rows):
         sys.exit("applications: some results differ")
 
