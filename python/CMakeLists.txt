@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/loopwright)
-nanobind_add_module(loopwright-python NB_SUPPRESS_WARNINGS src/arrays.cpp src/cluster.cpp src/module.cpp src/rewrite.cpp src/rules.cpp)
+nanobind_add_module(loopwright-python NB_SUPPRESS_WARNINGS src/arrays.cpp src/cluster.cpp src/decoder.cpp src/module.cpp src/rewrite.cpp src/rules.cpp)
 set_target_properties(loopwright-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(loopwright-python PRIVATE LOOPWRIGHT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(loopwright-python PRIVATE loopwright)

@@ -9,6 +9,9 @@ struct LibraryOptions {
   std::string prefix;
   /// Compiles the runtime and links. Empty means `cc`, or for another architecture GNU's cross-compiler.
   std::string c_compiler;
+  /// Whether the model is a language model, as for a Decoder, and the `context` of that.
+  bool is_decoder = false;
+  std::int64_t context = 0;
 };
 
 struct LibraryResult {

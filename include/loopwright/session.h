@@ -157,6 +157,11 @@ class LOOPWRIGHT_API Session {
   [[nodiscard]] std::vector<Array> run(const NamedArrays& inputs) const;
   /// The same for a model that has sequences or optional values among its inputs or outputs.
   [[nodiscard]] std::vector<Value> run_values(const NamedValues& inputs) const;
+  /// The same as `run`, but some outputs overwrite inputs of their own shape, which are then returned in
+  /// their place. `places` names the input for each such output. If that output is a cache with some new
+  /// rows, only those are written.
+  [[nodiscard]] std::vector<Array> run_in_place(const NamedArrays& inputs,
+                                                const std::map<std::string, std::string>& places) const;
 
   /// Times the model for about `seconds`. Inputs that are not given are generated.
   [[nodiscard]] BenchResult bench(double seconds = 2, const NamedArrays& inputs = {}) const;

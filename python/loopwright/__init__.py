@@ -3,6 +3,7 @@
 from . import capi
 from ._core import Error
 from ._core import version as __version__
+from ._decoder import Decoder
 from ._einsum import einsum, einsum_text
 from ._io_binding import IOBinding
 from ._kernel import Kernel, kernel
@@ -27,6 +28,7 @@ from ._session import InferenceSession, ModelMetadata, NodeArg
 from ._tuning import TuneProgress, TuneResult, tune
 
 __all__ = [
+    "Decoder",
     "DerivationRule",
     "Error",
     "ExecutionMode",

@@ -25,6 +25,14 @@ def array_at(device_type: str, element_type: ElementType, shape: Sequence[int], 
     return memory.view(dtype).reshape(shape)
 
 
+# Its address, its type, its shape and its strides.
+Buffer = tuple[int, np.dtype[Any], tuple[int, ...], tuple[int, ...]]
+
+
+def buffer_of(array: NDArray[Any]) -> Buffer:
+    return array.ctypes.data, array.dtype, array.shape, array.strides
+
+
 class IOBinding:
     """The caller keeps memory that is bound by its address alive."""
 
@@ -90,12 +98,28 @@ class IOBinding:
     def copy_outputs_to_cpu(self) -> list[NDArray[Any]]:
         return [result.numpy().copy() for result in self.results]
 
+    def shared_buffers(self) -> dict[str, str]:
+        """By output: the input that is bound to the very same memory, and that no other input is."""
+        readers: dict[Buffer, list[str]] = {}
+        for name, value in self.inputs.items():
+            readers.setdefault(buffer_of(value.numpy()), []).append(name)
+        shared = {}
+        for name, place in self.places.items():
+            if place is None or not place.is_tensor():
+                continue
+            array = place.numpy()
+            inputs = readers.pop(buffer_of(array), [])
+            if len(inputs) == 1 and array.size and array.flags.carray and array.dtype.isnative:
+                shared[name] = inputs[0]
+        return shared
+
     def deliver(self, values: Sequence[Value]) -> None:
         """Takes a run's results, one for each bound output."""
         results = []
         for (name, place), value in zip(self.places.items(), values, strict=True):
-            results.append(result := OrtValue(value))
-            if place is None:
+            result = OrtValue(value)
+            results.append(place or result)
+            if place is None or buffer_of(result.numpy()) == buffer_of(place.numpy()):
                 continue
             if (result.data_type(), result.shape()) != (place.data_type(), place.shape()):
                 raise InvalidArgument(
@@ -103,5 +127,4 @@ class IOBinding:
                     f"but is bound to {place.data_type()}{place.shape()}"
                 )
             place.update_inplace(result)
-            results[-1] = place
         self.results = results

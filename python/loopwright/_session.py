@@ -201,6 +201,16 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Feed, run_options: object = None
     ) -> list[Any]:
         """Returns the named outputs, or all for None. Releases the GIL, and is safe from several threads."""
+        return self._run(output_names, input_feed, run_options, {})
+
+    def _run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Feed,
+        run_options: object,
+        places: dict[str, str],
+    ) -> list[Any]:
+        """`places` names the inputs that some outputs overwrite."""
         require("output_names", output_names, not isinstance(output_names, str), "a list of names or None")
         require_named("input_feed", input_feed, "arrays")
         for name in output_names or ():
@@ -212,7 +222,7 @@ class InferenceSession:
             raise Fail("the run's options say to terminate")
         inputs = {name: self._value(name, value) for name, value in input_feed.items()}
         try:
-            outputs = self._session.run(inputs)
+            outputs = self._session.run_in_place(inputs, places) if places else self._session.run(inputs)
         except Error as error:
             raise classified(error) from None
         return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
@@ -251,7 +261,9 @@ class InferenceSession:
     def run_with_iobinding(self, iobinding: IOBinding, run_options: object = None) -> None:
         if not iobinding.places:
             raise InvalidArgument("no output is bound")
-        iobinding.deliver(self.run(list(iobinding.places), iobinding.inputs, run_options))
+        is_plain = not self._sequences and all(value.is_tensor() for value in iobinding.inputs.values())
+        shared = iobinding.shared_buffers() if is_plain else {}
+        iobinding.deliver(self._run(list(iobinding.places), iobinding.inputs, run_options, shared))
 
     def _value(self, name: str, given: Any) -> Any:
         value = given.value if isinstance(given, OrtValue) else given

@@ -12,6 +12,7 @@
 
 #include "arrays.h"
 #include "cluster.h"
+#include "decoder.h"
 #include "interruptible.h"
 #include "loopwright/einsum.h"
 #include "loopwright/internal/target.h"
@@ -78,6 +79,19 @@ std::vector<nanobind::object> run(const Session& session, const nanobind::dict& 
   }();
   std::vector<nanobind::object> outputs(results.size());
   std::ranges::transform(results, outputs.begin(), object_of);
+  return outputs;
+}
+
+std::vector<nanobind::object> run_in_place(const Session& session, const nanobind::dict& feed,
+                                           const std::map<std::string, std::string>& places) {
+  loopwright::NamedArrays inputs;
+  for (const auto& [name, value] : feed) inputs.emplace(nanobind::cast<std::string>(name), from_numpy(value));
+  const std::vector<loopwright::Array> results = [&] {
+    const Interruptible interruptible;
+    return session.run_in_place(inputs, places);
+  }();
+  std::vector<nanobind::object> outputs(results.size());
+  std::ranges::transform(results, outputs.begin(), to_numpy);
   return outputs;
 }
 
@@ -172,7 +186,8 @@ void bind_session(nanobind::module_& module) {
       .def("outputs", &Session::outputs)
       .def("overridable_initializers", &Session::overridable_initializers)
       .def("finish_compiling", &Session::finish_compiling, WithoutGil())
-      .def("run", run);
+      .def("run", run)
+      .def("run_in_place", run_in_place);
 }
 
 /// The objective's and the cost model's part of TuneOptions. What a function raises passes through the tuner.
@@ -263,6 +278,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = LOOPWRIGHT_VERSION;
   lw::python::bind_error(module);
   lw::python::bind_session(module);
+  lw::python::bind_decoder(module);
   lw::python::bind_rules(module);
   lw::python::bind_rewrite(module);
   lw::python::bind_goal(module);

@@ -171,6 +171,7 @@ Tiling choose_register_tile(const Product& product, const Target& target) {
   const Tiling best = best_register_tile(product, target, widths);
   std::erase_if(widths, [&](int64_t vectors) { return vectors != product.packed_vectors; });
   const Tiling shared = best_register_tile(product, target, widths);
+  if (product.keeps_packing && !widths.empty()) return shared;
   const double waiting = cycles_to_stream(product.batch * product.column_operand_bytes, target);
   return shared.cycles <= kWorthPacking * std::max(best.cycles, waiting) ? shared : best;
 }

@@ -70,6 +70,8 @@ Computation with_canonical_names(const Computation& computation) {
     const char letter = std::string_view("xwty").at(static_cast<size_t>(tensor.role));
     const Symbol canonical = fmt::format("{}{}", letter, taken[letter]++);
     names.emplace(std::exchange(tensor.name, canonical), canonical);
+    if (tensor.unpadded && tensor.unpadded->shift)
+      tensor.unpadded->shift->counts = names.at(tensor.unpadded->shift->counts);
     result.tensors.push_back(std::move(tensor));
   };
   for (const Tensor& tensor : computation.tensors) {

@@ -23,6 +23,14 @@ struct Unpadded {
   /// In elements.
   std::vector<Expr> strides;
   Expr offset = 0;
+
+  /// Each slice along the first dimension lies further on, by `stride` times its element of the argument
+  /// `counts`.
+  struct Shift {
+    Symbol counts;
+    Expr stride;
+  };
+  std::optional<Shift> shift;
 };
 
 struct Tensor {

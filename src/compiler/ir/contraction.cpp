@@ -48,4 +48,18 @@ bool is_bilinear(const Stage& stage) {
   return term.op() == Op::Mul && term.arg(0).is_load() && term.arg(1).is_load() && term.arg(0) != term.arg(1);
 }
 
+bool ScaledProduct::scaling_mentions(Symbol variable) const {
+  return mentions(scale, variable) || (offset && mentions(*offset, variable));
+}
+
+std::optional<ScaledProduct> as_scaled_product(const Expr& term) {
+  if (term.op() != Op::Mul || term.type() != DType::F32) return std::nullopt;
+  const bool has_offset = term.arg(0).op() == Op::Add;
+  const Expr& converted = has_offset ? term.arg(0).arg(0) : term.arg(0);
+  if (converted.op() != Op::Cast || converted.arg(0).op() != Op::Mul || converted.arg(0).type() != DType::I32)
+    return std::nullopt;
+  return ScaledProduct{converted.arg(0), has_offset ? std::optional(term.arg(0).arg(1)) : std::nullopt,
+                       term.arg(1)};
+}
+
 }  // namespace lw::inline ir

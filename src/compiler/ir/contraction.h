@@ -32,4 +32,16 @@ inline bool has_reuse(const Stage& stage) { return find_contraction(stage).has_v
 /// Whether a stage sums the products of two different loads, and so is linear in each.
 bool is_bilinear(const Stage& stage);
 
+/// A term `(f32(a * b) + offset) * scale`, where `a * b` is a product of integers. While the offset and the
+/// scale stay the same, as in a block of quantised weights, the products can be summed as integers.
+struct ScaledProduct {
+  Expr product;
+  std::optional<Expr> offset;
+  Expr scale;
+
+  [[nodiscard]] bool scaling_mentions(Symbol variable) const;
+};
+
+std::optional<ScaledProduct> as_scaled_product(const Expr& term);
+
 }  // namespace lw::inline ir

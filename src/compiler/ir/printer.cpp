@@ -95,8 +95,10 @@ class Printer {
 
   [[nodiscard]] std::string strides(const Tensor& tensor) const {
     if (const std::optional<Unpadded>& place = tensor.unpadded; place && with_sizes_)
-      return fmt::format(" sizes [{}] strides [{}] from {}", exprs(place->sizes), exprs(place->strides),
-                         expr(place->offset));
+      return fmt::format(
+          " sizes [{}] strides [{}] from {}{}", exprs(place->sizes), exprs(place->strides),
+          expr(place->offset),
+          place->shift ? fmt::format(" + {} * {}", place->shift->counts, expr(place->shift->stride)) : "");
     if (!with_sizes_ || tensor.strides == row_major_strides(tensor.shape)) return "";
     return fmt::format(" strides [{}]", sizes(tensor.strides));
   }

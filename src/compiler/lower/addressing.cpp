@@ -42,7 +42,8 @@ Addressing::Addressing(const LoopTree& tree) {
           .origin = std::vector<Expr>(tensor.shape.size(), 0),
           .strides = tensor.unpadded ? tensor.unpadded->strides : sizes_of(tensor.strides),
           .elements = tensor.footprint(),
-          .start = tensor.unpadded ? tensor.unpadded->offset : Expr(0)};
+          .start = tensor.unpadded ? tensor.unpadded->offset : Expr(0),
+          .shift = tensor.unpadded ? tensor.unpadded->shift : std::nullopt};
     } else if (const auto storage = tree.storage.find(tensor.name); storage != tree.storage.end()) {
       layouts_[tensor.name] = lay_out(tree, tensor, storage->second);
     }
@@ -91,6 +92,9 @@ Addressing::Layout Addressing::lay_out(const LoopTree& tree, const Tensor& tenso
 Expr Addressing::offset(Symbol tensor, const std::vector<Expr>& indices) const {
   const Layout& layout = layouts_.at(tensor);
   Expr offset = layout.start;
+  if (layout.shift)
+    offset = offset +
+             flatten(Expr::load(layout.shift->counts, DType::I64, {indices.front()})) * layout.shift->stride;
   for (size_t d = 0; d < indices.size(); ++d) {
     Expr index = layout.origin[d] == 0 ? indices[d] : indices[d] - layout.origin[d];
     if (layout.fold && layout.fold->dimension == d) index = index % layout.fold->size;

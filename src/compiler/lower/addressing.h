@@ -28,6 +28,7 @@ class Addressing {
     int64_t elements = 0;
     /// Where the first element lies: in the half of a double buffer that is in use, or in an unpadded array.
     Expr start = 0;
+    std::optional<Unpadded::Shift> shift;
   };
 
   static Layout lay_out(const LoopTree& tree, const Tensor& tensor, const Storage& storage);

@@ -10,7 +10,7 @@ namespace lw::lower {
 namespace {
 
 struct PassContext {
-  const Program& program;
+  Program& program;
   const Target& target;
   const LowerOptions& options;
 };
@@ -40,7 +40,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"tensorize",
      [](Body& body, const PassContext& context) {
        // An exported library's weights are prepared on the machine that compiles it.
-       tensorize_loops(body, &body == &context.program.prepare ? Target() : context.target);
+       tensorize_loops(body, &body == &context.program.prepare ? Target() : context.target,
+                       context.program.buffers);
      },
      true},
     {"vectorize",

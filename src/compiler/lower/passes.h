@@ -32,7 +32,7 @@ void partition_loops(Body& body);
 
 // A loop whose extent is still not a constant becomes serial in these three.
 void unroll_loops(Body& body);
-void tensorize_loops(Body& body, const Target& target);
+void tensorize_loops(Body& body, const Target& target, std::vector<Buffer>& buffers);
 void vectorize_loops(Body& body, const Target& target);
 
 /// Leaves parallel only the outermost run of directly nested parallel loops that can share one counter.

@@ -69,6 +69,9 @@ struct Multiply {
   /// For each block of the instruction's columns, and in it for each group of interleaved steps. The lanes
   /// run over the group's steps for one column, and then for the next.
   std::vector<Expr> panels;
+  /// For an instruction that adds pairs in 16 bits: how many such statements' pairs can be added up in 16
+  /// bits.
+  int64_t fitting_pairs = 1;
 
   [[nodiscard]] int64_t blocks() const { return ceil_div(columns, instruction->columns); }
   [[nodiscard]] int64_t groups() const { return ceil_div(depth, instruction->interleave()); }

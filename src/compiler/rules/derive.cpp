@@ -162,11 +162,12 @@ Draft default_draft(Draft first) {
   return std::move(derive(family, std::move(first), most_drafts).front());
 }
 
-Schedule schedule_for(const Computation& computation, const Target& target, int64_t panel_width,
-                      double share_of_runs) {
+Schedule schedule_for(const Computation& computation, const Target& target, Packing packing,
+                      int64_t panel_width, double share_of_runs) {
   const auto derived_from = [&](const Computation& source) {
     Draft first = prepared_draft(source, target);
     first.panel_width = panel_width;
+    first.packing = packing;
     first.share_of_runs = share_of_runs;
     return completed_schedule(std::move(first));
   };
@@ -235,11 +236,11 @@ Schedule completed_schedule(Draft prepared) {
 }
 
 Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  return schedule_for(computation, target, panel_width, 0);
+  return schedule_for(computation, target, Packing::ForThisShape, panel_width, 0);
 }
 
-Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  return schedule_for(computation, target, panel_width, 1);
+Schedule default_schedule(const Computation& computation, const Target& target, Packing packing) {
+  return schedule_for(computation, target, packing, 0, 1);
 }
 
 }  // namespace lw::rules

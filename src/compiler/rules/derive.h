@@ -12,6 +12,13 @@
 
 namespace lw::rules {
 
+/// What the layout of a product's packed weights is chosen for.
+enum class Packing : std::uint8_t {
+  ForThisShape,
+  /// It depends on the weights alone, so that kernels for any number of rows share one copy.
+  ForAllShapes,
+};
+
 class Draft;
 
 /// What a hole decides, for the search to mutate and cross by.
@@ -63,8 +70,8 @@ Schedule completed_schedule(Draft prepared);
 /// compile.
 Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width);
 
-/// What runs when nothing is tuned: the suggested point of the first sketch. It keeps to panels of
-/// `panel_width`, in which another shape has packed the weights, unless that costs much.
-Schedule default_schedule(const Computation& computation, const Target& target, int64_t panel_width = 0);
+/// What runs when nothing is tuned: the suggested point of the first sketch.
+Schedule default_schedule(const Computation& computation, const Target& target,
+                          Packing packing = Packing::ForThisShape);
 
 }  // namespace lw::rules

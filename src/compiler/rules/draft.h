@@ -75,7 +75,8 @@ class Draft {
   /// Whether the rules should give other drafts besides their best.
   bool explores = false;
   double estimated_cycles = 0;
-  /// The width in which the weights are packed already, for another shape; 0 if they are not.
+  Packing packing = Packing::ForThisShape;
+  /// The width in which another variant has packed the weights; 0 if none has.
   int64_t panel_width = 0;
 
  private:

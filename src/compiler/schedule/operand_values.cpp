@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/ir/traverse.h"
 
 namespace lw::inline schedule {
@@ -90,6 +91,8 @@ bool holds_values(DType type, const Expr& value, const LoopTree& tree) {
 }
 
 std::optional<Factors> factors_of(const Stage& stage, const Expr& term, Symbol column) {
+  if (const std::optional<ScaledProduct> scaled = as_scaled_product(term))
+    return factors_of(stage, scaled->product, column);
   if (!stage.reduction || stage.reduction->combiner.builtin() != Op::Add || term.op() != Op::Mul)
     return std::nullopt;
   const size_t side = mentions(term.arg(0), column) ? 0 : 1;

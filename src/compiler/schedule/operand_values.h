@@ -18,7 +18,7 @@ struct Factors {
 };
 
 /// Nothing unless the stage sums a product, of which just one factor changes with `column`. `term` is its
-/// value, over its axes or over its loops.
+/// value, over its axes or over its loops. Of a ScaledProduct, they are the integers.
 std::optional<Factors> factors_of(const Stage& stage, const Expr& term, Symbol column);
 
 /// Whether an instruction gives the exact products of these factors, and sums of their type.

@@ -45,6 +45,8 @@ struct Instruction {
   Registers registers = Registers::Vectors;
 
   [[nodiscard]] bool has_tiles() const { return registers == Registers::Tiles; }
+  /// Whether the intrinsic takes the columns first. Those that mix signs all want the unsigned operand first.
+  [[nodiscard]] bool is_transposed() const { return row_type == DType::I8 && column_type == DType::U8; }
   /// How many consecutive values of `k` lie side by side in `b`, before those of the next column.
   [[nodiscard]] int64_t interleave() const { return has_tiles() ? 4 / size_of(column_type) : depth; }
 };

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/choose.h"
 #include "compiler/ir/interpreter.h"
+#include "compiler/ir/printer.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "frontend/graph/bound_axes.h"
@@ -127,6 +128,19 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
     }
   }
   return add_bound(std::move(origin), std::move(computation), operands, preference, Folding::Allowed);
+}
+
+ValueId Graph::add_shared(Origin origin, Computation computation, const std::vector<ValueId>& inputs) {
+  // Each reader has made a view of its own.
+  std::pair key(to_text(computation), inputs);
+  for (ValueId& id : key.second) {
+    const auto node = std::ranges::find(nodes_.rbegin(), nodes_.rend(), id, &Node::output);
+    if (node != nodes_.rend() && node->view() != nullptr && node->view()->is_reshape())
+      id = node->inputs.front();
+  }
+  if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
+  return shared_[key] =
+             add_computation(std::move(origin), std::move(computation), inputs, Preference::RowMajor);
 }
 
 ValueId Graph::add_widening(Origin origin, const ops::ElementFunction& function, ValueId narrow,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -65,6 +66,15 @@ struct InPlaceConcat {
   bool owns_buffer;
 };
 
+/// Puts its second input, the rows, into the memory of its first, and gives all of that memory. The rows go
+/// along one dimension from `start` on. A third input adds a start for each position of the first dimension.
+struct InPlaceUpdate {
+  size_t dimension;
+  Expr start;
+  /// Whether the rows go after the first input's end, and so leave it as it was.
+  bool appends;
+};
+
 /// A loop over the steps of a sequence. The node's first input is the state before any step, and its result
 /// has that state and then the one after each step.
 struct Recurrence {
@@ -86,7 +96,7 @@ struct Assumption {
 struct Node {
   /// Several after fusion.
   std::vector<Origin> origins;
-  std::variant<Computation, ops::View, InPlaceConcat, Recurrence> definition;
+  std::variant<Computation, ops::View, InPlaceConcat, InPlaceUpdate, Recurrence> definition;
   std::vector<ValueId> inputs;
   ValueId output;
   Preference preference = Preference::LikeInput;
@@ -96,6 +106,7 @@ struct Node {
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
   [[nodiscard]] const ops::View* view() const { return std::get_if<ops::View>(&definition); }
   [[nodiscard]] const InPlaceConcat* concat() const { return std::get_if<InPlaceConcat>(&definition); }
+  [[nodiscard]] const InPlaceUpdate* update() const { return std::get_if<InPlaceUpdate>(&definition); }
   [[nodiscard]] const Recurrence* recurrence() const { return std::get_if<Recurrence>(&definition); }
 };
 
@@ -124,6 +135,8 @@ class Graph {
   /// constants alone is folded instead of added. Refuses one that would mix up an open size with its room.
   ValueId add_computation(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                           Preference preference = Preference::LikeInput);
+  /// The same, but an equal computation of the same inputs that was added in this way gives its value again.
+  ValueId add_shared(Origin origin, Computation computation, const std::vector<ValueId>& inputs);
   /// Adds a map that gives the numbers which `narrow` stands for in a narrower type. `function` gets an
   /// element of it, and then one of each parameter, such as a scale. The result is not stored: each reader
   /// works out what it needs, and a view of it is a widening of a view. Weights therefore stay narrow.
@@ -135,6 +148,11 @@ class Graph {
   /// For a pass, which keeps its own list of nodes and defines the value there.
   ValueId add_value(Value value);
   void add_output(ValueId value) { outputs_.push_back(value); }
+  /// Says that a value is what an InPlaceUpdate of these inputs would give.
+  void note_update(ValueId result, InPlaceUpdate update, std::vector<ValueId> inputs);
+  /// Has each run turn `state` into `result` where it lies. `state` is an input, or the start of one that has
+  /// room for `result`. Refuses unless `result` is an update of it. Call it once the outputs are added.
+  void update_in_place(ValueId state, ValueId result);
   /// A value keeps the first name that it is given.
   void name(ValueId id, const std::string& name);
 
@@ -175,6 +193,11 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
+  std::map<std::pair<std::string, std::vector<ValueId>>, ValueId> shared_;
+  std::map<ValueId, std::pair<InPlaceUpdate, std::vector<ValueId>>> updates_;
 };
+
+/// The nodes that lead to an output or to an update in place.
+std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes);
 
 }  // namespace lw::graph

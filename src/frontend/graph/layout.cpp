@@ -64,6 +64,7 @@ class Placer {
     for (const Node& node : nodes_) {
       if (node.computation() != nullptr) place(node);
       if (node.recurrence() != nullptr) place_recurrence(node);
+      if (node.update() != nullptr) place_update(node);
     }
     for (const auto& [value, location] : to_copy) copy(value, location, graph_.value(value).name);
     return std::move(placement_);
@@ -109,6 +110,35 @@ class Placer {
       arguments.push_back({*image, find_room(*image, channels_last_strides(shape(*image)))});
     arguments.push_back({node.output, find_room(node.output, preferred_strides(node))});
     add_call(node.origins, std::get<Computation>(node.definition), arguments, node.output);
+  }
+
+  /// Copies just the new rows.
+  void place_update(const Node& node) {
+    const InPlaceUpdate& update = *node.update();
+    const Location state = locations_[node.output] = locate(node.inputs[0]);
+    invariant(state.space == Space::Input, "a state lies in an input");
+    const ValueId rows = node.inputs[1];
+    if (element_count(shape(rows)) == 0) return;
+    Computation computation = copy_of(graph_.value(rows));
+    std::vector<Argument> arguments{{rows, locate(rows)}};
+    if (node.inputs.size() > 2) {
+      computation.add_input("starts", DType::I64, shape(node.inputs[2]),
+                            graph_.value(node.inputs[2]).constant ? Role::Constant : Role::Input);
+      arguments.push_back({node.inputs[2], locate(node.inputs[2])});
+    }
+    arguments.push_back({rows, state});
+    add_call(node.origins, std::move(computation), arguments, std::nullopt);
+
+    Computation& placed = placement_.calls.back().computation;
+    Tensor& written = placed.tensor(placed.stages.back().name());
+    const Sizes whole = open_sizes_of_array(state);
+    const Expr stride = whole.empty() ? Expr(state.layout.strides[update.dimension])
+                                      : unpadded_layout(whole, {}, state.layout).strides[update.dimension];
+    Unpadded place = written.unpadded.value_or(
+        Unpadded{graph_.value(rows).tensor_type().sizes(), sizes_of(written.strides)});
+    place.offset = place.offset + update.start * stride;
+    if (node.inputs.size() > 2) place.shift = {"starts", stride};
+    written.unpadded = std::move(place);
   }
 
   /// Each step reads one row of the result, and writes the next.

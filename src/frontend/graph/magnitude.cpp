@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "compiler/ir/scalar.h"
+#include "support/base/weight_store.h"
 
 namespace lw::graph {
 
 double largest_magnitude(const Array& array) {
+  const PageOutAfter scan(array);
   const int64_t size = array.size();
   const auto largest_of = [&](const auto& element_at) {
     double largest = 0;

@@ -29,20 +29,6 @@ namespace {
 
 constexpr int64_t kMostStepsCounted = 1 << 20;
 
-/// The nodes that lead to an output.
-std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes) {
-  std::vector<bool> needed(graph.values().size(), false);
-  for (const ValueId output : graph.outputs()) needed[output] = true;
-  std::vector<Node> live;
-  for (const Node& node : std::views::reverse(nodes)) {
-    if (!needed[node.output]) continue;
-    for (const ValueId input : node.inputs) needed[input] = true;
-    live.push_back(node);
-  }
-  std::ranges::reverse(live);
-  return live;
-}
-
 std::string task_name(const PlacedCall& call) {
   constexpr size_t kMostOperatorsNamed = 4;
   std::vector<std::string> operators;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "frontend/ops/sensitivity.h"
+#include "support/base/weight_store.h"
 
 namespace lw::graph {
 namespace {
@@ -47,6 +48,7 @@ bool has_hand_made_weights(const Graph& graph, const Node& node) {
   if (weights == nullptr || (weights->type() != DType::F32 && size_of(weights->type()) > 2) ||
       weights->type() == DType::Bool)
     return false;
+  const PageOutAfter scan(*weights);
   if (weights->type() == DType::F32)
     return std::ranges::all_of(std::span(weights->data<float>(), weights->size()), is_whole_in_steps);
   // Quantised weights are whole numbers, which their scale may leave whole.

@@ -10,4 +10,8 @@ namespace lw::importer {
 ///   y = RoiAlign(x, rois, n)       most = RoiSamples(rois), y = RoiAlign(x, rois, n, most)
 void expand_nodes(Body& body);
 
+/// Makes one node of a MatMul and the DequantizeLinear that gives its weights block by block, so that those
+/// can stay narrow.
+void join_block_products(Body& body, const loopwright::NamedArrays& weights);
+
 }  // namespace lw::importer

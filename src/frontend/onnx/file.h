@@ -105,6 +105,8 @@ struct ModelFile {
   loopwright::ModelMetadata metadata;
   /// The initializers that a user has put in the place of inputs.
   loopwright::NamedArrays given_values;
+  /// Values that each run turns into others where they lie. See `Graph::update_in_place`.
+  std::vector<std::pair<std::string, std::string>> states;
 };
 
 // Both refuse a model that is unreadable or has unsupported operators.

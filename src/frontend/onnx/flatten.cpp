@@ -137,6 +137,7 @@ class Flattener {
     body.empty_stacks = graph.empty_stacks;
     put_in_order(body);
     expand_nodes(body);
+    join_block_products(body, model_.initializers);
   }
 
   /// Returns the names of its results.

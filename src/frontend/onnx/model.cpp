@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "frontend/onnx/context.h"
+#include "frontend/onnx/decoder.h"
 #include "frontend/onnx/file.h"
 #include "frontend/onnx/flow.h"
 #include "frontend/onnx/import_node.h"
@@ -189,6 +190,12 @@ graph::Graph OnnxModel::graph(const std::vector<InputSpec>& given, Shape example
       fail("the output {:?} is declared as {}, but is {}", output.name, name_of(output.type), name_of(type));
     graph.add_output(value);
   }
+  try {
+    for (const auto& [state, result] : file.states)
+      graph.update_in_place(scope[state].value, scope[result].value);
+  } catch (const Error& error) {
+    throw NotInPlace(error.what());
+  }
   return graph;
 }
 
@@ -231,6 +238,22 @@ OnnxModel OnnxModel::with_overrides(const std::set<std::string>& names) const {
     file.main.inputs.push_back(input.name);
   }
   return OnnxModel(std::move(file));
+}
+
+OnnxModel OnnxModel::with_outputs_in(const std::map<std::string, std::string>& inputs) const {
+  if (flow() != nullptr) throw NotInPlace("only a model that is one graph can update its inputs");
+  ModelFile file = state_->file;
+  for (const auto& [output, input] : inputs) file.states.emplace_back(input, output);
+  std::erase_if(file.outputs,
+                [&](const loopwright::TensorInfo& output) { return inputs.contains(output.name); });
+  return OnnxModel(std::move(file));
+}
+
+OnnxModel OnnxModel::as_decoder(const DecoderSizes& sizes) const {
+  OnnxModel decoder(decoder_of(state_->file, sizes));
+  if (const Flow* steps = decoder.flow())
+    fail("a decoder is one graph, but this model is cut into several at {}", steps->cause);
+  return decoder;
 }
 
 const loopwright::NamedArrays& OnnxModel::given_values() const { return state_->file.given_values; }

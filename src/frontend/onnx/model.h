@@ -11,6 +11,7 @@
 namespace lw::importer {
 
 struct Flow;
+struct DecoderSizes;
 struct ModelFile;
 
 /// What a graph is built for, of one input.
@@ -25,6 +26,11 @@ struct RefusedSizes : loopwright::Error {
   RefusedSizes(const Error& cause, std::vector<graph::Assumption> so_far)
       : Error(cause), assumptions(std::move(so_far)) {}
   std::vector<graph::Assumption> assumptions;
+};
+
+/// Why an output cannot be made where an input lies.
+struct NotInPlace : loopwright::Error {
+  using Error::Error;
 };
 
 /// An ONNX file in memory. Copies, and the graphs built from it, share its weights and keep them alive.
@@ -63,6 +69,12 @@ class OnnxModel {
   [[nodiscard]] const loopwright::NamedArrays& given_values() const;
   /// The model with some of `overridable()` as further inputs, after the others.
   [[nodiscard]] OnnxModel with_overrides(const std::set<std::string>& names) const;
+
+  /// The model without some of its outputs, each of which takes the place of an input instead. `inputs` is by
+  /// output. A graph is refused unless they are updates of those inputs.
+  [[nodiscard]] OnnxModel with_outputs_in(const std::map<std::string, std::string>& inputs) const;
+  /// See frontend/onnx/decoder.h.
+  [[nodiscard]] OnnxModel as_decoder(const DecoderSizes& sizes) const;
 
  private:
   struct State;

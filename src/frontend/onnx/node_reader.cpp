@@ -13,6 +13,8 @@
 #include "frontend/ops/float8.h"
 #include "frontend/ops/matmul.h"
 #include "frontend/ops/rearrange.h"
+#include "frontend/ops/scatter.h"
+#include "support/base/weight_store.h"
 
 namespace lw::importer {
 
@@ -185,6 +187,7 @@ std::optional<Scalar> NodeReader::repeated_byte(graph::ValueId value) const {
   const graph::Value& source = graph_.value(value);
   if (!source.constant || size_of(source.type) != 1 || element_count(source.shape) == 0) return std::nullopt;
   const Array& buffer = source.constant->buffer;
+  const PageOutAfter scan(buffer);
   const std::span bytes(buffer.data<std::uint8_t>(), buffer.bytes());
   if (std::ranges::adjacent_find(bytes, std::not_equal_to()) != bytes.end()) return std::nullopt;
   return Scalar::read(source.type, buffer.data(), 0);
@@ -210,6 +213,7 @@ bool NodeReader::is_finite(graph::ValueId value) const {
   if (!graph_.is_known(value)) return false;
   // The whole buffer, of which the value may be a view: scanning it is quicker than copying the view.
   const Array buffer = source.constant ? source.constant->buffer : graph_.elements(value);
+  const PageOutAfter scan(buffer);
   for (int64_t i = 0, count = buffer.size(); i < count; ++i) {
     if (!std::isfinite(Scalar::read(source.type, buffer.data(), i).real())) return false;
   }
@@ -315,9 +319,27 @@ graph::ValueId NodeReader::in_groups(
 
 graph::ValueId NodeReader::concatenate(std::vector<graph::ValueId> parts, size_t dimension) {
   agree_except_along(*this, parts, dimension);
-  return in_groups(parts, [&](const std::vector<graph::ValueId>& group) {
+  const graph::ValueId result = in_groups(parts, [&](const std::vector<graph::ValueId>& group) {
     return group.size() == 1 ? group.front() : compute(ops::concatenate(types(group), dimension), group);
   });
+  if (parts.size() == 2) graph_.note_update(result, {dimension, type(parts[0]).size(dimension), true}, parts);
+  return result;
+}
+
+graph::ValueId NodeReader::overwrite(graph::ValueId base, graph::ValueId rows, graph::ValueId starts,
+                                     size_t dimension, const Expr& size) {
+  std::vector<graph::ValueId> operands{base, rows};
+  if (rank(rows) != rank(base) || rank(starts) != 1)
+    fail("an update of shape {} does not fit {}", shape_text(shape(rows)), shape_text(shape(base)));
+  agree_except_along(*this, operands, dimension);
+  agree_with(*this, {&starts, 0}, type(operands[0]).size(0));
+  const Expr count = type(operands[1]).size(dimension);
+  if (!decide(count <= size)) fail("the update does not fit the cache");
+  operands.push_back(compute_once(ops::checked_starts(type(starts), simplify(size - count + 1)), {starts}));
+  const graph::ValueId result =
+      compute(ops::overwrite_rows(types(operands), dimension, size), operands, graph::Preference::RowMajor);
+  graph_.note_update(result, {dimension, 0, false}, operands);
+  return result;
 }
 
 graph::ValueId NodeReader::count_up(const Expr& size, size_t dimension, size_t rank) {

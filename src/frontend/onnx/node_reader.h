@@ -105,6 +105,14 @@ class NodeReader {
   graph::ValueId formulas(const Shape& shape, std::vector<Expr> elements);
   graph::ValueId compute(Computation computation, const std::vector<graph::ValueId>& inputs,
                          graph::Preference preference = graph::Preference::LikeInput);
+  /// For what many nodes work out alike. See `Graph::add_shared`.
+  graph::ValueId compute_once(Computation computation, const std::vector<graph::ValueId>& inputs) {
+    return graph_.add_shared(origin(), std::move(computation), inputs);
+  }
+  /// `base` with `rows` along one dimension, from a start for each position of the first on. It then has
+  /// `size` there.
+  graph::ValueId overwrite(graph::ValueId base, graph::ValueId rows, graph::ValueId starts, size_t dimension,
+                           const Expr& size);
   graph::ValueId elementwise(std::vector<graph::ValueId> inputs, const ops::ElementFunction& function);
   /// See `Graph::add_widening`.
   graph::ValueId widen(graph::ValueId narrow, const std::vector<graph::ValueId>& parameters,

@@ -18,6 +18,8 @@ inline constexpr int kNever = kNewestOpset + 1;
 inline constexpr std::string_view kRandomKey = "RandomKey";
 /// The most samples that a RoiAlign takes along each side of a bin.
 inline constexpr std::string_view kRoiSamples = "RoiSamples";
+/// A MatMul by weights that a DequantizeLinear gives block by block.
+inline constexpr std::string_view kMatMulOfBlocks = "MatMulOfBlocks";
 
 class NodeReader;
 
@@ -56,17 +58,19 @@ struct Operator {
 const Operator* find_operator(std::string_view name);
 
 // The families, each in its own file under operators/.
-std::vector<Operator> activation_operators();  // Functions of one element
-std::vector<Operator> arithmetic_operators();  // Elementwise on several inputs; comparisons
-std::vector<Operator> attention_operators();   // Attention and rotary embeddings
-std::vector<Operator> block_operators();       // Between depth and space
-std::vector<Operator> constant_operators();    // Tensors made from attributes, shapes or scalars
-std::vector<Operator> conversion_operators();  // Casts
-std::vector<Operator> flow_operators();        // Loops, sequences, and results whose size comes from data
-std::vector<Operator> gather_operators();      // Reads at indices from data
-std::vector<Operator> loss_operators();        // Losses
-std::vector<Operator> matrix_operators();      // Matrix products and Einsum
+std::vector<Operator> activation_operators();          // Functions of one element
+std::vector<Operator> arithmetic_operators();          // Elementwise on several inputs; comparisons
+std::vector<Operator> attention_operators();           // Attention and rotary embeddings
+std::vector<Operator> block_operators();               // Between depth and space
+std::vector<Operator> block_quantization_operators();  // On weights with a scale for each block
+std::vector<Operator> constant_operators();            // Tensors made from attributes, shapes or scalars
+std::vector<Operator> conversion_operators();          // Casts
+std::vector<Operator> flow_operators();    // Loops, sequences, and results whose size comes from data
+std::vector<Operator> gather_operators();  // Reads at indices from data
+std::vector<Operator> loss_operators();    // Losses
+std::vector<Operator> matrix_operators();  // Matrix products and Einsum
 std::vector<Operator> microsoft_attention_operators();     // ONNX Runtime's attention
+std::vector<Operator> microsoft_decoder_operators();       // Its attention with a cache, and its rotation
 std::vector<Operator> microsoft_fused_operators();         // Those of ONNX Runtime's optimiser
 std::vector<Operator> microsoft_quantization_operators();  // Those of ONNX Runtime's quantiser
 std::vector<Operator> normalization_operators();           // Softmax and the normalisations

@@ -13,6 +13,7 @@
 #include "frontend/onnx/file.h"
 #include "frontend/onnx/lfs_pointer.h"
 #include "support/base/error.h"
+#include "support/base/weight_store.h"
 
 namespace lw::importer {
 namespace {
@@ -165,7 +166,7 @@ Array take_tensor(TensorProto& tensor, const fs::path& model_file) {
   if (array.type() == DType::Bool) {
     for (uint8_t& byte : std::span(array.data<uint8_t>(), array.bytes())) byte = byte != 0 ? 1 : 0;
   }
-  return array;
+  return stored_weight(array);
 }
 
 }  // namespace lw::importer

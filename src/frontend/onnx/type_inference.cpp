@@ -65,7 +65,7 @@ TypeSource source_of_type(const FileNode& node, size_t output) {
   if (is({"com.microsoft.QGemm"}))
     return has_input(node, 8) ? like_input(8) : like_input(has_input(node, 7) ? 0 : 1);
   if (is({"com.microsoft.QLinearConcat", "com.microsoft.QLinearWhere"})) return like_input(1);
-  if (is({"com.microsoft.MatMulIntegerToFloat"})) return like_input(2);
+  if (is({"com.microsoft.MatMulIntegerToFloat", "com.microsoft.GatherBlockQuantized"})) return like_input(2);
   if (is({"DequantizeLinear", "com.microsoft.DequantizeLinear"}))
     return named_by(node, "output_dtype", like_input(1));
   if (is({"DynamicQuantizeLinear"}) && output != 1) return DType::U8;

@@ -110,27 +110,42 @@ Computation scatter_slices(const TensorType& data, const TensorType& indices, co
   return computation;
 }
 
-Computation overwrite_run(const TensorType& data, const TensorType& run, const TensorType& starts,
-                          size_t dimension, bool wraps) {
-  check_same_type(data, run);
-  const Expr extent = data.size(dimension);
-  if (run.shape.size() != data.shape.size() || replaced(run.sizes(), dimension, extent) != data.sizes() ||
-      simplify(run.size(dimension) > extent) == boolean(true) || starts.shape != Shape{data.shape.front()}) {
-    fail("an update of shape {} with indices of shape {} does not fit {}", shape_text(run.shape),
-         shape_text(starts.shape), shape_text(data.shape));
-  }
-  const Expr length = run.size(dimension);
-  if (length == 0) return copy(data);
+Computation checked_starts(const TensorType& starts, const Expr& end) {
   Computation computation;
-  const std::vector<Axis> axes = axes_over(data);
+  const std::vector<Axis> axes = axes_over(starts);
+  computation.add_map(
+      "y", axes, check_index(Expr::cast(DType::I64, add_operand(computation, starts)(vars_of(axes))), end));
+  return computation;
+}
+
+Computation overwrite_rows(const std::vector<TensorType>& operands, size_t dimension, const Expr& size,
+                           bool wraps) {
+  const TensorType& data = operands[0];
+  const TensorType& rows = operands[1];
+  check_same_type(data, rows);
+  const Expr extent = data.size(dimension);
+  if (rows.shape.size() != data.shape.size() || replaced(rows.sizes(), dimension, extent) != data.sizes() ||
+      operands[2].shape != Shape{data.shape.front()}) {
+    fail("an update of shape {} with indices of shape {} does not fit {}", shape_text(rows.shape),
+         shape_text(operands[2].shape), shape_text(data.shape));
+  }
+  const Expr length = rows.size(dimension);
+  Computation computation;
+  const std::vector<Axis> axes = axes_over_sizes(replaced(data.sizes(), dimension, size));
   const std::vector<Expr> point = vars_of(axes);
   const Tensor old = add_operand(computation, data);
-  const Tensor fresh = add_operand(computation, run);
-  const Expr start = Expr::cast(DType::I64, add_operand(computation, starts)({point.front()}));
-  const Expr offset = wraps ? (point[dimension] - start % extent) % extent
-                            : point[dimension] - check_index(start, simplify(extent - length + 1));
-  const Expr update = fresh(replaced(point, dimension, clamped(offset, length)));
-  computation.add_map("y", axes, select(offset >= 0 && offset < length, update, old(point)));
+  const Tensor fresh = add_operand(computation, rows);
+  const Expr start = Expr::cast(DType::I64, add_operand(computation, operands[2])({point.front()}));
+  const Expr zero = constant(data.type, 0);
+  Expr value = extent == 0 ? zero : old(point);
+  if (extent != 0 && extent != size)
+    value = select(point[dimension] < extent,
+                   old(replaced(point, dimension, clamped(point[dimension], old.shape[dimension]))), zero);
+  const Expr offset = wraps ? (point[dimension] - start % extent) % extent : point[dimension] - start;
+  if (length != 0)
+    value = select(offset >= 0 && offset < length, fresh(replaced(point, dimension, clamped(offset, length))),
+                   value);
+  computation.add_map("y", axes, value);
   return computation;
 }
 

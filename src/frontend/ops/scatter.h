@@ -21,9 +21,13 @@ Computation scatter_elements(const TensorType& data, const TensorType& indices, 
 Computation scatter_slices(const TensorType& data, const TensorType& indices, const TensorType& updates,
                            Update update);
 
-/// Writes `run` over the positions along `dimension` that follow `starts`, which has one for each of the
-/// first.
-Computation overwrite_run(const TensorType& data, const TensorType& run, const TensorType& starts,
-                          size_t dimension, bool wraps);
+/// A list of integers as i64. The run fails unless each is at least 0, and below `end`.
+Computation checked_starts(const TensorType& starts, const Expr& end);
+
+/// The operands are data, rows and starts. It writes the rows over the positions along `dimension` that
+/// follow the starts, of which there is one for each position of the first. The result has `size` along that
+/// dimension, with zeros after the data. If it `wraps`, rows that would lie beyond its end go to its start.
+Computation overwrite_rows(const std::vector<TensorType>& operands, size_t dimension, const Expr& size,
+                           bool wraps = false);
 
 }  // namespace lw::ops

@@ -34,6 +34,7 @@ class View {
   /// Whether the result holds each element of the source exactly once.
   [[nodiscard]] bool is_invertible() const;
   [[nodiscard]] bool is_identity() const;
+  [[nodiscard]] bool is_reshape() const { return reshapes_; }
   [[nodiscard]] View inverse() const;
   /// The result's layout, given the source's. Nothing for a reshape that strides cannot express.
   [[nodiscard]] std::optional<Layout> apply(const Layout& source) const;

@@ -11,6 +11,7 @@
 #include "compiler/target/gpu_target.h"
 #include "frontend/ops/variants.h"
 #include "session/engine/lower_variant.h"
+#include "session/engine/prepared_cache.h"
 #include "session/model/compiling.h"
 #include "session/model/precision.h"
 #include "support/base/error.h"
@@ -28,11 +29,12 @@ struct BuiltTask {
 };
 
 /// All that a task's code depends on, apart from the target.
-std::string request_for(const Task& task, const std::optional<Choice>& choice, int64_t panel_width) {
+std::string request_for(const Task& task, const std::optional<Choice>& choice, rules::Packing packing) {
   const std::string how =
       choice ? fmt::format("{} {}\n{}", choice->variant, choice->tuned, to_text(choice->schedule))
              : "default";
-  return fmt::format("{} {} {}\n{}", task.variants.size(), panel_width, how, to_text(task.variants.front()));
+  return fmt::format("{} {} {}\n{}", task.variants.size(), static_cast<int>(packing), how,
+                     to_text(task.variants.front()));
 }
 
 /// One that runs a task as `choice` asks, or null.
@@ -101,7 +103,7 @@ Choices choose_or_borrow_schedules(const model::ModelPlan& model, const records:
 }
 
 LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::optional<Choice> choice,
-                       const Target& target, int64_t panel_width) {
+                       const Target& target) {
   const graph::WeightedTask& task = model.plan.tasks[position];
   const std::vector<Computation>& variants = task.task.variants;
   const auto lowered = [&](Choice chosen) {
@@ -119,10 +121,10 @@ LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::opti
   try {
     if (choice) return lowered(*choice);
     const size_t variant = rules::default_variant(task.task, target);
-    return lowered({variant, rules::default_schedule(variants[variant], target, panel_width)});
+    return lowered({variant, rules::default_schedule(variants[variant], target, model.packing)});
   } catch (const Error& error) {
     // A schedule that was imported, or tuned for another size, may be refused. The model must still run.
-    if (choice && choice->tuned) return lower_task(model, position, std::nullopt, target, panel_width);
+    if (choice && choice->tuned) return lower_task(model, position, std::nullopt, target);
     fail("cannot compile {}: {}", task.name, error.what());
   }
 }
@@ -165,22 +167,6 @@ Compiler::Compiler(Target target)
     : target_(std::move(target)),
       code_(target_),
       pool_(std::make_shared<const ThreadPool>(compiling_threads(target_))) {}
-
-std::vector<const void*> Compiler::weights_of(const graph::Plan& plan) {
-  constexpr size_t kSmallBytes = 64 << 10;
-  std::vector<const void*> weights(plan.tasks.size(), nullptr);
-  std::vector<size_t> largest(plan.tasks.size(), kSmallBytes);
-  for (const graph::Call& call : plan.calls) {
-    for (const graph::Operand& operand : call.operands) {
-      if (operand.space != graph::Operand::Space::Constant ||
-          plan.constants[operand.index].bytes() <= largest[call.task])
-        continue;
-      largest[call.task] = plan.constants[operand.index].bytes();
-      weights[call.task] = constant_address(plan, operand);
-    }
-  }
-  return weights;
-}
 
 std::shared_ptr<const Executable> Compiler::compile(model::ModelPlan plan, Choices choices,
                                                     const std::vector<const Executable*>& earlier) {
@@ -239,21 +225,18 @@ void Compiler::compile_for_host(const ThreadPool& threads, Executable& executabl
   const std::vector<graph::WeightedTask>& tasks = executable.plan().tasks;
 
   std::vector<std::optional<BuiltTask>> built(tasks.size());
-  const std::vector<const void*> weights = weights_of(executable.plan());
+
   std::atomic<bool> has_stored = false;
   const auto build_task = [&](size_t task) {
     if (const Executable* lender = lender_for(earlier, task, choices[task])) {
       built[task] = {choices[task].value_or(lender->choices[task]), lender->kernels[task]};
       return;
     }
-    const auto packed = panel_widths_.find(weights[task]);
-    const int64_t panel_width = packed == panel_widths_.end() ? 0 : packed->second;
-    const std::string request =
-        executable.source.written_variant + request_for(tasks[task].task, choices[task], panel_width);
+    const std::string request = executable.source.written_variant +
+                                request_for(tasks[task].task, choices[task], executable.source.packing);
     std::optional<CompiledTask> compiled = code_.find(request);
     if (!compiled) {
-      auto [choice, program] =
-          lower_task(executable.source, task, std::move(choices[task]), target_, panel_width);
+      auto [choice, program] = lower_task(executable.source, task, std::move(choices[task]), target_);
       compiled = {std::move(choice), program.signature,
                   codegen::machine_code(program, target_, codegen::CodeFormat::Object)};
       code_.store(request, *compiled);
@@ -267,13 +250,13 @@ void Compiler::compile_for_host(const ThreadPool& threads, Executable& executabl
   for (size_t task = 0; task < tasks.size(); ++task) {
     std::optional<BuiltTask>& one = built[task];
     if (!one) internal_error("a task was left uncompiled");
-    if (weights[task] != nullptr) panel_widths_[weights[task]] = widest_panel(one->choice.schedule);
+
     executable.choices.push_back(std::move(one->choice));
     one->kernel.name_for_perf(tasks[task].name);
     executable.kernels.push_back(std::move(one->kernel));
   }
 
-  prepared_.prepare(executable, threads);
+  prepare_constants(executable, threads);
   executable.memory = map_memory(executable);
   executable.network = codegen::Network(executable.memory.calls, executable.kernels, target_);
 }

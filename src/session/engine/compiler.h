@@ -9,7 +9,7 @@
 #include "session/engine/code_cache.h"
 #include "session/engine/device_code.h"
 #include "session/engine/executable.h"
-#include "session/engine/prepared_cache.h"
+
 #include "tuner/records/store.h"
 
 namespace lw::engine {
@@ -31,10 +31,9 @@ struct LoweredTask {
   lower::Program program;
 };
 
-/// Without a choice, or if a stored one is refused, it takes the default schedule for weights packed in
-/// panels of `panel_width`.
+/// Without a choice, or if a stored one is refused, it takes the default schedule.
 LoweredTask lower_task(const model::ModelPlan& model, size_t position, std::optional<Choice> choice,
-                       const Target& target, int64_t panel_width = 0);
+                       const Target& target);
 
 bool run_alike(const Choice& a, const Choice& b);
 
@@ -47,7 +46,7 @@ bool is_over_cap(const Executable& executable, size_t task, const Target& target
 /// A line for each kernel that is over one of the target's caps.
 std::vector<std::string> broken_caps(const Executable& executable, const Target& target);
 
-/// Makes executables that share one thread pool, and their prepared constants. Callers take turns.
+/// Makes executables that share one thread pool. Callers take turns.
 class Compiler {
  public:
   explicit Compiler(Target target);
@@ -64,9 +63,6 @@ class Compiler {
   std::shared_ptr<const Executable> compile_on(const ThreadPool& threads, model::ModelPlan plan,
                                                Choices choices,
                                                const std::vector<const Executable*>& earlier);
-  /// For each task, where its largest constant lies; null if that is small.
-  [[nodiscard]] static std::vector<const void*> weights_of(const graph::Plan& plan);
-
   void compile_for_host(const ThreadPool& threads, Executable& executable, Choices choices,
                         const std::vector<const Executable*>& earlier);
   void compile_for_device(Executable& executable, Choices choices,
@@ -74,11 +70,9 @@ class Compiler {
 
   Target target_;
   CodeCache code_;
-  /// By the place of some weights, the panels that they were last packed in.
-  std::map<const void*, int64_t> panel_widths_;
   std::shared_ptr<const ThreadPool> pool_;
   std::mutex mutex_;
-  PreparedCache prepared_;
+
   ResidentCache residents_;
 };
 

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
 #include <utility>
 #include "session/model/constant_identity.h"
+#include "support/base/fork_lock.h"
+#include "support/base/weight_store.h"
 
 namespace lw::engine {
 namespace {
@@ -12,6 +15,31 @@ struct Job {
   const graph::Call* call;
   const codegen::Kernel* kernel;
   std::shared_ptr<Prepared> result;
+};
+
+class PreparedCache {
+ public:
+  /// Never destroyed, since a thread may still be compiling when the process exits.
+  static PreparedCache& get() {
+    static auto* const cache = new PreparedCache;
+    return *cache;
+  }
+
+  std::shared_ptr<const Prepared> find(const std::string& identity) {
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(identity);
+    return found == entries_.end() ? nullptr : found->second.lock();
+  }
+
+  void add(const std::unordered_map<std::string, std::shared_ptr<const Prepared>>& made) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    entries_.insert(made.begin(), made.end());
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;
 };
 
 void allocate_buffers(const std::vector<Job>& jobs) {
@@ -40,6 +68,7 @@ void run(const Job& job, const graph::Plan& plan, lw_pool* pool) {
   const std::shared_ptr<void> workspace =
       (plan.has_room ? reserve : allocate)(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
   job.kernel->prepare(buffers, workspace.get(), pool);
+  std::ranges::for_each(job.result->constants, page_out);
 }
 
 }  // namespace
@@ -54,10 +83,8 @@ std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
   return key;
 }
 
-void PreparedCache::prepare(Executable& executable, const ThreadPool& pool) {
-  std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
-
-  // A failure destroys the new results with `executable`, so no half-made one can be found later.
+void prepare_constants(Executable& executable, const ThreadPool& pool) {
+  std::unordered_map<std::string, std::shared_ptr<const Prepared>> used;
   const graph::Plan& plan = executable.plan();
   std::vector<Job> jobs;
   for (const graph::Call& call : plan.calls) {
@@ -66,11 +93,11 @@ void PreparedCache::prepare(Executable& executable, const ThreadPool& pool) {
     if (kernel.signature().prepared_bytes.empty() ||
         prepares_from_inputs(executable, call, kernel.signature()))
       continue;
-    std::weak_ptr<const Prepared>& entry = entries_[prepared_identity(plan, call, kernel.signature())];
-    prepared = entry.lock();
-    if (prepared) continue;
-    jobs.push_back({&call, &kernel, std::make_shared<Prepared>()});
-    entry = prepared = jobs.back().result;
+    const auto [entry, is_new] = used.try_emplace(prepared_identity(plan, call, kernel.signature()));
+    if (is_new) entry->second = PreparedCache::get().find(entry->first);
+    if (!entry->second)
+      entry->second = jobs.emplace_back(Job{&call, &kernel, std::make_shared<Prepared>()}).result;
+    prepared = entry->second;
   }
 
   allocate_buffers(jobs);
@@ -80,6 +107,8 @@ void PreparedCache::prepare(Executable& executable, const ThreadPool& pool) {
   } else {
     pool.for_each(jobs.size(), [&](size_t job) { run(jobs[job], plan, nullptr); });
   }
+  // Only now, so that nobody finds one that is half made.
+  PreparedCache::get().add(used);
 }
 
 }  // namespace lw::engine

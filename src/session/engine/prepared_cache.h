@@ -1,8 +1,6 @@
 #pragma once
 
-#include <memory>
 #include <string>
-#include <unordered_map>
 
 #include "session/engine/executable.h"
 
@@ -12,14 +10,8 @@ namespace lw::engine {
 std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
                               const lower::Signature& signature);
 
-/// Prepares constants, and shares the results among the executables that are alive.
-class PreparedCache {
- public:
-  /// Fills `executable.prepared`. What is not shared goes into one new block of memory.
-  void prepare(Executable& executable, const ThreadPool& pool);
-
- private:
-  std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;
-};
+/// Fills `executable.prepared`. The results are shared among all the executables of the process. What is new
+/// goes into one block of memory.
+void prepare_constants(Executable& executable, const ThreadPool& pool);
 
 }  // namespace lw::engine

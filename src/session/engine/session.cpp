@@ -4,7 +4,7 @@
 
 #include <array>
 #include <cmath>
-#include <set>
+
 #include <utility>
 
 #include "loopwright/internal/interrupt.h"
@@ -12,7 +12,7 @@
 #include "session/engine/compiler.h"
 #include "session/engine/fixed_plan.h"
 #include "session/engine/generated_inputs.h"
-#include "session/engine/loaded_model.h"
+#include "session/engine/model_forms.h"
 #include "session/engine/show.h"
 #include "session/engine/verify.h"
 #include "session/model/binding.h"
@@ -24,7 +24,7 @@ namespace loopwright {
 
 struct Session::State {
   State(std::unique_ptr<const lw::model::Model> opened, Options given)
-      : compiler(std::move(given)), loaded(std::move(opened), compiler, background) {
+      : compiler(std::move(given)), forms(std::move(opened), compiler, background) {
     lw::model::check_shape_options(compiler.options(), std::array{&model()});
   }
   State(const State&) = delete;
@@ -42,39 +42,6 @@ struct Session::State {
   /// No part of the constructor, since it may start jobs that only the destructor stops.
   void compile_ahead() {
     compiler.compiling([&] { loaded.compile_ahead(); });
-  }
-
-  /// `inputs` are NamedArrays or NamedValues.
-  template <typename Inputs>
-  auto run(const Inputs& inputs) {
-    const lw::importer::OnnxModel* onnx = model().onnx();
-    if (onnx == nullptr || (onnx->overridable().empty() && onnx->given_values().empty()))
-      return loaded.run(inputs);
-    Inputs rest = inputs;
-    for (const auto& [name, fixed] : onnx->given_values()) {
-      if (const auto given = rest.extract(name)) require_same(name, given.mapped(), fixed);
-    }
-    std::set<std::string> overridden;
-    for (const TensorInfo& weight : onnx->overridable()) {
-      if (rest.contains(weight.name)) overridden.insert(weight.name);
-    }
-    return (overridden.empty() ? loaded : with_overrides(overridden)).run(rest);
-  }
-
-  static void require_same(const std::string& name, const Value& given, const Array& fixed) {
-    const auto bytes = [](const Array& array) { return std::string_view(array.data<char>(), array.bytes()); };
-    const auto* array = std::get_if<Array>(&given);
-    if (array == nullptr || array->type() != fixed.type() || bytes(*array) != bytes(fixed))
-      lw::fail("input '{}' differs from the value that the session was made for", name);
-  }
-
-  lw::engine::LoadedModel& with_overrides(const std::set<std::string>& names) {
-    const std::lock_guard lock(mutex);
-    std::unique_ptr<lw::engine::LoadedModel>& found = by_overrides[names];
-    if (!found)
-      found = std::make_unique<lw::engine::LoadedModel>(
-          model().with_onnx(model().onnx()->with_overrides(names)), compiler, background);
-    return *found;
   }
 
   /// `inputs`, with generated values for the others, and the code for them all.
@@ -96,10 +63,8 @@ struct Session::State {
 
   lw::engine::SessionCompiler compiler;
   lw::Background background;
-  lw::engine::LoadedModel loaded;
-  lw::ForkSafeMutex mutex;
-  /// The model with some of its initializers as inputs.
-  std::map<std::set<std::string>, std::unique_ptr<lw::engine::LoadedModel>> by_overrides;
+  lw::engine::ModelForms forms;
+  lw::engine::LoadedModel& loaded = forms.as_given();
 };
 
 Session::Session(const std::filesystem::path& model, const Options& options)
@@ -146,9 +111,14 @@ ModelMetadata Session::metadata() const { return state_->model().metadata(); }
 
 std::int64_t Session::compilations() const { return state_->compiler.compilations(); }
 
-std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_->run(inputs); }
+std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_->forms.run(inputs); }
 
-std::vector<Value> Session::run_values(const NamedValues& inputs) const { return state_->run(inputs); }
+std::vector<Value> Session::run_values(const NamedValues& inputs) const { return state_->forms.run(inputs); }
+
+std::vector<Array> Session::run_in_place(const NamedArrays& inputs,
+                                         const std::map<std::string, std::string>& places) const {
+  return state_->forms.run_in_place(inputs, places);
+}
 
 void Session::finish_compiling() const { state_->background.finish(); }
 
@@ -167,7 +137,7 @@ BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
   // Its kernels leave out the steps between the pieces.
   BenchResult result = lw::engine::time_runs(runner, seconds / 2);
   const NamedValues values(all.begin(), all.end());
-  result.latency_ms = lw::engine::median_milliseconds([&] { state_->run(values); }, seconds / 2);
+  result.latency_ms = lw::engine::median_milliseconds([&] { state_->forms.run(values); }, seconds / 2);
   return result;
 }
 

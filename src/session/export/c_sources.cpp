@@ -61,11 +61,9 @@ std::string renamed_runtime(const std::string& internal) {
 
 size_t workspace_bytes(const Standalone& network) { return network.scratch_bytes + LW_ALIGNMENT; }
 
-std::map<std::string, std::string> c_sources(const Standalone& network,
-                                             const std::vector<model::OutputArray>& inputs,
-                                             const std::vector<model::OutputArray>& outputs,
-                                             const SizeCode& sizes, const Target& target,
-                                             const std::string& prefix) {
+std::map<std::string, std::string> c_sources(const Standalone& network, const Interface& interface,
+                                             const Target& target, const std::string& prefix) {
+  const auto& [inputs, outputs, sizes, context] = interface;
   std::string capitals = prefix;
   std::ranges::transform(capitals, capitals.begin(),
                          [](unsigned char letter) { return std::toupper(letter); });
@@ -77,7 +75,7 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
     plans += fmt::format("    {{describe_{}, {}, {}}},\n", number, entry_point,
                          network.networks[number].workspace_offset);
   }
-  const Fields fields{
+  Fields fields{
       {"prefix", prefix},
       {"PREFIX", capitals},
       {"internal", internal_prefix(prefix)},
@@ -100,8 +98,19 @@ std::map<std::string, std::string> c_sources(const Standalone& network,
 
       {"cpu_test", cpu_test(target, network.features)},
       {"renamed_runtime", renamed_runtime(internal_prefix(prefix))}};
+  if (context) {
+    fields.insert(
+        {{"context", std::to_string(*context)},
+         {"vocabulary", std::to_string(outputs.front().shape.front())},
+         {"cache_bytes", std::to_string(element_count(inputs.back().shape) * size_of(inputs.back().type))}});
+  }
+  for (const auto& [name, text] : kEmbeddedSources) {
+    if (name.starts_with("decoder."))
+      fields.emplace(name.substr(0, name.rfind('.')), context ? filled(text, fields) : "");
+  }
   std::map<std::string, std::string> files;
   for (const auto& [name, text] : kEmbeddedSources) {
+    if (name.starts_with("decoder.")) continue;
     const bool is_template = name.ends_with(".in");
     files.emplace(is_template ? name.substr(0, name.rfind('.')) : name,
                   is_template ? filled(text, fields) : text);

@@ -14,12 +14,18 @@ inline constexpr std::string_view kHeaderBanner = "/* Written by loopwright comp
 /// What starts the names that a library's own objects share.
 inline std::string internal_prefix(const std::string& prefix) { return prefix + "_internal_"; }
 
+/// What a library's header says of its model.
+struct Interface {
+  std::vector<model::OutputArray> inputs;
+  std::vector<model::OutputArray> outputs;
+  SizeCode sizes;
+  /// Of a decoder.
+  std::optional<int64_t> context;
+};
+
 /// By file name: `library.h`, `library.c` and the runtime that it includes.
-std::map<std::string, std::string> c_sources(const Standalone& network,
-                                             const std::vector<model::OutputArray>& inputs,
-                                             const std::vector<model::OutputArray>& outputs,
-                                             const SizeCode& sizes, const Target& target,
-                                             const std::string& prefix);
+std::map<std::string, std::string> c_sources(const Standalone& network, const Interface& interface,
+                                             const Target& target, const std::string& prefix);
 
 size_t workspace_bytes(const Standalone& network);
 

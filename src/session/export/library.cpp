@@ -12,6 +12,7 @@
 #include "session/export/toolchain.h"
 #include "session/model/binding.h"
 #include "session/model/compiling.h"
+#include "session/model/decoder_file.h"
 #include "session/model/precision.h"
 #include "support/base/error.h"
 #include "support/base/extension.h"
@@ -76,6 +77,36 @@ void link(const BuildFolder& folder, const Standalone& standalone, const fs::pat
   folder.run_compiler(arguments);
 }
 
+using Planned = std::pair<Interface, std::vector<model::DeclaredPlan>>;
+
+Planned with_interface(const model::Model& source, const Options& options,
+                       std::vector<model::DeclaredPlan> plans, const std::string& prefix) {
+  Interface interface{.outputs = plans.front().plan.outputs,
+                      .sizes = size_code(source, options, plans, prefix + "_tensor")};
+  for (const Shape& shape : model::bind_shapes(source, options, {})) {
+    const TensorInfo& input = source.inputs()[interface.inputs.size()];
+    interface.inputs.push_back({input.name, input.type, shape});
+  }
+  return {std::move(interface), std::move(plans)};
+}
+
+Planned plan_model(const fs::path& file, const Options& options, const std::string& prefix) {
+  const std::unique_ptr<const model::Model> source = model::open_model(file, options);
+  model::check_shape_options(options, std::array{source.get()});
+  if (const importer::Flow* flow = source->flow())
+    fail("a library is one graph, but this model is cut into several at {}{}", flow->cause,
+         flow->cause.starts_with("If ") ? "; if an input decides that, fix it with --value" : "");
+  return with_interface(*source, options, model::declared_plans(*source, options), prefix);
+}
+
+Planned plan_decoder(const fs::path& path, const Options& options, int64_t context,
+                     const std::string& prefix) {
+  const model::DecoderFile decoder = model::open_decoder(path, options, context);
+  Planned planned = with_interface(*decoder.model, decoder.options, decoder.plans(), prefix);
+  planned.first.context = decoder.context;
+  return planned;
+}
+
 loopwright::LibraryResult export_model(const fs::path& model, const fs::path& library, const Options& options,
                                        const loopwright::LibraryOptions& how) {
   if (!has_extension(library, ".so") && !has_extension(library, ".a"))
@@ -89,30 +120,19 @@ loopwright::LibraryResult export_model(const fs::path& model, const fs::path& li
   const BuildFolder folder(compiler);
   if (!folder.run_compiler({"-dumpmachine"}).starts_with(target.architecture()))
     fail("{} does not compile for {}: name another with --cc", compiler, target.architecture());
+  if (how.context != 0 && !how.is_decoder) fail("only a decoder has a context: give --decoder too");
   if (options.max_scratch_bytes || options.max_code_bytes) {
     // It refuses a kernel that is over a cap.
     const loopwright::Session session(model, options);
   }
 
-  const std::unique_ptr<const model::Model> source = model::open_model(model, options);
-  model::check_shape_options(options, std::array{source.get()});
-  if (const importer::Flow* flow = source->flow())
-    fail("a library is one graph, but this model is cut into several at {}{}", flow->cause,
-         flow->cause.starts_with("If ") ? "; if an input decides that, fix it with --value" : "");
-  const std::vector<Shape> shapes = model::bind_shapes(*source, options, {});
-  std::vector<model::OutputArray> inputs;
-  inputs.reserve(shapes.size());
-  for (const TensorInfo& input : source->inputs())
-    inputs.push_back({input.name, input.type, shapes[inputs.size()]});
-  std::vector<model::DeclaredPlan> plans = model::declared_plans(*source, options);
-  const std::vector<model::OutputArray> outputs = plans.front().plan.outputs;
-  const SizeCode sizes = size_code(*source, options, plans, prefix + "_tensor");
+  auto [interface, plans] =
+      how.is_decoder ? plan_decoder(model, options, how.context, prefix) : plan_model(model, options, prefix);
   const Standalone network =
       make_standalone(std::move(plans), {options.db, records::RecordStore::Access::Consult},
                       model::tried(target), internal_prefix(prefix));
 
-  for (const auto& [name, text] : c_sources(network, inputs, outputs, sizes, target, prefix))
-    folder.write(name, text);
+  for (const auto& [name, text] : c_sources(network, interface, target, prefix)) folder.write(name, text);
   folder.write("weights.bin", network.weights);
   link(folder, network, library.filename());
   folder.deliver("library", library);

@@ -6,6 +6,7 @@
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/traverse.h"
 #include "session/engine/compiler.h"
+#include "session/engine/prepared_cache.h"
 #include "support/base/error.h"
 
 namespace lw::exporter {
@@ -94,7 +95,7 @@ void pack_weights(engine::Executable& executable, const std::vector<lower::Progr
     if (!packer) internal_error("a task was left uncompiled");
     executable.kernels.push_back(std::move(*packer));
   }
-  engine::PreparedCache().prepare(executable, *executable.pool);
+  engine::prepare_constants(executable, *executable.pool);
   executable.memory = engine::map_memory(executable);
 }
 

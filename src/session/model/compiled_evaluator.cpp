@@ -50,8 +50,11 @@ Array CompiledEvaluator::operator()(const Computation& given, const std::vector<
   const std::shared_ptr<void> workspace = allocate(kernel.signature().workspace_bytes(1));
   kernel.prepare(buffers, workspace.get(), nullptr);
   kernel.run(buffers, workspace.get(), nullptr);
-  results_[key] = {memory.front(), constants};
-  return {output.type, output.shape, memory.front()};
+  for (const graph::Constant& source : constants) page_out(source.buffer);
+  Array result = stored_weight({output.type, output.shape, memory.front()});
+  const std::shared_ptr<void> elements(std::make_shared<Array>(result), result.data());
+  results_[key] = {elements, constants};
+  return {output.type, output.shape, elements};
 }
 
 }  // namespace lw::model

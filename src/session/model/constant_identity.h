@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "support/base/array.h"
+#include "support/base/weight_store.h"
 
 namespace lw::model {
 
@@ -12,9 +12,10 @@ namespace lw::model {
 inline std::string identity_of(const Array& array, size_t offset) {
   // Constants that the graph folds, such as a batch norm's scales, are made anew for each shape. They are
   // small, so they can be told by their contents; weights are told by their address.
-  constexpr size_t kMaxComparedBytes = 64 << 10;
-  const std::string mark = array.bytes() <= kMaxComparedBytes ? std::string(array.data<char>(), array.bytes())
-                                                              : fmt::to_string(array.data());
+
+  const std::string mark = array.bytes() <= kMostSmallWeightBytes
+                               ? std::string(array.data<char>(), array.bytes())
+                               : fmt::to_string(array.data());
   return fmt::format(" {} of {} {}", offset, array.bytes(), mark);
 }
 

@@ -96,6 +96,15 @@ class OnnxFile final : public Model {
     return specs;
   }
 
+  [[nodiscard]] bool has_many_shapes() const {
+    const auto is_open = [](const TensorInfo::Dimension& dimension) {
+      return std::holds_alternative<std::string>(dimension);
+    };
+    return !shape_deciding_inputs().empty() || std::ranges::any_of(inputs(), [&](const TensorInfo& input) {
+      return !input.has_rank || std::ranges::any_of(input.shape, is_open);
+    });
+  }
+
   [[nodiscard]] ModelPlan plan_of(graph::Graph graph, graph::PlanMode mode) const {
     ModelPlan result;
     for (size_t position = 0; position < graph.outputs().size(); ++position) {
@@ -106,6 +115,7 @@ class OnnxFile final : public Model {
                                 .open = value.open,
                                 .formulas = value.formulas});
     }
+    if (has_many_shapes()) result.packing = rules::Packing::ForAllShapes;
     result.plan = graph::make_plan(std::move(graph), mode, precision_);
     return result;
   }

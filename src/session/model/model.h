@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/rules/derive.h"
 #include "compiler/schedule/sketch.h"
 #include "frontend/graph/plan.h"
 #include "frontend/onnx/model.h"
@@ -50,6 +51,7 @@ struct ModelPlan {
   std::optional<Computation> replaced;
   /// What it serves, if it has open sizes.
   std::optional<ShapeRange> range;
+  rules::Packing packing = rules::Packing::ForThisShape;
 
   /// What a task computes, by no variant.
   [[nodiscard]] const Computation& without_variant(size_t task) const {

@@ -294,6 +294,11 @@ class CommandLine {
            into(arguments_.library.prefix));
     option(verb, "--cc", "PROGRAM", "The C compiler (default: cc, or GNU's for another architecture)",
            into(arguments_.library.c_compiler));
+    verb.add_flag("--decoder", arguments_.library.is_decoder,
+                  "MODEL is a language model or its folder; the library keeps its cache");
+    option(verb, "--context", "N",
+           "The most tokens that a decoder holds (default: what its configuration states)",
+           [this](Text text) { arguments_.library.context = parse_integer(text, 1); });
   }
 
   void add_report() {

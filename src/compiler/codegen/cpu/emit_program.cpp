@@ -33,6 +33,10 @@ bool is_tight(const lower::For& loop) {
   return !has_loop && !is_brief && (!has_tile || stores < kManyStatements);
 }
 
+bool share_sums(const lower::Multiply& a, const lower::Multiply& b) {
+  return a.sums == b.sums && a.offsets == b.offsets && a.columns == b.columns;
+}
+
 /// The statement whose sums can stay in its instruction's registers all through a loop, if there is one.
 const lower::Multiply* tile_held_in(const lower::For& loop) {
   const lower::Multiply* first = nullptr;
@@ -42,8 +46,7 @@ const lower::Multiply* tile_held_in(const lower::For& loop) {
     if (stmt.as<lower::Store>() != nullptr || stmt.as<lower::Allocate>() != nullptr) is_alone = false;
     if (multiply == nullptr) return;
     if (first == nullptr) first = multiply;
-    is_alone = is_alone && multiply->sums == first->sums && multiply->offsets == first->offsets &&
-               multiply->columns == first->columns;
+    is_alone = is_alone && share_sums(*multiply, *first);
   });
   const auto is_constant = [](const Expr& offset) { return offset.op() == Op::Const; };
   return first != nullptr && is_alone && std::ranges::all_of(first->offsets, is_constant) ? first : nullptr;
@@ -133,7 +136,13 @@ class FunctionEmitter {
   }
 
   void emit(const lower::Body& body) {
-    for (const lower::Stmt& stmt : body) std::visit([&](const auto& kind) { emit_one(kind); }, stmt);
+    for (auto next = body.begin(); next != body.end();) {
+      if (next->as<lower::Multiply>() != nullptr) {
+        next += emit_multiplies({next, body.end()});
+      } else {
+        std::visit([&](const auto& kind) { emit_one(kind); }, *next++);
+      }
+    }
   }
 
   void emit_one(const lower::Store& store) { ExprEmitter(ir_, scope_, store.lanes).store(store); }
@@ -142,12 +151,24 @@ class FunctionEmitter {
     return (multiply.instruction->has_tiles() ? hold_in_tiles : hold_in_vectors)(ir_, scope_, multiply);
   }
 
-  void emit_one(const lower::Multiply& multiply) {
-    if (held_) return held_->multiply(multiply);
-    const std::unique_ptr<MatrixUnit> unit = hold(multiply);
-    unit->multiply(multiply);
-    unit->release();
+  /// The first statement, and those after it that add to the same sums. Returns how many they are.
+  std::ptrdiff_t emit_multiplies(std::span<const lower::Stmt> statements) {
+    const lower::Multiply& first = *statements.front().as<lower::Multiply>();
+    const std::unique_ptr<MatrixUnit> own = held_ ? nullptr : hold(first);
+    MatrixUnit& unit = own ? *own : *held_;
+    std::ptrdiff_t count = 0;
+    for (const lower::Stmt& stmt : statements) {
+      const auto* multiply = stmt.as<lower::Multiply>();
+      if (multiply == nullptr || !share_sums(*multiply, first)) break;
+      unit.multiply(*multiply);
+      ++count;
+    }
+    unit.settle();
+    if (own) own->release();
+    return count;
   }
+
+  static void emit_one(const lower::Multiply& /*multiply*/) { internal_error("they are emitted in runs"); }
 
   static void emit_one(const lower::Launch& /*launch*/) { internal_error("a CPU has no launches"); }
   static void emit_one(const lower::Barrier& /*barrier*/) { internal_error("a CPU has no barriers"); }

@@ -17,6 +17,8 @@ class MatrixUnit {
 
   /// The statement has the same instruction and sums as the one that the unit was made for.
   virtual void multiply(const lower::Multiply& multiply) = 0;
+  /// Ends a run of such statements in straight-line code.
+  virtual void settle() {}
   /// Puts the sums back in their buffer.
   virtual void release() = 0;
 };

@@ -1,6 +1,7 @@
 // Matrix instructions whose operands and sums are ordinary vectors, such as VNNI and Arm's sdot and smmla.
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/codegen/cpu/emit_operation.h"
@@ -36,18 +37,25 @@ class VectorUnit final : public MatrixUnit {
   }
 
   void multiply(const lower::Multiply& multiply) override {
+    if (statements_in_pairs_ >= std::min(room_for_pairs_, multiply.fitting_pairs)) settle();
+    room_for_pairs_ = std::min(room_for_pairs_, multiply.fitting_pairs);
+    ++statements_in_pairs_;
+    pairs_.resize(sums_.size());
     std::vector<Value*> panels(multiply.blocks());
     for (int64_t block = 0; block < multiply.blocks(); ++block)
       panels[block] = padded_panel(ir_, scope_, multiply, block, 0);
-    auto sums = sums_.begin();
+    size_t position = 0;
     for (int64_t row = 0; row < std::ssize(multiply.rows); row += instruction_.rows) {
       Value* rows =
           joined_rows(row, [&](int64_t each) { return repeated(multiply.rows[each], multiply.depth); });
-      for (Value* panel : panels) {
-        ir_.CreateStore(accumulate(ir_.CreateLoad(sums_type_, *sums), rows, panel), *sums);
-        ++sums;
-      }
+      for (Value* panel : panels) accumulate(position++, rows, panel);
     }
+  }
+
+  void settle() override {
+    for (size_t position = 0; position < pairs_.size(); ++position) widen_pairs(position);
+    statements_in_pairs_ = 0;
+    room_for_pairs_ = INT64_MAX;
   }
 
   void release() override {
@@ -96,19 +104,40 @@ class VectorUnit final : public MatrixUnit {
     return ir_.CreateCall(intrinsic, operands);
   }
 
-  Value* accumulate(Value* sums, Value* rows, Value* panel) {
+  void add(size_t position, Value* products) {
+    ir_.CreateStore(ir_.CreateAdd(ir_.CreateLoad(sums_type_, sums_[position]), products), sums_[position]);
+  }
+
+  void accumulate(size_t position, Value* rows, Value* panel) {
     llvm::Function* intrinsic = declare(instruction_.intrinsic, panel);
-    if (intrinsic->arg_size() == 3) return call(intrinsic, {sums, rows, panel});
-    Value* products = call(intrinsic, {rows, panel});
-    if (instruction_.saturates_pairs) {
-      // Multiplying by ones is the quickest way to add the pairs up in 32 bits.
-      const auto adds_pairs = [&](const Instruction& each) {
-        return each.name == "vpmaddwd" && each.isa == instruction_.isa;
-      };
-      products = call(declare(std::ranges::find_if(instruction_table(), adds_pairs)->intrinsic, products),
-                      {products, llvm::ConstantInt::get(products->getType(), 1)});
+    if (instruction_.is_transposed()) std::swap(rows, panel);
+    if (intrinsic->arg_size() == 3) {
+      ir_.CreateStore(call(intrinsic, {ir_.CreateLoad(sums_type_, sums_[position]), rows, panel}),
+                      sums_[position]);
+      return;
     }
-    return ir_.CreateAdd(sums, products);
+    Value* products = call(intrinsic, {rows, panel});
+    if (!instruction_.saturates_pairs) return add(position, products);
+    Value*& pairs = pairs_[position];
+    pairs = pairs == nullptr ? products : in_order(ir_.CreateAdd(pairs, products));
+    if (statements_in_pairs_ == room_for_pairs_) widen_pairs(position);
+  }
+
+  /// The same value. LLVM would otherwise put off the additions, and run out of registers for their operands.
+  Value* in_order(Value* sum) {
+    auto* type = llvm::FunctionType::get(sum->getType(), {sum->getType()}, false);
+    return ir_.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", true), sum);
+  }
+
+  /// Multiplying by ones is the quickest way to add the pairs up in 32 bits.
+  void widen_pairs(size_t position) {
+    Value* pairs = std::exchange(pairs_[position], nullptr);
+    if (pairs == nullptr) return;
+    const auto adds_pairs = [&](const Instruction& each) {
+      return each.name == "vpmaddwd" && each.isa == instruction_.isa;
+    };
+    add(position, call(declare(std::ranges::find_if(instruction_table(), adds_pairs)->intrinsic, pairs),
+                       {pairs, llvm::ConstantInt::get(pairs->getType(), 1)}));
   }
 
   llvm::IRBuilder<>& ir_;
@@ -118,6 +147,10 @@ class VectorUnit final : public MatrixUnit {
   llvm::Type* sums_type_;
   /// For each instruction's worth of rows, and in it for each block of columns.
   std::vector<Value*> sums_;
+  /// For each of those, the sums of pairs that are still in 16 bits; null if there are none.
+  std::vector<Value*> pairs_;
+  int64_t statements_in_pairs_ = 0;
+  int64_t room_for_pairs_ = INT64_MAX;
 };
 
 }  // namespace

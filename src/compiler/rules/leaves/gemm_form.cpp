@@ -1,6 +1,7 @@
 #include "compiler/rules/leaves/gemm_form.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/contraction.h"
 #include "compiler/ir/simplify.h"
@@ -93,6 +94,33 @@ RatedGemm rated(const Draft& draft, GemmForm gemm) {
   return {std::move(gemm), tiling};
 }
 
+bool has_large_weights(const Draft& draft, const GemmForm& gemm) {
+  constexpr double kSmallBytes = 64 << 10;
+  const auto is_weight = [&](const Expr& load) { return is_known_at_load(draft.tree(), load.name()); };
+  return gemm.product.batch * gemm.product.column_operand_bytes > kSmallBytes &&
+         std::ranges::all_of(gemm.column_operands, is_weight);
+}
+
+/// The instruction and the width that suit many rows. Few rows wait for memory in any layout.
+std::vector<GemmForm> best_for_any_rows(std::vector<GemmForm> forms, const Target& target) {
+  // Every height of a tile that is worth having divides it.
+  constexpr int64_t kManyRows = 840;
+  std::vector<GemmForm> best;
+  double least = HUGE_VAL;
+  for (GemmForm& form : forms) {
+    cycles::Product tall = form.product;
+    tall.rows = kManyRows;
+    tall.has_even_rows = true;
+    const cycles::Tiling tiling = cycles::choose_register_tile(tall, target);
+    if (!(tiling.cycles < least)) continue;
+    least = tiling.cycles;
+    form.product.packed_vectors = tiling.vectors;
+    form.product.keeps_packing = true;
+    best = {std::move(form)};
+  }
+  return best;
+}
+
 }  // namespace
 
 Copy copy_policy(const LoopTree& tree, const GemmForm& gemm, const Expr& load) {
@@ -161,7 +189,11 @@ GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of
     const bool varies = mentions(load, columns.name);
     (varies ? product.column_operand_bytes : product.row_operand_bytes) += bytes_read(tree, gemm, load);
     product.computes_rows = product.computes_rows || (!varies && is_prologue(draft, stage, load));
-    if (!varies) continue;
+    // A block's scale is loaded once for many steps.
+    const auto moves = [&](const Axis& axis) { return mentions(load, axis.name); };
+    const bool is_for_block = reduced.size() > 1 && moves(reduced.front()) &&
+                              std::none_of(reduced.begin() + 1, reduced.end(), moves);
+    if (!varies || (is_for_block && gemm.column_operands.size() > 1)) continue;
     const Copy copy = copy_policy(tree, gemm, load);
     const bool contiguous = copy != Copy::Never || stride_along(tree, load, columns) == 1;
     product.loads_per_vector += contiguous ? 1 : scattered;
@@ -183,6 +215,8 @@ std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reductio
       continue;
     std::vector<GemmForm> forms = with_instructions(draft, plain);
     forms.push_back(plain);
+    if (draft.packing == Packing::ForAllShapes && has_large_weights(draft, plain))
+      forms = best_for_any_rows(std::move(forms), draft.target());
     for (GemmForm& gemm : forms) {
       if (!cycles::tile_widths(gemm.product, draft.target()).empty())
         choices.push_back(rated(draft, std::move(gemm)));

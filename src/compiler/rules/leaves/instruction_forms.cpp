@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/rules/access.h"
 #include "compiler/schedule/operand_values.h"
 
@@ -71,15 +72,20 @@ std::vector<GemmForm> with_instructions(const Draft& draft, const GemmForm& gemm
       columns->arg(dimension_along(*columns, depth)) != depth.var())
     return {};
 
+  const std::optional<ScaledProduct> scaled = as_scaled_product(stage.values.front());
+  if (scaled && scaled->scaling_mentions(depth.name)) return {};
+
   std::vector<GemmForm> forms;
   for (const Instruction* instruction : draft.target().instructions()) {
-    if (!can_multiply(*instruction, *factors, tree)) continue;
+    if (!can_multiply(*instruction, *factors, tree) || (scaled && instruction->has_tiles())) continue;
     GemmForm form = gemm;
     form.row_operand = rows;
     cycles::Product& product = form.product;
     product.instruction = instruction;
     product.lanes = std::max(product.lanes, instruction->columns);
-    product.spare_registers = instruction->spare_registers;
+    // The sums of floats are seldom touched, and can wait in memory. Packed weights need registers to be
+    // taken apart.
+    product.spare_registers = instruction->spare_registers + (scaled ? 2 : 0);
     product.terms_per_step =
         static_cast<double>(depth.extent) / static_cast<double>(ceil_div(depth.extent, instruction->depth));
     product.has_even_rows = has_even_rows(tree, gemm, *rows);

@@ -7,7 +7,10 @@
 //                                           unroll 6 i: C[i, j : j + 16] = sums[i]
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/ir/hints.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/leaves/gemm_form.h"
@@ -193,6 +196,21 @@ class Tiler {
            cycles::cycles_for_code(instructions * static_cast<double>(factor));
   }
 
+  /// The steps that are unrolled together share their sums of integers, which are then scaled once.
+  void unroll_while_scaled_alike(const ScaledProduct& scaled, const std::vector<Axis>& reduced) {
+    constexpr int64_t kMostSteps = 16;
+    int64_t steps = 1;
+    for (const Axis& axis : std::views::reverse(reduced)) {
+      if (axis.bound || scaled.scaling_mentions(axis.name)) return;
+      Symbol loop = loop_name(stage_, axis);
+      const int64_t factor = std::gcd(axis.extent, kMostSteps / steps);
+      if (factor < axis.extent) loop = split(draft_, loop, factor).inner;
+      draft_.add(step::Unroll{{loop}});
+      steps *= factor;
+      if (factor < axis.extent) return;
+    }
+  }
+
   /// Unrolls the innermost reduction loop, and moves part of the outermost out round a block's tiles.
   void block_depth(const std::vector<Symbol>& tiles) {
     const std::vector<Axis> hinted = draft_.hinted_axes(stage_, Hint::Kind::Unroll);
@@ -203,6 +221,8 @@ class Tiler {
       draft_.add(step::Split{steps, instruction->depth, steps, steps.dot("terms")});
       draft_.add(step::Tensorize{steps.dot("terms"), std::string(instruction->name)});
       reduced.back().extent = ceil_div(reduced.back().extent, instruction->depth);
+      if (const std::optional<ScaledProduct> scaled = as_scaled_product(stage_.values.front()))
+        return unroll_while_scaled_alike(*scaled, reduced);
     }
     if (reduced.empty() || room_for_rows(draft_, stage_) < kShortLoop * draft_.target().vector_registers)
       return;

@@ -38,7 +38,7 @@ class Fuser {
     for (size_t position = 0; position < nodes_.size(); ++position) {
       if (available_[nodes_[position].output]) continue;
       // No input has set it off, since all are constant.
-      if (nodes_[position].recurrence() != nullptr) {
+      if (nodes_[position].recurrence() != nullptr || nodes_[position].update() != nullptr) {
         make_available(result_.emplace_back(nodes_[position]).output);
         continue;
       }

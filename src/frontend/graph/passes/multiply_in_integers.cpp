@@ -13,6 +13,7 @@
 #include "compiler/ir/traverse.h"
 #include "frontend/graph/edit.h"
 #include "support/base/arithmetic.h"
+#include "support/base/weight_store.h"
 
 namespace lw::graph {
 namespace {
@@ -211,7 +212,9 @@ class IntegerProduct {
     const auto argument = std::ranges::find(arguments, loads_in(expr).front().name(), &Tensor::name);
     const std::optional<Constant>& constant =
         graph_.value(node_.inputs[argument - arguments.begin()]).constant;
-    return constant ? values_in(constant->buffer) : Interval{INT32_MIN, INT32_MAX};
+    if (!constant) return {INT32_MIN, INT32_MAX};
+    const PageOutAfter scan(constant->buffer);
+    return values_in(constant->buffer);
   }
 
   const Graph& graph_;

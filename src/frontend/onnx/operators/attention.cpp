@@ -1,10 +1,11 @@
-#include "frontend/ops/attention.h"
+#include "frontend/onnx/operators/attention.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/node_reader.h"
+#include "frontend/ops/attention.h"
 #include "frontend/ops/attention_mask.h"
 #include "frontend/ops/gather.h"
 #include "frontend/ops/normalize.h"
@@ -134,8 +135,7 @@ graph::ValueId import_attention(NodeReader& node) {
   const double cap = node.real("softcap", 0);
   const graph::ValueId products = node.matmul(grouped(queries), grouped(node.transpose(keys, {0, 1, 3, 2})));
   const graph::ValueId scaled = node.map(products, [&](const Expr& x) { return x * like(x, scale); });
-  const auto soften = [&](const Expr& x) { return like(x, cap) * Expr::make(Op::Tanh, {x / like(x, cap)}); };
-  const graph::ValueId capped = cap > 0 ? node.map(scaled, soften) : scaled;
+  const graph::ValueId capped = softly_capped(node, scaled, cap);
   const std::optional<graph::ValueId> mask = read_mask(
       node, ops::TensorType::of(query.type, ops::replaced(query.sizes(), 3, node.type(keys).size(2))));
   std::vector<graph::ValueId> masking;
@@ -172,30 +172,37 @@ graph::ValueId import_rotary_embedding(NodeReader& node) {
   if (!has_heads && node.rank(input) != 3) fail("the input must have 3 or 4 dimensions");
   if (has_heads) node.has_no_effect("num_heads");
   const graph::ValueId x = has_heads ? input : split_heads(node, input, "num_heads");
-  const std::optional<graph::ValueId> positions = node.optional_input(3);
-  const auto table = [&](size_t position) {
-    const graph::ValueId cache = node.input(position);
-    if (!positions || node.rank(cache) != 2) return cache;
-    return node.compute(ops::gather(node.type(cache), node.type(*positions), 0), {cache, *positions},
-                        graph::Preference::RowMajor);
-  };
-  const graph::ValueId cosines = table(1);
-  const graph::ValueId sines = table(2);
   const int64_t stated = node.integer("rotary_embedding_dim", 0);
   const int64_t turned = stated == 0 ? node.shape(x).back() : stated;
-  if (node.rank(cosines) < 2 || node.shape(cosines) != node.shape(sines) ||
-      2 * node.shape(cosines).back() != turned) {
-    fail("cosines of shape {} and sines of shape {} do not turn {} elements", shape_text(node.shape(cosines)),
-         shape_text(node.shape(sines)), turned);
-  }
-  ops::check_same_type(node.type(cosines), node.type(sines));
-  const graph::ValueId result = node.compute(
-      ops::rotate_pairs(node.type(x), node.type(cosines), has_heads ? 2 : 1, node.flag("interleaved")),
-      {x, cosines, sines});
-  return node.reshape(result, node.shape(input));
+  if (node.rank(node.input(1)) < 2 || 2 * node.shape(node.input(1)).back() != turned)
+    fail("cosines of shape {} do not turn {} elements", shape_text(node.shape(node.input(1))), turned);
+  return node.reshape(rotated(node, x, has_heads ? 2 : 1, {node.input(1), node.input(2)},
+                              node.optional_input(3), node.flag("interleaved")),
+                      node.shape(input));
 }
 
 }  // namespace
+
+graph::ValueId rotated(NodeReader& node, graph::ValueId x, size_t position_dimension,
+                       std::array<graph::ValueId, 2> cosines_and_sines,
+                       std::optional<graph::ValueId> positions, bool is_interleaved) {
+  auto& [cosines, sines] = cosines_and_sines;
+  if (node.rank(cosines) < 2 || node.shape(cosines) != node.shape(sines))
+    fail("cosines of shape {} do not go with sines of shape {}", shape_text(node.shape(cosines)),
+         shape_text(node.shape(sines)));
+  ops::check_same_type(node.type(cosines), node.type(sines));
+  for (graph::ValueId& table : cosines_and_sines) {
+    if (positions && node.rank(table) == 2)
+      table = node.compute_once(ops::gather(node.type(table), node.type(*positions), 0), {table, *positions});
+  }
+  return node.compute(ops::rotate_pairs(node.type(x), node.type(cosines), position_dimension, is_interleaved),
+                      {x, cosines, sines});
+}
+
+graph::ValueId softly_capped(NodeReader& node, graph::ValueId x, double cap) {
+  const auto soften = [&](const Expr& e) { return like(e, cap) * Expr::make(Op::Tanh, {e / like(e, cap)}); };
+  return cap > 0 ? node.map(x, soften) : x;
+}
 
 std::vector<Operator> attention_operators() {
   return {{"Attention", 23, import_attention}, {"RotaryEmbedding", 23, import_rotary_embedding}};

@@ -45,6 +45,17 @@ graph::ValueId import_skip_layer_normalization(NodeReader& node) {
   return result;
 }
 
+graph::ValueId import_skip_rms_normalization(NodeReader& node) {
+  const graph::ValueId sum = node.binary(Op::Add, plus_input(node, node.input(0), 3), node.input(1));
+  if (node.rank(sum) == 0) fail("the input has no dimension to normalise");
+  const ops::Normalization how{{node.rank(sum) - 1}, node.real("epsilon", 1e-12F), false};
+  if (node.wants_output(2))
+    node.set_output_of_own_type(2, node.compute(ops::inverse_deviation(node.type(sum), how), {sum}));
+  if (node.wants_output(3)) node.set_output(3, sum);
+  return node.compute(ops::normalize(node.type(sum), node.type(node.input(2)), std::nullopt, how),
+                      {sum, node.input(2)});
+}
+
 graph::ValueId import_embed_layer_normalization(NodeReader& node) {
   const graph::ValueId words = node.input(0);
   if (node.rank(words) != 2) fail("the tokens must be [batch, positions]");
@@ -123,6 +134,7 @@ std::vector<Operator> microsoft_fused_operators() {
       {"com.microsoft.Gelu", 0, with_bias(ops::gelu)},
       {"com.microsoft.QuickGelu", 0, import_quick_gelu},
       {"com.microsoft.SkipLayerNormalization", 0, import_skip_layer_normalization},
+      {"com.microsoft.SkipSimplifiedLayerNormalization", 0, import_skip_rms_normalization},
   };
 }
 

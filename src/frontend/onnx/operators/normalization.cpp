@@ -166,6 +166,8 @@ std::vector<Operator> normalization_operators() {
       {"LpNormalization", 1, import_lp_normalization},
       {"MeanVarianceNormalization", 9, import_mean_variance_normalization},
       {"RMSNormalization", 23, import_rms_normalization},
+      // ONNX Runtime's, though it is in the standard domain.
+      {"SimplifiedLayerNormalization", 1, import_rms_normalization},
       {"Softmax", 1, softmax(ops::softmax)},
   };
 }

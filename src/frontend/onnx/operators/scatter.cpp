@@ -74,8 +74,10 @@ graph::ValueId import_tensor_scatter(NodeReader& node) {
   const std::vector<ops::TensorType> types = node.types(operands);
   if (node.rank(operands[1]) > dimension && node.decide(types[1].size(dimension) > types[0].size(dimension)))
     fail("the update does not fit the cache");
-  const bool wraps = node.choice("mode", {"linear", "circular"}) == "circular";
-  return node.compute(ops::overwrite_run(types[0], types[1], types[2], dimension, wraps), operands);
+  const Expr size = types[0].size(dimension);
+  if (node.choice("mode", {"linear", "circular"}) == "linear")
+    return node.overwrite(operands[0], operands[1], operands[2], dimension, size);
+  return node.compute(ops::overwrite_rows(types, dimension, size, true), operands);
 }
 
 }  // namespace

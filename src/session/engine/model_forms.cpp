@@ -1,0 +1,99 @@
+#include "session/engine/model_forms.h"
+#include <algorithm>
+#include "support/base/error.h"
+
+namespace lw::engine {
+namespace {
+
+void require_same(const std::string& name, const Value& given, const Array& fixed) {
+  const auto bytes = [](const Array& array) { return std::string_view(array.data<char>(), array.bytes()); };
+  const auto* array = std::get_if<Array>(&given);
+  if (array == nullptr || array->type() != fixed.type() || bytes(*array) != bytes(fixed))
+    fail("input '{}' differs from the value that the session was made for", name);
+}
+
+void check_places(const model::Model& model, const NamedArrays& inputs, const ModelForms::Places& places) {
+  std::set<std::string> taken;
+  for (const auto& [output, input] : places) {
+    if (std::ranges::count(model.outputs(), output, &TensorInfo::name) == 0)
+      fail("the model has no output '{}'", output);
+    if (!inputs.contains(input))
+      fail("input '{}' is not given, so '{}' cannot take its place", input, output);
+    if (!taken.insert(input).second) fail("input '{}' is the place of two outputs", input);
+  }
+}
+
+}  // namespace
+
+LoadedModel& ModelForms::loaded_as(const Form& form) {
+  const auto& [overridden, places] = form;
+  if (overridden.empty() && places.empty()) return as_given_;
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<LoadedModel>& found = others_[form];
+  if (!found) {
+    const importer::OnnxModel own = model().onnx()->with_overrides(overridden);
+    found = std::make_unique<LoadedModel>(
+        model().with_onnx(places.empty() ? own : own.with_outputs_in(places)), compiler_, background_);
+  }
+  return *found;
+}
+
+template <typename Inputs>
+auto ModelForms::run_with(const Inputs& inputs, const Places& places) {
+  const importer::OnnxModel* onnx = model().onnx();
+  if (onnx == nullptr || (onnx->overridable().empty() && onnx->given_values().empty()))
+    return loaded_as({{}, places}).run(inputs);
+  Inputs rest = inputs;
+  for (const auto& [name, fixed] : onnx->given_values()) {
+    if (const auto given = rest.extract(name)) require_same(name, given.mapped(), fixed);
+  }
+  std::set<std::string> overridden;
+  for (const TensorInfo& weight : onnx->overridable()) {
+    if (rest.contains(weight.name)) overridden.insert(weight.name);
+  }
+  return loaded_as({overridden, places}).run(rest);
+}
+
+std::vector<Array> ModelForms::run(const NamedArrays& inputs) { return run_with(inputs, {}); }
+
+std::vector<Value> ModelForms::run(const loopwright::NamedValues& inputs) { return run_with(inputs, {}); }
+
+std::vector<Array> ModelForms::run_in_place(const NamedArrays& inputs, const Places& places) {
+  check_places(model(), inputs, places);
+  const auto is_copied = [&] {
+    const std::lock_guard lock(mutex_);
+    return model().onnx() == nullptr || compiler_.target().gpu || copied_.contains(places);
+  };
+  if (!is_copied()) {
+    try {
+      std::vector<Array> outputs = run_with(inputs, places);
+      for (std::ptrdiff_t position = 0; const TensorInfo& output : model().outputs()) {
+        if (const auto place = places.find(output.name); place != places.end())
+          outputs.insert(outputs.begin() + position, inputs.at(place->second));
+        ++position;
+      }
+      return outputs;
+    } catch (const importer::NotInPlace&) {
+      const std::lock_guard lock(mutex_);
+      copied_.insert(places);
+    }
+  }
+
+  std::vector<Array> outputs = run(inputs);
+  std::vector<std::pair<Array*, const Array*>> copies;
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    const auto place = places.find(model().outputs()[position].name);
+    if (place == places.end()) continue;
+    const auto [output, input] = copies.emplace_back(&outputs[position], &inputs.at(place->second));
+    if (output->type() != input->type() || output->shape() != input->shape())
+      fail("input '{}' is {}{}, so it cannot hold '{}', which is {}{}", place->second, name_of(input->type()),
+           shape_text(input->shape()), place->first, name_of(output->type()), shape_text(output->shape()));
+  }
+  for (const auto& [output, input] : copies) {
+    std::copy_n(output->data<char>(), output->bytes(), input->data<char>());
+    *output = *input;
+  }
+  return outputs;
+}
+
+}  // namespace lw::engine
