@@ -20,6 +20,7 @@
 #include "frontend/graph/passes/inline_widenings.h"
 #include "frontend/graph/passes/multiply_in_integers.h"
 #include "frontend/graph/passes/round_operands.h"
+#include "frontend/graph/passes/scale_smaller_operand.h"
 #include "frontend/graph/passes/sink_views.h"
 #include "frontend/graph/sensitive_values.h"
 #include "frontend/ops/variants.h"
@@ -107,6 +108,7 @@ Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
   if (mode == PlanMode::Optimised) {
     nodes = live_nodes(graph, inline_widenings(graph, std::move(nodes)));
     for (Node& node : nodes) multiply_in_integers(graph, node);
+    nodes = scale_smaller_operand(graph, nodes);
     nodes = live_nodes(graph, sink_views(graph, nodes));
     nodes = commute_linear_nodes(graph, std::move(nodes));
     nodes = concatenate_in_place(graph, std::move(nodes));

@@ -15,6 +15,8 @@ constexpr int64_t kContextIfUnstated = 2048;
 constexpr int64_t kLongestContext = 1 << 24;
 constexpr int64_t kMostAtOnce = 256;
 constexpr int64_t kTypicalLength = 128;
+/// Attention matters most where the past is long, and must then be shared between threads.
+constexpr int64_t kTypicalPastOfToken = 1024;
 
 /// What the files beside a model say of it: ONNX Runtime's genai_config.json, or else Hugging Face's
 /// config.json.
@@ -96,6 +98,7 @@ std::vector<DeclaredPlan> DecoderFile::plans() const {
   Options one = options;
   one.ranges.erase(tokens);
   one.dims.emplace(tokens, 1);
+  one.ranges.at(std::string(importer::kPastTokens)).typical = std::min(kTypicalPastOfToken, context / 2);
   Options several = options;
   several.ranges.at(tokens).least = 2;
   std::vector<DeclaredPlan> all = declared_plans(*model, one);

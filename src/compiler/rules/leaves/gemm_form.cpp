@@ -98,6 +98,7 @@ bool has_large_weights(const Draft& draft, const GemmForm& gemm) {
   constexpr double kSmallBytes = 64 << 10;
   const auto is_weight = [&](const Expr& load) { return is_known_at_load(draft.tree(), load.name()); };
   return gemm.product.batch * gemm.product.column_operand_bytes > kSmallBytes &&
+         gemm.product.columns >= 4 * gemm.product.lanes &&
          std::ranges::all_of(gemm.column_operands, is_weight);
 }
 
@@ -222,6 +223,8 @@ std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reductio
         choices.push_back(rated(draft, std::move(gemm)));
     }
   }
+  const auto keeps_packing = [](const RatedGemm& choice) { return choice.gemm.product.keeps_packing; };
+  if (std::ranges::any_of(choices, keeps_packing)) std::erase_if(choices, std::not_fn(keeps_packing));
   std::ranges::stable_sort(choices, {}, [](const RatedGemm& choice) { return choice.tiling.cycles; });
   return choices;
 }

@@ -73,6 +73,9 @@ Leaves leaves_for(const Draft& draft, const StageView& view) {
   if (view.stage.reduction && !is_known_at_load(draft.tree(), view.stage.name())) {
     add_window(leaves, draft, view);
     add_products(leaves, draft, view);
+    // Any other leaf would keep the weights in memory a second time.
+    if (!leaves.empty() && leaves.front()->shares_weights() && !leaves.front()->has_own_blocks())
+      return leaves;
     add_inner_products(leaves, draft, view);
   }
   add_transposition(leaves, draft, view);

@@ -76,6 +76,8 @@ class Leaf {
   [[nodiscard]] virtual std::optional<Piece> step(const Piece& /*piece*/) const { return std::nullopt; }
   /// Whether a stage that is alone gets blocks that are fitted to the caches, in which maps can be computed.
   [[nodiscard]] virtual bool has_own_blocks() const { return false; }
+  /// Whether it reads weights in the one layout that all shapes of the model share.
+  [[nodiscard]] virtual bool shares_weights() const { return false; }
   /// The stage's loops must still have the names of its axes.
   virtual LeafLoops schedule(Draft& draft, const Piece& piece, const Enclosure& enclosure) const = 0;
 };

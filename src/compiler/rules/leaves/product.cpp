@@ -319,6 +319,8 @@ class ProductLeaf : public Leaf {
 
   [[nodiscard]] bool has_own_blocks() const override { return rated_.gemm.product.rows > 1; }
 
+  [[nodiscard]] bool shares_weights() const override { return rated_.gemm.product.keeps_packing; }
+
   [[nodiscard]] LeafCost cost(const Piece& piece) const override {
     const GemmForm& gemm = rated_.gemm;
     const bool is_whole = piece.extents == whole_.extents;
