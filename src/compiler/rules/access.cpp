@@ -136,4 +136,9 @@ bool is_pointwise_reader(const Block& reader, const Stage& stage) {
          std::ranges::all_of(reads, [&](const Expr& read) { return read.args() == indices; });
 }
 
+bool comes_from_afar(const LoopTree& tree, const Expr& load, const Target& target) {
+  const Tensor& tensor = tree.tensor(load.name());
+  return tensor.role == Role::Input && element_count(tensor.shape) * size_of(tensor.type) > target.l2_bytes;
+}
+
 }  // namespace lw::rules

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/schedule/loop_tree.h"
+#include "compiler/target/target.h"
 
 namespace lw::rules {
 
@@ -61,5 +62,8 @@ double operation_cost(const std::vector<Expr>& exprs);
 
 /// Whether a map reads each element of a stage once, at indices that are its own axes.
 bool is_pointwise_reader(const Block& reader, const Stage& stage);
+
+/// Whether a load reads an argument that is too large to have stayed in the second-level cache.
+bool comes_from_afar(const LoopTree& tree, const Expr& load, const Target& target);
 
 }  // namespace lw::rules

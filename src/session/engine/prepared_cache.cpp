@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <malloc.h>
+
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 #include "session/model/constant_identity.h"
@@ -10,6 +13,8 @@
 
 namespace lw::engine {
 namespace {
+
+constexpr size_t kBytesWorthTrimming = 4 << 20;
 
 struct Job {
   const graph::Call* call;
@@ -42,11 +47,17 @@ class PreparedCache {
   std::unordered_map<std::string, std::weak_ptr<const Prepared>> entries_;
 };
 
+size_t bytes_of(const Job& job) {
+  size_t total = 0;
+  for (const size_t bytes : job.kernel->signature().prepared_bytes) total += padded(bytes);
+  return total;
+}
+
 void allocate_buffers(const std::vector<Job>& jobs) {
   size_t total = 0;
-  for (const Job& job : jobs) {
-    for (const size_t bytes : job.kernel->signature().prepared_bytes) total += padded(bytes);
-  }
+  for (const Job& job : jobs) total += bytes_of(job);
+  // Compiling has left much free memory on the heap.
+  if (total > kBytesWorthTrimming) malloc_trim(0);
   const std::shared_ptr<void> memory = allocate(total);
   auto* next = static_cast<std::byte*>(memory.get());
   for (const Job& job : jobs) {
@@ -100,8 +111,10 @@ void prepare_constants(Executable& executable, const ThreadPool& pool) {
     prepared = entry->second;
   }
 
+  // A job reads its weights while it writes their copy. The largest does so before the others' copies take up
+  // memory.
+  std::ranges::stable_sort(jobs, std::greater(), bytes_of);
   allocate_buffers(jobs);
-
   if (jobs.size() == 1) {
     run(jobs.front(), plan, pool.get());
   } else {

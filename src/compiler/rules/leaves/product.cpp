@@ -211,6 +211,25 @@ class Tiler {
     }
   }
 
+  /// For a few rows, an operand from afar is not worth copying. Each tile would then fetch all of it for a
+  /// part of each line, so the tiles take turns in short runs of the depth.
+  bool read_in_one_pass(const Axis& depth, const std::vector<Symbol>& tiles) {
+    if (gemm_.column_operands.size() != 1 || gemm_.product.instruction != nullptr || !depth.bound ||
+        !stage_.reduction || !stage_.reduction->combiner.builtin())
+      return false;
+    const Expr& load = gemm_.column_operands.front();
+    if (!comes_from_afar(draft_.tree(), load, draft_.target()) ||
+        copy_policy(draft_.tree(), gemm_, load) != Copy::Never)
+      return false;
+    const Symbol runs =
+        split(draft_, loop_name(stage_, depth), hole(Kind::Tile, "run", {16, 32, 64, 128}, 32)).outer;
+    step::Reorder order{{runs}};
+    order.loops.insert(order.loops.end(), tiles.begin(), tiles.end());
+    draft_.add(order);
+    draft_.add(step::Prefetch{load.name(), runs}, flag("prefetch", true));
+    return true;
+  }
+
   /// Unrolls the innermost reduction loop, and moves part of the outermost out round a block's tiles.
   void block_depth(const std::vector<Symbol>& tiles) {
     const std::vector<Axis> hinted = draft_.hinted_axes(stage_, Hint::Kind::Unroll);
@@ -226,6 +245,7 @@ class Tiler {
     }
     if (reduced.empty() || room_for_rows(draft_, stage_) < kShortLoop * draft_.target().vector_registers)
       return;
+    if (reduced.size() == 1 && read_in_one_pass(reduced.front(), tiles)) return;
     Symbol first = loop_name(stage_, reduced.front());
     int64_t first_extent = reduced.front().extent;
     const Symbol last = loop_name(stage_, reduced.back());
