@@ -165,15 +165,9 @@ std::vector<int64_t> tile_heights(const Product& product, const Target& target) 
 }
 
 Tiling choose_register_tile(const Product& product, const Target& target) {
-  // A further copy of the weights must gain this much.
-  constexpr double kWorthPacking = 1.25;
-  std::vector<int64_t> widths = tile_widths(product, target);
-  const Tiling best = best_register_tile(product, target, widths);
-  std::erase_if(widths, [&](int64_t vectors) { return vectors != product.packed_vectors; });
-  const Tiling shared = best_register_tile(product, target, widths);
-  if (product.keeps_packing && !widths.empty()) return shared;
-  const double waiting = cycles_to_stream(product.batch * product.column_operand_bytes, target);
-  return shared.cycles <= kWorthPacking * std::max(best.cycles, waiting) ? shared : best;
+  const std::vector<int64_t> widths = tile_widths(product, target);
+  const bool is_settled = std::ranges::count(widths, product.packed_vectors) > 0;
+  return best_register_tile(product, target, is_settled ? std::vector{product.packed_vectors} : widths);
 }
 
 Tiling choose_tiling(const Product& product, const Target& target) {

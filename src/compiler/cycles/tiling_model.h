@@ -22,10 +22,8 @@ struct Product {
   /// For intermediate values, if a step is more than one multiply-add.
   std::int64_t spare_registers = 0;
   std::int64_t lanes = 1;
-  /// The vectors in a panel of weights that are packed already; 0 if they are not.
+  /// The vectors in a panel of weights that other shapes share; 0 if the width is free.
   std::int64_t packed_vectors = 0;
-  /// Whether no gain is worth another copy of those.
-  bool keeps_packing = false;
   /// For one member of the batch: the bytes of the operands that do not, and that do, vary along the columns.
   double row_operand_bytes = 0;
   double column_operand_bytes = 0;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/ir/traverse.h"
+#include "support/runtime/memory.h"
 
 namespace lw::lower {
 namespace {
@@ -54,6 +56,23 @@ Body absorb(Program& whole, Program part, Symbol prefix) {
   return std::move(part.run);
 }
 
+/// The same program, which packs its weights in the workspace each time that it runs.
+Program unprepared(Program program) {
+  Signature& signature = program.signature;
+  for (Buffer& buffer : program.buffers) {
+    if (buffer.place != Place::Prepared) continue;
+    buffer.place = Place::Workspace;
+    buffer.offset = signature.common_bytes;
+    signature.common_bytes +=
+        ceil_div(static_cast<int64_t>(buffer.bytes()), int64_t{LW_ALIGNMENT}) * LW_ALIGNMENT;
+    append(program.prepare, std::exchange(program.run, {}));
+    program.run = just(Allocate{buffer.name, false, std::exchange(program.prepare, {})});
+  }
+  signature.prepared_bytes.clear();
+  signature.prepared_key.clear();
+  return program;
+}
+
 }  // namespace
 
 Program guarded_program(Program guard, Program variant, Program fallback) {
@@ -65,7 +84,8 @@ Program guarded_program(Program guard, Program variant, Program fallback) {
 
   Program whole = std::move(variant);
   Body run = absorb(whole, std::move(guard), prefix);
-  Body otherwise = absorb(whole, std::move(fallback), "%fallback");
+  // It hardly ever runs, so it is not worth a copy of the weights.
+  Body otherwise = absorb(whole, unprepared(std::move(fallback)), "%fallback");
   run.emplace_back(If{holds, std::move(whole.run), std::move(otherwise)});
   whole.run = just(Allocate{holds.name(), false, std::move(run)});
   std::ranges::stable_partition(whole.buffers, [&](const Buffer& buffer) {

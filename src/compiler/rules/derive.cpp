@@ -163,10 +163,10 @@ Draft default_draft(Draft first) {
 }
 
 Schedule schedule_for(const Computation& computation, const Target& target, Packing packing,
-                      int64_t panel_width, double share_of_runs) {
+                      double share_of_runs) {
   const auto derived_from = [&](const Computation& source) {
     Draft first = prepared_draft(source, target);
-    first.panel_width = panel_width;
+
     first.packing = packing;
     first.share_of_runs = share_of_runs;
     return completed_schedule(std::move(first));
@@ -235,12 +235,12 @@ Schedule completed_schedule(Draft prepared) {
   return default_draft(std::move(prepared)).suggested_schedule();
 }
 
-Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width) {
-  return schedule_for(computation, target, Packing::ForThisShape, panel_width, 0);
+Schedule compact_schedule(const Computation& computation, const Target& target) {
+  return schedule_for(computation, target, Packing::ForThisShape, 0);
 }
 
 Schedule default_schedule(const Computation& computation, const Target& target, Packing packing) {
-  return schedule_for(computation, target, packing, 0, 1);
+  return schedule_for(computation, target, packing, 1);
 }
 
 }  // namespace lw::rules

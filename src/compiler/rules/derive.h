@@ -68,7 +68,7 @@ Schedule completed_schedule(Draft prepared);
 
 /// The default schedule for code that is hardly ever run, such as a variant's fallback. It is quicker to
 /// compile.
-Schedule compact_schedule(const Computation& computation, const Target& target, int64_t panel_width);
+Schedule compact_schedule(const Computation& computation, const Target& target);
 
 /// What runs when nothing is tuned: the suggested point of the first sketch.
 Schedule default_schedule(const Computation& computation, const Target& target,

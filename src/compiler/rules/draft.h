@@ -76,8 +76,6 @@ class Draft {
   bool explores = false;
   double estimated_cycles = 0;
   Packing packing = Packing::ForThisShape;
-  /// The width in which another variant has packed the weights; 0 if none has.
-  int64_t panel_width = 0;
 
  private:
   /// Whether a condition asks for a value that its hole does not have.

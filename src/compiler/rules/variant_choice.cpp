@@ -1,6 +1,7 @@
 #include "compiler/rules/variant_choice.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/rules.h"
@@ -10,6 +11,19 @@ namespace {
 
 // Another variant rounds differently and loads more slowly, so it must be clearly faster.
 constexpr double kClearGain = 1.03;
+
+/// Nor may it add more than this to the memory that a layer's weights take.
+constexpr int64_t kMostExtraBytes = 32 << 20;
+
+int64_t bytes_of_largest_weight(const Computation& computation) {
+  const LoopTree tree(computation);
+  int64_t largest = 0;
+  for (const Tensor& tensor : computation.tensors) {
+    if (is_known_at_load(tree, tensor.name))
+      largest = std::max(largest, element_count(tensor.shape) * size_of(tensor.type));
+  }
+  return largest;
+}
 
 double estimated_cycles(const Computation& computation, const Target& target) {
   Draft draft = prepared_draft(with_typical_room(computation), target);
@@ -28,9 +42,11 @@ size_t default_variant(const Task& task, const Target& target) {
   const std::span<const Computation> variants = allowed_variants(task, target);
   // The others take more code and memory, so under a cap they are left to the search, which checks it.
   if (variants.size() == 1 || target.max_scratch_bytes || target.max_code_bytes) return 0;
+  const int64_t most_bytes = bytes_of_largest_weight(variants.front()) + kMostExtraBytes;
   std::vector<double> cycles(variants.size());
-  std::ranges::transform(variants, cycles.begin(),
-                         [&](const Computation& variant) { return estimated_cycles(variant, target); });
+  std::ranges::transform(variants, cycles.begin(), [&](const Computation& variant) {
+    return bytes_of_largest_weight(variant) > most_bytes ? HUGE_VAL : estimated_cycles(variant, target);
+  });
   cycles.front() /= kClearGain;
   return std::ranges::min_element(cycles) - cycles.begin();
 }

@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <onnx.pb.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <limits>
@@ -15,6 +16,8 @@
 #include "frontend/onnx/lfs_pointer.h"
 #include "frontend/onnx/type_inference.h"
 #include "support/base/extension.h"
+#include "support/base/trim_memory.h"
+#include "support/base/weight_store.h"
 
 namespace lw::importer {
 namespace {
@@ -109,6 +112,10 @@ ModelFile take_model(onnx::ModelProto& proto, const fs::path& file) {
                [&] { model.outputs.push_back(declaration(output, &inference)); });
   }
   if (model.outputs.empty()) fail("the model has no outputs");
+  // The weights have moved from the heap to their files.
+  if (std::ranges::any_of(model.initializers,
+                          [](const auto& weight) { return weight.second.bytes() > kMostSmallWeightBytes; }))
+    trim_memory();
   return model;
 }
 

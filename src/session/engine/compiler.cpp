@@ -46,6 +46,13 @@ const Executable* lender_for(const std::vector<const Executable*>& lenders, size
   return found == lenders.end() ? nullptr : *found;
 }
 
+void link_and_prepare(Executable& executable, const ThreadPool& threads, const Target& target) {
+  const Preparation preparation(executable);
+  executable.memory = map_memory(executable);
+  executable.network = codegen::Network(executable.memory.calls, executable.kernels, target);
+  preparation.run(threads);
+}
+
 std::optional<int64_t> checked_cap(std::optional<int64_t> bytes, std::string_view what) {
   if (bytes && *bytes < 0) fail("cannot cap {} at {} bytes", what, *bytes);
   return bytes;
@@ -177,6 +184,20 @@ std::shared_ptr<const Executable> Compiler::compile_aside(model::ModelPlan plan,
   return compile_on(ThreadPool(1), std::move(plan), std::move(choices), {});
 }
 
+std::vector<std::shared_ptr<const Executable>> Compiler::compile_all(
+    std::vector<std::pair<model::ModelPlan, Choices>> plans) {
+  return model::compiling(target_.isa, [&] {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Executable>> made;
+    for (auto& [plan, choices] : plans) {
+      made.push_back(std::make_shared<Executable>(Executable{.source = std::move(plan), .pool = pool_}));
+      compile_kernels(*pool_, *made.back(), std::move(choices), {});
+    }
+    for (const std::shared_ptr<Executable>& executable : made) link_and_prepare(*executable, *pool_, target_);
+    return std::vector<std::shared_ptr<const Executable>>(made.begin(), made.end());
+  });
+}
+
 std::shared_ptr<const Executable> Compiler::compile_on(const ThreadPool& threads, model::ModelPlan plan,
                                                        Choices choices,
                                                        const std::vector<const Executable*>& earlier) {
@@ -188,7 +209,8 @@ std::shared_ptr<const Executable> Compiler::compile_on(const ThreadPool& threads
       graph::write_out_steps(executable.source.plan);
       compile_for_device(executable, std::move(choices), earlier);
     } else {
-      compile_for_host(threads, executable, std::move(choices), earlier);
+      compile_kernels(threads, executable, std::move(choices), earlier);
+      link_and_prepare(executable, threads, target_);
     }
     return std::make_shared<const Executable>(std::move(executable));
   });
@@ -220,8 +242,8 @@ void Compiler::compile_for_device(Executable& executable, Choices choices,
   executable.device = std::make_shared<const DeviceCode>(executable, std::move(kernels), device, residents_);
 }
 
-void Compiler::compile_for_host(const ThreadPool& threads, Executable& executable, Choices choices,
-                                const std::vector<const Executable*>& earlier) {
+void Compiler::compile_kernels(const ThreadPool& threads, Executable& executable, Choices choices,
+                               const std::vector<const Executable*>& earlier) {
   const std::vector<graph::WeightedTask>& tasks = executable.plan().tasks;
 
   std::vector<std::optional<BuiltTask>> built(tasks.size());
@@ -255,10 +277,6 @@ void Compiler::compile_for_host(const ThreadPool& threads, Executable& executabl
     one->kernel.name_for_perf(tasks[task].name);
     executable.kernels.push_back(std::move(one->kernel));
   }
-
-  prepare_constants(executable, threads);
-  executable.memory = map_memory(executable);
-  executable.network = codegen::Network(executable.memory.calls, executable.kernels, target_);
 }
 
 }  // namespace lw::engine

@@ -58,13 +58,16 @@ class Compiler {
                                             const std::vector<const Executable*>& earlier = {});
   /// The same on the calling thread alone, which leaves the pool to the runs that go on meanwhile.
   std::shared_ptr<const Executable> compile_aside(model::ModelPlan plan, Choices choices);
+  /// Several plans for a CPU. Their weights are packed last, when the compiler no longer takes up memory.
+  std::vector<std::shared_ptr<const Executable>> compile_all(
+      std::vector<std::pair<model::ModelPlan, Choices>> plans);
 
  private:
   std::shared_ptr<const Executable> compile_on(const ThreadPool& threads, model::ModelPlan plan,
                                                Choices choices,
                                                const std::vector<const Executable*>& earlier);
-  void compile_for_host(const ThreadPool& threads, Executable& executable, Choices choices,
-                        const std::vector<const Executable*>& earlier);
+  void compile_kernels(const ThreadPool& threads, Executable& executable, Choices choices,
+                       const std::vector<const Executable*>& earlier);
   void compile_for_device(Executable& executable, Choices choices,
                           const std::vector<const Executable*>& earlier);
 

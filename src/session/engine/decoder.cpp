@@ -8,6 +8,7 @@
 #include "support/base/caller_limit.h"
 #include "support/base/error.h"
 #include "support/base/interrupt.h"
+#include "support/base/trim_memory.h"
 
 namespace loopwright {
 
@@ -19,9 +20,14 @@ struct Decoder::State {
 
   State(const lw::model::DecoderFile& file, lw::engine::SessionCompiler& compiler)
       : context(file.context), most_at_once(file.most_at_once), cache(reserved(file.model->inputs().back())) {
-    for (auto& [example, plan] : file.plans())
-      codes.push_back(
-          {example, std::make_unique<lw::engine::SharedExecutable>(compiler.compile(std::move(plan)))});
+    std::vector<lw::model::ModelPlan> plans;
+    for (auto& [example, plan] : file.plans()) {
+      codes.push_back({example});
+      plans.push_back(std::move(plan));
+    }
+    for (auto code = codes.begin(); auto& executable : compiler.compile_all(std::move(plans)))
+      (code++)->executable = std::make_unique<lw::engine::SharedExecutable>(std::move(executable));
+    lw::trim_memory();
   }
 
   static Array reserved(const TensorInfo& input) {

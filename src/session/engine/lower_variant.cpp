@@ -1,7 +1,5 @@
 #include "session/engine/lower_variant.h"
 
-#include <algorithm>
-
 #include "compiler/lower/guarded_program.h"
 #include "compiler/rules/derive.h"
 #include "frontend/ops/variants.h"
@@ -15,19 +13,10 @@ lower::Program lower_variant(const Computation& written, const Computation& vari
   const std::optional<Computation> guard =
       &variant == &written || target.gpu ? std::nullopt : ops::guard_of(written, variant);
   if (!guard) return program;
-  // Shapes that share the variant's packed weights must pack the fallback's alike too.
-  const Schedule fallback = rules::compact_schedule(written, target, widest_panel(schedule));
+
+  const Schedule fallback = rules::compact_schedule(written, target);
   return lower::guarded_program(lower::lower(*guard, rules::default_schedule(*guard, target), target),
                                 std::move(program), lower::lower(written, fallback, target));
-}
-
-int64_t widest_panel(const Schedule& schedule) {
-  int64_t widest = 0;
-  for (const Step& step : schedule) {
-    if (const auto* pack = std::get_if<step::Pack>(&step))
-      widest = std::max(widest, pack->width.as_integer().value_or(0));
-  }
-  return widest;
 }
 
 }  // namespace lw::engine

@@ -9,7 +9,4 @@ namespace lw::engine {
 lower::Program lower_variant(const Computation& written, const Computation& variant, const Schedule& schedule,
                              const Target& target);
 
-/// The widest panel in which a schedule packs an operand; 0 for none.
-int64_t widest_panel(const Schedule& schedule);
-
 }  // namespace lw::engine

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <malloc.h>
-
 #include <algorithm>
+#include <atomic>
 #include <unordered_map>
 #include <utility>
 #include "session/model/constant_identity.h"
 #include "support/base/fork_lock.h"
+#include "support/base/trim_memory.h"
 #include "support/base/weight_store.h"
 
 namespace lw::engine {
@@ -16,11 +16,7 @@ namespace {
 
 constexpr size_t kBytesWorthTrimming = 4 << 20;
 
-struct Job {
-  const graph::Call* call;
-  const codegen::Kernel* kernel;
-  std::shared_ptr<Prepared> result;
-};
+using Job = Preparation::Job;
 
 class PreparedCache {
  public:
@@ -53,12 +49,14 @@ size_t bytes_of(const Job& job) {
   return total;
 }
 
-void allocate_buffers(const std::vector<Job>& jobs) {
+size_t total_bytes(const std::vector<Job>& jobs) {
   size_t total = 0;
   for (const Job& job : jobs) total += bytes_of(job);
-  // Compiling has left much free memory on the heap.
-  if (total > kBytesWorthTrimming) malloc_trim(0);
-  const std::shared_ptr<void> memory = allocate(total);
+  return total;
+}
+
+void allocate_buffers(const std::vector<Job>& jobs) {
+  const std::shared_ptr<void> memory = allocate(total_bytes(jobs));
   auto* next = static_cast<std::byte*>(memory.get());
   for (const Job& job : jobs) {
     job.result->memory = memory;
@@ -68,7 +66,7 @@ void allocate_buffers(const std::vector<Job>& jobs) {
   }
 }
 
-void run(const Job& job, const graph::Plan& plan, lw_pool* pool) {
+void run_job(const Job& job, const graph::Plan& plan, lw_pool* pool) {
   std::vector<void*> buffers;
   for (const graph::Operand& operand : job.call->operands) {
     buffers.push_back(constant_address(plan, operand));
@@ -76,8 +74,9 @@ void run(const Job& job, const graph::Plan& plan, lw_pool* pool) {
       job.result->constants.push_back(plan.constants[operand.index]);
   }
   buffers.insert(buffers.end(), job.result->buffers.begin(), job.result->buffers.end());
+  // Unlike memory from the heap, this is sure to go back to the system.
   const std::shared_ptr<void> workspace =
-      (plan.has_room ? reserve : allocate)(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
+      reserve(job.kernel->signature().workspace_bytes(lw_pool_threads(pool)));
   job.kernel->prepare(buffers, workspace.get(), pool);
   std::ranges::for_each(job.result->constants, page_out);
 }
@@ -94,34 +93,36 @@ std::string prepared_identity(const graph::Plan& plan, const graph::Call& call,
   return key;
 }
 
-void prepare_constants(Executable& executable, const ThreadPool& pool) {
-  std::unordered_map<std::string, std::shared_ptr<const Prepared>> used;
-  const graph::Plan& plan = executable.plan();
-  std::vector<Job> jobs;
-  for (const graph::Call& call : plan.calls) {
+Preparation::Preparation(Executable& executable) : plan_(executable.plan()) {
+  for (const graph::Call& call : plan_.calls) {
     std::shared_ptr<const Prepared>& prepared = executable.prepared.emplace_back();
     const codegen::Kernel& kernel = executable.kernels[call.task];
     if (kernel.signature().prepared_bytes.empty() ||
         prepares_from_inputs(executable, call, kernel.signature()))
       continue;
-    const auto [entry, is_new] = used.try_emplace(prepared_identity(plan, call, kernel.signature()));
+    const auto [entry, is_new] = by_identity_.try_emplace(prepared_identity(plan_, call, kernel.signature()));
     if (is_new) entry->second = PreparedCache::get().find(entry->first);
     if (!entry->second)
-      entry->second = jobs.emplace_back(Job{&call, &kernel, std::make_shared<Prepared>()}).result;
+      entry->second = jobs_.emplace_back(Job{&call, &kernel, std::make_shared<Prepared>()}).result;
     prepared = entry->second;
   }
-
   // A job reads its weights while it writes their copy. The largest does so before the others' copies take up
   // memory.
-  std::ranges::stable_sort(jobs, std::greater(), bytes_of);
-  allocate_buffers(jobs);
-  if (jobs.size() == 1) {
-    run(jobs.front(), plan, pool.get());
+  std::ranges::stable_sort(jobs_, std::greater(), bytes_of);
+  allocate_buffers(jobs_);
+}
+
+void Preparation::run(const ThreadPool& pool) const {
+  if (total_bytes(jobs_) > kBytesWorthTrimming) trim_memory();
+  // The threads all start at the front, where the largest are.
+  std::atomic<size_t> next = 0;
+  if (jobs_.size() == 1) {
+    run_job(jobs_.front(), plan_, pool.get());
   } else {
-    pool.for_each(jobs.size(), [&](size_t job) { run(jobs[job], plan, nullptr); });
+    pool.for_each(jobs_.size(), [&](size_t /*any*/) { run_job(jobs_[next++], plan_, nullptr); });
   }
   // Only now, so that nobody finds one that is half made.
-  PreparedCache::get().add(used);
+  PreparedCache::get().add(by_identity_);
 }
 
 }  // namespace lw::engine

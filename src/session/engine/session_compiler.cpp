@@ -22,10 +22,26 @@ std::shared_ptr<const Executable> SessionCompiler::compile(model::ModelPlan plan
   Choices choices = choose_or_borrow_schedules(plan, open_database(), target());
   auto executable = need == Need::Now ? compiler_.compile(std::move(plan), std::move(choices))
                                       : compiler_.compile_aside(std::move(plan), std::move(choices));
-  const std::vector<std::string> broken = broken_caps(*executable, target());
+  count(*executable);
+  return executable;
+}
+
+std::vector<std::shared_ptr<const Executable>> SessionCompiler::compile_all(
+    std::vector<model::ModelPlan> plans) {
+  std::vector<std::pair<model::ModelPlan, Choices>> chosen;
+  for (model::ModelPlan& plan : plans) {
+    Choices choices = choose_or_borrow_schedules(plan, open_database(), target());
+    chosen.emplace_back(std::move(plan), std::move(choices));
+  }
+  std::vector<std::shared_ptr<const Executable>> executables = compiler_.compile_all(std::move(chosen));
+  for (const std::shared_ptr<const Executable>& executable : executables) count(*executable);
+  return executables;
+}
+
+void SessionCompiler::count(const Executable& executable) {
+  const std::vector<std::string> broken = broken_caps(executable, target());
   if (!broken.empty()) fail("{}", broken.front());
   ++compilations_;
-  return executable;
 }
 
 }  // namespace lw::engine

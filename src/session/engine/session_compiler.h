@@ -26,9 +26,13 @@ class SessionCompiler {
   /// Whether a caller waits for the code.
   enum class Need : std::uint8_t { Now, Later };
   std::shared_ptr<const Executable> compile(model::ModelPlan plan, Need need = Need::Now);
+  /// See `Compiler::compile_all`.
+  std::vector<std::shared_ptr<const Executable>> compile_all(std::vector<model::ModelPlan> plans);
 
  private:
   void require_usable_device() const;
+  /// Refuses one that is over a cap.
+  void count(const Executable& executable);
   /// Opened anew for each compilation, so that nothing stays open across a fork.
   [[nodiscard]] records::RecordStore open_database() const;
 

@@ -95,7 +95,7 @@ void pack_weights(engine::Executable& executable, const std::vector<lower::Progr
     if (!packer) internal_error("a task was left uncompiled");
     executable.kernels.push_back(std::move(*packer));
   }
-  engine::prepare_constants(executable, *executable.pool);
+  engine::Preparation(executable).run(*executable.pool);
   executable.memory = engine::map_memory(executable);
 }
 

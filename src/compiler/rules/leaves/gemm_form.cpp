@@ -116,7 +116,7 @@ std::vector<GemmForm> best_for_any_rows(std::vector<GemmForm> forms, const Targe
     if (!(tiling.cycles < least)) continue;
     least = tiling.cycles;
     form.product.packed_vectors = tiling.vectors;
-    form.product.keeps_packing = true;
+
     best = {std::move(form)};
   }
   return best;
@@ -177,9 +177,6 @@ GemmForm as_gemm(const Draft& draft, const Stage& reduction, const Axis& axis_of
                              factors->column.arg(0).is_load();
   product.spare_registers = sums && (operation_cost(stage.values) <= 1 || only_converts) ? 0 : 2;
   product.lanes = draft.lanes(stage);
-  const auto is_weight = [&](const Expr& load) { return is_known_at_load(tree, load.name()); };
-  if (draft.panel_width > 0 && std::ranges::all_of(gemm.column_operands, is_weight))
-    product.packed_vectors = ceil_div(draft.panel_width, product.lanes);
   if (factors && !gemm.column_operands.empty())
     product.narrowness = std::min(
         1.0, static_cast<double>(size_of(gemm.column_operands.front().type())) / lane_bytes(stage.values));
@@ -223,7 +220,7 @@ std::vector<RatedGemm> rank_gemm_forms(const Draft& draft, const Stage& reductio
         choices.push_back(rated(draft, std::move(gemm)));
     }
   }
-  const auto keeps_packing = [](const RatedGemm& choice) { return choice.gemm.product.keeps_packing; };
+  const auto keeps_packing = [](const RatedGemm& choice) { return choice.gemm.product.packed_vectors > 0; };
   if (std::ranges::any_of(choices, keeps_packing)) std::erase_if(choices, std::not_fn(keeps_packing));
   std::ranges::stable_sort(choices, {}, [](const RatedGemm& choice) { return choice.tiling.cycles; });
   return choices;

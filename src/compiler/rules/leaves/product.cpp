@@ -339,7 +339,7 @@ class ProductLeaf : public Leaf {
 
   [[nodiscard]] bool has_own_blocks() const override { return rated_.gemm.product.rows > 1; }
 
-  [[nodiscard]] bool shares_weights() const override { return rated_.gemm.product.keeps_packing; }
+  [[nodiscard]] bool shares_weights() const override { return rated_.gemm.product.packed_vectors > 0; }
 
   [[nodiscard]] LeafCost cost(const Piece& piece) const override {
     const GemmForm& gemm = rated_.gemm;
