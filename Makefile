@@ -13,6 +13,7 @@
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-quantized  compares quantised networks with ONNX Runtime and OpenVINO
 #   make bench-applications  compares libraries, and models at changing sizes, with ONNX Runtime
+#   make bench-decoders  compares 4-bit language models with onnxruntime-genai and llama.cpp
 #   make bench-kernels    compares kernels written as text with NumPy and with plain C
 #   make bench-pipelines  compares kernels of several stages with plain C and Halide's autoschedulers
 #   make bench-cycles     fits the cycle model to times that it measures on this machine
@@ -37,7 +38,7 @@ PREPARE = +@$(MAKE) --no-print-directory >&2
 TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-applications bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-applications bench-decoders bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -77,6 +78,19 @@ bench-quantized:
 bench-applications:
 	$(PREPARE) build .venv/has-bench build/applications
 	@$(BIN)/python -m bench.applications $(ARGS)
+
+bench-decoders:
+	$(PREPARE) build .venv/has-bench build/decoders
+	@$(BIN)/python -m bench.decoders $(ARGS)
+
+# A native build of llama.cpp dies of an illegal instruction on some processors, so their extensions are named.
+GGML_FLAGS = $(foreach each,avx=AVX avx2=AVX2 fma=FMA f16c=F16C bmi2=BMI2 avx_vnni=AVX_VNNI avx512bw=AVX512 \
+  avx512vbmi=AVX512_VBMI avx512_vnni=AVX512_VNNI,$(shell grep -qw $(firstword $(subst =, ,$(each))) /proc/cpuinfo \
+  && echo -DGGML_$(lastword $(subst =, ,$(each)))=ON))
+
+build/decoders: | .venv/has-pip
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CMAKE_ARGS="-DGGML_NATIVE=OFF -DLLAVA_BUILD=OFF $(GGML_FLAGS)" $(BIN)/python -m pip \
+	  install --quiet --no-deps --no-binary llama-cpp-python --target $@ --group bench-decoders
 
 build/applications: pyproject.toml .venv/has-pip
 	rm -rf $@

@@ -1,6 +1,7 @@
 #include "frontend/graph/graph.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "compiler/ir/choose.h"
@@ -134,9 +135,11 @@ ValueId Graph::add_shared(Origin origin, Computation computation, const std::vec
   // Each reader has made a view of its own.
   std::pair key(to_text(computation), inputs);
   for (ValueId& id : key.second) {
-    const auto node = std::ranges::find(nodes_.rbegin(), nodes_.rend(), id, &Node::output);
-    if (node != nodes_.rend() && node->view() != nullptr && node->view()->is_reshape())
-      id = node->inputs.front();
+    for (const Node& node : std::views::reverse(nodes_)) {
+      if (node.output < id || (node.output == id && (node.view() == nullptr || !node.view()->is_reshape())))
+        break;
+      if (node.output == id) id = node.inputs.front();
+    }
   }
   if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
   return shared_[key] =

@@ -130,23 +130,27 @@ Computation block_means(const TensorType& integers) {
 
 Computation multiply_rounded_by_blocks(const TensorType& integers, const BlockWeights& given) {
   Computation computation;
-  const std::vector<Axis> blocks = axes_of_blocks(integers).first;
-  const Tensor source = add_operand(computation, integers);
-  const Expr step = add_operand(computation, one_for_each_block(integers))(vars_of(blocks));
-  const Expr mean = add_operand(computation, one_for_each_block(integers))(vars_of(blocks));
-  const Axis word{"word", given.bytes.shape[2]};
+  std::vector<Axis> rows = axes_of_blocks(integers).first;
+  const Axis block{"block", given.bytes.shape[1]};
+  const Axis part{"part", rows.back().extent / block.extent};
+  const Axis word{"word", given.bytes.shape[2] / part.extent};
   const Axis field{"field", given.per_byte()};
   const Axis byte{"byte", kBytesInWord};
-  const WeightOperands operands(computation, given, blocks.back());
-  const Expr stored = operands.bytes({operands.column.var(), blocks.back().var(), word.var(), byte.var()});
-  const Expr element =
-      source(joined(vars_of(blocks), {(word.var() * field.extent + field.var()) * byte.extent + byte.var()}));
+  rows.pop_back();
+  const std::vector<Expr> own_block = joined(vars_of(rows), {block.var() * part.extent + part.var()});
+  const Expr element = add_operand(computation, integers)(
+      joined(own_block, {(word.var() * field.extent + field.var()) * byte.extent + byte.var()}));
+  const Expr step = add_operand(computation, one_for_each_block(integers))(own_block);
+  const Expr mean = add_operand(computation, one_for_each_block(integers))(own_block);
+  const WeightOperands operands(computation, given, block);
+  const Expr stored =
+      operands.bytes({operands.column.var(), block.var(), part.var() * word.extent + word.var(), byte.var()});
   const Expr product =
       Expr::cast(DType::I32, element) * Expr::cast(DType::I32, field_of(stored, field.var(), given.bits));
   // Over a whole block, taking the zero point off each weight comes to the same as this.
   const Expr centred = in_floats(product) + mean * -operands.zero_point;
-  add_fold(computation, "y", replaced(blocks, blocks.size() - 1, operands.column), Op::Add,
-           {blocks.back(), word, field, byte}, centred * (step * operands.scale));
+  add_fold(computation, "y", joined(rows, {operands.column}), Op::Add, {block, part, word, field, byte},
+           centred * (step * operands.scale));
   return computation;
 }
 

@@ -31,7 +31,8 @@ Computation pack_fields(const TensorType& fields, int64_t bits);
 /// of `weights`.
 Computation multiply_by_blocks(const TensorType& x, const BlockWeights& weights);
 
-// The same product with `x` rounded to 8 bits, block by block. These give what it needs, in this order.
+// The same product with `x` rounded to 8 bits. For that, `x` is cut into blocks that may be shorter than the
+// weights'. These give what it needs, in this order.
 
 /// The step of each block.
 Computation block_steps(const TensorType& x);
@@ -39,8 +40,8 @@ Computation block_steps(const TensorType& x);
 Computation round_blocks(const TensorType& x, int64_t per_byte);
 /// The mean of each block of those.
 Computation block_means(const TensorType& integers);
-/// The operands are the integers, the steps, the means and the three of `weights`. A block has a power of two
-/// of elements, and at least 16. The bytes of a block are given as [words, 4].
+/// The operands are the integers, the steps, the means and the three of `weights`, whose bytes are given as
+/// [columns, blocks, words, 4]. A block of `integers` meets a whole number of words.
 Computation multiply_rounded_by_blocks(const TensorType& integers, const BlockWeights& weights);
 
 /// A gather along `along` from data that are quantised in blocks of `block` along `blocked`. Its operands are

@@ -66,6 +66,12 @@ graph::ValueId multiply_in_floats(NodeReader& node, graph::ValueId x,
 
 graph::ValueId multiply_in_integers(NodeReader& node, graph::ValueId x, std::vector<graph::ValueId> weights,
                                     int64_t bits) {
+  // One large element coarsens all others of its block. A single row waits for memory, so it can afford short
+  // blocks.
+  const int64_t shortest = std::max<int64_t>(8, 32 / bits);
+  const Shape rows = ops::part(node.shape(x), 0, node.rank(x) - 2);
+  if (element_count(rows) == 1)
+    x = node.reshape(x, ops::joined(rows, {element_count(node.shape(x)) / shortest, shortest}));
   const graph::ValueId steps = node.compute_once(ops::block_steps(node.type(x)), {x});
   const graph::ValueId integers = node.compute_once(ops::round_blocks(node.type(x), 8 / bits), {x, steps});
   const graph::ValueId means = node.compute_once(ops::block_means(node.type(integers)), {integers});
