@@ -12,7 +12,8 @@ def token_list(name: str, ids: ArrayLike) -> list[int]:
     """One token, a list of them, or a batch of one list, as tokenisers give it."""
     array = np.asarray(ids)
     if array.size and array.dtype.kind not in "iu":
-        raise TypeError(f"{name} must be integers, not {array.dtype.name}")
+        given = type(ids).__name__ if array.ndim == 0 else array.dtype.name
+        raise TypeError(f"{name} must be the numbers of tokens, as in a tokeniser's input_ids, not {given}")
     if array.ndim > 1 and array.shape[:-1] != (1,):
         raise Error(f"a decoder holds one sequence, but {name} has the shape {list(array.shape)}")
     tokens: list[int] = array.ravel().astype(np.int64).tolist()
@@ -51,13 +52,16 @@ class Decoder:
         logits: NDArray[np.float32] = self._decoder.step(token_list("ids", ids))
         return logits
 
-    def generate(self, ids: ArrayLike, max_tokens: int, *, stop: ArrayLike = ()) -> list[int]:
+    def generate(
+        self, ids: ArrayLike, max_tokens: int, *, stop: ArrayLike | set[int] | None = None
+    ) -> list[int]:
         """Appends tokens, and then the likeliest one again and again. Returns those.
 
         It ends after `max_tokens`, after one of `stop`, or when the context is full.
         """
+        stops = sorted(stop) if isinstance(stop, set) else [] if stop is None else stop
         return self._decoder.generate(
-            token_list("ids", ids), integer("max_tokens", max_tokens), token_list("stop", stop)
+            token_list("ids", ids), integer("max_tokens", max_tokens), token_list("stop", stops)
         )
 
     def reset(self) -> None:

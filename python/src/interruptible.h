@@ -7,6 +7,25 @@
 
 namespace lw::python {
 
+/// Python ends a daemon thread that asks for the GIL during exit by unwinding it, which a destructor would
+/// turn into an abort. This one waits for the end of the process instead.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 /// For a call that may take long. It releases the GIL, but lets Python's signal handlers run meanwhile, so
 /// that Ctrl-C stops the call with KeyboardInterrupt.
 class Interruptible {
@@ -18,7 +37,7 @@ class Interruptible {
     if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
   }
 
-  nanobind::gil_scoped_release released_;
+  ReleasedGil released_;
   loopwright::internal::InterruptScope scope_{run_signal_handlers};
 };
 

@@ -204,7 +204,7 @@ Stmt with_integer_sums(std::vector<Tile> tiles, std::vector<Buffer>& buffers) {
 
 void tensorize(Body& body, const Ranges& ranges, const Target& target, std::vector<Buffer>& buffers) {
   // More products of 8 bits might overflow their sums.
-  constexpr size_t kMostTilesTogether = 1024;
+  constexpr size_t kMostTilesTogether = 256;
   std::vector<Tile> scaled;
   for (Stmt& stmt : std::exchange(body, {})) {
     auto* loop = stmt.as<For>();

@@ -91,8 +91,11 @@ bool holds_values(DType type, const Expr& value, const LoopTree& tree) {
 }
 
 std::optional<Factors> factors_of(const Stage& stage, const Expr& term, Symbol column) {
-  if (const std::optional<ScaledProduct> scaled = as_scaled_product(term))
-    return factors_of(stage, scaled->product, column);
+  if (const std::optional<ScaledProduct> scaled = as_scaled_product(term)) {
+    std::optional<Factors> integers = factors_of(stage, scaled->product, column);
+    if (integers) integers->is_scaled = true;
+    return integers;
+  }
   if (!stage.reduction || stage.reduction->combiner.builtin() != Op::Add || term.op() != Op::Mul)
     return std::nullopt;
   const size_t side = mentions(term.arg(0), column) ? 0 : 1;
@@ -104,9 +107,11 @@ bool can_multiply(const Instruction& instruction, const Factors& factors, const 
   if (factors.row.type() != instruction.sum_type || !holds_values(instruction.row_type, factors.row, tree) ||
       !holds_values(instruction.column_type, factors.column, tree))
     return false;
-  if (!instruction.saturates_pairs) return true;
+  if (!instruction.saturates_pairs && !factors.is_scaled) return true;
   const Interval a = values_of(factors.row, tree);
   const Interval b = values_of(factors.column, tree);
+  constexpr Interval kBytes{-UINT8_MAX, UINT8_MAX};
+  if (!instruction.saturates_pairs) return lies_in(a, kBytes) && lies_in(b, kBytes);
   const auto [least, most] = std::minmax({a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi});
   return lies_in({2 * least, 2 * most}, values_of_type(DType::I16));
 }

@@ -15,6 +15,8 @@ struct Factors {
   /// The same for all columns.
   Expr row;
   Expr column;
+  /// Whether the stage sums floats, which cannot overflow as the sums of an instruction can.
+  bool is_scaled = false;
 };
 
 /// Nothing unless the stage sums a product, of which just one factor changes with `column`. `term` is its

@@ -68,6 +68,19 @@ Computation copy_of(const Value& value) {
   return computation;
 }
 
+std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes) {
+  std::vector<bool> needed(graph.values().size(), false);
+  for (const ValueId output : graph.outputs()) needed[output] = true;
+  std::vector<Node> live;
+  for (const Node& node : std::views::reverse(nodes)) {
+    if (!needed[node.output] && node.update() == nullptr) continue;
+    for (const ValueId input : node.inputs) needed[input] = true;
+    live.push_back(node);
+  }
+  std::ranges::reverse(live);
+  return live;
+}
+
 std::vector<int> count_uses(const Graph& graph, const std::vector<Node>& nodes) {
   std::vector<int> uses(graph.values().size());
   for (const ValueId output : graph.outputs()) ++uses[output];

@@ -25,4 +25,7 @@ Computation copy_of(const Value& value);
 /// By value: how many inputs of `nodes`, and outputs of the graph, it is.
 std::vector<int> count_uses(const Graph& graph, const std::vector<Node>& nodes);
 
+/// The nodes that lead to an output or to an update in place.
+std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes);
+
 }  // namespace lw::graph

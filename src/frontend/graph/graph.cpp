@@ -104,6 +104,13 @@ ValueId Graph::add_constant(Array data) {
   return add_value(std::move(value));
 }
 
+ValueId Graph::as_constant(ValueId known) {
+  if (value(known).constant) return known;
+  const ValueId id = add_constant(elements(known));
+  values_[id].open = value(known).open;
+  return id;
+}
+
 ValueId Graph::add_formulas(Origin origin, const Shape& shape, std::vector<Expr> elements) {
   const DType type = elements.front().type();
   if (!is_open(elements)) {
@@ -125,7 +132,7 @@ ValueId Graph::add_computation(Origin origin, Computation computation, const std
   std::vector<ValueId> operands = inputs;
   if (std::ranges::all_of(operands, [&](ValueId id) { return is_known(id); })) {
     for (ValueId& id : operands) {
-      if (!value(id).constant) id = add_constant(elements(id));
+      id = as_constant(id);
     }
   }
   return add_bound(std::move(origin), std::move(computation), operands, preference, Folding::Allowed);
@@ -274,7 +281,7 @@ ValueId Graph::add_view(Origin origin, ops::View view, ValueId source, Sizes siz
     return add_formulas(std::move(origin), result.shape, std::move(*elements));
 
   if (const std::optional<ValueId> widened = add_widened_view(origin, view, source, sizes)) return *widened;
-  if (is_known(source) && !value(source).constant) source = add_constant(elements(source));
+  if (is_known(source)) source = as_constant(source);
 
   const auto layout_in_constant = [&] {
     const std::optional<Constant>& constant = value(source).constant;
@@ -301,7 +308,7 @@ ValueId Graph::add_recurrence(Origin origin, Recurrence recurrence, std::vector<
                     sizes);
   for (size_t i = 1 + recurrence.sequences; i < inputs.size(); ++i) {
     if (!is_known(inputs[i])) continue;
-    if (!value(inputs[i]).constant) inputs[i] = add_constant(elements(inputs[i]));
+    inputs[i] = as_constant(inputs[i]);
     recurrence.step.tensors[i].role = Role::Constant;
   }
   const ValueId id = add_value(value_of(state.type, sizes));

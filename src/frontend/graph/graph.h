@@ -75,6 +75,12 @@ struct InPlaceUpdate {
   bool appends;
 };
 
+/// A value that a run is given, and what the run makes of it.
+struct State {
+  ValueId before;
+  ValueId after;
+};
+
 /// A loop over the steps of a sequence. The node's first input is the state before any step, and its result
 /// has that state and then the one after each step.
 struct Recurrence {
@@ -150,9 +156,10 @@ class Graph {
   void add_output(ValueId value) { outputs_.push_back(value); }
   /// Says that a value is what an InPlaceUpdate of these inputs would give.
   void note_update(ValueId result, InPlaceUpdate update, std::vector<ValueId> inputs);
-  /// Has each run turn `state` into `result` where it lies. `state` is an input, or the start of one that has
-  /// room for `result`. Refuses unless `result` is an update of it. Call it once the outputs are added.
-  void update_in_place(ValueId state, ValueId result);
+  /// Has each run turn some states into their results where they lie. A state is an input, or the start of
+  /// one that has room for its result. Refuses unless each result is an update of its state. Call it once the
+  /// outputs are added.
+  void update_in_place(const std::vector<State>& states);
   /// A value keeps the first name that it is given.
   void name(ValueId id, const std::string& name);
 
@@ -173,12 +180,16 @@ class Graph {
  private:
   enum class Folding : std::uint8_t { Allowed, Never };
 
+  /// Works out a widening of constants.
+  ValueId as_constant(ValueId known);
   /// Binds a computation's arguments to values.
   ValueId add_bound(Origin origin, Computation computation, const std::vector<ValueId>& inputs,
                     Preference preference, Folding folding);
   /// Nothing unless the widening's parameters can take the view as they are.
   std::optional<ValueId> add_widened_view(const Origin& origin, const ops::View& view, ValueId source,
                                           const Sizes& sizes);
+  /// Replaces the node that gives a state's result.
+  void put_in_place(const State& state);
   /// Sizes are never negative, and no index is checked against an empty dimension.
   void assume_sizes_fit(const Computation& computation, const Origin& origin);
   ValueId add_node(Origin origin, Computation computation, std::vector<ValueId> inputs, Value result,
@@ -194,10 +205,8 @@ class Graph {
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
   std::map<std::pair<std::string, std::vector<ValueId>>, ValueId> shared_;
-  std::map<ValueId, std::pair<InPlaceUpdate, std::vector<ValueId>>> updates_;
+  /// By result: the node that could take the place of its own.
+  std::map<ValueId, Node> updates_;
 };
-
-/// The nodes that lead to an output or to an update in place.
-std::vector<Node> live_nodes(const Graph& graph, const std::vector<Node>& nodes);
 
 }  // namespace lw::graph

@@ -9,6 +9,7 @@
 #include "compiler/ir/printer.h"
 #include "compiler/ir/typical_sizes.h"
 #include "frontend/graph/arena.h"
+#include "frontend/graph/edit.h"
 #include "frontend/graph/layout.h"
 #include "frontend/graph/passes/commute_linear_nodes.h"
 #include "frontend/graph/passes/concatenate_in_place.h"

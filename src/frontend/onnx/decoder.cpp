@@ -23,8 +23,10 @@ class DecoderBuilder {
       fail("a decoder needs an input named input_ids");
 
     std::vector<FileNode> own = std::exchange(file_.main.nodes, {});
-    define_inputs();
+    const std::string total = define_inputs();
+    const std::string last_position = like(add("Sub", {total, list({1})}), DType::I32);
     std::ranges::move(own, std::back_inserter(file_.main.nodes));
+    adapt_attention(file_.main, last_position);
     keep_last_position(file_.main, "logits");
     const std::string last = add("Gather", {"logits", list({-1})}, {{"axis", int64_t{-2}}});
     const std::string result = like(add("Reshape", {last, list({-1})}), DType::F32);
@@ -58,11 +60,12 @@ class DecoderBuilder {
     return add("CastLike", {value, constant(type, {}, {0})}, {}, std::move(output));
   }
 
-  void define_inputs() {
+  /// Returns the number of all tokens, old and new.
+  std::string define_inputs() {
     const std::string tokens = "decoder#tokens";
     const std::string marker = "decoder#past";
     const std::string past = add("Shape", {marker}, {{"end", int64_t{1}}});
-    const std::string total = add("Add", {past, add("Shape", {tokens})});
+    std::string total = add("Add", {past, add("Shape", {tokens})});
     const auto as_row = [&](const std::string& values, const TensorInfo& input) {
       like(input.shape.size() == 1 ? values : add("Unsqueeze", {values, list({0})}), input.type, input.name);
     };
@@ -88,16 +91,32 @@ class DecoderBuilder {
                     {marker, DType::U8, {std::string(kPastTokens), int64_t{0}}},
                     cache};
     file_.main.inputs = {tokens, marker, cache.name};
+    return total;
+  }
+
+  /// There is no padding, so the length need not be counted from the mask. The cache has room for all
+  /// positions, even in a layer that looks only at a window of them.
+  static void adapt_attention(Body& body, const std::string& last_position) {
+    constexpr size_t kLengthsLessOne = 5;
+    for (FileNode& node : body.nodes) {
+      for (Body& inner : node.bodies) adapt_attention(inner, last_position);
+      if (node.op != "com.microsoft.GroupQueryAttention" || node.inputs.size() <= kLengthsLessOne) continue;
+      node.inputs[kLengthsLessOne] = last_position;
+      node.attributes.erase("sliding_window_cache");
+    }
   }
 
   /// Makes each a part of one input, which it returns. Exporters list the outputs that follow them in the
   /// same order.
   TensorInfo define_caches(const std::vector<TensorInfo>& caches, const std::string& past) {
-    if (caches.empty() || caches.size() != file_.outputs.size())
+    if (caches.empty())
       fail(
-          "a decoder needs inputs of past keys and values, each with an output for the present ones, but "
-          "this model has {} and {}",
-          caches.size(), file_.outputs.size());
+          "a decoder needs inputs for its past keys and values; with Optimum, export for "
+          "text-generation-with-past");
+    std::erase_if(file_.outputs, [](const TensorInfo& output) { return output.name == "hidden_states"; });
+    if (caches.size() != file_.outputs.size())
+      fail("a decoder needs one output for each input of past keys or values, but this model has {} for {}",
+           file_.outputs.size(), caches.size());
     const std::string all = "decoder#cache";
     int64_t elements = 0;
     for (const TensorInfo& cache : caches) {

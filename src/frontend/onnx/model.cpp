@@ -190,9 +190,11 @@ graph::Graph OnnxModel::graph(const std::vector<InputSpec>& given, Shape example
       fail("the output {:?} is declared as {}, but is {}", output.name, name_of(output.type), name_of(type));
     graph.add_output(value);
   }
+  std::vector<graph::State> states;
+  states.reserve(file.states.size());
+  for (const auto& [before, after] : file.states) states.push_back({scope[before].value, scope[after].value});
   try {
-    for (const auto& [state, result] : file.states)
-      graph.update_in_place(scope[state].value, scope[result].value);
+    graph.update_in_place(states);
   } catch (const Error& error) {
     throw NotInPlace(error.what());
   }

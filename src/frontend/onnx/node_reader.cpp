@@ -183,6 +183,13 @@ std::optional<Scalar> NodeReader::literal(graph::ValueId value) const {
   return Scalar::read(source.type, source.constant->buffer.data(), source.constant->layout.offset);
 }
 
+std::optional<Expr> NodeReader::whole_number(graph::ValueId value) const {
+  const std::vector<Expr>& formulas = graph_.value(value).formulas;
+  if (formulas.size() == 1) return graph::as_whole_number(formulas.front());
+  const std::optional<Scalar> number = literal(value);
+  return number && is_integer(number->type()) ? std::optional(Expr(number->cast(DType::I64))) : std::nullopt;
+}
+
 std::optional<Scalar> NodeReader::repeated_byte(graph::ValueId value) const {
   const graph::Value& source = graph_.value(value);
   if (!source.constant || size_of(source.type) != 1 || element_count(source.shape) == 0) return std::nullopt;

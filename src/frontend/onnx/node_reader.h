@@ -77,6 +77,8 @@ class NodeReader {
   [[nodiscard]] size_t rank(graph::ValueId value) const { return graph_.value(value).shape.size(); }
   /// The element of a constant that has just one.
   [[nodiscard]] std::optional<Scalar> literal(graph::ValueId value) const;
+  /// The one element of a value, if it is a whole number that follows from constants and sizes.
+  [[nodiscard]] std::optional<Expr> whole_number(graph::ValueId value) const;
   [[nodiscard]] bool is_known(graph::ValueId value) const { return graph_.is_known(value); }
   /// The element of a constant of 8-bit integers whose elements are all the same.
   [[nodiscard]] std::optional<Scalar> repeated_byte(graph::ValueId value) const;

@@ -11,7 +11,7 @@
 #include "compiler/target/gpu_target.h"
 #include "frontend/ops/variants.h"
 #include "session/engine/lower_variant.h"
-#include "session/engine/prepared_cache.h"
+#include "session/engine/preparation.h"
 #include "session/model/compiling.h"
 #include "session/model/precision.h"
 #include "support/base/error.h"

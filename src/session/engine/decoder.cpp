@@ -37,7 +37,7 @@ struct Decoder::State {
 
   [[nodiscard]] std::int64_t length() const { return cached + (waiting ? 1 : 0); }
 
-  /// Runs some tokens after `past` others.
+  /// Runs some tokens after `past` others: one by one, if the model takes them no other way.
   Array run(std::span<const std::int64_t> some, std::int64_t past) {
     const Array tokens(DType::I64, {std::ssize(some)});
     std::memcpy(tokens.data(), some.data(), some.size_bytes());
@@ -50,7 +50,9 @@ struct Decoder::State {
         return code->run(inputs, *slots).front();
       if (example == key) return code->run(inputs).front();
     }
-    lw::fail("the model does not allow {} tokens after {}", some.size(), past);
+    if (some.size() == 1) lw::fail("the model does not allow a token after {} others", past);
+    for (const std::int64_t& token : some.first(some.size() - 1)) run({&token, 1}, past++);
+    return run(some.last(1), past);
   }
 
   Array step(std::span<const std::int64_t> given) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "session/engine/prepared_cache.h"
+#include "session/engine/preparation.h"
 #include "session/model/constant_identity.h"
 
 namespace lw::engine {

@@ -110,7 +110,7 @@ std::shared_ptr<SharedExecutable> Dispatcher::declared() {
   const std::lock_guard compiling(compiling_);
   if (!declared_.empty()) return declared_.front();
   std::vector<std::shared_ptr<SharedExecutable>> made;
-  for (auto& [key, plan] : model::declared_plans(model_, compiler_.options())) {
+  for (auto& [key, plan] : model::declared_plans(model_, compiler_.options(), model::Gaps::Allowed)) {
     if (made.empty()) push_within(compiled_, key, kCallsRemembered);
     made.push_back(plan.range ? add_range(std::move(plan))
                               : exact_.add(key, compiler_.compile(std::move(plan))));

@@ -21,6 +21,15 @@ struct Choice {
 
 /// What a kernel has made of a call's constants.
 struct Prepared {
+  Prepared() = default;
+  Prepared(const Prepared&) = delete;
+  Prepared& operator=(const Prepared&) = delete;
+  /// Frees its own part of `memory`, whose other parts another session may still use.
+  ~Prepared() {
+    if (!buffers.empty() && memory.use_count() > 1) discard(buffers.front(), bytes);
+  }
+
+  size_t bytes = 0;
   std::vector<void*> buffers;
   std::shared_ptr<void> memory;
   /// Held so that no other array takes the addresses by which this is found.

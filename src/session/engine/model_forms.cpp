@@ -73,9 +73,7 @@ std::vector<Array> ModelForms::run_in_place(const NamedArrays& inputs, const Pla
         ++position;
       }
       return outputs;
-    } catch (const importer::NotInPlace&) {
-      const std::lock_guard lock(mutex_);
-      copied_.insert(places);
+    } catch (const importer::NotInPlace&) {  // NOLINT(bugprone-empty-catch): the outputs are copied instead.
     }
   }
 
@@ -93,6 +91,9 @@ std::vector<Array> ModelForms::run_in_place(const NamedArrays& inputs, const Pla
     std::copy_n(output->data<char>(), output->bytes(), input->data<char>());
     *output = *input;
   }
+  // Only now, since a call whose shapes do not fit says nothing about the model.
+  const std::lock_guard lock(mutex_);
+  copied_.insert(places);
   return outputs;
 }
 

@@ -6,7 +6,7 @@
 #include "compiler/codegen/cpu/machine_code.h"
 #include "compiler/ir/traverse.h"
 #include "session/engine/compiler.h"
-#include "session/engine/prepared_cache.h"
+#include "session/engine/preparation.h"
 #include "support/base/error.h"
 
 namespace lw::exporter {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMostPlans = 8;
 constexpr size_t kMostImports = 48;
-/// Of a longer range, only so many values are tried at each end.
+/// A longer range has so many values tried at each end, and twice as many in between.
 constexpr int64_t kValuesTriedAtEachEnd = 1 << 11;
 
 ShapeRange declared_range(const Model& model, const Options& options) {
@@ -30,25 +30,34 @@ class Cover {
   Cover(const Model& model, ShapeRange whole, ModelPlan typical) : model_(model), whole_(std::move(whole)) {
     plans.push_back({whole_.example(), std::move(typical)});
     if (!whole_.is_worth_having()) return;
-    centres_.push_back(whole_.example_slots());
-    // Varying one size at a time, around each plan's example, also finds the combinations.
+    centres_.assign(3, whole_.example_slots());
+    for (const auto& [number, slot] : whole_.slots()) {
+      centres_[1][number] = slot.size.arg(1).value().integer();
+      centres_[2][number] = slot.size.arg(2).value().integer();
+    }
+    if (whole_.slots().size() == 1) centres_.resize(1);
+    // Varying one size at a time, around the corners and each plan's example, also finds the combinations.
     for (size_t next = 0; next < centres_.size(); ++next) {
       for (const auto& [number, slot] : whole_.slots()) vary(centres_[next], number, slot.size);
     }
   }
 
   std::vector<DeclaredPlan> plans;
+  /// Whether no size has been found that needs one plan too many.
+  bool is_whole = true;
 
  private:
   void vary(Shape slots, size_t number, const Expr& size) {
     const int64_t least = size.arg(1).value().integer();
     const int64_t most = size.arg(2).value().integer();
     // From the largest down, since a plan for a large size is more likely to serve others.
-    for (int64_t value = most; value >= least; --value) {
-      if (most - value == kValuesTriedAtEachEnd) value = std::min(value, least + kValuesTriedAtEachEnd);
-      if (plans.size() == kMostPlans || imported_.size() == kMostImports) return;
+    const int64_t stride = ((most - least) / (4 * kValuesTriedAtEachEnd)) | 1;
+    for (int64_t value = most; value >= least && is_whole && imported_.size() < kMostImports;) {
       slots[number] = value;
       if (!is_known(slots)) add(slots);
+      const bool is_between =
+          most - value >= kValuesTriedAtEachEnd && value - stride >= least + kValuesTriedAtEachEnd;
+      value -= is_between ? stride : 1;
     }
   }
 
@@ -73,12 +82,14 @@ class Cover {
       imported_.push_back(refusal.assumptions);
       return;
     }
+    is_whole = plans.size() < kMostPlans;
+    if (!is_whole) return;
     try {
       plans.push_back({range.example(), model_.open_plan(range)});
     } catch (const Error&) {
       plans.push_back({range.example(), exact_plan(model_, range.example())});
     }
-    centres_.push_back(slots);
+    if (whole_.slots().size() > 1) centres_.push_back(slots);
   }
 
   const Model& model_;
@@ -99,13 +110,19 @@ ModelPlan typical_plan(const Model& model, const Options& options) {
     std::vector<std::string> sizes;
     for (const auto& [number, slot] : range.slots())
       sizes.push_back(fmt::format("{}={}", slot.name, range.example_slots()[number]));
-    fail("{}; this is at the typical size {}, and a range may name another as in LEAST..TYPICAL..MOST",
-         refusal.what(), fmt::join(sizes, ", "));
+    const bool is_guessed =
+        std::ranges::any_of(options.ranges, [](const auto& given) { return given.second.typical == 0; });
+    fail("{}; this is at the typical size {}{}", refusal.what(), fmt::join(sizes, ", "),
+         is_guessed ? ", and a range may name another as in LEAST..TYPICAL..MOST" : "");
   }
 }
 
-std::vector<DeclaredPlan> declared_plans(const Model& model, const Options& options) {
-  return Cover(model, declared_range(model, options), typical_plan(model, options)).plans;
+std::vector<DeclaredPlan> declared_plans(const Model& model, const Options& options, Gaps gaps) {
+  Cover cover(model, declared_range(model, options), typical_plan(model, options));
+  if (!cover.is_whole && gaps == Gaps::Refused)
+    fail("the sizes in these ranges need more than {} versions of the code; give narrower ranges",
+         kMostPlans);
+  return std::move(cover.plans);
 }
 
 }  // namespace lw::model

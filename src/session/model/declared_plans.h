@@ -15,8 +15,12 @@ struct DeclaredPlan {
   ModelPlan plan;
 };
 
+/// Whether sizes may be left without a plan, for a session to compile when they come.
+enum class Gaps : std::uint8_t { Refused, Allowed };
+
 /// The typical plan, and then plans for the sizes that it leaves out though the model allows them. Those may
 /// take another branch, or be so small that a window hangs over both edges.
-std::vector<DeclaredPlan> declared_plans(const Model& model, const Options& options);
+std::vector<DeclaredPlan> declared_plans(const Model& model, const Options& options,
+                                         Gaps gaps = Gaps::Refused);
 
 }  // namespace lw::model

@@ -62,7 +62,8 @@ fs::path model_in(const fs::path& folder, const Configuration& stated) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     if (has_extension(entry.path(), ".onnx")) files.push_back(entry.path());
   }
-  if (files.size() != 1)
+  if (files.empty()) fail("{} has no ONNX file: export the model first", folder.string());
+  if (files.size() > 1)
     fail("{} has {} ONNX files, and no model.onnx: name the decoder's file", folder.string(), files.size());
   return files.front();
 }
@@ -102,7 +103,15 @@ std::vector<DeclaredPlan> DecoderFile::plans() const {
   Options several = options;
   several.ranges.at(tokens).least = 2;
   std::vector<DeclaredPlan> all = declared_plans(*model, one);
-  std::ranges::move(declared_plans(*model, several), std::back_inserter(all));
+  try {
+    std::ranges::move(declared_plans(*model, several), std::back_inserter(all));
+  } catch (const Error&) {
+    // Some models build a mask that suits several tokens only if none came before.
+    const std::string past(importer::kPastTokens);
+    several.ranges.erase(past);
+    several.dims.emplace(past, 0);
+    std::ranges::move(declared_plans(*model, several), std::back_inserter(all));
+  }
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -88,6 +89,11 @@ std::shared_ptr<void> reserve(size_t bytes) {
   // A huge page would make the gaps take up memory too.
   madvise(memory, bytes, MADV_NOHUGEPAGE);
   return {memory, [bytes](void* start) { munmap(start, bytes); }};
+}
+
+void discard(void* start, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes / page * page, MADV_DONTNEED);
 }
 
 std::shared_ptr<void> allocate(size_t bytes) {

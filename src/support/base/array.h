@@ -57,4 +57,7 @@ std::shared_ptr<void> allocate(size_t bytes);
 /// The same for memory of which little may ever be used. It takes up only the pages that are touched.
 std::shared_ptr<void> reserve(size_t bytes);
 
+/// Gives the whole pages among some bytes back to the system. They stay allocated, but lose their contents.
+void discard(void* start, size_t bytes);
+
 }  // namespace lw::inline base

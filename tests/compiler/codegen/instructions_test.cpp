@@ -39,8 +39,9 @@ TEST(Instructions, AreChosenWithNoScheduleAndSelectedInTheAssembly) {
     for (const Instruction* other : target.instructions())
       target.timed_cycles[std::string(other->name)] = 100;
     target.timed_cycles[std::string(instruction.name)] = 0.5;
+    const std::string_view name = instruction.name.substr(0, instruction.name.find('_'));
     EXPECT_THAT(default_assembly(product_for(instruction, 96, 64, 128), target),
-                HasSubstr(instruction.name.substr(instruction.name[0] == 'v' ? 1 : 0)))
+                HasSubstr(name.substr(name[0] == 'v' ? 1 : 0)))
         << target.name();
   }
 }

@@ -7,13 +7,15 @@
 namespace lw::testing {
 
 std::string product_for(const Instruction& instruction, int64_t rows, int64_t columns, int64_t depth) {
+  std::string_view weight = "B[k, j]";
+  if (instruction.saturates_pairs)
+    weight = instruction.is_transposed() ? "bit_and(B[k, j], 15)" : "min(max(B[k, j], -64), 64)";
   return fmt::format(R"(input A: {0}[{3}, {5}]
 const B: {1}[{5}, {4}]
 W[k < {5}, j < {4}] = {6}
 output C[i < {3}, j < {4}] = sum(k < {5}) {2}(A[i, k]) * {2}(W[k, j]))",
                      name_of(instruction.row_type), name_of(instruction.column_type),
-                     name_of(instruction.sum_type), rows, columns, depth,
-                     instruction.saturates_pairs ? "min(max(B[k, j], -64), 64)" : "B[k, j]");
+                     name_of(instruction.sum_type), rows, columns, depth, weight);
 }
 
 ScheduledProduct random_product(const Instruction& instruction, Dice& dice) {

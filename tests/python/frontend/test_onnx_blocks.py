@@ -94,6 +94,15 @@ def test_activations_keep_their_zeros_and_their_nans():
     assert np.isnan(y[0, 1]).all()
 
 
+def test_scaled_products_of_wide_integers_are_not_summed_in_32_bits():
+    kernel = loopwright.kernel("""input A: i16[8, 64]
+const B: i16[32, 64]
+const S: f32[32]
+output C[i < 8, j < 32] = sum(k < 64) f32(i32(A[i, k]) * i32(B[j, k])) * S[j]""")
+    large = np.full((32, 64), 30000, np.int16)
+    assert_near(kernel(A=large[:8], B=large, S=np.ones(32, np.float32)), np.full((8, 32), 64 * 30000.0**2))
+
+
 def test_the_default_schedule_has_an_instruction():
     Path("blocks.onnx").write_bytes(product(4, 32, 256, 64, None, level=4)[0])
     assert "tensorize" in text_of("show", "blocks.onnx", "--dim", "b=1", "--dim", "n=24", "--schedule")

@@ -65,11 +65,33 @@ def test_the_past_follows_from_the_lengths_and_not_from_the_buffer():
     model = attention(*ATTENTION["rotated"])
     session = loopwright.InferenceSession(model)
     both = feed(2, 1, 12) | {"lengths": np.int32([3, 7]), "total": np.array(8, np.int32)}
+    both["keys"][0, :, 4:] = both["values"][0, :, 4:] = np.nan
     [y, *_] = session.run(None, both)
     for member, past in enumerate([3, 7]):
         alone = feed(1, 1, past) | {name: both[name][member : member + 1] for name in "qkv"}
         alone |= {name: both[name][member : member + 1, :, :past] for name in ("keys", "values")}
         assert_close(y[member], session_that_matches(model, [alone]).run(None, alone)[0][0])
+
+
+def test_padding_is_hidden_from_queries_that_are_not_causal():
+    model, padded = attention(", causal = 0"), feed(2, 5, 0) | {"lengths": np.int32([2, 4])}
+    short = feed(1, 3, 0) | {name: padded[name][:1, :3] for name in "qkv"}
+    session = session_that_matches(model, [short])
+    assert_close(session.run(None, padded)[0][0, :3], session.run(None, short)[0][0])
+
+
+def test_a_state_that_another_update_reads_is_not_overwritten_first():
+    body = "c = TensorScatter(a, r, at) old = Gather<axis = 1>(a, at) d = TensorScatter(b, old, at)"
+    signature = "(float[1, 4, 2] a, float[1, 4, 2] b, float[1, 1, 2] r, int64[1] at) => (c, d)"
+    session = loopwright.InferenceSession(from_text(signature, body, opset=24))
+    inputs = {"a": noise(1, 4, 2), "b": noise(1, 4, 2) + 5, "r": noise(1, 1, 2) + 9, "at": np.int64([2])}
+    expected, binding = session.run(None, inputs), session.io_binding()
+    for name, array in inputs.items():
+        binding.bind_cpu_input(name, array)
+    for output, name in ("ca", "db"):
+        binding.bind_ortvalue_output(output, loopwright.OrtValue.ortvalue_from_numpy(inputs[name]))
+    session.run_with_iobinding(binding)
+    np.testing.assert_equal([inputs["a"], inputs["b"]], expected)
 
 
 def test_a_length_beyond_the_total_fails_the_run():

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -106,6 +107,37 @@ def test_steps_of_any_length_up_to_the_context(name):
         for end in ends:
             assert_close(decoder.step(TOKENS[decoder.length : end]), expected[end - 1], 1e-4)
         decoder.reset()
+
+
+def test_a_cache_of_halves():
+    folder = write_model(FUSED)
+    expected = logits_at_each_position(folder, TOKENS[:9])
+    model = onnx.load(folder / "model.onnx")
+    for weight in model.graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT and weight.name != "hidden":
+            weight.CopyFrom(onnx.numpy_helper.from_array(np.float16(WEIGHTS[weight.name]), weight.name))
+    for value in (*model.graph.input[-2:], *model.graph.output):
+        value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    onnx.save(model, folder / "model.onnx")
+    decoder = loopwright.Decoder(folder)
+    for end in (5, 6, 9):
+        assert_close(decoder.step(TOKENS[decoder.length : end]), expected[end - 1], 2e-2)
+
+
+def test_a_branch_for_short_sequences_has_its_code():
+    body = FUSED.replace(
+        "logits = MatMul(h, wy)", "long = Greater(size, limit) limit = Constant<value_ints = [20]>()"
+    )
+    body += """ g = If(long) <then_branch = a () => (float[?,?,?] p) { p = Relu(h) },
+        else_branch = b () => (float[?,?,?] r) { r = Neg(h) }> logits = MatMul(g, wy)"""
+    folder = write_model(body)
+    decoder = loopwright.Decoder(folder)
+    for end in (5, 6, 20, 21, 30):
+        assert_close(
+            decoder.step(TOKENS[decoder.length : end]),
+            logits_at_each_position(folder, TOKENS[:end])[-1],
+            1e-4,
+        )
 
 
 def test_generating_leaves_every_token_in_the_decoder():

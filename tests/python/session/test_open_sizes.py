@@ -14,7 +14,7 @@ import pytest
 from onnx import parser
 
 import loopwright
-from onnx_graphs import assert_close, integers, noise
+from onnx_graphs import assert_close, from_text, integers, noise
 
 WEIGHTS = {
     "w": noise(24, 24, seed=1) / 4,
@@ -272,3 +272,13 @@ def test_memory_does_not_grow_with_the_number_of_shapes():
         session.run(None, {"x": x.reshape(2**power, -1, 1024)})
         resident.append(resident_bytes())
     assert max(resident) - resident[0] < 3 * max(resident[1] - resident[0], x.nbytes)
+
+
+def test_a_constant_of_halves_keeps_its_open_size():
+    body = """s = Shape(x) ones = ConstantOfShape<value = float16[1] {15360}>(s) a = CumSum(ones, first)
+        b = Mul(a, a) y = Sqrt(b)"""
+    model = from_text("(float[n] x) => (float16[?] y)", body, first=np.int64(0))
+    session = loopwright.InferenceSession(model, dims={"n": (1, 40)})
+    for n in (3, 17):
+        np.testing.assert_array_equal(session.run(None, {"x": noise(n)})[0], np.arange(1, n + 1))
+    assert session.compilations == 1

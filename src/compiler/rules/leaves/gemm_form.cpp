@@ -9,6 +9,7 @@
 #include "compiler/rules/leaves/instruction_forms.h"
 #include "compiler/rules/leaves/panels.h"
 #include "compiler/schedule/operand_values.h"
+#include "support/base/weight_store.h"
 
 namespace lw::rules {
 namespace {
@@ -95,9 +96,8 @@ RatedGemm rated(const Draft& draft, GemmForm gemm) {
 }
 
 bool has_large_weights(const Draft& draft, const GemmForm& gemm) {
-  constexpr double kSmallBytes = 64 << 10;
   const auto is_weight = [&](const Expr& load) { return is_known_at_load(draft.tree(), load.name()); };
-  return gemm.product.batch * gemm.product.column_operand_bytes > kSmallBytes &&
+  return gemm.product.batch * gemm.product.column_operand_bytes > kMostSmallWeightBytes &&
          gemm.product.columns >= 4 * gemm.product.lanes &&
          std::ranges::all_of(gemm.column_operands, is_weight);
 }

@@ -1,8 +1,9 @@
 #include <cmath>
+#include <utility>
 #include "compiler/ir/simplify.h"
 #include "frontend/onnx/matching_sizes.h"
 #include "frontend/onnx/operators/attention.h"
-#include "frontend/ops/attention_mask.h"
+
 #include "frontend/ops/normalize.h"
 
 namespace lw::importer {
@@ -44,9 +45,9 @@ class GroupQueryAttention {
         total_(node.size_input(kTotalLength)) {
     if (groups_ < 1 || heads_ < 1 || heads_ > kMaxElements || heads_ % groups_ != 0)
       fail("{} heads of queries cannot share {} of keys", heads_, groups_);
-    if (node.flag("sliding_window_cache") || node.integer("qk_output", 0) != 0 ||
-        node.integer("kv_cache_bit_width", 0) != 0)
-      fail("a sliding or quantised cache, and the output of scores, are not supported");
+    if (node.flag("sliding_window_cache")) fail("a sliding cache is not supported, except by a Decoder");
+    if (node.integer("qk_output", 0) != 0) fail("the output of scores is not supported");
+    if (node.integer("kv_cache_bit_width", 0) != 0) fail("a quantised cache is not supported");
     node.choice("k_quant_type", {"NONE"});
     node.choice("v_quant_type", {"NONE"});
   }
@@ -58,13 +59,24 @@ class GroupQueryAttention {
     ValueId lengths = node_.input(kLengthsLessOne);
     if (node_.rank(lengths) != 1) lengths = node_.reshape(lengths, {shape[0]});
     agree_with(node_, {&lengths, 0}, node_.sizes(queries)[0]);
+    const std::optional<Expr> known = node_.whole_number(lengths);
+    is_full_ = known && simplify(*known + 1 - total_) == 0;
+    if (!node_.decide(count <= total_)) fail("the total length is below that of the queries");
     // A first prompt may be padded on the right, and so be longer than its length.
-    const ValueId starts = elementwise_once(node_, {lengths}, [&](const Elements& x) {
-      return check_index(maximum(Expr::cast(DType::I64, x[0]) + 1 - count, 0), simplify(total_ - count + 1));
+    const ValueId starts = is_full_
+                               ? node_.formulas({1}, {simplify(total_ - count)})
+                               : elementwise_once(node_, {lengths}, [&](const Elements& x) {
+                                   return check_index(maximum(Expr::cast(DType::I64, x[0]) + 1 - count, 0),
+                                                      simplify(total_ - count + 1));
+                                 });
+    // Where each member's keys end. Its padding is hidden from the other queries by their positions, if they
+    // are causal.
+    const ValueId ends = elementwise_once(node_, {starts, lengths}, [&](const Elements& x) {
+      return node_.flag("causal", true) ? x[0] + count : maximum(Expr::cast(DType::I64, x[1]) + 1, 1);
     });
-    queries = prepared(queries, kQueryNorm, "q_norm_epsilon", starts);
-    keys = cached(prepared(keys, kKeyNorm, "k_norm_epsilon", starts), kPastKeys, 1, starts);
-    values = cached(values, kPastValues, 2, starts);
+    queries = normalised_and_rotated(queries, kQueryNorm, "q_norm_epsilon", starts);
+    keys = after_past(normalised_and_rotated(keys, kKeyNorm, "k_norm_epsilon", starts), kPastKeys, 1, starts);
+    values = after_past(values, kPastValues, 2, starts);
 
     // The heads that share their keys get a dimension of their own, along which those broadcast.
     queries = node_.transpose(
@@ -73,10 +85,10 @@ class GroupQueryAttention {
     const double scale = stated == 0 ? 1 / std::sqrt(static_cast<float>(shape[3])) : stated;
     ValueId scores = node_.map(node_.matmul(queries, node_.transpose(keys, {0, 1, 2, 4, 3})),
                                [&](const Expr& x) { return x * like(x, scale); });
-    scores = masked(with_bias(softly_capped(node_, scores, node_.real("softcap", 0))), starts);
+    scores = masked(with_bias(softly_capped(node_, scores, node_.real("softcap", 0))), starts, ends);
     const ValueId weights = node_.compute(ops::softmax(node_.type(scores), {4}), {scores});
     const ValueId result =
-        node_.transpose(with_sinks(node_.matmul(weights, values), scores), {0, 3, 1, 2, 4});
+        node_.transpose(with_sinks(weighted_sum(weights, values, ends), scores), {0, 3, 1, 2, 4});
     return node_.reshape(result, {shape[0], shape[1], heads_ * node_.shape(result)[4]});
   }
 
@@ -111,7 +123,7 @@ class GroupQueryAttention {
   }
 
   /// Queries or keys, normalised and then rotated if the node says so.
-  ValueId prepared(ValueId x, Input gain, std::string_view own_epsilon, ValueId starts) {
+  ValueId normalised_and_rotated(ValueId x, Input gain, std::string_view own_epsilon, ValueId starts) {
     const double epsilon = node_.real(own_epsilon, static_cast<float>(node_.real("qk_norm_epsilon", 1e-6F)));
     if (const std::optional<ValueId> scale = node_.optional_input(gain))
       x = node_.compute(
@@ -133,22 +145,20 @@ class GroupQueryAttention {
   }
 
   /// All the keys or values so far, as [batch, groups, 1, positions, size].
-  ValueId cached(ValueId rows, Input past_input, size_t output, ValueId starts) {
-    const DType type = node_.type(rows).type;
+  ValueId after_past(ValueId rows, Input past_input, size_t output, ValueId starts) {
     ValueId all = node_.transpose(rows, {0, 2, 1, 3});
-    if (const std::optional<ValueId> widened = node_.optional_input(past_input)) {
-      const ValueId past = node_.narrow_source(*widened).value_or(*widened);
+    if (node_.optional_input(past_input)) {
+      const ValueId past = node_.input(past_input);
       if (node_.rank(past) != 4) fail("input {} must have 4 dimensions", static_cast<int>(past_input));
       // A buffer that the past and the present share may be longer than both.
       const Expr capacity = node_.sizes(past)[2];
-      all = node_.overwrite(past, node_.cast(all, node_.type(past).type), starts, 2,
-                            node_.decide(total_ <= capacity) ? capacity : total_);
+      all = node_.overwrite(past, all, starts, 2, node_.decide(total_ <= capacity) ? capacity : total_);
     } else if (!node_.decide(equal(total_, node_.sizes(all)[2]))) {
       fail("the total length counts earlier keys, but none are given");
     }
     if (node_.wants_output(output)) node_.set_output(output, all);
     const Expr size = node_.sizes(all)[2];
-    all = node_.cast(node_.slice(all, 2, 0, size == total_ ? size : minimum(total_, size)), type);
+    all = node_.slice(all, 2, 0, size == total_ ? size : minimum(total_, size));
     const Shape shape = node_.shape(all);
     return node_.reshape(all, {shape[0], shape[1], 1, shape[2], shape[3]});
   }
@@ -157,7 +167,8 @@ class GroupQueryAttention {
     const std::optional<ValueId> given = node_.optional_input(kBias);
     if (!given) return scores;
     const Expr keys = node_.sizes(scores)[4];
-    if (node_.rank(*given) != 4 || !node_.decide(node_.sizes(*given)[3] >= keys))
+    if (node_.rank(*given) != 4 || (node_.sizes(*given)[1] != 1 && node_.sizes(*given)[1] != heads_) ||
+        !node_.decide(node_.sizes(*given)[3] >= keys))
       fail("a bias of shape {} does not fit", shape_text(node_.shape(*given)));
     const ValueId bias = node_.slice(*given, 3, 0, keys);
     const Shape shape = node_.shape(bias);
@@ -166,15 +177,41 @@ class GroupQueryAttention {
                         node_.reshape(bias, {shape[0], outer, shape[1] / outer, shape[2], shape[3]}));
   }
 
-  ValueId masked(ValueId scores, ValueId starts) {
-    const Expr count = node_.sizes(scores)[3];
-    const ValueId ends = elementwise_once(node_, {starts}, [&](const Elements& x) { return x[0] + count; });
-    ops::Visibility visibility{.key_counts = node_.type(ends)};
-    if (node_.flag("causal", true)) visibility.right = 0;
+  /// The rows of a cache beyond a member's end may hold anything, so their scores are replaced, not added to.
+  ValueId masked(ValueId scores, ValueId starts, ValueId ends) {
+    const int64_t window = node_.integer("local_window_size", -1);
+    if (window < -1 || window == 0) fail("local_window_size cannot be {}", window);
+    Computation computation;
+    const std::vector<Axis> axes = ops::axes_over(node_.type(scores));
+    const auto operand = [&](ValueId value, const std::vector<Axis>& point) {
+      return ops::read_broadcast(ops::add_operand(computation, node_.type(value)), point);
+    };
+    const Expr score = operand(scores, axes);
+    const Expr position = operand(starts, {axes.front()}) + axes[3].var();
+    const Expr end = operand(ends, {axes.front()});
+    const Expr key = axes[4].var();
+    Expr is_seen = node_.flag("causal", true) ? key <= position : key < end;
     // The window includes the query's own position.
-    if (const int64_t window = node_.integer("local_window_size", -1); window > 0)
-      visibility.left = window - 1;
-    return node_.compute(ops::mask_scores(node_.type(scores), visibility), {scores, ends});
+    if (window > 0) is_seen = is_seen && position - key < window;
+    computation.add_map("y", axes, select(is_seen, score, Expr(Scalar::lowest(score.type()))));
+    return node_.compute(std::move(computation), {scores, starts, ends});
+  }
+
+  /// For the same reason, a weight of 0 is not enough to leave a value out.
+  ValueId weighted_sum(ValueId weights, ValueId values, ValueId ends) {
+    if (is_full_) return node_.matmul(weights, values);
+    Computation computation;
+    std::vector<Axis> axes = ops::axes_over(node_.type(weights));
+    const Axis key = std::exchange(axes.back(), {"element", node_.shape(values)[4]});
+    const std::vector<Expr> point = vars_of(axes);
+    const Expr weight =
+        ops::add_operand(computation, node_.type(weights))(ops::replaced(point, 4, key.var()));
+    const Expr value =
+        ops::add_operand(computation, node_.type(values))({point[0], point[1], 0, key.var(), point[4]});
+    const Expr end = ops::add_operand(computation, node_.type(ends))({point[0]});
+    ops::add_fold(computation, "y", axes, Op::Add, {key},
+                  weight * select(key.var() < end, value, like(value, 0)));
+    return node_.compute(std::move(computation), {weights, values, ends}, graph::Preference::RowMajor);
   }
 
   /// A sink is one more score, which has no value to add.
@@ -192,6 +229,8 @@ class GroupQueryAttention {
   int64_t groups_;
   /// The most keys that any member of the batch has.
   Expr total_;
+  /// Whether there is one member, which is known to have that many.
+  bool is_full_ = false;
 };
 
 ValueId import_rotation(NodeReader& node) {

@@ -1,4 +1,4 @@
-#include "session/engine/prepared_cache.h"
+#include "session/engine/preparation.h"
 
 #include <fmt/format.h>
 
@@ -60,6 +60,7 @@ void allocate_buffers(const std::vector<Job>& jobs) {
   auto* next = static_cast<std::byte*>(memory.get());
   for (const Job& job : jobs) {
     job.result->memory = memory;
+    job.result->bytes = bytes_of(job);
     for (const size_t bytes : job.kernel->signature().prepared_bytes) {
       job.result->buffers.push_back(std::exchange(next, next + padded(bytes)));
     }
