@@ -65,6 +65,11 @@ class NodeReader {
   [[nodiscard]] bool wants_output(size_t position) const;
   void set_output(size_t position, graph::ValueId value) { outputs_.at(position) = value; }
 
+  /// Names a value on the way to the first output, so that `verify` can compare it.
+  void name_step(graph::ValueId value, std::string_view what) {
+    graph_.name(value, fmt::format("{} ({})", node_.outputs.front(), what));
+  }
+
   /// An output whose type does not follow that of the inputs, and so may be f32 where they are f16.
   void set_output_of_own_type(size_t position, graph::ValueId value);
   [[nodiscard]] bool has_own_type(size_t position) const;

@@ -123,8 +123,7 @@ std::optional<std::string> first_differing_node(const Runner& actual, const Runn
 Verdict verify(const std::shared_ptr<const Executable>& optimised, model::ModelPlan plain,
                const Target& target, std::span<const Array* const> inputs) {
   Choices choices = reference_choices(plain.plan);
-  // A compiler of its own, so that the reference shares no prepared constant with what it judges. A GPU is
-  // judged by the CPU.
+  // A GPU is judged by the CPU.
   Runner reference(
       Compiler(target.gpu ? find_target() : target).compile(std::move(plain), std::move(choices)));
   const std::vector<Array> expected = reference.bind(inputs);

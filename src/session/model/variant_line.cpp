@@ -18,7 +18,7 @@ std::string take_variant_name(std::string& schedule) {
     std::string keyword;
     std::string name;
     if (std::istringstream(line) >> keyword >> name && keyword == "variant") {
-      schedule.insert(start, "#");
+      schedule.insert(start, 1, '#');
       return name;
     }
   }

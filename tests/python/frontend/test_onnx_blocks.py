@@ -103,6 +103,14 @@ output C[i < 8, j < 32] = sum(k < 64) f32(i32(A[i, k]) * i32(B[j, k])) * S[j]"""
     assert_near(kernel(A=large[:8], B=large, S=np.ones(32, np.float32)), np.full((8, 32), 64 * 30000.0**2))
 
 
+def test_verify_allows_for_roundings_that_flip():
+    node = "com.microsoft.MatMulNBits<K = 256, N = 256, block_size = 32, accuracy_level = 4>"
+    body = " ".join(f"y{k} = {node}(x{k}, w, s) x{k + 1} = Sin(y{k})" for k in range(6))
+    weights = {"w": RANDOM.integers(0, 256, (256, 8, 16), np.uint8), "s": noise(256, 8) / 10}
+    Path("blocks.onnx").write_bytes(from_text("(float[64, 256] x0) => (float[64, 256] x6)", body, **weights))
+    assert "matches" in text_of("verify", "blocks.onnx")
+
+
 def test_the_default_schedule_has_an_instruction():
     Path("blocks.onnx").write_bytes(product(4, 32, 256, 64, None, level=4)[0])
     assert "tensorize" in text_of("show", "blocks.onnx", "--dim", "b=1", "--dim", "n=24", "--schedule")

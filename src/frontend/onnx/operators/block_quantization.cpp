@@ -74,6 +74,7 @@ graph::ValueId multiply_in_integers(NodeReader& node, graph::ValueId x, std::vec
     x = node.reshape(x, ops::joined(rows, {element_count(node.shape(x)) / shortest, shortest}));
   const graph::ValueId steps = node.compute_once(ops::block_steps(node.type(x)), {x});
   const graph::ValueId integers = node.compute_once(ops::round_blocks(node.type(x), 8 / bits), {x, steps});
+  node.name_step(integers, "rounded");
   const graph::ValueId means = node.compute_once(ops::block_means(node.type(integers)), {integers});
   const Shape shape = node.shape(weights[0]);
   weights[0] = node.reshape(weights[0], {shape[0], shape[1], shape[2] / 4, 4});
