@@ -61,8 +61,8 @@ std::vector<Array> empty_stacks_of(const Body& body, const TypeInference& types)
   for (size_t i = 0; i < stacks.size(); ++i) {
     try {
       stacks[i] = {types.type_of(body.outputs[i]), stacks[i].shape()};
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): an absent optional has none, and is never stacked.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // An absent optional has none, and is never stacked.
     }
   }
   return stacks;

@@ -40,9 +40,9 @@ Computation block_steps(const TensorType& x);
 Computation round_blocks(const TensorType& x, int64_t per_byte);
 /// The mean of each block of those.
 Computation block_means(const TensorType& integers);
-/// The operands are the integers, the steps, the means and the three of `weights`, whose bytes are given as
+/// The operands are the integers, the steps, the means and the three of `given`, whose bytes are given as
 /// [columns, blocks, words, 4]. A block of `integers` meets a whole number of words.
-Computation multiply_rounded_by_blocks(const TensorType& integers, const BlockWeights& weights);
+Computation multiply_rounded_by_blocks(const TensorType& integers, const BlockWeights& given);
 
 /// A gather along `along` from data that are quantised in blocks of `block` along `blocked`. Its operands are
 /// the data, the indices, the scales and the zero points. An index that is out of range gives zeros.

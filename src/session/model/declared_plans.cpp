@@ -1,5 +1,6 @@
 #include "session/model/declared_plans.h"
 #include <algorithm>
+#include <deque>
 #include "session/model/binding.h"
 #include "support/base/error.h"
 #include "support/base/interrupt.h"
@@ -37,8 +38,10 @@ class Cover {
     }
     if (whole_.slots().size() == 1) centres_.resize(1);
     // Varying one size at a time, around the corners and each plan's example, also finds the combinations.
-    for (size_t next = 0; next < centres_.size(); ++next) {
-      for (const auto& [number, slot] : whole_.slots()) vary(centres_[next], number, slot.size);
+    while (!centres_.empty()) {
+      const Shape centre = centres_.front();
+      centres_.pop_front();
+      for (const auto& [number, slot] : whole_.slots()) vary(centre, number, slot.size);
     }
   }
 
@@ -94,7 +97,8 @@ class Cover {
 
   const Model& model_;
   ShapeRange whole_;
-  std::vector<Shape> centres_;
+  /// Those that are still to be varied.
+  std::deque<Shape> centres_;
   std::vector<std::vector<graph::Assumption>> imported_;
 };
 

@@ -26,9 +26,9 @@ int drop_pages_if_ours(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
     const std::uintptr_t start = (object->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
     const std::uintptr_t end = (object->dlpi_addr + segment.p_vaddr + segment.p_filesz) / page * page;
-    if (start < end)
-      madvise(reinterpret_cast<void*>(start), end - start,
-              MADV_DONTNEED);  // NOLINT(performance-no-int-to-ptr)
+    if (start >= end) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
   }
   return 1;
 }
