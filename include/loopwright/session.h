@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include <span>
 #include "loopwright/array.h"
 #include "loopwright/error.h"
 
@@ -61,6 +62,9 @@ struct KernelText {
   std::string text;
   /// A schedule or a template, which takes the place of any in `text`; empty for none.
   std::string schedule;
+  /// Whether the shapes of the inputs overrule the values that the text gives its sizes. They always decide
+  /// those that have none.
+  bool takes_sizes_from_inputs = false;
 };
 
 /// An input or output as the model declares it.
@@ -157,6 +161,9 @@ class LOOPWRIGHT_API Session {
   [[nodiscard]] std::vector<Array> run(const NamedArrays& inputs) const;
   /// The same for a model that has sequences or optional values among its inputs or outputs.
   [[nodiscard]] std::vector<Value> run_values(const NamedValues& inputs) const;
+  /// The same as `run`, but it fills the caller's arrays, one for each output in order. They may overlap the
+  /// inputs.
+  void run_into(const NamedArrays& inputs, std::span<const Array> outputs) const;
   /// The same as `run`, but some outputs overwrite inputs of their own shape, which are then returned in
   /// their place. `places` names the input for each such output. If that output is a cache with some new
   /// rows, only those are written.

@@ -95,6 +95,17 @@ std::vector<nanobind::object> run_in_place(const Session& session, const nanobin
   return outputs;
 }
 
+void run_into(const Session& session, const nanobind::dict& feed,
+              const std::vector<nanobind::object>& arrays) {
+  loopwright::NamedArrays inputs;
+  for (const auto& [name, value] : feed) inputs.emplace(nanobind::cast<std::string>(name), from_numpy(value));
+  std::vector<loopwright::Array> outputs;
+  outputs.reserve(arrays.size());
+  for (const nanobind::object& array : arrays) outputs.push_back(from_numpy(array));
+  const Interruptible interruptible;
+  session.run_into(inputs, outputs);
+}
+
 template <Listing listing>
 std::string listing_text(const Session& session) {
   std::string text;
@@ -166,7 +177,7 @@ void bind_session(nanobind::module_& module) {
              std::copy_n(given.data<char>(), given.bytes(), own.data<char>());
            })
       .def("precision_in_effect", &loopwright::precision_in_effect);
-  nanobind::class_<KernelText>(module, "KernelText").def(nanobind::init<std::string, std::string>());
+  nanobind::class_<KernelText>(module, "KernelText").def(nanobind::init<std::string, std::string, bool>());
   nanobind::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_ro("shape", &TensorInfo::shape)
@@ -187,6 +198,7 @@ void bind_session(nanobind::module_& module) {
       .def("overridable_initializers", &Session::overridable_initializers)
       .def("finish_compiling", &Session::finish_compiling, WithoutGil())
       .def("run", run)
+      .def("run_into", run_into)
       .def("run_in_place", run_in_place);
 }
 

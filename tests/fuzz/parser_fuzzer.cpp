@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "frontend/lang/kernel_sizes.h"
 #include "frontend/lang/parse.h"
 #include "support/base/error.h"
 
@@ -24,7 +25,14 @@ void accept_or_refuse(Parse parse) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  accept_or_refuse([&] { lw::lang::size_names(text, "text"); });
+  accept_or_refuse([&] {
+    const lw::lang::KernelSizes sizes(text, "text", {}, true);
+    lw::lang::GivenSizes open = sizes.example();
+    lw::lang::parse_arguments(text, "text", open);
+    size_t slot = 0;
+    for (auto& [name, size] : open) size = lw::open_size(slot++ % lw::kMaxOpenSizes, 1, 1000, 64);
+    lw::lang::parse_open_kernel(text, "text", open);
+  });
   accept_or_refuse([&] { lw::lang::parse_schedule(text, "text"); });
   accept_or_refuse([&] { lw::lang::parse_kernel(text, "text"); });
   return 0;

@@ -35,6 +35,9 @@ double apply_real(Op op, double a, double b) {
     case Op::Sin: return std::sin(a);
     case Op::Cos: return std::cos(a);
     case Op::Atan: return std::atan(a);
+    case Op::Log1p: return std::log1p(a);
+    case Op::Expm1: return std::expm1(a);
+    case Op::Atan2: return std::atan2(a, b);
     case Op::Fmod: return std::fmod(a, b);
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
@@ -98,6 +101,12 @@ Scalar apply(Op op, Scalar a, Scalar b) {
   if (is_float(type)) return Scalar::from_real(type, apply_real(op, a.real(), b.real()));
   if (is_signed_integer(type)) return Scalar::from_integer(type, apply_signed(op, a.integer(), b.integer()));
   return Scalar::from_integer(type, static_cast<int64_t>(apply_unsigned(op, a.integer(), b.integer())));
+}
+
+Scalar fused_multiply_add(Scalar a, Scalar b, Scalar c) {
+  if (a.type() == DType::F64) return Scalar::from_real(a.type(), std::fma(a.real(), b.real(), c.real()));
+  const auto single = [](Scalar value) { return static_cast<float>(value.real()); };
+  return Scalar::from_real(a.type(), std::fma(single(a), single(b), single(c)));
 }
 
 }  // namespace lw::inline ir

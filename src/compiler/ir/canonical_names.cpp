@@ -77,9 +77,11 @@ Computation with_canonical_names(const Computation& computation) {
   for (const Tensor& tensor : computation.tensors) {
     if (tensor.role == Role::Input || tensor.role == Role::Constant) add(tensor);
   }
+  for (const Stage& stage : computation.stages) {
+    for (const Symbol output : stage.outputs) add(computation.tensor(output));
+  }
   for (const Stage& original : computation.stages) {
     Stage stage = original;
-    for (const Symbol output : stage.outputs) add(computation.tensor(output));
     rename_stage(stage, names);
     rename_hints(computation.hints, original, stage, result.hints);
     result.stages.push_back(std::move(stage));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/masks.h"
 #include "compiler/ir/open_sizes.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/error.h"
@@ -90,7 +91,7 @@ bool Stage::reads(Symbol tensor) const {
 }
 
 bool Stage::is_recurrence() const {
-  return std::ranges::any_of(outputs, [&](Symbol output) { return reads(output); });
+  return is_in_system || std::ranges::any_of(outputs, [&](Symbol output) { return reads(output); });
 }
 
 bool Stage::reads_open_size() const {
@@ -105,6 +106,11 @@ bool Stage::reads_open_size() const {
 bool Stage::has_bounds() const {
   return std::ranges::any_of(axes, is_bounded) ||
          (reduction && std::ranges::any_of(reduction->axes, is_bounded));
+}
+
+const Reduction& reduction_of(const Stage& stage) {
+  if (!stage.reduction) internal_error("this stage is no reduction");
+  return *stage.reduction;
 }
 
 Tensor Computation::add_input(Symbol name, DType type, Shape shape, Role role) {
@@ -194,7 +200,7 @@ double Computation::flops() const {
     if (stage.reduction) {
       for (const Expr& result : stage.reduction->combiner.result) visit(result, count);
     }
-    total += each_point * points_of(stage.all_axes());
+    total += each_point * expected_points(stage);
   }
   return total;
 }

@@ -56,6 +56,8 @@ struct Axis {
   /// An open size, at most `extent`. A reduction leaves out the points from there on, and a map leaves their
   /// elements unspecified.
   std::optional<Expr> bound;
+  /// Whether a recurrence runs along it from the last point to the first.
+  bool is_backward = false;
 
   [[nodiscard]] Expr var() const { return Expr::var(name); }
   [[nodiscard]] Expr size() const { return bound.value_or(extent); }
@@ -87,14 +89,17 @@ struct Reduction {
 };
 
 /// Defines every element of its outputs. A map gives `values` at each point of `axes`; a reduction
-/// combines them over its own axes too. A map that reads its own outputs is a recurrence: it may read
-/// only points that come earlier in row-major order.
+/// combines them over its own axes too. A stage that reads its own outputs is a recurrence, and so is each
+/// of a system of stages that read one another; see compiler/ir/recurrences.h.
 struct Stage {
   std::vector<Symbol> outputs;
   std::vector<Axis> axes;
   std::optional<Reduction> reduction;
   /// One for each output.
   std::vector<Expr> values;
+  bool is_in_system = false;
+  /// The positions of the axes along which it takes turns with the stage before it, in one system.
+  std::vector<size_t> shared_axes;
 
   /// A stage goes by the name of its first output.
   [[nodiscard]] Symbol name() const { return outputs.front(); }
@@ -108,6 +113,9 @@ struct Stage {
   [[nodiscard]] bool reads_open_size() const;
   [[nodiscard]] bool has_bounds() const;
 };
+
+/// Of a stage that is known to have one.
+const Reduction& reduction_of(const Stage& stage);
 
 /// What a kernel's author asks of the rules that derive schedules. No hint changes a value.
 struct Hint {
@@ -126,7 +134,7 @@ struct Hint {
   std::vector<Symbol> axes;
 };
 
-/// What to compute: tensors, and stages that each read only earlier ones.
+/// What to compute: tensors, and stages that each read only earlier ones, or those of their own system.
 struct Computation {
   std::vector<Tensor> tensors;
   std::vector<Stage> stages;

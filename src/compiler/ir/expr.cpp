@@ -29,6 +29,9 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::Sin, "sin", 1, Float, 0},
     {Op::Cos, "cos", 1, Float, 0},
     {Op::Atan, "atan", 1, Float, 0},
+    {Op::Log1p, "log1p", 1, Float, 0},
+    {Op::Expm1, "expm1", 1, Float, 0},
+    {Op::Atan2, "atan2", 2, Float, 0},
     {Op::Pow, "pow", 2, Float, 0},
     {Op::Fmod, "fmod", 2, Float, 0},
     {Op::Add, "+", 2, Number, 4},
@@ -36,6 +39,7 @@ constexpr auto kOperations = std::to_array<OpInfo>({
     {Op::Mul, "*", 2, Number, 5},
     {Op::Div, "/", 2, Number, 5},
     {Op::Mod, "%", 2, Integer, 5},
+    {Op::Fma, "fma", 3, Float, 0},
     {Op::Min, "min", 2, Any, 0},
     {Op::Max, "max", 2, Any, 0},
     {Op::BitAnd, "bit_and", 2, Integer, 0},
@@ -119,9 +123,10 @@ Expr Expr::make(Op op, std::vector<Expr> args) {
   if (op == Op::Select && args[0].type() != DType::Bool) {
     fail("the condition of select is {}, not bool", name_of(args[0].type()));
   }
-  if (args.size() > 1 && args[args.size() - 2].type() != type) {
-    fail("the operands of {} are {} and {}; cast one of them", operation.spelling,
-         name_of(args[args.size() - 2].type()), name_of(type));
+  for (const Expr& operand : std::span(args).subspan(op == Op::Select ? 1 : 0)) {
+    if (operand.type() != type)
+      fail("the operands of {} are {} and {}; cast one of them", operation.spelling, name_of(operand.type()),
+           name_of(type));
   }
   require_domain(operation, type);
   if (op == Op::CheckIndex &&
@@ -168,6 +173,12 @@ Expr maximum(const Expr& a, const Expr& b) { return Expr::make(Op::Max, {a, b});
 
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise) {
   return Expr::make(Op::Select, {condition, then, otherwise});
+}
+
+std::string describe_stray_index(int64_t index, int64_t extent) {
+  if (extent == kAnyLength)
+    return fmt::format("a range that comes from data is out of order: it ends {} before it starts", -index);
+  return fmt::format("the index {} is out of range for a dimension of {}", index, extent);
 }
 
 Expr check_index(const Expr& index, const Expr& extent) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <string>
 #include "compiler/ir/scalar.h"
 #include "support/base/symbol.h"
 
@@ -43,6 +44,9 @@ enum class Op : std::uint8_t {
   Sin,
   Cos,
   Atan,
+  Log1p,
+  Expm1,
+  Atan2,
   Pow,
   /// The remainder of floats, with the sign of the dividend.
   Fmod,
@@ -51,6 +55,8 @@ enum class Op : std::uint8_t {
   Mul,
   Div,
   Mod,
+  /// `a * b + c`, rounded once.
+  Fma,
   Min,
   Max,
   BitAnd,
@@ -167,6 +173,10 @@ Expr equal(const Expr& a, const Expr& b);
 Expr minimum(const Expr& a, const Expr& b);
 Expr maximum(const Expr& a, const Expr& b);
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
+/// The extent with which the length of a range from data is checked. No dimension is so long.
+inline constexpr int64_t kAnyLength = kMaxElements + 1;
+/// What a run that fails such a check says.
+std::string describe_stray_index(int64_t index, int64_t extent);
 /// `extent` is a constant or an open size.
 Expr check_index(const Expr& index, const Expr& extent);
 

@@ -3,24 +3,33 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <map>
+#include <ranges>
 #include "compiler/ir/apply.h"
+#include "compiler/ir/masks.h"
+#include "compiler/ir/recurrences.h"
 #include "support/base/error.h"
 
 namespace lw::inline ir {
 namespace {
 
-/// Moves to the next point in row-major order; false after the last.
-bool step_to_next(std::span<int64_t> point, const std::vector<Axis>& axes) {
-  for (size_t d = axes.size(); d-- > 0;) {
-    if (++point[d] < axes[d].extent) return true;
-    point[d] = 0;
+/// The first value of an axis, in its own direction.
+int64_t start_of(const Axis& axis) { return axis.is_backward ? axis.extent - 1 : 0; }
+
+/// Moves to the next point along the axes at `free`, the last of which runs fastest. False after the last.
+bool step_to_next(Shape& point, const std::vector<Axis>& axes, const std::vector<size_t>& free) {
+  for (const size_t d : std::views::reverse(free)) {
+    point[d] += axes[d].is_backward ? -1 : 1;
+    if (point[d] >= 0 && point[d] < axes[d].extent) return true;
+    point[d] = start_of(axes[d]);
   }
   return false;
 }
 
 class Interpreter {
  public:
-  Interpreter(const Computation& computation, std::span<void* const> arguments) {
+  Interpreter(const Computation& computation, std::span<void* const> arguments)
+      : stages_(computation.stages) {
     for (const Tensor& tensor : computation.tensors) {
       stores_[tensor.name] = {.tensor = &tensor, .producer = computation.producer(tensor.name)};
     }
@@ -29,25 +38,19 @@ class Interpreter {
     for (size_t i = 0; i < declared.size(); ++i) stores_[declared[i].name].elements = arguments[i];
   }
 
-  /// Computes every point of a stage into memory.
-  void run(const Stage& stage) {
-    for (const Symbol output : stage.outputs) {
-      Store& store = stores_.at(output);
-      store.producer = nullptr;
-      if (store.elements != nullptr) continue;
-      store.owned = allocate(store.tensor->footprint() * size_of(store.tensor->type));
-      store.elements = store.owned.get();
-    }
-    if (element_count(extents_of(stage.axes)) == 0) return;
-    Shape point(stage.axes.size(), 0);
-    Frame frame;
-    do {
-      const std::vector<Scalar> results = compute(stage, point, frame);
-      for (size_t i = 0; i < results.size(); ++i) {
-        const Store& store = stores_.at(stage.outputs[i]);
-        results[i].write(store.elements, offset_of(*store.tensor, point));
+  /// Computes every point of a stage, or of the stages of a system, into memory.
+  void run(std::span<const Stage> system) {
+    for (const Stage& stage : system) {
+      for (const Symbol output : stage.outputs) {
+        Store& store = stores_.at(output);
+        store.producer = nullptr;
+        if (store.elements != nullptr) continue;
+        store.owned = allocate(store.tensor->footprint() * size_of(store.tensor->type));
+        store.elements = store.owned.get();
       }
-    } while (step_to_next(point, stage.axes));
+    }
+    Turn turn;
+    take_turns(system, turn);
   }
 
   /// Makes outputs private, so that they are computed on demand and the caller's are left alone.
@@ -61,8 +64,11 @@ class Interpreter {
     Store& store = stores_.at(name);
     const int64_t offset = offset_of(*store.tensor, index);
     // On demand, a recurrence would recurse as deep as it is long.
-    if (store.producer != nullptr && store.cache.empty() && store.producer->is_recurrence())
-      run(*store.producer);
+    if (store.producer != nullptr && store.cache.empty() && store.producer->is_recurrence()) {
+      const Stage* first = store.producer;
+      while (!first->shared_axes.empty()) --first;
+      run(systems_of(stages_.subspan(first - stages_.data())).front());
+    }
     if (store.producer == nullptr) return Scalar::read(store.tensor->type, store.elements, offset);
     if (const auto found = store.cache.find(offset); found != store.cache.end()) return found->second;
     Frame frame;
@@ -82,6 +88,61 @@ class Interpreter {
   };
 
   using Frame = std::vector<std::pair<Symbol, Scalar>>;
+  /// The position and the value of each shared axis around.
+  using Turn = std::map<size_t, int64_t>;
+
+  void take_turns(std::span<const Stage> system, Turn& turn) {
+    if (system.size() == 1) return run_in_turn(system.front(), turn);
+    const size_t depth = turn.size();
+    const auto [position, axis] = shared_axis_of(system, depth);
+    const std::vector<std::span<const Stage>> parts = systems_of(system, depth + 1);
+    for (int64_t count = 0; count < axis.extent; ++count) {
+      turn[position] = axis.is_backward ? axis.extent - 1 - count : count;
+      for (const std::span<const Stage> part : parts) take_turns(part, turn);
+    }
+    turn.erase(position);
+  }
+
+  void run_in_turn(const Stage& stage, const Turn& turn) {
+    Shape point;
+    std::vector<size_t> free;
+    for (const Axis& axis : stage.axes) {
+      const auto shared = turn.find(point.size());
+      if (shared == turn.end()) free.push_back(point.size());
+      point.push_back(shared == turn.end() ? start_of(axis) : shared->second);
+      if (point.back() < 0 || point.back() >= axis.extent) return;
+    }
+    Frame frame;
+    do {
+      const std::vector<Scalar> results = compute(stage, point, frame);
+      for (size_t i = 0; i < results.size(); ++i) {
+        const Store& store = stores_.at(stage.outputs[i]);
+        results[i].write(store.elements, offset_of(*store.tensor, point));
+      }
+    } while (step_to_next(point, stage.axes, free));
+  }
+
+  /// Binds a reduction's axes to each of their points in turn, but for those that its limits leave out.
+  template <typename Action>
+  void for_each_term(const Stage& stage, size_t depth, Frame& frame, const Action& action) {
+    const std::vector<Axis>& axes = reduction_of(stage).axes;
+    if (depth == axes.size()) return action();
+    int64_t first = 0;
+    int64_t end = axes[depth].extent;
+    if (depth + 1 == axes.size()) {
+      auto known = limits_.find(&stage);
+      if (known == limits_.end()) known = limits_.emplace(&stage, limits_of(stage)).first;
+      for (const Limit& limit : known->second) {
+        const int64_t value = evaluate(limit.value, frame).integer();
+        (limit.is_upper ? end : first) = limit.is_upper ? std::min(end, value) : std::max(first, value);
+      }
+    }
+    for (int64_t step = first; step < end; ++step) {
+      frame.resize(stage.axes.size() + depth);
+      frame.emplace_back(axes[depth].name, Scalar::from_integer(DType::I64, step));
+      for_each_term(stage, depth + 1, frame, action);
+    }
+  }
 
   static int64_t offset_of(const Tensor& tensor, const Shape& index) {
     int64_t offset = 0;
@@ -109,21 +170,18 @@ class Interpreter {
       evaluate_into_results(stage.values);
       return results;
     }
-    const auto& [axes, combiner] = *stage.reduction;
+    const Combiner& combiner = stage.reduction->combiner;
     evaluate_into_results(combiner.initial);
-    if (element_count(extents_of(axes)) == 0) return results;
+    if (points_of(stage.reduction->axes) == 0) return results;
     const std::optional<Op> op = combiner.builtin();
     const DType type = results.front().type();
     // Floats are folded in f64, so that this is at least as accurate as any schedule.
     const bool is_wide = op && is_float(type);
     if (is_wide) results.front() = results.front().cast(DType::F64);
-    Shape step(axes.size(), 0);
-    do {
-      frame.resize(stage.axes.size());
-      bind(frame, axes, step);
+    for_each_term(stage, 0, frame, [&] {
       if (is_wide) {
         results.front() = apply(*op, results.front(), evaluate(stage.values.front(), frame).cast(DType::F64));
-        continue;
+        return;
       }
       for (size_t i = 0; i < results.size(); ++i) {
         frame.emplace_back(combiner.accumulated[i], results[i]);
@@ -131,7 +189,7 @@ class Interpreter {
         frame.emplace_back(combiner.next[i], next);
       }
       evaluate_into_results(combiner.result);
-    } while (step_to_next(step, axes));
+    });
     results.front() = results.front().cast(type);
     return results;
   }
@@ -150,27 +208,26 @@ class Interpreter {
       case Op::CheckIndex: {
         const Scalar index = operand(0);
         const int64_t extent = expr.arg(1).value().integer();
-        if (index.integer() < 0 || index.integer() >= extent) {
-          fail("the index {} is out of range for a dimension of {}", index.integer(), extent);
-        }
+        if (index.integer() < 0 || index.integer() >= extent)
+          fail("{}", describe_stray_index(index.integer(), extent));
         return index;
       }
       case Op::Cast: return operand(0).cast(expr.type());
       case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
-      default:
-        return expr.args().size() == 1 ? apply(expr.op(), operand(0))
-                                       : apply(expr.op(), operand(0), operand(1));
+      default: return apply_to_operands(expr, operand);
     }
   }
 
+  std::span<const Stage> stages_;
   std::unordered_map<Symbol, Store> stores_;
+  std::unordered_map<const Stage*, std::vector<Limit>> limits_;
 };
 
 }  // namespace
 
 void interpret(const Computation& computation, std::span<void* const> arguments) {
   Interpreter interpreter(computation, arguments);
-  for (const Stage& stage : computation.stages) interpreter.run(stage);
+  for (const std::span<const Stage> system : systems_of(computation.stages)) interpreter.run(system);
 }
 
 Scalar interpret_element(const Computation& computation, std::span<void* const> arguments, Symbol tensor,

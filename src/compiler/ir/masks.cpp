@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/ir/linear.h"
+#include "compiler/ir/reads.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 
@@ -127,6 +128,12 @@ Expr with_axes_on_left(const Expr& condition, const std::vector<Axis>& axes, con
   return std::accumulate(tests.begin() + 1, tests.end(), tests.front(), std::logical_and());
 }
 
+bool has_limit_from_data(const Stage& stage, bool is_upper) {
+  return std::ranges::any_of(limits_of(stage), [&](const Limit& limit) {
+    return limit.is_upper == is_upper && contains(limit.value, Op::Load);
+  });
+}
+
 }  // namespace
 
 void normalise_mask(Stage& stage) {
@@ -136,8 +143,7 @@ void normalise_mask(Stage& stage) {
   term = as_masked(term, *combine, stage.reduction->combiner.initial.front());
   const std::optional<Expr> mask = mask_of(stage);
   if (!mask) return;
-  Ranges ranges;
-  for (const Axis& axis : stage.all_axes()) ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
+  const Ranges ranges = ranges_of(stage.all_axes());
   const Expr plain = with_bins_named(as_bounds(*mask, ranges), stage.axes, ranges);
   term = term.with({with_axes_on_left(plain, stage.axes, ranges), term.arg(1), term.arg(2)});
 }
@@ -149,6 +155,43 @@ std::optional<Expr> mask_of(const Stage& stage) {
     return std::nullopt;
   }
   return term.arg(0);
+}
+
+std::vector<Limit> limits_of(const Stage& stage) {
+  const std::optional<Expr> mask = mask_of(stage);
+  if (!mask || reduction_of(stage).axes.empty()) return {};
+  const Axis& axis = reduction_of(stage).axes.back();
+  const Ranges ranges = ranges_of(stage.all_axes());
+  const auto is_bounded = [&](const Expr& side) { return ranges.of(side).is_bounded(); };
+  std::vector<Limit> limits;
+  for (const Expr& test : conjuncts_of(*mask)) {
+    std::optional<Linear> slack = slack_of(test);
+    const int64_t slope = slack ? slack->slope(axis.name).value_or(0) : 0;
+    if (!slack || std::abs(slope) != 1 || !std::ranges::all_of(test.args(), is_bounded)) continue;
+    const Linear& rest = slack->add_term(axis.var(), -slope);
+    limits.push_back({test, Linear{.constant = slope < 0 ? 1 : 0}.add(rest, -slope).expr(), slope < 0});
+  }
+  return limits;
+}
+
+bool is_sparse(const Stage& stage) {
+  if (!contains(stage.values.front(), Op::CheckIndex) || !has_limit_from_data(stage, true)) return false;
+  if (has_limit_from_data(stage, false)) return true;
+  // A length alone may just cut off the padding of a dense product. Gathered terms show that it does not.
+  bool gathers = false;
+  visit(stage.values.front().arg(1), [&](const Expr& expr) {
+    gathers =
+        gathers || (expr.op() == Op::CheckIndex && mentions(expr, reduction_of(stage).axes.back().name));
+  });
+  return gathers;
+}
+
+double expected_points(const Stage& stage) {
+  std::vector<Axis> axes = stage.all_axes();
+  if (!is_sparse(stage) || !has_limit_from_data(stage, false)) return points_of(axes);
+  for (const Limit& limit : limits_of(stage))
+    std::erase_if(axes, [&](const Axis& axis) { return mentions(limit.value, axis.name); });
+  return std::max(points_of(axes), points_of(stage.axes));
 }
 
 std::vector<Axis> scattered_axes(const Stage& stage) {

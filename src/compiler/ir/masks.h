@@ -14,6 +14,23 @@ void normalise_mask(Stage& stage);
 /// The condition of a reduction in that form.
 std::optional<Expr> mask_of(const Stage& stage);
 
+/// One comparison of such a condition, as a limit of a reduction axis.
+struct Limit {
+  Expr test;
+  /// The axis is below this if the limit is an upper one, and otherwise at least this.
+  Expr value;
+  bool is_upper;
+};
+
+/// The limits of a stage's last reduction axis.
+std::vector<Limit> limits_of(const Stage& stage);
+
+/// Whether data say which few terms each result has, as the row pointers of a sparse matrix do.
+bool is_sparse(const Stage& stage);
+
+/// The points of all of a stage's axes, but for a sparse one each stored term counts once.
+double expected_points(const Stage& stage);
+
 /// The axes that such a condition equates with an index from data, as a scatter's does.
 std::vector<Axis> scattered_axes(const Stage& stage);
 

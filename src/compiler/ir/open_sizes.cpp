@@ -19,7 +19,7 @@ Scalar scalar_at(const Expr& formula, std::span<const int64_t> slots) {
     case Op::Size: return Scalar::from_integer(DType::I64, slots[slot_of(formula)]);
     case Op::Cast: return operand(0).cast(formula.type());
     case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
-    default: return apply(formula.op(), operand(0), formula.args().size() > 1 ? operand(1) : Scalar());
+    default: return apply_to_operands(formula, operand);
   }
 }
 

@@ -152,6 +152,33 @@ Interval Ranges::of(const Linear& sum) const {
   return result;
 }
 
+Interval Ranges::by_combining(const Expr& expr) const {
+  constexpr int kMostFactsCombined = 3;
+  constexpr int kMostTries = 500;
+  Interval result = of(expr);
+  int tries_left = kMostTries;
+  for (int depth = 1; depth <= kMostFactsCombined; ++depth)
+    result = intersection(result, by_elimination(Linear::of(expr), depth, tries_left));
+  return result;
+}
+
+/// Takes out the multiple of a fact that rids the sum of one term, and bounds what is left.
+Interval Ranges::by_elimination(const Linear& sum, int depth, int& tries_left) const {
+  Interval result = of(sum);
+  if (depth == 0 || !result.is_bounded()) return result;
+  for (const auto& [form, values] : facts_) {
+    for (const auto& [atom, scale] : form.terms) {
+      const int64_t own = sum.scale_of(atom);
+      if (form.terms.size() < 2 || own == 0 || !Interval{own, own}.is_bounded() || own % scale != 0) continue;
+      if (--tries_left < 0) return result;
+      const int64_t k = own / scale;
+      const Interval rest = by_elimination(Linear(sum).add(form, -k), depth - 1, tries_left);
+      result = intersection(result, values * Interval{k, k} + rest);
+    }
+  }
+  return result;
+}
+
 Interval Ranges::of_atom(const Expr& atom) const {
   const Interval computed = atom.op() == Op::Var ? Interval{} : of_operation(atom);
   const auto known = std::ranges::find_if(facts_, [&](const Fact& fact) {

@@ -39,6 +39,8 @@ class Ranges {
   /// Holds every value of an i64 expression.
   [[nodiscard]] Interval of(const Expr& expr) const;
   [[nodiscard]] Interval of(const Linear& sum) const;
+  /// The same, but slower and tighter, since it combines facts: `k < d` and `i + d < 9` bound `i + k`.
+  [[nodiscard]] Interval by_combining(const Expr& expr) const;
 
  private:
   struct Fact {
@@ -48,6 +50,7 @@ class Ranges {
   };
 
   bool assume_not_negative(const Linear& sum);
+  [[nodiscard]] Interval by_elimination(const Linear& sum, int depth, int& tries_left) const;
   [[nodiscard]] Interval of_atom(const Expr& atom) const;
   [[nodiscard]] Interval of_operation(const Expr& atom) const;
 

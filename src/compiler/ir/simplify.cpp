@@ -66,7 +66,7 @@ class Simplifier {
       return index.lo >= 0 && index.hi < ranges_.of(expr.arg(1)).lo ? expr.arg(0) : expr;
     }
     if (std::ranges::all_of(expr.args(), [](const Expr& arg) { return arg.op() == Op::Const; })) {
-      return Expr(apply(op, expr.args().front().value(), expr.args().back().value()));
+      return Expr(apply_to_operands(expr, [&](size_t position) { return expr.arg(position).value(); }));
     }
     if (op == Op::And || op == Op::Or) return simplify_logic(expr);
     return expr.arg(0).type() == DType::I64 ? simplify_index(expr) : expr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace lw::inline ir {
 namespace {
@@ -100,6 +101,20 @@ std::vector<Expr> loads_in(const Expr& root) {
   visit(root, [&](const Expr& expr) {
     if (expr.is_load() && std::ranges::find(loads, expr) == loads.end()) loads.push_back(expr);
   });
+  return loads;
+}
+
+std::vector<Expr> certain_loads(const Expr& root) {
+  std::vector<Expr> loads;
+  std::unordered_set<const void*> seen;
+  for (std::vector<Expr> pending{root}; !pending.empty();) {
+    const Expr expr = pending.back();
+    pending.pop_back();
+    if (!seen.insert(expr.id()).second) continue;
+    if (expr.is_load() && std::ranges::count(loads, expr) == 0) loads.push_back(expr);
+    const std::vector<Expr>& args = expr.args();
+    pending.insert(pending.end(), args.begin(), expr.op() == Op::Select ? args.begin() + 1 : args.end());
+  }
   return loads;
 }
 

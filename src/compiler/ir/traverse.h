@@ -31,4 +31,7 @@ std::vector<Expr> conjuncts_of(const Expr& condition);
 /// The distinct loads in an expression, those inside indices included.
 std::vector<Expr> loads_in(const Expr& root);
 
+/// Those that happen whichever way its selects go.
+std::vector<Expr> certain_loads(const Expr& root);
+
 }  // namespace lw::inline ir

@@ -1,12 +1,13 @@
 #include <algorithm>
-#include <unordered_set>
 
 #include "compiler/ir/computation.h"
 #include "compiler/ir/hints.h"
 #include "compiler/ir/printer.h"
 #include "compiler/ir/ranges.h"
 #include "compiler/ir/read_error.h"
-#include "compiler/ir/simplify.h"
+
+#include "compiler/ir/reads.h"
+#include "compiler/ir/recurrences.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/error.h"
 
@@ -15,17 +16,11 @@ namespace {
 
 class StageChecker {
  public:
-  StageChecker(const Computation& computation, const Stage& stage)
-      : computation_(computation), stage_(stage) {}
+  StageChecker(const Computation& computation, std::span<const Stage> system, const Stage& stage)
+      : computation_(computation), system_(system), stage_(stage) {}
 
   void check() {
-    Ranges ranges;
-    bool runs = true;
-    for (const Axis& axis : stage_.all_axes()) {
-      declare(Expr::var(axis.name));
-      ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
-      runs = runs && axis.extent > 0;
-    }
+    for (const Axis& axis : stage_.all_axes()) declare(axis.var());
     for (const Symbol output : stage_.outputs) {
       if (computation_.tensor(output).strides != computation_.tensor(stage_.name()).strides) {
         fail("{} and {} are computed together, so they need the same strides", stage_.name(), output);
@@ -33,9 +28,17 @@ class StageChecker {
     }
     for (const Expr& value : stage_.values) check_names(value);
     if (stage_.reduction) check_combiner(stage_.reduction->combiner);
-    if (!runs) return;
-    std::unordered_set<const void*> seen;
-    for (const Expr& value : stage_.values) check_reads(value, ranges, seen);
+    if (points_of(stage_.all_axes()) == 0) return;
+    // A tile of any other stage may run past an open size.
+    const Ranges ranges =
+        stage_.is_recurrence() ? ranges_within_bounds(stage_.all_axes()) : ranges_of(stage_.all_axes());
+    for_each_read(stage_.values, ranges, [&](const Read& read) {
+      try {
+        check_read(read);
+      } catch (const Error& error) {
+        throw ReadError(read.load, error.what());
+      }
+    });
   }
 
  private:
@@ -56,7 +59,7 @@ class StageChecker {
       if (tensor(expr.args()) != expr)
         fail("{} reads {} as {}", stage_.name(), tensor.name, name_of(expr.type()));
       const Stage* producer = computation_.producer(tensor.name);
-      if (producer != nullptr && (producer > &stage_ || (producer == &stage_ && stage_.reduction))) {
+      if (producer != nullptr && producer > &system_.back()) {
         fail("{} reads {} before it is defined", stage_.name(), tensor.name);
       }
     });
@@ -84,37 +87,14 @@ class StageChecker {
     }
   }
 
-  void check_reads(const Expr& expr, const Ranges& ranges, std::unordered_set<const void*>& seen) const {
-    if (expr.args().empty() || !seen.insert(expr.id()).second) return;
-    if (expr.op() != Op::Select) {
-      try {
-        if (expr.is_load()) check_read(expr, ranges);
-      } catch (const Error& error) {
-        throw ReadError(expr, error.what());
-      }
-      for (const Expr& arg : expr.args()) check_reads(arg, ranges, seen);
-      return;
-    }
-    check_reads(expr.arg(0), ranges, seen);
-    const Expr condition = simplify(expr.arg(0), ranges);
-    for (const bool taken : {true, false}) {
-      if (condition == boolean(!taken)) continue;
-      Ranges narrowed = ranges;
-      std::unordered_set<const void*> seen_here;
-      // As written and as simplified, since an index may match either form.
-      const bool learnt_as_written = narrowed.assume(expr.arg(0), taken);
-      const bool learnt = narrowed.assume(condition, taken) || learnt_as_written;
-      if (!narrowed.is_unreachable())
-        check_reads(expr.arg(taken ? 1 : 2), narrowed, learnt ? seen_here : seen);
-    }
-  }
-
-  void check_read(const Expr& load, const Ranges& ranges) const {
+  void check_read(const Read& read) const {
+    const Expr& load = read.load;
     const Shape& shape = computation_.tensor(load.name()).shape;
     for (size_t d = 0; d < shape.size(); ++d) {
-      // Each form may match a fact that the other does not.
-      const Interval index = intersection(ranges.of(load.arg(d)), ranges.of(simplify(load.arg(d), ranges)));
-      if (index.lo >= 0 && index.hi < shape[d]) continue;
+      const auto is_inside = [&](const Interval& index) { return index.lo >= 0 && index.hi < shape[d]; };
+      if (is_inside(read.ranges.of(load.arg(d)))) continue;
+      const Interval index = read.values_of(load.arg(d));
+      if (is_inside(index)) continue;
       if (!index.is_bounded() || contains(load.arg(d), Op::Load)) {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),
              load.name(), to_text(load.arg(d)), shape[d]);
@@ -126,22 +106,23 @@ class StageChecker {
           load.name(), to_text(load.arg(d)), index.lo, index.hi, shape[d],
           is_exact ? "" : ". That range is an estimate; if it is too wide, clamp the index with min and max");
     }
-    if (computation_.producer(load.name()) == &stage_) check_reads_earlier_point(load, ranges);
-  }
-
-  void check_reads_earlier_point(const Expr& load, const Ranges& ranges) const {
-    for (size_t d = 0; d < stage_.axes.size(); ++d) {
-      const Interval ahead = ranges.of(simplify(load.arg(d) - stage_.axes[d].var(), ranges));
-      if (ahead.hi < 0) return;
-      if (ahead.hi > 0) break;
-    }
-    fail("{} reads {}, which may not have been computed yet", stage_.name(), to_text(load));
   }
 
   const Computation& computation_;
+  std::span<const Stage> system_;
   const Stage& stage_;
   std::vector<Expr> variables_;
 };
+
+void check_order(std::span<const Stage> system) {
+  std::vector<Stage> ordered(system.begin(), system.end());
+  order_recurrences(ordered);
+  for (size_t i = 0; i < system.size(); ++i) {
+    if (ordered[i].shared_axes != system[i].shared_axes ||
+        !std::ranges::equal(ordered[i].axes, system[i].axes, {}, &Axis::is_backward, &Axis::is_backward))
+      fail("{} reads what may not have been computed yet, in the order that it states", system[i].name());
+  }
+}
 
 void check_strides(const Tensor& tensor) {
   if (tensor.strides.size() != tensor.shape.size()) {
@@ -167,7 +148,10 @@ void check_strides(const Tensor& tensor) {
 
 void validate(const Computation& computation) {
   for (const Tensor& tensor : computation.tensors) check_strides(tensor);
-  for (const Stage& stage : computation.stages) StageChecker(computation, stage).check();
+  for (const std::span<const Stage> system : systems_of(computation.stages)) {
+    for (const Stage& stage : system) StageChecker(computation, system, stage).check();
+    if (system.front().is_recurrence()) check_order(system);
+  }
   const std::span hints(computation.hints);
   for (size_t i = 0; i < hints.size(); ++i) check_hint(computation, hints.first(i), hints[i]);
   if (std::ranges::count(computation.tensors, Role::Output, &Tensor::role) == 0) fail("there is no output");

@@ -61,10 +61,13 @@ void BoundedLoops::bound(For& loop) {
     // Directly nested parallel loops become one, so only an open size may end an inner one early.
     if (continues_parallel_ && (slope > 0 || !contains(limit, Op::Size) || contains(limit, Op::Var)))
       return false;
+    const auto in_steps = [&](const Expr& distance) {
+      return std::abs(slope) == 1 ? distance : distance / std::abs(slope);
+    };
     if (slope > 0) {
-      loop.begin = maximum(loop.begin, (slope - 1 - limit) / slope);
+      loop.begin = maximum(loop.begin, in_steps(slope - 1 - limit));
     } else {
-      loop.end = minimum(loop.end, limit / -slope + 1);
+      loop.end = minimum(loop.end, in_steps(limit) + 1);
     }
     return inner.terms.empty();
   });
@@ -77,7 +80,7 @@ Body BoundedLoops::enter(const std::function<Body(const BoundedLoops&)>& inside)
   For result{
       .var = loop.var, .begin = 0, .end = loop.extent, .kind = loop.kind, .instruction = loop.instruction};
   rest.loops_ = loops_.subspan(1);
-  rest.bound(result);
+  if (!is_bound(loop.kind)) rest.bound(result);
   rest.continues_parallel_ = loop.kind == LoopKind::Parallel && loop.body.size() == 1 &&
                              !rest.loops_.empty() && rest.loops_.front()->kind == LoopKind::Parallel;
   const std::optional<Expr> within = rest.take_ready_guards();

@@ -7,9 +7,28 @@
 
 namespace lw::lower {
 
+namespace {
+
+/// Each thread runs the merged stages of a recurrence for its own sequences, just as a core would.
+Body launch_of_system(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
+                      std::vector<Buffer>& buffers) {
+  Launch launch{1, 1, build_nest(tree, nest, addressing, buffers, Summation::Machine::Gpu)};
+  rewrite(launch.body, [&](Stmt stmt) {
+    if (For* loop = stmt.as<For>(); loop != nullptr && is_bound(loop->kind)) {
+      int64_t& count = loop->kind == LoopKind::Blocks ? launch.blocks : launch.threads;
+      loop->stride = std::exchange(count, count * loop->end.value().integer());
+    }
+    return just(std::move(stmt));
+  });
+  return just(std::move(launch));
+}
+
+}  // namespace
+
 Body build_launch(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
                   std::vector<Buffer>& buffers) {
   const PlacedBlock root = owner_of(tree, nest);
+  if (root.block->is_merged) return launch_of_system(tree, nest, addressing, buffers);
   LaunchScope scope{.tree = tree,
                     .addressing = addressing,
                     .buffers = buffers,

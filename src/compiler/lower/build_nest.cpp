@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "compiler/ir/borders.h"
+#include "compiler/ir/cases.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/live_points.h"
 #include "compiler/lower/masked_work.h"
 #include "compiler/lower/prefetch.h"
+#include "compiler/lower/shared_loops.h"
 #include "compiler/lower/summation.h"
 
 namespace lw::lower {
@@ -28,18 +30,40 @@ Body side_by_side(Symbol var, std::vector<Body> bodies) {
   return just(std::move(loop));
 }
 
+void mark_sweep(Body& body, Symbol var, Sweep sweep) {
+  if (sweep == Sweep::No) return;
+  rewrite(body, [&](Stmt stmt) {
+    if (For* loop = stmt.as<For>(); loop != nullptr && loop->var == var) {
+      loop->kind = LoopKind::Serial;
+      loop->sweep = sweep;
+    }
+    return just(std::move(stmt));
+  });
+}
+
+/// A recurrence rounds as it is written. Updated in place, `old + a * b` would pass for a step of a sum.
+Expr without_multiply_adds(const Expr& value) {
+  return rewrite(value, [](const Expr& expr) {
+    const bool may_fuse = expr.op() == Op::Add && is_float(expr.type()) && expr.arg(0).op() != Op::Mul;
+    return may_fuse && expr.arg(1).op() == Op::Mul ? expr.with({expr.arg(1), expr.arg(0)}) : expr;
+  });
+}
+
 class NestBuilder {
  public:
   NestBuilder(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
-              std::vector<Buffer>& buffers)
+              std::vector<Buffer>& buffers, Summation::Machine machine)
       : tree_(tree),
+        machine_(machine),
         addressing_(addressing),
         buffers_(buffers),
         placed_(owner_of(tree, nest)),
         block_(*placed_.block),
         ranges_(ranges_of(placed_.path)),
         prefetches_(plan_prefetches(placed_, addressing)),
-        live_(live_points(tree, placed_)) {}
+        live_(live_points(tree, placed_)),
+        is_recurrence_(block_.stage.is_recurrence()),
+        values_(block_.stage.values) {}
 
   Body build() {
     const Loops own = Loops(placed_.path).subspan(attach_depth(placed_));
@@ -48,15 +72,7 @@ class NestBuilder {
     rest.insert(rest.end(), live_.guards.begin(), live_.guards.end());
     if (shared == 0) return until_reduction(BoundedLoops(own, rest, ranges_));
 
-    // A guard may bound a shared loop only if every stage in the loop has it.
-    std::vector<Expr> common = block_.guards;
-    for (const PlacedBlock& other : tree_.blocks()) {
-      if (!other.block->is_merged || std::ranges::count(other.path, own.front()) == 0) continue;
-      std::erase_if(common,
-                    [&](const Expr& guard) { return std::ranges::count(other.block->guards, guard) == 0; });
-    }
-    std::erase_if(rest, [&](const Expr& guard) { return std::ranges::count(common, guard) > 0; });
-    return through_shared(BoundedLoops(own.first(shared), common, ranges_),
+    return through_shared(BoundedLoops(own.first(shared), {}, ranges_),
                           BoundedLoops(own.subspan(shared), rest, ranges_));
   }
 
@@ -64,7 +80,10 @@ class NestBuilder {
   using Continuation = std::function<Body(const BoundedLoops&)>;
 
   [[nodiscard]] std::vector<Expr> flattened(std::vector<Expr> exprs) const {
-    for (Expr& expr : exprs) expr = addressing_.flatten(block_.bind(with_borders_apart(expr, block_.axes())));
+    for (Expr& expr : exprs) {
+      expr = block_.bind(with_borders_apart(expr, block_.axes()));
+      expr = addressing_.flatten(is_recurrence_ ? with_inequalities(expr, ranges_) : expr);
+    }
     return exprs;
   }
 
@@ -78,12 +97,12 @@ class NestBuilder {
   /// The next loop, with what is stored, prefetched and computed at it.
   Body enter(const BoundedLoops& loops, const Continuation& inside) {
     const Loop& loop = *loops.loops().front();
-    return loops.enter([&](const BoundedLoops& rest) {
+    Body built = loops.enter([&](const BoundedLoops& rest) {
       Body body = &loop == prefetches_.loop ? prefetches_.statements : Body();
       std::vector<Body> children;
       children.reserve(loop.body.size());
       for (const TreeNode& other : std::span(loop.body).first(loop.body.size() - 1)) {
-        children.push_back(build_nest(tree_, other, addressing_, buffers_));
+        children.push_back(build_nest(tree_, other, addressing_, buffers_, machine_));
       }
       children.push_back(inside(rest));
       if (loop.is_pipelined) children = {side_by_side(loop.var.dot("%core"), std::move(children))};
@@ -91,20 +110,26 @@ class NestBuilder {
       for (const Symbol tensor : loop.stored) body = just(Allocate{tensor, false, std::move(body)});
       return body;
     });
+    if (is_recurrence_ || loop.is_shared) mark_sweep(built, loop.var, sweep_of(tree_, loop));
+    return built;
   }
 
   Body through_shared(const BoundedLoops& shared, const BoundedLoops& own) {
     if (shared.loops().empty()) return until_reduction(own);
-    return enter(shared, [&](const BoundedLoops& rest) { return through_shared(rest, own); });
+    return enter(shared.with(guards_of_shared_loop(tree_, *shared.loops().front())),
+                 [&](const BoundedLoops& rest) { return through_shared(rest, own); });
   }
 
   Body until_reduction(const BoundedLoops& loops) {
     if (!loops.loops().empty() && !loops.loops().front()->reduces) {
       return enter(loops, [&](const BoundedLoops& rest) { return until_reduction(rest); });
     }
-    if (!block_.stage.reduction) return loops.around({assign(outputs(), flattened(block_.stage.values))});
+    if (!block_.stage.reduction) {
+      if (is_recurrence_) std::ranges::transform(values_, values_.begin(), without_multiply_adds);
+      return loops.around({assign(outputs(), flattened(values_))});
+    }
 
-    const Summation summation(block_, loops.loops(), Summation::Machine::Cpu);
+    const Summation summation(block_, loops.loops(), machine_);
     const bool has_lanes = std::ranges::any_of(
         loops.loops(), [](const Loop* loop) { return loop->reduces && loop->kind == LoopKind::Vector; });
     const bool in_registers = is_register_tile(loops.loops());
@@ -121,8 +146,15 @@ class NestBuilder {
     return sums.allocate(in_registers, std::move(body));
   }
 
-  [[nodiscard]] BoundedLoops unmasked(const BoundedLoops& loops) const {
-    return loops.with(guards_of_mask(block_, loops.loops(), ranges_));
+  BoundedLoops unmasked(const BoundedLoops& loops) {
+    std::vector<Expr> guards = guards_of_mask(block_, loops.loops(), ranges_);
+    for (const Limit& limit : limits_from_data(block_, loops.loops())) {
+      const Expr step = reduction_of(block_.stage).axes.back().var();
+      guards.push_back(flattened({limit.is_upper ? limit.value - 1 - step : step - limit.value}).front());
+      values_ = {rewrite(values_.front(),
+                         [&](const Expr& expr) { return expr == limit.test ? boolean(true) : expr; })};
+    }
+    return loops.with(std::move(guards));
   }
 
   Accumulators accumulators(const Combiner& combiner, const BoundedLoops& loops, std::string_view suffix) {
@@ -140,7 +172,7 @@ class NestBuilder {
   /// Folds values into `sums`. Sums in memory pass through registers round the innermost reduction loops.
   Body update(const BoundedLoops& loops, const Summation& summation, const Places& sums, bool in_registers) {
     if (loops.loops().empty()) {
-      std::vector<Expr> next = block_.stage.values;
+      std::vector<Expr> next = values_;
       // Only a built-in combiner has lanes, and its initial value changes nothing.
       if (live_.mask) next = {select(*live_.mask, next.front(), summation.written().initial.front())};
       return loops.around({summation.add(sums, flattened(next))});
@@ -165,6 +197,7 @@ class NestBuilder {
   }
 
   const LoopTree& tree_;
+  Summation::Machine machine_;
   const Addressing& addressing_;
   std::vector<Buffer>& buffers_;
   PlacedBlock placed_;
@@ -172,6 +205,9 @@ class NestBuilder {
   Ranges ranges_;
   Prefetches prefetches_;
   LivePoints live_;
+  bool is_recurrence_;
+  /// The stage's, without the tests that have become the bounds of loops.
+  std::vector<Expr> values_;
 };
 
 }  // namespace
@@ -181,8 +217,8 @@ PlacedBlock owner_of(const LoopTree& tree, const TreeNode& nest) {
 }
 
 Body build_nest(const LoopTree& tree, const TreeNode& nest, const Addressing& addressing,
-                std::vector<Buffer>& buffers) {
-  return NestBuilder(tree, nest, addressing, buffers).build();
+                std::vector<Buffer>& buffers, Summation::Machine machine) {
+  return NestBuilder(tree, nest, addressing, buffers, machine).build();
 }
 
 }  // namespace lw::lower

@@ -15,8 +15,8 @@ Program build_program(const Computation& computation, const LoopTree& tree, cons
   std::vector<Buffer> locals;
   for (const TreeNode& nest : tree.root.body) {
     const bool at_load = is_known_at_load(tree, owner_of(tree, nest).block->stage.name());
-    append(at_load ? program.prepare : program.run,
-           (target.gpu ? build_launch : build_nest)(tree, nest, addressing, locals));
+    append(at_load ? program.prepare : program.run, target.gpu ? build_launch(tree, nest, addressing, locals)
+                                                               : build_nest(tree, nest, addressing, locals));
   }
   std::set<Symbol> read_by_run;
   for (const auto& [block, path] : tree.blocks()) {

@@ -44,7 +44,8 @@ LivePoints live_points(const LoopTree& tree, const PlacedBlock& placed) {
   LivePoints live;
   if (!block.stage.has_bounds() || is_known_at_load(tree, block.stage.name())) return live;
   // What lies beyond a bound could fail a check, or lie outside the caller's array.
-  const bool may_overrun = !checks_indices(block) && !touches_unpadded(tree, block);
+  const bool may_overrun =
+      !checks_indices(block) && !touches_unpadded(tree, block) && !block.stage.is_recurrence();
   const std::vector<Axis> axes = block.stage.all_axes();
   for (size_t d = 0; d < axes.size(); ++d) {
     const std::optional<Expr>& bound = axes[d].bound;

@@ -29,6 +29,8 @@ constexpr auto kPasses = std::to_array<Pass>({
        if (!context.target.gpu) pin_loops(body);
        simplify_stmts(body);
      }},
+    {"cases", [](Body& body, const PassContext& context) { split_cases(body, context.program.buffers); },
+     true},
     {"specialise", [](Body& body, const PassContext&) { specialise_tiles(body); }, true},
     {"partition",
      [](Body& body, const PassContext&) {
@@ -49,6 +51,8 @@ constexpr auto kPasses = std::to_array<Pass>({
        vectorize_loops(body, context.target);
        simplify_stmts(body);
      }},
+    {"carry", [](Body& body, const PassContext& context) { carry_values(body, context.program.buffers); },
+     true},
     {"parallelize", [](Body& body, const PassContext&) { flatten_parallelism(body); }, true},
     {"guard",
      [](Body& body, const PassContext& context) {

@@ -53,7 +53,8 @@ std::vector<Expr> guards_of_mask(const Block& block, Loops loops, const Ranges& 
     const auto is_shortened = [&](const Loop* loop) {
       return loop->reduces && slack.slope(loop->var).value_or(0) != 0;
     };
-    if (std::ranges::any_of(loops, is_shortened)) guards.push_back(slack.expr());
+    // In a recurrence, the mask also has the conditions under which the result is used at all.
+    if (block.stage.is_in_system || std::ranges::any_of(loops, is_shortened)) guards.push_back(slack.expr());
   }
   return guards;
 }
@@ -74,6 +75,23 @@ std::optional<Expr> sums_are_used(const Block& block, Loops loops, const Ranges&
        slacks_of(reads_sum(1) ? choice.arg(0) : negation_of(choice.arg(0)), block, loops, ranges))
     used = used ? *used && slack.expr() >= 0 : slack.expr() >= 0;
   return used;
+}
+
+std::vector<Limit> limits_from_data(const Block& block, Loops loops) {
+  if (!is_sparse(block.stage)) return {};
+  const Expr& step = block.bindings[block.stage.all_axes().size() - 1];
+  std::vector<Limit> limits = limits_of(block.stage);
+  std::erase_if(limits, [&](const Limit& limit) {
+    const Expr value = block.bind(limit.value);
+    bool has_passed_step = false;
+    return !contains(value, Op::Load) || std::ranges::any_of(loops, [&](const Loop* loop) {
+      const bool is_step = mentions(step, loop->var);
+      has_passed_step = has_passed_step || is_step;
+      if (is_step) return loop->kind != LoopKind::Serial;
+      return mentions(value, loop->var) && (has_passed_step || !loop->reduces);
+    });
+  });
+  return limits;
 }
 
 }  // namespace lw::lower

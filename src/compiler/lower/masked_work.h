@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/ir/masks.h"
 #include "compiler/lower/bounded_loops.h"
 
 namespace lw::lower {
@@ -18,5 +19,9 @@ std::vector<Expr> guards_of_mask(const Block& block, Loops loops, const Ranges& 
 ///   Y[i, j] = j <= i ? sum : 0      =>    for k: sum += ...
 ///                                       Y[i, j] = j <= i ? sum : 0
 std::optional<Expr> sums_are_used(const Block& block, Loops loops, const Ranges& ranges);
+
+/// The limits of a sparse reduction that come from data, and that are known before `loops` reach its last
+/// axis.
+std::vector<Limit> limits_from_data(const Block& block, Loops loops);
 
 }  // namespace lw::lower

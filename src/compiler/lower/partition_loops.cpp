@@ -14,24 +14,36 @@ Body partitioned(For loop) {
   If* branch = loop.kind == LoopKind::Serial && loop.body.size() == 1 ? loop.body[0].as<If>() : nullptr;
   if (branch == nullptr) return just(std::move(loop));
   const auto part = [&](const Expr& begin, const Expr& end, Body& body) {
-    return partitioned({loop.var, begin, end, loop.kind, std::move(body)});
+    return partitioned({.var = loop.var,
+                        .begin = begin,
+                        .end = end,
+                        .kind = loop.kind,
+                        .body = std::move(body),
+                        .sweep = loop.sweep});
   };
   if (!mentions(branch->condition, loop.var)) {
     return just(If{branch->condition, part(loop.begin, loop.end, branch->then),
                    part(loop.begin, loop.end, branch->otherwise)});
   }
 
-  std::optional<Linear> slack = slack_of(branch->condition);
-  const int64_t slope = slack ? slack->slope(loop.var).value_or(0) : 0;
-  if (!slack || slope == 0) return just(std::move(loop));
-  const Expr rest = slack->add_term(Expr::var(loop.var), -slope).expr();
-  const Expr turn = slope > 0 ? (slope - 1 - rest) / slope : rest / -slope + 1;
-  Body result = part(loop.begin, minimum(loop.end, turn), slope > 0 ? branch->otherwise : branch->then);
-  append(result, part(maximum(loop.begin, turn), loop.end, slope > 0 ? branch->then : branch->otherwise));
+  const std::optional<Turn> turn = turn_of(branch->condition, loop.var);
+  if (!turn) return just(std::move(loop));
+  Body result = part(loop.begin, minimum(loop.end, turn->at),
+                     turn->holds_from_there ? branch->otherwise : branch->then);
+  append(result, part(maximum(loop.begin, turn->at), loop.end,
+                      turn->holds_from_there ? branch->then : branch->otherwise));
   return result;
 }
 
 }  // namespace
+
+std::optional<Turn> turn_of(const Expr& comparison, Symbol variable) {
+  std::optional<Linear> slack = slack_of(comparison);
+  const int64_t slope = slack ? slack->slope(variable).value_or(0) : 0;
+  if (!slack || slope == 0) return std::nullopt;
+  const Expr rest = slack->add_term(Expr::var(variable), -slope).expr();
+  return Turn{slope > 0 ? (slope - 1 - rest) / slope : rest / -slope + 1, slope > 0};
+}
 
 void partition_loops(Body& body) {
   rewrite(body, [](Stmt stmt) {

@@ -23,6 +23,9 @@ void pin_loops(Body& body);
 /// never runs, and loops that run once.
 void simplify_stmts(Body& body, const Ranges& ranges = {});
 
+/// Cuts the innermost loop of each recurrence wherever a condition on its indices changes.
+void split_cases(Body& body, std::vector<Buffer>& buffers);
+
 /// Makes a version of each register or vector tile for the interior and for each edge, in which the tile's
 /// extents are constants and its conditions (padding, say) are decided.
 void specialise_tiles(Body& body);
@@ -34,6 +37,9 @@ void partition_loops(Body& body);
 void unroll_loops(Body& body);
 void tensorize_loops(Body& body, const Target& target, std::vector<Buffer>& buffers);
 void vectorize_loops(Body& body, const Target& target);
+
+/// Keeps in registers what an iteration of a recurrence's serial loop stores, and the next few load.
+void carry_values(Body& body, std::vector<Buffer>& buffers);
 
 /// Leaves parallel only the outermost run of directly nested parallel loops that can share one counter.
 void flatten_parallelism(Body& body);
@@ -55,5 +61,16 @@ void place_buffers(Program& program, const Gpu& gpu);
 Ranges ranges_inside(const For& loop, Ranges around);
 /// What is known in one branch of an `if`.
 Ranges ranges_where(const Expr& condition, bool value, Ranges around);
+
+/// Where a comparison of indices changes as a variable grows.
+struct Turn {
+  Expr at;
+  bool holds_from_there;
+};
+/// Nothing unless the comparison is linear in the variable.
+std::optional<Turn> turn_of(const Expr& comparison, Symbol variable);
+
+/// Declares a buffer that stays in registers, named after `like`, and gives the load of its lanes.
+Expr add_register(std::vector<Buffer>& buffers, const Expr& like, int lanes);
 
 }  // namespace lw::lower

@@ -14,6 +14,9 @@ namespace lw::lower {
 struct Stmt;
 using Body = std::vector<Stmt>;
 
+/// Whether a loop is a recurrence's innermost, tiles aside, and how it then runs.
+enum class Sweep : std::uint8_t { No, Serial, InVectors };
+
 /// Runs `body` for `var` in [begin, end), which may be empty.
 struct For {
   Symbol var;
@@ -26,6 +29,8 @@ struct For {
   int64_t stride = 1;
   /// The name of a tensorized loop's instruction.
   Symbol instruction;
+  /// Such a loop is of the kind Serial, since its bounds need not be constants.
+  Sweep sweep = Sweep::No;
 };
 
 struct If {

@@ -93,15 +93,10 @@ Expr converted(const Expr& value, DType type) {
   return Expr::cast(type, Expr::cast(DType::F32, value));
 }
 
-const Combiner& combiner_of(const Stage& stage) {
-  if (!stage.reduction) internal_error("only a reduction has accumulators");
-  return stage.reduction->combiner;
-}
-
 }  // namespace
 
 Summation::Summation(const Block& block, Loops loops, Machine machine)
-    : written_(combiner_of(block.stage)), totals_(written_) {
+    : written_(reduction_of(block.stage).combiner), totals_(written_) {
   const std::optional<Op> op = written_.builtin();
   const DType type = written_.initial.front().type();
   if ((op != Op::Add && op != Op::Mul) || (type != DType::F32 && !is_half(type))) return;

@@ -7,6 +7,7 @@
 #include "compiler/lower/build_nest.h"
 #include "compiler/lower/combine_threads.h"
 #include "compiler/lower/double_buffer.h"
+#include "compiler/lower/masked_work.h"
 #include "compiler/lower/summation.h"
 #include "compiler/lower/thread_guards.h"
 
@@ -198,7 +199,23 @@ class ThreadNest {
       return double_buffered(loop, repeats(around), std::move(ahead), std::move(body));
     // Slower threads may still be reading what the last iteration left.
     if (overwrites && repeats({around.data(), around.size() + 1})) body.insert(body.begin(), Barrier{});
-    return is_bound(loop.kind) ? body : just(For{loop.var, 0, loop.extent, kind_of(loop), std::move(body)});
+    if (is_bound(loop.kind)) return body;
+    For result{loop.var, 0, loop.extent, kind_of(loop), std::move(body)};
+    if (is_updating_ && &loop == own_.back()) narrow_to_data(result);
+    return just(std::move(result));
+  }
+
+  /// A sparse reduction runs over its own terms alone. Threads that wait for each other must all take every
+  /// step.
+  void narrow_to_data(For& loop) const {
+    if (block_.bindings[block_.stage.all_axes().size() - 1] != Expr::var(loop.var) || !crossing_.empty() ||
+        !scope_.cooperative.empty() || attach_depth(placed_) > 0)
+      return;
+    for (const Limit& limit : limits_from_data(block_, own_.last(1))) {
+      const Expr value = flattened({limit.value}).front();
+      (limit.is_upper ? loop.end : loop.begin) =
+          limit.is_upper ? minimum(loop.end, value) : maximum(loop.begin, value);
+    }
   }
 
   /// A thread has no lanes to reduce in side by side.

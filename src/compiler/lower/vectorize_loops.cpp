@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/ir/lanes.h"
+#include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/lower/passes.h"
 
@@ -40,11 +41,64 @@ Body vectorized(For loop, const Target& target) {
   return result;
 }
 
+/// A heavier statement gives the core enough to overlap in one vector.
+bool is_light(const Store& store) {
+  constexpr int kMostOperations = 15;
+  int operations = 0;
+  for (const Store::Item& item : store.items) {
+    visit(item.value, [&](const Expr& part) {
+      if (part.type() != DType::I64) operations += is_math_function(part.op()) ? kMostOperations : 1;
+    });
+  }
+  return operations <= kMostOperations;
+}
+
+/// Runs a loop of any length as steps of several vectors, then of one, and then of single elements.
+Body in_steps_of_vectors(For loop, const Target& target) {
+  constexpr int64_t kVectorsInLightStep = 4;
+  const Store* store = loop.body.size() == 1 ? loop.body.front().as<Store>() : nullptr;
+  loop.sweep = Sweep::No;
+  if (store == nullptr) return just(std::move(loop));
+  const Store::Item& item = store->items.front();
+  const int64_t lanes = target.lanes(lane_bytes({&item.value, 1}));
+
+  Body result;
+  Expr next = loop.begin;
+  const Symbol position = loop.var.dot("%in_step");
+  const auto add_steps = [&](const Expr& count, int64_t length) {
+    Body body = loop.body;
+    const Expr index = next + Expr::var(loop.var) * length + Expr::var(position);
+    map_exprs(body, [&](const Expr& expr) { return substitute(expr, {{loop.var, index}}); });
+    For vector{position, 0, length, LoopKind::Vector, std::move(body)};
+    result.emplace_back(For{loop.var, 0, count, LoopKind::Serial, vectorized(std::move(vector), target)});
+    next = next + count * length;
+  };
+  Expr total = simplify(maximum(loop.end - loop.begin, 0));
+  // A store that straddles two lines of the cache takes twice as long.
+  const Linear first = Linear::of(substitute(item.offset, {{loop.var, loop.begin}}));
+  const int64_t head = floor_mod(-first.constant, lanes);
+  if (first.common_scale() % lanes == 0 && head > 0 && total.as_integer() > head) {
+    add_steps(1, head);
+    total = simplify(total - head);
+  }
+  const int64_t length = is_light(*store) ? kVectorsInLightStep * lanes : lanes;
+  add_steps(total / length, length);
+  if (const std::optional<int64_t> known = total.as_integer()) {
+    add_steps(1, *known % length);
+    return result;
+  }
+  if (length > lanes) add_steps(total % length / lanes, lanes);
+  add_steps(total % lanes, 1);
+  return result;
+}
+
 }  // namespace
 
 void vectorize_loops(Body& body, const Target& target) {
   rewrite(body, [&](Stmt stmt) {
     auto* loop = stmt.as<For>();
+    if (loop != nullptr && loop->sweep == Sweep::InVectors && !target.gpu)
+      return in_steps_of_vectors(std::move(*loop), target);
     if (loop == nullptr || loop->kind != LoopKind::Vector) return just(std::move(stmt));
     return vectorized(std::move(*loop), target);
   });

@@ -32,7 +32,9 @@ struct Family {
 /// Tiles each group of stages, and gives each stage a leaf. The default schedule is of this family.
 const Family& fused_tiles() {
   static const Family family{{"inline", inline_stage},
-                             {{{"skip", skip_stage}},
+                             {{{"recurrence", schedule_recurrence}},
+                              {{"skip", skip_stage}},
+                              {{"sparse", schedule_sparse}},
                               {{"attach", place_producer}},
                               {{"rfactor", factor_reduction}, true},
                               {{"tile and fuse", tile_and_fuse}}},
@@ -50,7 +52,9 @@ const Family& fused_tiles_with_all_maps() {
 /// Ansor's: every axis is tiled on its own, and a reduction stays a stage beside its reader.
 const Family& multi_level_tiles() {
   static const Family family{{"inline", inline_map},
-                             {{{"skip", skip_stage}},
+                             {{{"recurrence", schedule_recurrence}},
+                              {{"skip", skip_stage}},
+                              {{"sparse", schedule_sparse}},
                               {{"multi-level with fusion", tile_with_fusion}},
                               {{"cache stage", add_cache_stage}, true},
                               {{"multi-level", tile_multi_level}},
@@ -65,6 +69,7 @@ const Family& gpu_kernels() {
                              {{{"inline", inline_stage}},
                               {{"gpu recurrence", spread_recurrence}},
                               {{"skip", skip_stage}},
+                              {{"gpu sparse", spread_sparse}},
                               {{"gpu shared", share_in_block}},
                               {{"gpu tile", tile_for_blocks}},
                               {{"gpu rows", give_rows_blocks}, true},

@@ -32,7 +32,13 @@ std::vector<Draft> tabulate_constants(const Draft& draft, const Block& block);
 
 // These schedule the loops.
 
-/// Leaves a recurrence, and a stage with nothing to compute, as written.
+/// Takes the last stage of a group of recurrences, and schedules them all.
+std::vector<Draft> schedule_recurrence(const Draft& draft, const Block& block);
+
+/// Gives the threads the rows of a reduction whose ranges come from data.
+std::vector<Draft> schedule_sparse(const Draft& draft, const Block& block);
+
+/// Leaves a recurrence that runs at load, and a stage with nothing to compute, as written.
 std::vector<Draft> skip_stage(const Draft& draft, const Block& block);
 
 /// Cuts a reduction into parts that threads can share: one with few results, one down the rows of an input,

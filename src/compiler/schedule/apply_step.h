@@ -60,6 +60,10 @@ void apply(LoopTree& tree, const step::Fold& fold);
 void apply(LoopTree& tree, const step::Pack& pack);
 void apply(LoopTree& tree, const step::PadRows& pad);
 
+// recurrence_steps.cpp
+void apply(LoopTree& tree, const step::Hoist& hoist);
+void apply(LoopTree& tree, const step::Precompute& precompute);
+
 // gpu_steps.cpp
 void apply(LoopTree& tree, const step::BindBlocks& bind);
 void apply(LoopTree& tree, const step::BindThreads& bind);

@@ -1,16 +1,41 @@
 #pragma once
 
+#include <memory>
+#include <span>
+
 #include "compiler/schedule/loop_tree.h"
 
 namespace lw::inline schedule {
 
-/// Throws Error, naming the dependence, unless the loops of a map that is computed at the root run each
-/// point after those it reads and, if its storage is a ring, before they are overwritten. It is slow,
-/// and errs toward refusal: a read counts whether or not a select lets it happen.
-void check_dependences(const PlacedBlock& placed, const std::optional<Storage::Cut>& ring);
+/// The pairs of iterations in one nest of the tree's root that must keep their order: an element is written
+/// before it is read, and in a ring it is read before it is overwritten. Only recurrences, merged stages and
+/// rings have any. It is slow, and errs toward dependences that cannot happen.
+class Dependences {
+ public:
+  /// Of the nest that has this stage. The tree may change afterwards.
+  Dependences(const LoopTree& tree, Symbol stage);
+  Dependences(Dependences&&) noexcept;
+  Dependences& operator=(Dependences&&) noexcept;
+  ~Dependences();
 
-/// The same for a merged stage and a reader in the loops that it shares: each element is complete before
-/// it is read, and never at the same time.
-void check_merged(const PlacedBlock& producer, const PlacedBlock& reader);
+  /// Why the nest's loops would break one; empty if they keep them all.
+  [[nodiscard]] const std::string& fault() const;
+
+  /// A pair's distance along a loop is its later iteration minus its earlier one. This is the least value of
+  /// a sum of such distances, each written as its loop's variable, among the pairs that lie in all those
+  /// loops and in the same iteration of each of `outer`. Nothing if there is no such pair.
+  [[nodiscard]] std::optional<int64_t> least(const Expr& distance, std::span<const Symbol> outer) const;
+  /// Whether one iteration of a loop depends on another, in the same iteration of each of `outer`.
+  [[nodiscard]] bool carries(Symbol loop, std::span<const Symbol> outer) const;
+  /// The same for an innermost loop, if it is cut wherever its stage's cases change.
+  [[nodiscard]] bool carries_within_case(Symbol loop, std::span<const Symbol> outer) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Whether a stage's values or storage can make iterations depend on one another.
+bool has_dependences(const LoopTree& tree, const Block& block);
 
 }  // namespace lw::inline schedule

@@ -7,6 +7,7 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/schedule/dependences.h"
 #include "compiler/schedule/operand_values.h"
+#include "compiler/schedule/rings.h"
 #include "support/base/error.h"
 
 namespace lw::inline schedule {
@@ -37,7 +38,7 @@ void check_loop_kinds(const PlacedBlock& placed) {
         (!placed.block->is_merged && loop->body.size() > 1)) {
       fail("vectorize {}: it is not an innermost loop; reorder the loops first", loop->var);
     }
-    if (loop->extent > kMaxVectorExtent) {
+    if (loop->extent > kMaxVectorExtent && !has_long_vector(placed)) {
       fail("vectorize {}: it has more than {} iterations; split it first", loop->var, kMaxVectorExtent);
     }
     if (loop->reduces && stage.reduction && !stage.reduction->combiner.builtin()) {
@@ -127,26 +128,28 @@ void check_prefetches(const LoopTree& tree, std::span<const PlacedBlock> blocks,
   }
 }
 
-/// Other stages run when a folded one has finished, so they may read only what is left in the ring.
-void check_fold(const LoopTree& tree, const PlacedBlock& placed, Storage::Cut ring) {
-  const Stage& stage = placed.block->stage;
-  if (stage.reduction || attach_depth(placed) > 0) {
+/// Stages in other nests run when this one has finished, so they may read only what is left of it.
+void check_later_readers(const LoopTree& tree, const PlacedBlock& placed) {
+  const Block& block = *placed.block;
+  const Stage& stage = block.stage;
+  const auto storage = tree.storage.find(stage.name());
+  if (storage == tree.storage.end() || block.slides) return;
+  const std::optional<Storage::Cut>& ring = storage->second.fold;
+  if (ring && !block.is_merged && (attach_depth(placed) > 0 || (stage.reduction && !stage.is_recurrence()))) {
     fail(
         "fold {}: a reduction, or a stage in another's loops, cannot be folded; compute ... at shrinks "
         "storage",
         stage.name());
   }
-  const int64_t oldest_kept = stage.axes[ring.dimension].extent - ring.size;
-  for (const auto& [reader, path] : tree.blocks()) {
-    if (reader == placed.block) continue;
-    Ranges ranges;
-    for (const Axis& axis : reader->stage.all_axes())
-      ranges.set(axis.name, {0, std::max<int64_t>(axis.extent, 1) - 1});
-    for (const Expr& load : reader->loads_of(stage)) {
-      if (std::max<int64_t>(ranges.of(simplify(load.arg(ring.dimension), ranges)).lo, 0) < oldest_kept) {
-        fail("fold {}: {} reads more than its last {} slices", stage.name(), reader->stage.name(), ring.size);
-      }
-    }
+  const size_t depth = block.is_merged ? storage_depth(placed) : 0;
+  if (!ring && depth == 0) return;
+  for (const auto& [reader, path] : tree.readers_of(stage)) {
+    if (reader == &block || (!path.empty() && !placed.path.empty() && path[0] == placed.path[0])) continue;
+    if (depth > 0)
+      fail("store {} at {}: {} reads it outside that loop", stage.name(), placed.path[depth - 1]->var,
+           reader->stage.name());
+    if (ring && last_slices_read(*reader, stage, ring->dimension) > ring->size)
+      fail("fold {}: {} reads more than its last {} slices", stage.name(), reader->stage.name(), ring->size);
   }
 }
 
@@ -163,19 +166,16 @@ void check_legal(const LoopTree& tree) {
       if (!loop->prefetched.empty()) check_prefetches(tree, blocks, *loop);
     }
     check_results_can_read(tree, placed);
-    if (placed.block->is_merged) {
-      for (const PlacedBlock& reader : tree.readers_of(placed.block->stage)) {
-        if (reader.block != placed.block && !reader.path.empty() && reader.path[0] == placed.path[0])
-          check_merged(placed, reader);
-      }
-    }
-
-    // Structure alone settles every stage that neither reads nor overwrites its own values.
-    const auto storage = tree.storage.find(placed.block->stage.name());
-    const std::optional<Storage::Cut> ring =
-        storage == tree.storage.end() || placed.block->slides ? std::nullopt : storage->second.fold;
-    if (ring) check_fold(tree, placed, *ring);
-    if (ring || placed.block->stage.is_recurrence()) check_dependences(placed, ring);
+    check_later_readers(tree, placed);
+  }
+  // Structure alone settles every stage that neither reads nor overwrites its own values, and shares no
+  // loops.
+  const Loop* checked = nullptr;
+  for (const auto& [block, path] : blocks) {
+    if (path.empty() || path.front() == checked || !has_dependences(tree, *block)) continue;
+    checked = path.front();
+    const Dependences dependences(tree, block->stage.name());
+    if (!dependences.fault().empty()) fail("{}", dependences.fault());
   }
 }
 

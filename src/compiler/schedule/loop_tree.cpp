@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "compiler/ir/masks.h"
+#include "compiler/ir/recurrences.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/error.h"
 
@@ -50,6 +51,54 @@ std::optional<Path> find_path(const Loop& root, Symbol name) {
   return search(root, path, is_it) ? std::optional(std::move(path)) : std::nullopt;
 }
 
+/// By the position of an axis: its value in the shared loop that runs along it.
+using SharedIndices = std::map<size_t, Expr>;
+
+/// A block inside a loop for each of its axes that is not shared.
+TreeNode nest_over(Block block, const Shape& extents, const SharedIndices& shared) {
+  const std::vector<Axis> axes = block.stage.all_axes();
+  std::vector<Loop> loops;
+  loops.reserve(axes.size());
+  for (size_t d = 0; d < axes.size(); ++d) {
+    if (const auto index = shared.find(d); index != shared.end()) {
+      block.bindings[d] = index->second;
+      continue;
+    }
+    const Symbol owner = block.stage.name();
+    const Symbol name = owner.dot(axes[d].name.str());
+    loops.push_back(
+        {.var = name, .extent = extents[d], .owner = owner, .reduces = d >= block.stage.axes.size()});
+    const Expr index = count_along(axes[d], Expr::var(name));
+    block.bindings[d] = block.bindings[d] == 0 ? index : block.bindings[d] + index;
+  }
+  TreeNode nest = std::move(block);
+  for (; !loops.empty(); loops.pop_back()) {
+    loops.back().body.push_back(std::move(nest));
+    nest = std::move(loops.back());
+  }
+  return nest;
+}
+
+TreeNode nest_of_system(std::span<const Stage> system, SharedIndices shared) {
+  if (system.size() == 1) {
+    Block block = make_block(system.front());
+    block.is_merged = !shared.empty();
+    return nest_over(std::move(block), extents_of(system.front().all_axes()), shared);
+  }
+  const auto [position, axis] = shared_axis_of(system, shared.size());
+  const Symbol owner = system.back().name();
+  Loop loop{.var = owner.dot(axis.name.str()), .extent = axis.extent, .owner = owner, .is_shared = true};
+  const Expr index = count_along(axis, Expr::var(loop.var));
+  shared.emplace(position, index);
+  for (const std::span<const Stage> part : systems_of(system, shared.size())) {
+    for_each_block(loop.body.emplace_back(nest_of_system(part, shared)), [&, d = position](Block& block) {
+      const int64_t extent = block.stage.axes[d].extent;
+      if (extent < loop.extent) block.guards.push_back(extent - 1 - index);
+    });
+  }
+  return loop;
+}
+
 }  // namespace
 
 std::vector<Axis> Block::axes() const {
@@ -84,6 +133,17 @@ std::vector<Expr> Block::loads_of(const Stage& producer) const {
   return all;
 }
 
+std::vector<Read> Block::reads_of(const Stage& producer) const {
+  std::vector<Expr> roots = stage.values;
+  roots.insert(roots.end(), results.begin(), results.end());
+  std::vector<Read> reads;
+  for_each_read(roots, stage.is_recurrence() ? ranges_within_bounds(axes()) : ranges_of(axes()),
+                [&](const Read& read) {
+                  if (std::ranges::count(producer.outputs, read.load.name()) > 0) reads.push_back(read);
+                });
+  return reads;
+}
+
 Block make_block(Stage stage) {
   normalise_mask(stage);
   Block block{.stage = std::move(stage)};
@@ -104,29 +164,11 @@ Block make_block(Stage stage) {
   return block;
 }
 
-TreeNode make_nest(Block block, const Shape& extents) {
-  const std::vector<Axis> axes = block.stage.all_axes();
-  std::vector<Loop> loops;
-  loops.reserve(axes.size());
-  for (size_t d = 0; d < axes.size(); ++d) {
-    const Symbol owner = block.stage.name();
-    const Symbol name = owner.dot(axes[d].name.str());
-    loops.push_back(
-        {.var = name, .extent = extents[d], .owner = owner, .reduces = d >= block.stage.axes.size()});
-    block.bindings[d] = block.bindings[d] == 0 ? Expr::var(name) : block.bindings[d] + Expr::var(name);
-  }
-  TreeNode nest = std::move(block);
-  for (; !loops.empty(); loops.pop_back()) {
-    loops.back().body.push_back(std::move(nest));
-    nest = std::move(loops.back());
-  }
-  return nest;
-}
+TreeNode make_nest(Block block, const Shape& extents) { return nest_over(std::move(block), extents, {}); }
 
 LoopTree::LoopTree(const Computation& computation) : tensors(computation.tensors) {
-  for (const Stage& stage : computation.stages) {
-    root.body.push_back(make_nest(make_block(stage), extents_of(stage.all_axes())));
-  }
+  for (const std::span<const Stage> system : systems_of(computation.stages))
+    root.body.push_back(nest_of_system(system, {}));
   for (const Tensor& tensor : tensors) {
     if (tensor.role != Role::Temporary) continue;
     root.stored.push_back(tensor.name);
@@ -213,7 +255,10 @@ bool is_known_at_load(const LoopTree& tree, Symbol tensor) {
   const auto has_size = [](const Expr& result) { return contains(result, Op::Size); };
   for (const Block* block : std::views::reverse(blocks)) {
     if (std::ranges::none_of(block->stage.outputs, is_source)) continue;
-    if (block->stage.reads_open_size() || std::ranges::any_of(block->results, has_size)) return false;
+    // The stages of a system read later ones too, and can only run together.
+    if (block->stage.is_in_system || block->stage.reads_open_size() ||
+        std::ranges::any_of(block->results, has_size))
+      return false;
     for (const Expr& load : block->loads()) {
       if (!tree.storage.contains(load.name()) && tree.tensor(load.name()).role != Role::Constant)
         return false;
@@ -246,6 +291,14 @@ size_t storage_depth(const PlacedBlock& placed) {
     if (std::ranges::count(placed.path[depth - 1]->stored, placed.block->stage.name()) > 0) return depth;
   }
   return 0;
+}
+
+bool has_long_vector(const PlacedBlock& placed) {
+  if (placed.path.empty()) return false;
+  const Loop& loop = *placed.path.back();
+  const Stage& stage = placed.block->stage;
+  return loop.kind == LoopKind::Vector && loop.extent > kLongestUnrolledVector && loop.body.size() == 1 &&
+         !stage.reduction && stage.is_recurrence();
 }
 
 }  // namespace lw::inline schedule

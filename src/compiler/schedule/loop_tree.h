@@ -8,6 +8,7 @@
 
 #include "compiler/ir/computation.h"
 #include "compiler/ir/ranges.h"
+#include "compiler/ir/reads.h"
 #include "compiler/schedule/loop_kind.h"
 
 namespace lw::inline schedule {
@@ -43,6 +44,8 @@ struct Block {
   [[nodiscard]] bool reads(Symbol tensor) const;
   /// Those of `loads()` that read a stage's outputs.
   [[nodiscard]] std::vector<Expr> loads_of(const Stage& producer) const;
+  /// The same, once for each place at which one stands, with what is known there.
+  [[nodiscard]] std::vector<Read> reads_of(const Stage& producer) const;
 };
 
 struct TreeNode;
@@ -110,7 +113,7 @@ struct PlacedBlock {
 
 /// What steps rewrite: every stage of a computation, in one tree.
 struct LoopTree {
-  /// Each stage in turn, as plain nested loops.
+  /// Each stage in turn, as plain nested loops. The stages of a system are merged along their shared axes.
   explicit LoopTree(const Computation& computation);
 
   std::vector<Tensor> tensors;
@@ -157,5 +160,11 @@ int64_t own_extent(const PlacedBlock& placed, LoopKind kind);
 
 /// How many loops of a temporary's block lie around its storage.
 size_t storage_depth(const PlacedBlock& placed);
+
+/// A vector loop of a recurrence may have any length. Beyond this, it runs as a loop over vectors.
+inline constexpr int64_t kLongestUnrolledVector = 64;
+
+/// Whether a block's innermost loop is such a loop. It is cut wherever the stage's cases change.
+bool has_long_vector(const PlacedBlock& placed);
 
 }  // namespace lw::inline schedule

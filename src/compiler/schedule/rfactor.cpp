@@ -33,6 +33,7 @@ void apply(LoopTree& tree, const step::Rfactor& rfactor) {
   Reduction& reduction = *total.stage.reduction;
   if (!reduction.combiner.builtin())
     fail("the combiner of {} may depend on how its values are grouped", loop.owner);
+  if (total.stage.is_recurrence()) fail("{} is part of a recurrence; use precompute", loop.owner);
   require_untouched(placed);
   std::string part_name = "part";
   while (std::ranges::count(total.stage.all_axes(), Symbol(part_name), &Axis::name) > 0) part_name += "_";

@@ -50,7 +50,7 @@ Scalar value_at(const Expr& expr, const std::vector<Symbol>& holes, std::span<co
                                   values[std::ranges::find(holes, expr.name()) - holes.begin()].integer());
     case Op::Cast: return operand(0).cast(expr.type());
     case Op::Select: return operand(operand(0).integer() != 0 ? 1 : 2);
-    default: return lw::apply(expr.op(), operand(0), expr.args().size() == 1 ? Scalar() : operand(1));
+    default: return apply_to_operands(expr, operand);
   }
 }
 

@@ -247,6 +247,24 @@ struct PadRows {
   void syntax(auto& text) { text("pad_rows", stage, "by", elements); }
 };
 
+/// Reads what a recurrence needs of a tensor all through `loop` once, just before it, into a new stage. The
+/// loop may then overwrite those elements.
+struct Hoist {
+  Symbol tensor;
+  Symbol loop;
+  Symbol copy;
+  void syntax(auto& text) { text("hoist", tensor, "from", loop, "as", copy); }
+};
+
+/// Takes the terms of a recurrence's reduction that need nothing from an iteration of `loop`, and has a new
+/// stage reduce them at the start of that iteration, for all its points at once.
+struct Precompute {
+  Symbol stage;
+  Symbol loop;
+  Symbol early;
+  void syntax(auto& text) { text("precompute", stage, "at", loop, "as", early); }
+};
+
 /// Runs each iteration in a block of its own.
 struct BindBlocks {
   std::vector<Symbol> loops;
@@ -300,7 +318,8 @@ using Step =
                  step::UnrollAndJam, step::SoftwarePipeline, step::ParallelBlocks, step::ParallelRoundRobin,
                  step::Transform, step::Shift, step::Merge, step::Pipeline, step::Rfactor, step::CacheOperand,
                  step::PadRows, step::BindBlocks, step::BindThreads, step::BindVirtual, step::ComputeShared,
-                 step::Cooperate, step::DoubleBuffer, step::ComputeSliding, step::Tensorize, step::Retype>;
+                 step::Cooperate, step::DoubleBuffer, step::ComputeSliding, step::Tensorize, step::Retype,
+                 step::Hoist, step::Precompute>;
 
 /// How to run a computation. With no steps, each stage runs in turn as plain nested loops.
 using Schedule = std::vector<Step>;

@@ -29,10 +29,12 @@ void apply(LoopTree& tree, const step::StoreAt& store) {
   const PlacedBlock placed = tree.find_block(store.stage);
   require_own_storage(tree, store.stage);
   const size_t depth = tree.path_to(store.loop).size();
-  if (placed.block->is_merged || depth > attach_depth(placed) || placed.path[depth - 1]->var != store.loop) {
-    fail("{} is not computed inside that loop; use compute ... at first", store.stage);
-  }
-  Loop& old_site = tree.loop(placed.path[storage_depth(placed) - 1]->var);
+  const bool is_around = depth <= placed.path.size() && placed.path[depth - 1]->var == store.loop;
+  if (!is_around ||
+      (placed.block->is_merged ? !placed.path[depth - 1]->is_shared : depth > attach_depth(placed)))
+    fail("{} is not computed inside that loop; use compute ... at or merge first", store.stage);
+  const size_t old_depth = storage_depth(placed);
+  Loop& old_site = old_depth == 0 ? tree.root : tree.loop(placed.path[old_depth - 1]->var);
   for (const Symbol output : outputs) {
     std::erase(old_site.stored, output);
     tree.loop(store.loop).stored.push_back(output);

@@ -5,8 +5,6 @@
 namespace lw::lang {
 namespace {
 
-constexpr int64_t kMaxRepeatedNodes = 100'000;
-
 Term real(const char* text) { return Term::literal(text, true); }
 
 Term logarithm(const Term& x, const char* base) {
@@ -17,7 +15,7 @@ Term logarithm(const Term& x, const char* base) {
 
 }  // namespace
 
-Term derived_function(std::string_view name, const Term& x, int64_t& repeated_nodes) {
+Term derived_function(std::string_view name, const Term& x) {
   if (!x.is_open() && !x.is(DType::F16) && !x.is(DType::BF16) && !x.is(DType::F32) && !x.is(DType::F64)) {
     fail("{} needs floats, not {}", name, name_of(x.close().type()));
   }
@@ -31,12 +29,11 @@ Term derived_function(std::string_view name, const Term& x, int64_t& repeated_no
   if (name == "log10") return logarithm(x, "10");
 
   invariant(name == "tan", "every derived function has a definition");
-  repeated_nodes += x.size();
-  if (repeated_nodes > kMaxRepeatedNodes) {
-    fail("the operands of tan hold more operations than the limit of {}; make one a stage",
-         kMaxRepeatedNodes);
-  }
   return Term::apply(Op::Div, {Term::apply(Op::Sin, {x}), Term::apply(Op::Cos, {x})});
+}
+
+Term clamped(const Term& x, const Term& least, const Term& most) {
+  return Term::apply(Op::Min, {Term::apply(Op::Max, {x, least}), most});
 }
 
 }  // namespace lw::lang

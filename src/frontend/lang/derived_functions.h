@@ -11,8 +11,9 @@ namespace lw::lang {
 inline constexpr std::array<std::string_view, 6> kDerivedFunctions{"tan",  "sigmoid", "rsqrt",
                                                                    "exp2", "log2",    "log10"};
 
-/// `repeated_nodes` counts, for a whole text, what has been written out twice. It has a limit, since nesting
-/// would double the size of an expression at each level.
-Term derived_function(std::string_view name, const Term& x, int64_t& repeated_nodes);
+/// `tan` writes its operand out twice.
+Term derived_function(std::string_view name, const Term& x);
+
+Term clamped(const Term& x, const Term& least, const Term& most);
 
 }  // namespace lw::lang

@@ -13,9 +13,6 @@ namespace {
 
 using Kind = Token::Kind;
 
-constexpr std::array<std::pair<std::string_view, Op>, 4> kFolds{
-    {{"sum", Op::Add}, {"product", Op::Mul}, {"max", Op::Max}, {"min", Op::Min}}};
-
 const OpInfo* find_operator(std::string_view sign, size_t arity) {
   const auto found = std::ranges::find_if(operations(), [&](const OpInfo& operation) {
     return operation.precedence > 0 && operation.arity == arity && operation.spelling == sign;
@@ -33,67 +30,81 @@ std::string function_names() {
   for (const OpInfo& operation : operations()) {
     if (operation.precedence == 0) names.push_back(operation.spelling);
   }
-  return fmt::format("{}, {}", fmt::join(names, ", "), fmt::join(kDerivedFunctions, ", "));
+  return fmt::format("{}, clamp, {}", fmt::join(names, ", "), fmt::join(kDerivedFunctions, ", "));
 }
 
-bool is_safe_everywhere(const Declarations& declarations, const Stage& stage) {
-  try {
-    declarations.check(stage);
-  } catch (const Error&) {
-    return false;
-  }
-  return !contains(stage.values.front(), Op::CheckIndex);
+/// An element of an integer tensor, as it stands or converted.
+bool is_element(const Expr& index) {
+  return index.is_load() ||
+         (index.op() == Op::Cast && index.arg(0).is_load() && is_integer(index.arg(0).type()));
 }
 
 }  // namespace
 
-void ExpressionParser::define(std::vector<Symbol> outputs, std::vector<DType> types) {
+void ExpressionParser::define(std::vector<Symbol> outputs, std::vector<DType> types,
+                              const LaterStages& later) {
   outputs_ = std::move(outputs);
   output_types_ = std::move(types);
-  output_rank_ = axes_.size();
+  output_sizes_ = sizes_of(axes_);
+  later_ = &later;
 }
 
 Token ExpressionParser::place_of(const Expr& load, const Token& otherwise) const {
+  const auto& places = declarations_->places_of_reads;
   const auto found =
-      std::ranges::find_if(reads_, [&](const auto& read) { return read.first.id() == load.id(); });
-  return found == reads_.end() ? otherwise : found->second;
+      std::ranges::find_if(places, [&](const auto& read) { return read.first.id() == load.id(); });
+  return found == places.end() ? otherwise : found->second;
 }
 
-const Expr* ExpressionParser::find_variable(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(variables_, [&](const Expr& known) { return known.name().str() == name; });
-  return found == variables_.end() ? nullptr : &*found;
+const Term* ExpressionParser::find_local(std::string_view name) const {
+  for (const auto& [known, value] : std::span(locals_).subspan(first_visible_)) {
+    if (known == name) return &value;
+  }
+  return nullptr;
+}
+
+bool ExpressionParser::is_known(std::string_view name) const {
+  return find_local(name) != nullptr || declarations_->names.has_value(name);
+}
+
+const Token& ExpressionParser::new_name() {
+  const Token& name = lexer_->expect(Kind::Name, "a name");
+  if (declarations_->names.sizes.contains(name.text))
+    lexer_->fail_at(name, "{} is already a size", name.text);
+  if (is_known(name.text)) lexer_->fail_at(name, "{} is already in use here", name.text);
+  if (locals_.size() - first_visible_ == kMaxRank || axes_.size() == kMaxRank)
+    lexer_->fail_at(name, "more axes than the limit of {}", kMaxRank);
+  return name;
 }
 
 Symbol ExpressionParser::bind_variable(DType type) {
-  const Token& name = lexer_->expect(Kind::Name, "a name");
-  if (declarations_->sizes.contains(name.text)) lexer_->fail_at(name, "{} is already a size", name.text);
-  if (find_variable(name.text) != nullptr) lexer_->fail_at(name, "{} is already in use here", name.text);
-  if (variables_.size() == kMaxRank) lexer_->fail_at(name, "more axes than the limit of {}", kMaxRank);
-  return variables_.emplace_back(Expr::var(name.text, type)).name();
+  const std::string name(new_name().text);
+  locals_.emplace_back(name, Term(Expr::var(name, type)));
+  return name;
 }
 
-std::vector<Axis> ExpressionParser::bind_axes(std::string_view open, std::string_view close) {
-  std::vector<Axis> axes;
-  lexer_->list(open, close, [&] {
-    if (lexer_->sees(Kind::Integer) && (lexer_->sees("<", 1) || lexer_->sees("<=", 1))) {
-      lexer_->fail_at(lexer_->peek(), "an axis starts at 0: give just its name and extent, as in i < 8");
-    }
-    const Symbol name = bind_variable(DType::I64);
-    if (!lexer_->accept("<")) lexer_->fail_expected(fmt::format("'<' and the extent of {}", name));
+Symbol ExpressionParser::tensor_name(std::string_view what) {
+  std::string name(lexer_->expect(Kind::Name, what).text);
+  for (const char* joint = ""; lexer_->accept("{"); joint = "_") {
     const Token& start = lexer_->peek();
-    const int64_t extent = whole_number();
-    if (extent < 0) lexer_->fail_at(start, "the extent of {} is negative: {}", name, extent);
-    axes.push_back({name, extent});
-    axes_.push_back(axes.back());
-  });
-  return axes;
+    const int64_t number = whole_number();
+    if (number < 0) lexer_->fail_at(start, "the number in a name cannot be negative, but this is {}", number);
+    name += fmt::format("{}{}", joint, number);
+    lexer_->expect("}");
+  }
+  return name;
 }
 
 int64_t ExpressionParser::whole_number() {
   const Token& start = lexer_->peek();
   const Term term = operators(info(Op::Add).precedence);
   return lexer_->located(start, [&] { return term.whole_number(); });
+}
+
+Expr ExpressionParser::size() {
+  const Token& start = lexer_->peek();
+  const Term term = operators(info(Op::Add).precedence);
+  return lexer_->located(start, [&] { return term.as_size(); });
 }
 
 DType ExpressionParser::type() {
@@ -144,16 +155,19 @@ Term ExpressionParser::operand() {
   if (start.kind == Kind::Integer || start.kind == Kind::Real) return number("");
   if (start.kind != Kind::Name) lexer_->fail_expected("an expression");
 
-  if (const std::optional<Fold> reduction = fold()) return hoist(start, *reduction);
-  if (lexer_->sees("[", 1)) return load();
+  if (lexer_->sees("let") && lexer_->sees(Kind::Name, 1) && lexer_->sees("=", 2)) return let();
+  if (const std::optional<Fold> reduction = fold()) {
+    const std::optional<Term> terms = written_out(start, *reduction);
+    return terms ? *terms : hoist(start, *reduction);
+  }
+  if (lexer_->sees("[", 1) || lexer_->sees("{", 1)) return load();
   return lexer_->sees("(", 1) ? call() : variable();
 }
 
 Term ExpressionParser::unary(const OpInfo& operation) {
   const Token& sign = lexer_->take();
-  const bool before_number =
-      lexer_->sees(Kind::Integer) || lexer_->sees(Kind::Real) ||
-      (lexer_->sees("inf") && !lexer_->sees("[", 1) && find_variable("inf") == nullptr);
+  const bool before_number = lexer_->sees(Kind::Integer) || lexer_->sees(Kind::Real) ||
+                             (lexer_->sees("inf") && !lexer_->sees("[", 1) && find_local("inf") == nullptr);
   if (operation.op == Op::Neg && before_number) return number("-");
   std::vector<Term> value;
   value.push_back(operators(operation.precedence));
@@ -167,136 +181,175 @@ Term ExpressionParser::number(std::string_view sign) {
 
 Term ExpressionParser::variable() {
   const Token& name = lexer_->take();
-  if (const Expr* variable = find_variable(name.text)) return Term(*variable);
-  if (const auto size = declarations_->sizes.find(name.text); size != declarations_->sizes.end()) {
-    return Term::literal(std::to_string(size->second), false);
+  const Definitions& names = declarations_->names;
+  const auto constant = names.constants.find(name.text);
+  const Term* named = find_local(name.text);
+  if (named == nullptr && constant != names.constants.end()) named = &constant->second;
+  if (named != nullptr) {
+    lexer_->located(name, [&] { declarations_->count_copy(*named); });
+    return *named;
   }
+  if (const auto size = names.sizes.find(name.text); size != names.sizes.end())
+    return Term::size(size->second);
   if (name.text == "inf" || name.text == "nan") return Term::literal(std::string(name.text), true);
   if (name.text == "true" || name.text == "false") return Term(boolean(name.text == "true"));
-  if (declarations_->computation.find(name.text) != nullptr) {
+  if (declarations_->find(name.text) != nullptr) {
     lexer_->fail_at(name, "{0} is a tensor: read an element with {0}[...]", name.text);
   }
   lexer_->fail_at(name, "{} is not {} or a size", name.text, variable_kind_);
 }
 
+Term ExpressionParser::let() {
+  const size_t outer_locals = locals_.size();
+  lexer_->take();
+  do {
+    std::string name(new_name().text);
+    lexer_->expect("=");
+    Term value = expression();
+    locals_.emplace_back(std::move(name), std::move(value));
+  } while (lexer_->accept(","));
+  lexer_->skip_line_break();
+  lexer_->expect("in");
+  lexer_->skip_line_break();
+  Term result = expression();
+  locals_.erase(locals_.begin() + static_cast<std::ptrdiff_t>(outer_locals), locals_.end());
+  return result;
+}
+
 Term ExpressionParser::load() {
-  const Token& name = lexer_->take();
-  const Tensor* tensor = declarations_->computation.find(name.text);
-  const auto own = static_cast<size_t>(std::ranges::find(outputs_, Symbol(name.text)) - outputs_.begin());
-  if (tensor == nullptr && own == outputs_.size()) {
-    lexer_->fail_at(name, "no tensor {} is defined before this point", name.text);
+  const Token& start = lexer_->peek();
+  const Symbol name = tensor_name("a name");
+  // The sizes of a later stage are not known yet.
+  std::vector<std::optional<Expr>> sizes;
+  DType type{};
+  if (const Tensor* tensor = declarations_->find(name)) {
+    type = tensor->type;
+    std::ranges::copy(declarations_->sizes_of(name), std::back_inserter(sizes));
+  } else if (const auto own = std::ranges::find(outputs_, name); own != outputs_.end()) {
+    if (output_types_.empty())
+      lexer_->fail_at(start, "{0} reads itself, so it must state its type, as in {0}[...]: f32 = ...", name);
+    type = output_types_[own - outputs_.begin()];
+    sizes.assign(output_sizes_.begin(), output_sizes_.end());
+  } else if (const LaterStage* later = later_ != nullptr ? later_->find(name, lexer_->position()) : nullptr) {
+    if (!later->type) {
+      lexer_->fail_at(start,
+                      "no tensor {0} is defined before this point; to be read here, {0} must state its "
+                      "type, as in {0}[...]: f32 = ...",
+                      name);
+    }
+    type = *later->type;
+    sizes.resize(later->rank);
+  } else {
+    lexer_->fail_at(start, "no tensor {} is defined before this point", name);
   }
-  if (tensor == nullptr && own >= output_types_.size()) {
-    lexer_->fail_at(name, "{0} reads itself, so it must state its type, as in {0}[...]: f32 = ...",
-                    name.text);
-  }
-  // A hoisted reduction may move the tensors.
-  const DType type = tensor == nullptr ? output_types_[own] : tensor->type;
-  const size_t rank = tensor == nullptr ? output_rank_ : tensor->shape.size();
 
   std::vector<Term> indices;
   lexer_->list("[", "]", [&] { indices.push_back(expression()); });
-  if (indices.size() != rank) {
-    lexer_->fail_at(name, "{} has {} dimension{}, but is read with {} {}", name.text, rank,
-                    rank == 1 ? "" : "s", indices.size(), indices.size() == 1 ? "index" : "indices");
+  if (indices.size() != sizes.size()) {
+    lexer_->fail_at(start, "{} has {} dimension{}, but is read with {} {}", name, sizes.size(),
+                    sizes.size() == 1 ? "" : "s", indices.size(), indices.size() == 1 ? "index" : "indices");
   }
-  Term read = lexer_->located(name, [&] { return Term::load(name.text, type, indices); });
-  reads_.emplace_back(read.close(), name);
+  Term read = lexer_->located(start, [&] {
+    for (size_t d = 0; d < indices.size(); ++d) {
+      const std::optional<Expr>& size = sizes[d];
+      const Expr index = indices[d].as_index();
+      if (!size || *size == 0 || !is_element(index)) continue;
+      // A plain gather is checked without being asked, unless its index is seen to be in range.
+      Ranges ranges;
+      for (const Expr& guard : guards_) ranges.assume(guard);
+      const Interval values = ranges.of(index);
+      if (values.lo < 0 || values.hi >= Ranges().of(*size).lo)
+        indices[d] = indices[d].with(check_index(index, *size));
+    }
+    return Term::load(name, type, indices);
+  });
+  declarations_->places_of_reads.emplace_back(read.close(), start);
   return read;
+}
+
+std::vector<Term> ExpressionParser::arguments(const Token& name, size_t count) {
+  std::vector<Term> values;
+  lexer_->list("(", ")", [&] {
+    const bool guarded = name.text == "select" && !values.empty();
+    if (guarded) {
+      guards_.push_back(lexer_->located(name, [&] {
+        const Expr condition = values.front().close(DType::Bool);
+        if (condition.type() != DType::Bool)
+          fail("the condition of select is {}, not bool", name_of(condition.type()));
+        return values.size() == 1 ? condition : !condition;
+      }));
+    }
+    values.push_back(expression());
+    if (guarded) guards_.pop_back();
+  });
+  if (values.size() != count)
+    lexer_->fail_at(name, "{} takes {} operand{}, not {}", name.text, count, count == 1 ? "" : "s",
+                    values.size());
+  return values;
 }
 
 Term ExpressionParser::call() {
   const Token& name = lexer_->take();
-  const std::optional<DType> type = dtype_named(name.text);
-  if (type || std::ranges::count(kDerivedFunctions, name.text) > 0) {
-    lexer_->expect("(");
-    const Term value = expression();
-    lexer_->expect(")");
-    if (type) return lexer_->located(name, [&, to = *type] { return Term::cast(to, value); });
-    return lexer_->located(name,
-                           [&] { return derived_function(name.text, value, declarations_->repeated_nodes); });
+  const auto& functions = declarations_->names.functions;
+  if (const auto defined = functions.find(name.text); defined != functions.end())
+    return call_defined(name, defined->second);
+  if (const std::optional<DType> type = dtype_named(name.text)) {
+    const Term value = arguments(name, 1).front();
+    return lexer_->located(name, [&] { return Term::cast(*type, value); });
+  }
+  if (std::ranges::count(kDerivedFunctions, name.text) > 0) {
+    const Term value = arguments(name, 1).front();
+    return lexer_->located(name, [&] {
+      if (name.text == "tan") declarations_->count_copy(value);
+      return derived_function(name.text, value);
+    });
+  }
+  if (name.text == "clamp") {
+    const std::vector<Term> values = arguments(name, 3);
+    return lexer_->located(name, [&] { return clamped(values[0], values[1], values[2]); });
   }
   if (name.text == "reduce") lexer_->fail_at(name, "reduce must be the whole right side of its stage");
   const OpInfo* function = find_function(name.text);
   if (function == nullptr)
     lexer_->fail_at(name, "{} is not one of the functions: {}", name.text, function_names());
 
-  std::vector<Term> arguments;
-  lexer_->list("(", ")", [&] {
-    const bool guarded = function->op == Op::Select && !arguments.empty();
-    if (guarded) {
-      guards_.push_back(lexer_->located(name, [&] {
-        const Expr condition = arguments.front().close(DType::Bool);
-        if (condition.type() != DType::Bool)
-          fail("the condition of select is {}, not bool", name_of(condition.type()));
-        return arguments.size() == 1 ? condition : !condition;
-      }));
+  std::vector<Term> values = arguments(name, function->arity);
+  return lexer_->located(name, [&] {
+    if (function->op == Op::CheckIndex) {
+      values[0] = values[0].with(values[0].as_index());
+      if (values[1].is_open()) values[1] = Term(values[1].as_size());
     }
-    arguments.push_back(expression());
-    if (guarded) guards_.pop_back();
+    return Term::apply(function->op, std::move(values));
   });
-  return lexer_->located(name, [&] { return Term::apply(function->op, std::move(arguments)); });
 }
 
-std::optional<Op> ExpressionParser::fold_ahead() const {
-  const auto* found =
-      std::ranges::find_if(kFolds, [&](const auto& fold) { return lexer_->sees(fold.first); });
-  if (found == kFolds.end() || !lexer_->sees("(", 1)) return std::nullopt;
-  // `max(k < K) x` reduces, while `max(a, b)` and `max(i < 4, true)` are calls.
-  const bool opens_an_axis = lexer_->sees(Kind::Name, 2) && lexer_->sees("<", 3) &&
-                             find_variable(lexer_->peek(2).text) == nullptr &&
-                             !declarations_->sizes.contains(lexer_->peek(2).text);
-  if (find_function(found->first) != nullptr && !opens_an_axis && !lexer_->sees(")", 2)) return std::nullopt;
-  return found->second;
+Term ExpressionParser::call_defined(const Token& name, const Function& function) {
+  if (function.body >= visible_functions_end_)
+    lexer_->fail_at(name, "a function can call only those that are defined before it, and {} is not",
+                    name.text);
+  std::vector<Term> values = arguments(name, function.parameters.size());
+  const size_t call_end = lexer_->position();
+  const size_t outer_visible = std::exchange(first_visible_, locals_.size());
+  const size_t outer_functions = std::exchange(visible_functions_end_, function.body);
+  for (size_t i = 0; i < values.size(); ++i)
+    locals_.emplace_back(function.parameters[i], std::move(values[i]));
+
+  lexer_->go_to(function.body);
+  Term result = expression();
+  if (!lexer_->sees(Kind::EndOfLine)) lexer_->fail_expected("an operator or the end of the line");
+  lexer_->located(name, [&] { declarations_->count_tokens_read_again(lexer_->position() - function.body); });
+
+  lexer_->go_to(call_end);
+  locals_.erase(locals_.begin() + static_cast<std::ptrdiff_t>(first_visible_), locals_.end());
+  first_visible_ = outer_visible;
+  visible_functions_end_ = outer_functions;
+  return result;
 }
 
-std::optional<Fold> ExpressionParser::fold() {
-  const std::optional<Op> op = fold_ahead();
-  if (!op) return std::nullopt;
-  const size_t outer_variables = variables_.size();
-  const size_t outer_axes = axes_.size();
-  std::vector<Axis> axes;
-  // A sum of a sum is one sum, which needs no tensor between the two.
-  while (fold_ahead() == op) {
-    lexer_->take();
-    std::ranges::copy(bind_axes("(", ")"), std::back_inserter(axes));
-    lexer_->skip_line_break();
-  }
-  Term value = expression();
-  variables_.erase(variables_.begin() + static_cast<std::ptrdiff_t>(outer_variables), variables_.end());
-  axes_.resize(outer_axes);
-  return Fold{*op, std::move(axes), std::move(value)};
-}
-
-Term ExpressionParser::hoist(const Token& start, const Fold& fold) {
-  if (outputs_.empty()) lexer_->fail_at(start, "a reduction cannot stand here");
-  const Symbol name = outputs_.front().dot(fmt::format("{}{}", start.text, hoisted_++));
-
-  return located_by_read(start, [&] {
-    const Expr value = fold.value.close();
-    const Combiner combiner = Combiner::of(fold.op, value.type());
-    const auto stage_of = [&](const Expr& element) {
-      Stage stage{{name}, {}, Reduction{fold.axes, combiner}, {element}};
-      std::ranges::copy_if(axes_, std::back_inserter(stage.axes),
-                           [&](const Axis& axis) { return mentions(element, axis.name); });
-      for (const Symbol output : outputs_) {
-        if (stage.reads(output)) fail("a reduction cannot read {}, which it helps to define", output);
-      }
-      return stage;
-    };
-
-    Stage stage = stage_of(value);
-    // The selects around it come along only if they are needed, since they may bring more axes.
-    if (!guards_.empty() && !is_safe_everywhere(*declarations_, stage)) {
-      Expr guarded = value;
-      for (const Expr& guard : std::views::reverse(guards_))
-        guarded = select(guard, guarded, combiner.initial.front());
-      stage = stage_of(guarded);
-    }
-    const Expr result = Expr::load(name, value.type(), vars_of(stage.axes));
-    declarations_->add_stage(std::move(stage));
-    return Term(result);
-  });
+bool is_built_in_function(std::string_view name) {
+  return find_function(name) != nullptr || dtype_named(name) ||
+         std::ranges::count(kDerivedFunctions, name) > 0 || name == "clamp" || name == "sum" ||
+         name == "product" || name == "reduce";
 }
 
 }  // namespace lw::lang

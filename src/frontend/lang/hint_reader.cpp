@@ -4,21 +4,25 @@
 
 #include "compiler/ir/hints.h"
 #include "compiler/schedule/replay.h"
+#include "frontend/lang/expression_parser.h"
 
 namespace lw::lang {
 
-Symbol HintReader::stage_named(const Token& name) const {
-  if (const Stage* stage = computation_->producer(name.text)) return stage->name();
-  if (computation_->find(name.text) != nullptr) {
-    lexer_->fail_at(name, "{} is an input, and only a stage takes hints", name.text);
-  }
-  lexer_->fail_at(name,
+Symbol HintReader::read_stage() const {
+  const Token& start = lexer_->peek();
+  const Symbol name = ExpressionParser(*lexer_, *declarations_).tensor_name("a stage's name");
+  if (const Stage* stage = computation_->producer(name)) return stage->name();
+  if (computation_->find(name) != nullptr)
+    lexer_->fail_at(start, "{} is an input, and only a stage takes hints", name);
+  if (declarations_->find(name) != nullptr)
+    lexer_->fail_at(start, "{} is part of a recurrence, which takes no hints", name);
+  lexer_->fail_at(start,
                   "there is no stage {:.40} so far: a hint starts with the name of a stage defined above it",
-                  name.text);
+                  name.str());
 }
 
 void HintReader::read() {
-  const Symbol stage = stage_named(lexer_->take());
+  const Symbol stage = read_stage();
   const auto* word = std::ranges::find(kHintWords, lexer_->peek().text);
   if (word == kHintWords.end())
     lexer_->fail_expected(fmt::format("a hint ({})", fmt::join(kHintWords, ", ")));

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/ir/computation.h"
+#include "frontend/lang/declarations.h"
 #include "support/base/lexer.h"
 
 namespace lw::lang {
@@ -10,7 +10,8 @@ namespace lw::lang {
 /// Reads a kernel's `hint` lines into its computation.
 class HintReader {
  public:
-  HintReader(Lexer& lexer, Computation& computation) : lexer_(&lexer), computation_(&computation) {}
+  HintReader(Lexer& lexer, Declarations& declarations)
+      : lexer_(&lexer), declarations_(&declarations), computation_(&declarations.computation) {}
 
   /// Reads what follows the word `hint`.
   void read();
@@ -18,9 +19,10 @@ class HintReader {
   void check_inlining() const;
 
  private:
-  [[nodiscard]] Symbol stage_named(const Token& name) const;
+  [[nodiscard]] Symbol read_stage() const;
 
   Lexer* lexer_;
+  Declarations* declarations_;
   Computation* computation_;
   /// The word that gives each hint's kind.
   std::vector<Token> places_;

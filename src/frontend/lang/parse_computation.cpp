@@ -1,267 +1,246 @@
 #include <algorithm>
 
-#include "frontend/lang/expression_parser.h"
 #include "frontend/lang/hint_reader.h"
 #include "frontend/lang/parse.h"
+#include "frontend/lang/parse_stage.h"
 #include "frontend/lang/sections.h"
 #include "frontend/lang/step_reader.h"
 #include "frontend/lang/table.h"
-#include "support/base/lexer.h"
 
 namespace lw::lang {
 namespace {
 
 using Kind = Token::Kind;
-using Sizes = std::map<std::string, int64_t>;
 
-/// Keywords are not reserved: one is told from a tensor's name by the name that follows it.
-bool accept_keyword(Lexer& lexer, std::string_view word) {
-  return lexer.sees(Kind::Name, 1) && lexer.accept(word);
-}
-
-Shape read_numbers(Lexer& lexer, ExpressionParser& expressions) {
-  Shape numbers;
-  lexer.list("[", "]", [&] { numbers.push_back(expressions.whole_number()); });
-  return numbers;
-}
-
-std::optional<Shape> read_strides(Lexer& lexer, ExpressionParser& expressions) {
-  if (!lexer.accept("strides")) return std::nullopt;
-  return read_numbers(lexer, expressions);
-}
-
-/// Reads one stage.
-class StageParser {
- public:
-  StageParser(Lexer& lexer, Declarations& declarations)
-      : lexer_(&lexer), declarations_(&declarations), expressions_(lexer, declarations) {}
-
-  void parse() {
-    const Token& start = lexer_->peek();
-    result_name();
-    while (lexer_->accept(",")) result_name();
-    stage_.axes = expressions_.bind_axes("[", "]");
-    if (lexer_->sees(":")) stated_types();
-    const std::optional<Shape> strides = read_strides(*lexer_, expressions_);
-    lexer_->expect("=");
-    expressions_.define(stage_.outputs, types_);
-    right_side();
-    if (!lexer_->sees(Kind::EndOfLine)) lexer_->fail_expected("an operator or the end of the line");
-
-    expressions_.located_by_read(start, [&] { declarations_->add_stage(std::move(stage_), strides); });
-    for (const Symbol name : outputs_) declarations_->computation.tensor(name).role = Role::Output;
-  }
-
- private:
-  void result_name() {
-    const bool is_output = accept_keyword(*lexer_, "output");
-    const Token& name = lexer_->expect(Kind::Name, "size, input, const, table, output or a stage's name");
-    if (declarations_->computation.find(name.text) != nullptr) {
-      lexer_->fail_at(name, "{} is defined twice", name.text);
-    }
-    stage_.outputs.emplace_back(name.text);
-    if (is_output) outputs_.emplace_back(name.text);
-  }
-
-  void stated_types() {
-    const Token& colon = lexer_->take();
-    types_.push_back(expressions_.type());
-    while (lexer_->accept(",")) types_.push_back(expressions_.type());
-    if (types_.size() == 1) types_.resize(stage_.outputs.size(), DType{types_.front()});
-    check_count(colon, types_.size());
-  }
-
-  void right_side() {
-    const Token& start = lexer_->peek();
-    if (lexer_->sees("reduce") && lexer_->sees("(", 1)) {
-      general_reduction();
-    } else if (stage_.outputs.size() > 1) {
-      stage_.values = tuple(expressions_, types_);
-    } else if (std::optional<Fold> fold = expressions_.fold()) {
-      stage_.values = {close(start, fold->value, types_, 0)};
-      const Op op = fold->op;
-      stage_.reduction =
-          Reduction{std::move(fold->axes),
-                    lexer_->located(start, [&] { return Combiner::of(op, stage_.values[0].type()); })};
-    } else {
-      stage_.values = {close(start, expressions_.expression(), types_, 0)};
-    }
-  }
-
-  void general_reduction() {
-    lexer_->take();
-    Reduction reduction{.axes = expressions_.bind_axes("(", ")")};
-    Combiner& combiner = reduction.combiner;
-    lexer_->skip_line_break();
-    stage_.values = tuple(expressions_, {});
-
-    // The combiner sees neither the axes nor the stage.
-    ExpressionParser inside(*lexer_, *declarations_);
-    lexer_->skip_line_break();
-    lexer_->expect("from");
-    combiner.initial = tuple(inside, types_);
-    lexer_->skip_line_break();
-    lexer_->expect("with");
-    combiner.accumulated = parameters(inside, combiner.initial);
-    lexer_->expect(",");
-    combiner.next = parameters(inside, stage_.values);
-    lexer_->expect("=>");
-    std::vector<DType> accumulators(combiner.initial.size());
-    std::ranges::transform(combiner.initial, accumulators.begin(), &Expr::type);
-    combiner.result = tuple(inside, accumulators);
-    stage_.reduction = std::move(reduction);
-  }
-
-  /// A value for each of the stage's results. `types` may be empty.
-  std::vector<Expr> tuple(ExpressionParser& parser, const std::vector<DType>& types) {
-    const Token& start = lexer_->peek();
-    std::vector<Expr> values;
-    lexer_->list("(", ")", [&] {
-      const Token& item = lexer_->peek();
-      values.push_back(close(item, parser.expression(), types, values.size()));
-    });
-    check_count(start, values.size());
-    return values;
-  }
-
-  /// A new variable for each of `values`, of its type.
-  std::vector<Symbol> parameters(ExpressionParser& parser, const std::vector<Expr>& values) {
-    const Token& start = lexer_->peek();
-    std::vector<Symbol> names;
-    lexer_->list("(", ")", [&] {
-      names.push_back(parser.bind_variable(values[std::min(names.size(), values.size() - 1)].type()));
-    });
-    check_count(start, names.size());
-    return names;
-  }
-
-  [[nodiscard]] Expr close(const Token& start, const Term& term, const std::vector<DType>& types,
-                           size_t position) const {
-    return lexer_->located(start, [&] {
-      if (position >= types.size()) return term.close();
-      Expr value = term.close(types[position]);
-      if (value.type() != types[position]) {
-        fail("{} is {}, but this value is {}", stage_.outputs[position], name_of(types[position]),
-             name_of(value.type()));
-      }
-      return value;
-    });
-  }
-
-  void check_count(const Token& start, size_t count) const {
-    if (count == stage_.outputs.size()) return;
-    lexer_->fail_at(start, "expected one item for each of {}, but found {}", fmt::join(stage_.outputs, ", "),
-                    count);
-  }
-
-  Lexer* lexer_;
-  Declarations* declarations_;
-  ExpressionParser expressions_;
-  Stage stage_;
-  /// Those of the stage's results that are marked `output`.
-  std::vector<Symbol> outputs_;
-  /// Empty unless they are stated.
-  std::vector<DType> types_;
-};
-
-void parse_size(Lexer& lexer, Declarations& declarations, const Sizes& overrides) {
-  const Token& name = lexer.expect(Kind::Name, "a size's name");
-  lexer.expect("=");
-  int64_t value = ExpressionParser(lexer, declarations).whole_number();
-  if (const auto given = overrides.find(std::string(name.text)); given != overrides.end())
-    value = given->second;
-  if (!declarations.sizes.emplace(name.text, value).second)
-    lexer.fail_at(name, "{} is defined twice", name.text);
-}
-
-void parse_input(Lexer& lexer, Declarations& declarations, Role role) {
-  ExpressionParser expressions(lexer, declarations);
-  const Token& name = lexer.take();
-  lexer.expect(":");
-  const DType type = expressions.type();
-  const Shape shape = read_numbers(lexer, expressions);
-  const std::optional<Shape> strides = read_strides(lexer, expressions);
-  lexer.located(name, [&] { declarations.add_input(name.text, type, shape, role, strides); });
-}
-
-void parse_table(Lexer& lexer, Declarations& declarations) {
-  ExpressionParser expressions(lexer, declarations);
-  const Token& name = lexer.take();
-  lexer.expect(":");
-  const DType type = expressions.type();
-  const Shape shape = read_numbers(lexer, expressions);
-  lexer.expect("=");
-  Stage stage = read_table(lexer, expressions, name, type, shape);
-  lexer.located(name, [&] { declarations.add_stage(std::move(stage)); });
-}
-
-/// Two names in a row, the first of which is no keyword.
-[[noreturn]] void refuse_first_word(const Lexer& lexer) {
-  const Token& word = lexer.peek();
-  if (is_step_word(word.text) || word.text == "hole" || word.text == "where") {
-    lexer.fail_at(word, "{} belongs to a schedule: put the line 'schedule:' before it", word.text);
-  }
-  lexer.fail_expected(
-      fmt::format("size, input, const, table or output before the name {:.40},", lexer.peek(1).text));
-}
-
-void parse_line(Lexer& lexer, Declarations& declarations, HintReader& hints, const Sizes& overrides) {
-  if (accept_keyword(lexer, "size")) {
-    parse_size(lexer, declarations, overrides);
-    while (lexer.accept(",")) parse_size(lexer, declarations, overrides);
-  } else if (accept_keyword(lexer, "input")) {
-    parse_input(lexer, declarations, Role::Input);
-  } else if (accept_keyword(lexer, "const")) {
-    parse_input(lexer, declarations, Role::Constant);
-  } else if (accept_keyword(lexer, "table")) {
-    parse_table(lexer, declarations);
-  } else if (accept_keyword(lexer, "hint")) {
-    hints.read();
-  } else if (lexer.sees(Kind::Name) && lexer.sees(Kind::Name, 1) && !lexer.sees("output")) {
-    refuse_first_word(lexer);
-  } else {
-    StageParser(lexer, declarations).parse();
-  }
-  lexer.expect(Kind::EndOfLine, "the end of the line");
-}
+constexpr int kMostNestedRepeats = 8;
 
 bool kernel_goes_on(const Lexer& lexer) {
   return !lexer.sees(Kind::EndOfText) && !sees_schedule_heading(lexer);
 }
 
+bool sees_repeat(const Lexer& lexer) {
+  return lexer.sees("repeat") && lexer.sees(Kind::Name, 1) && lexer.sees("in", 2);
+}
+bool sees_end(const Lexer& lexer) { return lexer.sees("end") && lexer.sees(Kind::EndOfLine, 1); }
+
+void skip_to_end_of_line(Lexer& lexer) {
+  while (!lexer.sees(Kind::EndOfLine) && !lexer.sees(Kind::EndOfText)) lexer.take();
+}
+
+/// Reads the lines of a kernel.
+class KernelParser {
+ public:
+  KernelParser(Lexer& lexer, const GivenSizes& given, Reading reading)
+      : lexer_(lexer), given_(given), reading_(reading), later_(lexer), hints_(lexer, declarations_) {
+    declarations_.checks_reads = reading == Reading::Whole;
+  }
+
+  Declarations parse(std::string_view origin) && {
+    while (kernel_goes_on(lexer_)) line();
+    for (const auto& [name, value] : given_) {
+      if (!declarations_.names.sizes.contains(name)) fail("{} declares no size {}", origin, name);
+    }
+    if (!declarations_.awaited().empty())
+      lexer_.fail_at(lexer_.peek(), "{} is read, but never defined", declarations_.awaited().front());
+    if (std::ranges::count(declarations_.computation.tensors, Role::Output, &Tensor::role) == 0)
+      lexer_.fail_at(lexer_.peek(), "there is no output: start a stage with the word output");
+    if (reading_ == Reading::Whole) hints_.check_inlining();
+    return std::move(declarations_);
+  }
+
+ private:
+  ExpressionParser expressions() { return {lexer_, declarations_}; }
+
+  void line() {
+    if (accept_keyword(lexer_, "size")) {
+      do size();
+      while (lexer_.accept(","));
+    } else if (accept_keyword(lexer_, "let")) {
+      do constant();
+      while (lexer_.accept(","));
+    } else if (accept_keyword(lexer_, "def")) {
+      function();
+    } else if (sees_repeat(lexer_)) {
+      repeat();
+    } else if (accept_keyword(lexer_, "input")) {
+      input(Role::Input);
+    } else if (accept_keyword(lexer_, "const")) {
+      input(Role::Constant);
+    } else if (accept_keyword(lexer_, "table")) {
+      table();
+    } else if (accept_keyword(lexer_, "hint")) {
+      hints_.read();
+    } else if (lexer_.sees(Kind::Name) && lexer_.sees(Kind::Name, 1) && !lexer_.sees("output")) {
+      refuse_first_word();
+    } else {
+      parse_stage(lexer_, declarations_, later_);
+    }
+    lexer_.expect(Kind::EndOfLine, "the end of the line");
+    if (declarations_.awaited().empty()) declarations_.places_of_reads.clear();
+  }
+
+  const Token& new_name(std::string_view what) {
+    const Token& name = lexer_.expect(Kind::Name, what);
+    if (declarations_.names.has_value(name.text)) lexer_.fail_at(name, "{} is defined twice", name.text);
+    return name;
+  }
+
+  void size() {
+    const Token& name = new_name("a size's name");
+    std::optional<Expr> value;
+    if (!lexer_.sees(",") && !lexer_.sees(Kind::EndOfLine)) {
+      lexer_.expect("=");
+      value = expressions().size();
+    }
+    if (const auto given = given_.find(std::string(name.text)); given != given_.end()) value = given->second;
+    if (!value)
+      lexer_.fail_at(
+          name,
+          "the size {0} has no value, and no input tells it: give --dim {0}=N (in Python and C++, use dims)",
+          name.text);
+    declarations_.names.sizes.emplace(name.text, *value);
+  }
+
+  void constant() {
+    const Token& name = new_name("a name");
+    lexer_.expect("=");
+    declarations_.names.constants.emplace(name.text, expressions().expression());
+  }
+
+  void function() {
+    const Token& name = lexer_.take();
+    if (is_built_in_function(name.text)) lexer_.fail_at(name, "{} is a function already", name.text);
+    Function function{};
+    lexer_.list("(", ")", [&] {
+      const Token& parameter = lexer_.expect(Kind::Name, "a parameter's name");
+      if (std::ranges::count(function.parameters, parameter.text) > 0 ||
+          function.parameters.size() == kMaxRank)
+        lexer_.fail_at(parameter, "a function has up to {} parameters, of different names", kMaxRank);
+      function.parameters.emplace_back(parameter.text);
+    });
+    lexer_.expect("=");
+    function.body = lexer_.position();
+    // The types in its body are known only at a call. A `let` may go on over several lines.
+    skip_to_end_of_line(lexer_);
+    while (lexer_.sees(Kind::EndOfLine) && goes_on_after_break()) {
+      lexer_.take();
+      skip_to_end_of_line(lexer_);
+    }
+    if (!declarations_.names.functions.emplace(name.text, std::move(function)).second)
+      lexer_.fail_at(name, "{} is defined twice", name.text);
+  }
+
+  /// Whether the word `in` stands on either side of the line break that comes next.
+  bool goes_on_after_break() {
+    lexer_.go_to(lexer_.position() - 1);
+    const bool ends_with_in = lexer_.take().text == "in";
+    return ends_with_in || lexer_.sees("in", 1);
+  }
+
+  /// Leaves the lexer before the end of the last line.
+  void repeat() {
+    const Token& start = lexer_.take();
+    if (++repeats_ > kMostNestedRepeats)
+      lexer_.fail_at(start, "repeats nest deeper than the limit of {}", kMostNestedRepeats);
+    const std::string counter(new_name("a name").text);
+    lexer_.take();
+    const int64_t first = expressions().whole_number();
+    lexer_.expect("..");
+    const int64_t last = expressions().whole_number();
+    lexer_.expect(":");
+    const size_t body = lexer_.position();
+    skip_body(start);
+    const size_t end = lexer_.position();
+    const Definitions outside = declarations_.names;
+    for (int64_t count = first; count <= last; ++count) {
+      lexer_.located(start, [&] {
+        declarations_.count_tokens_read_again(end - body + outside.sizes.size() + outside.constants.size() +
+                                              outside.functions.size() + 1);
+      });
+      declarations_.names.sizes.emplace(counter, count);
+      for (lexer_.go_to(body); lexer_.position() < end;) line();
+      declarations_.names = outside;
+      if (count == last) break;
+    }
+    lexer_.go_to(end + 1);
+    --repeats_;
+  }
+
+  /// Moves to the `end` of a repeat. A repeat's first line runs on from its colon.
+  void skip_body(const Token& start) {
+    for (int depth = 0; depth > 0 || !sees_end(lexer_); lexer_.take()) {
+      if (!kernel_goes_on(lexer_)) lexer_.fail_at(start, "this repeat has no line 'end'");
+      depth += static_cast<int>(sees_repeat(lexer_)) - static_cast<int>(sees_end(lexer_));
+      const std::string_view last_word = sees_repeat(lexer_) ? ":" : "";
+      while (!lexer_.sees(last_word) && !lexer_.sees(Kind::EndOfLine) && !lexer_.sees(Kind::EndOfText))
+        lexer_.take();
+    }
+  }
+
+  void input(Role role) {
+    ExpressionParser parser = expressions();
+    const Token& start = lexer_.peek();
+    const Symbol name = parser.tensor_name("a name");
+    lexer_.expect(":");
+    const DType type = parser.type();
+    Sizes sizes;
+    lexer_.list("[", "]", [&] { sizes.push_back(parser.size()); });
+    const std::optional<Shape> strides = read_strides(lexer_, parser);
+    lexer_.located(start, [&] { declarations_.add_input(name, type, sizes, role, strides); });
+  }
+
+  void table() {
+    ExpressionParser parser = expressions();
+    const Token& name = lexer_.take();
+    lexer_.expect(":");
+    const DType type = parser.type();
+    const Shape shape = read_numbers(lexer_, parser);
+    lexer_.expect("=");
+    Stage stage = read_table(lexer_, parser, name, type, shape);
+    if (declarations_.find(name.text) != nullptr) lexer_.fail_at(name, "{} is defined twice", name.text);
+    lexer_.located(name, [&] { declarations_.add_stage({std::move(stage)}); });
+  }
+
+  /// Two names in a row, the first of which is no keyword.
+  [[noreturn]] void refuse_first_word() const {
+    const Token& word = lexer_.peek();
+    if (is_step_word(word.text) || word.text == "hole" || word.text == "where")
+      lexer_.fail_at(word, "{} belongs to a schedule: put the line 'schedule:' before it", word.text);
+    lexer_.fail_expected(fmt::format("size, input, const, table, let, def or output before the name {:.40},",
+                                     lexer_.peek(1).text));
+  }
+
+  Lexer& lexer_;
+  const GivenSizes& given_;
+  Reading reading_;
+  Declarations declarations_;
+  LaterStages later_;
+  HintReader hints_;
+  int repeats_ = 0;
+};
+
 }  // namespace
 
-Declarations read_kernel_section(Lexer& lexer, std::string_view origin, const Sizes& sizes) {
-  Declarations declarations;
-  HintReader hints(lexer, declarations.computation);
-  while (kernel_goes_on(lexer)) parse_line(lexer, declarations, hints, sizes);
-  for (const auto& [name, value] : sizes) {
-    if (!declarations.sizes.contains(name)) fail("{} declares no size {}", origin, name);
-  }
-  if (std::ranges::count(declarations.computation.tensors, Role::Output, &Tensor::role) == 0) {
-    lexer.fail_at(lexer.peek(), "there is no output: start a stage with the word output");
-  }
-  hints.check_inlining();
-  return declarations;
+Declarations read_kernel_section(Lexer& lexer, std::string_view origin, const GivenSizes& sizes,
+                                 Reading reading) {
+  return KernelParser(lexer, sizes, reading).parse(origin);
 }
 
-Computation parse_computation(std::string_view text, std::string_view origin, const Sizes& sizes) {
+Computation parse_computation(std::string_view text, std::string_view origin,
+                              const std::map<std::string, int64_t>& sizes) {
   Lexer lexer(text, origin);
-  return read_kernel_section(lexer, origin, sizes).computation;
+  return read_kernel_section(lexer, origin, {sizes.begin(), sizes.end()}).computation;
 }
 
-std::vector<std::string> size_names(std::string_view text, std::string_view origin) {
+OpenKernel parse_open_kernel(std::string_view text, std::string_view origin, const GivenSizes& sizes) {
   Lexer lexer(text, origin);
-  std::vector<std::string> names;
-  while (kernel_goes_on(lexer)) {
-    const bool declares_sizes = accept_keyword(lexer, "size");
-    for (; !lexer.sees(Kind::EndOfLine); lexer.take()) {
-      if (declares_sizes && lexer.sees(Kind::Name) && lexer.sees("=", 1))
-        names.emplace_back(lexer.peek().text);
-    }
-    lexer.take();
-  }
-  return names;
+  Declarations declarations = read_kernel_section(lexer, origin, sizes);
+  return {std::move(declarations.computation), std::move(declarations.assumptions)};
+}
+
+std::vector<Tensor> parse_arguments(std::string_view text, std::string_view origin, const GivenSizes& sizes) {
+  Lexer lexer(text, origin);
+  return read_kernel_section(lexer, origin, sizes, Reading::NamesAndTypes).computation.arguments();
 }
 
 }  // namespace lw::lang

@@ -68,7 +68,7 @@ KernelSource parse_kernel(std::string_view text, std::string_view origin,
                           const std::map<std::string, int64_t>& sizes, std::string_view separate_schedule,
                           std::string_view schedule_origin) {
   Lexer lexer(text, origin);
-  Declarations kernel = read_kernel_section(lexer, origin, sizes);
+  Declarations kernel = read_kernel_section(lexer, origin, {sizes.begin(), sizes.end()});
   std::optional<Sketch> schedule;
   if (!separate_schedule.empty()) {
     Lexer separate(separate_schedule, schedule_origin);
@@ -77,6 +77,14 @@ KernelSource parse_kernel(std::string_view text, std::string_view origin,
     schedule = read_checked_schedule(lexer, kernel);
   }
   return {std::move(kernel.computation), std::move(schedule)};
+}
+
+bool has_schedule(std::string_view text, std::string_view origin) {
+  Lexer lexer(text, origin);
+  while (!lexer.sees(Token::Kind::EndOfText)) {
+    if (lexer.take().kind == Token::Kind::EndOfLine && sees_schedule_heading(lexer)) return true;
+  }
+  return false;
 }
 
 }  // namespace lw::lang

@@ -19,7 +19,9 @@ constexpr int64_t kMaxCombinations = int64_t{1} << 20;
 class ScheduleParser {
  public:
   ScheduleParser(Lexer& lexer, const Declarations& kernel)
-      : lexer_(&lexer), sizes_{.sizes = kernel.sizes}, expressions_(lexer, sizes_, "a hole") {}
+      : lexer_(&lexer), expressions_(lexer, sizes_, "a hole") {
+    sizes_.names.sizes = kernel.names.sizes;
+  }
 
   ScheduleSection parse() {
     for (int lines = 0; !lexer_->sees(Kind::EndOfText); ++lines) {

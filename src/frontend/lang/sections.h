@@ -2,6 +2,7 @@
 
 #include "compiler/schedule/sketch.h"
 #include "frontend/lang/declarations.h"
+#include "frontend/lang/parse.h"
 #include "support/base/lexer.h"
 
 namespace lw::lang {
@@ -9,9 +10,11 @@ namespace lw::lang {
 /// No declaration starts with a name and a colon, so `schedule` stays free as a name.
 inline bool sees_schedule_heading(const Lexer& lexer) { return lexer.sees("schedule") && lexer.sees(":", 1); }
 
+enum class Reading : std::uint8_t { Whole, NamesAndTypes };
+
 /// Reads up to the schedule's heading, or the end of the text.
-Declarations read_kernel_section(Lexer& lexer, std::string_view origin,
-                                 const std::map<std::string, int64_t>& sizes);
+Declarations read_kernel_section(Lexer& lexer, std::string_view origin, const GivenSizes& sizes,
+                                 Reading reading = Reading::Whole);
 
 struct ScheduleSection {
   Sketch sketch;

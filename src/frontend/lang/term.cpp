@@ -6,6 +6,8 @@
 #include <limits>
 #include <span>
 
+#include "compiler/ir/apply.h"
+#include "compiler/ir/simplify.h"
 #include "support/base/arithmetic.h"
 #include "support/base/error.h"
 
@@ -67,6 +69,11 @@ int64_t fold_exactly(Op op, int64_t a, int64_t b) {
       overflows = a == std::numeric_limits<int64_t>::min();
       if (!overflows) result = op == Op::Div ? floor_div(a, b) : floor_mod(a, b);
       break;
+    case Op::ShiftLeft:
+      overflows = b < 0 || b >= std::numeric_limits<int64_t>::digits ||
+                  __builtin_mul_overflow(a, int64_t{1} << b, &result);
+      break;
+    case Op::ShiftRight: return lw::apply(op, Expr(a).value(), Expr(b).value()).integer();
     default: fail("a size cannot use {}", info(op).spelling);
   }
   if (overflows) fail("the size does not fit in 64 bits");
@@ -86,6 +93,14 @@ Term Term::literal(std::string text, bool is_real) {
   Term term;
   term.type_ = is_real ? DType::F32 : DType::I64;
   term.literal_ = std::move(text);
+  return term;
+}
+
+Term Term::size(const Expr& value) {
+  if (const std::optional<int64_t> number = value.as_integer())
+    return literal(std::to_string(*number), false);
+  Term term;
+  term.formula_ = value;
   return term;
 }
 
@@ -127,29 +142,46 @@ Term Term::cast(DType type, const Term& value) {
 Term Term::load(Symbol tensor, DType type, const std::vector<Term>& indices) {
   std::vector<Expr> args;
   args.reserve(indices.size());
-  for (const Term& index : indices) args.push_back(index.close(DType::I64));
+  for (const Term& index : indices) args.push_back(index.as_index());
   return Term(Expr::load(tensor, type, std::move(args)), depth_above(indices));
 }
 
 Expr Term::close(std::optional<DType> wanted) const {
   if (typed_) return *typed_;
   const DType type = wanted.value_or(type_);
+  if (formula_) {
+    if (!is_float(type) && type != DType::I64 && type != DType::I32)
+      fail("a size that stays open may be out of range for {}", name_of(type));
+    return Expr::cast(type, *formula_);
+  }
   if (op_ == Op::Const) return Expr(read_literal(literal_, is_float(type_), type));
   return build(op_, operands_, type);
 }
 
-int64_t Term::size() const {
+int64_t Term::nodes() const {
   if (typed_) return typed_->tree_size();
   int64_t nodes = 1;
-  for (const Term& operand : operands_) nodes += operand.size();
+  for (const Term& operand : operands_) nodes += operand.nodes();
   return nodes;
 }
 
 int64_t Term::whole_number() const {
   if (typed_ || is_float(type_)) fail("expected a whole number made of literals and sizes");
+  if (formula_) fail("this size cannot stay open");
   if (op_ == Op::Const) return read_number<int64_t>(literal_, DType::I64);
   if (op_ == Op::Neg) return fold_exactly(Op::Sub, 0, operands_.front().whole_number());
   return fold_exactly(op_, operands_.front().whole_number(), operands_.back().whole_number());
+}
+
+bool Term::has_formula() const { return formula_ || std::ranges::any_of(operands_, &Term::has_formula); }
+
+Expr Term::as_size() const {
+  return has_formula() && !is_float(type_) ? simplify(close(DType::I64)) : Expr(whole_number());
+}
+
+Expr Term::as_index() const {
+  const Expr value = close(DType::I64);
+  return is_integer(value.type()) ? Expr::cast(DType::I64, value) : value;
 }
 
 }  // namespace lw::lang

@@ -1,5 +1,6 @@
 #include "frontend/ops/variants.h"
 
+#include <algorithm>
 #include "compiler/ir/printer.h"
 #include "frontend/ops/sensitivity.h"
 #include "frontend/ops/split_product.h"
@@ -9,6 +10,11 @@ namespace lw::ops {
 
 std::vector<Variant> variants_of(const Computation& computation, Splitting splitting) {
   std::vector<Variant> variants;
+  // A variant's stages could not take turns with those of a recurrence.
+  const auto is_inside_recurrence = [](const Stage& stage) {
+    return stage.reduction && stage.is_recurrence();
+  };
+  if (std::ranges::any_of(computation.stages, is_inside_recurrence)) return variants;
   for (const int64_t size : {6, 4, 10, 8, 3}) {
     if (std::optional<Variant> variant = ops::winograd(computation, size))
       variants.push_back(std::move(*variant));

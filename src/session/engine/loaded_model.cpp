@@ -33,11 +33,11 @@ LoadedModel::LoadedModel(std::unique_ptr<const model::Model> model, SessionCompi
   }
 }
 
-std::vector<Array> LoadedModel::run(const NamedArrays& inputs) {
+std::vector<Array> LoadedModel::run(const NamedArrays& inputs, std::span<const Array> into) {
   if (flow_) return tensors_of(run(loopwright::NamedValues(inputs.begin(), inputs.end())), model_->outputs());
   const std::vector<const Array*> arrays = model::arrange_inputs(*model_, inputs);
   const auto [executable, open_sizes] = dispatcher_->find(arrays, variations_by_address_);
-  return executable->run(arrays, open_sizes);
+  return executable->run(arrays, open_sizes, into);
 }
 
 std::vector<Value> LoadedModel::run(const loopwright::NamedValues& inputs) {

@@ -12,7 +12,8 @@ class LoadedModel {
 
   [[nodiscard]] const model::Model& model() const { return *model_; }
 
-  std::vector<Array> run(const NamedArrays& inputs);
+  /// `into` is as for a Runner, and not for a model that has a flow.
+  std::vector<Array> run(const NamedArrays& inputs, std::span<const Array> into = {});
   std::vector<Value> run(const loopwright::NamedValues& inputs);
 
   // These are called under `SessionCompiler::compiling`.

@@ -58,6 +58,28 @@ std::vector<Array> ModelForms::run(const NamedArrays& inputs) { return run_with(
 
 std::vector<Value> ModelForms::run(const loopwright::NamedValues& inputs) { return run_with(inputs, {}); }
 
+void ModelForms::run_into(const NamedArrays& inputs, std::span<const Array> outputs) {
+  if (outputs.size() != model().outputs().size())
+    fail("the model has {} outputs, but is given {} arrays for them", model().outputs().size(),
+         outputs.size());
+  const auto overlaps = [](const Array& a, const Array& b) {
+    return a.data<char>() < b.data<char>() + b.bytes() && b.data<char>() < a.data<char>() + a.bytes();
+  };
+  bool is_copied = model().onnx() != nullptr;
+  for (const Array& output : outputs) {
+    for (const Array& other : outputs.first(&output - outputs.data())) {
+      if (overlaps(output, other)) fail("the arrays for two outputs overlap");
+    }
+    for (const auto& [name, input] : inputs) is_copied = is_copied || overlaps(output, input);
+  }
+  if (!is_copied) return static_cast<void>(as_given_.run(inputs, outputs));
+  const std::vector<Array> results = run(inputs);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    require_fitting_output(model().outputs()[i].name, results[i].type(), results[i].shape(), outputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    std::copy_n(results[i].data<char>(), results[i].bytes(), outputs[i].data<char>());
+}
+
 std::vector<Array> ModelForms::run_in_place(const NamedArrays& inputs, const Places& places) {
   check_places(model(), inputs, places);
   const auto is_copied = [&] {

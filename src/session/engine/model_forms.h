@@ -23,6 +23,7 @@ class ModelForms {
   std::vector<Array> run(const NamedArrays& inputs);
   std::vector<Value> run(const loopwright::NamedValues& inputs);
   std::vector<Array> run_in_place(const NamedArrays& inputs, const Places& places);
+  void run_into(const NamedArrays& inputs, std::span<const Array> outputs);
 
  private:
   /// The weights that are overridden, and the places.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include <algorithm>
 #include "support/base/error.h"
 
 namespace lw::engine {
@@ -35,6 +36,13 @@ Array new_output(const model::OutputArray& output, Shape shape,
 
 }  // namespace
 
+void require_fitting_output(std::string_view name, DType type, const Shape& shape, const Array& given) {
+  if (given.type() != type || given.shape() != shape) {
+    fail("output '{}' is {}{}, but the array for it is {}{}", name, name_of(type), shape_text(shape),
+         name_of(given.type()), shape_text(given.shape()));
+  }
+}
+
 Runner::Runner(std::shared_ptr<const Executable> executable)
     : executable_(std::move(executable)),
       engine_((executable_->device ? make_device_engine : make_host_engine)(*executable_)),
@@ -44,26 +52,33 @@ Runner::Runner(std::shared_ptr<const Executable> executable)
     scratch_bytes_ += kKeptPerOutput * bytes_of(output);
 }
 
-std::vector<Array> Runner::bind(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes) {
+std::vector<Array> Runner::bind(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes,
+                                std::span<const Array> into) {
   std::vector<Array> outputs;
   outputs.reserve(executable_->source.outputs.size());
   for (const model::OutputArray& output : executable_->source.outputs) {
-    outputs.push_back(new_output(output,
-                                 output.open.empty() ? output.shape : shape_at(output.open, open_sizes),
-                                 kept_outputs_[outputs.size()]));
+    Shape shape = output.open.empty() ? output.shape : shape_at(output.open, open_sizes);
+    if (into.empty()) {
+      outputs.push_back(new_output(output, std::move(shape), kept_outputs_[outputs.size()]));
+      continue;
+    }
+    const Array& given = outputs.emplace_back(into[outputs.size()]);
+    require_fitting_output(output.name, output.type, shape, given);
+    if (output.has_gaps) std::fill_n(given.data<char>(), given.bytes(), 0);
   }
 
   engine_->bind(inputs, outputs);
   return outputs;
 }
 
-std::vector<Array> Runner::run_on(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes) {
+std::vector<Array> Runner::run_on(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes,
+                                  std::span<const Array> into) {
   if (!open_sizes.empty() && used_room_.add(open_sizes)) {
     engine_ = make_host_engine(*executable_);
     used_room_ = {};
     used_room_.add(open_sizes);
   }
-  std::vector<Array> outputs = bind(inputs, open_sizes);
+  std::vector<Array> outputs = bind(inputs, open_sizes, into);
   engine_->run(open_sizes);
   return outputs;
 }

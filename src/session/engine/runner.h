@@ -10,6 +10,9 @@
 
 namespace lw::engine {
 
+/// Refuses a caller's array for an output that has another type or shape.
+void require_fitting_output(std::string_view name, DType type, const Shape& shape, const Array& given);
+
 /// One caller's memory for running an executable.
 class Runner {
  public:
@@ -20,13 +23,16 @@ class Runner {
   [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_; }
 
   /// Points the calls at `inputs` and at new outputs, which it returns, and prepares any constants among
-  /// the inputs. The caller keeps all these arrays alive for as long as it runs.
+  /// the inputs. The caller keeps all these arrays alive for as long as it runs. Unless `into` is empty, it
+  /// has the arrays for the outputs.
   [[nodiscard]] std::vector<Array> bind(std::span<const Array* const> inputs,
-                                        std::span<const int64_t> open_sizes = {});
+                                        std::span<const int64_t> open_sizes = {},
+                                        std::span<const Array> into = {});
 
   /// Binds and runs. `open_sizes` has a value for each slot of a plan that has any.
   [[nodiscard]] std::vector<Array> run_on(std::span<const Array* const> inputs,
-                                          std::span<const int64_t> open_sizes = {});
+                                          std::span<const int64_t> open_sizes = {},
+                                          std::span<const Array> into = {});
 
   /// Makes every call, through the network's entry point or a GPU's graph. On a CPU it allocates nothing.
   void run() const { engine_->run({}); }

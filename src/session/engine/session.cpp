@@ -120,6 +120,10 @@ std::vector<Array> Session::run_in_place(const NamedArrays& inputs,
   return state_->forms.run_in_place(inputs, places);
 }
 
+void Session::run_into(const NamedArrays& inputs, std::span<const Array> outputs) const {
+  state_->forms.run_into(inputs, outputs);
+}
+
 void Session::finish_compiling() const { state_->background.finish(); }
 
 const std::vector<TensorInfo>& Session::overridable_initializers() const {

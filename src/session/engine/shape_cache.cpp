@@ -25,7 +25,7 @@ std::unique_ptr<Runner> SharedExecutable::take_runner() {
 }
 
 std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs,
-                                         std::span<const int64_t> open_sizes) {
+                                         std::span<const int64_t> open_sizes, std::span<const Array> into) {
   std::optional<CallerLimit::Place> place;
   if (!open_sizes.empty()) place.emplace(callers_);
   std::unique_ptr<Runner> runner = take_runner();
@@ -33,7 +33,7 @@ std::vector<Array> SharedExecutable::run(std::span<const Array* const> inputs,
   const double units = volume_of(open_sizes);
   const auto timed_run = [&] {
     const Stopwatch watch;
-    std::vector<Array> outputs = runner->run_on(inputs, open_sizes);
+    std::vector<Array> outputs = runner->run_on(inputs, open_sizes, into);
     seconds_per_unit_.store(watch.seconds() / units, std::memory_order_relaxed);
     return outputs;
   };

@@ -29,7 +29,8 @@ class SharedExecutable {
   [[nodiscard]] const std::vector<model::Variations>& variations() const { return variations_; }
 
   /// An interrupt stops a run that is expected to be long.
-  std::vector<Array> run(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes = {});
+  std::vector<Array> run(std::span<const Array* const> inputs, std::span<const int64_t> open_sizes = {},
+                         std::span<const Array> into = {});
   /// Frees the memory of the runners that are not in use.
   void rest();
 

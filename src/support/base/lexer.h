@@ -54,6 +54,9 @@ class Lexer {
   [[nodiscard]] bool sees(Token::Kind kind, std::size_t ahead = 0) const { return peek(ahead).kind == kind; }
 
   const Token& take();
+  /// Of the next token, for a language that reads some of its text more than once.
+  [[nodiscard]] std::size_t position() const { return next_; }
+  void go_to(std::size_t position) { next_ = position; }
   /// Takes the next token if it is `text`.
   bool accept(std::string_view text);
   /// For places where a line plainly cannot end.

@@ -13,7 +13,8 @@ Operations::Kind kind_of(Op op) {
     case Op::Neg:
     case Op::Add:
     case Op::Sub: return Operations::Add;
-    case Op::Mul: return Operations::Multiply;
+    case Op::Mul:
+    case Op::Fma: return Operations::Multiply;
     case Op::Div:
     case Op::Mod: return Operations::Divide;
     case Op::Min:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 
 namespace lw::measure {
@@ -18,7 +19,7 @@ double distinct_values(const Expr& index, std::vector<Axis> axes) {
 
 double points_in(const Computation& computation) {
   double points = 0;
-  for (const Stage& stage : computation.stages) points += points_of(stage.all_axes());
+  for (const Stage& stage : computation.stages) points += expected_points(stage);
   return points;
 }
 
@@ -34,10 +35,16 @@ double points_behind_element(const Computation& computation, Symbol tensor) {
     if (!stage->is_recurrence()) {
       for (size_t d = 0; d < stage->axes.size(); ++d) axes[d].extent = own->second[d];
     }
-    points += points_of(axes);
+    points += std::min(points_of(axes), expected_points(*stage));
+    // The stages of a system run together, so the one before it is needed too.
+    if (!stage->shared_axes.empty()) needed.try_emplace(&*std::next(stage));
     for (const Expr& load : stage->loads()) {
       const Stage* producer = computation.producer(load.name());
       if (producer == nullptr) continue;
+      if (producer->is_recurrence()) {
+        needed.try_emplace(producer);
+        continue;
+      }
       Shape& box = needed.try_emplace(producer, producer->axes.size(), 1).first->second;
       for (size_t d = 0; d < box.size(); ++d) {
         const double count =

@@ -5,6 +5,8 @@
 #include <map>
 #include <span>
 
+#include <set>
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/bfloat.h"
 
@@ -50,6 +52,27 @@ std::map<Symbol, int64_t> index_limits(const Computation& computation) {
   return limits;
 }
 
+/// The tensors whose elements start ranges, as a sparse matrix's row pointers do.
+std::set<Symbol> pointers_of(const Computation& computation) {
+  std::set<Symbol> pointers;
+  for (const Stage& stage : computation.stages) {
+    for (const Limit& limit : is_sparse(stage) ? limits_of(stage) : std::vector<Limit>()) {
+      for (const Expr& load : limit.is_upper ? std::vector<Expr>() : loads_in(limit.value))
+        pointers.insert(load.name());
+    }
+  }
+  return pointers;
+}
+
+void sort_integers(const Array& array) {
+  std::vector<int64_t> values(array.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = Scalar::read(array.type(), array.data(), static_cast<int64_t>(i)).integer();
+  std::ranges::sort(values);
+  for (size_t i = 0; i < values.size(); ++i)
+    Scalar::from_integer(array.type(), values[i]).write(array.data(), static_cast<int64_t>(i));
+}
+
 /// Weights shrink with the length of the sums that they enter, as trained ones do. Otherwise a following
 /// exponential would give infinities, or subnormal numbers, which are slow.
 double magnitude_of(const Computation& computation, const Tensor& tensor) {
@@ -80,6 +103,7 @@ void fill_integers(const Array& array, int64_t limit, Uniform& uniform) {
 
 std::vector<Array> generate_arguments(const Computation& computation, DataKind kind) {
   const std::map<Symbol, int64_t> limits = index_limits(computation);
+  const std::set<Symbol> pointers = pointers_of(computation);
   Uniform uniform;
   std::vector<Array> arguments;
   for (const Tensor& tensor : computation.arguments()) {
@@ -89,6 +113,7 @@ std::vector<Array> generate_arguments(const Computation& computation, DataKind k
     if (tensor.role == Role::Output || (feeds_index && kind == DataKind::ZeroIndices)) continue;
     if (!is_float(tensor.type)) {
       fill_integers(array, feeds_index ? limit->second : kSmallIntegers, uniform);
+      if (pointers.contains(tensor.name)) sort_integers(array);
       continue;
     }
     const double high = magnitude_of(computation, tensor);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "compiler/ir/masks.h"
+#include "compiler/schedule/rings.h"
 
 namespace lw::measure {
 namespace {
@@ -13,6 +15,19 @@ constexpr double kFewPoints = 4e6;
 constexpr int64_t kElementsAtOnce = 8;
 
 constexpr int64_t kThreadsInBlock = 64;
+
+/// A long recurrence would not fit in memory with all its steps.
+Schedule rings_for(const Computation& computation) {
+  Schedule schedule;
+  const LoopTree tree(computation);
+  for (const Stage& stage : computation.stages) {
+    if (!stage.is_recurrence() || points_of(stage.axes) <= kFewPoints) continue;
+    const std::optional<size_t> time = time_axis_of(tree, stage.name());
+    if (const std::optional<RingNeeds> needs = time ? ring_needs(tree, stage.name(), *time) : std::nullopt)
+      schedule.emplace_back(step::Fold{stage.name(), needs->dimension, needs->safe_size()});
+  }
+  return schedule;
+}
 
 Schedule thread_for_each_element(const Computation& computation, const Gpu& gpu) {
   Schedule schedule;
@@ -34,10 +49,15 @@ Schedule thread_for_each_element(const Computation& computation, const Gpu& gpu)
 }  // namespace
 
 Schedule reference_schedule(const Computation& computation, const Target& target) {
-  if (target.gpu) return thread_for_each_element(computation, *target.gpu);
-  Schedule schedule;
+  Schedule schedule = rings_for(computation);
+  if (target.gpu) {
+    std::ranges::move(thread_for_each_element(computation, *target.gpu), std::back_inserter(schedule));
+    return schedule;
+  }
   for (const Stage& stage : computation.stages) {
-    if (!stage.reduction || stage.axes.empty() || points_of(stage.all_axes()) <= kFewPoints) continue;
+    if (!stage.reduction || stage.axes.empty() || stage.is_recurrence() || is_sparse(stage) ||
+        points_of(stage.all_axes()) <= kFewPoints)
+      continue;
     const auto loop_of = [&](const Axis& axis) {
       return Symbol(fmt::format("{}.{}", stage.name(), axis.name));
     };

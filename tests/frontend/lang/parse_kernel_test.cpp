@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/ir/printer.h"
+#include "frontend/lang/kernel_sizes.h"
 #include "frontend/lang/parse.h"
 #include "support/base/error_text.h"
 
@@ -56,7 +57,7 @@ TEST(ScheduleSection, ASeparateTextTakesItsPlace) {
 
 TEST(ScheduleSection, TheOtherReadersSkipIt) {
   const std::string text = with_section("\nhole T in {1, 2}\nsize M = 3\n");
-  EXPECT_THAT(size_names(text), ElementsAre("N"));
+  EXPECT_THAT(KernelSizes(text, "k", {}, false).names(), testing::UnorderedElementsAre("N"));
   EXPECT_EQ(to_text(parse_computation(text)), to_text(parse_computation(kProduct)));
 }
 

@@ -92,6 +92,11 @@ Value* ExprEmitter::compute(const Expr& expr) {
     return (term->op() == Op::Erf ? emit_one_plus_erf : emit_one_plus_tanh)(ir_, value(term->arg(0)));
   Value* a = value(expr.args().front());
   Value* b = value(expr.args().back());
+  if (expr.op() == Op::Fma) {
+    Value* factor = value(expr.arg(1));
+    if (!is_vector(a) && !is_vector(factor) && !is_vector(b)) return emit_fma(ir_, expr.type(), a, factor, b);
+    return emit_fma(ir_, expr.type(), widened(a), widened(factor), widened(b));
+  }
   if (is_vector(a) || is_vector(b))
     return emit_operation(ir_, expr.op(), expr.arg(0).type(), widened(a), widened(b));
   return emit_operation(ir_, expr.op(), expr.arg(0).type(), a, b);
@@ -341,6 +346,7 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
   Value* extent = value(expr.arg(1));
   Value* strays = ir_.CreateICmpUGE(index, is_vector(index) ? widened(extent) : extent);
 
+  llvm::BasicBlock* before = ir_.GetInsertBlock();
   llvm::Function* function = ir_.GetInsertBlock()->getParent();
   auto* report = llvm::BasicBlock::Create(ir_.getContext(), "", function);
   auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", function);
@@ -352,7 +358,11 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
                   ir_.CreateConstGEP1_64(ir_.getInt64Ty(), scope_.state, 1));
   ir_.CreateBr(after);
   ir_.SetInsertPoint(after);
-  return ir_.CreateSelect(strays, llvm::Constant::getNullValue(index->getType()), index);
+  // The run has failed, and only needs an index that is safe to go on with.
+  llvm::PHINode* result = ir_.CreatePHI(index->getType(), 2);
+  result->addIncoming(index, before);
+  result->addIncoming(llvm::Constant::getNullValue(index->getType()), report);
+  return result;
 }
 
 }  // namespace lw::codegen

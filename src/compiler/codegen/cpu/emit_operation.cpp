@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
+#include <array>
 #include "compiler/codegen/cpu/emit_math.h"
 #include "support/base/bfloat.h"
 #include "support/base/error.h"
@@ -20,16 +21,21 @@ const Kind* uniform_constant(const Value* value) {
   return llvm::dyn_cast_or_null<Kind>(constant);
 }
 
-Value* call_libm(llvm::IRBuilder<>& ir, const char* name, Value* x) {
-  llvm::Type* real = x->getType()->getScalarType();
-  const llvm::FunctionCallee function =
-      ir.GetInsertBlock()->getModule()->getOrInsertFunction(name, real, real);
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(x->getType());
-  if (vector == nullptr) return ir.CreateCall(function, x);
+Value* call_libm(llvm::IRBuilder<>& ir, const std::string& name, const std::vector<Value*>& operands) {
+  llvm::Type* type = operands.front()->getType();
+  llvm::Type* real = type->getScalarType();
+  const llvm::FunctionCallee function = ir.GetInsertBlock()->getModule()->getOrInsertFunction(
+      real->isFloatTy() ? name + "f" : name,
+      llvm::FunctionType::get(real, std::vector(operands.size(), real), false));
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  if (vector == nullptr) return ir.CreateCall(function, operands);
+  Value* result = operands.front();
   for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
-    x = ir.CreateInsertElement(x, ir.CreateCall(function, ir.CreateExtractElement(x, lane)), lane);
+    std::vector<Value*> own = operands;
+    for (Value*& operand : own) operand = ir.CreateExtractElement(operand, lane);
+    result = ir.CreateInsertElement(result, ir.CreateCall(function, own), lane);
   }
-  return x;
+  return result;
 }
 
 Value* float_extreme(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
@@ -38,7 +44,12 @@ Value* float_extreme(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
   Value* chosen = ir.CreateSelect(op == Op::Max ? ir.CreateFCmpOGT(a, b) : ir.CreateFCmpOLT(a, b), a, b);
   const auto* known = uniform_constant<llvm::ConstantFP>(a);
   if (known != nullptr && !known->isNaN()) return chosen;
-  return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, chosen);
+  Value* is_nan = ir.CreateFCmpUNO(a, a);
+  if (!a->getType()->isVectorTy()) return ir.CreateSelect(is_nan, a, chosen);
+  // A lane of all ones is a NaN too, and more of a core's units can do an `or` than a blend.
+  llvm::Type* bits = llvm::VectorType::getInteger(llvm::cast<llvm::VectorType>(a->getType()));
+  return ir.CreateBitCast(ir.CreateOr(ir.CreateBitCast(chosen, bits), ir.CreateSExt(is_nan, bits)),
+                          a->getType());
 }
 
 Value* float_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value* b) {
@@ -54,9 +65,12 @@ Value* float_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value
     case Op::Sin: return ir.CreateUnaryIntrinsic(intrinsic::sin, a);
     case Op::Cos: return ir.CreateUnaryIntrinsic(intrinsic::cos, a);
     case Op::Exp: return single ? emit_exp(ir, a) : ir.CreateUnaryIntrinsic(intrinsic::exp, a);
-    case Op::Tanh: return single ? emit_tanh(ir, a) : call_libm(ir, "tanh", a);
-    case Op::Erf: return single ? emit_erf(ir, a) : call_libm(ir, "erf", a);
-    case Op::Atan: return call_libm(ir, single ? "atanf" : "atan", a);
+    case Op::Tanh: return single ? emit_tanh(ir, a) : call_libm(ir, "tanh", {a});
+    case Op::Erf: return single ? emit_erf(ir, a) : call_libm(ir, "erf", {a});
+    case Op::Atan:
+    case Op::Log1p:
+    case Op::Expm1: return call_libm(ir, std::string(info(op).spelling), {a});
+    case Op::Atan2: return call_libm(ir, "atan2", {a, b});
     case Op::Fmod: return ir.CreateFRem(a, b);
     case Op::Add: return ir.CreateFAdd(a, b);
     case Op::Sub: return ir.CreateFSub(a, b);
@@ -215,6 +229,13 @@ Value* emit_operation(llvm::IRBuilder<>& ir, Op op, DType type, Value* a, Value*
   }
   return is_float(type) ? float_operation(ir, op, type, a, b)
                         : integer_operation(ir, op, is_signed_integer(type), a, b);
+}
+
+Value* emit_fma(llvm::IRBuilder<>& ir, DType type, Value* a, Value* b, Value* c) {
+  const DType wide = is_half(type) ? DType::F32 : type;
+  const std::array operands{emit_cast(ir, a, type, wide), emit_cast(ir, b, type, wide),
+                            emit_cast(ir, c, type, wide)};
+  return emit_cast(ir, ir.CreateIntrinsic(operands[0]->getType(), intrinsic::fma, operands), wide, type);
 }
 
 }  // namespace lw::codegen

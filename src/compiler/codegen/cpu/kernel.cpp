@@ -66,9 +66,7 @@ void Kernel::run(std::span<void* const> buffers, void* workspace, lw_pool* pool)
 
 EntryPoint* Kernel::entry_point() const { return code_->run; }
 
-std::string describe(const Fault& fault) {
-  return fmt::format("the index {} is out of range for a dimension of {}", fault.index, fault.extent);
-}
+std::string describe(const Fault& fault) { return describe_stray_index(fault.index, fault.extent); }
 
 std::string assembly_text(const lower::Program& program, const Target& target) {
   return machine_code(program, target, CodeFormat::Assembly);

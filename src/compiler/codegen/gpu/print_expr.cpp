@@ -64,8 +64,9 @@ std::string on_floats(Op op, DType type, const std::string& a, const std::string
     case Op::Min:
     case Op::Max: return fmt::format("{}_{}({}, {})", info(op).spelling, value_type(type), a, b);
     case Op::Mul: return fmt::format("MULTIPLY_{}({}, {})", value_type(type), a, b);
-    case Op::Pow: return fmt::format("pow({}, {})", a, b);
-    case Op::Fmod: return fmt::format("fmod({}, {})", a, b);
+    case Op::Atan2:
+    case Op::Pow:
+    case Op::Fmod: return fmt::format("{}({}, {})", info(op).spelling, a, b);
     default:
       return info(op).arity == 1 ? fmt::format("{}({})", info(op).spelling, a)
                                  : infix(a, info(op).spelling, b);
@@ -142,6 +143,7 @@ class ExprPrinter {
       case Op::CheckIndex: return fmt::format("check_index({}, {}, fault)", a, b);
       case Op::Cast: return converted(a, expr.arg(0).type(), type);
       case Op::Select: return fmt::format("({} ? {} : {})", a, args[1].text, b);
+      case Op::Fma: return rounded(type, fmt::format("fma({}, {}, {})", a, args[1].text, b));
       case Op::Not: return fmt::format("(!{})", a);
       // Both sides are evaluated, which only a check can tell.
       case Op::And: return infix(a, contains(expr.arg(1), Op::CheckIndex) ? "&" : "&&", b);

@@ -4,9 +4,11 @@
 #include <ranges>
 
 #include "compiler/ir/contraction.h"
+#include "compiler/ir/masks.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/leaves/stream_plan.h"
+#include "compiler/rules/recurrences/recurrence_group.h"
 
 namespace lw::rules {
 namespace {
@@ -22,7 +24,10 @@ constexpr size_t kMaxAxes = std::numeric_limits<AxisSet>::digits;
 class PipelineBuilder {
  public:
   PipelineBuilder(const Draft& draft, Pipeline& pipeline)
-      : draft_(draft), tree_(draft.tree()), pipeline_(pipeline) {}
+      : draft_(draft),
+        tree_(draft.tree()),
+        pipeline_(pipeline),
+        recurrences_(find_recurrence_groups(draft)) {}
 
   void build(size_t most_nodes) && {
     const std::vector<PlacedBlock> blocks = tree_.blocks();
@@ -40,7 +45,9 @@ class PipelineBuilder {
 
  private:
   [[nodiscard]] bool is_open_to_planning(const Stage& stage) const {
-    return !draft_.scheduled.contains(stage.name()) && !draft_.fusion.placements.contains(stage.name()) &&
+    const auto has_it = [&](const RecurrenceGroup& group) { return group.has(stage.name()); };
+    return std::ranges::none_of(recurrences_, has_it) && !is_sparse(stage) &&
+           !draft_.scheduled.contains(stage.name()) && !draft_.fusion.placements.contains(stage.name()) &&
            !stage.is_recurrence() && points_of(stage.all_axes()) > 0 &&
            !is_known_at_load(tree_, stage.name());
   }
@@ -151,6 +158,7 @@ class PipelineBuilder {
   const Draft& draft_;
   const LoopTree& tree_;
   Pipeline& pipeline_;
+  std::vector<RecurrenceGroup> recurrences_;
   std::map<Symbol, size_t> data_;
   /// By stages that are no nodes.
   std::set<size_t> read_elsewhere_;

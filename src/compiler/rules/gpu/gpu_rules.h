@@ -15,6 +15,9 @@ std::vector<Draft> inline_on_gpu(const Draft& draft, const Block& block);
 /// Gives each thread its own sequence of a recurrence.
 std::vector<Draft> spread_recurrence(const Draft& draft, const Block& block);
 
+/// Gives each thread one result of a reduction whose ranges come from data.
+std::vector<Draft> spread_sparse(const Draft& draft, const Block& block);
+
 /// Tiles a product, or a convolution as one, in the levels SSSRRSRS, with both operands read through shared
 /// memory. If its results are too few for the device, a second draft cuts the reduction into parts.
 std::vector<Draft> tile_for_blocks(const Draft& draft, const Block& block);

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 
+#include "compiler/ir/masks.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/gpu/gpu_loops.h"
 #include "compiler/rules/gpu/gpu_rules.h"
+#include "compiler/rules/recurrences/recurrence_rules.h"
 
 namespace lw::rules {
 namespace {
@@ -23,30 +25,28 @@ void bind_loop(Draft& draft, Symbol loop, const Expr& threads) {
   draft.add(step::BindThreads{{halves.inner}});
 }
 
-/// The axes in which every value of a recurrence reads only its own position.
-std::vector<Axis> independent_axes(const Block& block) {
-  const std::vector<Expr> reads = block.loads_of(block.stage);
-  std::vector<Axis> axes;
-  for (size_t d = 0; d < block.stage.axes.size(); ++d) {
-    const Axis& axis = block.stage.axes[d];
-    if (std::ranges::all_of(reads, [&](const Expr& read) { return read.arg(d) == axis.var(); }))
-      axes.push_back(axis);
-  }
-  return axes;
-}
-
 }  // namespace
 
 std::vector<Draft> spread_recurrence(const Draft& draft, const Block& block) {
-  const Stage& stage = block.stage;
-  if (!stage.is_recurrence() || points_of(stage.all_axes()) == 0) return {};
-  const std::vector<Axis> sequences =
-      in_memory_order(draft.tree(), written_element(draft.tree(), stage), independent_axes(block));
-  if (sequences.empty()) return {};
+  const std::optional<RecurrenceGroup> group = group_ending_at(draft, block.stage.name());
+  if (!group) return {};
   Draft next = draft;
-  order_loops(next, stage, {sequences, without(stage.all_axes(), sequences)});
-  bind_loop(next, fuse_axes(next, stage, sequences, "sequences"),
-            std::min(draft.target().gpu->warp, draft.target().gpu->max_threads));
+  std::vector<Symbol> sequences = merge_parts(next, *group, std::vector<Expr>(group->independent.size(), 1));
+  fold_storage(next, *group, false);
+  if (sequences.size() > 1) next.add(step::Fuse{sequences, sequences.front()});
+  if (!sequences.empty())
+    bind_loop(next, sequences.front(), std::min(draft.target().gpu->warp, draft.target().gpu->max_threads));
+  for (const Symbol stage : group->stages()) next.scheduled.insert(stage);
+  return {next};
+}
+
+std::vector<Draft> spread_sparse(const Draft& draft, const Block& block) {
+  const Stage& stage = block.stage;
+  if (!is_sparse(stage)) return {};
+  Draft next = draft;
+  if (!stage.axes.empty())
+    bind_loop(next, fuse_axes(next, stage, stage.axes, "points"),
+              std::min(kUsualThreads, draft.target().gpu->max_threads));
   return {next};
 }
 
