@@ -28,6 +28,8 @@ struct SearchRecord {
   std::string stop;
   /// Unless it was found: the innermost part of the sketch that never matched.
   std::string unmatched;
+  /// Unless it was found: why not, and what to try.
+  std::string advice;
   /// At the start, and after each iteration.
   std::vector<EGraphSize> growth;
   /// How often each rule found something new.

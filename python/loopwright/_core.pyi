@@ -156,6 +156,7 @@ class RewriteStep:
     sketch: str
     stop: str
     unmatched: str
+    advice: str
     growth: list[EGraphSize]
     rewrites: dict[str, int]
     seconds: float

@@ -69,8 +69,8 @@ class Kernel:
     def __call__(self, /, *arrays: ArrayLike, **named: Any) -> Any:
         """Takes the inputs by name or as they are declared, and returns a new array, or a tuple of several.
 
-        The inputs' shapes decide the kernel's sizes. `out=` gives an array, or a tuple, to fill in place of new
-        ones. It releases the GIL, and is safe from several threads.
+        The inputs' shapes decide the kernel's sizes. `out=` gives an array, or a tuple, to fill in place of
+        new ones. It releases the GIL, and is safe from several threads.
         """
         names = self._declared_shapes
         out = named.pop("out", None) if "out" not in names else None

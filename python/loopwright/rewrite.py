@@ -39,6 +39,7 @@ class Step:
     stop: str
     seconds: float
     unmatched: str | None
+    advice: str | None
     growth: list[GraphSize]
     rewrites: Mapping[str, int]
     _result: "Program | None"
@@ -62,13 +63,24 @@ class Step:
         heading = f"{self.stop} after {self.seconds * 1e3:.3g} ms{size}"
         if self._result is not None:
             return "\n  ".join([heading, *self._result.loops])
-        return f"{heading}; nothing matched {self.unmatched}" if self.unmatched else heading
+        return (
+            f"{heading}; nothing matched {self.unmatched}. Why: {self.advice}" if self.unmatched else heading
+        )
 
 
 def _step(done: _core.RewriteStep) -> Step:
     growth = [GraphSize(size.seconds, size.nodes, size.classes) for size in done.growth]
     result = None if done.program is None else Program._of(done.program)
-    return Step(done.sketch, done.stop, done.seconds, done.unmatched or None, growth, done.rewrites, result)
+    return Step(
+        done.sketch,
+        done.stop,
+        done.seconds,
+        done.unmatched or None,
+        done.advice or None,
+        growth,
+        done.rewrites,
+        result,
+    )
 
 
 def _text(name: str, value: str) -> str:

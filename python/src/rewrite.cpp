@@ -43,6 +43,7 @@ void bind_rewrite(nb::module_& module) {
       .def_ro("sketch", &RewriteStep::sketch)
       .def_ro("stop", &RewriteStep::stop)
       .def_ro("unmatched", &RewriteStep::unmatched)
+      .def_ro("advice", &RewriteStep::advice)
       .def_ro("growth", &RewriteStep::growth)
       .def_ro("rewrites", &RewriteStep::rewrites)
       .def_ro("seconds", &RewriteStep::seconds)

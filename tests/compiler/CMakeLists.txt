@@ -1,7 +1,8 @@
 # Runs a computation as generated code and in the interpreter, and compares.
 add_library(kernel_checking STATIC codegen/guarded_buffer.cpp codegen/kernel_check.cpp
                                    codegen/random_computation.cpp codegen/random_product.cpp
-                                   codegen/random_schedule.cpp codegen/tile_emulator.cpp)
+                                   codegen/random_recurrence.cpp codegen/random_schedule.cpp
+                                   codegen/tile_emulator.cpp)
 target_link_libraries(kernel_checking PUBLIC lw_codegen lw_lang GTest::gmock)
 target_include_directories(kernel_checking PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(kernel_checking PRIVATE -O0)

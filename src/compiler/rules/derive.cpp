@@ -6,6 +6,7 @@
 #include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/gpu/gpu_rules.h"
 #include "compiler/rules/leaves/leaf.h"
+#include "compiler/rules/recurrences/recurrence_group.h"
 #include "compiler/rules/rules.h"
 #include "compiler/schedule/replay.h"
 #include "support/base/error.h"
@@ -167,6 +168,17 @@ Draft default_draft(Draft first) {
   return std::move(derive(family, std::move(first), most_drafts).front());
 }
 
+/// The rule for recurrences takes a whole group at once, so a user's rule is asked about its stages first.
+Draft with_stages_reserved(const Draft& draft, const Rule& rule) {
+  Draft result = draft;
+  for (const RecurrenceGroup& group : find_recurrence_groups(draft)) {
+    for (const Symbol stage : group.stages()) {
+      if (!rule.apply(draft, *draft.tree().find_block(stage).block).empty()) result.reserved.insert(stage);
+    }
+  }
+  return result;
+}
+
 Schedule schedule_for(const Computation& computation, const Target& target, Packing packing,
                       double share_of_runs) {
   const auto derived_from = [&](const Computation& source) {
@@ -219,7 +231,7 @@ std::vector<DerivedSketch> derive_sketches(const Computation& computation, const
     Family extended = default_family(target);
     extended.entries.insert(extended.entries.begin(), {rule});
     extended.most_drafts = kMaxSketchesOfAddedRule;
-    add(extended, prepared, {rule.name});
+    add(extended, with_stages_reserved(prepared, rule), {rule.name});
   }
   if (target.gpu) return sketches;
   if (Draft with_maps = first_draft(fused_tiles_with_all_maps(), computation, target);

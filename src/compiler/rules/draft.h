@@ -61,6 +61,8 @@ class Draft {
 
   /// The stages that a rule has dealt with.
   std::set<Symbol> scheduled;
+  /// The stages that a rule of the user's will take, which no recurrence may claim for its group.
+  std::set<Symbol> reserved;
   /// A rule sets this if it has only prepared its stage for another rule.
   bool revisits = false;
   /// The names of the rules applied.

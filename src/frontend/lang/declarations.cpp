@@ -51,6 +51,27 @@ void drop_unused_axes(std::span<WrittenStage> system) {
   }
 }
 
+/// With an extent of 1, say, a read of an earlier step never happens, and has no place in any order. Returns
+/// whether there was such a read.
+bool drop_dead_reads(std::span<WrittenStage> system, const Computation& results) {
+  bool has_dropped = false;
+  for (WrittenStage& written : system) {
+    Stage& stage = written.stage;
+    std::vector<Expr> dead = stage.loads();
+    std::erase_if(dead, [&](const Expr& load) { return results.find(load.name()) == nullptr; });
+    if (points_of(stage.all_axes()) > 0)
+      for_each_read(stage.values, ranges_within_bounds(stage.all_axes()),
+                    [&](const Read& read) { std::erase(dead, read.load); });
+    has_dropped = has_dropped || !dead.empty();
+    for (Expr& value : stage.values) {
+      value = rewrite(value, [&](const Expr& part) {
+        return std::ranges::count(dead, part) > 0 ? constant(part.type(), 0) : part;
+      });
+    }
+  }
+  return has_dropped;
+}
+
 void order(std::span<WrittenStage> system) {
   std::vector<Stage> stages;
   for (const WrittenStage& written : system) stages.push_back(written.stage);
@@ -130,6 +151,12 @@ void Declarations::add_stage(WrittenStage written) {
 }
 
 void Declarations::close_system() {
+  if (checks_reads && waiting_.size() > 1 && drop_dead_reads(waiting_, waiting_tensors_)) {
+    // What is left may be no system at all.
+    waiting_tensors_ = {};
+    for (WrittenStage& written : std::exchange(waiting_, {})) add_stage(std::move(written));
+    return;
+  }
   if (checks_reads) {
     order(waiting_);
     drop_unused_axes(waiting_);

@@ -117,10 +117,13 @@ void ExpressionParser::settle(const Token& start, Domain& domain, std::vector<Ex
     std::optional<Expr> most;
     for (const Expr& value : values) {
       for (const Expr& load : loads_in(value)) {
-        for (size_t d = 0; declarations_->find(load.name()) != nullptr && d < load.args().size(); ++d) {
+        const bool is_own = std::ranges::count(outputs_, load.name()) > 0;
+        if (!is_own && declarations_->find(load.name()) == nullptr) continue;
+        const Sizes sizes = is_own ? output_sizes_ : declarations_->sizes_of(load.name());
+        for (size_t d = 0; d < sizes.size(); ++d) {
           const std::optional<int64_t> offset = simplify(load.arg(d) - Expr::var(written.name)).as_integer();
           if (!offset) continue;
-          const Expr room = declarations_->sizes_of(load.name())[d] - *offset;
+          const Expr room = sizes[d] - *offset;
           most = simplify(most ? minimum(*most, room) : room);
         }
       }

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "compiler/ir/printer.h"
+#include "frontend/rewrite/guided/advice.h"
 #include "frontend/rewrite/guided/derive_guides.h"
 #include "frontend/rewrite/guided/extract.h"
 #include "support/base/error.h"
@@ -36,10 +37,8 @@ Saturation with_fission(const Source& source, const Term& term, Guide guide,
   return saturate(term, guide, source.rules, source.declarations.number, limits);
 }
 
-}  // namespace
-
-Saturation reach(const Source& source, const Term& term, const Guide& guide,
-                 const loopwright::SearchLimits& limits) {
+Saturation search(const Source& source, const Term& term, const Guide& guide,
+                  const loopwright::SearchLimits& limits) {
   Saturation step = saturate(term, guide, source.rules, source.declarations.number, limits);
   if (!step.term && step.record.stop == "saturated") {
     Saturation second = with_fission(source, term, guide, limits);
@@ -52,6 +51,34 @@ Saturation reach(const Source& source, const Term& term, const Guide& guide,
     const std::optional<Term> cleaned = cleaned_by(cleaning, *step.term, source, limits.seconds);
     if (cleaned && satisfies(*cleaned, guide.sketch)) step.term = cleaned;
   }
+  return step;
+}
+
+/// Each of the searches that this takes is a small one.
+std::string advice_on(const loopwright::SearchRecord& record, const Source& source, const Term& term,
+                      const Guide& guide, const loopwright::SearchLimits& limits) {
+  const loopwright::SearchLimits small{std::min<std::int64_t>(limits.nodes, 20'000),
+                                       std::min(limits.seconds, 0.5), limits.bytes};
+  const auto reaches = [&](const std::vector<Guide>& guides) {
+    std::optional<Term> so_far = term;
+    for (auto next = guides.begin(); so_far && next != guides.end(); ++next)
+      so_far = search(source, *so_far, *next, small).term;
+    return so_far.has_value();
+  };
+  try {
+    return advice_for({guide, record, LoweredTerm(term, source.declarations).nests(),
+                       source.declarations.sizes, guides_toward(source, term, guide), reaches});
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+Saturation reach(const Source& source, const Term& term, const Guide& guide,
+                 const loopwright::SearchLimits& limits) {
+  Saturation step = search(source, term, guide, limits);
+  if (!step.term) step.record.advice = advice_on(step.record, source, term, guide, limits);
   return step;
 }
 

@@ -5,7 +5,7 @@
 namespace lw::rise {
 
 /// The strategies `tidy` and `baseline` then clean up the term that it finds, unless the sketch would then no
-/// longer hold.
+/// longer hold. If it finds none, its record has advice.
 Saturation reach(const Source& source, const Term& term, const Guide& guide,
                  const loopwright::SearchLimits& limits);
 /// Its record has the strategy's text for a sketch, and stops with "found" or "failed".

@@ -20,7 +20,9 @@ class RiseFile final : public Model {
         fail("{}: {} ({}){}", file.string(),
              record.unmatched.empty() ? "a strategy does not apply" : "a sketch is not reached",
              record.unmatched.empty() ? record.sketch : record.stop,
-             record.unmatched.empty() ? "" : "; nothing matched " + record.unmatched);
+             record.unmatched.empty()
+                 ? ""
+                 : fmt::format("; nothing matched {}. Why: {}", record.unmatched, record.advice));
       }
       term = *result;
     }

@@ -29,6 +29,7 @@ Json json_of(const RewriteStep& step) {
           {"seconds", step.seconds},
           {"loops", step.program ? Json(step.program->loops()) : Json()},
           {"unmatched", step.unmatched.empty() ? Json() : Json(step.unmatched)},
+          {"advice", step.advice.empty() ? Json() : Json(step.advice)},
           {"growth", growth},
           {"rewrites", step.rewrites}};
 }
@@ -64,9 +65,10 @@ Report rewrite(const Arguments& arguments) {
       continue;
     }
     report["found"] = false;
-    report.failure = step.unmatched.empty() ? "the strategy does not apply: " + step.sketch
-                                            : fmt::format("step {} is not reached ({}); nothing matched {}",
-                                                          steps.size(), step.stop, step.unmatched);
+    report.failure = step.unmatched.empty()
+                         ? "the strategy does not apply: " + step.sketch
+                         : fmt::format("step {} is not reached ({}); nothing matched {}. Why: {}",
+                                       steps.size(), step.stop, step.unmatched, step.advice);
   }
   report["loops"] = program.loops();
   report["term"] = program.term();

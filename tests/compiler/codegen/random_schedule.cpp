@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/lower/passes.h"
 #include "compiler/schedule/legality.h"
 #include "compiler/schedule/replay.h"
 #include "support/base/error.h"
@@ -23,7 +24,7 @@ bool is_affordable(const LoopTree& tree) {
       iterations *= static_cast<double>(loop->extent);
       if (loop->is_peeled()) copies *= 3;
       if (loop->kind == LoopKind::Unrolled) copies *= loop->extent;
-      if (loop->kind == LoopKind::Vector) copies *= 1 + (loop->extent / 4);
+      if (loop->kind == LoopKind::Vector && !has_long_vector(placed)) copies *= 1 + (loop->extent / 4);
     }
     return own_extent(placed, LoopKind::Threads) <= kMaxThreads && copies <= kMaxCopies &&
            iterations <= kMaxIterations;
@@ -39,6 +40,9 @@ class ScheduleGenerator {
     for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
       if (dice_.one_in(4)) attempt(step::Inline{stage->name()});
     }
+    for (const Stage& stage : computation.stages) {
+      if (stage.is_recurrence() && dice_.one_in(2)) take_work_out_of(stage);
+    }
     if (dice_.one_in(4)) rebuild_a_stage();
     if (!for_gpu_ && dice_.one_in(3)) merge_siblings();
     for (auto stage = computation.stages.rbegin(); stage != computation.stages.rend(); ++stage) {
@@ -51,6 +55,13 @@ class ScheduleGenerator {
       reshape_loops(dice_.pick(tree_.blocks()).block->stage.name());
     for (int64_t n = dice_.between(0, 8); n > 0; --n)
       mark_loop(dice_.pick(tree_.blocks()).block->stage.name());
+    for (const Stage& stage : computation.stages) {
+      if (!tree_.storage.contains(stage.name()) || !tree_.find_block(stage.name()).block->is_merged) continue;
+      if (!loops_around(stage.name(), false).empty())
+        attempt(step::StoreAt{stage.name(), dice_.pick(loops_around(stage.name(), false))});
+      if (!stage.axes.empty())
+        attempt(step::Fold{stage.name(), dice_.between(0, std::ssize(stage.axes) - 1), dice_.between(1, 3)});
+    }
     return schedule_;
   }
 
@@ -64,6 +75,7 @@ class ScheduleGenerator {
     try {
       apply_step(next, step);
       check_legal(next);
+      if (for_gpu_) lower::check_steps_fit(next, {.gpu = Gpu{}});
     } catch (const Error&) {
       return false;
     }
@@ -94,6 +106,21 @@ class ScheduleGenerator {
     } else {
       attempt(step::SoftwarePipeline{innermost, dice_.between(2, 4)});
     }
+  }
+
+  void take_work_out_of(const Stage& stage) {
+    const std::vector<Symbol> loops = loops_around(stage.name(), false);
+    if (loops.empty()) return;
+    const Symbol loop = dice_.pick(loops);
+    const Symbol added = fresh('h');
+    if (!stage.reduction) {
+      for (const Expr& load : stage.loads()) attempt(step::Hoist{load.name(), loop, fresh('h')});
+      return;
+    }
+    const Symbol outer = fresh('o');
+    if (attempt(step::Split{loop, dice_.between(2, 8), outer, loop}) &&
+        attempt(step::Precompute{stage.name(), outer, added}))
+      reshape_loops(added);
   }
 
   void merge_siblings() {

@@ -5,6 +5,7 @@
 #include "compiler/codegen/kernel_check.h"
 #include "compiler/codegen/random_computation.h"
 #include "compiler/codegen/random_product.h"
+#include "compiler/codegen/random_recurrence.h"
 #include "compiler/codegen/random_schedule.h"
 #include "compiler/codegen/tile_emulator.h"
 #include "compiler/ir/printer.h"
@@ -15,6 +16,10 @@ namespace {
 
 constexpr int kCasesPerGroup = 50;
 
+Computation draw_computation(Dice& dice, int64_t seed) {
+  return seed % 4 == 3 ? lang::parse_computation(random_recurrence(dice)) : random_computation(dice);
+}
+
 class RandomSchedules : public ::testing::TestWithParam<int> {};
 
 // `--gtest_random_seed=N` draws other cases, for a longer hunt.
@@ -22,7 +27,7 @@ TEST_P(RandomSchedules, GiveTheInterpretersValues) {
   const int64_t first = (int64_t{GTEST_FLAG_GET(random_seed)} << 16) + (int64_t{GetParam()} * kCasesPerGroup);
   for (int64_t seed = first; seed < first + kCasesPerGroup; ++seed) {
     Dice dice(seed);
-    const Computation computation = random_computation(dice);
+    const Computation computation = draw_computation(dice, seed);
     const Schedule schedule = random_schedule(computation, dice);
     // Through text, as the measuring worker gets them.
     const std::string text = to_text(computation);
@@ -74,7 +79,7 @@ TEST(RandomSchedule, DrawsEveryKindOfStep) {
     kinds.insert(step.index());
   for (int seed = 0; seed < 8 * kCasesPerGroup && kinds.size() < std::variant_size_v<Step>; ++seed) {
     Dice dice(seed);
-    const Computation computation = random_computation(dice);
+    const Computation computation = draw_computation(dice, seed);
     for (const Step& step : random_schedule(computation, dice)) kinds.insert(step.index());
     for (const Step& step : random_gpu_schedule(computation, dice)) kinds.insert(step.index());
   }

@@ -45,12 +45,13 @@ TEST(Transformation, Unroll) {
 }
 
 TEST(Transformation, Peel) {
-  EXPECT_EQ(loops(kPrefixSum, "peel P.i first 1 last 2"),
+  EXPECT_EQ(loops("input X: f32[9]\noutput P[i < 9] = select(i >= 1, X[i - 1], 0) + X[i]",
+                  "peel P.i first 1 last 2"),
             "P[0] = 0.0 + X[0]\n"
             "for P.i in 1 .. 7:\n"
-            "  P[P.i] = P[P.i - 1] + X[P.i]\n"
+            "  P[P.i] = X[P.i - 1] + X[P.i]\n"
             "for P.i in 7 .. 9:\n"
-            "  P[P.i] = P[P.i - 1] + X[P.i]\n");
+            "  P[P.i] = X[P.i - 1] + X[P.i]\n");
   EXPECT_THAT(refusal(kScale, "peel Y.i first 5 last 3"), HasSubstr("the last part must be from 0 to 2"));
 }
 

@@ -75,9 +75,9 @@ TEST(Interpreter, RunsARecurrenceAndKeepsTheFirstOfEqualMaxima) {
 TEST(Validate, NamesWhatIsWrong) {
   EXPECT_THAT(refusal("input X: f32[4]\noutput Y[i < 4] = X[i + 1]"),
               HasSubstr("i + 1 runs from 1 to 4, and the extent is 4"));
-  EXPECT_THAT(refusal("input X: f32[4]\ninput I: i64[]\noutput Y[] = X[I[]]"),
-              HasSubstr("write checked(I[], 4)"));
-  EXPECT_THAT(refusal("output Y[i < 4]: f32 = select(i < 3, Y[i + 1], 0)"),
+  EXPECT_THAT(refusal("input X: f32[4]\ninput I: i64[]\noutput Y[] = X[I[] + 1]"),
+              HasSubstr("write checked(I[] + 1, 4)"));
+  EXPECT_THAT(refusal("output Y[i < 4]: f32 = select(i < 3 && i > 0, Y[i + 1] + Y[i - 1], 0)"),
               HasSubstr("may not have been computed yet"));
   EXPECT_THAT(refusal("output Y[i < 4, j < 4] strides [2, 1] = 1.0"), HasSubstr("make its elements overlap"));
 }

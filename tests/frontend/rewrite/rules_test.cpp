@@ -21,6 +21,7 @@ constexpr auto kStarts = std::to_array<const char*>({
     "reduceSeq (fun a r => reduceSeq (fun b x => x - b) a r) 3 (split 2 u)",
     "reduceSeq (fun a x => a + min a x) 1 u",
     "reduce add 1 u",
+    "(reduceSeq (fun a x => max a (abs x)) 1 u, reduceSeq min 2 v)",
     "let s = reduce add 0 u in map (fun x => x * s) v",
     "dot (join [[3, 0, -3], [10, 0, -10]]) (join (split 3 [1, 2, 3, 4, 5, 7]))",
     "slide2d 2 1 P |> map (map (fun w => dot (join [[1, 2], [3, 6]]) (join w)))",

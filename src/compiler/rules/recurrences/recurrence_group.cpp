@@ -132,8 +132,8 @@ class GroupFinder {
     Part part{.is_follower = !nest.back().block->stage.is_recurrence()};
     for (const auto& [block, path] : nest) {
       const Symbol name = part.stages.emplace_back(block->stage.name());
-      if (draft_.scheduled.contains(name) || draft_.fusion.placements.contains(name) ||
-          points_of(block->stage.all_axes()) == 0)
+      if (draft_.scheduled.contains(name) || draft_.reserved.contains(name) ||
+          draft_.fusion.placements.contains(name) || points_of(block->stage.all_axes()) == 0)
         return std::nullopt;
     }
     const Stage& last = nest.back().block->stage;

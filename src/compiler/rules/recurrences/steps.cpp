@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kSumsInFlight = 4;
 constexpr int64_t kMostVectorsInRow = 8;
 // A step must take this many times as long as waking the threads does.
-constexpr double kForksInSharedStep = 1.25;
+constexpr double kForksInSharedStep = 2;
 
 std::vector<Symbol> names_of(std::span<const Loop* const> loops) {
   std::vector<Symbol> names(loops.size());

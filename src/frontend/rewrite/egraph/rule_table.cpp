@@ -26,6 +26,9 @@ continue_sum: reduceSeq (fun a x => a + reduceSeq (?o x) 0 (?ys x)) ?z ?xs =
     {Group::Split, "splitting", R"(
 split_map: map ?f ?xs = join (map (map ?f) (split ?b ?xs)) if divides(?b, ?xs)
 split_reduce: reduceSeq ?o ?z ?xs = reduceSeq (reduceSeq ?o) ?z (split ?b ?xs) if divides(?b, ?xs)
+# Reorders a sum.
+split_sum: reduceSeq ?o ?z ?xs = reduceSeq add ?z (map (reduceSeq ?o 0) (split ?b ?xs))
+  if adds(?o), lanes(?xs), divides(?b, ?xs)
 )"},
     {Group::Interchange, "interchange", R"(
 swap_maps: map (fun x => map (?f x) ?ys) ?xs = transpose (map (fun y => map (fun x => ?f x y) ?xs) ?ys)
@@ -54,6 +57,16 @@ store_before_view: toMem (?v ?xs) = ?v (toMem ?xs) if view(?v), computes(?xs)
 )"},
     {Group::Vectorize, "vectorizing", R"(
 vectorize: map ?f ?xs = asScalar (map (mapVec ?f) (asVector ?b ?xs)) if flat(?f), lanes(?xs), divides(?b, ?xs)
+# These give each lane a partial result of its own. The first reorders a sum.
+partial_sums: reduceSeq ?o ?z ?xs = reduceSeq add ?z (
+  reduceSeq (fun as ys => map (fun p => ?o (fst p) (snd p)) (zip as ys)) (generate ?b (fun i => 0)) (split ?b ?xs))
+  if adds(?o), lanes(?xs), divides(?b, ?xs)
+partial_maxima: reduceSeq (fun a x => max a (?e x)) ?z ?xs = reduceSeq max ?z (
+  reduceSeq (fun as ys => map (fun p => max (fst p) (?e (snd p))) (zip as ys)) (generate ?b (fun i => -inf)) (split ?b ?xs))
+  if lanes(?xs), divides(?b, ?xs)
+partial_minima: reduceSeq (fun a x => min a (?e x)) ?z ?xs = reduceSeq min ?z (
+  reduceSeq (fun as ys => map (fun p => min (fst p) (?e (snd p))) (zip as ys)) (generate ?b (fun i => inf)) (split ?b ?xs))
+  if lanes(?xs), divides(?b, ?xs)
 )"},
     {Group::Annotate, "annotating", R"(
 parallel: map ?f ?xs = mapPar ?f ?xs

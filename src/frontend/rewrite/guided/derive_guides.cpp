@@ -26,7 +26,9 @@ bool stores(const TermSketch& sketch) {
 /// Finds which loop of a nest each loop of the goal is a part of.
 class Origins {
  public:
-  Origins(const Loops& nest, const Loops& goal) : nest_(nest), goal_(goal), products_(nest.size(), 1) {}
+  /// With `lanes_reduce`, the goal's last loop is a map over the partial results of a fold.
+  Origins(const Loops& nest, const Loops& goal, bool lanes_reduce)
+      : nest_(nest), goal_(goal), lanes_reduce_(lanes_reduce), products_(nest.size(), 1) {}
 
   std::optional<std::vector<size_t>> find() && {
     return extend() ? std::optional(std::move(origins_)) : std::nullopt;
@@ -44,10 +46,9 @@ class Origins {
     const Nest::Loop& part = goal_[origins_.size()];
     const auto is_named_by = [&](const Nest::Loop& loop) { return share_name(part.length, loop.length); };
     const bool is_tile = std::ranges::none_of(nest_, is_named_by);
+    const bool reduces = is_fold(part.primitive) || (lanes_reduce_ && &part == &goal_.back());
     for (size_t origin = 0; origin < nest_.size() && ++tries_ < kMostTries; ++origin) {
-      if (is_fold(part.primitive) != is_fold(nest_[origin].primitive) ||
-          !(is_tile || is_named_by(nest_[origin])))
-        continue;
+      if (reduces != is_fold(nest_[origin].primitive) || !(is_tile || is_named_by(nest_[origin]))) continue;
       const Size before = std::exchange(products_[origin], products_[origin] * part.length);
       origins_.push_back(origin);
       if (extend()) return true;
@@ -59,6 +60,7 @@ class Origins {
 
   const Loops& nest_;
   const Loops& goal_;
+  bool lanes_reduce_;
   std::vector<Size> products_;
   std::vector<size_t> origins_;
   int tries_ = 0;
@@ -74,7 +76,8 @@ std::vector<TermSketch> derive_guides(const std::vector<Nest>& nests, const Term
     wanted.push_back({loop->primitive, loop->length.value_or(1)});
 
   for (const Nest& nest : nests) {
-    const std::optional<std::vector<size_t>> origins = Origins(nest.loops, wanted).find();
+    std::optional<std::vector<size_t>> origins = Origins(nest.loops, wanted, false).find();
+    if (!origins) origins = Origins(nest.loops, wanted, true).find();
     if (!origins) continue;
     std::vector<size_t> order(wanted.size());
     std::iota(order.begin(), order.end(), 0);

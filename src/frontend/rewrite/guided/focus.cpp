@@ -123,10 +123,27 @@ std::set<Size> Focus::sizes_for(const EGraph& graph, const Match& match) const {
   if (!loop) {
     for (const Loop& each : group == Group::User ? lengths_ : std::multiset<Loop>())
       sizes.insert(each.second);
+  } else if (group == Group::Vectorize && loop->first) {
+    // The sketch has a map inside folds, and they are together as long as this fold.
+    for (const auto& [outer, inner] : orders_) {
+      if (!outer.first || inner.first || inner.second == 1 || !inner.second.is_product()) continue;
+      const Loop rest{true, loop->second / inner.second};
+      if (rest == outer || splits_.contains(rest)) sizes.insert(inner.second);
+    }
   } else if (group == Group::Vectorize) {
     for (const auto& [primitive, length] : loops_) {
       if (primitive == Primitive::MapVec && length != 0 && (is_plain_ || length == loop->second))
         sizes.insert(length);
+    }
+  } else if (loop->first && match.rule->right.primitive() == Primitive::ReduceSeq &&
+             match.rule->right.child(2).primitive() == Primitive::Map) {
+    // The rule makes a map over parts of the fold, which only threads have a use for.
+    for (const auto& [outer, inner] : orders_) {
+      if (outer.first || !inner.first || !outer.second.is_product() ||
+          !loops_.contains({Primitive::MapPar, outer.second}))
+        continue;
+      const Loop part{true, loop->second / outer.second};
+      if (part == inner || splits_.contains(part)) sizes.insert(part.second);
     }
   } else if (const auto found = splits_.find(*loop); found != splits_.end()) {
     sizes = found->second;

@@ -80,9 +80,14 @@ class StageScheduler {
 
  private:
   void cover(const Expr& index, Symbol name, bool must_be_ordered) {
+    // A fold over partial results gives way to the map that has made them.
+    const auto maps_it = [&](const TracedLoop& loop) {
+      return loop.index == index && !is_fold(loop.primitive);
+    };
     for (const TracedLoop& loop : stage_.loops) {
       if (loop.index == index) {
-        loop_names_.emplace(loop.id, name);
+        const auto map = std::ranges::find_if(stage_.loops, maps_it);
+        loop_names_.emplace(map != stage_.loops.end() ? map->id : loop.id, name);
         return;
       }
       for (Expr digit = loop.index; const std::optional<Size> radix = indices_.radix_of(digit);
@@ -111,6 +116,32 @@ bool reads(const TracedStage& reader, const TracedStage& producer) {
     return std::ranges::count(loads_in(expr), producer.outputs.front(), &Expr::name) > 0;
   };
   return std::ranges::any_of(reader.values, reads_it) || (reader.epilogue && reads_it(*reader.epilogue));
+}
+
+/// A serial stage that one parallel stage reads joins that stage's threads, as far inside as it repeats no
+/// work.
+std::optional<size_t> loop_of_reader(const Trace& trace, const TracedStage& stage) {
+  const auto is_parallel = [](const TracedLoop& loop) {
+    return loop_kind(loop.primitive) == LoopKind::Parallel;
+  };
+  const auto reads_it = [&](const TracedStage& other) { return reads(other, stage); };
+  const auto reader = std::ranges::find_if(trace.stages, reads_it);
+  if (stage.is_pinned || stage.over.empty() || std::ranges::any_of(stage.loops, is_parallel) ||
+      std::ranges::count_if(trace.stages, reads_it) != 1 || reader->epilogue || reader->loops.empty() ||
+      !is_parallel(reader->loops.front()))
+    return std::nullopt;
+  std::vector<Expr> loads = loads_in(reader->values.front());
+  std::erase_if(loads, [&](const Expr& load) { return load.name() != stage.outputs.front(); });
+  std::optional<size_t> innermost;
+  for (const TracedLoop& loop : reader->loops) {
+    Expr axis = loop.index;
+    while (!axis.args().empty()) axis = Expr(axis.arg(0));
+    const bool is_tile =
+        loop_kind(loop.primitive) == LoopKind::Unrolled || loop_kind(loop.primitive) == LoopKind::Vector;
+    if (loads.size() != 1 || is_tile || axis.op() != Op::Var || !mentions(loads.front(), axis.name())) break;
+    innermost = loop.id;
+  }
+  return innermost;
 }
 
 autotune::Space space_of(const std::set<Symbol>& used, const Declarations& declarations) {
@@ -163,7 +194,8 @@ Sketch LoweredTerm::sketch() const {
   std::map<size_t, std::pair<const TracedStage*, Symbol>> placed_loops;
   for (const TracedStage& stage : std::views::reverse(trace_.stages)) {
     if (stage.epilogue) steps.emplace_back(step::Inline{names_.total_of(stage)});
-    const auto around = stage.inside ? placed_loops.find(*stage.inside) : placed_loops.end();
+    const std::optional<size_t> inside = stage.inside ? stage.inside : loop_of_reader(trace_, stage);
+    const auto around = inside ? placed_loops.find(*inside) : placed_loops.end();
     const auto is_read_elsewhere = [&](const TracedStage& other) {
       return &other != around->second.first && reads(other, stage);
     };

@@ -150,6 +150,10 @@ Symbolic StageBuilder::store(const Type& type, const std::function<Symbolic()>& 
   return in_tensors(type, std::move(names), std::move(outer));
 }
 
+void StageBuilder::pin_latest(const Type& type) {
+  for (TracedStage& stage : std::span(trace_.stages).last(leaves_of(type).size())) stage.is_pinned = true;
+}
+
 Symbolic StageBuilder::table(const Label& table) {
   const DType number = leaves_of(table.type).front().dtype();
   if (table.sizes.empty()) return constant(number, table.values.front());

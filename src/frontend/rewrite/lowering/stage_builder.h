@@ -32,6 +32,8 @@ class StageBuilder {
   std::optional<Expr> reduction(const Fold& fold, const Symbolic::Path& path);
   /// Any fold, as a stage that keeps every accumulator in turn.
   Symbolic recurrence(const Fold& fold);
+  /// Pins the stages that the latest `store` has made for a value of this type.
+  void pin_latest(const Type& type);
 
   /// Without the stages that no output needs.
   Trace finish() &&;

@@ -58,6 +58,13 @@ bool continues_inside(const Term& fold) {
          (((inner.child(0).facts().free >> 2U) | inner.child(2).facts().free) & kAccumulator) == 0;
 }
 
+/// Whether a fold keeps a number for each lane, so that it and the fold over those are one reduction.
+bool holds_partial_results(const Term& fold) {
+  const auto is_parallel = [](const Term& part) { return part.primitive() == Primitive::MapPar; };
+  return is_fold(fold.primitive()) && fold.child(1).primitive() == Primitive::Generate &&
+         fold.type().element().is(Type::Kind::Number) && !fold.any(is_parallel);
+}
+
 Size steps_of(const Term& fold) {
   return fold.child(2).type().length() * (continues_inside(fold) ? steps_of(fold.child(0)) : 1);
 }
@@ -111,6 +118,7 @@ class Tracer {
     Symbolic result = term.primitive() == Primitive::Table
                           ? builder_.table(term.label())
                           : builder_.store(term.type(), [&] { return value(inner, scope, Use::Written); });
+    if (term.primitive() == Primitive::ToMem) builder_.pin_latest(term.type());
     if (term.facts().free == 0) closed_.emplace(term, result);
     return result;
   }
@@ -130,8 +138,8 @@ class Tracer {
   Symbolic elements_of(const Term& fold, const Scope& scope) {
     // The fold reads each element once, so a plain map needs no memory before it.
     const Term& elements = fold.child(2);
-    return elements.primitive() == Primitive::Map ? mapped(elements, scope, Use::Read)
-                                                  : value(elements, scope, Use::Read);
+    if (elements.primitive() == Primitive::Map) return mapped(elements, scope, Use::Read);
+    return holds_partial_results(elements) ? folded(elements, scope) : value(elements, scope, Use::Read);
   }
 
   /// One of `steps_of(fold)`.

@@ -34,6 +34,8 @@ struct TracedStage {
   std::vector<TracedLoop> loops;
   /// The innermost loop of another stage that it depends on.
   std::optional<size_t> inside;
+  /// Whether the term says where it is computed, as `toMem` does.
+  bool is_pinned = false;
   /// A dimension of which this many consecutive elements lie innermost.
   std::optional<std::pair<size_t, Size>> panel;
 
