@@ -71,6 +71,7 @@ LOADERS = {
     "numpy": numpy_loader,
     "c": c_loader,
     "pipeline-c": pipeline_peers.c_loader,
+    "pipeline-library": pipeline_peers.library_loader,
     "halide": pipeline_peers.halide_loader,
 }
 

@@ -1,4 +1,4 @@
-"""Checks kernels of several stages, and times them beside plain C and Halide's autoschedulers."""
+"""Checks users' kernels, and times them beside plain C, Halide's autoschedulers and numerical libraries."""
 
 import argparse
 import importlib.metadata
@@ -15,7 +15,7 @@ import numpy as np
 import loopwright
 from bench.common import lineup, paired
 from bench.pipelines import peers
-from bench.pipelines.cases import CASES, TOLERANCES, Case
+from bench.pipelines.cases import CASES, PIPELINES, RECURRENCES, TOLERANCES, Case
 from bench.pipelines.peers import Settings
 from bench.pipelines.references import Array
 from bench.pipelines.table import Measurement, tables
@@ -93,7 +93,8 @@ def measure(case: Case, scratch: Path, method: paired.Method, tuning_seconds: fl
         trials_a_second = tune(case, db, tuning_seconds, method.threads)
         ours[lineup.TUNED] = {"db": str(db)}
 
-    results = time_entries(others | ours | rewrites, shared, expected, method)
+    libraries: dict[str, Settings] = {case.library: {"runtime": "pipeline-library"}} if case.library else {}
+    results = time_entries(others | libraries | ours | rewrites, shared, expected, method)
     return Measurement(
         case.name,
         TOLERANCES.get(expected[0].dtype.name, 0),
@@ -102,6 +103,7 @@ def measure(case: Case, scratch: Path, method: paired.Method, tuning_seconds: fl
         rewrites=[results[name] for name in rewrites],
         tuned=results.get(lineup.TUNED),
         trials_a_second=trials_a_second,
+        library=results[case.library] if case.library else None,
     )
 
 
@@ -112,7 +114,8 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", default=list(CASES), metavar="NAME", help="the kernels to run")
+    add("names", nargs="*", metavar="NAME", help="the kernels to run, if not all the pipelines")
+    add("--recurrences", action="store_true", help="run all the recurrences and sparse kernels")
     add("--threads", type=paired.positive, default=paired.Method.threads, help="for every contender")
     add("--tune", type=float, default=0, metavar="SECONDS", help="tuning for each kernel")
     add("--rounds", type=paired.positive, default=5, help="blocks timed for each contender")
@@ -121,6 +124,9 @@ def parse_arguments() -> argparse.Namespace:
     # Before Python 3.12, `choices` refuses a positional argument's default list.
     if unknown := [name for name in arguments.names if name not in CASES]:
         parser.error(f"there is no kernel '{unknown[0]}': choose from {', '.join(CASES)}")
+    if arguments.recurrences:
+        arguments.names += [case.name for case in RECURRENCES]
+    arguments.names = arguments.names or [case.name for case in PIPELINES]
     return arguments
 
 
@@ -140,9 +146,10 @@ def main() -> None:
         conditions.append(f"Halide {halide_version()}")
     if arguments.tune > 0:
         conditions.append(f"{arguments.tune:g} s of tuning for each kernel")
-    # The contenders inherit these. None of them calls BLAS.
+    # The contenders inherit these. OpenBLAS's threads would otherwise spin through the next one's block.
     threads = str(method.threads)
-    os.environ.update(OMP_NUM_THREADS=threads, HL_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
+    os.environ.update(OMP_NUM_THREADS=threads, HL_NUM_THREADS=threads)
+    os.environ.update(OPENBLAS_NUM_THREADS=threads, OPENBLAS_THREAD_TIMEOUT="24")
 
     measurements, failures = [], []
     for case in cases:

@@ -1,4 +1,4 @@
-"""Plain C and Halide as contenders. Like Loopwright, they return new arrays from each call."""
+"""Plain C, Halide and libraries as contenders. Like Loopwright, they return new arrays from each call."""
 
 import ctypes
 import platform
@@ -37,6 +37,16 @@ class Peer:
         return outputs
 
 
+@dataclass(frozen=True)
+class Library:
+    """Gives the call of a session to a function that returns its outputs."""
+
+    function: Callable[..., list[Array]]
+
+    def run(self, output_names: None, inputs: Mapping[str, Array]) -> list[Array]:
+        return self.function(*inputs.values())
+
+
 def build_library(source: Path, library: Path, flags: Sequence[str], threads: int) -> None:
     code = library.with_suffix(".o")
     # One thread is faster without the calls into OpenMP.
@@ -50,6 +60,12 @@ def c_loader(settings: Settings) -> Callable[[], Peer]:
     function = ctypes.CDLL(settings["library"])[settings["kernel"]]
     function.restype = None
     return lambda: Peer(lambda *arrays: function(*(array.ctypes for array in arrays)), settings["results"])
+
+
+def library_loader(settings: Settings) -> Callable[[], Library]:
+    from bench.pipelines.cases import CASES
+
+    return lambda: Library(CASES[settings["kernel"]].reference)
 
 
 def halide_loader(settings: Settings) -> Callable[[], Peer]:

@@ -21,6 +21,8 @@ class Measurement:
     rewrites: list[Result] = field(default_factory=list)
     tuned: Result | None = None
     trials_a_second: float = 0
+    # Code that was tuned by hand for this one problem. It stands beside the peers, not among them.
+    library: Result | None = None
 
     @property
     def fastest_peer(self) -> Result:
@@ -34,7 +36,7 @@ class Measurement:
 
     @property
     def wrong(self) -> list[Result]:
-        results = [*self.peers, self.untuned, *self.rewrites, self.tuned]
+        results = [*self.peers, self.untuned, *self.rewrites, self.tuned, self.library]
         # An error of NaN is wrong too.
         return [result for result in results if result and not result.error <= self.tolerance]
 
@@ -71,9 +73,20 @@ def rewrite_row(rewrite: Result, measurement: Measurement) -> Row:
     }
 
 
+def library_row(library: Result, measurement: Measurement) -> Row:
+    ours = {"Speed-up, untuned": measurement.untuned, "Speed-up, tuned": measurement.tuned}
+    return {
+        "Kernel": measurement.name,
+        "Library": library.name,
+        "Its ms": milliseconds(library),
+        **{head: ratio_text(speed_ups(result, library)) for head, result in ours.items() if result},
+    }
+
+
 def tables(measurements: Sequence[Measurement]) -> str:
     kernels = [kernel_row(each) for each in measurements]
     if len(measurements) > 1:
         kernels.append(mean_row(measurements))
     rewrites = [rewrite_row(rewrite, each) for each in measurements for rewrite in each.rewrites]
-    return "\n\n".join(markdown(rows) for rows in (kernels, rewrites) if rows)
+    libraries = [library_row(each.library, each) for each in measurements if each.library]
+    return "\n\n".join(markdown(rows) for rows in (kernels, libraries, rewrites) if rows)

@@ -16,7 +16,7 @@ from typing import Any
 from bench import BUILD
 from bench.common.markdown import print_table
 from bench.operators.cases import SEARCH_CASES
-from bench.pipelines.cases import CASES as PIPELINES
+from bench.pipelines.cases import CASES, PIPELINES
 
 # The files' default sizes are those of the cases.
 KERNELS = {case.operator: case.file for case in SEARCH_CASES}
@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument(
         "--pipelines",
         nargs="*",
-        choices=PIPELINES,
+        choices=CASES,
         help="compares with random samples on these kernels, or on all of them, and skips the operators",
     )
     parser.add_argument("--network", type=Path, help="an .onnx file, on which to compare the task schedulers")
@@ -152,7 +152,8 @@ def main() -> None:
     runs = Runs(arguments.program, arguments.results, arguments.seeds)
     print(f"Speed-up over the default schedule: the geometric mean of {runs.seeds} seeds, and their range.")
     if arguments.pipelines is not None:
-        files = {name: PIPELINES[name].file for name in arguments.pipelines or PIPELINES}
+        names = arguments.pipelines or [case.name for case in PIPELINES]
+        files = {name: CASES[name].file for name in names}
         compare_with_sampling(runs, files, arguments.trials)
     else:
         if arguments.cases:

@@ -162,6 +162,17 @@ Interval Ranges::by_combining(const Expr& expr) const {
   return result;
 }
 
+bool Ranges::has_contradiction() const {
+  for (auto fact = facts_.begin(); !unreachable_ && fact != facts_.end(); ++fact) {
+    if (fact->form.terms.size() < 2) continue;
+    Ranges others = *this;
+    others.facts_.erase(others.facts_.begin() + (fact - facts_.begin()));
+    const Interval allowed = others.by_combining(fact->form.expr());
+    if (allowed.hi < fact->values.lo || fact->values.hi < allowed.lo) return true;
+  }
+  return unreachable_;
+}
+
 /// Takes out the multiple of a fact that rids the sum of one term, and bounds what is left.
 Interval Ranges::by_elimination(const Linear& sum, int depth, int& tries_left) const {
   Interval result = of(sum);

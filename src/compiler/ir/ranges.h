@@ -35,6 +35,8 @@ class Ranges {
 
   /// Whether the assumptions were seen to contradict each other, so that the place is never reached.
   [[nodiscard]] bool is_unreachable() const { return unreachable_; }
+  /// The same, but slower and surer, since it holds each fact against all the others.
+  [[nodiscard]] bool has_contradiction() const;
 
   /// Holds every value of an i64 expression.
   [[nodiscard]] Interval of(const Expr& expr) const;

@@ -30,7 +30,7 @@ class Orderer {
         const auto writer = std::ranges::find_if(stages_, [&](const Stage& each) {
           return std::ranges::count(each.outputs, read.load.name()) > 0;
         });
-        if (writer != stages_.end())
+        if (writer != stages_.end() && !read.ranges.has_contradiction())
           reads.push_back({reader, static_cast<size_t>(writer - stages_.begin()), read});
       });
     }
@@ -71,7 +71,7 @@ class Orderer {
       }
       if (ahead.lo > 0 || ahead.hi < 0) continue;
       each.read.ranges.assume(equal(distance, 0));
-      if (!each.read.ranges.is_unreachable()) still_open.push_back(std::move(each));
+      if (!each.read.ranges.has_contradiction()) still_open.push_back(std::move(each));
     }
     // Where every read stays at its own point of an axis, each stage can run along all of it in its turn.
     for (Stage& stage : is_backward ? run : std::span<Stage>()) {

@@ -94,7 +94,7 @@ class StageChecker {
       const auto is_inside = [&](const Interval& index) { return index.lo >= 0 && index.hi < shape[d]; };
       if (is_inside(read.ranges.of(load.arg(d)))) continue;
       const Interval index = read.values_of(load.arg(d));
-      if (is_inside(index)) continue;
+      if (is_inside(index) || read.ranges.has_contradiction()) continue;
       if (!index.is_bounded() || contains(load.arg(d), Op::Load)) {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),
              load.name(), to_text(load.arg(d)), shape[d]);

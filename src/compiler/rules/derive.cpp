@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "compiler/ir/contraction.h"
 #include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/gpu/gpu_rules.h"
@@ -172,7 +173,7 @@ Draft default_draft(Draft first) {
 Draft with_stages_reserved(const Draft& draft, const Rule& rule) {
   Draft result = draft;
   for (const RecurrenceGroup& group : find_recurrence_groups(draft)) {
-    for (const Symbol stage : group.stages()) {
+    for (const Symbol stage : std::views::reverse(group.stages())) {
       if (!rule.apply(draft, *draft.tree().find_block(stage).block).empty()) result.reserved.insert(stage);
     }
   }

@@ -155,7 +155,7 @@ Term ExpressionParser::operand() {
   if (start.kind == Kind::Integer || start.kind == Kind::Real) return number("");
   if (start.kind != Kind::Name) lexer_->fail_expected("an expression");
 
-  if (lexer_->sees("let") && lexer_->sees(Kind::Name, 1) && lexer_->sees("=", 2)) return let();
+  if (sees_let()) return let();
   if (const std::optional<Fold> reduction = fold()) {
     const std::optional<Term> terms = written_out(start, *reduction);
     return terms ? *terms : hoist(start, *reduction);
@@ -199,8 +199,11 @@ Term ExpressionParser::variable() {
   lexer_->fail_at(name, "{} is not {} or a size", name.text, variable_kind_);
 }
 
-Term ExpressionParser::let() {
-  const size_t outer_locals = locals_.size();
+bool ExpressionParser::sees_let() const {
+  return lexer_->sees("let") && lexer_->sees(Kind::Name, 1) && lexer_->sees("=", 2);
+}
+
+void ExpressionParser::bind_let() {
   lexer_->take();
   do {
     std::string name(new_name().text);
@@ -211,6 +214,11 @@ Term ExpressionParser::let() {
   lexer_->skip_line_break();
   lexer_->expect("in");
   lexer_->skip_line_break();
+}
+
+Term ExpressionParser::let() {
+  const size_t outer_locals = locals_.size();
+  bind_let();
   Term result = expression();
   locals_.erase(locals_.begin() + static_cast<std::ptrdiff_t>(outer_locals), locals_.end());
   return result;

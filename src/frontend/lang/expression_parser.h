@@ -56,6 +56,9 @@ class ExpressionParser {
   Expr size();
   /// Each reduction inside becomes a stage of its own.
   Term expression() { return operators(1); }
+  [[nodiscard]] bool sees_let() const;
+  /// Reads `let a = x, b = y in`. The names hold from then on.
+  void bind_let();
   /// Reads a reduction if one starts here.
   std::optional<Fold> fold();
   /// A short reduction in a recurrence, as an expression of its terms. Nothing for any other.

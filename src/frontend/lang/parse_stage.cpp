@@ -121,6 +121,7 @@ class StageParser {
 
   /// A value for each of the stage's results. `types` may be empty.
   std::vector<Expr> tuple(ExpressionParser& parser, const std::vector<DType>& types) {
+    while (parser.sees_let()) parser.bind_let();
     const Token& start = lexer_->peek();
     std::vector<Expr> values;
     lexer_->list("(", ")", [&] {

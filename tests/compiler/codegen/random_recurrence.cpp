@@ -83,7 +83,7 @@ class RecurrenceGenerator {
         dice_.one_in(2) ? element("W", {"k", axes_[d]}) : element("W", {axes_[d], "k"});
     std::string range = fmt::format("k < {}", extents_[d]);
     if (extents_[d] > 8 && dice_.one_in(3))
-      range = fmt::format("abs(P[{0}]) <= k < abs(P[{0}]) + abs(P[{0} + 1]) <= {1}", axes_[d], extents_[d]);
+      range = fmt::format("P[{0}] % 5 <= k < P[{0}] % 5 + P[{0} + 1] % 5 <= {1}", axes_[d], extents_[d]);
     return inside(indices,
                   fmt::format("{}({}) {} * {}", range.front() == 'k' ? dice_.pick({"sum", "max"}) : "sum",
                               range, element(tensor, indices), weight));

@@ -96,6 +96,43 @@ TEST(Saturation, ReordersSumsAndNoOtherFolds) {
   EXPECT_THAT(outcome("reduceSeq (reduceSeq (fun a x => x - a)) 0 A", goal), HasSubstr("saturated"));
 }
 
+TEST(Saturation, VectorisesAReduction) {
+  const std::string goal = "goal: containsReduceSeq(n / 3, containsMapVec(3))";
+  for (const char* fold : {"dot u v", "reduce max 1 u", "reduce min 2 (map abs u)"})
+    EXPECT_THAT(outcome(fold, goal), HasSubstr("reduce n / 3, vector 3")) << fold;
+  EXPECT_THAT(outcome("reduceSeq (fun a x => x - a) 0 u", goal), HasSubstr("saturated"));
+  EXPECT_THAT(
+      outcome(
+          "A |> map (fun r => dot r r)",
+          "goal: containsMap(m, containsReduceSeq(k / 4, containsReduceSeqUnroll(2, containsMapVec(2))))"),
+      HasSubstr("for m, reduce k / 4, unrolled reduce 2, vector 2"));
+}
+
+TEST(Saturation, SharesASumAmongThreads) {
+  EXPECT_THAT(outcome("dot u v", "goal: containsMapPar(2, containsReduceSeq(n / 2))"),
+              HasSubstr("parallel 2, reduce n / 2"));
+}
+
+TEST(Saturation, AdvisesOnAGoalThatItMisses) {
+  const auto advice = [](const char* expression, const char* goal) {
+    const Source source = program(expression, fmt::format("goal: {}", goal));
+    return rewrite(source, source.program, {}).back().record.advice;
+  };
+  EXPECT_EQ(advice("map neg u", "containsMapPar(n)"), "");
+  EXPECT_THAT(advice("map neg [1, 2, 3, 4, 5]", "containsMap(5 / 2, containsMap(2))"),
+              HasSubstr("a size does not divide"));
+
+  EXPECT_THAT(advice("map abs (map neg u)", "containsMap(n, abs(neg))"), HasSubstr("using algebra"));
+  EXPECT_THAT(advice("reduce add 0 u", "containsMapPar(n)"), HasSubstr("no rule makes such a loop"));
+  EXPECT_THAT(advice("map neg u", "containsReduceSeq(n)"), HasSubstr("is a map, and cannot become a fold"));
+  const Source source = program(kProduct);
+  const Guide far = parse_guide(
+      "containsMap(n / 2, containsReduceSeq(k / 3, containsMap(m, containsReduceSeq(3, containsMapVec(2)))))",
+      source);
+  EXPECT_THAT(reach(source, source.program, far, {.nodes = 300}).record.advice,
+              HasSubstr("by way of the guides"));
+}
+
 TEST(UserRules, JoinTheSearchAndAreTypeChecked) {
   EXPECT_EQ(outcome("map (fun x => x + x) u", "rule double: ?x + ?x = 2 * ?x\ngoal: contains(mul)"),
             "Y: for n");

@@ -30,6 +30,10 @@ def test_the_tables_pair_each_round_with_the_fastest_peers():
         "| a__other.lw | 4.00 | 1.50x (1.50-2.00) |",
     ]
 
+    assert tables([replace(second, library=timed("LAPACK", 0.5, 0.5, 0.5))]).splitlines()[-1] == (
+        "| b | LAPACK | 0.50 | 0.50x (0.50-0.50) |"
+    )
+
     tuned = [
         replace(first, tuned=timed("tuned", 1, 2, 2), trials_a_second=12.5),
         replace(second, tuned=timed("tuned", 1, 0.5, 8 / 12, error=math.nan), trials_a_second=3),

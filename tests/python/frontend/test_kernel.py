@@ -90,7 +90,7 @@ def test_a_session_and_the_tuner_take_a_schedule_file():
         (lambda: lw.kernel(PRODUCT)(A, A=A), TypeError, "'A' is given both"),
         (lambda: lw.kernel(PRODUCT)(A), lw.Error, "'B'"),
         (lambda: lw.kernel(PRODUCT)(A, B, Z=B), lw.Error, "no input 'Z'"),
-        (lambda: lw.kernel(PRODUCT)(A[:5], B), lw.Error, r"\[5, 33\]"),
+        (lambda: lw.kernel(PRODUCT)(A[:, :5], B), lw.Error, "K"),
         (lambda: lw.kernel(PRODUCT)(A.astype(float), B), lw.Error, "'A' has type f64"),
     ],
 )

@@ -86,6 +86,12 @@ def test_a_binomial_filter_is_separated():
     assert text_of("show", EXAMPLES / "binomial.rise", "--computation").count("sum(k0 < 7)") == 2
 
 
+def test_the_normal_equations_take_one_pass():
+    a, x = noise(46, 35).astype(np.float64), noise(35, seed=1).astype(np.float64)
+    assert_close(run("normal-equations", {"m": 46, "n": 35}, A=a, x=x), a.T @ (a @ x), 1e-12)
+    assert "compute t0 at" in text_of("show", EXAMPLES / "normal-equations.rise", "--schedule")
+
+
 def test_the_tuner_fills_holes_and_every_verb_takes_the_file():
     model = (EXAMPLES / "matmul-tuned.rise", f"--dim=m={M}", f"--dim=n={N}", f"--dim=k={K}", "--db", "t.db")
     tuned = json_of("tune", *model, "--trials", "6")

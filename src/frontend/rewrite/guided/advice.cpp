@@ -56,9 +56,9 @@ std::optional<std::string> about_kinds(const Loops& chain, const Loops& own) {
       return fmt::format("no rule makes such a loop: the one over {} is a map, and cannot become a fold",
                          loop.length.text());
     return fmt::format(
-        "no rule makes such a loop: the one over {0} is a fold, which stays serial. Only its last part can "
-        "be a "
-        "vector, as in containsReduceSeq({1} / 8, containsMapVec(8))",
+        "no rule makes such a loop: the one over {0} is a fold. Its last part can be a vector, as in "
+        "containsReduceSeq({1} / 8, containsMapVec(8)), and threads can share a sum, as in "
+        "containsMapPar(2, containsReduceSeq({1} / 2))",
         loop.length.text(), std::ranges::find_if(own, is_origin)->length.text());
   }
   return std::nullopt;
@@ -122,17 +122,18 @@ std::string advice_for(const Miss& miss) {
     if (auto advice = about_division(chain)) return *advice;
   }
   if (auto advice = about_guides(miss)) return *advice;
-  if (auto advice = about_groups(miss)) return *advice;
   for (const Loops& chain : chains) {
     if (auto advice = about_kinds(chain, own)) return *advice;
+  }
+  if (auto advice = about_groups(miss)) return *advice;
+  for (const Loops& chain : chains) {
     if (auto advice = about_lengths(chain, miss)) return *advice;
   }
   if (miss.record.stop != "saturated")
     return "the search was cut short: add a guide that is half way there, or raise the limit";
   return fmt::format(
-      "no rule makes such a loop. The rules split, exchange, mark and store the loops that there are, and "
-      "move a "
-      "fold outward but not inward. They are {}",
+      "no rule makes such a loop. The rules split, exchange, mark and store the loops that there are, "
+      "and move a fold outward but not inward. The loops are {}",
       nests.empty() ? "none" : fmt::to_string(fmt::join(nests, "; ")));
 }
 

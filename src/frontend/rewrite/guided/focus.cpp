@@ -137,11 +137,9 @@ std::set<Size> Focus::sizes_for(const EGraph& graph, const Match& match) const {
     }
   } else if (loop->first && match.rule->right.primitive() == Primitive::ReduceSeq &&
              match.rule->right.child(2).primitive() == Primitive::Map) {
-    // The rule makes a map over parts of the fold, which only threads have a use for.
+    // The rule makes a map over parts of the fold, and the sketch has such a map round such a part.
     for (const auto& [outer, inner] : orders_) {
-      if (outer.first || !inner.first || !outer.second.is_product() ||
-          !loops_.contains({Primitive::MapPar, outer.second}))
-        continue;
+      if (outer.first || !inner.first || !outer.second.is_product()) continue;
       const Loop part{true, loop->second / outer.second};
       if (part == inner || splits_.contains(part)) sizes.insert(part.second);
     }
