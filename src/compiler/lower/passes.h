@@ -70,6 +70,9 @@ struct Turn {
 /// Nothing unless the comparison is linear in the variable.
 std::optional<Turn> turn_of(const Expr& comparison, Symbol variable);
 
+/// The part of `split_cases` for conditions and checks that read data. Nothing if a vector loop has none.
+std::optional<Body> cut_by_data(const For& loop, const Ranges& ranges, std::vector<Buffer>& buffers);
+
 /// Declares a buffer that stays in registers, named after `like`, and gives the load of its lanes.
 Expr add_register(std::vector<Buffer>& buffers, const Expr& like, int lanes);
 

@@ -93,9 +93,11 @@ class CaseSplitter {
     if (loop.body.empty()) return {};
 
     const std::optional<Expr> test = next_test(loop, inside);
-    if (!test)
-      return loop.sweep == Sweep::InVectors ? with_steady_loads_hoisted(std::move(loop))
-                                            : just(std::move(loop));
+    if (!test) {
+      if (loop.sweep != Sweep::InVectors) return just(std::move(loop));
+      std::optional<Body> pieces = cut_by_data(loop, ranges, buffers_);
+      return pieces ? std::move(*pieces) : with_steady_loads_hoisted(std::move(loop));
+    }
     if (++versions_ > kMostVersions) {
       // Only the cuts would have made vectors safe.
       loop.sweep = Sweep::Serial;

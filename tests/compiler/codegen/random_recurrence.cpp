@@ -73,6 +73,16 @@ class RecurrenceGenerator {
     return inside(indices, element(tensor, indices));
   }
 
+  /// In the step before, as far back along the last axis as data say.
+  std::string shifted(const std::string& tensor) {
+    Indices indices = axes_;
+    indices[time_] = earlier(time_, 1);
+    const std::string back = fmt::format("abs(i64(P[{}]))", axes_[time_]);
+    indices.back() = fmt::format("checked({} - {}, {})", axes_.back(), back, extents_.back());
+    return inside(indices,
+                  fmt::format("select({} >= {}, {}, 1)", axes_.back(), back, element(tensor, indices)));
+  }
+
   /// Over an axis of the step before.
   std::string product(const std::string& tensor) {
     const int d = axis_from(time_ + 1);
@@ -124,9 +134,10 @@ class RecurrenceGenerator {
         const std::string read =
             name(terms.size() == 1 && member == 0 ? members - 1 : dice_.between(0, members - 1));
         const int64_t kind = dice_.between(0, 7);
-        terms.push_back(kind == 0 && time_ + 1 < rank_ ? product(read)
-                        : kind == 1                    ? triangle(read)
-                                                       : neighbour(read, true));
+        terms.push_back(kind == 0 && time_ + 1 < rank_   ? product(read)
+                        : kind == 2 && time_ + 1 < rank_ ? shifted(read)
+                        : kind == 1                      ? triangle(read)
+                                                         : neighbour(read, true));
       }
       // Clamping alone would soon leave every value at a limit, where a wrong one goes unseen.
       std::string value = fmt::format("{}(i32({}) % 7 - 3)", type_, fmt::join(terms, " - "));

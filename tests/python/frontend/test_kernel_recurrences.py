@@ -82,6 +82,25 @@ def test_a_bad_column_fails_the_run(value):
         kernel("spmv_csr")(MATRIX.indptr, columns, *SPARSE[2:])
 
 
+@pytest.mark.parametrize("dtype", ["i32", "i64", "u8"])
+def test_a_knapsack_reads_as_far_back_as_its_data_say(dtype):
+    knapsack = lw.kernel(f"""
+        input W: {dtype}[6]
+        B[n <= 6, c <= 200]: i64 = select(n == 0, 0, let w = i64(W[n - 1]), without = B[n - 1, c] in
+            select(c >= w, max(without, B[n - 1, checked(c - w, 201)] + n), without))
+        output R[c <= 200] = B[6, c]""")
+    kind = np.dtype(dtype.replace("i", "int").replace("u", "uint"))
+    weights = [0, 37, 200, np.iinfo(kind).max, 8, 101]
+    best = np.zeros(201, np.int64)
+    for value, weight in enumerate(weights, 1):
+        if weight <= 200:
+            best[weight:] = np.maximum(best[weight:], best[: 201 - weight] + value)
+    np.testing.assert_array_equal(knapsack(np.array(weights, kind)), best)
+    if kind.kind == "i":
+        with pytest.raises(lw.Error, match="out of range"):
+            knapsack(np.array([1, 2, -1, 3, 4, 5], kind))
+
+
 def test_the_commands_make_up_inputs_for_a_sparse_product():
     model = (CASES["spmv_csr"].file, "--dim", "N=50", "--dim", "NNZ=400")
     assert json_of("verify", *model)["matches"]
