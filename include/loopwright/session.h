@@ -5,12 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include <span>
 #include "loopwright/array.h"
 #include "loopwright/error.h"
 

@@ -26,7 +26,7 @@ void accept_or_refuse(Parse parse) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   accept_or_refuse([&] {
-    const lw::lang::KernelSizes sizes(text, "text", {}, true);
+    const lw::lang::KernelSizes sizes(text, "text", {}, [](const std::string&) { return true; });
     lw::lang::GivenSizes open = sizes.example();
     lw::lang::parse_arguments(text, "text", open);
     size_t slot = 0;

@@ -131,7 +131,7 @@ Expr Expr::make(Op op, std::vector<Expr> args) {
   require_domain(operation, type);
   if (op == Op::CheckIndex &&
       (type != DType::I64 || (args[1].as_integer().value_or(0) < 1 && !contains(args[1], Op::Size)))) {
-    fail("checked takes an i64 index and a positive constant extent, as in checked(i64(I[i]), 30)");
+    fail("checked takes an i64 index and an extent that is a positive size, as in checked(I[i] + 1, N)");
   }
   // A negative literal has one form, so that text and expression correspond.
   if (op == Op::Neg && args[0].op() == Op::Const) return Expr(apply(op, args[0].value()));

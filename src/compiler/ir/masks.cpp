@@ -128,6 +128,19 @@ Expr with_axes_on_left(const Expr& condition, const std::vector<Axis>& axes, con
   return std::accumulate(tests.begin() + 1, tests.end(), tests.front(), std::logical_and());
 }
 
+/// The last member of a tuple, if a combiner of the user's changes nothing where that is false.
+std::optional<Expr> member_that_skips(const Stage& stage) {
+  if (!stage.reduction || stage.values.back().type() != DType::Bool) return std::nullopt;
+  const Combiner& combiner = stage.reduction->combiner;
+  const Expr counts = Expr::var(combiner.next.back(), DType::Bool);
+  for (size_t i = 0; i < combiner.result.size(); ++i) {
+    const Expr& result = combiner.result[i];
+    const Expr& otherwise = result.op() == Op::Select && result.arg(0) == counts ? result.arg(2) : result;
+    if (otherwise != Expr::var(combiner.accumulated[i], result.type())) return std::nullopt;
+  }
+  return stage.values.back();
+}
+
 bool has_limit_from_data(const Stage& stage, bool is_upper) {
   return std::ranges::any_of(limits_of(stage), [&](const Limit& limit) {
     return limit.is_upper == is_upper && contains(limit.value, Op::Load);
@@ -158,7 +171,7 @@ std::optional<Expr> mask_of(const Stage& stage) {
 }
 
 std::vector<Limit> limits_of(const Stage& stage) {
-  const std::optional<Expr> mask = mask_of(stage);
+  const std::optional<Expr> mask = mask_of(stage) ? mask_of(stage) : member_that_skips(stage);
   if (!mask || reduction_of(stage).axes.empty()) return {};
   const Axis& axis = reduction_of(stage).axes.back();
   const Ranges ranges = ranges_of(stage.all_axes());
@@ -179,6 +192,7 @@ bool is_sparse(const Stage& stage) {
   if (has_limit_from_data(stage, false)) return true;
   // A length alone may just cut off the padding of a dense product. Gathered terms show that it does not.
   bool gathers = false;
+  if (stage.values.front().op() != Op::Select) return false;
   visit(stage.values.front().arg(1), [&](const Expr& expr) {
     gathers =
         gathers || (expr.op() == Op::CheckIndex && mentions(expr, reduction_of(stage).axes.back().name));

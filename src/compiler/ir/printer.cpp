@@ -1,4 +1,5 @@
 #include "compiler/ir/printer.h"
+#include "compiler/ir/traverse.h"
 
 #include <fmt/format.h>
 
@@ -34,7 +35,10 @@ class Printer {
       case Op::Var: return e.name().str();
       case Op::Load:
       case Op::GuardedLoad: return fmt::format("{}[{}]", e.name(), exprs(e.args()));
-      case Op::Cast: return fmt::format("{}({})", name_of(e.type()), exprs(e.args()));
+      case Op::Cast:
+        if (e.type() == DType::F64 && is_f32_of_literals(e.arg(0)))
+          return fmt::format("f64(f32({}))", exprs(e.args()));
+        return fmt::format("{}({})", name_of(e.type()), exprs(e.args()));
       default: break;
     }
     const OpInfo& operation = info(e.op());
@@ -132,6 +136,10 @@ class Printer {
 };
 
 }  // namespace
+
+bool is_f32_of_literals(const Expr& expr) {
+  return expr.type() == DType::F32 && !contains(expr, Op::Var) && !contains(expr, Op::Load);
+}
 
 std::string to_text(const Expr& expr) { return Printer(true).expr(expr); }
 

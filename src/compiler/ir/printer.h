@@ -14,4 +14,7 @@ std::string to_text(const Computation& computation);
 /// The text without extents, strides and integer constants: equal for computations that differ only in shape.
 std::string family_text(const Computation& computation);
 
+/// In text, a conversion to f64 has such an expression computed in f64, unless it is marked as f32.
+bool is_f32_of_literals(const Expr& expr);
+
 }  // namespace lw::inline ir

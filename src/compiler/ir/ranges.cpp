@@ -87,7 +87,11 @@ bool Ranges::assume(const Expr& condition, bool value) {
   if (op < Op::Eq || op > Op::Le || condition.arg(0).type() != DType::I64) return false;
   const Expr& a = condition.arg(0);
   const Expr& b = condition.arg(1);
-  if (!of(a).is_bounded() || !of(b).is_bounded()) return false;
+  if (!of(a).is_bounded() || !of(b).is_bounded()) {
+    // Two such limits make an element of i64 data safe to reason about.
+    const bool has_learnt = limit_element(condition, value);
+    if (!of(a).is_bounded() || !of(b).is_bounded()) return has_learnt;
+  }
   if (const auto slack = slack_of(condition)) {
     return assume_not_negative(value ? *slack : Linear{.constant = -1}.add(*slack, -1));
   }
@@ -95,6 +99,25 @@ bool Ranges::assume(const Expr& condition, bool value) {
   // An excluded value tells something only at the end of a range.
   const Interval difference = of(a - b);
   return (difference.lo == 0 && assume(b < a)) || (difference.hi == 0 && assume(a < b));
+}
+
+bool Ranges::limit_element(const Expr& comparison, bool value) {
+  const size_t side = of(comparison.arg(0)).is_bounded() ? 1 : 0;
+  const Expr& element = comparison.arg(side);
+  const Interval other = of(comparison.arg(1 - side));
+  if (!element.is_load() || !other.is_bounded()) return false;
+  Interval values = other;
+  if (slack_of(comparison)) {
+    const int64_t gap = value == (comparison.op() == Op::Lt) ? 1 : 0;
+    values = value == (side == 0) ? Interval{.hi = other.hi - gap} : Interval{.lo = other.lo + gap};
+  } else if (value != (comparison.op() == Op::Eq)) {
+    return false;
+  }
+  const Linear form{{{element, 1}}};
+  values = intersection(values, of(element));
+  std::erase_if(facts_, [&](const Fact& fact) { return fact.form == form; });
+  facts_.push_back({form, values});
+  return true;
 }
 
 bool Ranges::assume_not_negative(const Linear& sum) {

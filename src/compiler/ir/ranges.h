@@ -51,6 +51,7 @@ class Ranges {
     Interval values;
   };
 
+  bool limit_element(const Expr& comparison, bool value);
   bool assume_not_negative(const Linear& sum);
   [[nodiscard]] Interval by_elimination(const Linear& sum, int depth, int& tries_left) const;
   [[nodiscard]] Interval of_atom(const Expr& atom) const;

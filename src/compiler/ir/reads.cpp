@@ -2,9 +2,23 @@
 #include <algorithm>
 #include <unordered_set>
 #include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
 
 namespace lw::inline ir {
 namespace {
+
+/// Relates a minimum, a maximum, a quotient or a remainder of indices to its operands.
+void learn_definition(const Expr& part, Ranges& ranges) {
+  const Op op = part.op();
+  if (part.type() != DType::I64) return;
+  if (op == Op::Min || op == Op::Max) {
+    for (const Expr& side : part.args()) ranges.assume(op == Op::Min ? part <= side : side <= part);
+  } else if (op == Op::Div && part.arg(1).as_integer().value_or(0) > 0) {
+    ranges.assume(part * part.arg(1) <= part.arg(0) && part.arg(0) < (part + 1) * part.arg(1));
+  } else if (op == Op::Mod && ranges.of(part.arg(1)).lo > 0) {
+    ranges.assume(part < part.arg(1));
+  }
+}
 
 class ReadFinder {
  public:
@@ -50,8 +64,34 @@ class ReadFinder {
 }  // namespace
 
 Interval Read::values_of(const Expr& index) const {
+  const Linear sum = Linear::of(index);
+  // A maximum is at most the larger of what its sides can be.
+  for (const auto& [atom, scale] : sum.terms) {
+    if (atom.op() != Op::Max || scale != 1 || !contains(atom, Op::Size) || !atom.arg(1).as_integer())
+      continue;
+    const Interval first = values_of(index - atom + atom.arg(0));
+    const Interval second = values_of(index - atom + atom.arg(1));
+    return {std::max(first.lo, second.lo), std::max(first.hi, second.hi)};
+  }
+  Ranges known = ranges;
+  visit(index, [&](const Expr& part) { learn_definition(part, known); });
   // Each form may match a fact that the other does not.
-  return intersection(ranges.by_combining(index), ranges.by_combining(simplify(index, ranges)));
+  return intersection(known.by_combining(index), known.by_combining(simplify(index, ranges)));
+}
+
+Read Read::in_sound_run() const {
+  Read result = *this;
+  for (const Expr& index : load.args()) {
+    visit(index, [&](const Expr& part) {
+      if (part.op() == Op::CheckIndex) result.ranges.assume(equal(part, part.arg(0)));
+      learn_definition(part, result.ranges);
+    });
+  }
+  // Data that have only now become bounded can be compared.
+  if (!loads_in(load).empty()) {
+    for (const Expr& condition : conditions) result.ranges.assume(condition);
+  }
+  return result;
 }
 
 Ranges ranges_of(const std::vector<Axis>& axes) {
@@ -63,7 +103,11 @@ Ranges ranges_of(const std::vector<Axis>& axes) {
 Ranges ranges_within_bounds(const std::vector<Axis>& axes) {
   Ranges ranges = ranges_of(axes);
   for (const Axis& axis : axes) {
-    if (axis.bound) ranges.assume(axis.var() < *axis.bound);
+    if (!axis.bound) continue;
+    ranges.assume(axis.var() < *axis.bound);
+    // An axis has a point only where the size that is kept from being negative is positive.
+    if (axis.bound->op() != Op::Max || std::ranges::count(axis.bound->args(), Expr(0)) == 0) continue;
+    ranges.assume(axis.var() < axis.bound->arg(axis.bound->arg(0) == 0 ? 1 : 0));
   }
   return ranges;
 }

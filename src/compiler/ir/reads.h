@@ -17,6 +17,8 @@ struct Read {
 
   /// Holds every value that an i64 expression has there.
   [[nodiscard]] Interval values_of(const Expr& index) const;
+  /// Knowing that its checks pass. That is enough to order reads, since a run that fails has no results.
+  [[nodiscard]] Read in_sound_run() const;
 };
 
 /// The ranges of some axes over all their room.

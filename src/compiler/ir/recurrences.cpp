@@ -3,9 +3,13 @@
 #include "compiler/ir/printer.h"
 #include "compiler/ir/read_error.h"
 #include "compiler/ir/reads.h"
+#include "compiler/ir/traverse.h"
 
 namespace lw::inline ir {
 namespace {
+
+constexpr std::string_view kGuardData =
+    "an index from data needs a select that shows it to be earlier, as in select(i64(P[i]) < i, D[P[i]], 0)";
 
 /// A read of one of the stages, which no outer axis has yet put after its writing.
 struct OpenRead {
@@ -31,7 +35,7 @@ class Orderer {
           return std::ranges::count(each.outputs, read.load.name()) > 0;
         });
         if (writer != stages_.end() && !read.ranges.has_contradiction())
-          reads.push_back({reader, static_cast<size_t>(writer - stages_.begin()), read});
+          reads.push_back({reader, static_cast<size_t>(writer - stages_.begin()), read.in_sound_run()});
       });
     }
     distribute(reads, 0);
@@ -58,7 +62,8 @@ class Orderer {
 
   void run_along(std::span<Stage> run, std::vector<OpenRead> reads, size_t position) {
     if (std::ranges::any_of(run, [&](const Stage& stage) { return stage.axes.size() <= position; }))
-      refuse(*std::ranges::find_if(reads, [](const OpenRead& each) { return each.writer >= each.reader; }));
+      refuse_same_point(
+          *std::ranges::find_if(reads, [](const OpenRead& each) { return each.writer >= each.reader; }));
 
     std::optional<bool> is_backward;
     std::vector<OpenRead> still_open;
@@ -67,7 +72,7 @@ class Orderer {
       const Interval ahead = each.read.values_of(distance);
       if (ahead != Interval{0, 0}) {
         is_backward = is_backward.value_or(ahead.hi > 0);
-        if (*is_backward ? ahead.lo < 0 : ahead.hi > 0) refuse(each);
+        if (*is_backward ? ahead.lo < 0 : ahead.hi > 0) refuse_direction(each, position);
       }
       if (ahead.lo > 0 || ahead.hi < 0) continue;
       each.read.ranges.assume(equal(distance, 0));
@@ -82,11 +87,24 @@ class Orderer {
     distribute(still_open, position + 1);
   }
 
-  [[noreturn]] void refuse(const OpenRead& each) const {
+  [[noreturn]] void refuse(const OpenRead& each, std::string_view reason) const {
     throw ReadError(each.read.load,
-                    fmt::format("{} reads {}, which may not have been computed yet: along the first axis on "
-                                "which they differ, all reads must look the same way",
-                                stages_[each.reader].name(), to_text(each.read.load)));
+                    fmt::format("{} reads {}, which may not have been computed yet: {}",
+                                stages_[each.reader].name(), to_text(each.read.load), reason));
+  }
+
+  [[noreturn]] void refuse_same_point(const OpenRead& each) const {
+    const Stage& reader = stages_[each.reader];
+    if (loads_in(each.read.load).size() > 1) refuse(each, kGuardData);
+    if (each.writer == each.reader) refuse(each, "it can be the very element that is being defined");
+    refuse(each, fmt::format("{} comes after {} in each turn. Write it first, or read an earlier point of it",
+                             stages_[each.writer].name(), reader.name()));
+  }
+
+  [[noreturn]] void refuse_direction(const OpenRead& each, size_t position) const {
+    if (contains(each.read.load.arg(position), Op::Load)) refuse(each, kGuardData);
+    refuse(each, fmt::format("the reads look both ways along {}. If another axis is time, put that one first",
+                             stages_[each.reader].axes[position].name));
   }
 
   std::span<Stage> stages_;

@@ -95,6 +95,7 @@ class StageChecker {
       if (is_inside(read.ranges.of(load.arg(d)))) continue;
       const Interval index = read.values_of(load.arg(d));
       if (is_inside(index) || read.ranges.has_contradiction()) continue;
+      if (shape[d] == 0) fail("{} reads {}, which has no elements", stage_.name(), load.name());
       if (!index.is_bounded() || contains(load.arg(d), Op::Load)) {
         fail("{} reads {} at an index that comes from data; write checked({}, {})", stage_.name(),
              load.name(), to_text(load.arg(d)), shape[d]);

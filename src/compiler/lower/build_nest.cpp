@@ -151,8 +151,8 @@ class NestBuilder {
     for (const Limit& limit : limits_from_data(block_, loops.loops())) {
       const Expr step = reduction_of(block_.stage).axes.back().var();
       guards.push_back(flattened({limit.is_upper ? limit.value - 1 - step : step - limit.value}).front());
-      values_ = {rewrite(values_.front(),
-                         [&](const Expr& expr) { return expr == limit.test ? boolean(true) : expr; })};
+      for (Expr& value : values_)
+        value = rewrite(value, [&](const Expr& expr) { return expr == limit.test ? boolean(true) : expr; });
     }
     return loops.with(std::move(guards));
   }

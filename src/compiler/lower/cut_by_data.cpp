@@ -18,13 +18,6 @@ namespace {
 // Each may double the code.
 constexpr int kMostCuts = 4;
 
-For replaced(For loop, const Expr& from, const Expr& to) {
-  map_exprs(loop.body, [&](const Expr& root) {
-    return rewrite(root, [&](const Expr& expr) { return expr == from ? to : expr; });
-  });
-  return loop;
-}
-
 /// The comparisons and checks of indices that move with a loop, and read data but only `steady`.
 std::vector<Expr> moving_tests(const For& loop, const Places& steady) {
   const auto is_steady = [&](const Expr& load) { return std::ranges::count(steady, load) > 0; };
@@ -76,10 +69,7 @@ Body cut(For loop, const Ranges& ranges, const Places& registers, int cuts_left)
   const Expr test = *std::ranges::min_element(tests, {}, [](const Expr& each) { return !slack_of(each); });
 
   if (const std::optional<Turn> turn = turn_of(test, loop.var)) {
-    For before = replaced(loop, test, boolean(!turn->holds_from_there));
-    For after = replaced(loop, test, boolean(turn->holds_from_there));
-    before.end = minimum(loop.end, turn->at);
-    after.begin = maximum(loop.begin, turn->at);
+    auto [before, after] = cut_at(loop, test, *turn);
     Body result = cut(std::move(before), ranges, registers, cuts_left - 1);
     append(result, cut(std::move(after), ranges, registers, cuts_left - 1));
     return result;

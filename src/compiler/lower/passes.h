@@ -70,6 +70,11 @@ struct Turn {
 /// Nothing unless the comparison is linear in the variable.
 std::optional<Turn> turn_of(const Expr& comparison, Symbol variable);
 
+/// A loop with one expression in place of another all through its body.
+For replaced(For loop, const Expr& from, const Expr& to);
+/// The parts of a loop before and after the turn of a comparison, which is decided in each.
+std::pair<For, For> cut_at(const For& loop, const Expr& comparison, const Turn& turn);
+
 /// The part of `split_cases` for conditions and checks that read data. Nothing if a vector loop has none.
 std::optional<Body> cut_by_data(const For& loop, const Ranges& ranges, std::vector<Buffer>& buffers);
 

@@ -103,23 +103,14 @@ class CaseSplitter {
       loop.sweep = Sweep::Serial;
       return just(std::move(loop));
     }
-    const auto where = [&](bool holds) {
-      For version = loop;
-      map_exprs(version.body, [&](const Expr& root) {
-        return rewrite(root, [&](const Expr& expr) { return expr == *test ? boolean(holds) : expr; });
-      });
-      return version;
-    };
+    const auto where = [&](bool holds) { return replaced(loop, *test, boolean(holds)); };
     const std::optional<Turn> turn = turn_of(*test, loop.var);
     if (!turn) {
       If branch{*test, split(where(true), ranges_where(*test, true, ranges))};
       branch.otherwise = split(where(false), ranges_where(*test, false, ranges));
       return just(std::move(branch));
     }
-    For before = where(!turn->holds_from_there);
-    For after = where(turn->holds_from_there);
-    before.end = minimum(loop.end, turn->at);
-    after.begin = maximum(loop.begin, turn->at);
+    auto [before, after] = cut_at(loop, *test, *turn);
     Body result = split(std::move(before), ranges);
     append(result, split(std::move(after), ranges));
     return result;
@@ -159,6 +150,21 @@ class CaseSplitter {
 };
 
 }  // namespace
+
+For replaced(For loop, const Expr& from, const Expr& to) {
+  map_exprs(loop.body, [&](const Expr& root) {
+    return rewrite(root, [&](const Expr& expr) { return expr == from ? to : expr; });
+  });
+  return loop;
+}
+
+std::pair<For, For> cut_at(const For& loop, const Expr& comparison, const Turn& turn) {
+  std::pair parts{replaced(loop, comparison, boolean(!turn.holds_from_there)),
+                  replaced(loop, comparison, boolean(turn.holds_from_there))};
+  parts.first.end = minimum(loop.end, turn.at);
+  parts.second.begin = maximum(loop.begin, turn.at);
+  return parts;
+}
 
 void split_cases(Body& body, std::vector<Buffer>& buffers) {
   bool has_sweep = false;

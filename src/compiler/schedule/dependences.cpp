@@ -60,12 +60,8 @@ struct Order {
 
 class Analyser {
  public:
-  Analyser(isl::ctx context, const LoopTree& tree, Symbol stage) : context_(context), tree_(tree) {
-    const PlacedBlock named = tree.find_block(stage);
-    for (PlacedBlock& placed : tree.blocks()) {
-      const bool is_beside = !placed.path.empty() && !named.path.empty() && placed.path[0] == named.path[0];
-      if (is_beside || placed.block == named.block) blocks_.push_back(std::move(placed));
-    }
+  Analyser(isl::ctx context, const LoopTree& tree, Symbol stage)
+      : context_(context), tree_(tree), blocks_(tree.nest_with(stage)) {
     for (const PlacedBlock& writer : blocks_) {
       if (has_dependences(tree, *writer.block)) analyse(writer);
     }
@@ -113,7 +109,7 @@ class Analyser {
     // What isl cannot follow is bounded as validation has bounded it: along each axis, given that it is at
     // the reader's own point along those before.
     const std::vector<Axis>& own = placed.block->stage.axes;
-    Read level = read;
+    Read level = has_unknown_index || !is_exact ? read.in_sound_run() : read;
     std::string differs_before = "0 = 1";
     for (size_t d = 0; (has_unknown_index || !is_exact) && d < std::min(own.size(), stage.axes.size()); ++d) {
       const std::optional<std::string> point = text_of(own[d].var());
@@ -124,7 +120,7 @@ class Analyser {
       constraints.push_back(fmt::format("({} or {} <= {} <= {})", differs_before, ahead.lo, text, ahead.hi));
       differs_before += fmt::format(" or {0} < 0 or {0} > 0", text);
       level.ranges.assume(equal(distance, 0));
-      if (!level.ranges.is_unreachable()) continue;
+      if (!level.ranges.has_contradiction()) continue;
       constraints.push_back("(" + differs_before + ")");
       break;
     }

@@ -194,6 +194,16 @@ std::vector<PlacedBlock> LoopTree::blocks() const {
   return all;
 }
 
+std::vector<PlacedBlock> LoopTree::nest_with(Symbol stage) const {
+  const PlacedBlock named = find_block(stage);
+  std::vector<PlacedBlock> nest = blocks();
+  std::erase_if(nest, [&](const PlacedBlock& placed) {
+    const bool is_beside = !placed.path.empty() && !named.path.empty() && placed.path[0] == named.path[0];
+    return !is_beside && placed.block != named.block;
+  });
+  return nest;
+}
+
 PlacedBlock LoopTree::find_block(Symbol tensor) const {
   PlacedBlock placed{};
   const auto defines_it = [&](const TreeNode& node) {

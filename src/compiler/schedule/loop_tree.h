@@ -124,6 +124,8 @@ struct LoopTree {
   [[nodiscard]] const Tensor& tensor(Symbol name) const;
   /// In program order.
   [[nodiscard]] std::vector<PlacedBlock> blocks() const;
+  /// Those that share their outermost loop with a stage, and its own.
+  [[nodiscard]] std::vector<PlacedBlock> nest_with(Symbol stage) const;
   /// The block that defines a tensor.
   [[nodiscard]] PlacedBlock find_block(Symbol tensor) const;
   [[nodiscard]] std::vector<PlacedBlock> readers_of(const Stage& stage) const;

@@ -1,5 +1,6 @@
 #include "frontend/lang/axis_range.h"
 #include <algorithm>
+#include "compiler/ir/linear.h"
 #include "compiler/ir/open_sizes.h"
 #include "compiler/ir/printer.h"
 #include "compiler/ir/reads.h"
@@ -21,27 +22,47 @@ void add_conditions(std::vector<Expr>& conditions, const Expr& index, const Expr
   for (const Expr& side : bound.args()) add_conditions(conditions, index, side, is_upper);
 }
 
-Axis axis_of_length(Symbol name, const Expr& length) {
-  if (length.as_integer().value_or(0) < 0) fail("the extent of {} is negative: {}", name, to_text(length));
-  return axis_over(name, length);
-}
+/// A range that ends before it starts is empty.
+Axis axis_of_length(Symbol name, const Expr& length) { return axis_over(name, simplify(maximum(length, 0))); }
 
-/// The most that a range ever ends at.
-Expr furthest(const WrittenRange& written, const std::vector<Axis>& around) {
-  if (is_fixed(written.end)) return written.end;
-  const Interval ends = ranges_of(around).of(written.end);
-  if (!ends.is_bounded()) fail("the range of {} has no limit", written.name);
-  const std::optional<Expr> reach = open_reach(written.end - 1, around);
-  if (!reach) return std::max<int64_t>(ends.hi, 0);
-  if (ranges_within_bounds(around).by_combining(written.end - *reach).hi > 0)
-    fail("the range of {} cannot follow a size that stays open", written.name);
-  return *reach;
+/// A bound on an index, from above or from below, in terms of sizes alone. It is the same whether they are
+/// open or not, since it decides shapes.
+Expr extreme_of(const Expr& index, const std::vector<Axis>& axes, bool is_upper) {
+  if (is_fixed(index)) return index;
+  const Linear sum = Linear::of(index);
+  Expr result = sum.constant;
+  for (const auto& [atom, scale] : sum.terms) {
+    const bool wants_most = is_upper == (scale > 0);
+    const auto extreme = [&, &own = atom](size_t side) {
+      return extreme_of(own.arg(side), axes, wants_most);
+    };
+    const Op op = atom.op();
+    Expr value = atom;
+    if (op == Op::Var) {
+      value = wants_most ? std::ranges::find(axes, atom.name(), &Axis::name)->size() - 1 : Expr(0);
+    } else if (op == Op::Min || op == Op::Max) {
+      value = atom.with({extreme(0), extreme(1)});
+    } else if (op == Op::Div && atom.arg(1).as_integer().value_or(0) > 0) {
+      value = extreme(0) / atom.arg(1);
+    } else if (!is_fixed(atom)) {
+      const Interval values = ranges_of(axes).of(atom);
+      const auto is_open_in_it = [&, &own = atom](const Axis& axis) {
+        return axis.bound && mentions(own, axis.name);
+      };
+      if (!values.is_bounded()) fail("the range has no limit, because of {}", to_text(atom));
+      if (contains(atom, Op::Size) || std::ranges::any_of(axes, is_open_in_it))
+        fail("a range that has {} cannot follow a size that stays open", to_text(atom));
+      value = wants_most ? values.hi : values.lo;
+    }
+    result = result + value * scale;
+  }
+  return simplify(result);
 }
 
 /// An axis whose point 0 stands for `origin`.
 AxisRange from_origin(const WrittenRange& written, const std::vector<Axis>& around, int64_t origin) {
   const Expr var = Expr::var(written.name);
-  AxisRange range{axis_of_length(written.name, simplify(furthest(written, around) - origin)),
+  AxisRange range{axis_of_length(written.name, extreme_of(written.end, around, true) - origin),
                   origin == 0 ? var : var + origin};
   if (written.first != Expr(origin)) add_conditions(range.conditions, range.value, written.first, false);
   if (!is_fixed(written.end)) add_conditions(range.conditions, range.value, written.end, true);

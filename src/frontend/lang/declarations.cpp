@@ -120,7 +120,10 @@ void Declarations::add_input(Symbol name, DType type, const Sizes& sizes, Role r
   if (computation.tensors.size() >= kMaxTensors) fail("more tensors than the limit of {}", kMaxTensors);
   if (sizes.size() > kMaxRank) fail("{} has more dimensions than the limit of {}", name, kMaxRank);
   if (find(name) != nullptr) fail("{} is defined twice", name);
-  computation.add_input(name, type, room_for(sizes), role);
+  Shape shape = room_for(sizes);
+  // The example sizes at which only names and types are read may be too small.
+  for (int64_t& extent : shape) extent = checks_reads ? extent : std::max<int64_t>(extent, 0);
+  computation.add_input(name, type, shape, role);
   lay_out_as_argument(computation.tensor(name), sizes, strides);
   if (!strides) return;
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/ir/reads.h"
 #include "compiler/ir/traverse.h"
 #include "frontend/lang/derived_functions.h"
 
@@ -71,9 +72,15 @@ const Token& ExpressionParser::new_name() {
   const Token& name = lexer_->expect(Kind::Name, "a name");
   if (declarations_->names.sizes.contains(name.text))
     lexer_->fail_at(name, "{} is already a size", name.text);
-  if (is_known(name.text)) lexer_->fail_at(name, "{} is already in use here", name.text);
+  if (is_known(name.text)) {
+    const bool is_axis = std::ranges::count(axes_, Symbol(name.text), &Axis::name) > 0;
+    lexer_->fail_at(name, "{} is already in use here{}", name.text,
+                    is_axis && reductions_around_ > 0
+                        ? "; a reduction runs to the end of its expression, unless it is in parentheses"
+                        : "");
+  }
   if (locals_.size() - first_visible_ == kMaxRank || axes_.size() == kMaxRank)
-    lexer_->fail_at(name, "more axes than the limit of {}", kMaxRank);
+    lexer_->fail_at(name, "more axes and names than the limit of {}", kMaxRank);
   return name;
 }
 
@@ -224,6 +231,22 @@ Term ExpressionParser::let() {
   return result;
 }
 
+Expr ExpressionParser::checked(const Expr& index, const Expr& extent) {
+  // A failed check goes on with element 0. Without one, a read is refused unless it never happens.
+  if (extent == 0) return index;
+  if (contains(extent, Op::Size)) declarations_->assumptions.push_back(extent >= 1);
+  return check_index(index, extent);
+}
+
+/// A tile may run past an open size, where an index such as `N - 1 - i` would be negative.
+Expr ExpressionParser::safe_in_slack(const Expr& index) const {
+  const auto least = [&](Ranges ranges) {
+    for (const Expr& guard : guards_) ranges.assume(guard);
+    return ranges.by_combining(index).lo;
+  };
+  return least(ranges_of(axes_)) < 0 && least(ranges_within_bounds(axes_)) >= 0 ? maximum(index, 0) : index;
+}
+
 Term ExpressionParser::load() {
   const Token& start = lexer_->peek();
   const Symbol name = tensor_name("a name");
@@ -238,7 +261,9 @@ Term ExpressionParser::load() {
       lexer_->fail_at(start, "{0} reads itself, so it must state its type, as in {0}[...]: f32 = ...", name);
     type = output_types_[own - outputs_.begin()];
     sizes.assign(output_sizes_.begin(), output_sizes_.end());
-  } else if (const LaterStage* later = later_ != nullptr ? later_->find(name, lexer_->position()) : nullptr) {
+  } else if (const LaterStage* later =
+                 later_ != nullptr ? later_->find(start.text, name.str() != start.text, lexer_->position())
+                                   : nullptr) {
     if (!later->type) {
       lexer_->fail_at(start,
                       "no tensor {0} is defined before this point; to be read here, {0} must state its "
@@ -261,13 +286,14 @@ Term ExpressionParser::load() {
     for (size_t d = 0; d < indices.size(); ++d) {
       const std::optional<Expr>& size = sizes[d];
       const Expr index = indices[d].as_index();
-      if (!size || *size == 0 || !is_element(index)) continue;
+      if (contains(index, Op::Size)) indices[d] = indices[d].with(safe_in_slack(index));
+      if (!size || !is_element(index)) continue;
       // A plain gather is checked without being asked, unless its index is seen to be in range.
       Ranges ranges;
       for (const Expr& guard : guards_) ranges.assume(guard);
       const Interval values = ranges.of(index);
       if (values.lo < 0 || values.hi >= Ranges().of(*size).lo)
-        indices[d] = indices[d].with(check_index(index, *size));
+        indices[d] = indices[d].with(checked(index, *size));
     }
     return Term::load(name, type, indices);
   });
@@ -324,8 +350,8 @@ Term ExpressionParser::call() {
   std::vector<Term> values = arguments(name, function->arity);
   return lexer_->located(name, [&] {
     if (function->op == Op::CheckIndex) {
-      values[0] = values[0].with(values[0].as_index());
-      if (values[1].is_open()) values[1] = Term(values[1].as_size());
+      const Expr extent = values[1].is_open() ? values[1].as_size() : values[1].close();
+      return values[0].with(checked(values[0].as_index(), extent));
     }
     return Term::apply(function->op, std::move(values));
   });

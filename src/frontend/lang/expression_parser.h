@@ -85,6 +85,8 @@ class ExpressionParser {
   Term number(std::string_view sign);
   Term variable();
   Term let();
+  Expr checked(const Expr& index, const Expr& extent);
+  [[nodiscard]] Expr safe_in_slack(const Expr& index) const;
   Term load();
   Term call();
   Term call_defined(const Token& name, const Function& function);
@@ -118,6 +120,7 @@ class ExpressionParser {
   /// The ranges around it that are not settled.
   size_t unsettled_ = 0;
   int nesting_ = 0;
+  int reductions_around_ = 0;
   int hoisted_ = 0;
 };
 

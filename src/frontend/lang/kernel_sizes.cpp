@@ -9,14 +9,16 @@
 namespace lw::lang {
 namespace {
 
-// A power of two that is not tiny suits most kernels.
-constexpr int64_t kExampleSize = 64;
+// A power of two that is not tiny suits most kernels. Only names and types are read at this size.
+constexpr int64_t kExampleSize = 16;
+
+using Frees = KernelSizes::Frees;
 
 /// Reads the lines of sizes and inputs, with a variable for each size that may be free.
 class HeadReader {
  public:
-  HeadReader(Lexer& lexer, const std::map<std::string, int64_t>& given, bool frees_all)
-      : lexer_(lexer), given_(given), frees_all_(frees_all) {
+  HeadReader(Lexer& lexer, const std::map<std::string, int64_t>& given, const Frees& frees)
+      : lexer_(lexer), given_(given), frees_(frees) {
     int repeats = 0;
     while (!lexer.sees(Token::Kind::EndOfText) && !sees_schedule_heading(lexer)) {
       if (lexer.sees("end") && lexer.sees(Token::Kind::EndOfLine, 1)) --repeats;
@@ -61,13 +63,15 @@ class HeadReader {
     std::optional<Expr> value;
     bool is_derived = false;
     if (lexer_.accept("=")) {
-      for (size_t ahead = 0; lexer_.peek(ahead).text != "," && !lexer_.peek(ahead).text.empty(); ++ahead)
-        is_derived = is_derived || declarations_.names.has_value(lexer_.peek(ahead).text);
+      const size_t start = lexer_.position();
       value = ExpressionParser(lexer_, declarations_).size();
+      const size_t end = lexer_.position();
+      for (lexer_.go_to(start); lexer_.position() < end;)
+        is_derived = declarations_.names.has_value(lexer_.take().text) || is_derived;
     }
     if (const auto given = given_.find(name); given != given_.end()) {
       value = given->second;
-    } else if (!value || (frees_all_ && !is_derived && value->as_integer())) {
+    } else if (!value || (frees_ && frees_(name) && !is_derived && value->as_integer())) {
       candidates.emplace(name, value ? value->as_integer() : std::nullopt);
       value = Expr::var(name);
     }
@@ -93,7 +97,7 @@ class HeadReader {
 
   Lexer& lexer_;
   const std::map<std::string, int64_t>& given_;
-  bool frees_all_;
+  const Frees& frees_;
   Declarations declarations_;
 };
 
@@ -111,9 +115,9 @@ std::optional<Symbol> decided_by(const Expr& formula, const std::set<Symbol>& kn
 }  // namespace
 
 KernelSizes::KernelSizes(std::string_view text, std::string_view origin,
-                         const std::map<std::string, int64_t>& given, bool frees_all) {
+                         const std::map<std::string, int64_t>& given, const Frees& frees) {
   Lexer lexer(text, origin);
-  const HeadReader head(lexer, given, frees_all);
+  const HeadReader head(lexer, given, frees);
   names_ = head.names;
   for (const auto& [name, value] : given) {
     if (names_.contains(name)) given_.emplace(name, value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,10 +13,12 @@ namespace lw::lang {
 /// How the sizes of kernel text and the shapes of its inputs follow from one another.
 class KernelSizes {
  public:
+  using Frees = std::function<bool(const std::string& size)>;
+
   /// Reads only the lines that declare sizes and inputs. `given` fixes some sizes. Any other size comes from
-  /// the inputs if it has no value, and with `frees_all` also if its value is made of literals alone.
+  /// the inputs if it has no value, or if `frees` says so and its value is made of literals alone.
   KernelSizes(std::string_view text, std::string_view origin, const std::map<std::string, int64_t>& given,
-              bool frees_all);
+              const Frees& frees = {});
 
   /// Every size that is declared.
   [[nodiscard]] const std::set<std::string>& names() const { return names_; }

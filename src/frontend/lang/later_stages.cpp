@@ -1,11 +1,21 @@
 #include "frontend/lang/later_stages.h"
+#include <fmt/format.h>
+#include <algorithm>
 #include <vector>
 
 namespace lw::lang {
+namespace {
+
+/// Ends the name under which stages with numbers in braces are filed.
+constexpr std::string_view kNumbered = "{}";
+
+}  // namespace
 
 LaterStages::LaterStages(const Lexer& lexer) {
   for (size_t ahead = 0; !lexer.sees(Token::Kind::EndOfText, ahead); ++ahead) {
-    if (ahead == 0 || lexer.sees(Token::Kind::EndOfLine, ahead - 1)) add_line(lexer, ahead);
+    // A repeat's first line runs on from its colon.
+    if (ahead == 0 || lexer.sees(Token::Kind::EndOfLine, ahead - 1) || lexer.sees(":", ahead - 1))
+      add_line(lexer, ahead);
   }
 }
 
@@ -15,8 +25,15 @@ void LaterStages::add_line(const Lexer& lexer, size_t ahead) {
   do {
     if (lexer.sees("output", ahead) && lexer.sees(Token::Kind::Name, ahead + 1)) ++ahead;
     if (!lexer.sees(Token::Kind::Name, ahead)) return;
-    names.emplace_back(lexer.peek(ahead).text);
-    ahead += 2;
+    std::string name(lexer.peek(ahead++).text);
+    if (lexer.sees("{", ahead)) name += kNumbered;
+    while (lexer.sees("{", ahead)) {
+      while (!lexer.sees("}", ahead++)) {
+        if (lexer.sees(Token::Kind::EndOfLine, ahead) || lexer.sees(Token::Kind::EndOfText, ahead)) return;
+      }
+    }
+    names.emplace_back(name);
+    ++ahead;
   } while (lexer.sees(",", ahead - 1));
   if (!lexer.sees("[", ahead - 1)) return;
 
@@ -40,9 +57,11 @@ void LaterStages::add_line(const Lexer& lexer, size_t ahead) {
   }
 }
 
-const LaterStage* LaterStages::find(Symbol name, size_t position) const {
-  const auto found = results_.find(name);
-  return found != results_.end() && found->second.position > position ? &found->second : nullptr;
+const LaterStage* LaterStages::find(std::string_view word, bool is_numbered, size_t position) const {
+  const auto [first, last] = results_.equal_range(fmt::format("{}{}", word, is_numbered ? kNumbered : ""));
+  const auto found =
+      std::find_if(first, last, [&](const auto& entry) { return entry.second.position > position; });
+  return found == last ? nullptr : &found->second;
 }
 
 }  // namespace lw::lang

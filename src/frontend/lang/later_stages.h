@@ -23,13 +23,14 @@ class LaterStages {
   /// Looks ahead from where the lexer stands, and passes over whatever is malformed.
   explicit LaterStages(const Lexer& lexer);
 
-  /// Null unless a stage after this position has such a result.
-  [[nodiscard]] const LaterStage* find(Symbol name, size_t position) const;
+  /// Null unless a stage after this position has a result whose name is this word, perhaps with numbers in
+  /// braces.
+  [[nodiscard]] const LaterStage* find(std::string_view word, bool is_numbered, size_t position) const;
 
  private:
   void add_line(const Lexer& lexer, size_t ahead);
 
-  std::map<Symbol, LaterStage> results_;
+  std::multimap<Symbol, LaterStage> results_;
 };
 
 }  // namespace lw::lang

@@ -234,8 +234,19 @@ Computation parse_computation(std::string_view text, std::string_view origin,
 
 OpenKernel parse_open_kernel(std::string_view text, std::string_view origin, const GivenSizes& sizes) {
   Lexer lexer(text, origin);
-  Declarations declarations = read_kernel_section(lexer, origin, sizes);
-  return {std::move(declarations.computation), std::move(declarations.assumptions)};
+  try {
+    Declarations declarations = read_kernel_section(lexer, origin, sizes);
+    return {std::move(declarations.computation), std::move(declarations.assumptions)};
+  } catch (const Error& error) {
+    std::string message = error.what();
+    for (const auto& [name, size] : sizes) {
+      const std::string formula = to_text(size);
+      for (size_t at = 0; is_open(size) && (at = message.find(formula, at)) != std::string::npos;
+           at += name.size())
+        message.replace(at, formula.size(), name);
+    }
+    throw Error(message);
+  }
 }
 
 std::vector<Tensor> parse_arguments(std::string_view text, std::string_view origin, const GivenSizes& sizes) {

@@ -72,8 +72,12 @@ WrittenRange ExpressionParser::range() {
   WrittenRange written{name, first, bound(includes_end)};
   if (written.is_from_data() && lexer_->accept("<="))
     written.most = simplify(size() + (includes_end ? 1 : 0));
-  if (written.first == 0 && written.end.as_integer().value_or(0) < 0)
-    lexer_->fail_at(end, "the extent of {} is negative: {}", text, written.end.value().integer());
+  if (starts_at_name && declarations_->checks_reads) {
+    if (written.end.as_integer().value_or(0) < 0)
+      lexer_->fail_at(end, "the extent of {} is negative: {}", text, written.end.value().integer());
+    if (!contains(written.end, Op::Var) && !written.is_from_data())
+      declarations_->assumptions.push_back(written.end >= 0);
+  }
   locals_.emplace_back(text, Term(Expr::var(name)));
   return written;
 }
@@ -81,7 +85,6 @@ WrittenRange ExpressionParser::range() {
 void ExpressionParser::bind(const AxisRange& range, Domain& domain) {
   locals_.back().second = Term(range.value);
   axes_.push_back(domain.axes.emplace_back(range.axis));
-  if (range.axis.bound) declarations_->assumptions.push_back(*range.axis.bound >= 0);
   for (const Expr& condition : range.conditions) guards_.push_back(domain.conditions.emplace_back(condition));
 }
 
@@ -114,8 +117,11 @@ void ExpressionParser::settle(const Token& start, Domain& domain, std::vector<Ex
   for (const WrittenRange& written : domain.unsettled)
     values.insert(values.end(), {written.first, written.end});
   for (const WrittenRange& written : std::exchange(domain.unsettled, {})) {
+    // A read under a select may be kept in bounds by its condition, so it must not shorten the range.
     std::optional<Expr> most;
+    std::optional<Expr> most_if_guarded;
     for (const Expr& value : values) {
+      const std::vector<Expr> certain = certain_loads(value);
       for (const Expr& load : loads_in(value)) {
         const bool is_own = std::ranges::count(outputs_, load.name()) > 0;
         if (!is_own && declarations_->find(load.name()) == nullptr) continue;
@@ -124,10 +130,12 @@ void ExpressionParser::settle(const Token& start, Domain& domain, std::vector<Ex
           const std::optional<int64_t> offset = simplify(load.arg(d) - Expr::var(written.name)).as_integer();
           if (!offset) continue;
           const Expr room = sizes[d] - *offset;
-          most = simplify(most ? minimum(*most, room) : room);
+          std::optional<Expr>& least = std::ranges::count(certain, load) > 0 ? most : most_if_guarded;
+          least = simplify(least ? minimum(*least, room) : room);
         }
       }
     }
+    if (!most) most = most_if_guarded;
     if (!most) {
       lexer_->fail_at(start,
                       "the range of {0} comes from data, and {0} indexes nothing: state the most that it "
@@ -149,6 +157,7 @@ std::optional<Op> ExpressionParser::fold_ahead() const {
   if (found->second == Op::Add || found->second == Op::Mul || lexer_->sees(")", 2)) return found->second;
   // `max(i <= k < K) x` reduces, since it has a new name, while `max(a, b)` and `max(i < 4, true)` are calls.
   int depth = 0;
+  bool compares = false;
   for (size_t ahead = 2; ahead < kLongestBound && depth >= 0; ++ahead) {
     const Token& token = lexer_->peek(ahead);
     if (depth == 0 && (token.text == "," || token.text == "let")) break;
@@ -158,8 +167,10 @@ std::optional<Op> ExpressionParser::fold_ahead() const {
                                sees_comparison(*lexer_, ahead + 1) &&
                                (ahead == 2 || sees_comparison(*lexer_, ahead - 1));
     if (may_name_axis && !is_known(token.text)) return found->second;
+    compares = compares || may_name_axis;
   }
-  return std::nullopt;
+  // With one operand it is no call, so the name is a mistake that reading the axes will report.
+  return depth < 0 && compares ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<Fold> ExpressionParser::fold() {
@@ -176,12 +187,20 @@ std::optional<Fold> ExpressionParser::fold() {
     bind_reduction_axes(domain);
     lexer_->skip_line_break();
   }
+  ++reductions_around_;
   Term value = expression();
+  --reductions_around_;
   if (!domain.unsettled.empty())
     settle(start, domain, {lexer_->located(start, [&] { return value.close(); })});
   locals_.erase(locals_.begin() + static_cast<std::ptrdiff_t>(outer_locals), locals_.end());
   guards_.erase(guards_.begin() + static_cast<std::ptrdiff_t>(outer_guards), guards_.end());
   axes_.resize(outer_axes);
+  // The terms may come in any order, and only the innermost loop is cut short by data.
+  std::ranges::stable_partition(domain.axes, [&](const Axis& axis) {
+    return std::ranges::none_of(domain.conditions, [&](const Expr& condition) {
+      return contains(condition, Op::CheckIndex) && std::ranges::count(condition.args(), axis.var()) > 0;
+    });
+  });
   return Fold{*op, std::move(domain), std::move(value)};
 }
 

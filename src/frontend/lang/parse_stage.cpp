@@ -116,7 +116,7 @@ class StageParser {
     combiner.initial.push_back(boolean(false));
     combiner.accumulated.push_back(stage_.name().dot("counted"));
     combiner.next.push_back(counts.name());
-    combiner.result.push_back(counts);
+    combiner.result.push_back(Expr::var(combiner.accumulated.back(), DType::Bool));
   }
 
   /// A value for each of the stage's results. `types` may be empty.

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "compiler/ir/apply.h"
+#include "compiler/ir/printer.h"
 #include "compiler/ir/simplify.h"
 #include "support/base/arithmetic.h"
 #include "support/base/error.h"
@@ -136,7 +137,9 @@ Term Term::cast(DType type, const Term& value) {
   const bool names_a_constant =
       !value.literal_.empty() && (is_float(type) || (is_integer(type) && !is_float(value.type_)));
   if (names_a_constant) return Term(value.close(type));
-  return Term(Expr::cast(type, value.close()), depth_above({value}));
+  const Expr operand = value.close();
+  const bool keeps_digits = value.is_open() && type == DType::F64 && is_f32_of_literals(operand);
+  return Term(keeps_digits ? value.close(type) : Expr::cast(type, operand), depth_above({value}));
 }
 
 Term Term::load(Symbol tensor, DType type, const std::vector<Term>& indices) {

@@ -1,9 +1,9 @@
 #include "session/engine/runner.h"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
-#include <algorithm>
 #include "support/base/error.h"
 
 namespace lw::engine {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <regex>
 #include <set>
 
 #include "support/base/error.h"
@@ -42,18 +43,31 @@ std::array<std::string, 2> names_of(const TensorInfo& input, size_t dimension) {
   return {fmt::format("{}:{}", input.name, dimension), *own};
 }
 
+/// "n + 1" as the name n and the number 1. Any other name has 0.
+std::pair<std::string, int64_t> name_and_offset(const std::string& name) {
+  static const std::regex kSum(R"((\w{1,99}) ([-+]) (\d{1,9}))");
+  std::smatch parts;
+  if (!std::regex_match(name, parts, kSum)) return {name, 0};
+  return {parts[1], std::stoll(parts[2].str() + parts[3].str())};
+}
+
 /// The range that `options` declare for a dimension, with its typical size filled in, and its name.
 std::optional<std::pair<std::string, loopwright::SizeRange>> declared_range(const TensorInfo& input,
                                                                             size_t dimension,
                                                                             const Options& options) {
   for (const std::string& name : names_of(input, dimension)) {
-    const auto found = options.ranges.find(name);
+    const auto [base, offset] = options.ranges.empty() || options.ranges.contains(name)
+                                    ? std::pair(name, int64_t{0})
+                                    : name_and_offset(name);
+    const auto found = options.ranges.find(base);
     if (found == options.ranges.end()) continue;
     loopwright::SizeRange range = found->second;
     const double middle =
         (std::log2(std::max<int64_t>(range.least, 1)) + std::log2(std::max<int64_t>(range.most, 1))) / 2;
     if (range.typical == 0)
       range.typical = std::clamp(int64_t{1} << std::lround(middle), range.least, range.most);
+    for (int64_t* size : {&range.least, &range.typical, &range.most})
+      *size = std::max<int64_t>(*size + offset, 0);
     return {{name, range}};
   }
   return std::nullopt;
@@ -207,7 +221,9 @@ void check_shape_options(const Options& options, std::span<const Model* const> m
   }
   open.erase("");
   for (const auto& [name, range] : options.ranges) {
-    if (!open.contains(name))
+    if (std::ranges::none_of(open, [&, &given = name](const std::string& each) {
+          return each == given || name_and_offset(each).first == given;
+        }))
       fail("there is no open dimension '{}' to have a range; the open dimensions are: {}", name,
            listed(open));
     const int64_t typical = range.typical == 0 ? range.least : range.typical;

@@ -58,7 +58,8 @@ class KernelFile final : public Model {
         kernel_(std::move(kernel)),
         schedule_(std::move(schedule)),
         precision_(precision_for(options)),
-        sizes_(kernel_.text, kernel_.origin, options.dims, frees_sizes) {
+        sizes_(kernel_.text, kernel_.origin, options.dims,
+               [&](const std::string& size) { return frees_sizes || options.ranges.contains(size); }) {
     if (sizes_.has_free_sizes()) {
       declare(lang::parse_arguments(kernel_.text, kernel_.origin, sizes_.example()));
     } else {
@@ -98,6 +99,14 @@ class KernelFile final : public Model {
     result.plan.has_room = true;
     result.range = std::move(range);
     return result;
+  }
+
+  /// The text is read anew for each size that an open plan leaves out, so one tells nothing of another.
+  [[nodiscard]] std::vector<graph::Assumption> assumptions_at(const ShapeRange& range) const override {
+    std::vector<graph::Assumption> assumptions;
+    for (const auto& [number, slot] : range.slots())
+      assumptions.push_back({equal(slot.size, range.example_slots()[number])});
+    return assumptions;
   }
 
  private:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 
-#include <set>
 #include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "support/base/bfloat.h"

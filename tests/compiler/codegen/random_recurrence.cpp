@@ -77,7 +77,7 @@ class RecurrenceGenerator {
   std::string shifted(const std::string& tensor) {
     Indices indices = axes_;
     indices[time_] = earlier(time_, 1);
-    const std::string back = fmt::format("abs(i64(P[{}]))", axes_[time_]);
+    const std::string back = fmt::format("(i64(P[{}]) % 11)", axes_[time_]);
     indices.back() = fmt::format("checked({} - {}, {})", axes_.back(), back, extents_.back());
     return inside(indices,
                   fmt::format("select({} >= {}, {}, 1)", axes_.back(), back, element(tensor, indices)));

@@ -50,6 +50,14 @@ input V: f32[9]
 input X: f32[5, 20]
 output Y[i < N, j < 20] = sum(abs(P[i]) <= k < abs(P[i]) + abs(P[i + 1])) V[k] * X[checked(abs(P[k]), 5), j])";
 
+constexpr std::string_view kGramSchmidt = R"(input A: i32[N, N]
+C[j < N, k < j]: i32 = sum(i < N) Q[k, i] * A[i, j]
+output Q[j < N, i < N]: i32 = A[i, j] - sum(k < j) C[j, k] * Q[k, i])";
+constexpr std::string_view kSumsInSteps = R"(input X: i32[N]
+R[t < 12, i < N]: i32 = select(t > 0, R[t - 1, i], 0) + select(i > 0, S[t, i - 1], 1)
+S[t < 12, i < N]: i32 = R[t, i] + sum(k < i) S[t, k] * X[k]
+output O[i < N] = R[11, i])";
+
 Computation at_size(std::string_view text, int size) {
   return lang::parse_computation(fmt::format("size N = {}\n{}", size, text));
 }
@@ -89,8 +97,8 @@ Target eager_host() {
 }
 
 TEST(Recurrences, AreRightAtPointsOfTheirSpaces) {
-  for (const std::string_view text :
-       {kJacobi, kFloyd, kElimination, kScan, kBiquads, kCholesky, kNussinov, kAlignment, kSeidel, kSparse})
+  for (const std::string_view text : {kJacobi, kFloyd, kElimination, kScan, kBiquads, kCholesky, kNussinov,
+                                      kAlignment, kSeidel, kSparse, kGramSchmidt, kSumsInSteps})
     EXPECT_TRUE(points_are_right(at_size(text, 67), 2, eager_host()));
   EXPECT_TRUE(points_are_right(at_size(kBackSubstitution, 531), 2, eager_host()));
 }

@@ -47,12 +47,18 @@ TEST(Ranges, LeaveZerosOutsideThoseOfAStage) {
   EXPECT_THAT(values_of("output R[i < 2, j <= i] = X[i + j]"), ElementsAre(1, 0, 2, 3));
 }
 
+TEST(Ranges, AreEmptyIfTheyEndBeforeTheyStart) {
+  EXPECT_THAT(values_of("output R[] = sum(N + 1 <= k < N) X[k]"), ElementsAre(0));
+}
+
 TEST(Ranges, MayComeFromData) {
   constexpr std::string_view kRuns = "output R[i < 3] = sum(X[i] <= k < X[i + 1]) X[k]";
   EXPECT_THAT(values_of(kRuns, {0, 2, 2, 4}), ElementsAre(2, 0, 6));
   EXPECT_THAT(refusal_of(kRuns, {0, 2, 1, 4}), HasSubstr("out of order"));
   EXPECT_THAT(refusal_of(kRuns, {0, 2, 2, 5}), HasSubstr("out of range"));
   EXPECT_THAT(values_of("output R[i < N] = sum(k < X[i] <= 9) k"), ElementsAre(0, 1, 3, 6));
+  EXPECT_THAT(values_of("output R[] = sum(X[0] <= k < X[3]) X[k] * select(k + 1 < N, X[k + 1], 1)"),
+              ElementsAre(22));
   EXPECT_THAT(refusal_of("output R[i < N] = sum(k < X[i]) k"), HasSubstr("state the most"));
   EXPECT_THAT(refusal_of("output R[i < X[0]] = i"), HasSubstr("cannot come from data"));
 }
@@ -94,6 +100,39 @@ output R[i < N] = S2[i])"),
               ElementsAre(1, 3, 6, 10));
 }
 
+TEST(Repeats, MayHoldSystems) {
+  EXPECT_THAT(values_of(R"(B0[t < N] = X[t]
+repeat n in 1..2:
+    A{n}[t < N]: i64 = select(t == 0, 0, B{n}[t - 1])
+    B{n}[t < N]: i64 = A{n}[t] + B{n - 1}[t]
+end
+output R[t < N] = B2[t])"),
+              ElementsAre(1, 4, 10, 20));
+}
+
+TEST(Systems, MayReadAnyPointThatIsShownToBeEarlier) {
+  EXPECT_THAT(values_of("output R[t < 6]: i64 = select(t >= 1, R[t / 2] + 1, 0)"),
+              ElementsAre(0, 1, 2, 2, 3, 3));
+  for (const char* guard : {"X[i] >= 0 && X[i] < i", "X[i] < i && X[i] != -1"}) {
+    EXPECT_THAT(
+        values_of(fmt::format("output R[i < N]: i64 = select({}, R[X[i]] + 1, 0)", guard), {-1, 0, 1, 0}),
+        ElementsAre(0, 1, 2, 1));
+  }
+}
+
+TEST(Systems, AreRefusedWithTheCause) {
+  EXPECT_THAT(refusal_of("output R[i < N]: i64 = R[i] + 1"), HasSubstr("the very element"));
+  EXPECT_THAT(refusal_of("output R[i < N]: i64 = R[X[i]]"), HasSubstr("needs a select"));
+  EXPECT_THAT(refusal_of("A[i < N]: i64 = R[i]\noutput R[i < N]: i64 = select(i > 0, A[i - 1], 0)"),
+              HasSubstr("Write it first"));
+  EXPECT_THAT(refusal_of("output R[] = max(k < N) X[k] - min(k < N) X[k]"), HasSubstr("parentheses"));
+}
+
+TEST(Literals, HaveAllTheDigitsOfAConversionToF64) {
+  EXPECT_THAT(values_of("output R[] = i64(f64(sqrt(2)) * 1e12)"), ElementsAre(1414213562373));
+  EXPECT_THAT(values_of("output R[] = i64(f64(sqrt(f32(2))) * 1e12)"), ElementsAre(1414213538169));
+}
+
 TEST(Systems, RunInTheDirectionsThatTheirReadsAsk) {
   EXPECT_THAT(values_of("output R[i < N]: i64 = X[i] + select(i < N - 1, R[i + 1], 0)"),
               ElementsAre(10, 9, 7, 4));
@@ -102,7 +141,7 @@ TEST(Systems, RunInTheDirectionsThatTheirReadsAsk) {
       values_of("A[t < N]: i64 = select(t == 0, 1, B[t - 1]) * X[t]\noutput B[t < N]: i64 = A[t] + 1"),
       ElementsAre(2, 5, 16, 65));
   EXPECT_THAT(refusal_of("output R[i < N]: i64 = select(i == 0 || i == N - 1, 0, R[i - 1] + R[i + 1])"),
-              HasSubstr("R[i + 1]"));
+              HasSubstr("both ways along i"));
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ output D[i < 4, j < 6] = select(1 <= j, max(C[i, j - 1], 0.0), exp(-1.5))
 }
 
 TEST(KernelText, OverriddenSizesFlowIntoLaterOnes) {
-  EXPECT_THAT(KernelSizes(kSample, "k", {}, false).names(), testing::UnorderedElementsAre("M", "N", "K"));
+  EXPECT_THAT(KernelSizes(kSample, "k", {}).names(), testing::UnorderedElementsAre("M", "N", "K"));
   EXPECT_THAT(parse_computation(kSample, "k", {{"M", 7}}).tensor("D").shape, ElementsAre(7, 9));
   EXPECT_THAT([] { parse_computation(kSample, "k", {{"Q", 7}}); },
               testing::ThrowsMessage<Error>("k declares no size Q"));

@@ -57,7 +57,7 @@ TEST(ScheduleSection, ASeparateTextTakesItsPlace) {
 
 TEST(ScheduleSection, TheOtherReadersSkipIt) {
   const std::string text = with_section("\nhole T in {1, 2}\nsize M = 3\n");
-  EXPECT_THAT(KernelSizes(text, "k", {}, false).names(), testing::UnorderedElementsAre("N"));
+  EXPECT_THAT(KernelSizes(text, "k", {}).names(), testing::UnorderedElementsAre("N"));
   EXPECT_EQ(to_text(parse_computation(text)), to_text(parse_computation(kProduct)));
 }
 

@@ -1,5 +1,7 @@
 """Recurrences, triangles and sparse loops, against NumPy and SciPy."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -99,6 +101,41 @@ def test_a_knapsack_reads_as_far_back_as_its_data_say(dtype):
     if kind.kind == "i":
         with pytest.raises(lw.Error, match="out of range"):
             knapsack(np.array([1, 2, -1, 3, 4, 5], kind))
+
+
+def test_a_sparse_triangle_is_solved():
+    lower = scipy.sparse.tril(MATRIX, -1, format="csr")
+    solve = lw.kernel(
+        CASES["spmv_csr"].file.read_text().split("output")[0]
+        + """output Y[i < N]: f32 = X[i] - sum(Ptr[i] <= k < Ptr[i + 1])
+            select(i64(Col[k]) < i, Val[k] * Y[Col[k]], 0)"""
+    )
+    result = solve(lower.indptr, lower.indices, lower.data, SPARSE[3])
+    np.testing.assert_allclose(lower @ result + result, SPARSE[3], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("stage", "expected"),
+    [
+        ("output Y[i < N] = sum(Ptr[i] <= k < Ptr[i + 1], d < 3) Val[k] * f32(d)", 3 * MATRIX.sum(1)),
+        (
+            "output Y[i < N] = reduce(Ptr[i] <= k < Ptr[i + 1]) (Val[k])\n"
+            "from (0.0) with (a), (b) => (max(a, b))",
+            MATRIX.toarray().max(1),
+        ),
+    ],
+)
+def test_any_reduction_runs_over_only_the_terms_of_its_row(stage, expected):
+    function = lw.kernel(CASES["spmv_csr"].file.read_text().split("output")[0] + stage)
+    np.testing.assert_allclose(function(*SPARSE), expected, 1e-6)
+    assert re.search(r"for \S+ in .*checked", function.loops)
+
+
+def test_the_first_fault_is_the_one_reported():
+    pointers = MATRIX.indptr.copy()
+    pointers[-1] += 1
+    with pytest.raises(lw.Error, match="out of range"):
+        kernel("spmv_csr")(pointers, *SPARSE[1:])
 
 
 def test_the_commands_make_up_inputs_for_a_sparse_product():

@@ -46,6 +46,48 @@ def test_a_declared_range_serves_every_size_in_it():
         np.testing.assert_array_equal(product(whole(5, 7), whole(7, n)), whole(5, 7) @ whole(7, n))
 
 
+@pytest.mark.parametrize(
+    ("text", "reference"),
+    [
+        ("Y[i < N, j < N - i] = X[i + j]", lambda x: np.array([[*x[i:], *[0] * i] for i in range(len(x))])),
+        ("Y[i < N, j < i] = X[j]", lambda x: np.tril(np.tile(x, (len(x), 1)), -1)[:, :-1]),
+        ("Y[t < N] = sum(k < min(4, t + 1)) X[t - k]", lambda x: np.convolve(x, [1] * 4)[: len(x)]),
+        ("Y[] = sum(2 <= k < N) X[k]", lambda x: x[2:].sum()),
+        ("Y[i < N] = X[N - 1 - i]", lambda x: x[::-1]),
+        ("Y[i < N] = X[(i + 1) % N]", lambda x: np.roll(x, -1)),
+        (
+            "Y[i < N] = X[min(i + 1, N - 1)] + X[i / 2]",
+            lambda x: np.append(x[1:], x[-1]) + x.repeat(2)[: len(x)],
+        ),
+    ],
+)
+def test_open_sizes_give_the_shapes_and_values_of_fixed_ones(text, reference):
+    for dims in ({"N": (1, 40)}, {"N": 3}):
+        function = lw.kernel(f"size N = 8\ninput X: i64[N]\noutput {text}", dims=dims)
+        for n in (3,) if dims["N"] == 3 else (5, 3, 1, 40):
+            x = np.arange(n) ** 2 + 1
+            np.testing.assert_array_equal(function(x), reference(x), strict=True)
+
+
+def test_a_size_has_a_range_even_if_only_a_sum_names_it():
+    steps = lw.kernel("size N\ninput X: i64[N + 1]\noutput D[i < N] = X[i + 1] - X[i]", dims={"N": (1, 9)})
+    for n in (2, 10):
+        np.testing.assert_array_equal(steps(np.arange(n) ** 2), np.diff(np.arange(n) ** 2))
+
+
+def test_a_size_without_a_value_may_have_to_be_large():
+    tail = lw.kernel("size N\ninput X: i64[N]\noutput Y[i < N - 100] = X[i + 100]")
+    assert tail(np.arange(102)).tolist() == [100, 101]
+
+
+def test_nothing_is_gathered_from_an_empty_array():
+    gather = lw.kernel("size N\ninput I: i64[1]\ninput X: f32[N]\noutput Y[] = X[I[0]]")
+    for n in (3, 5, 9, 4):
+        assert gather([n - 1], whole(n)) == whole(n)[-1]
+    with pytest.raises(lw.Error, match="X, which has no elements"):
+        gather([0], whole(0))
+
+
 def test_arguments_that_disagree_are_named():
     with pytest.raises(lw.Error, match=r"B.*K|K.*B"):
         lw.kernel(PRODUCT)(whole(5, 6), whole(7, 3))

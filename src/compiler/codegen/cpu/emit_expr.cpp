@@ -348,10 +348,14 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
 
   llvm::BasicBlock* before = ir_.GetInsertBlock();
   llvm::Function* function = ir_.GetInsertBlock()->getParent();
+  auto* fails = llvm::BasicBlock::Create(ir_.getContext(), "", function);
   auto* report = llvm::BasicBlock::Create(ir_.getContext(), "", function);
   auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", function);
-  ir_.CreateCondBr(is_vector(index) ? ir_.CreateOrReduce(strays) : strays, report, after,
+  ir_.CreateCondBr(is_vector(index) ? ir_.CreateOrReduce(strays) : strays, fails, after,
                    llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+  // The first fault is kept, since the index that it goes on with may cause more.
+  ir_.SetInsertPoint(fails);
+  ir_.CreateCondBr(ir_.CreateIsNull(ir_.CreateLoad(ir_.getInt64Ty(), scope_.state)), report, after);
   ir_.SetInsertPoint(report);
   ir_.CreateStore(extent, scope_.state);
   ir_.CreateStore(is_vector(index) ? ir_.CreateIntMaxReduce(index) : index,
@@ -359,9 +363,10 @@ Value* ExprEmitter::checked_index(const Expr& expr) {
   ir_.CreateBr(after);
   ir_.SetInsertPoint(after);
   // The run has failed, and only needs an index that is safe to go on with.
-  llvm::PHINode* result = ir_.CreatePHI(index->getType(), 2);
+  llvm::PHINode* result = ir_.CreatePHI(index->getType(), 3);
   result->addIncoming(index, before);
-  result->addIncoming(llvm::Constant::getNullValue(index->getType()), report);
+  for (llvm::BasicBlock* from : {fails, report})
+    result->addIncoming(llvm::Constant::getNullValue(index->getType()), from);
   return result;
 }
 

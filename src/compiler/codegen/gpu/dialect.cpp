@@ -86,8 +86,8 @@ constexpr auto kHelpers = std::to_array<Helper>({
     {"from_u4", "u8", "(u8 bits) {{ return bits & 15; }}"},
     {"to_u4", "u8", "(u8 x) {{ return x & 15; }}"},
     {"check_index", "i64",
-     "(i64 i, i64 n, GLOBAL i64* fault) {{ if (i >= 0 && i < n) return i; fault[0] = n; fault[1] = i; return "
-     "0; }}"},
+     "(i64 i, i64 n, GLOBAL i64* fault) {{ if (i >= 0 && i < n) return i; "
+     "if (fault[0] == 0) {{ fault[0] = n; fault[1] = i; }} return 0; }}"},
 });
 
 constexpr auto kTypedHelpers = std::to_array<Helper>({

@@ -7,6 +7,12 @@ namespace lw::rules {
 
 // The parts of the rule for recurrences, in the order in which schedule_recurrence.cpp uses them.
 
+/// What stays of a loop while steps change the tree.
+struct Header {
+  Symbol var;
+  int64_t extent;
+};
+
 // storage.cpp
 
 /// Keeps of each stage only the slices that are still needed. Returns the largest ring.
@@ -17,7 +23,7 @@ int64_t fold_storage(Draft& draft, const RecurrenceGroup& group, bool may_hoist)
 std::vector<step::StoreAt> local_storage(const Draft& draft, const std::vector<Symbol>& pieces,
                                          Symbol any_stage);
 
-// wavefronts.cpp
+// tile_in_time.cpp and tile_triangle.cpp
 
 /// What the tiling of a recurrence's own loops leaves to the later parts of the rule.
 struct Tiling {

@@ -67,6 +67,10 @@ class RecurrenceScheduler {
 
     const Tiling tiling = tile_steps(dependences, has_threads);
     outer.insert(tiling.outer.begin(), tiling.outer.end());
+    for (step::StoreAt& store : storage) {
+      if (is_read_outside(store) && !pieces.empty()) store.loop = pieces.back();
+    }
+    std::erase_if(storage, [&](const step::StoreAt& store) { return is_read_outside(store); });
     storage.insert(storage.end(), tiling.storage.begin(), tiling.storage.end());
     draft_.only_where(!tiling.is_taken, [&] {
       for (const StepSharing& sharing :
@@ -93,13 +97,18 @@ class RecurrenceScheduler {
     return first_.axes[axis.at(first_.name())].extent;
   }
 
+  /// As by a stage that tiling has added.
+  [[nodiscard]] bool is_read_outside(const step::StoreAt& store) const {
+    return std::ranges::any_of(draft_.tree().readers_of(stage_named(store.stage)),
+                               [&](const PlacedBlock& reader) {
+                                 return std::ranges::count(reader.path, store.loop, &Loop::var) == 0;
+                               });
+  }
+
   /// With those that steps have added.
   [[nodiscard]] std::vector<Symbol> stages_in_nest() const {
-    const Loop* top = draft_.tree().find_block(name_).path.front();
     std::vector<Symbol> stages;
-    for (const auto& [block, path] : draft_.tree().blocks()) {
-      if (!path.empty() && path.front() == top) stages.push_back(block->stage.name());
-    }
+    for (const auto& [block, path] : draft_.tree().nest_with(name_)) stages.push_back(block->stage.name());
     return stages;
   }
 
@@ -243,20 +252,6 @@ std::vector<Draft> schedule_recurrence(const Draft& draft, const Block& block) {
   if (!group) return {};
   std::vector<Draft> result{draft};
   RecurrenceScheduler(result.front(), std::move(*group)).schedule();
-  return result;
-}
-
-std::vector<Draft> schedule_sparse(const Draft& draft, const Block& block) {
-  const Stage& stage = block.stage;
-  if (!is_sparse(stage) || stage.is_recurrence()) return {};
-  std::vector<Draft> result{draft};
-  Draft& next = result.front();
-  std::set<Symbol> outer;
-  // The rows may differ much in length, so there are chunks to spare.
-  const double cycles = points_of(stage.all_axes()) * cycles_per_point(draft, stage, 1);
-  const std::vector<Symbol> rows = loop_names(stage, real_axes(stage.axes));
-  if (!rows.empty()) outer.insert(distribute(next, stage.name(), {rows.front()}, cycles).value_or(Symbol()));
-  schedule_step(next, stage.name(), outer, Dependences(next.tree(), stage.name()), true);
   return result;
 }
 

@@ -74,11 +74,6 @@ class ReductionStep {
   }
 
  private:
-  struct Header {
-    Symbol var;
-    int64_t extent;
-  };
-
   /// Those that a vector along the loop would have to gather.
   [[nodiscard]] std::vector<Expr> scattered_loads(const Header& loop) const {
     std::vector<Expr> loads = block_.stage.loads();
@@ -227,10 +222,8 @@ const Loop* vector_loop_of(const PlacedBlock& placed, const Path& step, const De
 
 std::vector<StepSharing> plan_step_sharing(const Draft& draft, Symbol any_stage,
                                            const std::set<Symbol>& outer, const Dependences& dependences) {
-  const Loop* top = draft.tree().find_block(any_stage).path.front();
   std::vector<StepSharing> found;
-  for (const auto& [block, path] : draft.tree().blocks()) {
-    if (path.empty() || path.front() != top) continue;
+  for (const auto& [block, path] : draft.tree().nest_with(any_stage)) {
     const auto is_free = [&, &around = path](const Loop* loop) {
       return !loop->reduces && loop->extent > 1 && !outer.contains(loop->var) &&
              !dependences.carries(loop->var, names_before(around, loop));

@@ -14,14 +14,8 @@ namespace lw::rules {
 namespace {
 
 constexpr int kMostHoistedReads = 4;
-
-std::vector<PlacedBlock> nest_with(const LoopTree& tree, Symbol stage) {
-  const Loop* top = tree.find_block(stage).path.front();
-  std::vector<PlacedBlock> nest = tree.blocks();
-  std::erase_if(nest,
-                [&](const PlacedBlock& placed) { return placed.path.empty() || placed.path.front() != top; });
-  return nest;
-}
+// Each trial analyses the whole nest, so their time grows with the square of its stages.
+constexpr size_t kMostStagesInPlace = 12;
 
 /// Whether every read of a stage happens in the iteration of a loop that has written the element.
 bool stays_in_iteration(const LoopTree& tree, const Block& writer, const Loop& loop) {
@@ -109,7 +103,8 @@ int64_t fold_storage(Draft& draft, const RecurrenceGroup& group, bool may_hoist)
       // What lives for one step needs no ring, but is stored at the loop.
       if (!needs || !may_fold || needs->reach + needs->kept == 0 || draft.has_hint(name, Hint::Kind::Root))
         continue;
-      const bool may_be_in_place = needs->reach >= std::max<int64_t>(needs->kept, 1) && !stage.reduction;
+      const bool may_be_in_place = needs->reach >= std::max<int64_t>(needs->kept, 1) && !stage.reduction &&
+                                   group.stages().size() <= kMostStagesInPlace;
       const bool is_in_place = may_be_in_place && try_in_place(draft, name, *needs, may_hoist);
       if (!is_in_place) draft.add(step::Fold{name, needs->dimension, needs->safe_size()});
       largest = std::max(largest, is_in_place ? needs->reach : needs->safe_size());
@@ -123,7 +118,7 @@ std::vector<step::StoreAt> local_storage(const Draft& draft, const std::vector<S
                                          Symbol any_stage) {
   const LoopTree& tree = draft.tree();
   std::vector<step::StoreAt> steps;
-  for (const auto& [block, path] : nest_with(tree, any_stage)) {
+  for (const auto& [block, path] : tree.nest_with(any_stage)) {
     const auto is_temporary = [&](Symbol name) { return tree.storage.contains(name); };
     const auto is_beside = [&, top = path.front()](const PlacedBlock& reader) {
       return !reader.path.empty() && reader.path.front() == top;

@@ -20,10 +20,6 @@ void gather_chains(const TermSketch& sketch, Loops around, std::vector<Loops>& c
   gather_chains(sketch.parts.front(), around, chains);
 }
 
-bool share_name(const Size& a, const Size& b) {
-  return std::ranges::any_of(a.names(), [&](Symbol name) { return b.names().contains(name); });
-}
-
 Size product_of(const Loops& loops) {
   Size product = 1;
   for (const Nest::Loop& loop : loops) product = product * loop.length;
@@ -45,7 +41,7 @@ std::optional<std::string> about_division(const Loops& chain) {
 std::optional<std::string> about_kinds(const Loops& chain, const Loops& own) {
   for (const Nest::Loop& loop : chain) {
     const auto is_origin = [&](const Nest::Loop& each) {
-      return each.length == loop.length || share_name(each.length, loop.length);
+      return each.length == loop.length || each.length.shares_name_with(loop.length);
     };
     const auto is_alike = [&](const Nest::Loop& each) {
       return is_origin(each) && is_fold(each.primitive) == is_fold(loop.primitive);

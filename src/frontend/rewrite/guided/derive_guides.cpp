@@ -35,16 +35,14 @@ class Origins {
   }
 
  private:
-  static bool share_name(const Size& a, const Size& b) {
-    return std::ranges::any_of(a.names(), [&](Symbol name) { return b.names().contains(name); });
-  }
-
   bool extend() {
     constexpr int kMostTries = 200'000;
     if (origins_.size() == goal_.size())
       return std::ranges::equal(products_, nest_, {}, {}, &Nest::Loop::length);
     const Nest::Loop& part = goal_[origins_.size()];
-    const auto is_named_by = [&](const Nest::Loop& loop) { return share_name(part.length, loop.length); };
+    const auto is_named_by = [&](const Nest::Loop& loop) {
+      return part.length.shares_name_with(loop.length);
+    };
     const bool is_tile = std::ranges::none_of(nest_, is_named_by);
     const bool reduces = is_fold(part.primitive) || (lanes_reduce_ && &part == &goal_.back());
     for (size_t origin = 0; origin < nest_.size() && ++tries_ < kMostTries; ++origin) {

@@ -73,6 +73,10 @@ Size operator/(const Size& a, const Size& b) {
   return a * inverse;
 }
 
+bool Size::shares_name_with(const Size& other) const {
+  return std::ranges::any_of(names(), [&](Symbol name) { return other.names().contains(name); });
+}
+
 std::set<Symbol> Size::names() const {
   std::set<Symbol> names;
   for (const Powers& powers : std::views::keys(terms_)) {

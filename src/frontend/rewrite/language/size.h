@@ -24,6 +24,7 @@ class Size {
   friend auto operator<=>(const Size&, const Size&) = default;
 
   [[nodiscard]] std::set<Symbol> names() const;
+  [[nodiscard]] bool shares_name_with(const Size& other) const;
   [[nodiscard]] bool is_constant() const { return names().empty(); }
   /// Whether it is neither 0 nor a sum, and so can divide.
   [[nodiscard]] bool is_product() const { return terms_.size() == 1; }
