@@ -1,11 +1,11 @@
 #include "compiler/ir/printer.h"
-#include "compiler/ir/traverse.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "compiler/ir/hints.h"
+#include "compiler/ir/traverse.h"
 
 namespace lw::inline ir {
 namespace {
