@@ -16,7 +16,7 @@ using IndependentAxis = RecurrenceGroup::IndependentAxis;
 constexpr int64_t kMostStepsApart = 16;
 // A product that reads each element more often is better done afterwards, for all the steps at once.
 constexpr double kMostReadsByFollower = 4;
-constexpr size_t kMostParts = 16;
+constexpr size_t kMostPartsInGroup = 16;
 
 struct Edge {
   const Stage* reader;
@@ -150,7 +150,7 @@ class GroupFinder {
   bool join(Part part) {
     RecurrenceGroup joined = groups_.back();
     const auto stays_whole = [&](Symbol stage) { return draft_.has_hint(stage, Hint::Kind::Root); };
-    if (draft_.target().gpu || joined.parts.size() == kMostParts ||
+    if (draft_.target().gpu || joined.parts.size() == kMostPartsInGroup ||
         std::ranges::any_of(joined.stages(), stays_whole))
       return false;
     part.shares_steps = can_share_steps(joined, part);

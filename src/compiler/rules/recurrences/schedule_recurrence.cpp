@@ -26,7 +26,7 @@ using IndependentAxis = RecurrenceGroup::IndependentAxis;
 // In one step, so that their chains of dependences overlap in the core.
 constexpr int64_t kVectorsInStep = 8;
 // The processor fetches ahead only along a run of several lines.
-constexpr int64_t kShortestRunBytes = 4 * LW_ALIGNMENT;
+constexpr int64_t kShortestRunBytes = int64_t{4} * LW_ALIGNMENT;
 // Of sequences that share weights, which are then read once for all of them.
 constexpr int64_t kMostSequencesInProduct = 48;
 constexpr int64_t kLargestUnrolledRing = 4;

@@ -98,6 +98,7 @@ std::optional<std::string> about_guides(const Miss& miss) {
   steps.push_back(miss.guide);
   if (miss.derived.empty() || !miss.reaches(steps)) return std::nullopt;
   std::vector<std::string> guides;
+  guides.reserve(miss.derived.size());
   for (const Guide& guide : miss.derived) guides.push_back(to_text(guide.sketch));
   return fmt::format("it is too far for one step, but is reached by way of the guides {}",
                      fmt::join(guides, ", then "));
