@@ -31,7 +31,7 @@ def openvino_loader(settings: dict[str, Any]) -> Callable[[], Session]:
         if model.is_dynamic():
             model.reshape(settings["shapes"])
         options = {
-            "INFERENCE_PRECISION_HINT": "f32",
+            **({} if settings.get("own_precision") else {"INFERENCE_PRECISION_HINT": "f32"}),
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": settings["threads"],
         }

@@ -13,6 +13,7 @@
 
 #include "loopwright/array.h"
 #include "loopwright/error.h"
+#include "loopwright/precision.h"
 
 namespace loopwright {
 
@@ -52,7 +53,14 @@ struct Options {
   std::map<std::string, SizeRange> ranges;
   /// Inputs of an ONNX model that become constants. Each is converted to its input's type.
   NamedArrays values;
+  /// The relative L2 error that each float output may have. Tuning lowers the precision of layers within it,
+  /// and a session uses what was tuned for it or for a tighter one.
+  std::optional<double> tolerance;
 };
+
+/// What a session with these options would use. Nothing if the model was not tuned for their tolerance.
+LOOPWRIGHT_API std::optional<TunedPrecision> tuned_precision(const std::filesystem::path& model,
+                                                             const Options& options);
 
 /// The precision that the options ask for, or "f32" if their target would be no faster for it.
 LOOPWRIGHT_API std::string precision_in_effect(const Options& options);
@@ -152,6 +160,8 @@ class LOOPWRIGHT_API Session {
   /// The weights that the model also lists as inputs. A run may be given others in their place.
   [[nodiscard]] const std::vector<TensorInfo>& overridable_initializers() const;
   [[nodiscard]] ModelMetadata metadata() const;
+  /// Nothing without a tolerance, or if the model was not tuned for it.
+  [[nodiscard]] std::optional<TunedPrecision> tuned_precision() const;
   /// How often it has compiled the model: once for each shape, or range of shapes, that was new to it.
   [[nodiscard]] std::int64_t compilations() const;
   /// Waits for the code that is being made in the background, for shapes that recur.

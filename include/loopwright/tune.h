@@ -51,6 +51,8 @@ struct TuneOptions {
   /// A file from `dataset::train`, which ranks the candidates. Empty means the model that ships with
   /// Loopwright, and "none" one that is learnt from nothing.
   std::filesystem::path cost_model;
+  /// Real inputs of the model, on which `Options::tolerance` is measured.
+  std::vector<NamedArrays> samples;
 };
 
 struct TuneResult {
@@ -71,6 +73,10 @@ struct TuneResult {
   std::vector<TaskListing> winners;
   /// One for each of `TuneOptions::rules`, once the search has begun.
   std::vector<RuleResult> rules;
+  /// With a tolerance: each layer's format.
+  std::optional<TunedPrecision> precision;
+  /// Why the search ended by itself before its limits; empty if it did not.
+  std::string early_end;
 };
 
 /// Searches for faster schedules, resuming from `options.db` and recording every trial there.

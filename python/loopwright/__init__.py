@@ -8,6 +8,7 @@ from ._einsum import einsum, einsum_text
 from ._io_binding import IOBinding
 from ._kernel import Kernel, kernel
 from ._ort_value import OrtValue
+from ._precision import LayerPrecision, TunedPrecision
 from ._providers import get_all_providers, get_available_providers, get_device
 from ._replace import replace_onnxruntime
 from ._report import ReportResult, write_report
@@ -37,6 +38,7 @@ __all__ = [
     "IOBinding",
     "InferenceSession",
     "Kernel",
+    "LayerPrecision",
     "ModelMetadata",
     "NodeArg",
     "OrtValue",
@@ -47,6 +49,7 @@ __all__ = [
     "StageInfo",
     "TuneProgress",
     "TuneResult",
+    "TunedPrecision",
     "__version__",
     "capi",
     "disable_telemetry_events",

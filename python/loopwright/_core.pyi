@@ -1,11 +1,26 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 version: str
+
+PrecisionFields: TypeAlias = tuple[float, float, float, list[tuple[str, str, float, float, float]]]
+TuneFields: TypeAlias = tuple[
+    int,
+    int,
+    float,
+    float,
+    float,
+    bool,
+    list[str],
+    list[dict[str, str]],
+    list[Any],
+    PrecisionFields | None,
+    str,
+]
 
 class Error(RuntimeError): ...
 
@@ -15,6 +30,7 @@ class Options:
     max_code_bytes: int
     variants: bool
     precision: str
+    tolerance: float | None
     def add_range(self, name: str, least: int, typical: int, most: int, /) -> None: ...
     def add_value(self, name: str, value: NDArray[Any], /) -> None: ...
     def precision_in_effect(self) -> str: ...
@@ -48,6 +64,7 @@ class Session:
     @staticmethod
     def from_bytes(model: bytes, options: Options, /) -> Session: ...
     def metadata(self) -> dict[str, Any]: ...
+    def tuned_precision(self) -> PrecisionFields | None: ...
     def compilations(self) -> int: ...
     def schedule(self) -> str: ...
     def loops(self) -> str: ...
@@ -81,6 +98,7 @@ class Goal:
     required_ms: list[float]
     patience: int | None
     cost_model: str | PathLike[str]
+    def add_sample(self, arrays: dict[str, NDArray[Any]], /) -> None: ...
 
 class JobRunner:
     def run(self, job: list[bytes], /) -> list[tuple[int, float, float, str]]: ...
@@ -114,7 +132,7 @@ def tune(
     progress: Callable[[float, float | None, int, float], bool],
     rules: Sequence[DerivationRule],
     /,
-) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]: ...
+) -> TuneFields: ...
 def tune_kernel(
     kernel: KernelText,
     options: Options,
@@ -125,7 +143,7 @@ def tune_kernel(
     progress: Callable[[float, float | None, int, float], bool],
     rules: Sequence[DerivationRule],
     /,
-) -> tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]: ...
+) -> TuneFields: ...
 def write_report(
     model: str | PathLike[str], file: str | PathLike[str], options: Options, /
 ) -> tuple[float, float, int]: ...

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from os.path import expanduser
 
@@ -67,6 +67,7 @@ def make_options(
     variants: bool = True,
     precision: str = "f32",
     values: Values | None = None,
+    tolerance: float | None = None,
 ) -> _core.Options:
     require("db", db, isinstance(db, str | PathLike | None), "a path")
     require("schedule_file", schedule_file, isinstance(schedule_file, str | PathLike | None), "a path")
@@ -96,6 +97,8 @@ def make_options(
         options.add_value(name, dense(name, value))
     options.schedule_file = expanduser(schedule_file or "")
     options.variants = variants
+    require("tolerance", tolerance, tolerance is None or isinstance(tolerance, Real), "a number")
+    options.tolerance = None if tolerance is None else float(tolerance)
     options.precision = precision
     if options.precision_in_effect() != precision:
         warnings.warn(

@@ -32,6 +32,7 @@ def write_report(
     max_code_bytes: int | None = None,
     variants: bool = True,
     precision: str = "f32",
+    tolerance: float | None = None,
 ) -> ReportResult:
     """Times the model and the machine, and writes one HTML page about them and the records in `db`.
 
@@ -50,5 +51,6 @@ def write_report(
         variants,
         precision,
         values,
+        tolerance,
     )
     return ReportResult(*_core.write_report(model_path(model), expanduser(file), options))

@@ -14,6 +14,7 @@ from ._errors import classified
 from ._io_binding import IOBinding
 from ._options import Dims, Shapes, StrPath, Values, make_options, model_path, require, require_named
 from ._ort_value import OrtValue
+from ._precision import TunedPrecision, precision_from
 from ._providers import ProviderOptions, Providers, providers_of, target_for
 from ._runtime_options import SessionOptions
 from .capi.onnxruntime_pybind11_state import Fail, InvalidArgument
@@ -94,6 +95,7 @@ class InferenceSession:
         max_code_bytes: int | None = None,
         variants: bool = True,
         precision: str = "f32",
+        tolerance: float | None = None,
         **for_onnxruntime: object,
     ) -> None:
         if unknown := for_onnxruntime.keys() - IGNORED_KEYWORDS:
@@ -125,6 +127,7 @@ class InferenceSession:
                 variants,
                 precision,
                 constants,
+                tolerance,
             )
             try:
                 if isinstance(source, bytes):
@@ -142,6 +145,17 @@ class InferenceSession:
 
         self._load = load_with_overrides
         self._use_target(target_for(providers, provider_options) if target is None else target)
+        if tolerance is not None and self.tuned_precision is None:
+            warnings.warn(
+                "the model runs in f32, since it has not been tuned for this tolerance or a tighter one",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+    @property
+    def tuned_precision(self) -> TunedPrecision | None:
+        """The formats of its layers. None without a tolerance, or if the model was not tuned for it."""
+        return precision_from(self._session.tuned_precision())
 
     def _use_target(self, target: str) -> None:
         self._session = self._load(target)

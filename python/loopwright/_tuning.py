@@ -8,11 +8,11 @@ from numbers import Real
 from os import PathLike
 from os.path import expanduser
 from threading import Event
-from typing import Any
 
 from . import _cluster, _core
 from ._objective import Objective, make_goal
 from ._options import Dims, Shapes, StrPath, Values, integer, make_options, model_path, require
+from ._precision import Samples, TunedPrecision, add_samples, precision_from
 from ._rules import DerivationRule, RuleResult, native_rules
 from ._status_line import StatusLine, clock_text
 
@@ -33,6 +33,7 @@ class TuneResult:
 
     They are None if tuning was stopped before they were known.
     `winners` has the `name` and the best `schedule` of each kernel with a template.
+    `precision` has what was chosen within a tolerance, and `early_end` why the search ended by itself.
     `rules` says what became of each derivation rule that was added.
     After tuning on a cluster, `hardware` has the result for each kind of machine. The trials here are then
     those of all kinds, and the rest is that of the most numerous.
@@ -48,6 +49,8 @@ class TuneResult:
     winners: list[dict[str, str]] = field(default_factory=list)
     rules: list[RuleResult] = field(default_factory=list)
     hardware: dict[str, "TuneResult"] = field(default_factory=dict)
+    precision: TunedPrecision | None = None
+    early_end: str | None = None
 
 
 Progress = bool | Callable[[TuneProgress], bool | None]
@@ -77,6 +80,8 @@ def tune(
     max_code_bytes: int | None = None,
     variants: bool = True,
     precision: str = "f32",
+    tolerance: float | None = None,
+    samples: Samples = (),
     objective: Objective = "latency",
     required_ms: Iterable[float] | None = None,
     patience: int | None = None,
@@ -90,6 +95,8 @@ def tune(
     It ends after `time` seconds or `trials` trials, whichever is first; with neither, after a minute.
     `progress` turns the display on standard error on or off, or replaces it with a function, which may
     return False to stop. After KeyboardInterrupt every finished trial is in the database.
+    With a `tolerance`, it first lowers the precision of layers, while each float output's relative L2 error
+    on the `samples` stays within that. A session needs the tolerance too, to use the result.
     `schedule_file` holds a template to search for a .lw file. `rules` add sketches to the built-in ones.
     `max_scratch_bytes` and `max_code_bytes` cap each kernel; a session needs the same caps to use the result.
     `objective` is "latency" (the models' sum), "speedup" (their geometric mean), or a function to minimise of
@@ -113,9 +120,11 @@ def tune(
         variants,
         precision,
         values,
+        tolerance,
     )
     goal = make_goal(objective, required_ms, patience)
     goal.cost_model = cost_model_path(cost_model)
+    add_samples(goal, samples)
     files = [model_path(path) for path in paths]
     rules = list(rules) if isinstance(rules, Iterator) else rules
 
@@ -154,9 +163,7 @@ def with_warnings(result: TuneResult) -> TuneResult:
 
 
 def run_tuner(
-    tuner: Callable[
-        ..., tuple[int, int, float, float, float, bool, list[str], list[dict[str, str]], list[Any]]
-    ],
+    tuner: Callable[..., "_core.TuneFields"],
     time: float | None,
     trials: int | None,
     seed: int,
@@ -188,8 +195,20 @@ def run_tuner(
         return not stop.is_set()
 
     with line, native_rules(rules) as native:
-        done, failed, seconds, before, after, stopped, notes, winners, by_rule = tuner(
+        done, failed, seconds, before, after, stopped, notes, winners, by_rule, precision, early_end = tuner(
             time, trials, seed, go_on, native
         )
     tallies = [RuleResult(*rule) for rule in by_rule]
-    return TuneResult(done, failed, seconds, before or None, after or None, stopped, notes, winners, tallies)
+    return TuneResult(
+        done,
+        failed,
+        seconds,
+        before or None,
+        after or None,
+        stopped,
+        notes,
+        winners,
+        tallies,
+        precision=precision_from(precision),
+        early_end=early_end or None,
+    )

@@ -156,6 +156,22 @@ nanobind::dict metadata_of(const Session& session) {
   return fields;
 }
 
+/// Options outlive the call that makes them, and are destroyed without the interpreter's lock.
+loopwright::Array owned_copy(nanobind::handle array) {
+  const loopwright::Array given = from_numpy(array);
+  const loopwright::Array own(given.type(), given.shape());
+  std::copy_n(given.data<char>(), given.bytes(), own.data<char>());
+  return own;
+}
+
+nanobind::object precision_of(const std::optional<loopwright::TunedPrecision>& precision) {
+  if (!precision) return nanobind::none();
+  nanobind::list layers;
+  for (const loopwright::LayerPrecision& layer : precision->layers)
+    layers.append(nanobind::make_tuple(layer.name, layer.format, layer.f32_ms, layer.ms, layer.error));
+  return nanobind::make_tuple(precision->tolerance, precision->error, precision->speedup, layers);
+}
+
 void bind_session(nanobind::module_& module) {
   nanobind::class_<Options>(module, "Options")
       .def(nanobind::init<Path, int, std::string, decltype(Options::shapes), decltype(Options::dims)>())
@@ -169,13 +185,9 @@ void bind_session(nanobind::module_& module) {
               std::int64_t most) { options.ranges[name] = {least, most, typical}; })
       .def("add_value",
            [](Options& options, const std::string& name, nanobind::handle array) {
-             // A copy, since options outlive the call and are destroyed without the interpreter's lock.
-             const loopwright::Array given = from_numpy(array);
-             const loopwright::Array& own =
-                 options.values.insert_or_assign(name, loopwright::Array(given.type(), given.shape()))
-                     .first->second;
-             std::copy_n(given.data<char>(), given.bytes(), own.data<char>());
+             options.values.insert_or_assign(name, owned_copy(array));
            })
+      .def_rw("tolerance", &Options::tolerance, nanobind::arg().none())
       .def("precision_in_effect", &loopwright::precision_in_effect);
   nanobind::class_<KernelText>(module, "KernelText").def(nanobind::init<std::string, std::string, bool>());
   nanobind::class_<TensorInfo>(module, "TensorInfo")
@@ -190,6 +202,7 @@ void bind_session(nanobind::module_& module) {
       .def(nanobind::init<const KernelText&, const Options&>(), WithoutGil())
       .def_static("from_bytes", from_bytes)
       .def("metadata", metadata_of)
+      .def("tuned_precision", [](const Session& session) { return precision_of(session.tuned_precision()); })
       .def("compilations", &Session::compilations)
       .def("schedule", listing_text<Listing::Schedule>, WithoutGil())
       .def("loops", listing_text<Listing::Loops>, WithoutGil())
@@ -213,7 +226,11 @@ void bind_goal(nanobind::module_& module) {
       .def_rw("objective", &TuneOptions::objective)
       .def_rw("required_ms", &TuneOptions::required_ms)
       .def_rw("patience", &TuneOptions::patience, nanobind::arg().none())
-      .def_rw("cost_model", &TuneOptions::cost_model);
+      .def_rw("cost_model", &TuneOptions::cost_model)
+      .def("add_sample", [](TuneOptions& goal, const std::map<std::string, nanobind::handle>& arrays) {
+        loopwright::NamedArrays& sample = goal.samples.emplace_back();
+        for (const auto& [name, array] : arrays) sample.emplace(name, owned_copy(array));
+      });
 }
 
 /// Models, and any `_cluster.Group` that is to measure them.
@@ -258,7 +275,8 @@ nanobind::tuple tune(const Models& models, const Options& options, const loopwri
                   .objective = goal.objective,
                   .required_ms = goal.required_ms,
                   .patience = goal.patience,
-                  .cost_model = goal.cost_model});
+                  .cost_model = goal.cost_model,
+                  .samples = goal.samples});
   }();
   if (raised) std::rethrow_exception(raised);
   nanobind::list winners;
@@ -271,7 +289,8 @@ nanobind::tuple tune(const Models& models, const Options& options, const loopwri
         nanobind::make_tuple(rule.name, rule.sketches, rule.trials, rule.failed_trials, rule.improvements));
   }
   return nanobind::make_tuple(result.trials, result.failed_trials, result.seconds, result.latency_ms_before,
-                              result.latency_ms_after, result.stopped, result.warnings, winners, by_rule);
+                              result.latency_ms_after, result.stopped, result.warnings, winners, by_rule,
+                              precision_of(result.precision), result.early_end);
 }
 
 template <typename Models, auto tuner>

@@ -196,6 +196,7 @@ void apply(LoopTree& tree, const step::Precompute& precompute) {
     fail("the terms of {} do not reach into earlier iterations of it", stage.name());
   const Expr step = reduction_of(stage).axes.front().var();
   std::vector<Expr> after;
+  after.reserve(firsts.size());
   for (const Expr& first : firsts) after.push_back(first <= step);
   std::vector<Expr> early = after;
   for (const Expr& end : ends) early.push_back(step < end);

@@ -108,6 +108,8 @@ struct Node {
   Preference preference = Preference::LikeInput;
   /// An image that an earlier stage of the computation gives. Its argument comes before that of `output`.
   std::optional<ValueId> side_output;
+  /// Whether its operands were rounded so that no sum of their integers' products can overflow 32 bits.
+  bool has_bounded_sums = false;
 
   [[nodiscard]] const Computation* computation() const { return std::get_if<Computation>(&definition); }
   [[nodiscard]] const ops::View* view() const { return std::get_if<ops::View>(&definition); }

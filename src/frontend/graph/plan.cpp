@@ -19,7 +19,9 @@
 #include "frontend/graph/passes/fuse_prologues.h"
 #include "frontend/graph/passes/group_for_tiling.h"
 #include "frontend/graph/passes/inline_widenings.h"
+#include "frontend/graph/passes/lower_precision.h"
 #include "frontend/graph/passes/multiply_in_integers.h"
+#include "frontend/graph/passes/probe_layers.h"
 #include "frontend/graph/passes/round_operands.h"
 #include "frontend/graph/passes/scale_smaller_operand.h"
 #include "frontend/graph/passes/sink_views.h"
@@ -62,7 +64,10 @@ void extract_tasks(const std::vector<PlacedCall>& calls, const std::vector<bool>
       validate(computation);
       std::string name = task_name(placed);
       if (const int uses = ++name_uses[name]; uses > 1) name += fmt::format(" ({})", uses);
-      plan.tasks.push_back({ops::with_variants(std::move(computation), splitting), std::move(name)});
+      const bool is_tolerant = !placed.origins.empty() && placed.origins.back() == origin_of_rounding();
+      plan.tasks.push_back(
+          {(is_tolerant ? ops::with_all_variants : ops::with_variants)(std::move(computation), splitting),
+           std::move(name)});
     }
     // An error would build up from step to step.
     if ((placed.value && as_written[*placed.value]) || placed.steps != 1)
@@ -102,10 +107,18 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
+Plan make_plan(Graph graph, PlanMode mode, Precision precision, const LayerChoices& layers) {
   std::vector<Node> nodes = live_nodes(graph, graph.nodes());
   // Each pass is a file in passes/, which opens with an example.
   if (precision == Precision::BF16) nodes = live_nodes(graph, round_operands(graph, nodes));
+  if (!layers.probed.empty()) nodes = probe_layers(graph, std::move(nodes), layers.probed);
+  // Rounding within a tolerance decides nothing, so it must not cost the layers before it their variants.
+  std::vector<bool> may_be_sensitive;
+  if (!layers.formats.empty()) {
+    may_be_sensitive = sensitive_values(graph, nodes);
+    nodes = live_nodes(graph, lower_precision(graph, std::move(nodes), layers.formats));
+    may_be_sensitive.resize(graph.values().size(), false);
+  }
   if (mode == PlanMode::Optimised) {
     nodes = live_nodes(graph, inline_widenings(graph, std::move(nodes)));
     for (Node& node : nodes) multiply_in_integers(graph, node);
@@ -125,10 +138,13 @@ Plan make_plan(Graph graph, PlanMode mode, Precision precision) {
   Plan plan{.constants = std::move(placement.constants),
             .has_room =
                 std::ranges::any_of(graph.values(), [](const Value& value) { return !value.open.empty(); })};
-  extract_tasks(
-      placement.calls,
-      mode == PlanMode::Plain ? std::vector(graph.values().size(), true) : sensitive_values(graph, nodes),
-      splitting_for(precision), plan);
+  std::vector<bool> as_written(graph.values().size(), true);
+  if (mode == PlanMode::Optimised) {
+    as_written = sensitive_values(graph, nodes);
+    for (ValueId id = 0; id < may_be_sensitive.size(); ++id)
+      as_written[id] = as_written[id] && may_be_sensitive[id];
+  }
+  extract_tasks(placement.calls, as_written, splitting_for(precision), plan);
   plan_memory(placement.buffer_bytes, plan);
   return plan;
 }

@@ -10,6 +10,7 @@
 #include "frontend/onnx/context.h"
 #include "frontend/onnx/decoder.h"
 #include "frontend/onnx/file.h"
+#include "frontend/onnx/fingerprint.h"
 #include "frontend/onnx/flow.h"
 #include "frontend/onnx/import_node.h"
 #include "frontend/onnx/node_reader.h"
@@ -200,6 +201,8 @@ graph::Graph OnnxModel::graph(const std::vector<InputSpec>& given, Shape example
   }
   return graph;
 }
+
+std::string OnnxModel::fingerprint() const { return fingerprint_of(state_->file); }
 
 OnnxModel OnnxModel::piece(size_t index, const std::vector<DType>& types) const {
   ModelFile file{.main = flow()->pieces.at(index)};

@@ -42,6 +42,9 @@ class OnnxModel {
 
   [[nodiscard]] const loopwright::ModelMetadata& metadata() const;
 
+  /// A hash of its nodes and its weights, which it reads whole.
+  [[nodiscard]] std::string fingerprint() const;
+
   /// Without the inputs that have an initializer: those are weights.
   [[nodiscard]] const std::vector<loopwright::TensorInfo>& inputs() const;
   /// The weights that the file lists as inputs too.

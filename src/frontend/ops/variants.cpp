@@ -36,6 +36,13 @@ Task with_variants(Computation computation, Splitting splitting) {
   return task;
 }
 
+Task with_all_variants(Computation computation, Splitting splitting) {
+  std::vector<Variant> variants = variants_of(computation, splitting);
+  Task task{{std::move(computation)}};
+  for (Variant& variant : variants) task.variants.push_back(std::move(variant.computation));
+  return task;
+}
+
 std::optional<Computation> guard_of(const Computation& written, const Computation& variant) {
   const std::string text = to_text(variant);
   for (Variant& known : variants_of(with_canonical_names(written))) {

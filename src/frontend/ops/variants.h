@@ -28,6 +28,8 @@ std::vector<Variant> variants_of(const Computation& computation, Splitting split
 
 /// The computation, followed by those of its variants whose rounding decides nothing in it.
 Task with_variants(Computation computation, Splitting splitting = Splitting::No);
+/// The same with all of them, for a computation whose result is rounded within a tolerance.
+Task with_all_variants(Computation computation, Splitting splitting);
 
 /// Nothing unless `variant` is among the variants of `written`.
 std::optional<Computation> guard_of(const Computation& written, const Computation& variant);

@@ -32,8 +32,11 @@ LoadedModel& ModelForms::loaded_as(const Form& form) {
   std::unique_ptr<LoadedModel>& found = others_[form];
   if (!found) {
     const importer::OnnxModel own = model().onnx()->with_overrides(overridden);
-    found = std::make_unique<LoadedModel>(
-        model().with_onnx(places.empty() ? own : own.with_outputs_in(places)), compiler_, background_);
+    std::unique_ptr<model::Model> other =
+        model().with_onnx(places.empty() ? own : own.with_outputs_in(places));
+    // The layers' formats were measured with the weights that these replace.
+    if (!overridden.empty()) other = other->with_layers({});
+    found = std::make_unique<LoadedModel>(std::move(other), compiler_, background_);
   }
   return *found;
 }

@@ -109,6 +109,13 @@ const std::vector<TensorInfo>& Session::outputs() const { return state_->model()
 
 ModelMetadata Session::metadata() const { return state_->model().metadata(); }
 
+std::optional<TunedPrecision> Session::tuned_precision() const { return state_->model().tuned_precision(); }
+
+std::optional<TunedPrecision> tuned_precision(const std::filesystem::path& model, const Options& options) {
+  return lw::model::compiling(options.target,
+                              [&] { return lw::model::open_model(model, options)->tuned_precision(); });
+}
+
 std::int64_t Session::compilations() const { return state_->compiler.compilations(); }
 
 std::vector<Array> Session::run(const NamedArrays& inputs) const { return state_->forms.run(inputs); }
@@ -146,6 +153,10 @@ BenchResult Session::bench(double seconds, const NamedArrays& inputs) const {
 }
 
 VerifyResult Session::verify(const NamedArrays& inputs) const {
+  if (state_->compiler.options().tolerance)
+    lw::fail(
+        "verify takes no tolerance: tuning has measured that on the samples, and verify checks the model in "
+        "f32");
   return state_->compiler.compiling([&] { return state_->verify(inputs); });
 }
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "frontend/graph/passes/probe_layers.h"
 #include "frontend/onnx/model.h"
+#include "session/model/binding.h"
 #include "session/model/compiled_evaluator.h"
 #include "session/model/kernel_file.h"
 #include "session/model/precision.h"
 #include "session/model/rise_file.h"
+#include "session/model/stored_precision.h"
 #include "support/base/error.h"
 #include "support/base/extension.h"
 
@@ -16,14 +19,26 @@ namespace {
 class OnnxFile final : public Model {
  public:
   OnnxFile(importer::OnnxModel model, graph::Precision precision,
-           std::shared_ptr<CompiledEvaluator> evaluator)
-      : model_(std::move(model)), precision_(precision), evaluator_(std::move(evaluator)) {}
+           std::shared_ptr<CompiledEvaluator> evaluator, graph::LayerChoices layers = {})
+      : model_(std::move(model)),
+        precision_(precision),
+        evaluator_(std::move(evaluator)),
+        layers_(std::move(layers)) {
+    for (size_t probe = 0; probe < layers_.probed.size(); ++probe) {
+      inputs_.push_back({probe_name(probe), DType::F32, {graph::kNoiseNumbers}});
+      outputs_.push_back({probe_name(probe), DType::F32, {graph::kSpreadNumbers}});
+    }
+  }
   OnnxFile(const importer::OnnxModel& model, const Options& options)
       : OnnxFile(model.with_values(options.values), precision_for(options),
-                 std::make_shared<CompiledEvaluator>()) {}
+                 std::make_shared<CompiledEvaluator>()) {
+    check_tolerance(options);
+    tuned_ = stored_precision(model_, options);
+    if (tuned_) layers_.formats = formats_of(*tuned_);
+  }
 
-  [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return model_.inputs(); }
-  [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return model_.outputs(); }
+  [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return inputs_; }
+  [[nodiscard]] const std::vector<TensorInfo>& outputs() const override { return outputs_; }
   [[nodiscard]] std::span<const size_t> shape_deciding_inputs() const override {
     return model_.shape_deciding_inputs();
   }
@@ -41,16 +56,11 @@ class OnnxFile final : public Model {
 
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                graph::PlanMode mode) const override {
-    std::vector<importer::InputSpec> specs(shapes.size());
-    for (size_t input = 0; input < shapes.size(); ++input) specs[input].sizes = sizes_of(shapes[input]);
-    for (const size_t input : shape_deciding_inputs()) {
-      const auto given = values.find(inputs()[input].name);
-      if (given == values.end())
-        fail("the input {:?} decides a shape, so its value must be given", inputs()[input].name);
-      for (int64_t i = 0; i < given->second.size(); ++i)
-        specs[input].elements.emplace_back(Scalar::read(given->second.type(), given->second.data(), i));
-    }
-    return plan_of(model_.graph(specs, {}, std::ref(*evaluator_)), mode);
+    return plan_of(graph_at(shapes, values), mode);
+  }
+
+  [[nodiscard]] graph::Graph graph_for(const NamedArrays& given) const override {
+    return graph_at(bind_shapes(*this, {}, given), given);
   }
 
   [[nodiscard]] ModelPlan open_plan(ShapeRange range) const override {
@@ -74,12 +84,31 @@ class OnnxFile final : public Model {
   [[nodiscard]] const importer::OnnxModel* onnx() const override { return &model_; }
 
   [[nodiscard]] std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const override {
-    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_);
+    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_, layers_);
   }
+
+  [[nodiscard]] std::unique_ptr<Model> with_layers(graph::LayerChoices choices) const override {
+    return std::make_unique<OnnxFile>(model_, precision_, evaluator_, std::move(choices));
+  }
+
+  [[nodiscard]] std::optional<loopwright::TunedPrecision> tuned_precision() const override { return tuned_; }
 
   [[nodiscard]] loopwright::ModelMetadata metadata() const override { return model_.metadata(); }
 
  private:
+  [[nodiscard]] graph::Graph graph_at(const std::vector<Shape>& shapes, const NamedArrays& values) const {
+    std::vector<importer::InputSpec> specs(model_.inputs().size());
+    for (size_t input = 0; input < specs.size(); ++input) specs[input].sizes = sizes_of(shapes[input]);
+    for (const size_t input : shape_deciding_inputs()) {
+      const auto given = values.find(inputs()[input].name);
+      if (given == values.end())
+        fail("the input {:?} decides a shape, so its value must be given", inputs()[input].name);
+      for (int64_t i = 0; i < given->second.size(); ++i)
+        specs[input].elements.emplace_back(Scalar::read(given->second.type(), given->second.data(), i));
+    }
+    return model_.graph(specs, {}, std::ref(*evaluator_));
+  }
+
   [[nodiscard]] std::vector<importer::InputSpec> specs_for(const ShapeRange& range) const {
     std::vector<importer::InputSpec> specs;
     auto next = range.formulas().begin();
@@ -93,6 +122,7 @@ class OnnxFile final : public Model {
         specs[input].elements.push_back(is_open(*next) ? Expr::cast(type, *next)
                                                        : Expr(element_for(next->value().integer(), type)));
     }
+    specs.resize(model_.inputs().size());
     return specs;
   }
 
@@ -115,14 +145,21 @@ class OnnxFile final : public Model {
                                 .open = value.open,
                                 .formulas = value.formulas});
     }
+    for (const TensorInfo& probe : std::span(outputs_).subspan(model_.outputs().size()))
+      result.outputs.push_back({probe.name, probe.type, {graph::kSpreadNumbers}});
     if (has_many_shapes()) result.packing = rules::Packing::ForAllShapes;
-    result.plan = graph::make_plan(std::move(graph), mode, precision_);
+    result.plan = graph::make_plan(std::move(graph), mode, precision_, layers_);
     return result;
   }
 
   importer::OnnxModel model_;
   graph::Precision precision_;
   std::shared_ptr<CompiledEvaluator> evaluator_;
+  graph::LayerChoices layers_;
+  std::optional<loopwright::TunedPrecision> tuned_;
+  /// With those of the probes.
+  std::vector<TensorInfo> inputs_ = model_.inputs();
+  std::vector<TensorInfo> outputs_ = model_.outputs();
 };
 
 }  // namespace
@@ -134,6 +171,15 @@ ModelPlan Model::open_plan(ShapeRange /*range*/) const {  // NOLINT(performance-
 std::unique_ptr<Model> Model::with_onnx(
     importer::OnnxModel /*model*/) const {  // NOLINT(performance-unnecessary-value-param)
   internal_error("only an ONNX model has parts");
+}
+
+std::unique_ptr<Model> Model::with_layers(
+    graph::LayerChoices /*choices*/) const {  // NOLINT(performance-unnecessary-value-param)
+  internal_error("only an ONNX model has layers");
+}
+
+graph::Graph Model::graph_for(const NamedArrays& /*inputs*/) const {
+  internal_error("only an ONNX model has a graph");
 }
 
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {

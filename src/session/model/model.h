@@ -94,8 +94,18 @@ class Model {
   /// Another ONNX model, to be compiled as this one is.
   [[nodiscard]] virtual std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const;
 
+  /// The same ONNX model, with these choices in place of any that it has.
+  [[nodiscard]] virtual std::unique_ptr<Model> with_layers(graph::LayerChoices choices) const;
+  /// Of an ONNX model without a flow, as it is imported for the shapes of these inputs.
+  [[nodiscard]] virtual graph::Graph graph_for(const NamedArrays& inputs) const;
+  /// What the database had for the options' tolerance when the model was opened.
+  [[nodiscard]] virtual std::optional<loopwright::TunedPrecision> tuned_precision() const { return {}; }
+
   [[nodiscard]] virtual loopwright::ModelMetadata metadata() const { return {}; }
 };
+
+/// Of the input and of the output that a probed layer has.
+inline std::string probe_name(size_t position) { return "%probe" + std::to_string(position); }
 
 /// A name that ends in `.lw` is kernel text, whose sizes are set by those of `options.dims` that it declares.
 /// One in `.rise` is RISE, and any other is ONNX.

@@ -34,6 +34,10 @@ namespace {
 // This machine need not be able to run the code, so no model is compiled or checked whole.
 TuneResult tune_remotely(const Cluster& cluster, const std::vector<std::filesystem::path>& models,
                          const Options& options, const TuneOptions& tuning) {
+  if (!tuning.samples.empty())
+    lw::fail(
+        "a cluster runs no whole model, so choose the precision on one of its machines first. Then give the "
+        "cluster the tolerance alone");
   const lw::Stopwatch watch;
   const lw::Target target = lw::engine::with_caps(lw::measure::decode_hardware(cluster.hardware), options);
   TuneResult result;

@@ -4,7 +4,12 @@
 #include <iterator>
 
 #include "loopwright/internal/interrupt.h"
+#include "session/model/binding.h"
+#include "session/model/stored_precision.h"
 #include "session/tuning/cost_model_file.h"
+#include "session/tuning/precision_search.h"
+#include "session/tuning/roofs.h"
+#include "session/tuning/samples.h"
 #include "session/tuning/timing_worker.h"
 #include "session/tuning/tuned_model.h"
 #include "session/tuning/tuning_tasks.h"
@@ -29,6 +34,8 @@ using loopwright::internal::InterruptScope;
 constexpr double kComparisonShare = 0.03;
 constexpr double kLeastSearchShare = 0.25;
 constexpr double kMaxComparisonSeconds = 4;
+/// Measuring them takes about half a second.
+constexpr double kLeastSecondsForRoofs = 15;
 
 /// Unwinds whatever is in hand when the caller asks to stop.
 struct StopRequest : std::exception {};
@@ -60,21 +67,36 @@ class Reporter {
   TuneProgress progress_;
 };
 
+std::optional<double> checked_tolerance(const Options& options, const TuneOptions& limits, size_t models) {
+  model::check_tolerance(options);
+  if (options.tolerance && limits.samples.empty())
+    fail(
+        "a tolerance needs samples of real inputs, since random ones say nothing of accuracy: give --samples "
+        "DIR (in Python and C++, samples)");
+  if (!options.tolerance && !limits.samples.empty())
+    fail("samples are for measuring an error, so give a tolerance too");
+  if (options.tolerance && models != 1)
+    fail("samples are inputs of one model, so tune one at a time with a tolerance");
+  return options.tolerance;
+}
+
 /// One call of `tune`.
 class Tuning {
  public:
   Tuning(std::vector<model::ModelSource> sources, const Options& options, TuneOptions limits)
       : sources_(std::move(sources)),
-        options_(&options),
+        options_(options),
+        tolerance_(checked_tolerance(options, limits, sources_.size())),
         limits_(search::with_checked_limits(std::move(limits))),
         compiler_(engine::target_of(options)),
-        opened_(with_checked_shapes(open_sources(), options)),
+        opened_(open_sources()),
         cost_model_(open_cost_model(limits_.cost_model, compiler_.target(), limits_.seed)),
         store_(options.db, records::RecordStore::Access::Write) {}
 
   TuneResult run() {
     search::check_objective(limits_, sources_.size());
     try {
+      choose_precision();
       load();
       search();
       check();
@@ -94,15 +116,42 @@ class Tuning {
       if (model.source().has_template())
         result_.winners.push_back(winner_of(model.source(), store_, compiler_.target()));
     }
+    if (result_.precision) result_.latency_ms_before *= result_.precision->speedup;
     result_.seconds = reporter_.seconds();
     return result_;
   }
 
  private:
-  [[nodiscard]] Models open_sources() const {
+  Models open_sources() {
+    // What an earlier run has chosen within a tolerance is chosen anew.
+    options_.tolerance.reset();
     Models opened;
-    for (const model::ModelSource& source : sources_) opened.push_back(source.open(*options_));
-    return opened;
+    for (const model::ModelSource& source : sources_) opened.push_back(source.open(options_));
+    if (!tolerance_) return with_checked_shapes(std::move(opened), options_);
+    samples_ = fitted_samples(*opened.front(), std::exchange(limits_.samples, {}));
+    if (!model::settles_plan(*opened.front(), options_)) {
+      for (const auto& [name, array] : samples_.front()) options_.shapes.emplace(name, array.shape());
+    }
+    return with_checked_shapes(std::move(opened), options_);
+  }
+
+  void choose_precision() {
+    if (!tolerance_) return;
+    const model::Model& exact = *opened_.front();
+    if (exact.onnx() == nullptr || exact.flow() != nullptr || compiler_.target().gpu) {
+      result_.warnings.emplace_back(
+          "the model stays in f32: a tolerance is for an ONNX model on a CPU, without loops, branches or "
+          "sizes "
+          "that come from data");
+      return;
+    }
+    const InterruptScope pulses([&] { reporter_.pulse(); });
+    Options options = options_;
+    options.tolerance = tolerance_;
+    const loopwright::TunedPrecision& chosen =
+        result_.precision.emplace(search_precision(exact, options, std::move(samples_), result_.warnings));
+    interruptibly([&] { model::store_precision(store_, *exact.onnx(), options, chosen); });
+    opened_.front() = exact.with_layers({.formats = model::formats_of(chosen)});
   }
 
   void load() {
@@ -111,10 +160,10 @@ class Tuning {
     for (size_t index = 0; index < opened_.size(); ++index) {
       const model::Model& model = *opened_[index];
       const auto make_timer = [&](const model::ModelPlan& plan, engine::Choices first) {
-        return timing_worker_ ? timing_worker_->make_timer(sources_[index], *options_, std::move(first))
-                              : make_local_timer(model, *options_, compiler_, plan, std::move(first));
+        return timing_worker_ ? timing_worker_->make_timer(sources_[index], options_, std::move(first))
+                              : make_local_timer(model, options_, compiler_, plan, std::move(first));
       };
-      models_.emplace_back(optimised_plan(model, *options_), compiler_.target(), store_, make_timer);
+      models_.emplace_back(optimised_plan(model, options_), compiler_.target(), store_, make_timer);
     }
   }
 
@@ -122,6 +171,18 @@ class Tuning {
   [[nodiscard]] double comparison_seconds(double seconds) const {
     const double all = seconds * kComparisonShare;
     return std::min(all, kMaxComparisonSeconds) / static_cast<double>(models_.size());
+  }
+
+  /// A number of trials, a template and a user's rule are requests to try things, whatever they could gain.
+  void add_roofs(std::vector<search::TuningTask>& tasks) {
+    if (limits_.seconds.value_or(0) < kLeastSecondsForRoofs || limits_.trials || !limits_.rules.empty() ||
+        compiler_.target().gpu)
+      return;
+    const InterruptScope pulses([&] { reporter_.pulse(); });
+    const Roofs roofs = model::compiling(options_.target, [&] { return measure_roofs(compiler_.target()); });
+    for (search::TuningTask& task : tasks) {
+      if (!task.sketch) task.seconds_at_roof = seconds_at_roof(task.task, task.cold_weights, roofs);
+    }
   }
 
   void search() {
@@ -137,6 +198,7 @@ class Tuning {
       reserved += model.expected_seconds_to_check(comparison_seconds(limits_.seconds.value_or(0)));
     }
     if (tasks.empty()) return;
+    add_roofs(tasks);
 
     TuneOptions limits = limits_;
     if (limits.seconds) {
@@ -188,7 +250,9 @@ class Tuning {
   }
 
   std::vector<model::ModelSource> sources_;
-  const Options* options_;
+  Options options_;
+  std::optional<double> tolerance_;
+  std::vector<NamedArrays> samples_;
   TuneOptions limits_;
   Reporter reporter_{limits_};
   engine::Compiler compiler_;

@@ -67,6 +67,7 @@ void add_summary(search::TuningSummary summary, loopwright::TuneResult& result) 
   result.trials = summary.trials;
   result.failed_trials = summary.failed_trials;
   result.stopped = summary.stopped;
+  result.early_end = std::move(summary.early_end);
   std::ranges::move(summary.unmeasurable, std::back_inserter(result.warnings));
   result.rules = std::move(summary.rules);
   for (const loopwright::RuleResult& rule : result.rules) {

@@ -171,6 +171,9 @@ class CommandLine {
            [&options](Text text) { options.max_code_bytes = parse_size(text); });
     option(added, "--precision", "P", "f32 (default), or bf16 to let products round their operands",
            [&options](Text text) { options.precision = text; });
+    option(added, "--tolerance", "E",
+           "The relative error that outputs may have, such as 1e-2; see tune --samples",
+           [&options](Text text) { options.tolerance = parse_tolerance(text); });
     added.add_flag_callback(
         "--no-variants", [&options] { options.variants = false; },
         "Use no algorithm that rounds differently, such as Winograd's");
@@ -250,6 +253,8 @@ class CommandLine {
     option(verb, "--cost-model", "FILE",
            "From `dataset train`, or none to learn from nothing (default: the shipped one)",
            into(tuning.cost_model));
+    option(verb, "--samples", "DIR", "For --tolerance: real inputs, a .npz or .npy file for each sample",
+           into(arguments_.samples));
   }
 
   void add_run() {

@@ -70,6 +70,7 @@ struct Arguments {
   DatasetArguments dataset;
   /// Each is NAME=FILE. Either side may hold '=', so only the model's input names can split it.
   std::vector<std::string> inputs;
+  std::filesystem::path samples;
   std::filesystem::path output_dir = ".";
   std::filesystem::path report_file = "report.html";
   std::filesystem::path library_file;

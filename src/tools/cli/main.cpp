@@ -44,6 +44,10 @@ std::string json_text(const Report& report) {
 ExitStatus execute(const Arguments& arguments) {
   Report report = arguments.verb(arguments);
   warn_of_missing_database(arguments, report);
+  if (arguments.options.tolerance && arguments.verb != tune && !arguments.library.is_decoder &&
+      !loopwright::tuned_precision(arguments.files.front(), arguments.options))
+    report.warnings.emplace_back(
+        "the model runs in f32, since it has not been tuned for this tolerance or a tighter one");
   if (const loopwright::Options& options = arguments.options;
       loopwright::precision_in_effect(options) != options.precision)
     report.warnings.push_back(fmt::format("the target {} is no faster in {}, so the model runs in f32",

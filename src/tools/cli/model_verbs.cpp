@@ -81,12 +81,38 @@ void refuse_to_overwrite_inputs(const Arguments& arguments, const Session& sessi
   }
 }
 
+std::string precision_text(const loopwright::TunedPrecision& precision) {
+  std::map<std::string, int> counts;
+  for (const loopwright::LayerPrecision& layer : precision.layers) ++counts[layer.format];
+  std::string text =
+      fmt::format("Precision: {:.2f} times as fast as f32, with an error of {:.2g} on the samples\n",
+                  precision.speedup, precision.error);
+  for (const auto& [format, count] : counts) text += fmt::format("{:5} in {}\n", count, format);
+  return text;
+}
+
+Json precision_json(const loopwright::TunedPrecision& precision) {
+  Json layers = Json::array();
+  for (const loopwright::LayerPrecision& layer : precision.layers) {
+    layers.push_back({{"name", layer.name},
+                      {"format", layer.format},
+                      {"f32_ms", layer.f32_ms},
+                      {"ms", layer.ms},
+                      {"error", layer.error}});
+  }
+  return {{"tolerance", precision.tolerance},
+          {"error", precision.error},
+          {"speedup", precision.speedup},
+          {"layers", layers}};
+}
+
 }  // namespace
 
 Report tune(const Arguments& arguments) {
   catch_interrupts();
   ProgressLine line;
   loopwright::TuneOptions tuning = arguments.tuning;
+  if (!arguments.samples.empty()) tuning.samples = read_samples(arguments.samples);
   tuning.progress = [&line](const loopwright::TuneProgress& progress) {
     line.update(progress);
     return !stop_requested();
@@ -95,11 +121,13 @@ Report tune(const Arguments& arguments) {
   std::string text =
       fmt::format("{} {} trials ({} failed) in {:.1f} s\n", result.stopped ? "Stopped after" : "Ran",
                   result.trials, result.failed_trials, result.seconds);
+  if (!result.early_end.empty()) text += fmt::format("Ended early: {}\n", result.early_end);
   const bool timed = result.latency_ms_before > 0;
   if (timed) {
     text += fmt::format("Latency: {} before, {} after{}\n", milliseconds_text(result.latency_ms_before),
                         milliseconds_text(result.latency_ms_after), result.stopped ? " (estimated)" : "");
   }
+  if (result.precision) text += precision_text(*result.precision);
   Json winners = Json::array();
   for (const TaskListing& winner : result.winners) {
     winners.push_back({{"name", winner.name}, {"schedule", winner.text}});
@@ -112,8 +140,10 @@ Report tune(const Arguments& arguments) {
                                {"latency_ms_before", timed ? Json(result.latency_ms_before) : Json()},
                                {"latency_ms_after", timed ? Json(result.latency_ms_after) : Json()},
                                {"stopped", result.stopped},
+                               {"early_end", result.early_end.empty() ? Json() : Json(result.early_end)},
                                {"warnings", result.warnings},
-                               {"winners", winners}}),
+                               {"winners", winners},
+                               {"precision", result.precision ? precision_json(*result.precision) : Json()}}),
           .text = text,
           .warnings = result.warnings};
 }

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include "arguments.h"
 #include "npy.h"
@@ -25,7 +27,7 @@ NamedArrays read_archive(const NpzArchive& archive, const std::optional<std::str
   if (name && held.size() == 1) return {{*name, archive.read(held.front())}};
   std::vector<std::string> wanted(declared.size());
   std::ranges::transform(declared, wanted.begin(), &TensorInfo::name);
-  if (name) wanted = {*name};
+  if (name) wanted = name->empty() ? held : std::vector{*name};
 
   NamedArrays arrays;
   for (const std::string& input : wanted) {
@@ -85,6 +87,25 @@ NamedArrays read_inputs(const std::vector<std::string>& options, const std::vect
     }
   }
   return inputs;
+}
+
+std::vector<NamedArrays> read_samples(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string extension = CLI::ignore_case(entry.path().extension());
+    // A copy from macOS has a hidden file of the same extension beside each.
+    if ((extension == ".npz" || extension == ".npy") && !entry.path().filename().string().starts_with('.'))
+      files.insert(entry.path());
+  }
+  if (error)
+    throw Error(fmt::format("cannot read the folder of samples {}: {}", folder.string(), error.message()));
+  if (files.empty())
+    throw Error(fmt::format("the folder of samples {} has no .npz or .npy file", folder.string()));
+  std::vector<NamedArrays> samples;
+  samples.reserve(files.size());
+  for (const std::filesystem::path& file : files) samples.push_back(read_file({"", file}, {}));
+  return samples;
 }
 
 std::string output_file_name(std::string_view name, std::size_t position) {

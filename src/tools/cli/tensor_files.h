@@ -25,6 +25,10 @@ InputFile input_file(const std::string& given, const std::vector<loopwright::Ten
 loopwright::NamedArrays read_inputs(const std::vector<std::string>& options,
                                     const std::vector<loopwright::TensorInfo>& declared);
 
+/// One for each .npz or .npy file in a folder, in the order of their names. The array of a .npy file has no
+/// name.
+std::vector<loopwright::NamedArrays> read_samples(const std::filesystem::path& folder);
+
 /// The file for the model's output at `position`: a plain name with no folder in it, which no output of
 /// another name gets.
 std::string output_file_name(std::string_view name, std::size_t position);

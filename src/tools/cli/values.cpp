@@ -64,6 +64,15 @@ std::int64_t parse_size(std::string_view text) {
   return static_cast<std::int64_t>(count * unit->second);
 }
 
+double parse_tolerance(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || !std::isfinite(value) || value <= 0)
+    throw UsageError("expected a positive relative error such as 0.01 or 1e-2, not '" + std::string(text) +
+                     "'");
+  return value;
+}
+
 loopwright::Shape parse_shape(std::string_view text) {
   loopwright::Shape shape;
   try {

@@ -18,6 +18,8 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least,
 double parse_duration(std::string_view text);
 /// "4096", "64k" or "1MB", in bytes. A kilobyte has 1,024.
 std::int64_t parse_size(std::string_view text);
+/// "0.01" or "1e-2"
+double parse_tolerance(std::string_view text);
 /// "1x3x224x224"
 loopwright::Shape parse_shape(std::string_view text);
 /// "32..2048", or with the typical size "32..640..2048".

@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "loopwright/precision.h"
+#include "session/tuning/roofs.h"
+
 // All that a report says, as plain data: `gather` fills it in, and `page` draws it.
 
 namespace lw::report {
@@ -44,12 +47,7 @@ struct CurvePoint {
   double latency_ms = 0;
 };
 
-struct Roofs {
-  double gflops = 0;
-  double gigabytes_per_second = 0;
-  /// The size of the array that was read to find the bandwidth.
-  std::int64_t bytes_read = 0;
-};
+using tuning::Roofs;
 
 /// Both speeds are shares of the best measured one of the kernel.
 struct PredictedTrial {
@@ -85,6 +83,8 @@ struct Findings {
   Roofs roofs;
   /// Nothing if the trials are too few to learn from.
   std::optional<Predictions> predictions;
+  /// Nothing without a tolerance that the model was tuned for.
+  std::optional<loopwright::TunedPrecision> precision;
 
   [[nodiscard]] std::int64_t trials() const { return curve.empty() ? 0 : curve.back().trials; }
 

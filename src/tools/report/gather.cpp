@@ -15,7 +15,6 @@
 #include "session/tuning/tuning_tasks.h"
 #include "tools/report/history.h"
 #include "tools/report/predictions.h"
-#include "tools/report/roofs.h"
 #include "tuner/records/withdrawal.h"
 #include "tuner/search/stored.h"
 
@@ -105,14 +104,16 @@ Findings gather(const std::filesystem::path& model, const Options& options,
                 const records::RecordStore& store) {
   require_cpu(options.target, "a report");
   const Target target = engine::target_of(options);
-  const TimedModel timed = compile_and_time(*model::open_model(model, options), options, store, target);
+  const std::unique_ptr<const model::Model> opened = model::open_model(model, options);
+  const TimedModel timed = compile_and_time(*opened, options, store, target);
   const engine::Executable& executable = *timed.executable;
   Findings findings{.model = model.filename().string(),
                     .target = target.key(),
                     .threads = target.threads,
                     .version = std::string(records::compiler_version()),
                     .latency_ms = timed.times.latency_ms,
-                    .roofs = measure_roofs(target)};
+                    .roofs = tuning::measure_roofs(target),
+                    .precision = opened->tuned_precision()};
 
   std::vector<KernelFindings> kernels = describe_kernels(timed, target);
   std::vector<size_t> slowest_first(kernels.size());

@@ -97,6 +97,25 @@ schedule, or a template's first point, as the tuner measured it.</p>)",
       legend(findings, true), time_table(findings));
 }
 
+Markup layer_formats(const loopwright::TunedPrecision& precision) {
+  Markup figures =
+      figure("Speed-up", fmt::format("{:.2f}×", precision.speedup), "over f32, when it was tuned");
+  figures += figure("Error", fmt::format("{:.2g}", precision.error),
+                    fmt::format("on the samples; the tolerance was {:g}", precision.tolerance));
+  Markup rows;
+  for (size_t number = 0; const loopwright::LayerPrecision& layer : precision.layers) {
+    rows +=
+        markup("<tr><td>{}</td><td><bdi>{}</bdi></td><td>{}</td><td>{}</td><td>{}</td><td>{:.1e}</td></tr>\n",
+               ++number, layer.name, layer.format, time_text(layer.f32_ms), time_text(layer.ms), layer.error);
+  }
+  return markup(
+      R"(<dl>{}</dl><table><thead><tr><th>#</th><th>Layer</th><th>Format</th><th>In f32</th><th>Time</th>
+<th>Error</th></tr></thead><tbody>{}</tbody></table>
+<p>A layer's time includes the pointwise work before it. Its error is an estimate of what it alone adds to the outputs'
+relative error. The squares of these add up.</p>)",
+      figures, rows);
+}
+
 Markup roofline(const Findings& findings) {
   const int64_t left_out =
       std::ssize(findings.kernels) - std::ranges::count_if(findings.kernels, is_on_roofline);
@@ -137,6 +156,7 @@ std::string page(const Findings& findings) {
     body += markup(R"(<p class="empty">The model computes nothing at run time.</p>)");
   } else {
     body += disturbance(findings);
+    if (findings.precision) body += section("Precision", layer_formats(*findings.precision));
     body += section("Tuning curve", tuning(findings));
     body += section("Time per kernel", times(findings));
     body += section("Roofline", roofline(findings));

@@ -17,16 +17,17 @@ namespace {
 
 namespace fs = std::filesystem;
 using lw::fail;
+using lw::records::Contents;
 using lw::records::Record;
 using lw::records::RecordStore;
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
-std::vector<Record> all_records(const RecordStore& store) {
+Contents all_records(const RecordStore& store) {
   store.check();
-  std::vector<Record> records;
-  store.for_each([&](const Record& record) { records.push_back(record); });
-  return records;
+  Contents contents{.networks = store.networks()};
+  store.for_each([&](const Record& record) { contents.records.push_back(record); });
+  return contents;
 }
 
 /// For a source, a missing file is a mistake in its name rather than an empty database.
@@ -36,7 +37,7 @@ RecordStore open_source(const fs::path& db) {
   return store;
 }
 
-bool write_file(const fs::path& file, const std::vector<Record>& records) {
+bool write_file(const fs::path& file, const Contents& records) {
   std::ofstream out(file);
   lw::records::write_json_lines(out, records);
   out.close();
@@ -44,7 +45,7 @@ bool write_file(const fs::path& file, const std::vector<Record>& records) {
 }
 
 /// An earlier file of that name stays whole until the new one is complete.
-void replace_file(const fs::path& file, const std::vector<Record>& records) {
+void replace_file(const fs::path& file, const Contents& records) {
   const fs::path partial = fmt::format("{}.{}.partial", file.string(), getpid());
   if (write_file(partial, records) && std::rename(partial.c_str(), file.c_str()) == 0) return;
   const std::string cause = last_system_error();
@@ -63,7 +64,7 @@ void check_replaceable(const fs::path& file) {
   }
 }
 
-std::vector<Record> read_export(const fs::path& file) {
+Contents read_export(const fs::path& file) {
   std::ifstream in(file);
   in.peek();  // A folder opens, and fails only when it is read.
   if (in.fail()) fail("cannot read {}: {}", file.string(), last_system_error());
@@ -72,10 +73,14 @@ std::vector<Record> read_export(const fs::path& file) {
 
 /// Reads every source before it touches `db`.
 std::int64_t add_from(const fs::path& db, const std::vector<fs::path>& sources,
-                      std::vector<Record> (*read)(const fs::path&)) {
-  std::vector<Record> records;
-  for (const fs::path& source : sources) std::ranges::move(read(source), std::back_inserter(records));
-  return RecordStore(db, RecordStore::Access::Write).add(records);
+                      Contents (*read)(const fs::path&)) {
+  Contents all;
+  for (const fs::path& source : sources) {
+    Contents own = read(source);
+    std::ranges::move(own.records, std::back_inserter(all.records));
+    std::ranges::move(own.networks, std::back_inserter(all.networks));
+  }
+  return RecordStore(db, RecordStore::Access::Write).add(all.records, all.networks);
 }
 
 }  // namespace
@@ -103,14 +108,14 @@ std::int64_t export_records(const fs::path& db, const fs::path& file) {
   if (fs::equivalent(store.path(), file, ignored))
     fail("cannot export to {}: it is the database itself", file.string());
   check_replaceable(file);
-  const std::vector<Record> records = all_records(store);
+  const Contents records = all_records(store);
   const fs::file_status status = fs::symlink_status(file, ignored);
   if (!fs::exists(status) || fs::is_regular_file(status)) {
     replace_file(file, records);
   } else if (!write_file(file, records)) {  // A pipe, a device or a link must stay what it is.
     fail("cannot write {}: {}", file.string(), last_system_error());
   }
-  return std::ssize(records);
+  return records.size();
 }
 
 std::int64_t import_records(const fs::path& db, const std::vector<fs::path>& exported_files) {

@@ -125,11 +125,12 @@ Json parse_line(const std::string& line) { return Json::parse(line, nullptr, /*a
 
 }  // namespace
 
-void write_json_lines(std::ostream& out, const std::vector<Record>& records) {
-  out << Json{{"format", kFormatName}, {"version", kFormatVersion}, {"records", records.size()}} << '\n';
+void write_json_lines(std::ostream& out, const Contents& contents) {
+  out << Json{{"format", kFormatName}, {"version", kFormatVersion}, {"records", contents.size()}} << '\n';
   // A failure's message may quote bytes that are not UTF-8.
-  for (const Record& record : records)
+  for (const Record& record : contents.records)
     out << to_json(record).dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+  for (const NetworkRecord& network : contents.networks) out << to_text(network) << '\n';
 }
 
 bool starts_like_export(std::istream& in) {
@@ -140,8 +141,8 @@ bool starts_like_export(std::istream& in) {
   return is_header(parse_line(start.substr(0, start.find('\n'))));
 }
 
-std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {
-  std::vector<Record> records;
+Contents read_json_lines(std::istream& in, std::string_view origin) {
+  Contents contents;
   std::int64_t line_number = 1;
   try {
     std::string line;
@@ -151,15 +152,20 @@ std::vector<Record> read_json_lines(std::istream& in, std::string_view origin) {
     const std::int64_t promised = read_header(parse_line(line));
     while (std::getline(in, line)) {
       ++line_number;
-      if (!line.empty()) check_texts(records.emplace_back(read_record(parse_line(line))), parsed);
+      if (line.empty()) continue;
+      if (const Json object = parse_line(line); object.contains("model")) {
+        contents.networks.push_back(read_network_record(line));
+      } else {
+        check_texts(contents.records.emplace_back(read_record(object)), parsed);
+      }
     }
-    if (std::ssize(records) != promised) {
-      fail("the file ends after {} records, but its first line counts {}", records.size(), promised);
+    if (contents.size() != promised) {
+      fail("the file ends after {} records, but its first line counts {}", contents.size(), promised);
     }
   } catch (const Error& error) {
     fail("{}:{}: {}", origin, line_number, first_line(error.what()));
   }
-  return records;
+  return contents;
 }
 
 }  // namespace lw::records

@@ -134,6 +134,9 @@ std::unique_ptr<Connection> open_for_writing(const fs::path& path) {
       for (const std::string_view statement : kSchema) connection->query(statement);
     }
     migrate(*connection);
+    connection->query(
+        "CREATE TABLE IF NOT EXISTS networks (digest TEXT PRIMARY KEY, model TEXT NOT NULL, record TEXT NOT "
+        "NULL)");
   });
   return connection;
 }

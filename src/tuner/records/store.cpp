@@ -117,13 +117,33 @@ void RecordStore::check() const {
   if (connection_) check_integrity(*connection_);
 }
 
-std::int64_t RecordStore::add(std::span<const Record> records) {
+std::int64_t RecordStore::add(std::span<const Record> records, std::span<const NetworkRecord> networks) {
   invariant(connection_ != nullptr, "records are added only to a store that was opened for writing");
   std::int64_t added = 0;
   connection_->transaction([&] {
     for (const Record& record : records) added += add_record(*connection_, record) ? 1 : 0;
+    for (const NetworkRecord& network : networks) {
+      const std::string text = to_text(network);
+      connection_->query("INSERT INTO networks VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING digest",
+                         {stable_hash(text), network.model, text}, [&](const ResultRow&) { ++added; });
+    }
   });
   return added;
+}
+
+std::vector<NetworkRecord> RecordStore::networks(const std::optional<std::string>& model) const {
+  std::vector<NetworkRecord> found;
+  // A database of format 1 has no such table.
+  if (!connection_ ||
+      connection_->query_integer("SELECT count(*) FROM sqlite_schema WHERE name = 'networks'") == 0)
+    return found;
+  connection_->query("SELECT digest, record FROM networks WHERE ?1 IN (model, '') ORDER BY rowid",
+                     {model.value_or("")}, [&](const ResultRow& row) {
+                       if (stable_hash(row.text(1)) != row.text(0))
+                         connection_->refuse_damaged("the record of a network does not match its digest");
+                       found.push_back(read_network_record(row.text(1)));
+                     });
+  return found;
 }
 
 std::optional<Record> RecordStore::best(const RecordKey& key, const std::string& baseline) const {

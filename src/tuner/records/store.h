@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tuner/records/network_record.h"
 #include "tuner/records/record.h"
 
 namespace lw::records {
@@ -47,7 +48,11 @@ class RecordStore {
   void check() const;
 
   /// Commits, all or none, the records that are not there yet, and returns how many those were.
-  std::int64_t add(std::span<const Record> records);
+  std::int64_t add(std::span<const Record> records, std::span<const NetworkRecord> networks = {});
+
+  /// Those of the model with this fingerprint, or of all.
+  [[nodiscard]] std::vector<NetworkRecord> networks(
+      const std::optional<std::string>& model = std::nullopt) const;
 
   /// The accepted record with the highest gain over `baseline`, of those not withdrawn.
   [[nodiscard]] std::optional<Record> best(const RecordKey& key, const std::string& baseline) const;

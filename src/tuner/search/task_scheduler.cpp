@@ -19,6 +19,21 @@ constexpr double kHopelessLead = 5;
 /// What a round is taken to cost until the task has had one.
 constexpr double kUsualRoundSeconds = 0.5;
 
+/// No kernel comes nearer to its roof than this factor.
+constexpr double kNearestToRoof = 1.03;
+/// Of a network's time.
+constexpr double kLittleShare = 0.02;
+/// A task that has gained nothing in so many trials hardly will.
+constexpr std::int64_t kTrialsOfUsualPatience = 500;
+
+/// The most that tuning could take off a call.
+double room_of(const TaskStanding& task) {
+  const double roof = task.seconds_at_roof.value_or(0);
+  // A task that beats its roof has faster instructions, or fewer operations, than the roof counts on.
+  return roof > kNearestToRoof * task.seconds ? task.seconds
+                                              : std::max(task.seconds - (kNearestToRoof * roof), 0.0);
+}
+
 double rounds_of(const TaskStanding& task) { return static_cast<double>(task.trials) / kTrialsPerRound; }
 
 bool are_similar(const TaskStanding& a, const TaskStanding& b) {
@@ -46,9 +61,9 @@ double saving_rate(const TaskStanding& task, std::span<const TaskStanding> tasks
     recent.tuning_seconds += round.tuning_seconds / static_cast<double>(count);
     recent.saved_seconds += round.saved_seconds / kRecentRounds;
   }
-  // The hope is that as many rounds again would take all of its time away.
-  const double hoped =
-      std::max(task.seconds / std::max(rounds_of(task), 1.0), saving_by_similarity(task, tasks));
+  // The hope is that as many rounds again would bring it to its roof.
+  const double hoped = std::max(room_of(task) / std::max(rounds_of(task), 1.0),
+                                std::min(saving_by_similarity(task, tasks), room_of(task)));
   return std::lerp(hoped, recent.saved_seconds, kTrustInThePast) / recent.tuning_seconds;
 }
 
@@ -83,13 +98,29 @@ std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
     const double slope = std::inner_product(slopes.begin(), slopes.end(), task.calls.begin(), 0.0);
     if (task.finished || slope <= 0 || task.trials_since_gain >= options.patience.value_or(INT64_MAX))
       continue;
-    const std::pair priority(task.trials == 0, slope * saving_rate(task, tasks));
+    const std::pair priority(task.trials == 0 && room_of(task) > kLittleShare * task.seconds,
+                             slope * saving_rate(task, tasks));
     if (!best || priority > best_priority) {
       best = index;
       best_priority = priority;
     }
   }
   return best ? best : urgent;
+}
+
+bool is_little_left(std::span<const TaskStanding> tasks, const loopwright::TuneOptions& options) {
+  const auto is_open_ended = [](const TaskStanding& task) {
+    return !task.seconds_at_roof || task.is_over_cap;
+  };
+  if (tasks.empty() || std::ranges::any_of(tasks, is_open_ended)) return false;
+  std::vector<TaskStanding> rooms(tasks.begin(), tasks.end());
+  for (TaskStanding& task : rooms) {
+    const bool is_spent =
+        task.finished || task.trials_since_gain >= options.patience.value_or(kTrialsOfUsualPatience);
+    task.seconds = is_spent ? 0 : room_of(task);
+  }
+  return std::ranges::equal(latencies_ms(rooms), latencies_ms(tasks),
+                            [](double room, double whole) { return room <= kLittleShare * whole; });
 }
 
 std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks) {

@@ -25,6 +25,8 @@ struct TaskStanding {
   std::vector<double> calls;
   /// Of one call with the best schedule.
   double seconds = 0;
+  /// As in TuningTask.
+  std::optional<double> seconds_at_roof;
   /// Tasks of one family with about as much work should reach about the same speed.
   std::string family;
   double work = 0;
@@ -47,6 +49,9 @@ std::vector<double> latencies_ms(std::span<const TaskStanding> tasks);
 /// Nothing if all are finished, out of patience, or of no more use to the objective.
 std::optional<std::size_t> next_task(std::span<const TaskStanding> tasks,
                                      const loopwright::TuneOptions& options);
+
+/// Whether the tasks that could still gain are all so near their roofs that no network can gain much.
+bool is_little_left(std::span<const TaskStanding> tasks, const loopwright::TuneOptions& options);
 
 /// The unfinished task that has had fewest rounds.
 std::optional<std::size_t> next_task_in_turn(std::span<const TaskStanding> tasks);

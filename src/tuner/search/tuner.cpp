@@ -95,6 +95,7 @@ class Tuner {
                              .max_scratch_bytes = target.max_scratch_bytes,
                              .max_code_bytes = target.max_code_bytes};
     TaskStanding standing{.calls = std::vector<double>(networks),
+                          .seconds_at_roof = task.seconds_at_roof,
                           .family = search.family(),
                           .work = measure::points_in(task.task.variants.front()),
                           .is_over_cap = task.is_over_cap};
@@ -118,6 +119,7 @@ class Tuner {
     if (!tasks_.empty() && summary_.trials == 0 && summary_.unmeasurable.size() == tasks_.size()) {
       fail("no task can be measured: {}", summary_.unmeasurable.front());
     }
+    if (may_go_on()) summary_.early_end = why_nothing_is_left();
     summary_.seconds = seconds_since(start_);
     summary_.rules = rules_.results();
     summary_.latency_ms_before = latency_before;
@@ -126,6 +128,14 @@ class Tuner {
   }
 
  private:
+  [[nodiscard]] std::string why_nothing_is_left() const {
+    if (std::ranges::all_of(standings(), &TaskStanding::finished)) return "there is no other schedule to try";
+    if (is_little_left(standings(), options_))
+      return "little is left to gain, since each kernel is near this machine's limits or has long stopped "
+             "improving";
+    return "every model meets its objective, or its tasks are out of patience";
+  }
+
   void time_incumbents() {
     for (size_t submitted = 0; timed_tasks_ < tasks_.size() && may_go_on();) {
       for (; submitted < std::min(tasks_.size(), timed_tasks_ + measurer_->capacity()); ++submitted) {
@@ -156,6 +166,7 @@ class Tuner {
   /// Returns false if there is nothing to start. A task whose space turns out exhausted counts as a start.
   bool start_round() {
     if (unassigned_trials() <= 0 || !may_go_on()) return false;
+    if (is_little_left(standings(), options_)) return false;
     const std::optional<size_t> next =
         context_.method.task_scheduler ? next_task(standings(), options_) : next_task_in_turn(standings());
     if (!next) return false;

@@ -29,6 +29,8 @@ struct TuningTask {
   std::size_t network = 0;
   /// Whether the schedule that it has now breaks a cap of the target.
   bool is_over_cap = false;
+  /// The least that a call can take on this machine. With one, tuning may end when little is left to gain.
+  std::optional<double> seconds_at_roof;
 };
 
 struct TuningSummary {
@@ -37,6 +39,8 @@ struct TuningSummary {
   double seconds = 0;
   /// Whether `progress` asked to stop.
   bool stopped = false;
+  /// Why it ended before its limits, if it did so by itself.
+  std::string early_end;
   /// For each task that had to be left untuned, the reason.
   std::vector<std::string> unmeasurable;
   std::vector<loopwright::RuleResult> rules;

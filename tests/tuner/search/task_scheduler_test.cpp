@@ -49,6 +49,24 @@ TEST_F(TaskScheduler, GivesEveryTaskARoundAndThenSharesByLatency) {
   EXPECT_THAT(share_out({}, 98), about(24, 74));
 }
 
+TEST_F(TaskScheduler, SharesByTheDistanceFromTheRoof) {
+  tasks[0].seconds_at_roof = 0;
+  tasks[1].seconds_at_roof = 0.99 * tasks[1].seconds;
+  EXPECT_THAT(share_out({}, 20), ElementsAre(20, 0));
+}
+
+TEST_F(TaskScheduler, KnowsWhenLittleIsLeft) {
+  EXPECT_FALSE(is_little_left(tasks, {}));
+  for (TaskStanding& task : tasks) task.seconds_at_roof = 0.96 * task.seconds;
+  EXPECT_TRUE(is_little_left(tasks, {}));
+  // Such a roof cannot be the task's own.
+  tasks[0].seconds_at_roof = 2 * tasks[0].seconds;
+  EXPECT_FALSE(is_little_left(tasks, {}));
+  tasks[0].trials_since_gain = 1000;
+  EXPECT_TRUE(is_little_left(tasks, {}));
+  EXPECT_FALSE(is_little_left(tasks, {.patience = 2000}));
+}
+
 TEST_F(TaskScheduler, NoObjectiveExcusesATaskOverACap) {
   tasks[0].is_over_cap = true;
   tasks[0].seconds = 1e-6;

@@ -72,7 +72,7 @@ std::optional<Quantised> as_quantised(const Computation& computation, const Stag
   if (value.type() != DType::I32 || value.op() != Op::Sub || value.arg(0).op() != Op::Cast)
     return std::nullopt;
   const Expr& integers = value.arg(0).arg(0);
-  if (!integers.is_load() || !is_integer(integers.type()) || size_of(integers.type()) > 1)
+  if (!integers.is_load() || !is_integer(integers.type()) || size_of(integers.type()) > 2)
     return std::nullopt;
   const Expr zero = simplify(value.arg(1));
   Quantised found{read, stage->axes, integers, zero, scale, is_inside};
@@ -227,7 +227,7 @@ class IntegerProduct {
 }  // namespace
 
 void multiply_in_integers(const Graph& graph, Node& node) {
-  // Each factor lies within 255 of 0.
+  // A byte lies within 255 of its zero point.
   constexpr double kMostTerms = INT32_MAX / (255.0 * 255.0);
   if (node.computation() == nullptr) return;
   const Computation& computation = *node.computation();
@@ -235,7 +235,10 @@ void multiply_in_integers(const Graph& graph, Node& node) {
   if (sum == computation.stages.end()) return;
   std::optional<Quantised> left = as_quantised(computation, *sum, sum->values.front().arg(0));
   std::optional<Quantised> right = as_quantised(computation, *sum, sum->values.front().arg(1));
-  if (!left || !right || (left->scale && points_of(depth_of(*sum)) > kMostTerms)) return;
+  if (!left || !right) return;
+  const bool are_bytes = size_of(left->integers.type()) == 1 && size_of(right->integers.type()) == 1;
+  if (!node.has_bounded_sums && (!are_bytes || (left->scale && points_of(depth_of(*sum)) > kMostTerms)))
+    return;
   IntegerProduct product(graph, node, sum - computation.stages.begin());
   if (product.is_constant(left->integers)) std::swap(left, right);
   product.rewrite(std::move(*left), std::move(*right));

@@ -1,19 +1,21 @@
-#include "tools/report/roofs.h"
+#include "session/tuning/roofs.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/target/caches.h"
 #include "session/engine/compiler.h"
 #include "session/model/kernel_file.h"
 #include "support/base/stopwatch.h"
 
-namespace lw::report {
+namespace lw::tuning {
 namespace {
 
-constexpr double kSeconds = 0.2;
+constexpr double kSecondsForEachRoof = 0.2;
+constexpr double kLeastDepth = 16;
 constexpr int kLeastRuns = 3;
 constexpr int kChunksPerThread = 8;
 constexpr int64_t kLeastBytes = int64_t{64} << 20;
@@ -66,7 +68,7 @@ double flop_rate(engine::Compiler& compiler, const std::string& text) {
 
   double fastest = std::numeric_limits<double>::infinity();
   const Stopwatch all;
-  for (int runs = 0; runs < kLeastRuns || all.seconds() < kSeconds; ++runs) {
+  for (int runs = 0; runs < kLeastRuns || all.seconds() < kSecondsForEachRoof; ++runs) {
     const Stopwatch one;
     runner.run();
     fastest = std::min(fastest, one.seconds());
@@ -75,6 +77,27 @@ double flop_rate(engine::Compiler& compiler, const std::string& text) {
 }
 
 }  // namespace
+
+double seconds_at_roof(const Task& task, bool has_cold_weights, const Roofs& roofs) {
+  double least_flops = std::numeric_limits<double>::infinity();
+  for (const Computation& variant : task.variants) {
+    double flops = 0;
+    for (const Stage& stage : variant.stages) {
+      // Winograd's transforms are sums over tables, most of whose terms are never computed.
+      const bool is_product = is_bilinear(stage) && is_float(stage.values.front().type()) && has_reuse(stage);
+      if (is_product && points_of(reduction_of(stage).axes) >= kLeastDepth)
+        flops += 2 * points_of(stage.all_axes());
+    }
+    least_flops = std::min(least_flops, flops);
+  }
+  double bytes = 0;
+  for (const Tensor& argument : task.variants.front().arguments()) {
+    // A gather reads only a few rows of its table.
+    if (has_cold_weights && least_flops > 0 && argument.role == Role::Constant)
+      bytes += static_cast<double>(element_count(argument.shape) * size_of(argument.type));
+  }
+  return 1e-9 * std::max(least_flops / roofs.gflops, bytes / roofs.gigabytes_per_second);
+}
 
 Roofs measure_roofs(const Target& target) {
   Target uncapped = target;
@@ -96,4 +119,4 @@ Roofs measure_roofs(const Target& target) {
           .bytes_read = chunks * rows * kSumRowBytes};
 }
 
-}  // namespace lw::report
+}  // namespace lw::tuning

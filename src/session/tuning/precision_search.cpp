@@ -1,0 +1,275 @@
+#include "session/tuning/precision_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "frontend/graph/rounding.h"
+#include "session/tuning/error_budget.h"
+#include "session/tuning/layer_errors.h"
+#include "session/tuning/network_check.h"
+#include "support/base/error.h"
+#include "support/base/helper_thread.h"
+#include "support/base/interrupt.h"
+#include "support/base/stopwatch.h"
+#include "tuner/measure/paired_timer.h"
+
+namespace lw::tuning {
+namespace {
+
+using graph::Format;
+
+/// One sample in so many is held back.
+constexpr size_t kSamplesForEachHeldBack = 4;
+// Shares of the tolerance. The margin is for inputs that the search has not seen.
+constexpr double kAim = 0.85;
+constexpr double kLeastWorthKeeping = 0.7;
+constexpr double kMostOnOwnSamples = 0.95;
+/// Of whole networks that are tried to find the budget. Twice as many, if none keeps the tolerance.
+constexpr int kMostFits = 3;
+constexpr int kMostChecks = 3;
+constexpr double kLeastSpeedup = 1.03;
+constexpr double kLeastGainOfRefit = 1.01;
+/// With more, a layer's time goes to arithmetic, which narrow weights alone do not shorten.
+constexpr double kMostReuseOfNarrowWeights = 32;
+constexpr double kTimingSeconds = 1;
+
+std::vector<Format> formats_for(const Target& target) {
+  const auto has = [&](auto... names) { return ((target.find_instruction(names) != nullptr) || ...); };
+  std::vector<Format> formats{Format::F16Weights, Format::I8Weights, Format::I8};
+  if (target.gains_from_bf16()) formats.push_back(Format::BF16);
+  if (has("vpmaddwd")) formats.push_back(Format::I16);
+  if (has("vpmaddubsw") && !has("vpdpbusd")) formats.push_back(Format::I7);
+  return formats;
+}
+
+/// Samples, and the model's outputs for them in f32.
+struct Examples {
+  std::vector<NamedArrays> inputs;
+  std::vector<std::vector<Array>> outputs;
+
+  [[nodiscard]] double error_of(SampleRunner& model) const {
+    double largest = 0;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      largest = std::max(largest, relative_error(model.run(inputs[i]), outputs[i]));
+    return largest;
+  }
+};
+
+/// A choice for each layer, compiled and run on the samples.
+struct Fit {
+  std::vector<LayerOption> choices;
+  std::unique_ptr<SampleRunner> model;
+  double error = 0;
+
+  [[nodiscard]] double sum(double LayerOption::* part) const {
+    return std::transform_reduce(choices.begin(), choices.end(), 0.0, std::plus(), std::mem_fn(part));
+  }
+};
+
+class PrecisionSearch {
+ public:
+  PrecisionSearch(const model::Model& model, const Options& options, double tolerance)
+      : model_(model),
+        tolerance_(tolerance),
+        compiler_({.db = options.db,
+                   .threads = options.threads,
+                   .target = options.target,
+                   .variants = options.variants}),
+        exact_(model.with_layers({}), compiler_) {}
+
+  void add_samples(std::vector<NamedArrays> samples) {
+    for (size_t i = 0; i < samples.size(); ++i) {
+      Examples& examples = i % kSamplesForEachHeldBack == 1 ? held_back_ : own_;
+      examples.outputs.push_back(exact_.run(samples[i]));
+      examples.inputs.push_back(std::move(samples[i]));
+    }
+    if (std::ranges::none_of(own_.outputs.front(),
+                             [](const Array& output) { return is_float(output.type()); }))
+      fail("a tolerance bounds the error of float outputs, but the model has none");
+  }
+
+  /// Returns why the model stays in f32, or nothing.
+  std::string_view search(loopwright::TunedPrecision& result) {
+    layers_ = probe(model_, compiler_, own_.inputs, own_.outputs);
+    if (layers_.empty()) return "it has no convolution or matrix product with float weights";
+    time_options();
+    for (size_t i = 0; i < layers_.size(); ++i) result.layers.push_back(describe(i, options_[i].front()));
+
+    const std::optional<Fit> fit = checked_fit();
+    if (!fit) return "no faster format keeps within the tolerance";
+    const measure::PairedTimer timer =
+        time_beside_exact(*fit->model, [](const graph::Plan&, std::span<const double> calls) {
+          return std::vector{std::reduce(calls.begin(), calls.end())};
+        });
+    const double speedup = timer.incumbent_time() / timer.candidate_time();
+    if (speedup < kLeastSpeedup) return "the formats that keep within the tolerance make it no faster";
+    result.error = fit->error;
+    result.speedup = speedup;
+    // The estimates only rank the layers. Together they must give the error that was measured.
+    const double correction = fit->error / std::sqrt(fit->sum(&LayerOption::squared_error));
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      result.layers[i] = describe(i, fit->choices[i]);
+      if (std::isfinite(correction)) result.layers[i].error *= correction;
+    }
+    return {};
+  }
+
+ private:
+  using Parts = std::function<std::vector<double>(const graph::Plan& plan, std::span<const double> calls)>;
+
+  [[nodiscard]] loopwright::LayerPrecision describe(size_t position, const LayerOption& choice) const {
+    const ProbedLayer& layer = layers_[position];
+    const bool is_calibrated = has_integer_arithmetic(choice.format);
+    return {layer.name,
+            std::string(name_of(choice.format)),
+            options_[position].front().ms,
+            choice.ms,
+            std::sqrt(choice.squared_error),
+            is_calibrated ? layer.spread.least : 0,
+            is_calibrated ? layer.spread.most : 0};
+  }
+
+  /// Null if every layer would stay in f32.
+  std::unique_ptr<SampleRunner> compile(const std::function<Format(size_t layer)>& format_of) {
+    graph::LayerFormats formats;
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      if (format_of(i) != Format::F32) formats.emplace(layers_[i].name, layers_[i].in(format_of(i)));
+    }
+    if (formats.empty()) return nullptr;
+    return std::make_unique<SampleRunner>(model_.with_layers({.formats = std::move(formats)}), compiler_);
+  }
+
+  measure::PairedTimer time_beside_exact(SampleRunner& other, const Parts& parts_of) {
+    const SampleRunner::Bound first = exact_.bind(own_.inputs.front());
+    const SampleRunner::Bound second = other.bind(own_.inputs.front());
+    const auto turn_of = [&](const engine::Runner& runner) {
+      return [&] {
+        poll_interrupts();
+        const graph::Plan& plan = runner.executable().plan();
+        std::vector<double> calls(plan.calls.size());
+        // The first run brings back into the caches what the other model has pushed out.
+        interruptibly([&] {
+          runner.run();
+          runner.time_calls(calls);
+        });
+        for (double& time : calls) time *= 1e3;
+        return parts_of(plan, calls);
+      };
+    };
+    measure::PairedTimer timer(turn_of(first.runner), turn_of(second.runner));
+    for (const Stopwatch watch; timer.rounds() < kLeastRounds || watch.seconds() < kTimingSeconds;)
+      timer.add_round();
+    return timer;
+  }
+
+  /// A call without a layer counts toward the next that has one, since that is what it rounds for.
+  [[nodiscard]] std::vector<double> times_by_layer(const graph::Plan& plan,
+                                                   std::span<const double> calls) const {
+    std::vector<double> times(layers_.size(), std::numeric_limits<float>::min());
+    double waiting = 0;
+    for (size_t call = 0; call < calls.size(); ++call) {
+      waiting += calls[call];
+      std::vector<double> shares;
+      shares.reserve(layers_.size());
+      for (const ProbedLayer& layer : layers_)
+        shares.push_back(
+            std::ranges::count(plan.calls[call].nodes, layer.node) > 0 ? layer.weights * layer.reuse : 0);
+      const double total = std::reduce(shares.begin(), shares.end());
+      if (total == 0) continue;
+      for (size_t i = 0; i < times.size(); ++i) times[i] += waiting * shares[i] / total;
+      waiting = 0;
+    }
+    return times;
+  }
+
+  /// Times the whole network once in each format, so that every layer runs among its neighbours.
+  void time_options() {
+    options_.assign(layers_.size(), {LayerOption()});
+    for (const Format format : formats_for(compiler_.target())) {
+      const auto may_have = [&](size_t i) {
+        const bool only_narrows = format == Format::F16Weights || format == Format::I8Weights;
+        // The estimates are rough, but not so rough that a layer could use many times the tolerance.
+        constexpr double kHopeless = 3;
+        return layers_[i].squared_error(format) < std::pow(kHopeless * tolerance_, 2) &&
+               (!only_narrows || layers_[i].reuse <= kMostReuseOfNarrowWeights);
+      };
+      const std::unique_ptr<SampleRunner> model =
+          compile([&](size_t i) { return may_have(i) ? format : Format::F32; });
+      if (!model) continue;
+      const measure::PairedTimer timer =
+          time_beside_exact(*model, std::bind_front(&PrecisionSearch::times_by_layer, this));
+      for (size_t i = 0; i < layers_.size(); ++i) {
+        double& exact_ms = options_[i].front().ms;
+        if (exact_ms == 0) exact_ms = timer.incumbent_time(i);
+        const double ms = exact_ms * timer.candidate_time(i) / timer.incumbent_time(i);
+        if (may_have(i)) options_[i].push_back({format, ms, layers_[i].squared_error(format)});
+      }
+    }
+  }
+
+  /// Corrects the budget by the error that whole networks turn out to have.
+  std::optional<Fit> fit_within(double tolerance) {
+    std::optional<Fit> best;
+    double budget = std::pow(kAim * tolerance, 2);
+    for (int round = 0; round < (best ? 1 : 2) * kMostFits; ++round) {
+      Fit fit{spend(budget, options_)};
+      if (best && fit.sum(&LayerOption::ms) * kLeastGainOfRefit >= best->sum(&LayerOption::ms)) break;
+      fit.model = compile([&](size_t i) { return fit.choices[i].format; });
+      if (!fit.model) break;
+      fit.error = own_.error_of(*fit.model);
+      constexpr double kLargestCorrection = 16;
+      const double correction =
+          std::clamp(std::pow(kAim * tolerance / fit.error, 2), 1 / kLargestCorrection, kLargestCorrection);
+      budget = correction * (correction < 1 ? fit.sum(&LayerOption::squared_error) : budget);
+      if (fit.error > kMostOnOwnSamples * tolerance) continue;
+      best = std::move(fit);
+      if (best->error >= kLeastWorthKeeping * tolerance) break;
+    }
+    return best;
+  }
+
+  std::optional<Fit> checked_fit() {
+    double tolerance = tolerance_;
+    for (int check = 0; check < kMostChecks; ++check) {
+      std::optional<Fit> fit = fit_within(tolerance);
+      if (!fit) break;
+      const double error = held_back_.error_of(*fit->model);
+      if (error <= tolerance_) {
+        fit->error = std::max(fit->error, error);
+        return fit;
+      }
+      tolerance = fit->error * std::min(kAim, tolerance_ / error);
+    }
+    return std::nullopt;
+  }
+
+  const model::Model& model_;
+  double tolerance_;
+  engine::SessionCompiler compiler_;
+  SampleRunner exact_;
+  Examples own_;
+  Examples held_back_;
+  std::vector<ProbedLayer> layers_;
+  /// For each layer. The first is f32.
+  std::vector<std::vector<LayerOption>> options_;
+};
+
+}  // namespace
+
+loopwright::TunedPrecision search_precision(const model::Model& model, const Options& options,
+                                            std::vector<NamedArrays> samples,
+                                            std::vector<std::string>& warnings) {
+  loopwright::TunedPrecision result{.tolerance = options.tolerance.value_or(0)};
+  const bool holds_none_back = samples.size() == 1;
+  PrecisionSearch search(model, options, result.tolerance);
+  search.add_samples(std::move(samples));
+  if (const std::string_view reason = search.search(result); !reason.empty()) {
+    warnings.push_back(fmt::format("the model stays in f32: {}", reason));
+  } else if (holds_none_back) {
+    warnings.emplace_back("with one sample, none could be held back to check the error on: give more");
+  }
+  return result;
+}
+
+}  // namespace lw::tuning
