@@ -8,7 +8,7 @@ namespace lw::tuning {
 
 std::vector<LayerOption> spend(double budget, const std::vector<std::vector<LayerOption>>& layers) {
   // A smaller gain may be the timer's noise.
-  constexpr double kLeastGain = 1.05;
+  constexpr double kLeastGain = 1.03;
   std::vector<LayerOption> chosen;
   chosen.reserve(layers.size());
   for (const std::vector<LayerOption>& options : layers)

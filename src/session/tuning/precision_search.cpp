@@ -11,6 +11,7 @@
 #include "support/base/error.h"
 #include "support/base/helper_thread.h"
 #include "support/base/interrupt.h"
+#include "support/base/median.h"
 #include "support/base/stopwatch.h"
 #include "tuner/measure/paired_timer.h"
 
@@ -202,8 +203,18 @@ class PrecisionSearch {
       for (size_t i = 0; i < layers_.size(); ++i) {
         double& exact_ms = options_[i].front().ms;
         if (exact_ms == 0) exact_ms = timer.incumbent_time(i);
-        const double ms = exact_ms * timer.candidate_time(i) / timer.incumbent_time(i);
-        if (may_have(i)) options_[i].push_back({format, ms, layers_[i].squared_error(format)});
+        if (!may_have(i)) continue;
+        // Layers that are alike share their timings, which are noisy one by one.
+        constexpr double kLargestSpread = 0.15;
+        std::vector<double> ratios;
+        for (size_t other = 0; other < layers_.size(); ++other) {
+          if (may_have(other) && layers_[other].weights == layers_[i].weights &&
+              layers_[other].reuse == layers_[i].reuse &&
+              std::abs(std::log(timer.incumbent_time(other) / timer.incumbent_time(i))) <= kLargestSpread)
+            ratios.push_back(timer.candidate_time(other) / timer.incumbent_time(other));
+        }
+        options_[i].push_back(
+            {format, exact_ms * median(std::move(ratios)), layers_[i].squared_error(format)});
       }
     }
   }

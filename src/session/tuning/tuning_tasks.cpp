@@ -11,6 +11,18 @@
 #include "support/base/error.h"
 
 namespace lw::tuning {
+namespace {
+
+bool has_produced_inputs(const graph::Plan& plan, size_t task) {
+  const auto is_produced = [](const graph::Operand& operand) {
+    return operand.space == graph::Operand::Space::Arena;
+  };
+  return std::ranges::any_of(plan.calls, [&](const graph::Call& call) {
+    return call.task == task && std::any_of(call.operands.begin(), call.operands.end() - 1, is_produced);
+  });
+}
+
+}  // namespace
 
 Models open_models(const std::vector<std::filesystem::path>& files, const Options& options) {
   Models models;
@@ -58,6 +70,7 @@ std::vector<search::TuningTask> tuning_tasks(const model::ModelPlan& model, cons
                       task.name));
     } else {
       tasks.push_back({task.task, static_cast<double>(task.weight), cold_weights, model.sketch, network});
+      tasks.back().produced_inputs = has_produced_inputs(model.plan, tasks.size() - 1);
     }
   }
   return tasks;

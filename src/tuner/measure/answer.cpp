@@ -6,6 +6,7 @@
 #include <random>
 
 #include "compiler/ir/interpreter.h"
+#include "compiler/ir/traverse.h"
 #include "support/base/bfloat.h"
 #include "tuner/measure/effort.h"
 
@@ -33,7 +34,19 @@ bool is_close(double actual, double expected, double tolerance) {
 }
 
 bool is_close(Scalar actual, Scalar expected, double tolerance) {
-  return is_float(actual.type()) ? is_close(actual.real(), expected.real(), tolerance) : actual == expected;
+  return is_float(actual.type()) || tolerance > 0 ? is_close(actual.real(), expected.real(), tolerance)
+                                                  : actual == expected;
+}
+
+/// Whether an output is a quantised float, in which the least difference can round to the next step.
+bool is_quantised(const Computation& computation, const Tensor& output) {
+  if (!is_integer(output.type) || size_of(output.type) > 2) return false;
+  const Stage* stage = computation.producer(output.name);
+  const auto rounds = [](const Expr& value) { return contains(value, Op::Round); };
+  // The stage that rounds may be followed by others that only move its results.
+  while (stage != nullptr && !stage->is_recurrence() && stage->values.front().is_load())
+    stage = computation.producer(stage->values.front().name());
+  return stage != nullptr && std::ranges::any_of(stage->values, rounds);
 }
 
 template <typename Float>
@@ -80,7 +93,11 @@ int64_t mismatch_offset(const Array& actual, const Array& expected, double toler
   if (actual.type() == DType::F64) return first_mismatch<double>(actual, expected, tolerance);
   if (actual.type() == DType::F16) return first_mismatch<Half>(actual, expected, tolerance);
   if (actual.type() == DType::BF16) return first_mismatch<BFloat>(actual, expected, tolerance);
-  return first_mismatch<std::uint8_t>(actual, expected, 0);
+  if (tolerance == 0) return first_mismatch<std::uint8_t>(actual, expected, 0);
+  if (actual.type() == DType::I8) return first_mismatch<std::int8_t>(actual, expected, tolerance);
+  if (actual.type() == DType::I16) return first_mismatch<std::int16_t>(actual, expected, tolerance);
+  if (actual.type() == DType::U16) return first_mismatch<std::uint16_t>(actual, expected, tolerance);
+  return first_mismatch<std::uint8_t>(actual, expected, tolerance);
 }
 
 std::string describe(Symbol tensor, int64_t offset, Scalar actual, Scalar expected) {
@@ -102,7 +119,9 @@ Answer::Answer(const Computation& computation, std::span<const Array> arguments)
     if (copy.type() == DType::F64) largest = largest_finite<double>(copy, non_finite_);
     if (copy.type() == DType::F16) largest = largest_finite<Half>(copy, non_finite_);
     if (copy.type() == DType::BF16) largest = largest_finite<BFloat>(copy, non_finite_);
-    outputs_.push_back({tensors[argument], argument, copy, tolerance_of(copy.type()) * largest});
+    outputs_.push_back(
+        {tensors[argument], argument, copy,
+         is_quantised(computation, tensors[argument]) ? 1 : tolerance_of(copy.type()) * largest});
   }
 }
 

@@ -16,7 +16,8 @@ inline constexpr std::byte kPoisonByte{0x7b};
 void poison(void* memory, size_t bytes);
 
 /// A copy of the outputs of one run, against which other runs are checked. Floats may differ by 1e-4 of the
-/// output's largest finite value; NaN, infinities and integers must be the same.
+/// output's largest finite value, and quantised ones by a step. NaN, infinities and other integers must be
+/// the same.
 class Answer {
  public:
   /// `arguments` are flat arrays in the order of `computation.arguments()`, with outputs that were poisoned

@@ -59,7 +59,7 @@ class Harness {
 
 /// `pool` outlives the harness.
 std::unique_ptr<Harness> make_host_harness(const Computation& computation, std::vector<Array> arguments,
-                                           lw_pool* pool, bool cold_weights);
+                                           lw_pool* pool, bool cold_weights, bool produced_inputs = false);
 
 /// `abandon` is told why a kernel has faulted, and must end the process, to which the device may be lost.
 std::unique_ptr<Harness> make_device_harness(const Computation& computation, std::vector<Array> arguments,

@@ -27,8 +27,12 @@ std::span<const std::byte> region_of(const Array& array) { return {array.data<st
 /// All kernels use one workspace too.
 class HostHarness final : public Harness {
  public:
-  HostHarness(const Computation& computation, std::vector<Array> arguments, lw_pool* pool, bool cold_weights)
-      : Harness(computation, std::move(arguments)), pool_(pool), cold_weights_(cold_weights) {}
+  HostHarness(const Computation& computation, std::vector<Array> arguments, lw_pool* pool, bool cold_weights,
+              bool produced_inputs)
+      : Harness(computation, std::move(arguments)),
+        pool_(pool),
+        cold_weights_(cold_weights),
+        produced_inputs_(produced_inputs) {}
 
   std::unique_ptr<LoadedKernel> load(const codegen::AnyKernel& kernel) override;
 
@@ -72,6 +76,10 @@ class HostHarness final : public Harness {
     int runs = 0;
     for (; runs == 0 || Clock::now() < enough; ++runs) {
       if (cold_weights_) flush_from_caches(weights, pool_);
+      for (size_t argument = 0; produced_inputs_ && argument < arguments().size(); ++argument) {
+        const Array& array = arguments()[argument];
+        if (role_of(argument) == Role::Input) hand_over({array.data<std::byte>(), array.bytes()}, pool_);
+      }
       seconds += timed_run(kernel, buffers);
     }
     return seconds / runs;
@@ -101,6 +109,7 @@ class HostHarness final : public Harness {
 
   lw_pool* pool_;
   bool cold_weights_;
+  bool produced_inputs_;
   Array workspace_ = poisoned_bytes(0);
 };
 
@@ -132,8 +141,9 @@ std::unique_ptr<LoadedKernel> HostHarness::load(const codegen::AnyKernel& kernel
 }  // namespace
 
 std::unique_ptr<Harness> make_host_harness(const Computation& computation, std::vector<Array> arguments,
-                                           lw_pool* pool, bool cold_weights) {
-  return std::make_unique<HostHarness>(computation, std::move(arguments), pool, cold_weights);
+                                           lw_pool* pool, bool cold_weights, bool produced_inputs) {
+  return std::make_unique<HostHarness>(computation, std::move(arguments), pool, cold_weights,
+                                       produced_inputs);
 }
 
 }  // namespace lw::measure

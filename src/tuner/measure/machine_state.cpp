@@ -76,6 +76,17 @@ void flush_from_caches(std::span<const Region> regions, lw_pool* pool) {
   parallel_for(pool, std::ssize(pieces), [&](std::int64_t piece) { flush(pieces[piece]); });
 }
 
+void hand_over(std::span<std::byte> region, lw_pool* pool) {
+  const auto lines = static_cast<std::int64_t>(region.size() / LW_ALIGNMENT);
+  const std::int64_t threads = lw_pool_threads(pool);
+  parallel_for(pool, threads, [&](std::int64_t part) {
+    for (std::int64_t line = lines * part / threads; line < lines * (part + 1) / threads; ++line) {
+      volatile std::byte& first = region[line * LW_ALIGNMENT];
+      first = std::byte{first};
+    }
+  });
+}
+
 void wake(lw_pool* pool) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point give_up = Clock::now() + std::chrono::milliseconds(2);

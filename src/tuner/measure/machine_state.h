@@ -24,6 +24,9 @@ long preemptions();
 /// Drops memory from every level of every core's cache. The pool shares the work, which keeps it awake.
 void flush_from_caches(std::span<const std::span<const std::byte>> regions, lw_pool* pool);
 
+/// Leaves memory as a producer would: each thread's run of it is in that thread's cache alone, and changed.
+void hand_over(std::span<std::byte> region, lw_pool* pool);
+
 /// Returns when every thread of the pool is spinning, or after a moment if some cannot get a core.
 void wake(lw_pool* pool);
 

@@ -20,6 +20,9 @@ struct Problem {
   /// As in Target. A candidate over a cap is refused, and any right one beats an incumbent that is over.
   std::optional<std::int64_t> max_scratch_bytes;
   std::optional<std::int64_t> max_code_bytes;
+  /// Inputs are written anew before each timed run, by all threads, as the kernel before it in a network
+  /// would.
+  bool produced_inputs = false;
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };

@@ -17,7 +17,7 @@ void fields(auto& io, std::vector<Candidate>& candidates) {
 }
 
 void fields(auto& io, Problem& problem) {
-  io(problem.variants, problem.isa, problem.threads, problem.cold_weights);
+  io(problem.variants, problem.isa, problem.threads, problem.cold_weights, problem.produced_inputs);
   io(problem.max_scratch_bytes, problem.max_code_bytes);
 }
 

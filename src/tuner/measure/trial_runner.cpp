@@ -137,7 +137,7 @@ std::unique_ptr<Harness> TrialRunner::make_harness(std::vector<Array> arguments)
     return make_device_harness(computation, std::move(arguments), target_, problem_.cold_weights,
                                services_->abandon);
   return make_host_harness(computation, std::move(arguments), services_->pool(target_.threads),
-                           problem_.cold_weights);
+                           problem_.cold_weights, problem_.produced_inputs);
 }
 
 // Takes the first kind of data that gives finite results, or else the one that comes closest.

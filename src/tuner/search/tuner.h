@@ -29,6 +29,8 @@ struct TuningTask {
   std::size_t network = 0;
   /// Whether the schedule that it has now breaks a cap of the target.
   bool is_over_cap = false;
+  /// See Problem::produced_inputs.
+  bool produced_inputs = false;
   /// The least that a call can take on this machine. With one, tuning may end when little is left to gain.
   std::optional<double> seconds_at_roof;
 };

@@ -54,6 +54,13 @@ TEST(Answer, IntegersAreExact) {
             "element 1 of B is 1000001, not 1000000");
 }
 
+TEST(Answer, QuantisedFloatsMayRoundToTheNextStep) {
+  const Answer answer(lang::parse_computation("output B[i < 2] = i16(round(f32(i) / 2))"),
+                      output_of<int16_t>(DType::I16, {0, 255}));
+  EXPECT_FALSE(answer.first_difference(output_of<int16_t>(DType::I16, {-1, 256})));
+  EXPECT_TRUE(answer.first_difference(output_of<int16_t>(DType::I16, {0, 257})));
+}
+
 TEST(Inputs, AreRepeatableAndKeepIndicesInRange) {
   const Computation gather = lang::parse_computation(
       "input I: i32[500]\ninput J: u8[500]\ninput T: f32[5, 1000]\nW[i < 500] = i64(I[i])\n"
