@@ -107,16 +107,16 @@ void plan_memory(const std::vector<size_t>& buffer_bytes, Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(Graph graph, PlanMode mode, Precision precision, const LayerChoices& layers) {
+Plan make_plan(Graph graph, PlanMode mode, Precision precision, const Decisions& decisions) {
   std::vector<Node> nodes = live_nodes(graph, graph.nodes());
   // Each pass is a file in passes/, which opens with an example.
   if (precision == Precision::BF16) nodes = live_nodes(graph, round_operands(graph, nodes));
-  if (!layers.probed.empty()) nodes = probe_layers(graph, std::move(nodes), layers.probed);
+  if (!decisions.probed.empty()) nodes = probe_layers(graph, std::move(nodes), decisions.probed);
   // Rounding within a tolerance decides nothing, so it must not cost the layers before it their variants.
   std::vector<bool> may_be_sensitive;
-  if (!layers.formats.empty()) {
+  if (!decisions.formats.empty()) {
     may_be_sensitive = sensitive_values(graph, nodes);
-    nodes = live_nodes(graph, lower_precision(graph, std::move(nodes), layers.formats));
+    nodes = live_nodes(graph, lower_precision(graph, std::move(nodes), decisions.formats));
     may_be_sensitive.resize(graph.values().size(), false);
   }
   if (mode == PlanMode::Optimised) {
@@ -124,15 +124,21 @@ Plan make_plan(Graph graph, PlanMode mode, Precision precision, const LayerChoic
     for (Node& node : nodes) multiply_in_integers(graph, node);
     nodes = scale_smaller_operand(graph, nodes);
     nodes = live_nodes(graph, sink_views(graph, nodes));
-    nodes = commute_linear_nodes(graph, std::move(nodes));
-    nodes = concatenate_in_place(graph, std::move(nodes));
+    nodes = commute_linear_nodes(graph, std::move(nodes), decisions.scope_of("commute_linear_nodes"));
+    nodes = concatenate_in_place(graph, std::move(nodes), decisions.scope_of("concatenate_in_place"));
     nodes = fuse_consumers(graph, nodes);
     // After fusion, which brings a contraction and its scales into one computation.
-    for (Node& node : nodes) fold_scale_into_weights(graph, node);
+    for (Node& node : nodes | std::views::filter(decisions.scope_of("fold_scale_into_weights")))
+      fold_scale_into_weights(graph, node);
     // After fusion too, so that it takes only the pointwise nodes that no producer would have.
-    nodes = fuse_prologues(graph, std::move(nodes));
-    nodes = fuse_horizontally(graph, nodes);
-    nodes = group_for_tiling(graph, nodes);
+    nodes = fuse_prologues(graph, std::move(nodes), decisions.scope_of("fuse_prologues"));
+    nodes = fuse_horizontally(graph, nodes, decisions.scope_of("fuse_horizontally"));
+    nodes = group_for_tiling(graph, nodes, decisions.scope_of("group_for_tiling"));
+  }
+  const MayChange may_be_channels_last = decisions.scope_of("channels_last");
+  for (Node& node : nodes) {
+    if (node.preference == Preference::ChannelsLast && !may_be_channels_last(node))
+      node.preference = Preference::RowMajor;
   }
   Placement placement = lay_out(graph, nodes, mode);
   Plan plan{.constants = std::move(placement.constants),

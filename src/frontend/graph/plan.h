@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "frontend/graph/layers.h"
+#include "frontend/graph/decisions.h"
 #include "frontend/ops/variants.h"
 
 namespace lw::graph {
@@ -81,15 +81,8 @@ inline ops::Splitting splitting_for(Precision precision) {
   return precision == Precision::F32InHalves ? ops::Splitting::Yes : ops::Splitting::No;
 }
 
-/// What the tuner has decided for a model's layers, or wants to learn about them.
-struct LayerChoices {
-  LayerFormats formats;
-  /// These get the inputs and outputs of passes/probe_layers.h, after the graph's own.
-  std::vector<std::string> probed;
-};
-
 Plan make_plan(Graph graph, PlanMode mode = PlanMode::Optimised, Precision precision = Precision::F32,
-               const LayerChoices& layers = {});
+               const Decisions& decisions = {});
 
 /// Makes a call of its own of each step of a repeated one. The plan has no open sizes.
 void write_out_steps(Plan& plan);

@@ -53,4 +53,11 @@ std::string fingerprint_of(const ModelFile& file) {
   return stable_hash(text);
 }
 
+std::string outline_of(const ModelFile& file) {
+  std::string text = mark_of(file.main);
+  for (const auto& [name, array] : file.initializers)
+    text += fmt::format("\n{}: {} {}", name, name_of(array.type()), fmt::join(array.shape(), ","));
+  return stable_hash(text);
+}
+
 }  // namespace lw::importer

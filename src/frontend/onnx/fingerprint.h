@@ -4,7 +4,11 @@
 
 namespace lw::importer {
 
-/// A hash of all that decides a model's results. Databases hold it, so it can never change.
+// Databases hold these hashes, so they can never change.
+
+/// Of all that decides a model's results.
 std::string fingerprint_of(const ModelFile& file);
+/// The same without the values of its weights.
+std::string outline_of(const ModelFile& file);
 
 }  // namespace lw::importer

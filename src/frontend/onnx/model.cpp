@@ -204,6 +204,8 @@ graph::Graph OnnxModel::graph(const std::vector<InputSpec>& given, Shape example
 
 std::string OnnxModel::fingerprint() const { return fingerprint_of(state_->file); }
 
+std::string OnnxModel::outline() const { return outline_of(state_->file); }
+
 OnnxModel OnnxModel::piece(size_t index, const std::vector<DType>& types) const {
   ModelFile file{.main = flow()->pieces.at(index)};
   for (const std::string& name : file.main.inputs)

@@ -44,6 +44,8 @@ class OnnxModel {
 
   /// A hash of its nodes and its weights, which it reads whole.
   [[nodiscard]] std::string fingerprint() const;
+  /// A hash of its nodes and its weights' shapes.
+  [[nodiscard]] std::string outline() const;
 
   /// Without the inputs that have an initializer: those are weights.
   [[nodiscard]] const std::vector<loopwright::TensorInfo>& inputs() const;

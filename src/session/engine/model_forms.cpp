@@ -35,7 +35,7 @@ LoadedModel& ModelForms::loaded_as(const Form& form) {
     std::unique_ptr<model::Model> other =
         model().with_onnx(places.empty() ? own : own.with_outputs_in(places));
     // The layers' formats were measured with the weights that these replace.
-    if (!overridden.empty()) other = other->with_layers({});
+    if (!overridden.empty()) other = other->with_decisions({});
     found = std::make_unique<LoadedModel>(std::move(other), compiler_, background_);
   }
   return *found;

@@ -9,7 +9,7 @@
 #include "session/model/kernel_file.h"
 #include "session/model/precision.h"
 #include "session/model/rise_file.h"
-#include "session/model/stored_precision.h"
+#include "session/model/stored_decisions.h"
 #include "support/base/error.h"
 #include "support/base/extension.h"
 
@@ -19,12 +19,12 @@ namespace {
 class OnnxFile final : public Model {
  public:
   OnnxFile(importer::OnnxModel model, graph::Precision precision,
-           std::shared_ptr<CompiledEvaluator> evaluator, graph::LayerChoices layers = {})
+           std::shared_ptr<CompiledEvaluator> evaluator, graph::Decisions decisions = {})
       : model_(std::move(model)),
         precision_(precision),
         evaluator_(std::move(evaluator)),
-        layers_(std::move(layers)) {
-    for (size_t probe = 0; probe < layers_.probed.size(); ++probe) {
+        decisions_(std::move(decisions)) {
+    for (size_t probe = 0; probe < decisions_.probed.size(); ++probe) {
       inputs_.push_back({probe_name(probe), DType::F32, {graph::kNoiseNumbers}});
       outputs_.push_back({probe_name(probe), DType::F32, {graph::kSpreadNumbers}});
     }
@@ -34,7 +34,8 @@ class OnnxFile final : public Model {
                  std::make_shared<CompiledEvaluator>()) {
     check_tolerance(options);
     tuned_ = stored_precision(model_, options);
-    if (tuned_) layers_.formats = formats_of(*tuned_);
+    if (tuned_) decisions_.formats = formats_of(*tuned_);
+    stored_ = StoredExceptions(model_, options);
   }
 
   [[nodiscard]] const std::vector<TensorInfo>& inputs() const override { return inputs_; }
@@ -56,7 +57,10 @@ class OnnxFile final : public Model {
 
   [[nodiscard]] ModelPlan plan(const std::vector<Shape>& shapes, const NamedArrays& values,
                                graph::PlanMode mode) const override {
-    return plan_of(graph_at(shapes, values), mode);
+    graph::Decisions decisions = decisions_;
+    if (mode == graph::PlanMode::Optimised)
+      decisions.exceptions = stored_.find(shapes, decisions.formats).value_or(decisions.exceptions);
+    return plan_of(graph_at(shapes, values), mode, decisions);
   }
 
   [[nodiscard]] graph::Graph graph_for(const NamedArrays& given) const override {
@@ -70,7 +74,7 @@ class OnnxFile final : public Model {
       graph::Graph graph = model_.graph(specs_for(range), range.example_slots(), std::ref(*evaluator_));
       if (round < kMostRounds && range.narrow(graph.assumptions())) continue;
       range.require(graph.assumptions());
-      ModelPlan result = plan_of(std::move(graph), graph::PlanMode::Optimised);
+      ModelPlan result = plan_of(std::move(graph), graph::PlanMode::Optimised, decisions_);
       result.range = std::move(range);
       return result;
     }
@@ -84,12 +88,14 @@ class OnnxFile final : public Model {
   [[nodiscard]] const importer::OnnxModel* onnx() const override { return &model_; }
 
   [[nodiscard]] std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const override {
-    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_, layers_);
+    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_, decisions_);
   }
 
-  [[nodiscard]] std::unique_ptr<Model> with_layers(graph::LayerChoices choices) const override {
-    return std::make_unique<OnnxFile>(model_, precision_, evaluator_, std::move(choices));
+  [[nodiscard]] std::unique_ptr<Model> with_decisions(graph::Decisions decisions) const override {
+    return std::make_unique<OnnxFile>(model_, precision_, evaluator_, std::move(decisions));
   }
+
+  [[nodiscard]] graph::Decisions decisions() const override { return decisions_; }
 
   [[nodiscard]] std::optional<loopwright::TunedPrecision> tuned_precision() const override { return tuned_; }
 
@@ -135,7 +141,8 @@ class OnnxFile final : public Model {
     });
   }
 
-  [[nodiscard]] ModelPlan plan_of(graph::Graph graph, graph::PlanMode mode) const {
+  [[nodiscard]] ModelPlan plan_of(graph::Graph graph, graph::PlanMode mode,
+                                  const graph::Decisions& decisions) const {
     ModelPlan result;
     for (size_t position = 0; position < graph.outputs().size(); ++position) {
       const graph::Value& value = graph.value(graph.outputs()[position]);
@@ -148,15 +155,16 @@ class OnnxFile final : public Model {
     for (const TensorInfo& probe : std::span(outputs_).subspan(model_.outputs().size()))
       result.outputs.push_back({probe.name, probe.type, {graph::kSpreadNumbers}});
     if (has_many_shapes()) result.packing = rules::Packing::ForAllShapes;
-    result.plan = graph::make_plan(std::move(graph), mode, precision_, layers_);
+    result.plan = graph::make_plan(std::move(graph), mode, precision_, decisions);
     return result;
   }
 
   importer::OnnxModel model_;
   graph::Precision precision_;
   std::shared_ptr<CompiledEvaluator> evaluator_;
-  graph::LayerChoices layers_;
+  graph::Decisions decisions_;
   std::optional<loopwright::TunedPrecision> tuned_;
+  StoredExceptions stored_;
   /// With those of the probes.
   std::vector<TensorInfo> inputs_ = model_.inputs();
   std::vector<TensorInfo> outputs_ = model_.outputs();
@@ -173,13 +181,18 @@ std::unique_ptr<Model> Model::with_onnx(
   internal_error("only an ONNX model has parts");
 }
 
-std::unique_ptr<Model> Model::with_layers(
-    graph::LayerChoices /*choices*/) const {  // NOLINT(performance-unnecessary-value-param)
-  internal_error("only an ONNX model has layers");
+std::unique_ptr<Model> Model::with_decisions(
+    graph::Decisions /*decisions*/) const {  // NOLINT(performance-unnecessary-value-param)
+  internal_error("only an ONNX model has a graph to decide on");
 }
 
 graph::Graph Model::graph_for(const NamedArrays& /*inputs*/) const {
   internal_error("only an ONNX model has a graph");
+}
+
+std::unique_ptr<Model> open_untuned_model(const std::filesystem::path& file, const Options& options) {
+  return std::make_unique<OnnxFile>(importer::OnnxModel(file), precision_for(options),
+                                    std::make_shared<CompiledEvaluator>());
 }
 
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options) {

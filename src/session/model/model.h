@@ -94,8 +94,10 @@ class Model {
   /// Another ONNX model, to be compiled as this one is.
   [[nodiscard]] virtual std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const;
 
-  /// The same ONNX model, with these choices in place of any that it has.
-  [[nodiscard]] virtual std::unique_ptr<Model> with_layers(graph::LayerChoices choices) const;
+  /// The same ONNX model, with these decisions in place of any that it has, or that the database had.
+  [[nodiscard]] virtual std::unique_ptr<Model> with_decisions(graph::Decisions decisions) const;
+  /// Without the exceptions from the database, which depend on the shapes.
+  [[nodiscard]] virtual graph::Decisions decisions() const { return {}; }
   /// Of an ONNX model without a flow, as it is imported for the shapes of these inputs.
   [[nodiscard]] virtual graph::Graph graph_for(const NamedArrays& inputs) const;
   /// What the database had for the options' tolerance when the model was opened.
@@ -110,6 +112,8 @@ inline std::string probe_name(size_t position) { return "%probe" + std::to_strin
 /// A name that ends in `.lw` is kernel text, whose sizes are set by those of `options.dims` that it declares.
 /// One in `.rise` is RISE, and any other is ONNX.
 std::unique_ptr<Model> open_model(const std::filesystem::path& file, const Options& options);
+/// An ONNX model for which the database is not read.
+std::unique_ptr<Model> open_untuned_model(const std::filesystem::path& file, const Options& options);
 std::unique_ptr<Model> open_model_bytes(std::string_view bytes, const Options& options);
 
 }  // namespace lw::model

@@ -50,7 +50,7 @@ std::vector<ProbedLayer> layers_of(const graph::Graph& graph) {
 class Prober {
  public:
   Prober(const model::Model& model, engine::SessionCompiler& compiler, std::vector<ProbedLayer>& layers)
-      : layers_(layers), runner_(model.with_layers({.probed = names_of(layers)}), compiler) {}
+      : layers_(layers), runner_(model.with_decisions({.probed = names_of(layers)}), compiler) {}
 
   void measure_spreads(std::span<const NamedArrays> samples) {
     for (const NamedArrays& sample : samples) {

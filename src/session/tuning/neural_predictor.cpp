@@ -77,7 +77,7 @@ class NeuralPredictor final : public cost::Predictor {
 }  // namespace
 
 std::unique_ptr<cost::Predictor> load_neural_predictor(const std::filesystem::path& file) {
-  std::unique_ptr<model::Model> model = model::open_model(file, {.variants = false});
+  std::unique_ptr<model::Model> model = model::open_untuned_model(file, {.variants = false});
   try {
     std::vector<size_t> columns = columns_of(*model);
     return std::make_unique<NeuralPredictor>(std::move(model), std::move(columns));

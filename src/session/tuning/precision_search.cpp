@@ -9,10 +9,7 @@
 #include "session/tuning/layer_errors.h"
 #include "session/tuning/network_check.h"
 #include "support/base/error.h"
-#include "support/base/helper_thread.h"
-#include "support/base/interrupt.h"
 #include "support/base/median.h"
-#include "support/base/stopwatch.h"
 #include "tuner/measure/paired_timer.h"
 
 namespace lw::tuning {
@@ -77,7 +74,7 @@ class PrecisionSearch {
                    .threads = options.threads,
                    .target = options.target,
                    .variants = options.variants}),
-        exact_(model.with_layers({}), compiler_) {}
+        exact_(model.with_decisions({}), compiler_) {}
 
   void add_samples(std::vector<NamedArrays> samples) {
     for (size_t i = 0; i < samples.size(); ++i) {
@@ -99,10 +96,7 @@ class PrecisionSearch {
 
     const std::optional<Fit> fit = checked_fit();
     if (!fit) return "no faster format keeps within the tolerance";
-    const measure::PairedTimer timer =
-        time_beside_exact(*fit->model, [](const graph::Plan&, std::span<const double> calls) {
-          return std::vector{std::reduce(calls.begin(), calls.end())};
-        });
+    const measure::PairedTimer timer = time_beside_exact(*fit->model, whole_time);
     const double speedup = timer.incumbent_time() / timer.candidate_time();
     if (speedup < kLeastSpeedup) return "the formats that keep within the tolerance make it no faster";
     result.error = fit->error;
@@ -117,8 +111,6 @@ class PrecisionSearch {
   }
 
  private:
-  using Parts = std::function<std::vector<double>(const graph::Plan& plan, std::span<const double> calls)>;
-
   [[nodiscard]] loopwright::LayerPrecision describe(size_t position, const LayerOption& choice) const {
     const ProbedLayer& layer = layers_[position];
     const bool is_calibrated = has_integer_arithmetic(choice.format);
@@ -138,30 +130,12 @@ class PrecisionSearch {
       if (format_of(i) != Format::F32) formats.emplace(layers_[i].name, layers_[i].in(format_of(i)));
     }
     if (formats.empty()) return nullptr;
-    return std::make_unique<SampleRunner>(model_.with_layers({.formats = std::move(formats)}), compiler_);
+    return std::make_unique<SampleRunner>(model_.with_decisions({.formats = std::move(formats)}), compiler_);
   }
 
   measure::PairedTimer time_beside_exact(SampleRunner& other, const Parts& parts_of) {
-    const SampleRunner::Bound first = exact_.bind(own_.inputs.front());
-    const SampleRunner::Bound second = other.bind(own_.inputs.front());
-    const auto turn_of = [&](const engine::Runner& runner) {
-      return [&] {
-        poll_interrupts();
-        const graph::Plan& plan = runner.executable().plan();
-        std::vector<double> calls(plan.calls.size());
-        // The first run brings back into the caches what the other model has pushed out.
-        interruptibly([&] {
-          runner.run();
-          runner.time_calls(calls);
-        });
-        for (double& time : calls) time *= 1e3;
-        return parts_of(plan, calls);
-      };
-    };
-    measure::PairedTimer timer(turn_of(first.runner), turn_of(second.runner));
-    for (const Stopwatch watch; timer.rounds() < kLeastRounds || watch.seconds() < kTimingSeconds;)
-      timer.add_round();
-    return timer;
+    const NamedArrays& sample = own_.inputs.front();
+    return time_in_turns(exact_.bind(sample), other.bind(sample), parts_of, kLeastRounds, kTimingSeconds);
   }
 
   /// A call without a layer counts toward the next that has one, since that is what it rounds for.

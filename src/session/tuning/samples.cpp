@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "session/model/binding.h"
 #include "support/base/error.h"
 #include "support/base/helper_thread.h"
 #include "support/base/interrupt.h"
+#include "support/base/stopwatch.h"
 
 namespace lw::tuning {
 
@@ -51,6 +53,35 @@ double relative_error(std::span<const Array> actual, std::span<const Array> expe
   return largest;
 }
 
+BoundRunner::BoundRunner(std::shared_ptr<const engine::Executable> executable, const model::Model& model,
+                         const NamedArrays& inputs)
+    : runner(std::move(executable)), outputs(runner.bind(model::arrange_inputs(model, inputs))) {}
+
+std::vector<double> whole_time(const graph::Plan& /*plan*/, std::span<const double> calls) {
+  return {std::reduce(calls.begin(), calls.end())};
+}
+
+measure::PairedTimer time_in_turns(const BoundRunner& incumbent, const BoundRunner& candidate,
+                                   const Parts& parts, int rounds, double seconds) {
+  const auto turn_of = [&](const engine::Runner& runner) {
+    return [&] {
+      poll_interrupts();
+      const graph::Plan& plan = runner.executable().plan();
+      std::vector<double> calls(plan.calls.size());
+      // The first run brings back into the caches what the other plan has pushed out.
+      interruptibly([&] {
+        runner.run();
+        runner.time_calls(calls);
+      });
+      for (double& time : calls) time *= 1e3;
+      return parts(plan, calls);
+    };
+  };
+  measure::PairedTimer timer(turn_of(incumbent.runner), turn_of(candidate.runner));
+  for (const Stopwatch watch; timer.rounds() < rounds || watch.seconds() < seconds;) timer.add_round();
+  return timer;
+}
+
 SampleRunner::SampleRunner(std::unique_ptr<const model::Model> model, engine::SessionCompiler& compiler)
     : compiler_(compiler), loaded_(std::move(model), compiler, background_) {
   background_.stop();
@@ -61,10 +92,8 @@ std::vector<Array> SampleRunner::run(const NamedArrays& sample) {
   return interruptibly([&] { return loaded_.run(sample); });
 }
 
-SampleRunner::Bound SampleRunner::bind(const NamedArrays& sample) {
-  engine::Runner runner(compiler_.compiling([&] { return loaded_.for_inputs(sample); }));
-  std::vector<Array> outputs = runner.bind(model::arrange_inputs(loaded_.model(), sample));
-  return {std::move(runner), std::move(outputs)};
+BoundRunner SampleRunner::bind(const NamedArrays& sample) {
+  return {compiler_.compiling([&] { return loaded_.for_inputs(sample); }), loaded_.model(), sample};
 }
 
 }  // namespace lw::tuning

@@ -5,8 +5,9 @@
 
 #include "loopwright/internal/interrupt.h"
 #include "session/model/binding.h"
-#include "session/model/stored_precision.h"
+#include "session/model/stored_decisions.h"
 #include "session/tuning/cost_model_file.h"
+#include "session/tuning/graph_search.h"
 #include "session/tuning/precision_search.h"
 #include "session/tuning/roofs.h"
 #include "session/tuning/samples.h"
@@ -34,8 +35,9 @@ using loopwright::internal::InterruptScope;
 constexpr double kComparisonShare = 0.03;
 constexpr double kLeastSearchShare = 0.25;
 constexpr double kMaxComparisonSeconds = 4;
-/// Measuring them takes about half a second.
-constexpr double kLeastSecondsForRoofs = 15;
+constexpr double kSecondsOfLongRun = 15;
+/// Of the limit: after this, no further pass of the graph is tried.
+constexpr double kGraphShare = 0.15;
 
 /// Unwinds whatever is in hand when the caller asks to stop.
 struct StopRequest : std::exception {};
@@ -97,6 +99,7 @@ class Tuning {
     search::check_objective(limits_, sources_.size());
     try {
       choose_precision();
+      for (std::unique_ptr<model::Model>& model : opened_) choose_graph(model);
       load();
       search();
       check();
@@ -151,7 +154,33 @@ class Tuning {
     const loopwright::TunedPrecision& chosen =
         result_.precision.emplace(search_precision(exact, options, std::move(samples_), result_.warnings));
     interruptibly([&] { model::store_precision(store_, *exact.onnx(), options, chosen); });
-    opened_.front() = exact.with_layers({.formats = model::formats_of(chosen)});
+    opened_.front() = exact.with_decisions({.formats = model::formats_of(chosen)});
+  }
+
+  /// A model is searched once for each set of shapes.
+  void choose_graph(std::unique_ptr<model::Model>& model) {
+    const Target& target = compiler_.target();
+    if (!is_long() || model->onnx() == nullptr || model->flow() != nullptr || !options_.ranges.empty() ||
+        target.max_scratch_bytes || target.max_code_bytes)
+      return;
+    const InterruptScope pulses([&] { reporter_.pulse(); });
+    const model::StoredExceptions stored(*model->onnx(), options_);
+    const std::vector<Shape> shapes = model::bind_shapes(*model, options_, {});
+    graph::Decisions decisions = model->decisions();
+    std::optional<graph::Exceptions> exceptions = stored.find(shapes, decisions.formats);
+    if (!exceptions) {
+      const double seconds = kGraphShare * limits_.seconds.value_or(0) / static_cast<double>(opened_.size());
+      exceptions = search_graph(*model, options_, compiler_, store_, seconds);
+      stored.add(store_, shapes, decisions.formats, *exceptions);
+    }
+    decisions.exceptions = std::move(*exceptions);
+    model = model->with_decisions(std::move(decisions));
+  }
+
+  /// Whether it is worth looking at whole models before their kernels. A number of trials asks for just
+  /// those.
+  [[nodiscard]] bool is_long() const {
+    return limits_.seconds.value_or(0) >= kSecondsOfLongRun && !limits_.trials && !compiler_.target().gpu;
   }
 
   void load() {
@@ -173,11 +202,9 @@ class Tuning {
     return std::min(all, kMaxComparisonSeconds) / static_cast<double>(models_.size());
   }
 
-  /// A number of trials, a template and a user's rule are requests to try things, whatever they could gain.
+  /// A template and a user's rule are requests to try things, whatever they could gain.
   void add_roofs(std::vector<search::TuningTask>& tasks) {
-    if (limits_.seconds.value_or(0) < kLeastSecondsForRoofs || limits_.trials || !limits_.rules.empty() ||
-        compiler_.target().gpu)
-      return;
+    if (!is_long() || !limits_.rules.empty()) return;
     const InterruptScope pulses([&] { reporter_.pulse(); });
     const Roofs roofs = model::compiling(options_.target, [&] { return measure_roofs(compiler_.target()); });
     for (search::TuningTask& task : tasks) {

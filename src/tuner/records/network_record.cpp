@@ -11,7 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TunedPrecision, tolerance, error, speedup, la
 
 namespace lw::records {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkRecord, model, target, measured_at, precision)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkRecord, model, target, measured_at, precision, conditions,
+                                   exceptions)
 
 std::string to_text(const NetworkRecord& record) {
   return nlohmann::json(record).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -8,14 +10,18 @@
 
 namespace lw::records {
 
-/// What tuning has decided for a whole model.
+/// What tuning has decided for a whole model: either its precision, or where its graph's passes act.
 struct NetworkRecord {
-  /// A hash of its nodes and its weights.
+  /// A hash of its nodes and its weights. For the passes, only the weights' shapes count.
   std::string model;
   std::string target;
   /// Microseconds since 1970.
   std::int64_t measured_at = 0;
   loopwright::TunedPrecision precision;
+  /// The threads, shapes and formats at which the exceptions were timed.
+  std::string conditions;
+  /// By pass, the nodes that it leaves alone.
+  std::map<std::string, std::set<std::string>> exceptions;
 };
 
 /// One JSON object on one line.

@@ -137,7 +137,7 @@ std::vector<Node> commuted(Graph& graph, const Node& first, const Node& second) 
 
 }  // namespace
 
-std::vector<Node> commute_linear_nodes(Graph& graph, std::vector<Node> nodes) {
+std::vector<Node> commute_linear_nodes(Graph& graph, std::vector<Node> nodes, const MayChange& may_change) {
   const std::vector<int> uses = count_uses(graph, nodes);
   std::vector<std::vector<Node>> replacements(nodes.size());
   // The nodes that are still as they were and have one reader, by result.
@@ -146,7 +146,7 @@ std::vector<Node> commute_linear_nodes(Graph& graph, std::vector<Node> nodes) {
     std::vector<Node>& replacement = replacements[position];
     for (const ValueId input : nodes[position].inputs) {
       const auto first = positions.find(input);
-      if (first == positions.end() || !replacement.empty()) continue;
+      if (first == positions.end() || !replacement.empty() || !may_change(nodes[position])) continue;
       replacement = commuted(graph, replacements[first->second].front(), nodes[position]);
       if (!replacement.empty()) replacements[first->second].clear();
     }

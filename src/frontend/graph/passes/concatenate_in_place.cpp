@@ -72,11 +72,12 @@ class Recogniser {
 
 class ConcatPlacer {
  public:
-  ConcatPlacer(Graph& graph, std::vector<Node> nodes) : graph_(graph), nodes_(std::move(nodes)) {
+  ConcatPlacer(Graph& graph, std::vector<Node> nodes, const MayChange& may_change)
+      : graph_(graph), nodes_(std::move(nodes)) {
     for (const Node& node : nodes_) {
       if (node.computation() == nullptr) continue;
       unplaced_.insert(node.output);
-      if (const std::optional<Concatenation> found = Recogniser(node).run()) {
+      if (const std::optional<Concatenation> found = Recogniser(node).run(); found && may_change(node)) {
         as_written_.emplace(node.output, *found);
         concatenations_.emplace(node.output, flattened(*found));
       }
@@ -176,8 +177,8 @@ class ConcatPlacer {
 
 }  // namespace
 
-std::vector<Node> concatenate_in_place(Graph& graph, std::vector<Node> nodes) {
-  return ConcatPlacer(graph, std::move(nodes)).run();
+std::vector<Node> concatenate_in_place(Graph& graph, std::vector<Node> nodes, const MayChange& may_change) {
+  return ConcatPlacer(graph, std::move(nodes), may_change).run();
 }
 
 }  // namespace lw::graph

@@ -180,7 +180,8 @@ void add_merged(Graph& graph, const std::vector<Sibling>& siblings, std::vector<
 
 }  // namespace
 
-std::vector<Node> fuse_horizontally(Graph& graph, const std::vector<Node>& nodes) {
+std::vector<Node> fuse_horizontally(Graph& graph, const std::vector<Node>& nodes,
+                                    const MayChange& may_change) {
   const Readers readers(graph, nodes);
   std::map<std::string, std::vector<Sibling>> families;
   std::map<const Node*, const std::vector<Sibling>*> family_by_node;
@@ -190,7 +191,7 @@ std::vector<Node> fuse_horizontally(Graph& graph, const std::vector<Node>& nodes
     };
     std::optional<Sibling> sibling =
         std::ranges::any_of(node.inputs, is_shared) ? as_sibling(node) : std::nullopt;
-    if (!sibling || !may_be_slice(*sibling, readers)) continue;
+    if (!sibling || !may_change(node) || !may_be_slice(*sibling, readers)) continue;
     std::vector<Sibling>& family = families[family_of(*sibling)];
     family.push_back(std::move(*sibling));
     family_by_node.emplace(&node, &family);

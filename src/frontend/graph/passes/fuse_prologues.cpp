@@ -105,7 +105,7 @@ void read_as_matrix(Computation& computation) {
 
 }  // namespace
 
-std::vector<Node> fuse_prologues(const Graph& graph, std::vector<Node> nodes) {
+std::vector<Node> fuse_prologues(const Graph& graph, std::vector<Node> nodes, const MayChange& may_change) {
   std::vector<int> uses = count_uses(graph, nodes);
   std::map<ValueId, const Node*> prologues;
   for (Node& node : nodes) {
@@ -114,7 +114,8 @@ std::vector<Node> fuse_prologues(const Graph& graph, std::vector<Node> nodes) {
       prologues.emplace(node.output, &node);
     for (size_t position = 0; position < node.inputs.size(); ++position) {
       const auto prologue = prologues.find(node.inputs[position]);
-      if (prologue == prologues.end() || !feeds_reduction(*node.computation(), position)) continue;
+      if (prologue == prologues.end() || !may_change(node) || !feeds_reduction(*node.computation(), position))
+        continue;
       const Preference preference = node.preference;
       node = merge_nodes(std::array<const Node*, 2>{prologue->second, &node});
       node.preference = preference;

@@ -106,14 +106,15 @@ std::vector<const Node*> group_from(const Node& first, const Product& product, c
 
 }  // namespace
 
-std::vector<Node> group_for_tiling(const Graph& graph, const std::vector<Node>& nodes) {
+std::vector<Node> group_for_tiling(const Graph& graph, const std::vector<Node>& nodes,
+                                   const MayChange& may_change) {
   const Readers readers(graph, nodes);
   std::map<const Node*, std::optional<Node>> replaced;
   const auto is_taken = [&](const Node* node) { return replaced.contains(node); };
   for (const Node& node : nodes) {
     const std::optional<Product> product =
         node.computation() != nullptr ? product_in(*node.computation()) : std::nullopt;
-    if (!product || product->sides.empty()) continue;
+    if (!product || product->sides.empty() || !may_change(node)) continue;
     const std::vector<const Node*> members = group_from(node, *product, readers);
     const Node* reader = nullptr;
     std::optional<Node> total;

@@ -1,4 +1,4 @@
-#include "session/model/stored_precision.h"
+#include "session/model/stored_decisions.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,12 +7,19 @@
 
 #include "compiler/target/gpu_target.h"
 #include "support/base/error.h"
+#include "support/base/stable_hash.h"
 
 namespace lw::model {
 namespace {
 
 /// Threads and caps hardly change which formats are fast, so they are no part of it.
 std::string target_key(const Options& options) { return find_any_target(options.target, 1).key(); }
+
+int64_t microseconds_now() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now())
+      .time_since_epoch()
+      .count();
+}
 
 }  // namespace
 
@@ -26,9 +33,8 @@ void check_tolerance(const Options& options) {
 
 void store_precision(records::RecordStore& store, const importer::OnnxModel& model, const Options& options,
                      loopwright::TunedPrecision precision) {
-  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   store.add({}, std::array{records::NetworkRecord{model.fingerprint(), target_key(options),
-                                                  now.time_since_epoch().count(), std::move(precision)}});
+                                                  microseconds_now(), std::move(precision)}});
 }
 
 std::optional<loopwright::TunedPrecision> stored_precision(const importer::OnnxModel& model,
@@ -58,6 +64,42 @@ graph::LayerFormats formats_of(const loopwright::TunedPrecision& precision) {
     if (format != graph::Format::F32) formats[layer.name] = {format, layer.least, layer.most};
   }
   return formats;
+}
+
+StoredExceptions::StoredExceptions(const importer::OnnxModel& model, const Options& options) {
+  if (names_gpu(options.target) || options.max_scratch_bytes || options.max_code_bytes) return;
+  outline_ = model.outline();
+  target_ = target_key(options);
+  options_ = fmt::format("{} threads, {}{}", find_any_target(options.target, options.threads).threads,
+                         options.precision, options.variants ? "" : ", no variants");
+  records_ = records::RecordStore(options.db, records::RecordStore::Access::Consult).networks(outline_);
+  std::ranges::stable_sort(records_, std::greater(), &records::NetworkRecord::measured_at);
+}
+
+std::string StoredExceptions::conditions_of(const std::vector<Shape>& shapes,
+                                            const graph::LayerFormats& formats) const {
+  std::string text = options_;
+  for (const Shape& shape : shapes) text += fmt::format(", [{}]", fmt::join(shape, " "));
+  std::string layers;
+  for (const auto& [name, layer] : formats) layers += fmt::format("{}: {}\n", name, name_of(layer.format));
+  return formats.empty() ? text : fmt::format("{}, formats {}", text, stable_hash(layers));
+}
+
+std::optional<graph::Exceptions> StoredExceptions::find(const std::vector<Shape>& shapes,
+                                                        const graph::LayerFormats& formats) const {
+  const std::string conditions = conditions_of(shapes, formats);
+  for (const records::NetworkRecord& record : records_) {
+    if (record.target == target_ && record.conditions == conditions) return record.exceptions;
+  }
+  return std::nullopt;
+}
+
+void StoredExceptions::add(records::RecordStore& store, const std::vector<Shape>& shapes,
+                           const graph::LayerFormats& formats, graph::Exceptions exceptions) const {
+  store.add(
+      {},
+      std::array{records::NetworkRecord{
+          outline_, target_, microseconds_now(), {}, conditions_of(shapes, formats), std::move(exceptions)}});
 }
 
 }  // namespace lw::model
