@@ -100,7 +100,7 @@ def make_options(
     require("tolerance", tolerance, tolerance is None or isinstance(tolerance, Real), "a number")
     options.tolerance = None if tolerance is None else float(tolerance)
     options.precision = precision
-    if options.precision_in_effect() != precision:
+    if options.precision_in_effect() != precision and tolerance is None:
         warnings.warn(
             f"the target {target} is no faster in {precision}, so the model runs in f32", stacklevel=3
         )

@@ -171,6 +171,8 @@ class Flattener {
     }
     if (const auto function = definitions_.functions.find(node.op); function != definitions_.functions.end())
       return add_call(node, function->second, *scope.body);
+    // What the tuner stores for a node must not reach another, as in the other branch of an If.
+    if (const int uses = ++node_names_[node.name]; uses > 1) node.name += fmt::format("#{}", uses);
     add_bodies(written, node, scope);
     scope.body->nodes.push_back(std::move(node));
   }
@@ -203,6 +205,7 @@ class Flattener {
   const Definitions& definitions_;
   ModelFile model_;
   std::unordered_set<std::string> taken_;
+  std::map<std::string, int> node_names_;
   size_t renamed_ = 0;
 };
 

@@ -88,7 +88,9 @@ class OnnxFile final : public Model {
   [[nodiscard]] const importer::OnnxModel* onnx() const override { return &model_; }
 
   [[nodiscard]] std::unique_ptr<Model> with_onnx(importer::OnnxModel model) const override {
-    return std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_, decisions_);
+    auto other = std::make_unique<OnnxFile>(std::move(model), precision_, evaluator_, decisions_);
+    other->stored_ = stored_;
+    return other;
   }
 
   [[nodiscard]] std::unique_ptr<Model> with_decisions(graph::Decisions decisions) const override {

@@ -25,8 +25,8 @@ int64_t microseconds_now() {
 
 void check_tolerance(const Options& options) {
   if (!options.tolerance) return;
-  if (!std::isfinite(*options.tolerance) || *options.tolerance <= 0)
-    fail("a tolerance is a positive relative error such as 0.01, not {}", *options.tolerance);
+  if (!std::isfinite(*options.tolerance) || *options.tolerance <= 0 || *options.tolerance > 1)
+    fail("a tolerance is a positive share of at most 1, such as 0.01 for 1%, not {}", *options.tolerance);
   if (options.precision != "f32")
     fail("give a precision or a tolerance, not both: within a tolerance, the tuner tries bf16 itself");
 }
@@ -43,11 +43,14 @@ std::optional<loopwright::TunedPrecision> stored_precision(const importer::OnnxM
   std::vector<records::NetworkRecord> stored =
       records::RecordStore(options.db, records::RecordStore::Access::Consult).networks(model.fingerprint());
   std::ranges::stable_sort(stored, {}, &records::NetworkRecord::measured_at);
-  // Tuning again for a tolerance, as with better samples, replaces the earlier result.
+  // Tuning again, as with better samples, replaces the earlier results that it could have used.
   std::map<double, loopwright::TunedPrecision> latest;
-  for (records::NetworkRecord& record : stored) {
-    if (record.target == target_key(options) && record.precision.tolerance <= *options.tolerance)
-      latest[record.precision.tolerance] = record.precision;
+  for (const records::NetworkRecord& record : stored) {
+    const double tolerance = record.precision.tolerance;
+    if (record.target != target_key(options) || !record.conditions.empty() || tolerance > *options.tolerance)
+      continue;
+    latest.erase(latest.begin(), latest.upper_bound(tolerance));
+    latest[tolerance] = record.precision;
   }
   if (latest.empty()) return std::nullopt;
   return std::ranges::max(latest | std::views::values, {}, &loopwright::TunedPrecision::speedup);

@@ -46,6 +46,9 @@ TuneResult tune_remotely(const Cluster& cluster, const std::vector<std::filesyst
   size_t network = 0;
   for (const auto& model :
        lw::tuning::with_checked_shapes(lw::tuning::open_models(models, options), options)) {
+    if (options.tolerance && !model->tuned_precision())
+      result.warnings.emplace_back(
+          "a model is tuned in f32, since it has no precision for this tolerance and this machine");
     lw::model::ModelPlan plan = lw::tuning::optimised_plan(*model, options);
     std::ranges::move(lw::tuning::tuning_tasks(plan, target, network++, result.warnings),
                       std::back_inserter(tasks));

@@ -24,17 +24,19 @@ constexpr double kSecondsToCompareSites = 0.3;
 class GraphSearch {
  public:
   GraphSearch(const model::Model& model, const Options& options, engine::Compiler& compiler,
-              const records::RecordStore& store)
-      : model_(model),
+              const records::RecordStore& store, graph::Exceptions so_far)
+      : best(std::move(so_far)),
+        model_(model),
         options_(options),
         compiler_(compiler),
         store_(store),
         inputs_(engine::complete_inputs(model, options, {})),
-        incumbent_(compiled(plan_with({}))) {
+        incumbent_(compiled(plan_with(best))) {
     interruptibly([&] { engine::bring_indices_into_range(model, incumbent_, {}, inputs_); });
   }
 
   void try_without(const std::string& pass) {
+    best.try_emplace(pass);
     graph::Exceptions everywhere = best;
     for (const graph::Call& call : incumbent_->plan().calls)
       everywhere[pass].insert(call.nodes.begin(), call.nodes.end());
@@ -150,11 +152,12 @@ std::vector<double> Sites::times(const graph::Plan& plan, std::span<const double
 }
 
 graph::Exceptions search_graph(const model::Model& model, const Options& options, engine::Compiler& compiler,
-                               const records::RecordStore& store, double seconds) {
+                               const records::RecordStore& store, graph::Exceptions so_far, double seconds) {
+  GraphSearch search(model, options, compiler, store, std::move(so_far));
   const Stopwatch watch;
-  GraphSearch search(model, options, compiler, store);
   for (const std::string_view pass : graph::kOptionalPasses) {
-    if (watch.seconds() < seconds) search.try_without(std::string(pass));
+    if (watch.seconds() < seconds && !search.best.contains(std::string(pass)))
+      search.try_without(std::string(pass));
   }
   return std::move(search.best);
 }

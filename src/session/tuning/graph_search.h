@@ -26,8 +26,9 @@ class Sites {
 };
 
 /// Tries the model without each optional pass in turn, as far as `seconds` reach, and keeps a pass from the
-/// nodes where the whole network is then faster. `options` settle the shapes. It polls for interrupts.
+/// nodes where the whole network is then faster. `options` settle the shapes. A pass that has been tried has
+/// an entry, if only an empty one, and is not tried again. It polls for interrupts.
 graph::Exceptions search_graph(const model::Model& model, const Options& options, engine::Compiler& compiler,
-                               const records::RecordStore& store, double seconds);
+                               const records::RecordStore& store, graph::Exceptions so_far, double seconds);
 
 }  // namespace lw::tuning

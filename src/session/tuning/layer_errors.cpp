@@ -52,17 +52,20 @@ class Prober {
   Prober(const model::Model& model, engine::SessionCompiler& compiler, std::vector<ProbedLayer>& layers)
       : layers_(layers), runner_(model.with_decisions({.probed = names_of(layers)}), compiler) {}
 
+  /// Widens the ranges, and takes the means anew.
   void measure_spreads(std::span<const NamedArrays> samples) {
+    std::vector<float> counts(layers_.size());
     for (const NamedArrays& sample : samples) {
       const std::vector<Array> outputs = runner_.run(with_noise(sample, 0, {}));
       for (size_t layer = 0; layer < layers_.size(); ++layer) {
         graph::Spread seen;
         std::memcpy(&seen, outputs[outputs.size() - layers_.size() + layer].data(), sizeof seen);
+        if (!std::isfinite(seen.mean_square)) continue;
         graph::Spread& all = layers_[layer].spread;
-        all.least = std::min(all.least, seen.least);
-        all.most = std::max(all.most, seen.most);
-        all.mean_square += seen.mean_square / static_cast<float>(samples.size());
-        all.mean_square_of_peaks += seen.mean_square_of_peaks / static_cast<float>(samples.size());
+        const float share = 1 / ++counts[layer];
+        all = {std::min(all.least, seen.least), std::max(all.most, seen.most),
+               std::lerp(all.mean_square, seen.mean_square, share),
+               std::lerp(all.mean_square_of_peaks, seen.mean_square_of_peaks, share)};
       }
     }
   }
@@ -109,8 +112,9 @@ class Prober {
 
 double ProbedLayer::squared_error(Format format) const {
   if (format == Format::F32) return 0;
-  const bool is_finite = std::isfinite(spread.mean_square);
-  const double error = is_finite ? sensitivity * variance_of(noise_like(*this, format), spread) : NAN;
+  // Activations that were never anything but zero tell nothing of what rounding would do to others.
+  const double error =
+      spread.mean_square > 0 ? sensitivity * variance_of(noise_like(*this, format), spread) : NAN;
   return std::isnan(error) ? std::numeric_limits<double>::infinity() : error;
 }
 
@@ -124,6 +128,11 @@ std::vector<ProbedLayer> probe(const model::Model& model, engine::SessionCompile
   prober.measure_spreads(samples);
   prober.measure_sensitivities(samples, expected);
   return layers;
+}
+
+void widen_ranges(std::vector<ProbedLayer>& layers, const model::Model& model,
+                  engine::SessionCompiler& compiler, std::span<const NamedArrays> samples) {
+  Prober(model, compiler, layers).measure_spreads(samples);
 }
 
 }  // namespace lw::tuning

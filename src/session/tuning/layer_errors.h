@@ -32,4 +32,8 @@ std::vector<ProbedLayer> probe(const model::Model& model, engine::SessionCompile
                                std::span<const NamedArrays> samples,
                                std::span<const std::vector<Array>> expected);
 
+/// Has the layers' ranges cover further samples.
+void widen_ranges(std::vector<ProbedLayer>& layers, const model::Model& model,
+                  engine::SessionCompiler& compiler, std::span<const NamedArrays> samples);
+
 }  // namespace lw::tuning

@@ -19,10 +19,11 @@ using graph::Format;
 
 /// One sample in so many is held back.
 constexpr size_t kSamplesForEachHeldBack = 4;
-// Shares of the tolerance. The margin is for inputs that the search has not seen.
+// Shares of the tolerance. The margin is for new inputs, and for later schedules, which round a little
+// differently.
 constexpr double kAim = 0.85;
 constexpr double kLeastWorthKeeping = 0.7;
-constexpr double kMostOnOwnSamples = 0.95;
+constexpr double kMostOnSamples = 0.95;
 /// Of whole networks that are tried to find the budget. Twice as many, if none keeps the tolerance.
 constexpr int kMostFits = 3;
 constexpr int kMostChecks = 3;
@@ -76,26 +77,47 @@ class PrecisionSearch {
                    .variants = options.variants}),
         exact_(model.with_decisions({}), compiler_) {}
 
-  void add_samples(std::vector<NamedArrays> samples) {
+  void add_samples(std::vector<NamedArrays> samples, std::vector<std::string>& warnings) {
+    std::vector<size_t> left_out;
     for (size_t i = 0; i < samples.size(); ++i) {
-      Examples& examples = i % kSamplesForEachHeldBack == 1 ? held_back_ : own_;
-      examples.outputs.push_back(exact_.run(samples[i]));
+      std::vector<Array> outputs = exact_.run(samples[i]);
+      if (std::ranges::none_of(outputs, [](const Array& output) { return is_float(output.type()); }))
+        fail("a tolerance bounds the error of float outputs, but the model has none");
+      if (!are_telling(outputs)) {
+        left_out.push_back(i + 1);
+        continue;
+      }
+      Examples& examples = (i - left_out.size()) % kSamplesForEachHeldBack == 1 ? held_back_ : own_;
+      examples.outputs.push_back(std::move(outputs));
       examples.inputs.push_back(std::move(samples[i]));
     }
-    if (std::ranges::none_of(own_.outputs.front(),
-                             [](const Array& output) { return is_float(output.type()); }))
-      fail("a tolerance bounds the error of float outputs, but the model has none");
+    constexpr std::string_view kWhy = "outputs that are empty, all zero or partly NaN have no relative error";
+    if (own_.inputs.empty()) fail("no sample is of use, since {}", kWhy);
+    if (!left_out.empty())
+      warnings.push_back(
+          fmt::format("these samples are left out, since {}: number {}", kWhy, fmt::join(left_out, ", ")));
   }
+
+  [[nodiscard]] bool holds_any_back() const { return !held_back_.inputs.empty(); }
 
   /// Returns why the model stays in f32, or nothing.
   std::string_view search(loopwright::TunedPrecision& result) {
     layers_ = probe(model_, compiler_, own_.inputs, own_.outputs);
-    if (layers_.empty()) return "it has no convolution or matrix product with float weights";
+    if (layers_.empty())
+      return "it has no convolution or matrix product of f32 with 256 constant weights or more";
     time_options();
     for (size_t i = 0; i < layers_.size(); ++i) result.layers.push_back(describe(i, options_[i].front()));
 
     const std::optional<Fit> fit = checked_fit();
-    if (!fit) return "no faster format keeps within the tolerance";
+    if (!fit) {
+      const auto is_lowered = [](const LayerOption& option) { return option.format != Format::F32; };
+      const bool has_timed_any =
+          std::ranges::any_of(options_, [](const auto& options) { return options.size() > 1; });
+      return has_timed_any &&
+                     std::ranges::none_of(spend(std::numeric_limits<double>::max(), options_), is_lowered)
+                 ? "none of the formats that come near the tolerance is faster on this machine"
+                 : "no faster format keeps within the tolerance";
+    }
     const measure::PairedTimer timer = time_beside_exact(*fit->model, whole_time);
     const double speedup = timer.incumbent_time() / timer.candidate_time();
     if (speedup < kLeastSpeedup) return "the formats that keep within the tolerance make it no faster";
@@ -207,11 +229,25 @@ class PrecisionSearch {
       const double correction =
           std::clamp(std::pow(kAim * tolerance / fit.error, 2), 1 / kLargestCorrection, kLargestCorrection);
       budget = correction * (correction < 1 ? fit.sum(&LayerOption::squared_error) : budget);
-      if (fit.error > kMostOnOwnSamples * tolerance) continue;
+      if (fit.error > kMostOnSamples * tolerance) continue;
       best = std::move(fit);
       if (best->error >= kLeastWorthKeeping * tolerance) break;
     }
     return best;
+  }
+
+  /// Has the ranges cover the samples that were held back. Returns whether that changed any much.
+  bool widened() {
+    constexpr float kMuch = 1.2F;
+    const std::vector<ProbedLayer> before = layers_;
+    widen_ranges(layers_, model_, compiler_, held_back_.inputs);
+    bool has_grown = false;
+    for (size_t i = 0; i < layers_.size(); ++i) {
+      const auto width = [](const ProbedLayer& layer) { return layer.spread.most - layer.spread.least; };
+      has_grown = has_grown || (!layers_[i].has_rows && width(layers_[i]) > kMuch * width(before[i]));
+      for (LayerOption& option : options_[i]) option.squared_error = layers_[i].squared_error(option.format);
+    }
+    return has_grown;
   }
 
   std::optional<Fit> checked_fit() {
@@ -220,11 +256,12 @@ class PrecisionSearch {
       std::optional<Fit> fit = fit_within(tolerance);
       if (!fit) break;
       const double error = held_back_.error_of(*fit->model);
-      if (error <= tolerance_) {
+      if (error <= kMostOnSamples * tolerance_) {
         fit->error = std::max(fit->error, error);
         return fit;
       }
-      tolerance = fit->error * std::min(kAim, tolerance_ / error);
+      // The likeliest cause is a value beyond the range of the other samples, which no smaller budget cures.
+      if (check > 0 || !widened()) tolerance = fit->error * std::min(kAim, tolerance_ / error);
     }
     return std::nullopt;
   }
@@ -246,12 +283,11 @@ loopwright::TunedPrecision search_precision(const model::Model& model, const Opt
                                             std::vector<NamedArrays> samples,
                                             std::vector<std::string>& warnings) {
   loopwright::TunedPrecision result{.tolerance = options.tolerance.value_or(0)};
-  const bool holds_none_back = samples.size() == 1;
   PrecisionSearch search(model, options, result.tolerance);
-  search.add_samples(std::move(samples));
+  search.add_samples(std::move(samples), warnings);
   if (const std::string_view reason = search.search(result); !reason.empty()) {
     warnings.push_back(fmt::format("the model stays in f32: {}", reason));
-  } else if (holds_none_back) {
+  } else if (!search.holds_any_back()) {
     warnings.emplace_back("with one sample, none could be held back to check the error on: give more");
   }
   return result;

@@ -90,11 +90,13 @@ double seconds_at_roof(const Task& task, bool has_cold_weights, const Roofs& roo
     }
     least_flops = std::min(least_flops, flops);
   }
+  const bool multiplies = std::ranges::any_of(task.variants.front().stages, is_bilinear);
   double bytes = 0;
   for (const Tensor& argument : task.variants.front().arguments()) {
     // A gather reads only a few rows of its table.
-    if (has_cold_weights && least_flops > 0 && argument.role == Role::Constant)
-      bytes += static_cast<double>(element_count(argument.shape) * size_of(argument.type));
+    if (has_cold_weights && multiplies && argument.role == Role::Constant)
+      bytes += static_cast<double>(std::min(argument.footprint(), element_count(argument.shape)) *
+                                   size_of(argument.type));
   }
   return 1e-9 * std::max(least_flops / roofs.gflops, bytes / roofs.gigabytes_per_second);
 }

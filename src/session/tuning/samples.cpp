@@ -43,14 +43,27 @@ double relative_error(std::span<const Array> actual, std::span<const Array> expe
     for (int64_t i = 0, count = wanted.size(); i < count; ++i) {
       const double right = Scalar::read(wanted.type(), wanted.data(), i).real();
       const double given = Scalar::read(wanted.type(), actual[output].data(), i).real();
-      // A masked logit, say, must stay as it is, and must not hide the error of the rest.
-      if (std::isfinite(right)) squares += right * right;
-      if (given != right && !(std::isnan(given) && std::isnan(right))) errors += std::pow(given - right, 2);
+      // A masked logit, say, must not hide the error of the rest.
+      constexpr double kLeastMask = 1e9;
+      if (std::abs(right) < kLeastMask || given != right) squares += right * right;
+      if (given != right) errors += std::pow(given - right, 2);
     }
     if (!std::isfinite(errors)) return kInfinity;
     if (errors > 0) largest = std::max(largest, std::sqrt(errors / squares));
   }
   return largest;
+}
+
+bool are_telling(std::span<const Array> outputs) {
+  bool has_norm = false;
+  for (const Array& output : outputs) {
+    for (int64_t i = 0, count = is_float(output.type()) ? output.size() : 0; i < count; ++i) {
+      const double value = Scalar::read(output.type(), output.data(), i).real();
+      if (std::isnan(value)) return false;
+      has_norm = has_norm || std::isnormal(value);
+    }
+  }
+  return has_norm;
 }
 
 BoundRunner::BoundRunner(std::shared_ptr<const engine::Executable> executable, const model::Model& model,

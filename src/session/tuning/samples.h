@@ -14,6 +14,10 @@ std::vector<NamedArrays> fitted_samples(const model::Model& model, const std::ve
 /// The largest relative L2 error of the float arrays among `expected`. Further `actual` ones do not count.
 double relative_error(std::span<const Array> actual, std::span<const Array> expected);
 
+/// Whether a relative error of these outputs means anything: none is NaN, and some float is finite and not
+/// zero.
+bool are_telling(std::span<const Array> outputs);
+
 /// An executable that is ready to run on some inputs, which must outlive this.
 struct BoundRunner {
   BoundRunner(std::shared_ptr<const engine::Executable> executable, const model::Model& model,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "frontend/onnx/flow.h"
 #include "loopwright/internal/interrupt.h"
 #include "session/model/binding.h"
 #include "session/model/stored_decisions.h"
@@ -143,9 +144,10 @@ class Tuning {
     const model::Model& exact = *opened_.front();
     if (exact.onnx() == nullptr || exact.flow() != nullptr || compiler_.target().gpu) {
       result_.warnings.emplace_back(
-          "the model stays in f32: a tolerance is for an ONNX model on a CPU, without loops, branches or "
-          "sizes "
-          "that come from data");
+          "the model stays in f32: a tolerance is for an ONNX model on a CPU" +
+          (exact.flow() != nullptr
+               ? ", which is not cut into several graphs as this one is at " + exact.flow()->cause
+               : ""));
       return;
     }
     const InterruptScope pulses([&] { reporter_.pulse(); });
@@ -157,7 +159,7 @@ class Tuning {
     opened_.front() = exact.with_decisions({.formats = model::formats_of(chosen)});
   }
 
-  /// A model is searched once for each set of shapes.
+  /// Each pass is tried once for a model and its shapes, over as many runs as that takes.
   void choose_graph(std::unique_ptr<model::Model>& model) {
     const Target& target = compiler_.target();
     if (!is_long() || model->onnx() == nullptr || model->flow() != nullptr || !options_.ranges.empty() ||
@@ -167,13 +169,12 @@ class Tuning {
     const model::StoredExceptions stored(*model->onnx(), options_);
     const std::vector<Shape> shapes = model::bind_shapes(*model, options_, {});
     graph::Decisions decisions = model->decisions();
-    std::optional<graph::Exceptions> exceptions = stored.find(shapes, decisions.formats);
-    if (!exceptions) {
+    decisions.exceptions = stored.find(shapes, decisions.formats).value_or(graph::Exceptions());
+    if (decisions.exceptions.size() < graph::kOptionalPasses.size()) {
       const double seconds = kGraphShare * limits_.seconds.value_or(0) / static_cast<double>(opened_.size());
-      exceptions = search_graph(*model, options_, compiler_, store_, seconds);
-      stored.add(store_, shapes, decisions.formats, *exceptions);
+      decisions.exceptions = search_graph(*model, options_, compiler_, store_, decisions.exceptions, seconds);
+      stored.add(store_, shapes, decisions.formats, decisions.exceptions);
     }
-    decisions.exceptions = std::move(*exceptions);
     model = model->with_decisions(std::move(decisions));
   }
 

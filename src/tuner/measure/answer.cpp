@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "compiler/ir/interpreter.h"
@@ -100,6 +101,15 @@ int64_t mismatch_offset(const Array& actual, const Array& expected, double toler
   return first_mismatch<std::uint8_t>(actual, expected, tolerance);
 }
 
+/// Few values lie near the middle between two steps, whereas a wrong way of rounding changes half of them.
+bool differ_in_many(const Array& actual, const Array& expected) {
+  constexpr int64_t kFew = 8;
+  const std::span bytes(actual.data<std::uint8_t>(), actual.bytes());
+  const int64_t differing = std::transform_reduce(bytes.begin(), bytes.end(), expected.data<std::uint8_t>(),
+                                                  int64_t{0}, std::plus(), std::not_equal_to());
+  return differing > kFew + (actual.size() / 4);
+}
+
 std::string describe(Symbol tensor, int64_t offset, Scalar actual, Scalar expected) {
   return fmt::format("element {} of {} is {:.8g}, not {:.8g}", offset, tensor, actual.real(),
                      expected.real());
@@ -129,6 +139,9 @@ std::optional<std::string> Answer::first_difference(std::span<const Array> argum
   for (const Output& output : outputs_) {
     const Array& actual = arguments[output.argument];
     const int64_t offset = mismatch_offset(actual, output.values, output.tolerance);
+    if (offset == actual.size() && !is_float(actual.type()) && output.tolerance > 0 &&
+        differ_in_many(actual, output.values))
+      return fmt::format("too many elements of {} are rounded the other way", output.tensor.name);
     if (offset == actual.size()) continue;
     return describe(output.tensor.name, offset, Scalar::read(actual.type(), actual.data(), offset),
                     Scalar::read(actual.type(), output.values.data(), offset));

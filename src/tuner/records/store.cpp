@@ -133,7 +133,7 @@ std::int64_t RecordStore::add(std::span<const Record> records, std::span<const N
 
 std::vector<NetworkRecord> RecordStore::networks(const std::optional<std::string>& model) const {
   std::vector<NetworkRecord> found;
-  // A database of format 1 has no such table.
+  // An older database gets this table only when it is next written to.
   if (!connection_ ||
       connection_->query_integer("SELECT count(*) FROM sqlite_schema WHERE name = 'networks'") == 0)
     return found;

@@ -94,7 +94,7 @@ class Tuner {
                              .cold_weights = cold_weights,
                              .max_scratch_bytes = target.max_scratch_bytes,
                              .max_code_bytes = target.max_code_bytes,
-                             .produced_inputs = task.produced_inputs};
+                             .produced_inputs = std::ranges::any_of(uses, &TuningTask::produced_inputs)};
     TaskStanding standing{.calls = std::vector<double>(networks),
                           .seconds_at_roof = task.seconds_at_roof,
                           .family = search.family(),

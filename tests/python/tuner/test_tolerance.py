@@ -110,6 +110,24 @@ def test_the_tuned_model_keeps_its_tolerance_at_any_size():
     assert lw.InferenceSession("net.onnx", db="t.db", tolerance=1).tuned_precision == precision
 
 
+def test_samples_without_a_relative_error_are_left_out_by_number():
+    dense()
+    samples = feeds((0, 256), (8, 256), (8, 256), (8, 256), (8, 256))
+    samples[2]["x"][:] = 0
+    samples[4]["x"][0, 0] = np.nan
+    with pytest.warns(RuntimeWarning, match="left out.*number 1, 3, 5"):
+        assert len(tune(samples).precision.layers) == 2
+    with pytest.raises(lw.Error, match="no sample is of use"):
+        tune(samples[::2])
+
+
+def test_a_layer_whose_input_is_zero_in_every_sample_stays_in_f32():
+    shape = (1, 64, 16, 16)
+    save(shape, "r = Relu(x) c = Conv(r, w) y = Add(c, x)", noise(64, 64, 1, 1))
+    [layer] = tune([{"x": -abs(feed["x"])} for feed in feeds(shape, shape)]).precision.layers
+    assert layer.format == "f32"
+
+
 def test_a_tolerance_that_nothing_can_use_says_so():
     dense()
     with pytest.warns(RuntimeWarning, match="stays in f32: no faster format"):

@@ -89,13 +89,13 @@ class Rounder {
           narrow);
     }
     // A row of zeros needs a step too, whose inverse must be finite.
-    constexpr double kLeastStep = 1e-37;
+    constexpr double kLeastStepOfRow = 1e-37;
     const ValueId magnitudes = map({x}, [](const Elements& e) { return ops::magnitude(e[0]); });
     const ValueId largest = graph_.add_computation(
         origin_, ops::reduce(graph_.value(x).tensor_type(), ops::Statistic::Maximum, {layer.features}, true),
         {magnitudes});
     const ValueId step = map({largest}, [&](const Elements& e) {
-      return maximum(e[0] * like(e[0], grid.step), like(e[0], kLeastStep));
+      return maximum(e[0] * like(e[0], grid.step), like(e[0], kLeastStepOfRow));
     });
     const ValueId narrow =
         map({x, step}, [&](const Elements& e) { return on_grid(e[0] * (like(e[1], 1) / e[1]), grid); });
