@@ -245,6 +245,7 @@ Symbol lift(Draft& draft, Symbol top, const std::set<Symbol>& loops) {
   Symbol lifted = loop->var;
   if (!loops.contains(lifted)) {
     std::vector<Symbol> branches;
+    branches.reserve(loop->body.size());
     for (const TreeNode& branch : loop->body) branches.push_back(branch.loop()->var);
     for (Symbol& branch : branches) branch = lift(draft, branch, loops);
     for (size_t i = 1; i < branches.size(); ++i) draft.add(step::Merge{branches[i - 1], branches[i]});
