@@ -24,8 +24,8 @@ constexpr size_t kSamplesForEachHeldBack = 4;
 constexpr double kAim = 0.85;
 constexpr double kLeastWorthKeeping = 0.7;
 constexpr double kMostOnSamples = 0.95;
-/// Of whole networks that are tried to find the budget. Twice as many, if none keeps the tolerance.
-constexpr int kMostFits = 3;
+/// Of whole networks that are tried to find the budget.
+constexpr int kMostFits = 6;
 constexpr int kMostChecks = 3;
 constexpr double kLeastSpeedup = 1.03;
 constexpr double kLeastGainOfRefit = 1.01;
@@ -216,10 +216,12 @@ class PrecisionSearch {
   }
 
   /// Corrects the budget by the error that whole networks turn out to have.
-  std::optional<Fit> fit_within(double tolerance) {
+  std::optional<Fit> fitted() {
     std::optional<Fit> best;
-    double budget = std::pow(kAim * tolerance, 2);
-    for (int round = 0; round < (best ? 1 : 2) * kMostFits; ++round) {
+    double budget = std::pow(kAim * tolerance_, 2);
+    // The least budget that is known to be too large.
+    double too_much = std::numeric_limits<double>::infinity();
+    for (int round = 0; round < kMostFits; ++round) {
       Fit fit{spend(budget, options_)};
       if (best && fit.sum(&LayerOption::ms) * kLeastGainOfRefit >= best->sum(&LayerOption::ms)) break;
       fit.model = compile([&](size_t i) { return fit.choices[i].format; });
@@ -227,41 +229,46 @@ class PrecisionSearch {
       fit.error = own_.error_of(*fit.model);
       constexpr double kLargestCorrection = 16;
       const double correction =
-          std::clamp(std::pow(kAim * tolerance / fit.error, 2), 1 / kLargestCorrection, kLargestCorrection);
-      budget = correction * (correction < 1 ? fit.sum(&LayerOption::squared_error) : budget);
-      if (fit.error > kMostOnSamples * tolerance) continue;
+          std::clamp(std::pow(kAim * tolerance_ / fit.error, 2), 1 / kLargestCorrection, kLargestCorrection);
+      if (fit.error > kMostOnSamples * tolerance_) {
+        too_much = fit.sum(&LayerOption::squared_error);
+        budget = std::max(correction * too_much,
+                          best ? std::sqrt(best->sum(&LayerOption::squared_error) * too_much) : 0);
+        continue;
+      }
       best = std::move(fit);
-      if (best->error >= kLeastWorthKeeping * tolerance) break;
+      if (best->error >= kLeastWorthKeeping * tolerance_) break;
+      budget = std::min(correction * budget, std::sqrt(budget * too_much));
     }
     return best;
   }
 
-  /// Has the ranges cover the samples that were held back. Returns whether that changed any much.
-  bool widened() {
-    constexpr float kMuch = 1.2F;
-    const std::vector<ProbedLayer> before = layers_;
-    widen_ranges(layers_, model_, compiler_, held_back_.inputs);
-    bool has_grown = false;
+  /// A sample that was held back and fails the check joins the others, for the next fit.
+  void learn_from(const Examples& failed) {
+    widen_ranges(layers_, model_, compiler_, failed.inputs);
     for (size_t i = 0; i < layers_.size(); ++i) {
-      const auto width = [](const ProbedLayer& layer) { return layer.spread.most - layer.spread.least; };
-      has_grown = has_grown || (!layers_[i].has_rows && width(layers_[i]) > kMuch * width(before[i]));
       for (LayerOption& option : options_[i]) option.squared_error = layers_[i].squared_error(option.format);
     }
-    return has_grown;
+    std::ranges::copy(failed.inputs, std::back_inserter(own_.inputs));
+    std::ranges::copy(failed.outputs, std::back_inserter(own_.outputs));
   }
 
   std::optional<Fit> checked_fit() {
-    double tolerance = tolerance_;
     for (int check = 0; check < kMostChecks; ++check) {
-      std::optional<Fit> fit = fit_within(tolerance);
+      std::optional<Fit> fit = fitted();
       if (!fit) break;
-      const double error = held_back_.error_of(*fit->model);
-      if (error <= kMostOnSamples * tolerance_) {
+      Examples passed;
+      Examples failed;
+      for (size_t i = 0; i < held_back_.inputs.size(); ++i) {
+        const double error = relative_error(fit->model->run(held_back_.inputs[i]), held_back_.outputs[i]);
         fit->error = std::max(fit->error, error);
-        return fit;
+        Examples& verdict = error <= kMostOnSamples * tolerance_ ? passed : failed;
+        verdict.inputs.push_back(held_back_.inputs[i]);
+        verdict.outputs.push_back(held_back_.outputs[i]);
       }
-      // The likeliest cause is a value beyond the range of the other samples, which no smaller budget cures.
-      if (check > 0 || !widened()) tolerance = fit->error * std::min(kAim, tolerance_ / error);
+      if (failed.inputs.empty()) return fit;
+      held_back_ = std::move(passed);
+      learn_from(failed);
     }
     return std::nullopt;
   }
@@ -285,9 +292,10 @@ loopwright::TunedPrecision search_precision(const model::Model& model, const Opt
   loopwright::TunedPrecision result{.tolerance = options.tolerance.value_or(0)};
   PrecisionSearch search(model, options, result.tolerance);
   search.add_samples(std::move(samples), warnings);
+  const bool holds_any_back = search.holds_any_back();
   if (const std::string_view reason = search.search(result); !reason.empty()) {
     warnings.push_back(fmt::format("the model stays in f32: {}", reason));
-  } else if (!search.holds_any_back()) {
+  } else if (!holds_any_back) {
     warnings.emplace_back("with one sample, none could be held back to check the error on: give more");
   }
   return result;
