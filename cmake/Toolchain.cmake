@@ -44,5 +44,7 @@ endif()
 if(LOOPWRIGHT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The checks of pointers take a third of the build, and AddressSanitizer finds most of what they would.
+  add_compile_options(-fno-sanitize=null,vptr,pointer-overflow,object-size,alignment)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -24,8 +24,8 @@ SMALL = {
     "nussinov": [RANDOM.integers(0, 4, 50, np.int32)],
     "rnn": [normal(RANDOM, 9, 20), normal(RANDOM, 35, 20) / 4, normal(RANDOM, 35, 35) / 6],
     "selective_scan": [
-        *(normal(RANDOM, 11, 21), RANDOM.random((11, 21), np.float32), -RANDOM.random((21, 16), np.float32)),
-        *(normal(RANDOM, 11, 16), normal(RANDOM, 11, 16)),
+        *(normal(RANDOM, 11, 21), RANDOM.random((11, 21), np.float32), -RANDOM.random((21, 32), np.float32)),
+        *(normal(RANDOM, 11, 32), normal(RANDOM, 11, 32)),
     ],
     "spmv_csr": SPARSE,
     "trisolve": [recurrences.dominant_diagonal(RANDOM, 77), RANDOM.random(77)],

@@ -130,7 +130,8 @@ def test_weights_stay_narrow(dtype):
     ]
     [y] = run(model_of(nodes, {"x": x}, {"w": w, "one": np.float32(1)}, opset=21), {"x": x})
     assert_close(y, x @ w.astype(np.float32).T, 1e-4)
-    assert json_of("compile", "model.onnx", "-o", "libnet.so")["weight_bytes"] < 1.1 * w.nbytes
+    # The last panel may be padded.
+    assert json_of("compile", "model.onnx", "-o", "libnet.so")["weight_bytes"] < 1.3 * w.nbytes
 
 
 def float_network():

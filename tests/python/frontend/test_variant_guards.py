@@ -124,7 +124,9 @@ def assert_as_written(actual, expected):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_awkward_images_get_the_results_as_written(layer):
     model = convolution(**LAYERS[layer])
-    fast, written = (lw.InferenceSession(model, threads=2, variants=allowed) for allowed in (True, False))
+    # With wider vectors, the default of these two is not Winograd's.
+    options = {"threads": 2, "target": "avx2" if layer in ("causal", "grouped") else "host"}
+    fast, written = (lw.InferenceSession(model, variants=allowed, **options) for allowed in (True, False))
     x = noise(*fast.get_inputs()[0].shape)
     for image in spoilt(x):
         assert_as_written(fast.run(None, {"x": image}), written.run(None, {"x": image}))

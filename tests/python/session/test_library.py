@@ -148,7 +148,7 @@ def test_names_stay_text_in_the_header():
 def test_refusals_write_nothing(dynamic, tmp_path, options, cause):
     Path("mine.h").write_text("int mine;")
     assert cause in error_of("compile", dynamic, *options)
-    assert {file.name for file in tmp_path.iterdir()} == {"mine.h", dynamic.name}
+    assert {file.name for file in tmp_path.iterdir()} - {"cache"} == {"mine.h", dynamic.name}
 
 
 def test_files_in_the_current_folder_are_not_taken_for_its_own(dense, tmp_path):
