@@ -12,6 +12,7 @@
 #   make bench-rewriting  measures guided saturation, and the code that it finds
 #   make bench-pretrained checks pretrained transformers, changing shapes and an exported library
 #   make bench-quantized  compares quantised networks with ONNX Runtime and OpenVINO
+#   make bench-bf16       compares networks in bf16 with fp32 and OpenVINO
 #   make bench-tolerance  tunes pretrained networks within a tolerance, and compares them with fp32 and OpenVINO
 #   make bench-applications  compares libraries, and models at changing sizes, with ONNX Runtime
 #   make bench-decoders  compares 4-bit language models with onnxruntime-genai and llama.cpp
@@ -39,7 +40,7 @@ PREPARE = +@$(MAKE) --no-print-directory >&2
 TESTS := $(if $(filter build-tests test lint,$(MAKECMDGOALS)),-DLOOPWRIGHT_TESTS=ON)
 C_FILES = $(shell find bench examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 
-.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-tolerance bench-applications bench-decoders bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
+.PHONY: build build-tests demo test lint format wheel cost-model bench bench-pretrained bench-quantized bench-bf16 bench-tolerance bench-applications bench-decoders bench-rewriting bench-kernels bench-pipelines bench-cycles bench-operators bench-autotune gpu-bundle packages test-packages lint-packages configure
 .NOTPARALLEL:
 
 build: configure
@@ -75,6 +76,10 @@ wheel: .venv/has-wheel
 bench-quantized:
 	$(PREPARE) build .venv/has-bench
 	@$(BIN)/python -m bench.quantized $(ARGS)
+
+bench-bf16:
+	$(PREPARE) build .venv/has-bench
+	@$(BIN)/python -m bench.bf16 $(ARGS)
 
 bench-tolerance:
 	$(PREPARE) build .venv/has-bench

@@ -37,6 +37,7 @@ def loopwright_loader(settings: Settings) -> Callable[[], Any]:
         db=settings["db"],
         shapes=settings["shapes"],
         schedule_file=settings.get("schedule_file"),
+        precision=settings.get("precision", "f32"),
         tolerance=settings.get("tolerance"),
     )
 

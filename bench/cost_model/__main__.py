@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from bench import BUILD, ROOT
@@ -23,6 +24,7 @@ BASELINES = {
     "random": "Random choice",
     "ceiling": "The ceiling that noise sets",
 }
+HELD_OUT = "held-out-"
 SHARES = (0.0625, 0.125, 0.25, 0.5)
 
 Scores = dict[str, Any]
@@ -53,8 +55,15 @@ def top(scores: Scores) -> str:
 def print_scores(results: dict[str, Scores], chosen: Scores) -> None:
     rankings = {MODELS[model]: scores for model, scores in results.items()}
     baselines = {title: chosen["baselines"][name] for name, title in BASELINES.items()}
-    rows = [[name, *map(top, scores["networks"].values())] for name, scores in (rankings | baselines).items()]
-    print_table("Top-1 / top-5 on the held-out networks", ["Ranking", *chosen["networks"]], rows)
+    for title, are_kernels in (("networks", False), ("kernels", True)):
+        names = [name for name in chosen["networks"] if name.startswith(HELD_OUT) == are_kernels]
+        rows = []
+        for ranking, scores in (rankings | baselines).items():
+            each = [scores["networks"][name] for name in names]
+            means = {key: mean(one[key] for one in each) for key in ("top1", "top5")}
+            rows.append([ranking, *map(top, each), top(means)])
+        heads = ["Ranking", *(name.removeprefix(HELD_OUT) for name in names), "Mean"]
+        print_table(f"Top-1 / top-5 on the held-out {title}", heads, rows)
 
     rows = [
         [
@@ -76,8 +85,14 @@ def print_scores(results: dict[str, Scores], chosen: Scores) -> None:
         "MAPE",
     ]
     print_table("Means over the tasks", heads, rows)
-    picks = {name: round(scores["over_default"], 3) for name, scores in chosen["networks"].items()}
-    print(f"\nThe chosen model's first picks, over the default schedules: {picks}\nNoise: {chosen['noise']}")
+    picks = [scores["over_default"] for scores in chosen["networks"].values()]
+    noise = chosen["noise"]
+    print(
+        f"\nThe chosen model's first picks run at {min(picks):.2f} to {max(picks):.2f} times"
+        " the default schedules' speed."
+        f"\nA first timing is {noise['first_timing']:.1%} from the later two in the median."
+        f" Those two differ by {noise['retiming']:.1%}."
+    )
 
 
 def print_curve(curve: list[Scores], chart: Path | None) -> None:

@@ -1,11 +1,10 @@
 """Lists, in a dataset, the tasks of TenSet's 14 networks at each batch and input size of its appendix."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from bench.cost_model import listing
 from bench.models import catalog, torch_networks
 
 IMAGES = ((1, 4, 8), (224, 240, 256))
@@ -26,18 +25,11 @@ def main() -> None:
     parser.add_argument("--networks", nargs="+", choices=SIZES, default=list(SIZES), metavar="NAME")
     arguments = parser.parse_args()
     for name in arguments.networks:
-        dims = [
-            f"--dim={dim}={','.join(map(str, sizes))}"
-            for dim, sizes in zip(("batch", "size"), SIZES[name], strict=True)
-        ]
+        batches, sizes = (",".join(map(str, numbers)) for numbers in SIZES[name])
         with tempfile.TemporaryDirectory() as scratch:
             model = Path(scratch, f"{name}.onnx")
             torch_networks.export_with_open_sizes(name, model)
-            print(name, end=": ", flush=True)
-            subprocess.run(
-                [sys.executable, "-m", "loopwright", "dataset", "add", arguments.dataset, model, *dims],
-                check=True,
-            )
+            listing.add(arguments.dataset, model, batch=batches, size=sizes)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from bench.networks import breakdown, chart, summary
 from bench.networks.progress import Measurement, Progress, ProgressError
 from bench.networks.scenarios import SCENARIOS, STANDARD, Scenario
 
-CONTENDERS = ["onnxruntime", "openvino", "torch.compile", "untuned", "tuned"]
+CONTENDERS = ["onnxruntime", "openvino", "torch.compile", "untuned", "control", "tuned"]
 FAILURES = (loopwright.Error, workload.ModelError, paired.ContenderError, subprocess.CalledProcessError)
 BREAKDOWN_BLOCKS = 3
 
@@ -97,6 +97,8 @@ class Pass:
         is_tuned = "tuned" in chosen and self.arguments.db.exists()
         if "untuned" in chosen or not is_tuned:
             entries.append(lineup.UNTUNED)
+        if is_tuned and "untuned" in chosen and "control" in chosen:
+            entries.append(lineup.CONTROL)
         if is_tuned:
             entries.append(lineup.tuned(self.arguments.db))
         return job.scenario.entries(entries)

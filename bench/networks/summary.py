@@ -49,18 +49,26 @@ def leads(comparison: Comparison) -> dict[str, list[float]]:
     """Our speed-ups in each round, under their headings."""
     peers = [result for result in comparison.results if result.name in lineup.PEERS]
     found = {
-        f"{SHORT_NAMES[our.name]} over {REFERENCE}": speed_ups(our, peers[0]) for our in ours(comparison)
+        f"{SHORT_NAMES[our.name]} over {REFERENCE}": speed_ups(our, peers[0]) for our in ours(comparison)[-1:]
     }
     if len(peers) > 1:
-        our = ours(comparison)[-1]
-        over_each = [speed_ups(our, peer) for peer in peers]
-        found[f"{SHORT_NAMES[our.name]} over the fastest peer"] = min(over_each, key=median)
+        for our in ours(comparison):
+            over_each = [speed_ups(our, peer) for peer in peers]
+            found[f"{SHORT_NAMES[our.name]} over the fastest peer"] = min(over_each, key=median)
+    results = comparison.by_name
+    for name, heading in ((lineup.TUNED, "Tuned over untuned"), (lineup.CONTROL.name, "Control")):
+        if {name, UNTUNED} <= results.keys():
+            found[heading] = speed_ups(results[name], results[UNTUNED])
     return found
 
 
 def standard_row(comparison: Comparison) -> Row:
     return {
-        **{f"{SHORT_NAMES.get(r.name, r.name)} ms": milliseconds(r) for r in comparison.results},
+        **{
+            f"{SHORT_NAMES.get(r.name, r.name)} ms": milliseconds(r)
+            for r in comparison.results
+            if r.name != lineup.CONTROL.name
+        },
         **{heading: ratio_text(ratios) for heading, ratios in leads(comparison).items()},
         "Of FMA peak": f"{median(shares_of_peak(comparison, ours(comparison)[-1])):.0%}",
     }

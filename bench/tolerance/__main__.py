@@ -26,7 +26,6 @@ NETWORKS: dict[str, Callable[[], samples.Feeds]] = {
     "bert-base-pretrained": samples.passages,
     "vit-base": partial(samples.images, (0.5,) * 3, (0.5,) * 3),
 }
-OPENVINO = paired.Entry("OpenVINO as it comes", {"runtime": "openvino", "own_precision": True})
 
 
 def errors_of(
@@ -67,9 +66,11 @@ def measure(name: str, arguments: argparse.Namespace, scratch: Path) -> tuple[li
     )
     assert result.precision
     tuned = paired.Entry(lineup.TUNED, lineup.tuned(db).settings | {"tolerance": arguments.tolerance})
-    *peers, ours = paired.compare(work, [lineup.UNTUNED, OPENVINO, tuned], method).results
+    *peers, ours = paired.compare(work, [lineup.UNTUNED, lineup.OPENVINO_AS_IT_COMES, tuned], method).results
     ratios = [paired.speed_ups(ours, peer) for peer in peers]
-    errors = errors_of([tuned, OPENVINO], paired.shared_settings(scratch, work, method.threads), new)
+    errors = errors_of(
+        [tuned, lineup.OPENVINO_AS_IT_COMES], paired.shared_settings(scratch, work, method.threads), new
+    )
     formats = Counter(layer.format for layer in result.precision.layers)
     row = [
         name,
@@ -102,7 +103,13 @@ def main() -> None:
         speed_ups.append(ratios)
     means = [f"{geometric_mean(column):.2f}x" for column in zip(*speed_ups, strict=True)]
     rows.append(["Geometric mean", "", *means, "", "", "", "", ""])
-    heads = ["Network", "Tuned ms", "Over untuned fp32", f"Over {OPENVINO.name}", "Error, samples"]
+    heads = [
+        "Network",
+        "Tuned ms",
+        "Over untuned fp32",
+        f"Over {lineup.OPENVINO_AS_IT_COMES.name}",
+        "Error, samples",
+    ]
     heads += ["Error, new inputs", "OpenVINO's error", "Layers", "Tuning s"]
     print_table(f"A tolerance of {arguments.tolerance:g}", heads, rows)
 

@@ -11,13 +11,15 @@
 
 #include "loopwright/error.h"
 #include "loopwright/export.h"
+#include "loopwright/session.h"
 
 namespace loopwright::dataset {
 
 /// Adds the tasks of a model, for every combination of the sizes in `dims`, and returns how many were new.
-/// The network goes by its file's name.
+/// A dimension in `ranges` stays open. The network goes by its file's name.
 LOOPWRIGHT_API std::int64_t add_tasks(const std::filesystem::path& folder, const std::filesystem::path& model,
-                                      const std::map<std::string, std::vector<std::int64_t>>& dims = {});
+                                      const std::map<std::string, std::vector<std::int64_t>>& dims = {},
+                                      const std::map<std::string, SizeRange>& ranges = {});
 
 struct Collected {
   /// Of this shard and hardware: those that are measured by now, and all that are wanted.
@@ -32,7 +34,7 @@ struct Collected {
 
 struct CollectOptions {
   std::string target = "host";
-  /// 0 means every core that this process may use.
+  /// 0 means one for each physical core that this process may use.
   int threads = 0;
   /// How many tasks to train and validate on, and the programs of each.
   std::int64_t tasks = 640;

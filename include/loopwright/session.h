@@ -31,7 +31,7 @@ struct SizeRange {
 struct Options {
   /// The tuning database; empty means the one in the user's cache folder.
   std::filesystem::path db;
-  /// 0 means every core that this process may use.
+  /// 0 means one for each physical core that this process may use.
   int threads = 0;
   std::string target = "host";
   /// Shapes of inputs, by input name, for models that leave them open.

@@ -144,9 +144,10 @@ class CommandLine {
     CLI::App& added = verb(app_, name, help, job);
     files(added, "MODEL", "An .onnx, a .lw or a .rise file");
     loopwright::Options& options = arguments_.options;
-    option(added, "--threads", "N", "Threads to run on (default: every core)", [&options](Text text) {
-      options.threads = static_cast<int>(parse_integer(text, 1, std::numeric_limits<int>::max()));
-    });
+    option(added, "--threads", "N", "Threads to run on (default: one for each physical core)",
+           [&options](Text text) {
+             options.threads = static_cast<int>(parse_integer(text, 1, std::numeric_limits<int>::max()));
+           });
     option(added, "--target", "T",
            "host (default), one of its instruction sets, cuda[:N] or opencl[:PLATFORM:N]",
            [&options](Text text) { options.target = text; });

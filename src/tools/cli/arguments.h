@@ -49,6 +49,7 @@ struct RewriteArguments {
 struct DatasetArguments {
   std::filesystem::path folder;
   std::map<std::string, std::vector<std::int64_t>> dims;
+  std::map<std::string, loopwright::SizeRange> ranges;
   loopwright::dataset::CollectOptions collecting;
   std::optional<double> seconds;
   loopwright::dataset::TrainOptions training;

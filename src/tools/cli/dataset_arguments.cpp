@@ -22,12 +22,18 @@ void add_listing(CLI::App& verb, Arguments& arguments) {
   option(verb, "MODEL", "", "An .onnx, a .lw or a .rise file", [&arguments](Text file) {
     arguments.files.emplace_back(file);
   })->required();
-  option(verb, "--dim", "NAME=N,N...", "A named dimension's sizes; repeatable", [&arguments](Text text) {
-    const auto [name, sizes] = parse_assignment(text);
-    if (name.find('=') != std::string::npos) throw UsageError("repeat it for each name");
-    for (const std::string& size : CLI::detail::split(std::string(sizes), ','))
-      arguments.dataset.dims[name].push_back(parse_integer(size, 1));
-  })->take_all();
+  option(verb, "--dim", "NAME=N,N...", "A named dimension's sizes, or a range such as 32..2048; repeatable",
+         [&arguments](Text text) {
+           const auto [name, sizes] = parse_assignment(text);
+           if (name.find('=') != std::string::npos) throw UsageError("repeat it for each name");
+           if (sizes.find("..") != std::string_view::npos) {
+             arguments.dataset.ranges[std::string(name)] = parse_range(sizes);
+             return;
+           }
+           for (const std::string& size : CLI::detail::split(std::string(sizes), ','))
+             arguments.dataset.dims[name].push_back(parse_integer(size, 1));
+         })
+      ->take_all();
 }
 
 void add_collecting(CLI::App& verb, DatasetArguments& dataset) {
@@ -48,7 +54,7 @@ void add_collecting(CLI::App& verb, DatasetArguments& dataset) {
   });
   option(verb, "--time", "DURATION", "Stop after this long; the next run resumes",
          [&dataset](Text text) { dataset.seconds = parse_duration(text); });
-  option(verb, "--threads", "N", "Threads to run on (default: every core)",
+  option(verb, "--threads", "N", "Threads to run on (default: one for each physical core)",
          [&options](Text text) { options.threads = parse_count(text); });
   option(verb, "--target", "T", "The instruction set (default: host)", into(options.target));
   option(verb, "--seed", "S", "Of the samples (default: 0)",

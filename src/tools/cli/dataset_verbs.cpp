@@ -30,13 +30,22 @@ Json json_of(const dataset::Scores& scores, bool has_errors) {
   return json;
 }
 
-std::vector<std::string> row_of(const std::string& name, const dataset::Scores& scores) {
-  const auto cell = [](const dataset::TopScores& top) {
-    return fmt::format("{:.3f} {:.3f}", top.top1, top.top5);
+/// A column for the model and for each baseline, and a row for each network.
+std::string table_of(const dataset::Evaluation& result) {
+  std::vector<std::vector<std::string>> rows{{"top-1 and top-5"}, {"by task"}};
+  for (const auto& [network, top] : result.model.networks) rows.push_back({printable(network)});
+  const auto add_column = [&](const std::string& name, const dataset::Scores& scores) {
+    auto row = rows.begin();
+    const auto add = [&](const dataset::TopScores& top) {
+      (++row)->push_back(fmt::format("{:.3f} {:.3f}", top.top1, top.top5));
+    };
+    row->push_back(name);
+    add(scores.top);
+    for (const auto& [network, top] : scores.networks) add(top);
   };
-  std::vector<std::string> row{name, cell(scores.top)};
-  for (const auto& [network, top] : scores.networks) row.push_back(cell(top));
-  return row;
+  add_column("model", result.model);
+  for (const auto& [name, scores] : result.baselines) add_column(name, scores);
+  return table(rows);
 }
 
 std::vector<std::string> warning_of(std::int64_t outdated) {
@@ -47,8 +56,8 @@ std::vector<std::string> warning_of(std::int64_t outdated) {
 }  // namespace
 
 Report dataset_add(const Arguments& arguments) {
-  const std::int64_t added =
-      dataset::add_tasks(arguments.dataset.folder, arguments.files.front(), arguments.dataset.dims);
+  const std::int64_t added = dataset::add_tasks(arguments.dataset.folder, arguments.files.front(),
+                                                arguments.dataset.dims, arguments.dataset.ranges);
   return {.json = json_object({{"added", added}}), .text = fmt::format("Added {} tasks\n", added)};
 }
 
@@ -90,13 +99,9 @@ Report dataset_eval(const Arguments& arguments) {
   const dataset::Scores& model = result.model;
   Json json{{"hardware", result.hardware}, {"tasks", result.tasks}, {"programs", result.programs}};
   json.update(json_of(model, true));
-  std::vector<std::vector<std::string>> rows{{"top-1 and top-5", "by task"}, row_of("model", model)};
-  for (const auto& [network, top] : model.networks) rows.front().push_back(network);
-  for (const auto& [name, scores] : result.baselines) {
+  for (const auto& [name, scores] : result.baselines)
     json["baselines"][name] = json_of(scores, name != "ceiling");
-    rows.push_back(row_of(name, scores));
-  }
-  std::string text = table(rows) +
+  std::string text = table_of(result) +
                      fmt::format("\n{} programs of {} tasks on {}: pairs in order {:.3f}\n", result.programs,
                                  result.tasks, printable(result.hardware), model.pairwise_accuracy) +
                      fmt::format(

@@ -40,17 +40,19 @@ void add_plan(Dataset& dataset, const graph::Plan& plan, Use use) {
 
 std::int64_t loopwright::dataset::add_tasks(const std::filesystem::path& folder,
                                             const std::filesystem::path& model,
-                                            const std::map<std::string, std::vector<std::int64_t>>& dims) {
+                                            const std::map<std::string, std::vector<std::int64_t>>& dims,
+                                            const std::map<std::string, SizeRange>& ranges) {
   using namespace lw::dataset;
   Dataset found;
   for (const lw::model::NamedSizes& sizes : combinations_of(dims)) {
     // With no extensions, so that a task has the same variants on every machine.
-    const Options options{.target = lw::find_target().isa, .dims = sizes};
+    const Options options{.target = lw::find_target().isa, .dims = sizes, .ranges = ranges};
+    Use use{.network = model.stem(), .dims = sizes};
+    for (const auto& [name, range] : ranges) use.dims[name] = 0;
     lw::with_enough_stack([&] {
       const lw::tuning::Models opened =
           lw::tuning::with_checked_shapes(lw::tuning::open_models({model}, options), options);
-      add_plan(found, lw::tuning::optimised_plan(*opened.front(), options).plan,
-               {.network = model.stem(), .dims = sizes});
+      add_plan(found, lw::tuning::optimised_plan(*opened.front(), options).plan, use);
     });
   }
   Dataset known = open_for_writing(folder);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "session/model/precision.h"
 #include "support/base/error.h"
 #include "support/base/helper_thread.h"
 #include "support/base/stable_hash.h"
@@ -207,7 +208,7 @@ namespace loopwright {
 dataset::Collected dataset::collect(const std::filesystem::path& folder, const CollectOptions& options) {
   lw::require_cpu(options.target, "a dataset");
   lw::measure::LocalMeasurer measurer(lw::worker_program());
-  const lw::Target target = lw::find_target(options.target, options.threads);
+  const lw::Target target = lw::model::tried(lw::find_target(options.target, options.threads));
   return lw::with_enough_stack([&] { return lw::dataset::collect_with(measurer, target, folder, options); });
 }
 

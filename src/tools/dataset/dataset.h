@@ -12,6 +12,7 @@ namespace lw::dataset {
 /// Where a task occurs.
 struct Use {
   std::string network;
+  /// A dimension with a range has the size 0.
   std::map<std::string, int64_t> dims;
   int64_t calls = 0;
   /// The whole network's.

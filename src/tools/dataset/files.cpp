@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Candidate, variant, schedule)
 
 namespace lw::inline target {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, isa, processor, vector_bytes, vector_registers,
-                                                fma_in_flight, l1_bytes, l2_bytes, l3_bytes, threads)
+                                                fma_in_flight, l1_bytes, l2_bytes, l3_bytes, threads,
+                                                features, timed_cycles)
 }  // namespace lw::inline target
 
 namespace lw::dataset {

@@ -17,6 +17,8 @@ struct HeldOutNetwork {
 /// TenSet's.
 constexpr auto kHeldOut = std::to_array<HeldOutNetwork>(
     {{"resnet50", 224}, {"mobilenet-v2", 224}, {"resnext50", 224}, {"bert-tiny", 128}, {"bert-base", 128}});
+/// A model whose name starts with this is held out too, at all its sizes.
+constexpr std::string_view kHeldOutPrefix = "held-out-";
 constexpr int kTasksPerValidationTask = 8;
 
 /// Its first variant, wherever the tensors lie.
@@ -35,6 +37,7 @@ Split split_by_hash(const std::string& computation) {
 }  // namespace
 
 bool is_scored(const Use& use) {
+  if (use.network.starts_with(kHeldOutPrefix)) return true;
   const auto* network = std::ranges::find(kHeldOut, use.network, &HeldOutNetwork::name);
   const auto is = [&](const std::string& dim, int64_t size) {
     return !use.dims.contains(dim) || use.dims.at(dim) == size;
@@ -44,7 +47,7 @@ bool is_scored(const Use& use) {
 
 std::map<std::string, Split> splits_of(const Dataset& dataset) {
   const auto is_held_out = [](const Use& use) {
-    return std::ranges::count(kHeldOut, use.network, &HeldOutNetwork::name) > 0;
+    return is_scored(use) || std::ranges::count(kHeldOut, use.network, &HeldOutNetwork::name) > 0;
   };
   std::map<std::string, bool> withheld;
   for (const auto& [key, task] : dataset.tasks)

@@ -38,6 +38,7 @@ Estimate add_statement(Row& row, std::span<const Statement> statements, size_t p
   const TileCycles tile = add_tile(row, statement, target);
   const double memory = add_caches(row, statement, target, cold_weights);
   const double cycles = std::max(tile.expected, memory) + (kExposedShare * std::min(tile.expected, memory));
+  add_order(row, statement);
   const ThreadUse threads = add_threads(row, statement, target, cycles);
   const double device_cycles = add_device(row, statements, position, target.gpu);
   if (target.gpu)

@@ -123,6 +123,7 @@ class StatementFinder {
     for (const Symbol name : statement.block->stage.outputs) {
       const Tensor& tensor = tree_.tensor(name);
       statement.is_scratch = tensor.role == Role::Temporary;
+      statement.is_folded = statement.is_scratch && tree_.storage.at(name).fold.has_value();
       placements_.emplace_back(
           name, statement.is_scratch
                     ? local_placement(tensor, tree_.storage.at(name), nest.bindings, statement.storage_depth)

@@ -26,7 +26,8 @@ struct Level {
 
 /// Whether the loop leaves no branch in the code.
 inline bool is_straight(const Level& level) {
-  return level.loop->kind == LoopKind::Unrolled || level.loop->kind == LoopKind::Vector;
+  const LoopKind kind = level.loop->kind;
+  return kind == LoopKind::Unrolled || kind == LoopKind::Vector || kind == LoopKind::Tensorized;
 }
 
 /// Reads or writes of one tensor that move alike.
@@ -72,6 +73,8 @@ struct Statement {
   double stored_elements = 0;
   double stored_bytes = 0;
   bool is_scratch = false;
+  /// Whether its storage keeps only the last few steps of an axis.
+  bool is_folded = false;
   /// Whether it is computed in no other stage's loops.
   bool is_root = false;
   /// The iterations of the innermost loop that prefetches for it; 0 if none does.

@@ -28,6 +28,13 @@ TEST(Splits, NothingThatAHeldOutNetworkComputesIsLearnt) {
   EXPECT_LE(splits.at(apart.key()), Split::Validation);
 }
 
+TEST(Splits, AModelIsHeldOutByItsNameAtEverySize) {
+  const ListedTask mine{.variants = {"a"}, .uses = {use_in("other", 1), use_in("held-out-mine", 4)}};
+  Dataset dataset;
+  dataset.add(mine);
+  EXPECT_EQ(splits_of(dataset).at(mine.key()), Split::HeldOut);
+}
+
 TEST(Splits, AboutOneTaskInEightIsForValidation) {
   Dataset dataset;
   for (int i = 0; i < 800; ++i) dataset.add({.variants = {std::to_string(i)}, .uses = {use_in("mine", 1)}});

@@ -39,9 +39,10 @@ const std::string kPanels = "cache_read B in D as P\nlayout P as 1, 0\npack P di
 
 class Program {
  public:
-  Program(const std::string& kernel, const std::string& schedule, bool cold_weights = false)
+  Program(const std::string& kernel, const std::string& schedule, bool cold_weights = false,
+          const Target& target = kTarget)
       : features_(extract_features(replay(lang::parse_computation(kernel), lang::parse_schedule(schedule)),
-                                   kTarget, cold_weights)) {}
+                                   target, cold_weights)) {}
 
   [[nodiscard]] size_t statements() const { return features_.statements(); }
   [[nodiscard]] double plain(std::string_view name, size_t statement = 0) const {
@@ -100,6 +101,46 @@ TEST(Features, DescribeTheRegisterTile) {
   EXPECT_LT(spills.plain("tile.efficiency"), fits.plain("tile.efficiency"));
   // Two sums keep a quarter of the multiply-adds in flight.
   EXPECT_LT(Program(kProduct, tiled(2, 8)).plain("tile.efficiency"), 0.25);
+}
+
+TEST(Features, CountAMatrixInstructionOnceForAllItsTerms) {
+  const std::string kernel = R"(
+input A: u8[96, 256]
+const B: i8[256, 48]
+output C[i < 96, j < 48] = sum(k < 256) i32(A[i, k]) * i32(B[k, j])
+)";
+  const std::string schedule = R"(split C.i by 6 into io, ii
+split C.j by 16 into jo, ji
+split C.k by 4 into ko, ki
+reorder io, jo, ko, ki, ii, ji
+unroll ii
+vectorize ji
+tensorize ki with vpdpbusd
+)";
+  Target target = kTarget;
+  target.isa = "avx2";
+  const Program plain(kernel, schedule, false, target);
+  target.features = {"avxvnni"};
+  const Program tensorized(kernel, schedule, false, target);
+  EXPECT_EQ(plain.size("tile.terms_per_instruction"), 0);
+  EXPECT_TRUE(is_close(tensorized.size("tile.terms_per_instruction"), 4));
+  EXPECT_TRUE(is_close(tensorized.size("tile.statements"), 12));
+  EXPECT_TRUE(is_close(tensorized.size("tile.loads_per_instruction"), 8.0 / 12));
+  EXPECT_GT(tensorized.plain("tile.efficiency"), 4 * plain.plain("tile.efficiency"));
+  EXPECT_LE(tensorized.plain("tile.efficiency"), 1);
+}
+
+TEST(Features, SeeWhetherARecurrenceHasVectors) {
+  const std::string kernel = R"(
+input X: f32[8, 512]
+output P[t < 8, i < 512]: f32 = select(t >= 1, P[t - 1, i], 0) + X[t, i]
+)";
+  EXPECT_EQ(Program(kernel, "").plain("order.scalar_recurrence"), 1);
+  const Program vectorised(kernel, "vectorize P.i\n");
+  EXPECT_EQ(vectorised.plain("order.recurrent"), 1);
+  EXPECT_EQ(vectorised.plain("order.scalar_recurrence"), 0);
+  EXPECT_EQ(vectorised.plain("order.long_vector"), 1);
+  EXPECT_EQ(Program(kProduct, tiled(6, 16)).plain("order.recurrent"), 0);
 }
 
 TEST(Features, SeeRemaindersAndIdleLanes) {

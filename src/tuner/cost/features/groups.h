@@ -16,6 +16,9 @@ void add_intensity(Row& row, const Statement& statement);
 void add_allocation(Row& row, const Statement& statement);
 void add_nest(Row& row, const Statement& statement);
 
+/// What recurrences and fused stages add: dependences, and storage that is used again.
+void add_order(Row& row, const Statement& statement);
+
 /// Of the graph of the tensors that the program keeps, whatever their shapes. The same for all its
 /// statements.
 void add_graph(Row& row, const LoopTree& tree);

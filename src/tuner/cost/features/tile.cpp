@@ -31,6 +31,9 @@ struct Tile {
   double versions = 1;
   /// How many of its statements add to different sums.
   double sums = 1;
+  /// The matrix instruction that it runs as, if any, and the terms that each statement then adds to a sum.
+  const Instruction* instruction = nullptr;
+  double terms = 1;
 };
 
 Tile tile_of(const Statement& statement, const Target& target) {
@@ -40,6 +43,12 @@ Tile tile_of(const Statement& statement, const Target& target) {
   tile.lane_use = 1 / tile.lanes;
   for (; tile.depth > statement.attach_depth && is_straight(levels[tile.depth - 1]); --tile.depth) {
     const Level& level = levels[tile.depth - 1];
+    if (level.loop->kind == LoopKind::Tensorized)
+      tile.instruction = target.find_instruction(level.loop->instruction.str());
+    if (level.loop->kind == LoopKind::Tensorized && tile.instruction != nullptr) {
+      tile.terms = level.extent;
+      continue;
+    }
     const bool is_vector = level.loop->kind == LoopKind::Vector;
     const double width = is_vector ? tile.lanes : 1;
     const double copies = std::ceil(level.extent / width);
@@ -102,6 +111,7 @@ Transfers transfers_of(const Statement& statement, const Tile& tile) {
       transfers.at_end += count;
       continue;
     }
+    count /= tile.terms;
     if (access.writes) transfers.stores += access.reads && !access.is_at_end ? count / access.copies : count;
     if (access.reads) transfers.loads += count;
     if (moves && !is_dense) transfers.gathers += count;
@@ -111,17 +121,38 @@ Transfers transfers_of(const Statement& statement, const Tile& tile) {
   return transfers;
 }
 
+/// The issue slots of one of the tile's vector statements.
+double work_of(const Statement& statement, const Tile& tile, const Target& target) {
+  if (tile.instruction == nullptr) return std::max(statement.step.instructions, 1.0);
+  const double vectors = static_cast<double>(tile.instruction->rows * tile.instruction->columns) / tile.lanes;
+  return target.cycles_of(*tile.instruction) * target.costs.issue_width / vectors;
+}
+
+/// The least issue slots for a vector of points. It is the same with and without an instruction, so that
+/// efficiency ranks all of a task's schedules as their cycles do.
+double ideal_work_of(const Statement& statement) {
+  constexpr double kSumBytes = 4;
+  double widest = 0;
+  for (const Expr& load : statement.step.loads)
+    widest = std::max(widest, static_cast<double>(size_of(load.type())));
+  const bool is_narrow_product =
+      statement.block->stage.reduction && statement.step.loads.size() > 1 && widest < kSumBytes;
+  return is_narrow_product ? widest / kSumBytes : std::max(statement.step.instructions, 1.0);
+}
+
 }  // namespace
 
 TileCycles add_tile(Row& row, const Statement& statement, const Target& target) {
   const Tile tile = tile_of(statement, target);
   const Transfers transfers = transfers_of(statement, tile);
   const Stage& stage = statement.block->stage;
-  const double work = std::max(statement.step.instructions, 1.0);
+  const double work = work_of(statement, tile, target);
   const double instructions = work * tile.statements;
   const double sums = stage.reduction ? tile.sums * static_cast<double>(stage.values.size()) : 0;
   // One operand's vectors stay in registers while the other's values pass through one more.
-  const double registers = sums + tile.vectors + 1;
+  const double spare =
+      tile.instruction != nullptr ? static_cast<double>(tile.instruction->spare_registers) : 0;
+  const double registers = sums + tile.vectors + 1 + spare;
   const double spilled = tile.sums_depth ? std::max(registers - target.vector_registers, 0.0) : 0;
   const double steps = tile.statements / tile.sums;
 
@@ -141,7 +172,7 @@ TileCycles add_tile(Row& row, const Statement& statement, const Target& target) 
   const double cycles = (tiles * (tile_cycles + 0.5)) + end_cycles + (runs * kLoopExitCycles);
   const double points =
       std::max(points_of(stage.axes) * (stage.reduction ? points_of(stage.reduction->axes) : 1), 1.0);
-  const double ideal = points * work / (tile.lanes * target.costs.issue_width);
+  const double ideal = points * ideal_work_of(statement) / (tile.lanes * target.costs.issue_width);
 
   row.group("tile");
   row.size("statements", tile.statements);
@@ -149,6 +180,7 @@ TileCycles add_tile(Row& row, const Statement& statement, const Target& target) 
   row.size("rows", tile.sums / tile.vectors);
   row.size("instructions_per_point", work);
   row.size("code", (instructions + transfers.loads + transfers.stores + transfers.at_end) * tile.versions);
+  row.size("terms_per_instruction", tile.instruction != nullptr ? tile.terms : 0);
   row.size("trips", tiles / runs);
   row.flag("sums_in_registers", tile.sums_depth.has_value());
   row.size("steps_per_sum", ends > 0 ? tiles * steps / ends : 0);
