@@ -17,6 +17,7 @@ MODELS = {
     "mlp-mse": "MLP, MSE",
     "mlp-rank": "MLP, LambdaRank",
     "mlp-both": "MLP, both losses",
+    "mlp-time": "MLPs that correct cycles",
     "lstm": "LSTM, MSE",
 }
 BASELINES = {

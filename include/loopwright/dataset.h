@@ -52,11 +52,12 @@ struct CollectOptions {
 };
 
 /// Measures those of the folder's tasks that are wanted and not measured yet on this hardware. A folder
-/// without tasks first gets those of TenSet's 14 networks.
+/// without tasks first gets those of the shipped dataset.
 LOOPWRIGHT_API Collected collect(const std::filesystem::path& folder, const CollectOptions& options = {});
 
 struct TrainOptions {
-  /// "mlp-rank", "mlp-mse", "mlp-both" or "lstm", which need PyTorch and give an .onnx file; or "xgboost".
+  /// "mlp-rank", "mlp-mse", "mlp-both", "mlp-time" or "lstm", which need PyTorch and give an .onnx file; or
+  /// "xgboost".
   std::string model = "mlp-rank";
   /// Passes over the data, or trees; 0 for TenSet's 50 or 300.
   int epochs = 0;

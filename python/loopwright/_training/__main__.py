@@ -1,6 +1,7 @@
 """Reads what src/tools/dataset/train.cpp sends on standard input, and writes the model to a given path."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,12 +12,15 @@ from torch import Tensor
 
 from .export import to_onnx
 from .network import CostNetwork, lambda_rank, rank_and_error, squared_error
+from .time_network import TimeNetwork, rank_and_log_error
 
 # TenSet's.
 BATCH_PROGRAMS = 512
 LEARNING_RATE = 7e-4
 WEIGHT_DECAY = 1e-6
 LARGEST_GRADIENT = 0.5
+
+LOSSES = {"mlp-rank": lambda_rank, "mlp-both": rank_and_error, "mlp-time": rank_and_log_error}
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,15 @@ def batches(tasks: list[Task]) -> Iterator[list[Task]]:
         yield batch
 
 
-def train(tasks: list[Task], model: str, epochs: int) -> CostNetwork:
-    network = CostNetwork(tasks[0].rows.shape[1], recurrent=model == "lstm")
-    loss_of = {"mlp-rank": lambda_rank, "mlp-both": rank_and_error}.get(model, squared_error)
+def untrained(model: str, columns: list[str], scale: Tensor) -> CostNetwork | TimeNetwork:
+    if model != "mlp-time":
+        return CostNetwork(len(columns), recurrent=model == "lstm")
+    is_cycles = torch.tensor([name == "program.own_cycles" for name in columns])
+    return TimeNetwork(is_cycles * math.log(2) / scale)
+
+
+def train(network: CostNetwork | TimeNetwork, tasks: list[Task], model: str, epochs: int) -> None:
+    loss_of = LOSSES.get(model, squared_error)
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     annealing = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
     for epoch in range(epochs):
@@ -60,26 +70,31 @@ def train(tasks: list[Task], model: str, epochs: int) -> CostNetwork:
             total += loss.item()
         annealing.step()
         print(f"epoch {epoch + 1} of {epochs}: loss {total / len(tasks):.4g} a task", file=sys.stderr)
-    return network
 
 
 def main() -> None:
     # Weight decay leaves idle weights so small that they would slow every step. Threads inherit this.
     torch.set_flush_denormal(True)
     request = json.loads(sys.stdin.buffer.readline())
-    rows = torch.frombuffer(bytearray(sys.stdin.buffer.read()), dtype=torch.float32).view(
-        -1, len(request["columns"])
-    )
-    middle, scale = rows.mean(0), 1 / (rows.amax(0) - rows.amin(0))
+    model, columns = request["model"], request["columns"]
+    rows = torch.frombuffer(bytearray(sys.stdin.buffer.read()), dtype=torch.float32).view(-1, len(columns))
+    if model == "mlp-time":
+        # The shape of the whole graph says nothing of one statement's time, but would tell the tasks apart.
+        kept = [position for position, name in enumerate(columns) if not name.startswith("graph.")]
+        rows, columns = rows[:, kept], [columns[position] for position in kept]
+    # A column that is seldom set has a tiny deviation, which would make it huge where it is.
+    spread = torch.maximum(2.5 * rows.std(0), (rows.amax(0) - rows.amin(0)) / 4).clamp(min=1e-6)
+    middle, scale = rows.mean(0), 1 / spread
     statements = torch.tensor(request["statements"]).split([len(shares) for shares in request["shares"]])
     by_task = ((rows - middle) * scale).split([int(counts.sum()) for counts in statements])
     tasks = list(map(Task, by_task, statements, map(torch.tensor, request["shares"])))
 
     torch.manual_seed(request["seed"])
-    network = train(tasks, request["model"], request["epochs"])
+    network = untrained(model, columns, scale)
+    train(network, tasks, model, request["epochs"])
     file = Path(sys.argv[1])
     partial = file.with_name(file.name + ".partial")
-    partial.write_bytes(to_onnx(network, request["columns"], middle, scale).SerializeToString())
+    partial.write_bytes(to_onnx(network, columns, middle, scale).SerializeToString())
     partial.replace(file)
 
 

@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from .network import WIDTH, CostNetwork
+from .time_network import TimeNetwork
 
 
 class Graph:
@@ -43,10 +44,7 @@ class Graph:
         )
 
 
-def to_onnx(network: CostNetwork, columns: list[str], middle: Tensor, scale: Tensor) -> onnx.ModelProto:
-    """The network reads `(features - middle) * scale`."""
-    graph = Graph()
-    value = graph.add("Mul", graph.add("Sub", "features", middle), scale)
+def cost_scores(graph: Graph, value: str, network: CostNetwork) -> str:
     for layer in network.encoder:
         value = graph.add("Relu", graph.linear(value, layer))
     if network.lstm is None:
@@ -55,8 +53,32 @@ def to_onnx(network: CostNetwork, columns: list[str], middle: Tensor, scale: Ten
         value = graph.last_state(value, network.lstm)
     for layer in network.decoder:
         value = graph.add("Add", value, graph.add("Relu", graph.linear(value, layer)))
-    value = graph.add("Squeeze", graph.linear(value, network.score), torch.tensor([1]))
+    return graph.add("Squeeze", graph.linear(value, network.score), torch.tensor([1]))
 
+
+def time_scores(graph: Graph, rows: str, network: TimeNetwork) -> str:
+    corrections = []
+    for member in network.members:
+        value = rows
+        for layer in member.children():
+            value = graph.linear(value, layer) if isinstance(layer, nn.Linear) else graph.add("Relu", value)
+        corrections.append(value)
+    counted = graph.add("MatMul", rows, network.to_log_cycles[:, None])
+    statements = graph.add("Add", graph.add("Concat", *corrections, axis=2), counted)
+    programs = graph.add("ReduceLogSumExp", statements, axes=[1], keepdims=0)
+    return graph.add("Neg", graph.add("ReduceMean", programs, axes=[1], keepdims=0))
+
+
+def to_onnx(
+    network: CostNetwork | TimeNetwork, columns: list[str], middle: Tensor, scale: Tensor
+) -> onnx.ModelProto:
+    """The network reads `(features - middle) * scale`."""
+    graph = Graph()
+    rows = graph.add("Mul", graph.add("Sub", "features", middle), scale)
+    if isinstance(network, TimeNetwork):
+        value = time_scores(graph, rows, network)
+    else:
+        value = cost_scores(graph, rows, network)
     features = helper.make_tensor_value_info(
         "features", TensorProto.FLOAT, ["programs", "statements", len(columns)]
     )

@@ -66,7 +66,7 @@ void add_training(CLI::App& verb, DatasetArguments& dataset) {
   option(verb, "-o,--output", "FILE", "The model to write: an .onnx file, or a .json one for xgboost",
          into(dataset.model))
       ->required();
-  option(verb, "--model", "NAME", "mlp-rank (default), mlp-mse, mlp-both, lstm or xgboost",
+  option(verb, "--model", "NAME", "mlp-rank (default), mlp-mse, mlp-both, mlp-time, lstm or xgboost",
          into(options.model));
   option(verb, "--epochs", "N", "Passes over the data, or trees (default: 50, or 300 trees)",
          [&options](Text text) { options.epochs = parse_count(text); });
@@ -98,7 +98,7 @@ void add_dataset_verbs(CLI::App& app, Arguments& arguments) {
     return added;
   };
   add_listing(verb("add", "List a model's tasks in a dataset", dataset_add, true), arguments);
-  add_collecting(verb("collect", "Measure programs of its tasks, or of TenSet's 14 networks if it has none",
+  add_collecting(verb("collect", "Measure programs of its tasks, or of the shipped ones if it has none",
                       dataset_collect, true),
                  dataset);
   add_training(verb("train", "Train a cost model", dataset_train, false), dataset);

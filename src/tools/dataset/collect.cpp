@@ -83,7 +83,7 @@ Dataset with_tasks(const std::filesystem::path& folder, std::vector<std::string>
   for (const auto& [key, task] : dataset.tasks) tasks.push_back(task);
   append_tasks(folder, tasks);
   warnings.push_back(
-      fmt::format("{} listed no task, so it now lists those of TenSet's 14 networks", folder.string()));
+      fmt::format("{} listed no task, so it now lists those of the shipped dataset", folder.string()));
   return dataset;
 }
 

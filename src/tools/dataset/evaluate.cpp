@@ -56,9 +56,13 @@ std::vector<float> by_second_timing(const Examples& examples) {
 }
 
 /// Times of different machines do not add up.
-void keep_commonest_hardware(std::vector<Examples>& all) {
+void keep_commonest_hardware(std::vector<Examples>& all, const Dataset& dataset) {
   std::map<std::string, int> tasks;
-  for (const Examples& examples : all) ++tasks[examples.survey->hardware()];
+  for (const Examples& examples : all) tasks[examples.survey->hardware()] = 0;
+  // All splits count, so that they are scored on the same machine where they can be.
+  for (const Survey& survey : dataset.surveys) {
+    if (const auto entry = tasks.find(survey.hardware()); entry != tasks.end()) ++entry->second;
+  }
   const std::string commonest =
       std::ranges::max_element(tasks, {}, [](const auto& entry) { return entry.second; })->first;
   std::erase_if(all, [&](const Examples& examples) { return examples.survey->hardware() != commonest; });
@@ -96,7 +100,7 @@ loopwright::dataset::Evaluation loopwright::dataset::evaluate(const std::filesys
              on_validation ? "for validation: collect more tasks"
                            : "of a held-out network: score on its validation tasks, with --validation");
   }
-  keep_commonest_hardware(all);
+  keep_commonest_hardware(all, dataset);
   const auto score = [&](const Ranking& ranking, int draws = 1,
                          double (*speedup_of)(const TimedProgram&) = label) {
     std::vector<RankedTask> tasks;

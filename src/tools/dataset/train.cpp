@@ -23,7 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 using loopwright::dataset::TrainOptions;
 
-constexpr std::array<std::string_view, 5> kModels{"mlp-rank", "mlp-mse", "mlp-both", "lstm", "xgboost"};
+constexpr std::array<std::string_view, 6> kModels{"mlp-rank", "mlp-mse", "mlp-both",
+                                                  "mlp-time", "lstm",    "xgboost"};
 constexpr int kTenSetTrees = 300;
 constexpr int kTenSetEpochs = 50;
 
@@ -78,8 +79,12 @@ void write_request(const fs::path& place, std::span<const Examples> all, const T
       request["statements"].push_back(program.statements());
     }
   }
-  const std::vector<size_t> columns = cost::telling_columns(programs);
+  std::vector<size_t> columns = cost::telling_columns(programs);
   if (columns.empty()) fail("the dataset has too few programs to train on");
+  // mlp-time starts from this count, even where another column repeats it.
+  if (const size_t cycles = cost::column_named("program.own_cycles");
+      std::ranges::count(columns, cycles) == 0)
+    columns.push_back(cycles);
   for (const size_t column : columns) request["columns"].push_back(cost::feature_names()[column]);
   std::vector<float> rows;
   for (const cost::Features* program : programs) program->append_columns(columns, rows);

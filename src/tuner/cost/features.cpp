@@ -57,6 +57,7 @@ void add_program(Row& row, const Estimate& own, const Estimate& whole, size_t st
   row.size("cycles", whole.cycles);
   row.size("scratch_bytes", whole.scratch_bytes);
   row.plain("efficiency", whole.ideal_cycles / whole.cycles);
+  row.size("own_cycles", own.cycles);
   row.plain("own_efficiency", own.ideal_cycles / own.cycles);
   row.plain("own_share", own.cycles / whole.cycles);
   row.plain("own_contribution", own.ideal_cycles / whole.cycles);

@@ -73,12 +73,21 @@ void sort_integers(const Array& array) {
     Scalar::from_integer(array.type(), values[i]).write(array.data(), static_cast<int64_t>(i));
 }
 
+/// Whether the stage reads itself, or a later stage of its system.
+bool is_fed_back(const Computation& computation, const Stage& stage) {
+  return std::any_of(&stage, std::to_address(computation.stages.end()), [&](const Stage& later) {
+    return std::ranges::any_of(later.outputs, [&](Symbol output) { return stage.reads(output); });
+  });
+}
+
 /// Weights shrink with the length of the sums that they enter, as trained ones do. Otherwise a following
-/// exponential would give infinities, or subnormal numbers, which are slow.
+/// exponential would give infinities, or subnormal numbers, which are slow. Whatever a recurrence sums over
+/// shrinks too, or its steps would magnify every rounding until two right schedules disagree.
 double magnitude_of(const Computation& computation, const Tensor& tensor) {
   int64_t terms = 1;
   for (const Stage& stage : computation.stages) {
-    if (tensor.role == Role::Constant && stage.reduction && stage.reads(tensor.name)) {
+    const bool is_weight = tensor.role == Role::Constant || is_fed_back(computation, stage);
+    if (is_weight && stage.reduction && stage.reads(tensor.name)) {
       terms = std::max(terms, element_count(extents_of(stage.reduction->axes)));
     }
   }

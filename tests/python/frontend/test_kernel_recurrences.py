@@ -57,6 +57,13 @@ def test_the_smallest_sizes_are_right(name):
         np.testing.assert_allclose(function(*inputs), expected, 1e-11)
 
 
+def test_a_long_recurrent_network_whose_weights_are_inputs_can_be_tuned():
+    function = kernel("rnn", db="t.db")
+    function(normal(RANDOM, 200, 16), normal(RANDOM, 256, 16) / 4, normal(RANDOM, 256, 256) / 16)
+    result = function.tune(trials=3, progress=False)
+    assert (result.trials, result.failed_trials, result.warnings) == (3, 0, [])
+
+
 @pytest.mark.parametrize("name", ["cholesky", "jacobi2d", "selective_scan", "viterbi"])
 def test_every_trial_of_the_tuner_is_right(name):
     function = kernel(name, db="t.db")

@@ -13,6 +13,7 @@ import small_models
 from command import call, error_of, json_of, text_of
 from loopwright._training.export import to_onnx
 from loopwright._training.network import CostNetwork
+from loopwright._training.time_network import TimeNetwork
 
 HELD_OUT = {"resnet50", "mobilenet-v2", "resnext50", "bert-tiny", "bert-base"}
 SMALL = ("--programs", "6", "--held-out-programs", "24", "--threads", "1")
@@ -74,7 +75,7 @@ def test_shards_divide_the_tasks_and_a_stopped_one_resumes(dynamic):
     assert len(tasks) == len(set(tasks)) == 5
 
 
-@pytest.mark.parametrize("model", ["xgboost", "mlp-rank", "mlp-mse", "mlp-both", "lstm"])
+@pytest.mark.parametrize("model", ["xgboost", "mlp-rank", "mlp-mse", "mlp-both", "mlp-time", "lstm"])
 def test_a_trained_model_is_scored_and_tunes(collected, dense, model, monkeypatch):
     monkeypatch.setenv("LOOPWRIGHT_PYTHON", sys.executable)
     file = "model.json" if model == "xgboost" else "model.onnx"
@@ -101,12 +102,24 @@ def test_an_exported_network_scores_as_pytorch_does():
         assert network(rows, torch.tensor(counts)).tolist() == pytest.approx(alone, abs=1e-5)
 
 
+def test_a_time_network_adds_up_its_statements_and_is_exported_alike():
+    torch.manual_seed(0)
+    features, middle, scale = torch.randn(4, 3, 5), torch.randn(5), torch.rand(5)
+    network, rows = TimeNetwork(torch.eye(5)[2]).eval(), ((features - middle) * scale).view(-1, 5)
+    speeds = network(rows, torch.full((4,), 3))
+    times = (-network(rows, torch.full((12,), 1))).exp().view(4, 3, -1)
+    torch.testing.assert_close((-speeds).exp(), times.sum(1))
+    model = to_onnx(network, list("abcde"), middle, scale).SerializeToString()
+    [scores] = lw.InferenceSession(model).run(None, {"features": features.numpy()})
+    assert scores == pytest.approx(speeds.mean(1).detach().numpy(), abs=1e-5)
+
+
 def test_the_shipped_model_beats_chance_and_the_count_of_cycles_on_each_held_out_network():
     scores = json_of("dataset", "eval")
-    assert scores["networks"].keys() == HELD_OUT
-    for name, top in scores["networks"].items():
+    assert {name for name in scores["networks"] if not name.startswith("held-out-")} == HELD_OUT
+    for name in HELD_OUT:
         for baseline in ("analytic", "random"):
-            assert top["top1"] > scores["baselines"][baseline]["networks"][name]["top1"]
+            assert scores["networks"][name]["top1"] > scores["baselines"][baseline]["networks"][name]["top1"]
 
 
 def test_tuning_can_learn_from_nothing(dense):
