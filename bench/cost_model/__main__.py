@@ -71,8 +71,7 @@ def print_scores(results: dict[str, Scores], chosen: Scores) -> None:
             name,
             top(scores["validation"]),
             top(scores),
-            *(f"{scores[metric]:.3f}" for metric in ("pairwise_accuracy", "rmse", "r2")),
-            f"{scores['mape']:.0f}%",
+            f"{scores['pairwise_accuracy']:.3f}",
         ]
         for name, scores in rankings.items()
     ]
@@ -81,9 +80,6 @@ def print_scores(results: dict[str, Scores], chosen: Scores) -> None:
         "Validation top-1 / top-5",
         "Held-out top-1 / top-5",
         "Pairs in order",
-        "RMSE",
-        "R²",
-        "MAPE",
     ]
     print_table("Means over the tasks", heads, rows)
     picks = [scores["over_default"] for scores in chosen["networks"].values()]

@@ -13,8 +13,11 @@ from bench.cost_model import listing, random_kernels
 from bench.models import catalog, torch_networks
 from bench.quantized import models as quantized
 
-PIPELINES = 100
-NARROW_PRODUCTS = 24
+RANDOM_KERNELS = {
+    random_kernels.pipeline: 100,
+    random_kernels.irregular_pipeline: 60,
+    random_kernels.narrow_product: 24,
+}
 # Made-up row pointers would give it no work.
 UNTIMEABLE = "spmv_csr"
 RANGES = {"resnet18": "64..224..512", "mobilenet-v3": "64..192..512", "bert-medium": "8..48..256"}
@@ -38,10 +41,7 @@ def add_written_kernels(dataset: Path, scratch: Path) -> None:
 
 
 def add_random_kernels(dataset: Path, scratch: Path) -> None:
-    for make, count in (
-        (random_kernels.pipeline, PIPELINES),
-        (random_kernels.narrow_product, NARROW_PRODUCTS),
-    ):
+    for make, count in RANDOM_KERNELS.items():
         for seed in range(count):
             file = scratch / f"{make.__name__}-{seed}.lw"
             file.write_text(make(seed))
@@ -65,6 +65,13 @@ def add_open_networks(dataset: Path, scratch: Path) -> None:
         listing.add(dataset, file, batch="1", size=sizes)
 
 
+def add_fused_layers(dataset: Path, scratch: Path) -> None:
+    """With MobileNet-V2 held out, few of TenSet's tasks fuse a product with a depthwise convolution."""
+    file = scratch / "mnasnet.onnx"
+    torch_networks.export_with_open_sizes("mnasnet", file)
+    listing.add(dataset, file, batch="1", size="160,224,288")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.cost_model.other_tasks", description=__doc__)
     parser.add_argument("dataset", type=Path)
@@ -75,6 +82,7 @@ def main() -> None:
         add_random_kernels(arguments.dataset, Path(folder))
         add_quantized_networks(arguments.dataset, Path(folder), arguments.models)
         add_open_networks(arguments.dataset, Path(folder))
+        add_fused_layers(arguments.dataset, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Kernel text made from a seed, so that a cost model meets more shapes of program than anyone has written."""
 
+from collections.abc import Callable
 from random import Random
 
 WIDTHS = (64, 96, 200, 256, 500, 640, 1024, 1280)
@@ -90,6 +91,33 @@ class Pipeline:
         self.lines.append(f"{state}[{axes}]: f32 = select({edge}, {self.last}[y, x], {mean})")
         self.add(f"{state}[{steps - 1}, y, x]")
 
+    def lookup(self) -> None:
+        table, index = f"T{self.count}", f"i64(clamp({self.last}[y, x], -1, 1) * 30 + 32)"
+        self.lines.append(f"input {table}: f32[64]")
+        self.add(f"{table}[checked({index}, 64)]")
+
+    def histogram(self) -> None:
+        counts, index = f"H{self.count}", f"i64(clamp({self.last}[y, k], -1, 1) * 7 + 8)"
+        self.lines.append(
+            f"{counts}[y < {self.height}, b < 16] = sum(k < {self.width}) select(b == {index}, 0.01, 0.0)"
+        )
+        self.add(f"{self.last}[y, x] * {counts}[y, x % 16]")
+
+    def sharpening(self) -> None:
+        """A stage with two readers."""
+        first = self.last
+        for _ in range(self.random.randint(1, 3)):
+            self.random.choice((self.stencil, self.pointwise, self.clamped))()
+        self.add(f"2 * {first}[y, x] - {self.last}[y, x]")
+
+    def grown(self, weights: dict[Callable[[], None], int], most: int) -> str:
+        """The text, after up to `most` more steps that are drawn by their weights."""
+        for step in self.random.choices(
+            list(weights), list(weights.values()), k=self.random.randint(1, most)
+        ):
+            step()
+        return self.text()
+
     def text(self) -> str:
         return "\n".join([*self.lines[:-1], f"output {self.lines[-1]}", ""])
 
@@ -108,9 +136,20 @@ def pipeline(seed: int) -> str:
         made.scan: 2,
         made.iteration: 1,
     }
-    for stage in made.random.choices(list(weights), list(weights.values()), k=made.random.randint(1, 5)):
-        stage()
-    return made.text()
+    return made.grown(weights, 5)
+
+
+def irregular_pipeline(seed: int) -> str:
+    made = Pipeline(Random(f"irregular {seed}"))
+    weights = {
+        made.lookup: 2,
+        made.histogram: 1,
+        made.sharpening: 3,
+        made.stencil: 2,
+        made.iteration: 3,
+        made.scan: 1,
+    }
+    return made.grown(weights, 3)
 
 
 def narrow_product(seed: int) -> str:

@@ -95,6 +95,7 @@ NETWORKS: dict[str, Callable[[int], Network]] = {
     "resnext50": partial(calibrated, models.resnext50_32x4d, IMAGE),
     "mobilenet-v2": partial(calibrated, models.mobilenet_v2, IMAGE),
     "mobilenet-v3": partial(calibrated, models.mobilenet_v3_large, IMAGE),
+    "mnasnet": partial(calibrated, models.mnasnet1_0, IMAGE),
     "densenet121": partial(calibrated, models.densenet121, IMAGE),
     "inception-v3": partial(
         calibrated, partial(models.inception_v3, aux_logits=False, init_weights=False), (3, 299, 299)

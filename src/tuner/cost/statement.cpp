@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/masks.h"
 #include "compiler/ir/traverse.h"
 #include "tuner/cost/footprint.h"
 
@@ -27,6 +28,17 @@ void apply_guard(const Motion& guard, std::span<Level> levels) {
     cut.short_share = 1 / std::ceil(needed / level.extent);
     cut.short_extent = rest;
     if (cut.trips() < level.trips()) level = cut;
+  }
+}
+
+/// Inside the loops over a scatter's updates, a loop over its results visits only the one that is named.
+void pin_scattered(const Block& block, std::span<Level> levels) {
+  for (const Axis& axis : scattered_axes(block.stage)) {
+    const Expr index = block.bind(axis.var());
+    for (auto level = levels.rbegin(); level != levels.rend() && !level->loop->reduces; ++level) {
+      if (index != Expr::var(level->loop->var) || level->loop->kind != LoopKind::Serial) continue;
+      level->short_share = level->short_extent = 1;
+    }
   }
 }
 
@@ -114,6 +126,7 @@ class StatementFinder {
     nest.bindings.reserve(block.bindings.size());
     for (const Expr& binding : block.bindings) nest.bindings.push_back(scope.motion_of(binding));
     for (const Expr& guard : block.guards) apply_guard(scope.motion_of(guard), statement.levels);
+    pin_scattered(block, statement.levels);
     place_outputs(statement, nest);
     statements_.push_back(std::move(statement));
     nests_.push_back(std::move(nest));

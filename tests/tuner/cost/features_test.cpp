@@ -130,6 +130,15 @@ tensorize ki with vpdpbusd
   EXPECT_LE(tensorized.plain("tile.efficiency"), 1);
 }
 
+TEST(Features, CountOneUpdateForEachTermOfAScatter) {
+  const std::string kernel = R"(
+input I: i64[1000]
+output H[b < 64] = sum(k < 1000) select(b == I[k], 1.0, 0.0)
+)";
+  EXPECT_TRUE(is_close(Program(kernel, "").size("nest.iterations"), 64000));
+  EXPECT_TRUE(is_close(Program(kernel, "reorder H.k, H.b\n").size("nest.iterations"), 1000));
+}
+
 TEST(Features, SeeWhetherARecurrenceHasVectors) {
   const std::string kernel = R"(
 input X: f32[8, 512]
