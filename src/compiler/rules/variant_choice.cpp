@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/contraction.h"
 #include "compiler/ir/typical_sizes.h"
 #include "compiler/rules/rules.h"
 
@@ -14,6 +15,9 @@ constexpr double kClearGain = 1.03;
 
 /// Nor may it add more than this to the memory that a layer's weights take.
 constexpr int64_t kMostExtraBytes = 32 << 20;
+/// And it may add to that memory only if it saves this share of the largest product's multiplications. A
+/// smaller gain is left to tuning, which measures it.
+constexpr double kSavingWorthMemory = 0.2;
 
 int64_t bytes_of_largest_weight(const Computation& computation) {
   const LoopTree tree(computation);
@@ -23,6 +27,20 @@ int64_t bytes_of_largest_weight(const Computation& computation) {
       largest = std::max(largest, element_count(tensor.shape) * size_of(tensor.type));
   }
   return largest;
+}
+
+double multiplications_in(const Stage& stage) { return is_bilinear(stage) ? points_of(stage.all_axes()) : 0; }
+
+bool is_worth_its_memory(const Computation& variant, const Computation& written) {
+  const int64_t extra_bytes = bytes_of_largest_weight(variant) - bytes_of_largest_weight(written);
+  double largest = 0;
+  double saved = 0;
+  for (const Stage& stage : written.stages) {
+    largest = std::max(largest, multiplications_in(stage));
+    saved += multiplications_in(stage);
+  }
+  for (const Stage& stage : variant.stages) saved -= multiplications_in(stage);
+  return extra_bytes <= (saved >= kSavingWorthMemory * largest ? kMostExtraBytes : 0);
 }
 
 double estimated_cycles(const Computation& computation, const Target& target) {
@@ -42,12 +60,13 @@ size_t default_variant(const Task& task, const Target& target) {
   const std::span<const Computation> variants = allowed_variants(task, target);
   // The others take more code and memory, so under a cap they are left to the search, which checks it.
   if (variants.size() == 1 || target.max_scratch_bytes || target.max_code_bytes) return 0;
-  const int64_t most_bytes = bytes_of_largest_weight(variants.front()) + kMostExtraBytes;
-  std::vector<double> cycles(variants.size());
-  std::ranges::transform(variants, cycles.begin(), [&](const Computation& variant) {
-    return bytes_of_largest_weight(variant) > most_bytes ? HUGE_VAL : estimated_cycles(variant, target);
-  });
-  cycles.front() /= kClearGain;
+  std::vector<double> cycles(variants.size(), HUGE_VAL);
+  for (size_t variant = 1; variant < variants.size(); ++variant) {
+    if (is_worth_its_memory(variants[variant], variants.front()))
+      cycles[variant] = estimated_cycles(variants[variant], target);
+  }
+  if (std::ranges::min(cycles) == HUGE_VAL) return 0;
+  cycles.front() = estimated_cycles(variants.front(), target) / kClearGain;
   return std::ranges::min_element(cycles) - cycles.begin();
 }
 

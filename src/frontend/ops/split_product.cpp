@@ -14,6 +14,7 @@
 #include "frontend/ops/correlation.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/sensitivity.h"
+#include "frontend/ops/stage_builder.h"
 
 namespace lw::ops {
 namespace {
@@ -108,13 +109,12 @@ Computation guard_for(const Computation& computation, const Operand& activations
 }  // namespace
 
 std::optional<Variant> split_product(const Computation& computation) {
-  if (computation.stages.empty()) return std::nullopt;
-  const Stage& sum = *std::ranges::max_element(
-      computation.stages, {}, [](const Stage& stage) { return points_of(stage.all_axes()); });
+  const Stage* largest = stage_to_replace(computation);
+  if (largest == nullptr) return std::nullopt;
+  const Stage& sum = *largest;
   const Expr& term = sum.values.front();
-  if (term.type() != DType::F32 || !is_bilinear(sum) || !has_reuse(sum) || sum.loads().size() != 2 ||
-      points_of(sum.all_axes()) == 0 || contains(term, Op::CheckIndex) ||
-      std::ranges::count(computation.hints, sum.name(), &Hint::stage) > 0)
+  if (!is_bilinear(sum) || !has_reuse(sum) || sum.loads().size() != 2 || points_of(sum.all_axes()) == 0 ||
+      contains(term, Op::CheckIndex))
     return std::nullopt;
   const std::set<Symbol> known = known_at_load(computation);
   const size_t side = known.contains(term.arg(0).name()) ? 0 : 1;

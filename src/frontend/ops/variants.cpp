@@ -4,23 +4,22 @@
 #include "compiler/ir/printer.h"
 #include "frontend/ops/sensitivity.h"
 #include "frontend/ops/split_product.h"
+#include "frontend/ops/strassen.h"
 #include "frontend/ops/winograd.h"
 
 namespace lw::ops {
 
 std::vector<Variant> variants_of(const Computation& computation, Splitting splitting) {
-  std::vector<Variant> variants;
   // A variant's stages could not take turns with those of a recurrence.
   const auto is_inside_recurrence = [](const Stage& stage) {
     return stage.reduction && stage.is_recurrence();
   };
-  if (std::ranges::any_of(computation.stages, is_inside_recurrence)) return variants;
-  for (const int64_t size : {6, 4, 10, 8, 3}) {
-    if (std::optional<Variant> variant = ops::winograd(computation, size))
-      variants.push_back(std::move(*variant));
-  }
-  // Winograd's algorithm gains about as much, and has been timed.
-  if (splitting == Splitting::No || !variants.empty()) return variants;
+  if (std::ranges::any_of(computation.stages, is_inside_recurrence)) return {};
+  std::vector<Variant> variants = winograd_variants(computation);
+  // Winograd's algorithm gains about as much as halves do, and far more than Strassen's.
+  if (!variants.empty()) return variants;
+  if (std::optional<Variant> seven = strassen(computation)) variants.push_back(std::move(*seven));
+  if (splitting == Splitting::No) return variants;
   if (std::optional<Variant> split = split_product(computation)) variants.push_back(std::move(*split));
   return variants;
 }

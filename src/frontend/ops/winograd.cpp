@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/ir/choose.h"
 #include "compiler/ir/simplify.h"
 #include "compiler/ir/traverse.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/correlation.h"
+#include "frontend/ops/stage_builder.h"
 #include "frontend/ops/toom_cook.h"
 #include "frontend/ops/winograd_guard.h"
 #include "support/base/arithmetic.h"
@@ -113,11 +113,12 @@ bool saves_enough(const Correlation& correlation, const Axis& filters, int64_t s
          std::min(points_of(correlation.depth), points_of({filters})) >= kMinChannels;
 }
 
-/// Adds the stages that take a correlation's place. Their names and axes end in `%`, which no other has.
-class Rewriter {
+/// Adds the stages that take a correlation's place.
+class Rewriter : StageBuilder {
  public:
   Rewriter(Computation& result, const Correlation& correlation, int64_t size)
-      : result_(result),
+      : StageBuilder(result),
+        result_(result),
         correlation_(correlation),
         slides_(correlation.slides),
         size_(size),
@@ -171,8 +172,6 @@ class Rewriter {
   }
 
  private:
-  Symbol fresh(std::string_view name) { return fmt::format("{}{}%", name, names_++); }
-
   /// Cuts the image into overlapping tiles, with zeros past its end, and transforms them.
   Expr transformed_image() {
     const Tensor image = result_.tensor(correlation_.image.name());
@@ -226,8 +225,7 @@ class Rewriter {
       result_.hints.push_back({padding->name(), Hint::Kind::Inline});
     }
     const Expr cell = simplify(select(inside, image(source), constant(image.type, 0)), ranges_over(axes));
-    const Tensor transformed = transform(result_.add_map(fresh("tiles"), axes, cell), &ToomCook::input);
-    return transformed(read);
+    return transform(result_.add_map(fresh("tiles"), axes, cell), &ToomCook::input)(read);
   }
 
   Expr transformed_weights(const std::vector<Axis>& outer, const Axis& filters) {
@@ -240,32 +238,8 @@ class Rewriter {
 
   /// Multiplies each of a tensor's first dimensions by its slide's matrix, in a stage of its own.
   Tensor transform(Tensor tensor, ToomCook::Matrix ToomCook::* which) {
-    for (size_t d = 0; d < slides_.size(); ++d) {
-      const Tensor matrix = add_table(matrices_[d].*which, tensor.type);
-      std::vector<Axis> axes = result_.producer(tensor.name)->axes;
-      for (Axis& axis : axes) axis.name = fresh("i");
-      const Expr element = tensor(vars_of(axes));
-      const Axis summed = std::exchange(axes[d], {fresh("i"), matrix.shape[0]});
-      const Expr factor = matrix({axes[d].var(), summed.var()});
-      // The matrix's zeros are structural. Adding -0 changes nothing, so those terms vanish from the code.
-      const Expr term =
-          select(equal(factor, constant(tensor.type, 0)), constant(tensor.type, -0.0), factor * element);
-      tensor = result_.add_reduction(fresh("transformed"), axes, Op::Add, {summed}, term);
-    }
+    for (size_t d = 0; d < slides_.size(); ++d) tensor = transformed(tensor, d, matrices_[d].*which);
     return tensor;
-  }
-
-  Tensor add_table(const ToomCook::Matrix& matrix, DType type) {
-    const std::vector<Axis> axes{{fresh("row"), std::ssize(matrix)},
-                                 {fresh("column"), std::ssize(matrix.front())}};
-    std::vector<Expr> rows;
-    rows.reserve(matrix.size());
-    for (const std::vector<double>& row : matrix) {
-      std::vector<Expr> entries(row.size(), 0);
-      std::ranges::transform(row, entries.begin(), [&](double entry) { return constant(type, entry + 0.0); });
-      rows.push_back(choose(axes[1].var(), entries));
-    }
-    return result_.add_map(fresh("matrix"), axes, choose(axes[0].var(), rows));
   }
 
   Computation& result_;
@@ -276,37 +250,16 @@ class Rewriter {
   Axis tile_;
   /// For each of the first directions, which `tile_` does not count through.
   std::vector<Axis> apart_;
-  int names_ = 0;
   std::vector<ToomCook> matrices_;
   /// For each slide, the axis over a tile.
   std::vector<Axis> points_;
 };
 
-Computation rewritten(const Computation& computation, const Stage& replaced, const Correlation& correlation,
-                      const Axis& filters, int64_t size) {
-  Computation result{.tensors = computation.tensors, .hints = computation.hints};
-  for (const Stage& stage : computation.stages) {
-    if (&stage == &replaced) {
-      const Expr value = Rewriter(result, correlation, size).rewrite(filters);
-      result.stages.push_back({stage.outputs, stage.axes, std::nullopt, {value}});
-    } else {
-      result.stages.push_back(stage);
-    }
-  }
-  return with_canonical_names(result);
-}
-
-}  // namespace
-
+/// With `size - taps + 1` results along each side of a tile.
 std::optional<Variant> winograd(const Computation& computation, int64_t size) {
-  if (computation.stages.empty()) return {};
-  const Stage& largest = *std::ranges::max_element(
-      computation.stages, {}, [](const Stage& stage) { return points_of(stage.all_axes()); });
-  // An author who gives hints means the loops as they are written.
-  if (largest.values.front().type() != DType::F32 ||
-      std::ranges::count(computation.hints, largest.name(), &Hint::stage) > 0)
-    return {};
-  const std::optional<Correlation> correlation = as_correlation(computation, largest);
+  const Stage* largest = stage_to_replace(computation);
+  if (largest == nullptr) return {};
+  const std::optional<Correlation> correlation = as_correlation(computation, *largest);
   const std::optional<Axis> filters = correlation ? filter_axis(*correlation) : std::nullopt;
   if (!correlation || !filters || those_in(correlation->image, correlation->depth).empty()) return {};
   if (!saves_enough(*correlation, *filters, size)) return {};
@@ -314,10 +267,23 @@ std::optional<Variant> winograd(const Computation& computation, int64_t size) {
   results.reserve(correlation->slides.size());
   for (const Correlation::Slide& slide : correlation->slides)
     results.push_back(results_per_tile(slide, size));
+  const auto add_stages = [&](Computation& result) {
+    return Rewriter(result, *correlation, size).rewrite(*filters);
+  };
   return Variant{.name = "winograd" + std::to_string(size),
-                 .computation = rewritten(computation, largest, *correlation, *filters, size),
+                 .computation = with_stage_replaced(computation, *largest, add_stages),
                  .guard = winograd_guard(computation, *correlation, results),
-                 .replaces = largest.name()};
+                 .replaces = largest->name()};
+}
+
+}  // namespace
+
+std::vector<Variant> winograd_variants(const Computation& computation) {
+  std::vector<Variant> variants;
+  for (const int64_t size : {6, 4, 10, 8, 3}) {
+    if (std::optional<Variant> variant = winograd(computation, size)) variants.push_back(std::move(*variant));
+  }
+  return variants;
 }
 
 }  // namespace lw::ops

@@ -8,7 +8,7 @@
 #include "compiler/ir/traverse.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/elementwise.h"
-#include "frontend/ops/sensitivity.h"
+#include "frontend/ops/stage_builder.h"
 #include "support/base/arithmetic.h"
 
 namespace lw::ops {
@@ -30,11 +30,12 @@ constexpr double kLargestWindow = 0x1p84;
 
 Expr real(double value) { return constant(DType::F32, value); }
 
-/// Adds the guard's stages. Their names and axes end in `%`, which no other has.
-class GuardBuilder {
+class GuardBuilder : StageBuilder {
  public:
-  GuardBuilder(const Computation& computation, const Correlation& correlation)
-      : guard_(stages_behind(computation, {correlation.image.name(), correlation.weights.name()})),
+  /// `guard` has the stages behind the correlation's operands.
+  GuardBuilder(Computation& guard, const Correlation& correlation)
+      : StageBuilder(guard),
+        guard_(guard),
         slides_(correlation.slides),
         depth_(correlation.depth),
         image_(correlation.image),
@@ -59,7 +60,7 @@ class GuardBuilder {
     const Expr peak = fold("peak", joined(filters, depth_), Op::Max, taps_, magnitude(weights_));
     const Expr largest = fold("largest", channels, Op::Max, filters_, peak);
     const Expr dead = fold("strongest", {}, Op::Max, channels, largest) * real(kDeadWeights);
-    const Expr weights_fail = are_whole(peak, joined(filters, depth_)) || masks_a_tap(filters, dead) ||
+    const Expr weights_fail = are_hand_made(joined(filters, depth_), peak) || masks_a_tap(filters, dead) ||
                               masks_a_channel(filters, peak, largest, dead);
 
     const Expr reach =
@@ -76,18 +77,6 @@ class GuardBuilder {
   }
 
  private:
-  Symbol fresh(std::string_view name) { return fmt::format("{}{}%", name, names_++); }
-
-  Expr fold(std::string_view name, const std::vector<Axis>& axes, Op combine, const std::vector<Axis>& over,
-            const Expr& value) {
-    return add_fold(guard_, fresh(name), axes, combine, over, value)(vars_of(axes));
-  }
-
-  /// Whether a condition holds at any point of `axes`.
-  Expr any(const std::vector<Axis>& axes, const Expr& condition) {
-    return fold("any", {}, Op::Max, axes, select(condition, real(1), real(0))) > real(0);
-  }
-
   /// Puts an axis of the results among the groups, the phases and the filters.
   void sort_axis(const Axis& axis) {
     const bool is_phase = std::ranges::any_of(
@@ -117,11 +106,6 @@ class GuardBuilder {
     groups_.push_back(group);
     filters_.push_back(member);
     return true;
-  }
-
-  Expr are_whole(const Expr& weight, const std::vector<Axis>& axes) {
-    const Expr steps = weight * real(kStepsOfHandMadeWeights);
-    return !any(axes, !equal(steps, Expr::make(Op::Round, {steps})));
   }
 
   /// Whether a filter that is not `dead` all but ignores one of its taps.
@@ -177,7 +161,7 @@ class GuardBuilder {
     return any(tiles, !(largest <= least * real(kMostContrast) && largest <= real(kLargestWindow)));
   }
 
-  Computation guard_;
+  Computation& guard_;
   const std::vector<Correlation::Slide>& slides_;
   const std::vector<Axis>& depth_;
   /// Over `groups_`, `cells_` and `depth_`.
@@ -191,14 +175,14 @@ class GuardBuilder {
   std::vector<Axis> groups_;
   std::vector<Axis> phases_;
   std::vector<Axis> filters_;
-  int names_ = 0;
 };
 
 }  // namespace
 
 Computation winograd_guard(const Computation& computation, const Correlation& correlation,
                            const std::vector<int64_t>& results) {
-  return GuardBuilder(computation, correlation).build(results);
+  Computation guard = stages_behind(computation, {correlation.image.name(), correlation.weights.name()});
+  return GuardBuilder(guard, correlation).build(results);
 }
 
 }  // namespace lw::ops

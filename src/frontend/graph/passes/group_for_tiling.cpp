@@ -18,7 +18,7 @@
 #include "frontend/graph/passes/divide_after_product.h"
 #include "frontend/graph/passes/side_total.h"
 #include "frontend/graph/readers.h"
-#include "frontend/ops/variants.h"
+#include "frontend/ops/winograd.h"
 
 namespace lw::graph {
 namespace {
@@ -125,7 +125,7 @@ std::vector<Node> group_for_tiling(const Graph& graph, const std::vector<Node>& 
     }
     // Winograd's algorithm gains more than a shared tile would, and needs a task of its own.
     if ((members.size() == 1 && !total) || std::ranges::any_of(members, is_taken) ||
-        !ops::variants_of(*node.computation(), ops::Splitting::No).empty())
+        !ops::winograd_variants(*node.computation()).empty())
       continue;
 
     Node group = merge_nodes(members);

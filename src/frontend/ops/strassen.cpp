@@ -1,0 +1,206 @@
+// Cuts both operands of a product into quarters, and multiplies seven sums of those in place of eight pairs.
+//
+//   C[i, j] = sum(k) A[i, k] * B[k, j]  =>  A7[p < 7, i, k] = sum(q < 4) U[p, q] * (quarter q of A)[i, k]
+//                                           at load: B7 likewise
+//                                           P[p < 7, i, j] = sum(k) A7[p, i, k] * B7[p, k, j]
+//                                           (quarter q of C)[i, j] = sum(p < 7) W[q, p] * P[p, i, j]
+//
+// The sums mix rows, columns and channels, so a large one would drown its partner. All three are therefore
+// scaled to the same size first, and the results are scaled back.
+
+#include "frontend/ops/strassen.h"
+
+#include <algorithm>
+
+#include "compiler/ir/contraction.h"
+#include "compiler/ir/simplify.h"
+#include "compiler/ir/traverse.h"
+#include "frontend/ops/build.h"
+#include "frontend/ops/correlation.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/stage_builder.h"
+
+namespace lw::ops {
+namespace {
+
+// With fewer rows, reading the larger weights costs more than is saved; with fewer of the others, the sums
+// do.
+constexpr int64_t kLeastRows = 64;
+constexpr int64_t kLeastSide = 256;
+
+/// A channel with no larger share of the weights counts as unread.
+constexpr double kLeastShare = 0x1p-60;
+// Within these, no scale and no result overflows.
+constexpr double kLeastRowSize = 0x1p-90;
+constexpr double kGreatestRowSize = 0x1p90;
+constexpr double kGreatestColumnSize = 0x1p30;
+// Once scaled, a weight or an activation is slight if it is this much below the mean magnitude.
+constexpr double kSlightWeight = 256;
+constexpr double kSlightActivation = 8;
+
+Expr f32(double value) { return constant(DType::F32, value); }
+
+Expr unless_zero(const Expr& divisor, const Expr& dividend) {
+  return select(equal(divisor, f32(0)), f32(0), dividend / divisor);
+}
+
+/// A sum with all its rows along one axis, and likewise its depth and its columns.
+struct MatrixProduct {
+  Axis row{"row%", 1};
+  Axis channel{"channel%", 1};
+  Axis column{"column%", 1};
+  Expr activation = 0;
+  Expr weight = 0;
+  /// The row and the column of a result, over the sum's own axes.
+  Substitution result;
+};
+
+std::optional<MatrixProduct> as_matrix_product(const Computation& computation, const Stage& sum) {
+  const std::vector<Axis> axes = sum.all_axes();
+  const Expr& term = sum.values.front();
+  if (!is_bilinear(sum) || sum.loads().size() != 2 || contains(term, Op::CheckIndex) ||
+      std::ranges::any_of(axes, [](const Axis& axis) { return axis.bound || axis.extent == 0; }))
+    return std::nullopt;
+  const std::set<Symbol> known = known_at_load(computation);
+  const size_t side = known.contains(term.arg(0).name()) ? 0 : 1;
+  const Expr& weight = term.arg(side);
+  const Expr& activation = term.arg(1 - side);
+  if (!known.contains(weight.name()) || known.contains(activation.name())) return std::nullopt;
+
+  MatrixProduct product;
+  Substitution from_joined;
+  Expr row = 0;
+  Expr column = 0;
+  for (size_t d = axes.size(); d-- > 0;) {
+    const Axis& axis = axes[d];
+    const bool is_depth = d >= sum.axes.size();
+    const bool moves_weight = mentions(weight, axis.name);
+    if (axis.extent > 1 && !is_depth && moves_weight == mentions(activation, axis.name)) return std::nullopt;
+    Axis& into = is_depth ? product.channel : moves_weight ? product.column : product.row;
+    from_joined.emplace_back(axis.name, into.var() / into.extent % axis.extent);
+    Expr& position = moves_weight ? column : row;
+    if (!is_depth) position = position + axis.var() * into.extent;
+    into.extent *= axis.extent;
+  }
+  const Ranges ranges = ranges_over({product.row, product.channel, product.column});
+  product.activation = simplify(substitute(activation, from_joined), ranges);
+  product.weight = simplify(substitute(weight, from_joined), ranges);
+  product.result = {{product.row.name, row}, {product.column.name, column}};
+  return product;
+}
+
+/// `activation * share / row_size` and `weight / share / column_size` are the scaled operands. The magnitudes
+/// in a row of either add up to 1.
+struct Scales {
+  Scales(StageBuilder& stages, const MatrixProduct& of)
+      : column_size(stages.fold("column_size", {of.column}, Op::Add, {of.channel}, magnitude(of.weight))),
+        share(stages.map("share", {of.channel},
+                         maximum(stages.fold("shares", {of.channel}, Op::Add, {of.column},
+                                             unless_zero(column_size, magnitude(of.weight))),
+                                 f32(kLeastShare)))),
+        row_size(stages.fold("row_size", {of.row}, Op::Add, {of.channel}, magnitude(of.activation) * share)),
+        scaled_weight(unless_zero(column_size, of.weight / share)) {}
+
+  Expr column_size;
+  Expr share;
+  Expr row_size;
+  Expr scaled_weight;
+};
+
+/// Returns the product's value, over the sum's own spatial axes.
+Expr add_seven_products(Computation& result, const MatrixProduct& product) {
+  // The quarters are counted row by row.
+  const StageBuilder::Matrix of_activations{{1, 0, 0, 1}, {0, 0, 1, 1},  {1, 0, 0, 0}, {0, 0, 0, 1},
+                                            {1, 1, 0, 0}, {-1, 0, 1, 0}, {0, 1, 0, -1}};
+  const StageBuilder::Matrix of_weights{{1, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, -1}, {-1, 0, 1, 0},
+                                        {0, 0, 0, 1}, {1, 1, 0, 0}, {0, 0, 1, 1}};
+  const StageBuilder::Matrix of_products{
+      {1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}};
+
+  StageBuilder stages(result);
+  const Scales scales(stages, product);
+  const Axis seven{"product%", 7};
+  const Axis quarter{"quarter%", 4};
+  const Axis i{"i%", (product.row.extent + 1) / 2};
+  const Axis k{"k%", product.channel.extent / 2};
+  const Axis j{"j%", product.column.extent / 2};
+  const auto sums_of = [&](const Expr& element, const std::vector<Axis>& axes, const Substitution& place,
+                           const StageBuilder::Matrix& matrix) {
+    const std::vector<Axis> all = joined({quarter}, axes);
+    const Tensor quarters =
+        result.add_map(stages.fresh("quarters"), all, simplify(substitute(element, place), ranges_over(all)));
+    return stages.transformed(quarters, 0, matrix)(vars_of(joined({seven}, axes)));
+  };
+  const Expr lower = quarter.var() / 2;
+  const Expr right = quarter.var() % 2;
+
+  // Neighbouring rows are partners, so that a thread keeps to its own. An odd one out is its own partner.
+  const Expr inverse = stages.map("inverse", {product.row}, unless_zero(scales.row_size, f32(1)));
+  const Expr activations = sums_of(product.activation * scales.share * inverse, {i, k},
+                                   {{product.row.name, minimum(i.var() * 2 + lower, product.row.extent - 1)},
+                                    {product.channel.name, right * k.extent + k.var()}},
+                                   of_activations);
+  const Expr weights = sums_of(
+      scales.scaled_weight, {k, j},
+      {{product.channel.name, lower * k.extent + k.var()}, {product.column.name, right * j.extent + j.var()}},
+      of_weights);
+  const Tensor products =
+      result.add_reduction(stages.fresh("products"), {seven, i, j}, Op::Add, {k}, activations * weights);
+  const Expr row = product.row.var();
+  const Expr column = product.column.var();
+  const Expr scaled = stages.transformed(
+      products, 0, of_products)({row % 2 * 2 + column / j.extent, row / 2, column % j.extent});
+  return substitute(scaled * scales.row_size * scales.column_size, product.result);
+}
+
+/// A result's error is relative to all that its row holds, and not to its own terms alone. So each row must
+/// have clearly more activations that are not slight than any column has slight weights.
+Computation strassen_guard(const Computation& computation, const MatrixProduct& product) {
+  Computation guard = stages_behind(computation, {product.activation.name(), product.weight.name()});
+  StageBuilder stages(guard);
+  const Scales scales(stages, product);
+  const auto& [row, channel, column, activation, weight, result] = product;
+  const auto count = [&](const Axis& axis, const Expr& condition) {
+    return stages.fold("count", {axis}, Op::Add, {product.channel}, Expr::cast(DType::I32, condition));
+  };
+  const Expr is_read = scales.share > f32(kLeastShare);
+
+  const Expr slight_weight = f32(1 / (kSlightWeight * static_cast<double>(column.extent)));
+  const Expr is_slight =
+      is_read && scales.column_size > f32(0) && magnitude(scales.scaled_weight) < slight_weight;
+  const Expr most_slight = stages.fold("most_slight", {}, Op::Max, {column}, count(column, is_slight));
+  // A comparison with NaN is false.
+  const Expr weights_fail = stages.are_hand_made({channel, column}, weight) ||
+                            stages.any({column}, !(scales.column_size <= f32(kGreatestColumnSize)));
+
+  const Expr factor = stages.map(
+      "factor", {channel},
+      select(is_read, scales.share * f32(kSlightActivation * static_cast<double>(channel.extent)), f32(0)));
+  const Expr is_spread =
+      count(row, magnitude(activation) * factor >= scales.row_size) > most_slight + most_slight;
+  const Expr is_moderate = f32(kLeastRowSize) <= scales.row_size && scales.row_size <= f32(kGreatestRowSize);
+  const Expr rows_fail = stages.any({row}, !(equal(scales.row_size, f32(0)) || (is_moderate && is_spread)));
+  guard.add_map(stages.fresh("holds"), {}, !(weights_fail || rows_fail), Role::Output);
+  return with_canonical_names(guard);
+}
+
+}  // namespace
+
+std::optional<Variant> strassen(const Computation& computation) {
+  const Stage* sum = stage_to_replace(computation);
+  const std::optional<MatrixProduct> product =
+      sum != nullptr ? as_matrix_product(computation, *sum) : std::nullopt;
+  const auto can_halve = [](const Axis& axis) { return axis.extent >= kLeastSide && axis.extent % 2 == 0; };
+  if (!product || product->row.extent < kLeastRows || !can_halve(product->channel) ||
+      !can_halve(product->column))
+    return std::nullopt;
+  const auto add_stages = [&](Computation& result) {
+    return simplify(add_seven_products(result, *product), ranges_over(sum->axes));
+  };
+  return Variant{.name = "strassen",
+                 .computation = with_stage_replaced(computation, *sum, add_stages),
+                 .guard = strassen_guard(computation, *product),
+                 .replaces = sum->name()};
+}
+
+}  // namespace lw::ops
