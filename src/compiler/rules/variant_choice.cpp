@@ -15,7 +15,7 @@ constexpr double kClearGain = 1.03;
 
 /// Nor may it add more than this to the memory that a layer's weights take.
 constexpr int64_t kMostExtraBytes = 32 << 20;
-/// And it may add to that memory only if it saves this share of the largest product's multiplications. A
+/// For that memory it must spare the vector units this share of the largest product's multiplications. A
 /// smaller gain is left to tuning, which measures it.
 constexpr double kSavingWorthMemory = 0.2;
 
@@ -29,6 +29,7 @@ int64_t bytes_of_largest_weight(const Computation& computation) {
   return largest;
 }
 
+/// A product of narrowed operands has none, since it is meant for a matrix instruction.
 double multiplications_in(const Stage& stage) { return is_bilinear(stage) ? points_of(stage.all_axes()) : 0; }
 
 bool is_worth_its_memory(const Computation& variant, const Computation& written) {
@@ -40,7 +41,7 @@ bool is_worth_its_memory(const Computation& variant, const Computation& written)
     saved += multiplications_in(stage);
   }
   for (const Stage& stage : variant.stages) saved -= multiplications_in(stage);
-  return extra_bytes <= (saved >= kSavingWorthMemory * largest ? kMostExtraBytes : 0);
+  return extra_bytes <= kMostExtraBytes && saved >= kSavingWorthMemory * largest;
 }
 
 double estimated_cycles(const Computation& computation, const Target& target) {

@@ -23,20 +23,21 @@
 namespace lw::ops {
 namespace {
 
-// With fewer rows, reading the larger weights costs more than is saved; with fewer of the others, the sums
-// do.
+// With fewer rows, reading the larger weights costs more than is saved. With less depth or fewer columns, so
+// do the sums of quarters.
 constexpr int64_t kLeastRows = 64;
 constexpr int64_t kLeastSide = 256;
 
 /// A channel with no larger share of the weights counts as unread.
 constexpr double kLeastShare = 0x1p-60;
 // Within these, no scale and no result overflows.
-constexpr double kLeastRowSize = 0x1p-90;
+constexpr double kLeastRowSize = 0x1p-80;
 constexpr double kGreatestRowSize = 0x1p90;
 constexpr double kGreatestColumnSize = 0x1p30;
-// Once scaled, a weight or an activation is slight if it is this much below the mean magnitude.
+/// A scaled weight is slight if it is this much below the mean magnitude.
 constexpr double kSlightWeight = 256;
-constexpr double kSlightActivation = 8;
+/// An activation is slight if it is this much below the mean of what its row could add to a result.
+constexpr double kSlightActivation = 64;
 
 Expr f32(double value) { return constant(DType::F32, value); }
 
@@ -55,6 +56,13 @@ struct MatrixProduct {
   Substitution result;
 };
 
+/// Sums of narrow weights would have to be stored wide.
+bool is_widened(const Computation& computation, const Expr& weight) {
+  return std::ranges::any_of(stages_behind(computation, {weight.name()}).stages, [](const Stage& stage) {
+    return std::ranges::any_of(stage.loads(), [](const Expr& load) { return load.type() != DType::F32; });
+  });
+}
+
 std::optional<MatrixProduct> as_matrix_product(const Computation& computation, const Stage& sum) {
   const std::vector<Axis> axes = sum.all_axes();
   const Expr& term = sum.values.front();
@@ -65,7 +73,8 @@ std::optional<MatrixProduct> as_matrix_product(const Computation& computation, c
   const size_t side = known.contains(term.arg(0).name()) ? 0 : 1;
   const Expr& weight = term.arg(side);
   const Expr& activation = term.arg(1 - side);
-  if (!known.contains(weight.name()) || known.contains(activation.name())) return std::nullopt;
+  if (!known.contains(weight.name()) || known.contains(activation.name()) || is_widened(computation, weight))
+    return std::nullopt;
 
   MatrixProduct product;
   Substitution from_joined;
@@ -89,8 +98,7 @@ std::optional<MatrixProduct> as_matrix_product(const Computation& computation, c
   return product;
 }
 
-/// `activation * share / row_size` and `weight / share / column_size` are the scaled operands. The magnitudes
-/// in a row of either add up to 1.
+/// The scaled weights are `weight / share / column_size`. Their magnitudes add up to 1 in each channel.
 struct Scales {
   Scales(StageBuilder& stages, const MatrixProduct& of)
       : column_size(stages.fold("column_size", {of.column}, Op::Add, {of.channel}, magnitude(of.weight))),
@@ -98,12 +106,10 @@ struct Scales {
                          maximum(stages.fold("shares", {of.channel}, Op::Add, {of.column},
                                              unless_zero(column_size, magnitude(of.weight))),
                                  f32(kLeastShare)))),
-        row_size(stages.fold("row_size", {of.row}, Op::Add, {of.channel}, magnitude(of.activation) * share)),
         scaled_weight(unless_zero(column_size, of.weight / share)) {}
 
   Expr column_size;
   Expr share;
-  Expr row_size;
   Expr scaled_weight;
 };
 
@@ -134,8 +140,10 @@ Expr add_seven_products(Computation& result, const MatrixProduct& product) {
   const Expr lower = quarter.var() / 2;
   const Expr right = quarter.var() % 2;
 
+  const Expr row_size = stages.fold("row_size", {product.row}, Op::Add, {product.channel},
+                                    magnitude(product.activation) * scales.share);
+  const Expr inverse = stages.map("inverse", {product.row}, unless_zero(row_size, f32(1)));
   // Neighbouring rows are partners, so that a thread keeps to its own. An odd one out is its own partner.
-  const Expr inverse = stages.map("inverse", {product.row}, unless_zero(scales.row_size, f32(1)));
   const Expr activations = sums_of(product.activation * scales.share * inverse, {i, k},
                                    {{product.row.name, minimum(i.var() * 2 + lower, product.row.extent - 1)},
                                     {product.channel.name, right * k.extent + k.var()}},
@@ -150,11 +158,12 @@ Expr add_seven_products(Computation& result, const MatrixProduct& product) {
   const Expr column = product.column.var();
   const Expr scaled = stages.transformed(
       products, 0, of_products)({row % 2 * 2 + column / j.extent, row / 2, column % j.extent});
-  return substitute(scaled * scales.row_size * scales.column_size, product.result);
+  // Adding 0 turns the -0 that a row of zeros may give into 0.
+  return substitute(scaled * row_size * scales.column_size + f32(0), product.result);
 }
 
-/// A result's error is relative to all that its row holds, and not to its own terms alone. So each row must
-/// have clearly more activations that are not slight than any column has slight weights.
+/// A result's error is relative to the largest terms that the mixing can make, and not to its own. So each
+/// row must have clearly more activations that are not slight than any column has slight weights.
 Computation strassen_guard(const Computation& computation, const MatrixProduct& product) {
   Computation guard = stages_behind(computation, {product.activation.name(), product.weight.name()});
   StageBuilder stages(guard);
@@ -173,13 +182,20 @@ Computation strassen_guard(const Computation& computation, const MatrixProduct& 
   const Expr weights_fail = stages.are_hand_made({channel, column}, weight) ||
                             stages.any({column}, !(scales.column_size <= f32(kGreatestColumnSize)));
 
+  // An activation meets the weights of its own channel and of its partner.
+  const Expr peak = stages.fold("peak", {channel}, Op::Max, {column}, magnitude(scales.scaled_weight));
+  const Expr partner = (channel.var() + channel.extent / 2) % channel.extent;
+  const Expr over_mean =
+      maximum(peak, substitute(peak, {{channel.name, partner}})) * f32(static_cast<double>(column.extent));
+  const Expr reach = stages.map("reach", {channel}, scales.share * maximum(over_mean, f32(1)));
+  const Expr most = stages.fold("most", {row}, Op::Add, {channel}, magnitude(activation) * reach);
+
   const Expr factor = stages.map(
       "factor", {channel},
       select(is_read, scales.share * f32(kSlightActivation * static_cast<double>(channel.extent)), f32(0)));
-  const Expr is_spread =
-      count(row, magnitude(activation) * factor >= scales.row_size) > most_slight + most_slight;
-  const Expr is_moderate = f32(kLeastRowSize) <= scales.row_size && scales.row_size <= f32(kGreatestRowSize);
-  const Expr rows_fail = stages.any({row}, !(equal(scales.row_size, f32(0)) || (is_moderate && is_spread)));
+  const Expr is_spread = count(row, magnitude(activation) * factor >= most) > most_slight + most_slight;
+  const Expr is_moderate = f32(kLeastRowSize) <= most && most <= f32(kGreatestRowSize);
+  const Expr rows_fail = stages.any({row}, !(equal(most, f32(0)) || (is_moderate && is_spread)));
   guard.add_map(stages.fresh("holds"), {}, !(weights_fail || rows_fail), Role::Output);
   return with_canonical_names(guard);
 }

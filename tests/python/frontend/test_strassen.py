@@ -1,5 +1,8 @@
 """Strassen's algorithm: its results, its guard, and where it is offered."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import onnx
 import pytest
@@ -16,7 +19,6 @@ output C[i < 65, j < 260] = sum(k < 256) A[i, k] * B[k, j]"""
 
 @pytest.fixture(scope="module")
 def kernels():
-
     return lw.kernel(PRODUCT, schedule="variant strassen"), lw.kernel(PRODUCT, variants=False)
 
 
@@ -53,6 +55,7 @@ def test_each_result_is_accurate_by_its_own_terms(kernels, change):
     fast, written = (kernel(a, b) for kernel in kernels)
     assert not np.array_equal(fast, written)
     assert error_by_own_terms(fast, a, b) < 2e-6
+    assert not np.signbit(fast[written == 0]).any()
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -3e38])
@@ -69,6 +72,11 @@ def outlier_that_a_column_ignores(a, b):
     return a, b
 
 
+def outliers_that_meet(a, b):
+    a[0, 5] = b[133, 0] = 1000
+    return a, b
+
+
 def outliers_that_all_columns_ignore(a, b):
     a[:, :100] = 1e30
     b[:100] = 0
@@ -79,6 +87,7 @@ def outliers_that_all_columns_ignore(a, b):
     "change",
     [
         outlier_that_a_column_ignores,
+        outliers_that_meet,
         outliers_that_all_columns_ignore,
         lambda a, b: (np.eye(65, 256, dtype=np.float32), b),
         lambda a, b: (np.triu(a), np.triu(b)),
@@ -117,3 +126,19 @@ def test_only_the_tuner_is_offered_it(shape, reader, is_offered):
     onnx.save(model_of(nodes, {"x": noise(*shape)}, {"w": noise(shape[1], 2048, seed=1)}), "model.onnx")
     assert ("variant strassen" in text_of("show", "model.onnx", "--sketches")) == is_offered
     assert "variant strassen" not in text_of("show", "model.onnx", "--schedule")
+
+
+def test_narrow_weights_are_not_offered_it():
+    nodes = [node("Cast", ["w"], ["wide"], to=onnx.TensorProto.FLOAT), node("MatMul", ["x", "wide"], ["y"])]
+    weights = {"w": noise(256, 512, seed=1).astype(np.float16)}
+    onnx.save(model_of(nodes, {"x": noise(64, 256)}, weights), "model.onnx")
+    assert "variant strassen" not in text_of("show", "model.onnx", "--sketches")
+
+
+def test_the_tuner_measures_it():
+    lw.kernel(PRODUCT, db="records.db").tune(trials=12)
+    with closing(sqlite3.connect("records.db")) as db:
+        trials = db.execute("SELECT status, variant FROM records WHERE variant != task").fetchall()
+    statuses = {status for status, variant in trials if variant}
+    assert statuses
+    assert "failed" not in statuses
