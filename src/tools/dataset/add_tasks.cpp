@@ -1,3 +1,4 @@
+#include <ranges>
 #include <utility>
 
 #include "compiler/ir/printer.h"
@@ -58,7 +59,15 @@ std::int64_t loopwright::dataset::add_tasks(const std::filesystem::path& folder,
   Dataset known = open_for_writing(folder);
   std::vector<ListedTask> changed;
   std::int64_t added = 0;
-  for (const auto& [key, task] : found.tasks) {
+  std::map<std::string, std::vector<std::string>> variants_as_listed;
+  for (const auto& [key, task] : known.tasks)
+    variants_as_listed.emplace(task.variants.front(), task.variants);
+  for (ListedTask& task : std::views::values(found.tasks)) {
+    // Another version may have listed the task with other variants, and its measurements are of those.
+    if (const auto listed = variants_as_listed.find(task.variants.front());
+        listed != variants_as_listed.end())
+      task.variants = listed->second;
+    const std::string key = task.key();
     const size_t uses = known.tasks.contains(key) ? known.tasks.at(key).uses.size() : 0;
     added += known.add(task) ? 1 : 0;
     if (known.tasks.at(key).uses.size() > uses) changed.push_back(task);
