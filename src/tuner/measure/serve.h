@@ -7,8 +7,8 @@
 
 namespace lw::measure {
 
-/// Lowers `variant`, which is the computation as `written` or another algorithm for it. Called on several
-/// threads at once.
+/// Lowers `variant`, which is the computation as `written` or another algorithm for it. Only the second
+/// gets a guard. Called on several threads at once.
 using Lowering = std::function<lower::Program(const Computation& written, const Computation& variant,
                                               const Schedule& schedule, const Target& target)>;
 

@@ -76,28 +76,31 @@ Measurement TrialRunner::measure(const Trial& trial) {
 
   if (!built_.contains(trial.candidate)) build_ahead(trial);
   const Built built = std::move(built_.extract(trial.candidate).mapped());
-  if (const auto* cause = std::get_if<std::string>(&built)) return refusal_for(*cause);
+  if (first_form(trial, trial.candidate) == Form::Whole) return challenge(trial, built);
 
-  announce_candidate("preparing its constants", limits_.compile_seconds);
-  std::unique_ptr<LoadedKernel> loaded;
-  try {
-    const auto& kernel = std::get<codegen::AnyKernel>(built);
-    // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
-    const LoadedKernel& rival = *bench_.incumbent_kernel;
-    const bool packs_alike =
-        trial.candidate.variant == bench_.incumbent.variant &&
-        codegen::signature_of(kernel).prepared_key == codegen::signature_of(rival.kernel()).prepared_key;
-    loaded = packs_alike ? rival.lend_to(kernel) : bench_.harness->load(kernel);
-  } catch (const std::exception& error) {
-    return refusal_for(error.what());
-  }
-  return challenge(trial, std::move(loaded));
+  if (const std::optional<Measurement> loss = screen(trial, built)) return *loss;
+  announce_candidate("compiling", limits_.compile_seconds);
+  return challenge(trial, try_to_build(trial.candidate, Form::Whole));
 }
 
-codegen::AnyKernel TrialRunner::build(const Candidate& candidate, const Target& target) const {
-  return compile(services_->lower(variants_.front(), variants_.at(candidate.variant),
+TrialRunner::Form TrialRunner::first_form(const Trial& trial, const Candidate& candidate) const {
+  const bool is_capped = problem_.max_scratch_bytes || problem_.max_code_bytes;
+  return candidate.variant == 0 || trial.pairs > 0 || is_capped ? Form::Whole : Form::Unguarded;
+}
+
+codegen::AnyKernel TrialRunner::build(const Candidate& candidate, const Target& target, Form form) const {
+  const Computation& variant = variants_.at(candidate.variant);
+  return compile(services_->lower(form == Form::Whole ? variants_.front() : variant, variant,
                                   lang::parse_schedule(candidate.schedule), target),
                  target);
+}
+
+TrialRunner::Built TrialRunner::try_to_build(const Candidate& candidate, Form form) const {
+  try {
+    return build(candidate, capped_target_, form);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
 }
 
 void TrialRunner::build_ahead(const Trial& trial) {
@@ -109,11 +112,7 @@ void TrialRunner::build_ahead(const Trial& trial) {
   candidates.insert(candidates.end(), trial.upcoming.begin(), trial.upcoming.end());
   std::vector<Built> results(candidates.size(), std::string());
   parallel_for(services_->pool(lw_available_cores()), std::ssize(candidates), [&](int64_t job) {
-    try {
-      results[job] = build(candidates[job], capped_target_);
-    } catch (const std::exception& error) {
-      results[job] = std::string(error.what());
-    }
+    results[job] = try_to_build(candidates[job], first_form(trial, candidates[job]));
   });
   built_.clear();
   for (size_t job = 0; job < results.size(); ++job) built_.emplace(candidates[job], std::move(results[job]));
@@ -170,6 +169,7 @@ void TrialRunner::replace_incumbent(const Candidate& incumbent) {
   bench_.incumbent_kernel = bench_.harness->load(build(incumbent, target_));
   bench_.incumbent_seconds = bench_.incumbent_kernel->run_afresh();
   bench_.incumbent = incumbent;
+  bench_.unguarded_incumbent.reset();
 }
 
 void TrialRunner::consult_reference() {
@@ -201,7 +201,51 @@ Measurement TrialRunner::time_incumbent() {
   return {.verdict = Verdict::NotFaster, .seconds = seconds, .incumbent_seconds = seconds};
 }
 
-Measurement TrialRunner::challenge(const Trial& trial, std::unique_ptr<LoadedKernel> loaded) {
+std::optional<Measurement> TrialRunner::screen(const Trial& trial, const Built& unguarded) {
+  const bool shares_guard = trial.candidate.variant == bench_.incumbent.variant;
+  if (shares_guard && !bench_.unguarded_incumbent) {
+    announce_preparation("compiling the incumbent");
+    bench_.unguarded_incumbent = bench_.harness->load(build(bench_.incumbent, target_, Form::Unguarded));
+  }
+  const Measurement result =
+      contest(trial, unguarded, shares_guard ? *bench_.unguarded_incumbent : *bench_.incumbent_kernel);
+  // The guard may be just what keeps the answer right.
+  const bool goes_on = result.verdict == Verdict::Faster || (result.verdict == Verdict::Wrong && is_sound_);
+  return goes_on ? std::nullopt : std::optional(result);
+}
+
+Measurement TrialRunner::challenge(const Trial& trial, const Built& built) {
+  Measurement result = contest(trial, built, *bench_.incumbent_kernel);
+  if (result.verdict != Verdict::Faster) return result;
+
+  // A winner is checked whole: against the reference, and with weights that it has packed itself.
+  consult_reference();
+  announce_candidate("preparing its constants", limits_.compile_seconds);
+  std::unique_ptr<LoadedKernel> loaded = bench_.harness->load(std::get<codegen::AnyKernel>(built));
+  double seconds = 0;
+  if (const std::optional<std::string> difference = check(*loaded, seconds)) return reject(*difference);
+  bench_.incumbent = trial.candidate;
+  bench_.incumbent_kernel = std::move(loaded);
+  bench_.unguarded_incumbent.reset();
+  bench_.incumbent_seconds = result.seconds;
+  return result;
+}
+
+Measurement TrialRunner::contest(const Trial& trial, const Built& built, LoadedKernel& rival) {
+  if (const auto* cause = std::get_if<std::string>(&built)) return refusal_for(*cause);
+  announce_candidate("preparing its constants", limits_.compile_seconds);
+  std::unique_ptr<LoadedKernel> loaded;
+  try {
+    const auto& kernel = std::get<codegen::AnyKernel>(built);
+    // Sharing the incumbent's packed weights saves time, and takes their addresses out of the comparison.
+    const bool packs_alike =
+        trial.candidate.variant == bench_.incumbent.variant &&
+        codegen::signature_of(kernel).prepared_key == codegen::signature_of(rival.kernel()).prepared_key;
+    loaded = packs_alike ? rival.lend_to(kernel) : bench_.harness->load(kernel);
+  } catch (const std::exception& error) {
+    return refusal_for(error.what());
+  }
+
   double seconds = 0;
   const long preempted = preemptions();
   std::optional<std::string> difference = check(*loaded, seconds);
@@ -221,23 +265,12 @@ Measurement TrialRunner::challenge(const Trial& trial, std::unique_ptr<LoadedKer
 
   announce_candidate("being timed",
                      limits_.compile_seconds + (kRaceAllowance * (seconds + bench_.incumbent_seconds)));
-  const TimedRun theirs = [&] { return bench_.incumbent_kernel->time(); };
+  const TimedRun theirs = [&] { return rival.time(); };
   const TimedRun own = [&] { return loaded->time(); };
   Measurement result =
       trial.pairs == 0 ? race(theirs, own) : time_pairs(theirs, own, trial.pairs, seems_slow);
   bench_.incumbent_seconds = result.incumbent_seconds;
   if (wins_by_default) result.verdict = Verdict::Faster;
-  if (result.verdict != Verdict::Faster) return result;
-
-  // A winner is checked whole: against the reference, and with weights that it has packed itself.
-  consult_reference();
-  announce_candidate("preparing its constants", limits_.compile_seconds);
-  loaded = bench_.harness->load(loaded->kernel());
-  difference = check(*loaded, seconds);
-  if (difference) return reject(*difference);
-  bench_.incumbent = trial.candidate;
-  bench_.incumbent_kernel = std::move(loaded);
-  bench_.incumbent_seconds = result.seconds;
   return result;
 }
 

@@ -48,12 +48,21 @@ class TrialRunner {
     std::unique_ptr<LoadedKernel> incumbent_kernel;
     /// As last measured.
     double incumbent_seconds = 0;
+    /// Made when a candidate of its own variant first needs it.
+    std::unique_ptr<LoadedKernel> unguarded_incumbent;
   };
 
   /// A kernel, or why there is none.
   using Built = std::variant<codegen::AnyKernel, std::string>;
 
-  [[nodiscard]] codegen::AnyKernel build(const Candidate& candidate, const Target& target) const;
+  /// A variant's guard and fallback take longer to compile than the variant does, and most candidates lose
+  /// even without them.
+  enum class Form : std::uint8_t { Unguarded, Whole };
+
+  [[nodiscard]] Form first_form(const Trial& trial, const Candidate& candidate) const;
+  [[nodiscard]] codegen::AnyKernel build(const Candidate& candidate, const Target& target,
+                                         Form form = Form::Whole) const;
+  [[nodiscard]] Built try_to_build(const Candidate& candidate, Form form) const;
   /// Compiles the trial's candidate and the upcoming ones, on every core.
   void build_ahead(const Trial& trial);
   /// For work whose time is not known yet, and which is not the candidate's.
@@ -65,7 +74,12 @@ class TrialRunner {
   void replace_incumbent(const Candidate& incumbent);
   void consult_reference();
   Measurement time_incumbent();
-  Measurement challenge(const Trial& trial, std::unique_ptr<LoadedKernel> loaded);
+  /// The candidate's loss, unless it deserves to be built whole.
+  std::optional<Measurement> screen(const Trial& trial, const Built& unguarded);
+  /// A candidate that wins becomes the incumbent.
+  Measurement challenge(const Trial& trial, const Built& built);
+  /// Checks a candidate, and times it beside a form of the incumbent.
+  Measurement contest(const Trial& trial, const Built& built, LoadedKernel& rival);
   /// Runs a kernel once, and says how its answer is wrong, if it is.
   std::optional<std::string> check(LoadedKernel& loaded, double& seconds);
   Measurement reject(const std::string& difference);

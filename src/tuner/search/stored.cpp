@@ -51,7 +51,11 @@ records::RecordKey record_key(const Task& task, const Target& target, const std:
 }
 
 std::string baseline_of(const Task& task, const Target& target, const std::optional<Sketch>& sketch) {
-  const Computation& computation = task.variants[sketch ? 0 : rules::default_variant(task, target)];
+  return baseline_of(task.variants[sketch ? 0 : rules::default_variant(task, target)], target, sketch);
+}
+
+std::string baseline_of(const Computation& computation, const Target& target,
+                        const std::optional<Sketch>& sketch) {
   const Schedule schedule = sketch ? sketch->fill(first_legal_point(computation, *sketch, target))
                                    : rules::default_schedule(computation, target);
   return stable_hash(fmt::format("{}schedule:\n{}", to_text(computation), to_text(schedule)));

@@ -21,6 +21,9 @@ records::RecordKey record_key(const Task& task, const Target& target,
 /// For `Record::baseline`: the hash of what runs when nothing is tuned. That is the default variant with its
 /// default schedule, or a template's first legal point.
 std::string baseline_of(const Task& task, const Target& target, const std::optional<Sketch>& sketch = {});
+/// The same, from the default variant.
+std::string baseline_of(const Computation& computation, const Target& target,
+                        const std::optional<Sketch>& sketch);
 
 /// An imported or edited record may hold a schedule that cannot be read.
 bool has_readable_schedule(const records::Record& record);

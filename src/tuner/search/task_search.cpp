@@ -39,20 +39,25 @@ std::int64_t microseconds_now() {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bool cold_weights,
-                       const SearchContext& context, std::uint64_t seed)
+Derivation::Derivation(const Task& task, const std::optional<Sketch>& sketch, const SearchContext& context)
+    : space(make_space(task, sketch, context.target, context.added_rules)),
+      default_variant(sketch ? 0 : rules::default_variant(task, context.target)),
+      baseline(baseline_of(task.variants[default_variant], context.target, sketch)) {}
+
+TaskSearch::TaskSearch(const Task& task, const std::optional<Sketch>& sketch, Derivation derivation,
+                       bool cold_weights, const SearchContext& context, std::uint64_t seed)
     : store_(context.store),
       key_(record_key(task, context.target, sketch)),
-      baseline_(baseline_of(task, context.target, sketch)),
+      baseline_(std::move(derivation.baseline)),
       family_(stable_hash(family_text(task.variants.front()) + (sketch ? to_text(*sketch) : ""))),
-      space_(make_space(task, sketch, context.target, context.added_rules)),
+      space_(std::move(derivation.space)),
       ranker_(std::make_unique<ModelRanker>(*space_, task.variants, context.target, cold_weights,
                                             context.method.cost_model ? context.learner : nullptr)),
       policy_(std::make_unique<Policy>(*space_, *ranker_, context.method, seed)) {
   for (const Computation& variant : task.variants) texts_.push_back(to_text(variant));
   texts_.front() = recorded_text(task, sketch);
   std::mt19937_64 random(seed);
-  const size_t first = space_->first_sketch_of(sketch ? 0 : rules::default_variant(task, context.target));
+  const size_t first = space_->first_sketch_of(derivation.default_variant);
   const TaskSpace::Point start =
       context.method.suggestions ? space_->suggested(first) : space_->sample(random);
   incumbent_ = space_->candidate_at(start);

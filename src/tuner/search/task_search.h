@@ -33,12 +33,21 @@ struct SearchContext {
   SearchMethod method;
 };
 
+/// What the rules make of a task. A template, if there is one, takes the place of the derived sketches.
+/// Without a user's rules, those of several tasks may be made at once.
+struct Derivation {
+  Derivation(const Task& task, const std::optional<Sketch>& sketch, const SearchContext& context);
+
+  std::unique_ptr<TaskSpace> space;
+  size_t default_variant;
+  std::string baseline;
+};
+
 /// The search for one task's schedule: what has been tried, the incumbent, and the policy.
 /// It learns only from the store, so resuming, and following another tuner, are the ordinary case.
 class TaskSearch {
  public:
-  /// A template, if there is one, is searched in place of the derived sketches.
-  TaskSearch(const Task& task, const std::optional<Sketch>& sketch, bool cold_weights,
+  TaskSearch(const Task& task, const std::optional<Sketch>& sketch, Derivation derivation, bool cold_weights,
              const SearchContext& context, std::uint64_t seed);
 
   /// Takes in the records that have been added since the last call.

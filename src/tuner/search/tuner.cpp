@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <deque>
+#include <future>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -11,6 +13,7 @@
 
 #include "compiler/target/gpu_target.h"
 #include "support/base/error.h"
+#include "support/base/helper_thread.h"
 #include "support/base/interrupt.h"
 #include "tuner/measure/effort.h"
 #include "tuner/search/objective.h"
@@ -44,8 +47,18 @@ struct TaskState {
   /// Of one call with the default schedule. Gains are paired, so they track the time better than new
   /// measurements on a noisy machine would.
   double default_seconds = 0;
+  /// Over the default schedule, when this run began.
+  double first_gain = 1;
   TaskStanding standing;
   bool is_unmeasurable = false;
+
+  /// The machine may have been busy at first, which would make the task look far from its roof.
+  void correct_first_timing(double later_default_seconds) {
+    constexpr double kBeyondNoise = 0.75;
+    if (later_default_seconds >= kBeyondNoise * default_seconds) return;
+    default_seconds = later_default_seconds;
+    update_standing();
+  }
 
   void update_standing() {
     standing.seconds = default_seconds / search.gain();
@@ -66,11 +79,18 @@ struct Round {
   double saved_seconds = 0;
 };
 
+struct EqualTasks {
+  std::string key;
+  std::vector<const TuningTask*> uses;
+};
+
 class Tuner {
  public:
   Tuner(const Target& target, measure::Measurer& measurer, records::RecordStore& store,
-        const TuneOptions& options, const SearchMethod& method, std::unique_ptr<cost::CostModel> model)
+        const TuneOptions& options, size_t networks, const SearchMethod& method,
+        std::unique_ptr<cost::CostModel> model)
       : measurer_(&measurer),
+        networks_(networks),
         options_(with_checked_limits(options)),
         learner_(model ? std::move(model) : cost::make_tree_model(options.seed)),
         context_{target, &store, &learner_, rules_.rules(), method} {}
@@ -78,39 +98,26 @@ class Tuner {
   Tuner& operator=(const Tuner&) = delete;
   ~Tuner() { measurer_->cancel(); }
 
-  /// `uses` are equal tasks.
-  void add(const std::string& key, std::span<const TuningTask* const> uses, size_t networks) {
-    if (summary_.stopped) return;
-    const TuningTask& task = *uses.front();
-    const Target& target = context_.target;
-    const bool cold_weights = std::ranges::any_of(uses, &TuningTask::cold_weights);
-    TaskSearch search(task.task, task.sketch, cold_weights, context_, seeds_());
-    for (size_t sketch = 0; sketch < search.space().sketches(); ++sketch) {
-      rules_.count_sketch(search.space().rules_of(sketch));
+  void add_all(const std::vector<EqualTasks>& all) {
+    // A user's rule may call back into Python, and so stays on this thread.
+    const bool may_share = context_.added_rules.empty();
+    const size_t at_once = may_share ? compiling_threads(context_.target) : 1;
+    std::deque<std::future<Derivation>> derivations;
+    for (size_t next = 0; next < all.size() && !summary_.stopped; ++next) {
+      while (derivations.size() < std::min(at_once, all.size() - next)) {
+        const TuningTask* task = all[next + derivations.size()].uses.front();
+        derivations.push_back(
+            std::async(may_share ? std::launch::async : std::launch::deferred, [this, task] {
+              return with_enough_stack([&] { return Derivation(task->task, task->sketch, context_); });
+            }));
+      }
+      add(all[next], derivations.front().get());
+      derivations.pop_front();
     }
-    measure::Problem problem{.variants = search.variant_texts(),
-                             .isa = target.name(),
-                             .threads = target.threads,
-                             .cold_weights = cold_weights,
-                             .max_scratch_bytes = target.max_scratch_bytes,
-                             .max_code_bytes = target.max_code_bytes,
-                             .produced_inputs = std::ranges::any_of(uses, &TuningTask::produced_inputs)};
-    TaskStanding standing{.calls = std::vector<double>(networks),
-                          .seconds_at_roof = task.seconds_at_roof,
-                          .family = search.family(),
-                          .work = measure::points_in(task.task.variants.front()),
-                          .is_over_cap = task.is_over_cap};
-    for (const TuningTask* use : uses) standing.calls.at(use->network) += use->weight;
-    tasks_.push_back({.search = std::move(search),
-                      .key = key,
-                      .problem = std::move(problem),
-                      .standing = std::move(standing)});
-    if (Clock::now() - last_report_ > kProgressInterval) report_progress();
   }
 
   TuningSummary run() {
     time_incumbents();
-    const double latency_before = latency_ms();
     while (may_go_on()) {
       while (rounds_.size() < measurer_->capacity() && start_round()) {
       }
@@ -123,12 +130,42 @@ class Tuner {
     if (may_go_on()) summary_.early_end = why_nothing_is_left();
     summary_.seconds = seconds_since(start_);
     summary_.rules = rules_.results();
-    summary_.latency_ms_before = latency_before;
     summary_.latency_ms_after = latency_ms();
+    for (TaskState& task : tasks_) task.standing.seconds = task.default_seconds / task.first_gain;
+    summary_.latency_ms_before = latency_ms();
     return summary_;
   }
 
  private:
+  void add(const EqualTasks& equal, Derivation derivation) {
+    const auto& [key, uses] = equal;
+    const TuningTask& task = *uses.front();
+    const Target& target = context_.target;
+    const bool cold_weights = std::ranges::any_of(uses, &TuningTask::cold_weights);
+    TaskSearch search(task.task, task.sketch, std::move(derivation), cold_weights, context_, seeds_());
+    for (size_t sketch = 0; sketch < search.space().sketches(); ++sketch) {
+      rules_.count_sketch(search.space().rules_of(sketch));
+    }
+    measure::Problem problem{.variants = search.variant_texts(),
+                             .isa = target.name(),
+                             .threads = target.threads,
+                             .cold_weights = cold_weights,
+                             .max_scratch_bytes = target.max_scratch_bytes,
+                             .max_code_bytes = target.max_code_bytes,
+                             .produced_inputs = std::ranges::any_of(uses, &TuningTask::produced_inputs)};
+    TaskStanding standing{.calls = std::vector<double>(networks_),
+                          .seconds_at_roof = task.seconds_at_roof,
+                          .family = search.family(),
+                          .work = measure::points_in(task.task.variants.front()),
+                          .is_over_cap = task.is_over_cap};
+    for (const TuningTask* use : uses) standing.calls.at(use->network) += use->weight;
+    tasks_.push_back({.search = std::move(search),
+                      .key = key,
+                      .problem = std::move(problem),
+                      .standing = std::move(standing)});
+    if (Clock::now() - last_report_ > kProgressInterval) report_progress();
+  }
+
   [[nodiscard]] std::string why_nothing_is_left() const {
     if (std::ranges::all_of(standings(), &TaskStanding::finished)) return "there is no other schedule to try";
     if (is_little_left(standings(), options_))
@@ -147,7 +184,8 @@ class Tuner {
       if (!measurement) return;
       TaskState& task = tasks_.at(measurement->batch);
       if (!measurement->timed()) give_up(task, *measurement);
-      task.default_seconds = measurement->seconds * task.search.gain();
+      task.first_gain = task.search.gain();
+      task.default_seconds = measurement->seconds * task.first_gain;
       task.update_standing();
       ++timed_tasks_;
       report_progress();
@@ -213,6 +251,7 @@ class Tuner {
       if (rounds_.empty()) measurer_->cancel();
       return;
     }
+    if (measurement.timed()) task.correct_first_timing(measurement.incumbent_seconds * round.incumbent_gain);
     const Proposal& proposal = round.proposals[round.finished++];
     const records::Record record = task.search.record(proposal, measurement, round.incumbent_gain);
     if (record.status == records::Record::Status::Accepted) round.incumbent_gain = record.gain;
@@ -294,6 +333,7 @@ class Tuner {
   }
 
   measure::Measurer* measurer_;
+  size_t networks_;
   TuneOptions options_;
   UserRules rules_{options_.rules};
   Learner learner_;
@@ -325,15 +365,14 @@ TuningSummary tune_tasks(const std::vector<TuningTask>& tasks, const Target& tar
                          std::size_t networks, const SearchMethod& method,
                          std::unique_ptr<cost::CostModel> model) {
   check_objective(options, networks);
-  Tuner tuner(target, measurer, store, options, method, std::move(model));
-  std::map<std::string, std::vector<const TuningTask*>> uses;
-  std::vector<std::string> keys;
+  Tuner tuner(target, measurer, store, options, networks, method, std::move(model));
+  std::vector<EqualTasks> distinct;
   for (const TuningTask& task : tasks) {
-    const auto [entry, is_new] = uses.try_emplace(record_key(task.task, target, task.sketch).task);
-    if (is_new) keys.push_back(entry->first);
-    entry->second.push_back(&task);
+    const std::string key = record_key(task.task, target, task.sketch).task;
+    const auto known = std::ranges::find(distinct, key, &EqualTasks::key);
+    (known != distinct.end() ? *known : distinct.emplace_back(EqualTasks{key})).uses.push_back(&task);
   }
-  for (const std::string& key : keys) tuner.add(key, uses[key], networks);
+  tuner.add_all(distinct);
   return tuner.run();
 }
 
