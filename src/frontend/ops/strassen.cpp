@@ -11,6 +11,7 @@
 #include "frontend/ops/strassen.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/ir/contraction.h"
 #include "compiler/ir/simplify.h"
@@ -36,8 +37,9 @@ constexpr double kGreatestRowSize = 0x1p90;
 constexpr double kGreatestColumnSize = 0x1p30;
 /// A scaled weight is slight if it is this much below the mean magnitude.
 constexpr double kSlightWeight = 256;
-/// An activation is slight if it is this much below the mean of what its row could add to a result.
-constexpr double kSlightActivation = 64;
+/// The error is up to 3e-8 of the most that the mixed terms can add up to, times the root of the depth. A
+/// result's own terms must reach this share of that product, so that the error stays within 1e-4 of them.
+constexpr double kLeastOwnTerms = 1.0 / 2400;
 
 Expr f32(double value) { return constant(DType::F32, value); }
 
@@ -162,22 +164,20 @@ Expr add_seven_products(Computation& result, const MatrixProduct& product) {
   return substitute(scaled * row_size * scales.column_size + f32(0), product.result);
 }
 
-/// A result's error is relative to the largest terms that the mixing can make, and not to its own. So each
-/// row must have clearly more activations that are not slight than any column has slight weights.
+/// A result's error grows with the most that the mixed terms of its row can add up to. The row's activations
+/// must weigh enough beside that, even without those that meet the slight weights of some column.
 Computation strassen_guard(const Computation& computation, const MatrixProduct& product) {
   Computation guard = stages_behind(computation, {product.activation.name(), product.weight.name()});
   StageBuilder stages(guard);
   const Scales scales(stages, product);
   const auto& [row, channel, column, activation, weight, result] = product;
-  const auto count = [&](const Axis& axis, const Expr& condition) {
-    return stages.fold("count", {axis}, Op::Add, {product.channel}, Expr::cast(DType::I32, condition));
-  };
   const Expr is_read = scales.share > f32(kLeastShare);
 
   const Expr slight_weight = f32(1 / (kSlightWeight * static_cast<double>(column.extent)));
   const Expr is_slight =
       is_read && scales.column_size > f32(0) && magnitude(scales.scaled_weight) < slight_weight;
-  const Expr most_slight = stages.fold("most_slight", {}, Op::Max, {column}, count(column, is_slight));
+  const Expr slight = stages.fold("slight", {column}, Op::Add, {channel}, select(is_slight, f32(1), f32(0)));
+  const Expr most_slight = stages.fold("most_slight", {}, Op::Max, {column}, maximum(slight, f32(1)));
   // A comparison with NaN is false.
   const Expr weights_fail = stages.are_hand_made({channel, column}, weight) ||
                             stages.any({column}, !(scales.column_size <= f32(kGreatestColumnSize)));
@@ -190,12 +190,14 @@ Computation strassen_guard(const Computation& computation, const MatrixProduct& 
   const Expr reach = stages.map("reach", {channel}, scales.share * maximum(over_mean, f32(1)));
   const Expr most = stages.fold("most", {row}, Op::Add, {channel}, magnitude(activation) * reach);
 
-  const Expr factor = stages.map(
-      "factor", {channel},
-      select(is_read, scales.share * f32(kSlightActivation * static_cast<double>(channel.extent)), f32(0)));
-  const Expr is_spread = count(row, magnitude(activation) * factor >= most) > most_slight + most_slight;
+  // With each activation capped so, slight weights can take at most `least` from the sum.
+  const Expr least = most * f32(kLeastOwnTerms * std::sqrt(static_cast<double>(channel.extent)));
+  const Expr cap = stages.map("cap", {row}, least / most_slight);
+  const Expr counts = stages.map("counts", {channel}, select(is_read, f32(1), f32(0)));
+  const Expr capped = stages.fold("capped", {row}, Op::Add, {channel},
+                                  minimum(magnitude(activation) * scales.share, cap) * counts);
   const Expr is_moderate = f32(kLeastRowSize) <= most && most <= f32(kGreatestRowSize);
-  const Expr rows_fail = stages.any({row}, !(equal(most, f32(0)) || (is_moderate && is_spread)));
+  const Expr rows_fail = stages.any({row}, !(equal(most, f32(0)) || (is_moderate && capped > least + least)));
   guard.add_map(stages.fresh("holds"), {}, !(weights_fail || rows_fail), Role::Output);
   return with_canonical_names(guard);
 }

@@ -31,7 +31,7 @@ Computation variant_named(const Computation& kernel, const std::string& name) {
     if (variant.name == name) return std::move(variant.computation);
     names += (names.empty() ? "" : ", ") + variant.name;
   }
-  fail("the schedule is for the variant {}, but at these sizes the kernel has {}", name,
+  fail("the schedule is for the variant {}, but with these sizes and constants the kernel has {}", name,
        names.empty() ? "none" : "only " + names);
 }
 

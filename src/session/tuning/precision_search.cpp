@@ -213,6 +213,11 @@ class PrecisionSearch {
             {format, exact_ms * median(std::move(ratios)), layers_[i].squared_error(format)});
       }
     }
+    if (options_.front().front().ms > 0) return;
+    // No format was worth timing, but the report still shows what each layer takes.
+    const measure::PairedTimer timer =
+        time_beside_exact(exact_, std::bind_front(&PrecisionSearch::times_by_layer, this));
+    for (size_t i = 0; i < layers_.size(); ++i) options_[i].front().ms = timer.incumbent_time(i);
   }
 
   /// Corrects the budget by the error that whole networks turn out to have.

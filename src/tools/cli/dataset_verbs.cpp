@@ -105,7 +105,7 @@ Report dataset_eval(const Arguments& arguments) {
                      fmt::format("\n{} programs of {} tasks on {}: pairs in order {:.3f}\n", result.programs,
                                  result.tasks, printable(result.hardware), model.pairwise_accuracy) +
                      fmt::format(
-                         "As shares of the best speed, which a ranking loss does not teach: RMSE {:.3f}, R2 "
+                         "As shares of the best speed, which only a squared error teaches: RMSE {:.3f}, R2 "
                          "{:.3f}, MAPE {:.1f}%\n",
                          model.rmse, model.r2, model.mape);
   if (!given.on_validation) {

@@ -44,7 +44,7 @@ void check(const TrainOptions& options, const fs::path& file) {
   try {
     tuning::load_predictor(file);
   } catch (const Error& error) {
-    fail("will not replace {}, which is not a cost model: {}", file.string(), first_line(error.what()));
+    fail("will replace only a cost model: {}", first_line(error.what()));
   }
 }
 

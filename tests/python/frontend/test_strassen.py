@@ -58,6 +58,18 @@ def test_each_result_is_accurate_by_its_own_terms(kernels, change):
     assert not np.signbit(fast[written == 0]).any()
 
 
+@pytest.mark.parametrize("depth", [256, 3072])
+def test_no_outlier_takes_a_result_past_the_bound_of_products(depth):
+    kernel = lw.kernel(PRODUCT.replace("256", str(depth)), schedule="variant strassen")
+    b = noise(depth, 260, seed=1)
+    b[7:11, :20] = 0
+    for size in np.geomspace(10, 1e6, 16):
+        for channels, kept in [(1, 1), (4, 1), (1, 0.1)]:
+            a = noise(65, depth) * (np.random.default_rng(2).random((65, depth)) < kept)
+            a[:, 7 : 7 + channels] = size
+            assert error_by_own_terms(kernel(a, b), a, b) < 1e-4
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf, -3e38])
 @pytest.mark.parametrize("side", [0, 1])
 def test_extreme_values_get_the_results_as_written(kernels, side, value):

@@ -20,9 +20,7 @@ def test_a_schedule_names_its_variant(name):
 
 
 def test_a_variant_that_the_kernel_lacks_is_refused():
-    with pytest.raises(
-        lw.Error, match="the variant strassen, but at these sizes the kernel has only winograd6"
-    ):
+    with pytest.raises(lw.Error, match=r"the variant strassen, but .* the kernel has only winograd6"):
         lw.kernel(CONVOLUTION, schedule="variant strassen")
 
 

@@ -135,6 +135,7 @@ def test_a_tolerance_that_nothing_can_use_says_so():
             "net.onnx", tolerance=1e-7, samples=feeds((8, 256), (8, 256)), trials=0, db="t.db", progress=False
         )
     assert {layer.format for layer in result.precision.layers} == {"f32"}
+    assert all(layer.f32_ms > 0 for layer in result.precision.layers)
     assert error_on(feeds((8, 256))[0], db="t.db", tolerance=1e-7) == 0
 
 
