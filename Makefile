@@ -173,7 +173,7 @@ lint-packages:
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	@touch $@
 
-# One of pyproject.toml's dependency groups.
+# One of pyproject.toml's dependency groups. Python compiles only the modules that are used.
 .venv/has-%: pyproject.toml .venv/has-pip
-	$(BIN)/python -m pip install --quiet --group $*
+	$(BIN)/python -m pip install --quiet --no-compile --group $*
 	@touch $@

@@ -27,8 +27,8 @@ std::string weighted_rows(int rows, int columns, int depth) {
 TEST(SplitProduct, IsTheDefaultForLargeProductsOnAmxAlone) {
   const Target amx = find_any_target("avx512+amx-bf16", 2);
   const Task task = split_task(weighted_rows(128, 3072, 768));
-  ASSERT_EQ(rules::default_variant(task, amx), 1);
-  EXPECT_THAT(to_text(rules::default_schedule(task.variants[1], amx)),
+  ASSERT_EQ(rules::default_variant(task, amx), task.variants.size() - 1);
+  EXPECT_THAT(to_text(rules::default_schedule(task.variants.back(), amx)),
               ::testing::HasSubstr("with tdpbf16ps"));
   EXPECT_EQ(rules::default_variant(task, find_any_target("avx512", 2)), 0);
   EXPECT_EQ(rules::default_variant(split_task(weighted_rows(2, 3072, 768)), amx), 0);

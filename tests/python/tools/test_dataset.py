@@ -56,11 +56,12 @@ def test_adding_and_collecting_again_change_nothing(collected):
     assert lines_of(collected) == before
 
 
-def test_a_range_lists_the_kernel_that_stays_open(dynamic):
-    assert json_of("dataset", "add", "data", dynamic, "--dim", "batch=32") == {"added": 1}
+def test_a_range_lists_its_kernel_at_the_typical_size(dynamic):
     assert json_of("dataset", "add", "data", dynamic, "--dim", "batch=1..32..500") == {"added": 1}
-    assert [line["uses"][0]["dims"] for line in lines_of("data")[1:]] == [{"batch": 32}, {"batch": 0}]
-    assert json_of("dataset", "collect", "data", *SMALL)["programs"] == 12
+    [task] = lines_of("data")[1:]
+    assert task["uses"][0]["dims"] == {"batch": 0}
+    assert task["variants"][0].startswith("input x0: f32[32, ")
+    assert json_of("dataset", "collect", "data", *SMALL)["programs"] == 6
 
 
 def test_shards_divide_the_tasks_and_a_stopped_one_resumes(dynamic):
