@@ -1,7 +1,6 @@
 """A language model's `generate` through `torch.compile`, beside eager PyTorch."""
 
 import multiprocessing
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 from bench.common import paired
+from bench.common.memory import peak_megabytes
 
 NAME = "generation"
 HEADS = ["Contender", "First s", "Later s", "Over eager", "Exports", "Peak MB", "Tokens"]
@@ -52,8 +52,7 @@ def generate(is_compiled: bool, threads: int) -> Generation:
             prompt, max_new_tokens=NEW_TOKENS, min_new_tokens=NEW_TOKENS, do_sample=False, pad_token_id=0
         )
         seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    return Generation(seconds, export.call_count, peak, tokens[0].tolist())
+    return Generation(seconds, export.call_count, peak_megabytes(), tokens[0].tolist())
 
 
 def time_generation(threads: int) -> list[list[str]]:

@@ -4,7 +4,6 @@ import argparse
 import ast
 import json
 import math
-import resource
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from statistics import median
 from typing import Any
 
 from bench import ROOT
+from bench.common.memory import peak_megabytes
 
 EXAMPLES = ROOT / "examples" / "autotune"
 CASE_STUDIES = {"CCSD(T)": "ccsd_t_space", "CONV": "conv_space", "PRL": "prl_space", "GEMM": "gemm_space"}
@@ -95,12 +95,12 @@ def builder(space: str, contender: str) -> Callable[[], int]:
 
 def measure_here(space: str, contender: str) -> None:
     build = builder(space, contender)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_megabytes()
     started = time.perf_counter()
     size = build()
     seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps([size, seconds, (peak - before) / 1024, peak / 1024]))
+    peak = peak_megabytes()
+    print(json.dumps([size, seconds, peak - before, peak]))
 
 
 def measure(space: str, contender: str, rounds: int) -> tuple[int, float, float, float]:

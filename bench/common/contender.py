@@ -6,17 +6,16 @@ saved its outputs, and again for each line on standard input, which gives the se
 
 import json
 import os
-import re
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bench.common.memory import peak_megabytes
 from bench.kernels import peers as kernel_peers
 from bench.networks import peers as network_peers
 from bench.pipelines import peers as pipeline_peers
@@ -76,12 +75,6 @@ LOADERS = {
     "pipeline-library": pipeline_peers.library_loader,
     "halide": pipeline_peers.halide_loader,
 }
-
-
-def peak_megabytes() -> float:
-    # getrusage would also count the peak of the process that started this one.
-    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kilobytes) * 1024 / 1e6
 
 
 def median_milliseconds(run: Callable[[], object], seconds: float) -> float:

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import loopwright
+from bench.common.memory import peak_megabytes
 from bench.decoders import gguf_files, onnx_files
 from bench.decoders.contenders import Contender, GenAI, LlamaCpp
 
@@ -40,7 +40,4 @@ def time_once(contender: str, name: str, threads: int, tokens: list[int]) -> Tim
     for ids in steps_of(tokens):
         model.step(ids).argmax()
         times.append(time.perf_counter())
-    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return Timing(
-        times[1] - times[0], (times[-1] - times[1]) / MORE, int(status["VmHWM"].split()[0]) * 1024 / 1e6
-    )
+    return Timing(times[1] - times[0], (times[-1] - times[1]) / MORE, peak_megabytes())

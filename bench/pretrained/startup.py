@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import loopwright
-from bench.common.contender import peak_megabytes
+from bench.common.memory import peak_megabytes
 from bench.pretrained import streams
 
 Opener = Callable[[], loopwright.InferenceSession]
