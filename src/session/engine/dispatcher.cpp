@@ -45,6 +45,8 @@ bool Dispatcher::note(const ShapeKey& key) {
 
 std::optional<Dispatcher::Match> Dispatcher::find_range(const ShapeKey& key) {
   const std::lock_guard lock(mutex_);
+  if (std::optional<Shape> slots = steps_ ? steps_->executable()->source.range->slots_for(key) : std::nullopt)
+    return Match{steps_, std::move(*slots)};
   for (auto entry = ranges_.begin(); entry != ranges_.end(); ++entry) {
     std::optional<Shape> slots = (*entry)->executable()->source.range->slots_for(key);
     if (!slots) continue;
@@ -79,10 +81,13 @@ Dispatcher::Match Dispatcher::compile_for(const ShapeKey& key, Inputs inputs, In
     // A GPU's code has no open sizes.
     if (compiler_.target().gpu || refusals_ >= kMostRefusals) break;
     try {
-      const model::ShapeRange range =
-          model::guess_range(key, earlier, {variations, model_.shape_deciding_inputs()}, room);
+      const model::CallVariations known{variations, model_.shape_deciding_inputs()};
+      const model::ShapeRange range = model::guess_range(key, earlier, known, room);
       if (!range.is_worth_having()) break;
       add_range(model_.open_plan(range));
+      if (const std::optional<model::ShapeRange> steps =
+              model::guess_range_of_steps(key, earlier, known, room))
+        add_range_of_steps(*steps);
       push_within(compiled_, key, kCallsRemembered);
       if (std::optional<Match> made = find_range(key)) return std::move(*made);
     } catch (const Error&) {
@@ -127,6 +132,16 @@ std::shared_ptr<SharedExecutable> Dispatcher::add_range(model::ModelPlan plan) {
     ranges_.erase(std::prev(std::find_if(ranges_.rbegin(), ranges_.rend(), is_guessed).base()));
   }
   return ranges_.emplace_front(std::move(executable));
+}
+
+void Dispatcher::add_range_of_steps(const model::ShapeRange& range) {
+  try {
+    auto executable = std::make_shared<SharedExecutable>(compiler_.compile(model_.open_plan(range)));
+    const std::lock_guard lock(mutex_);
+    steps_ = std::move(executable);
+  } catch (const Error&) {
+    return;  // The wider range serves those calls too.
+  }
 }
 
 void Dispatcher::compile_later(const ShapeKey& key, Inputs inputs) {

@@ -44,6 +44,7 @@ class Dispatcher {
   Match compile_for(const ShapeKey& key, Inputs inputs, InputVariations variations);
 
   std::shared_ptr<SharedExecutable> add_range(model::ModelPlan plan);
+  void add_range_of_steps(const model::ShapeRange& range);
   void compile_later(const ShapeKey& key, Inputs inputs);
   [[nodiscard]] NamedArrays named(Inputs inputs) const;
 
@@ -65,6 +66,8 @@ class Dispatcher {
   std::deque<ShapeKey> calls_;
   std::deque<ShapeKey> asked_for_;
   std::list<std::shared_ptr<SharedExecutable>> ranges_;
+  /// Goes before those. Code that is scheduled for many rows reads its weights too slowly for one.
+  std::shared_ptr<SharedExecutable> steps_;
 };
 
 }  // namespace lw::engine

@@ -49,6 +49,11 @@ struct Number {
   bool is_side_of_image = false;
 
   [[nodiscard]] bool has_changed() const { return std::ranges::min(values) != std::ranges::max(values); }
+  /// Whether it is a length that has been larger, and that nobody has declared.
+  [[nodiscard]] bool has_shrunk_to_one() const {
+    return dimension.value_or(0) > 0 && values.front() == 1 && std::ranges::max(values) > 1 &&
+           (!variation || variation->certainty == Certainty::MayChange);
+  }
 };
 
 std::optional<Variation> entry_of(const std::vector<std::optional<Variation>>& list, size_t position,
@@ -144,10 +149,10 @@ void limit_room(std::span<Number> sizes) {
   }
 }
 
-}  // namespace
+enum class Ones : std::uint8_t { Open, Kept };
 
-ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
-                       const CallVariations& variations, Room room) {
+ShapeRange guessed(const ShapeKey& key, std::span<const ShapeKey> earlier, const CallVariations& variations,
+                   Room room, Ones ones) {
   std::vector<Number> numbers = numbers_of(key, earlier, variations);
   std::vector<std::span<Number>> sizes_by_input;
   for (auto first = numbers.begin(); const int64_t rank : key.ranks)
@@ -158,6 +163,7 @@ ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
   for (Number& number : numbers) {
     // An input whose elements are in the key has as many in every call that the range serves.
     if (number.dimension && std::ranges::count(variations.deciding, number.input) > 0) continue;
+    if (ones == Ones::Kept && number.has_shrunk_to_one()) continue;
     number.opening = opening_for(number, opens_all, room).value_or(ShapeRange::Opening{});
   }
   std::ranges::for_each(sizes_by_input, limit_room);
@@ -180,6 +186,24 @@ ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
   ShapeRange range(key);
   for (const std::vector<size_t>& group : groups) range.open(group, numbers[group.front()].opening);
   return range;
+}
+
+}  // namespace
+
+ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
+                       const CallVariations& variations, Room room) {
+  return guessed(key, earlier, variations, room, Ones::Open);
+}
+
+std::optional<ShapeRange> guess_range_of_steps(const ShapeKey& key, std::span<const ShapeKey> earlier,
+                                               const CallVariations& variations, Room room) {
+  const std::vector<Number> numbers = numbers_of(key, earlier, variations);
+  const auto has_grown = [](const Number& number) {
+    return number.values.front() > std::ranges::min(number.values);
+  };
+  if (std::ranges::none_of(numbers, &Number::has_shrunk_to_one) || std::ranges::none_of(numbers, has_grown))
+    return std::nullopt;
+  return guessed(key, earlier, variations, room, Ones::Kept);
 }
 
 std::vector<std::optional<Variation>> variations_of(const std::vector<Expr>& formulas,

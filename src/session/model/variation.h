@@ -46,6 +46,11 @@ struct CallVariations {
 ShapeRange guess_range(const ShapeKey& key, std::span<const ShapeKey> earlier,
                        const CallVariations& variations, Room room);
 
+/// The same for calls that take one step at a time, as a decoder's do after its prompt: a length that has
+/// shrunk to 1 stays 1. Nothing unless one has, while something else has grown.
+std::optional<ShapeRange> guess_range_of_steps(const ShapeKey& key, std::span<const ShapeKey> earlier,
+                                               const CallVariations& variations, Room room);
+
 /// For each of some formulas of one plan, how it varies if it is open. `source` tells that plan from others.
 std::vector<std::optional<Variation>> variations_of(const std::vector<Expr>& formulas,
                                                     std::string_view source);

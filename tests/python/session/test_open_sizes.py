@@ -210,6 +210,16 @@ def test_a_cache_and_its_mask_grow_together():
     assert compilations_for(model, feeds) == 2
 
 
+def test_single_steps_after_a_prompt_get_code_of_their_own_at_once():
+    model = parse(
+        "(float[1, 3, n, 8] q, float[1, 3, p, 8] past) => (float[?,?,?,?] y, float[?,?,?,?] k)",
+        'y, k, v = Attention(q, q, q, "", past, past)',
+    )
+    sizes = [(7, 0), *((1, p) for p in range(7, 40)), (20, 0), (1, 20), (3, 21), (1, 24)]
+    feeds = [{"q": noise(1, 3, n, 8, seed=p), "past": noise(1, 3, p, 8)} for n, p in sizes]
+    assert compilations_for(model, feeds[:2]) == compilations_for(model, feeds) == 3
+
+
 def test_what_lay_beyond_a_size_fails_no_check():
     model = parse("(int64[1, n] ids) => (float[?,?,?] y)", "a = CumSum(ids, s1) y = Gather(table, a)")
     session = loopwright.InferenceSession(model)
