@@ -13,7 +13,6 @@
 #include "compiler/ir/traverse.h"
 #include "frontend/ops/correlation.h"
 #include "frontend/ops/elementwise.h"
-#include "frontend/ops/sensitivity.h"
 #include "frontend/ops/stage_builder.h"
 
 namespace lw::ops {
@@ -96,10 +95,8 @@ Computation guard_for(const Computation& computation, const Operand& activations
     return peak <= like(peak, kGreatestPeak) &&
            (peak >= like(peak, kLeastPeak) || equal(peak, like(peak, 0)));
   };
-  const Expr steps = weights.element * like(weights.element, kStepsOfHandMadeWeights);
-  const Expr fraction = largest("fraction%", weights, magnitude(steps - Expr::make(Op::Round, {steps})));
-  const Expr weights_hold =
-      is_moderate(largest("heaviest%", weights, magnitude(weights.element))) && fraction > like(fraction, 0);
+  const Expr weights_hold = !StageBuilder(guard).are_hand_made(weights.axes, weights.element) &&
+                            is_moderate(largest("heaviest%", weights, magnitude(weights.element)));
   guard.add_map("holds%", {},
                 weights_hold && is_moderate(largest("peak%", activations, magnitude(activations.element))),
                 Role::Output);
